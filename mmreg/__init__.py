@@ -1,0 +1,1 @@
+"""Regularized mixed-membership models."""

@@ -1,0 +1,1 @@
+"""Corpora and graphs: their types, readers and tokenizing."""

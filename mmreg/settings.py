@@ -1,0 +1,43 @@
+"""The base of everything that users configure: each setting is declared once, as an annotated field."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any, dataclass_transform
+
+from sklearn.base import BaseEstimator
+
+from mmreg.errors import InputError
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
+class Settings(BaseEstimator):
+    """Turns annotated fields into the constructor, from which come scikit-learn's parameters and Hydra's schema."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        dataclass(cls, kw_only=True, eq=False, repr=False)
+
+
+def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        limits = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
+
+
+def require_positive(name: str, value: Any, *, or_auto: bool = False) -> None:
+    if or_auto and is_auto(value):
+        return
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        choices = 'a number above 0 or "auto"' if or_auto else "a number above 0"
+        raise InputError(f"{name} must be {choices}, not {value!r}.")
+
+
+def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} can't be {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
