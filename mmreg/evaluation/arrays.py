@@ -1,0 +1,39 @@
+"""The forms in which the measures take their inputs."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from mmreg.errors import InputError
+
+Counts = sparse.sparray | sparse.spmatrix | np.ndarray
+
+
+def as_counts(X: Counts) -> sparse.csr_array:
+    """A documents × words copy of X, in which equal rows are stored alike."""
+    counts = sparse.csr_array(X, copy=True)
+    if counts.ndim != 2:
+        raise InputError(f"Counts must be a documents × words matrix, not of shape {counts.shape}.")
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    if not np.isfinite(counts.data).all() or (counts.data < 0).any():
+        raise InputError("Counts must be finite and not negative.")
+    return counts
+
+
+def as_distributions(weights: ArrayLike, name: str, width: int | None = None) -> np.ndarray:
+    """The rows of `weights`, each scaled to sum to 1. `name` is what an error calls them."""
+    rows = np.asarray(weights, dtype=float)
+    if rows.ndim != 2 or width not in (None, rows.shape[1]):
+        columns = "" if width is None else f" with {width} columns"
+        raise InputError(f"The {name} must be a matrix{columns}, not of shape {rows.shape}.")
+    totals = rows.sum(axis=1, keepdims=True)
+    if not np.isfinite(totals).all() or (rows < 0).any() or (totals == 0).any():
+        raise InputError(f"Each row of the {name} must be finite, not negative and not all zero.")
+    return rows / totals
+
+
+def row_keys(counts: sparse.csr_array) -> list[bytes]:
+    """For each row of `as_counts`' result, bytes that identify its content on any platform."""
+    entries = np.column_stack([counts.indices, counts.data]).astype("<f8")
+    return [entries[start:stop].tobytes() for start, stop in zip(counts.indptr[:-1], counts.indptr[1:], strict=True)]

@@ -1,0 +1,80 @@
+"""What topics say and how well: their words, names, coherence and diversity. Topics are K × words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mmreg.errors import InputError
+from mmreg.evaluation.arrays import Counts, as_counts, as_distributions
+
+_NAME_WORDS = 3
+
+
+def top_words(topics: ArrayLike, n_words: int = 10) -> np.ndarray:
+    """Each topic's most probable words, as K × n_words indices, best first."""
+    return _best(as_distributions(topics, "topics"), n_words)
+
+
+def distinctive_words(topics: ArrayLike, sizes: ArrayLike | None = None, n_words: int = 10) -> np.ndarray:
+    """Each topic's words by probability × lift, p(w | k)² / p(w), as K × n_words indices, best first.
+
+    Probability alone gives the corpus's commonest words, and lift alone rare noise. p(w) mixes the topics by
+    their `sizes` (tokens or shares), equally by default.
+    """
+    distributions = as_distributions(topics, "topics")
+    n_topics = len(distributions)
+    shares = as_distributions([np.ones(n_topics) if sizes is None else sizes], "topic sizes", n_topics)[0]
+    # The floor only matters for a word of an empty topic, whose lift would be infinite.
+    overall = np.maximum(shares @ distributions, 1e-300)
+    return _best(distributions**2 / overall, n_words)
+
+
+def default_names(topics: ArrayLike, sizes: ArrayLike | None, vocabulary: Sequence[str] | np.ndarray) -> list[str]:
+    """Unique names from each topic's three most distinctive words. A name already taken gets a number."""
+    distributions = as_distributions(topics, "topics", len(vocabulary))
+    names: list[str] = []
+    for words in distinctive_words(distributions, sizes, _NAME_WORDS):
+        name = stem = " ".join(str(vocabulary[word]) for word in words)
+        number = 1
+        while name in names:
+            number += 1
+            name = f"{stem} ({number})"
+        names.append(name)
+    return names
+
+
+def npmi(topics: ArrayLike, X: Counts, n_words: int = 10) -> np.ndarray:
+    """Each topic's coherence: the mean normalized pointwise mutual information over pairs of its top words.
+
+    Words co-occur when a document of X has both. A pair that never does scores −1, and one that is in every
+    document scores 0, since it is independent. With fewer than two words there is no pair, and the result is NaN.
+    """
+    present = (as_counts(X) > 0).astype(float).tocsc()
+    if present.shape[0] == 0:
+        raise InputError("Coherence needs at least one document.")
+    words_by_topic = _best(as_distributions(topics, "topics", present.shape[1]), n_words)
+    first, second = np.triu_indices(words_by_topic.shape[1], k=1)
+    coherence = np.full(len(words_by_topic), np.nan)
+    if len(first) == 0:
+        return coherence
+    for topic, words in enumerate(words_by_topic):
+        columns = present[:, words]
+        shares = (columns.T @ columns).toarray() / present.shape[0]
+        joint, alone = shares[first, second], shares.diagonal()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores = np.log(joint / (alone[first] * alone[second])) / -np.log(joint)
+        coherence[topic] = np.select([joint == 0, joint == 1], [-1.0, 0.0], scores).mean()
+    return coherence
+
+
+def diversity(topics: ArrayLike, n_words: int = 25) -> float:
+    """The share of distinct words among all topics' top words: 1 when no two topics share one, 1/K when all do."""
+    words = top_words(topics, n_words)
+    return len(np.unique(words)) / words.size
+
+
+def _best(scores: np.ndarray, n_words: int) -> np.ndarray:
+    if n_words < 1:
+        raise InputError(f"n_words must be at least 1, not {n_words}.")
+    return np.argsort(-scores, axis=1, kind="stable")[:, :n_words].copy()
