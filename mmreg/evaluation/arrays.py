@@ -33,6 +33,23 @@ def as_distributions(weights: ArrayLike, name: str, width: int | None = None) ->
     return rows / totals
 
 
+def as_edges(sources: ArrayLike, targets: ArrayLike, n_nodes: int) -> np.ndarray:
+    """(source, target) rows of node numbers."""
+    if np.shape(sources) != np.shape(targets):
+        raise InputError(f"There are {np.size(sources)} sources but {np.size(targets)} targets.")
+    edges = np.column_stack([sources, targets]).astype(np.int64)
+    if ((edges < 0) | (edges >= n_nodes)).any():
+        raise InputError(f"Nodes must be numbered from 0 to {n_nodes - 1}.")
+    return edges
+
+
+def upper_quantile(level: float) -> float:
+    """The quantile at which a two-sided interval of this confidence level ends."""
+    if not 0 < level < 1:
+        raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
+    return (1 + level) / 2
+
+
 def row_keys(counts: sparse.csr_array) -> list[bytes]:
     """For each row of `as_counts`' result, bytes that identify its content on any platform."""
     entries = np.column_stack([counts.indices, counts.data]).astype("<f8")

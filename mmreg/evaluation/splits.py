@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from mmreg.errors import InputError
-from mmreg.evaluation.arrays import Counts, as_counts, row_keys
+from mmreg.evaluation.arrays import Counts, as_counts, as_edges, row_keys
 
 Documents = Counts | Iterable[str] | Iterable[Iterable[Hashable]]
 
@@ -87,11 +87,7 @@ class _Pairs:
     """A graph's unordered pairs of nodes, where i < j has the number j(j − 1)/2 + i."""
 
     def __init__(self, sources: ArrayLike, targets: ArrayLike, n_nodes: int, directed: bool) -> None:
-        if np.shape(sources) != np.shape(targets):
-            raise InputError(f"There are {np.size(sources)} sources but {np.size(targets)} targets.")
-        edges = np.column_stack([sources, targets]).astype(np.int64)
-        if ((edges < 0) | (edges >= n_nodes)).any():
-            raise InputError(f"Nodes must be numbered from 0 to {n_nodes - 1}.")
+        edges = as_edges(sources, targets, n_nodes)
         ordered = np.sort(edges, axis=1)
         low, high = ordered.T
         self.directed = directed

@@ -1,0 +1,83 @@
+"""Memberships against known labels, and link scores against held-out links."""
+
+from collections.abc import Collection, Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn import metrics
+
+from mmreg.errors import InputError
+from mmreg.evaluation.arrays import as_distributions, as_edges
+
+_CHUNK_NEIGHBOURS = 2**20
+
+
+def nmi(memberships: ArrayLike, labels: ArrayLike | Sequence[Hashable]) -> float:
+    """Normalized mutual information of each item's strongest component and its label. None and NaN are skipped."""
+    classes, _ = pd.factorize(pd.Series(labels))
+    labelled = classes >= 0
+    strongest = _labelled_rows(memberships, labelled).argmax(axis=1)
+    return float(metrics.normalized_mutual_info_score(classes[labelled], strongest))
+
+
+def overlapping_f1(memberships: ArrayLike, labels: Sequence[Collection[Hashable]], threshold: float = 0.5) -> float:
+    """Best-match F1 for items with any number of labels each; those with none are skipped.
+
+    An item is in every component that has at least `threshold` times the share of its strongest. Each community
+    is scored by its best match on the other side, and the found and the known communities' means are averaged.
+    """
+    if not 0 < threshold <= 1:
+        raise InputError(f"threshold must be above 0 and at most 1, not {threshold!r}.")
+    if any(isinstance(each, str) or not isinstance(each, Collection) for each in labels):
+        raise InputError("overlapping_f1 takes a list of labels for each item. For one label each, use nmi.")
+    shares = _labelled_rows(memberships, np.array([len(each) > 0 for each in labels]))
+    found = shares >= threshold * shares.max(axis=1, keepdims=True)
+    found = found[:, found.any(axis=0)]
+    listed = pd.Series([list(set(each)) for each in labels if len(each)]).explode()
+    known = sparse.csr_array((np.ones(len(listed)), (pd.factorize(listed)[0], listed.index)))
+    f1 = 2 * (known @ found) / np.add.outer(known.sum(axis=1), found.sum(axis=0))
+    return float((f1.max(axis=0).mean() + f1.max(axis=1).mean()) / 2)
+
+
+def link_auc(link_scores: ArrayLike, non_link_scores: ArrayLike) -> float:
+    """The chance that a link outscores a non-link, with ties counting half."""
+    return float(metrics.roc_auc_score(*_ranking(link_scores, non_link_scores)))
+
+
+def link_average_precision(link_scores: ArrayLike, non_link_scores: ArrayLike) -> float:
+    """The mean, over links, of the share of links among the pairs that score at least as high."""
+    return float(metrics.average_precision_score(*_ranking(link_scores, non_link_scores)))
+
+
+def adamic_adar(sources: ArrayLike, targets: ArrayLike, n_nodes: int, pairs: ArrayLike) -> np.ndarray:
+    """For each row of `pairs`, Σ 1 / ln(degree) over common neighbours. Direction, repeats and loops are ignored."""
+    edges = as_edges(sources, targets, n_nodes)
+    edges = edges[edges[:, 0] != edges[:, 1]]
+    adjacency = sparse.csr_array((np.ones(len(edges)), edges.T), shape=(n_nodes, n_nodes))
+    neighbours = (adjacency + adjacency.T) > 0
+    degrees = neighbours.sum(axis=1)
+    weights = 1 / np.log(np.maximum(degrees, 2))
+    first, second = np.reshape(pairs, (-1, 2)).T
+    queries = as_edges(first, second, n_nodes)
+    # A hub's row is copied for each of its pairs, so the pairs are taken a few at a time.
+    chunk_of_pair = degrees[queries].sum(axis=1).cumsum() // _CHUNK_NEIGHBOURS
+    chunks = np.split(queries, np.flatnonzero(np.diff(chunk_of_pair)) + 1)
+    return np.concatenate([neighbours[chunk[:, 0]].multiply(neighbours[chunk[:, 1]]) @ weights for chunk in chunks])
+
+
+def _labelled_rows(memberships: ArrayLike, labelled: np.ndarray) -> np.ndarray:
+    shares = as_distributions(memberships, "memberships")
+    if len(shares) != len(labelled):
+        raise InputError(f"There are {len(labelled)} labels but {len(shares)} rows of memberships.")
+    if not labelled.any():
+        raise InputError("No item has a label to compare its memberships with.")
+    return shares[labelled]
+
+
+def _ranking(link_scores: ArrayLike, non_link_scores: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    sizes = np.size(link_scores), np.size(non_link_scores)
+    if 0 in sizes:
+        raise InputError(f"Ranking needs both links and unlinked pairs, but there are {sizes[0]} and {sizes[1]}.")
+    return np.repeat([1, 0], sizes), np.concatenate([link_scores, non_link_scores])
