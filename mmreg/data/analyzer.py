@@ -1,0 +1,123 @@
+"""From one document to its tokens: stop words go, negations bind, neighbours pair up."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+
+from mmreg.data import words
+from mmreg.errors import InputError
+
+Document = str | Sequence[str]
+
+_CONTENT, _STOP, _NEGATION, _PUNCTUATION = range(4)
+_Piece = tuple[int, str]
+
+# These two sets are part of how saved models read text, so unlike the stop lists they must not be edited.
+# A negation stops at these: "not for me but great", "not only cheap".
+_NEW_CLAUSE = frozenset(
+    """although and because but however if just only since though unless until when which while
+    aber nur sondern und weil et mais parce seulement pero porque sino solo y ma perché mas só
+    alleen maar omdat а но потому только""".split()  # noqa: SIM905
+)
+# It reaches past these even when they aren't stop words: "not a very good", "not particularly good".
+_MODIFIERS = frozenset(
+    """a all an any as at be been entirely especially even exactly overly particularly quite really so terribly
+    that the too very""".split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analyzer:
+    """A tokenizer's rules, with every word list spelt out and folded to lower case."""
+
+    stop_words: frozenset[str]
+    keep_words: frozenset[str]
+    negations: frozenset[str]
+    bind_negations: bool
+    bigrams: bool
+    lowercase: bool
+    unspaced_ngram: int
+    split: Callable[[str], Iterable[str]] | None
+
+    def analyze(self, documents: Iterable[Document]) -> Iterable[tuple[list[str], list[str]]]:
+        """Each document's tokens, and the stop words that were left out of them."""
+        # Each distinct spelling is examined once, which is most of the speed.
+        read_chunk, read_token = cache(self._read_chunk), cache(self._read_token)
+        for document in documents:
+            if not isinstance(document, str):
+                yield self._join(map(read_token, document))
+            elif self.split is not None:
+                yield self._join(map(read_token, self._split_by_user(self.split, document)))
+            else:
+                yield self._join(chain.from_iterable(map(read_chunk, words.clean(document).split())))
+
+    def negation_of(self, token: str) -> str | None:
+        """The "not" of both "not" and "not_good"; None for a token that isn't negated."""
+        head = token.partition("_")[0]
+        return head if self._is_negation(words.fold(head)) else None
+
+    def is_bigram(self, token: str) -> bool:
+        return self.bigrams and " " in token
+
+    def _is_negation(self, folded: str) -> bool:
+        return folded in self.negations or (folded.endswith("n't") and "not" in self.negations)
+
+    def _split_by_user(self, split: Callable[[str], Iterable[str]], text: str) -> list[str]:
+        result = split(text) if text else []
+        tokens = list(result) if isinstance(result, Iterable) and not isinstance(result, str) else None
+        if tokens is None or not all(isinstance(token, str) for token in tokens):
+            raise InputError(f"split must return a list of strings, but it returned {result!r:.60}.")
+        return [words.fold(token) for token in tokens] if self.lowercase else tokens
+
+    def _read_chunk(self, chunk: str) -> tuple[_Piece, ...]:
+        pieces = []
+        for word in words.cut(words.fold(chunk) if self.lowercase else chunk, self.unspaced_ngram):
+            role, word = self._read_token(word)
+            if role == _CONTENT and words.is_number_or_letter(word) and words.fold(word) not in self.keep_words:
+                role = _STOP
+            pieces.append((role, word))
+        return tuple(pieces)
+
+    def _read_token(self, token: str) -> _Piece:
+        folded = words.fold(token)
+        if self._is_negation(folded):
+            role = _NEGATION
+        elif folded in self.keep_words:
+            role = _CONTENT
+        elif folded in self.stop_words:
+            role = _STOP if not words.is_punctuation(token) else _PUNCTUATION
+        else:
+            role = _PUNCTUATION if words.is_punctuation(token) else _CONTENT
+        return role, str(token)
+
+    def _join(self, pieces: Iterable[_Piece]) -> tuple[list[str], list[str]]:
+        tokens: list[str] = []
+        stopped: list[str] = []
+        negation = previous = ""
+        for role, word in pieces:
+            if negation:
+                if role >= _NEGATION or word.lower() in _NEW_CLAUSE:
+                    tokens.append(negation)
+                    negation = ""
+                elif role == _CONTENT:
+                    if word.lower() not in _MODIFIERS:
+                        word, negation = f"{negation}_{word}", ""
+                    tokens.append(word)
+                    continue
+            if role == _CONTENT:
+                tokens.append(word)
+                if previous and self.bigrams:
+                    tokens.append(f"{previous} {word}")
+                previous = word
+                continue
+            previous = ""
+            if role == _STOP:
+                stopped.append(word)
+            elif role == _NEGATION and self.bind_negations:
+                negation = word
+            elif role == _NEGATION:
+                tokens.append(word)
+        if negation:
+            tokens.append(negation)
+        return tokens, stopped

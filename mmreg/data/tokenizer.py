@@ -1,0 +1,238 @@
+"""Turns documents into a documents × words matrix of counts."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from mmreg.data.analyzer import Analyzer
+from mmreg.data.documents import Tally, as_document, tally
+from mmreg.data.stop_words import NEGATIONS, STOP_WORDS
+from mmreg.data.words import fold
+from mmreg.errors import InputError
+from mmreg.settings import Settings, is_auto, require_choice, require_whole
+
+
+@dataclass(frozen=True)
+class TokenizerSummary:
+    """What fitting kept and dropped. Words are distinct; tokens are their occurrences."""
+
+    documents: int
+    empty_documents: int
+    words_kept: int
+    words_dropped: int
+    tokens_kept: int
+    tokens_dropped: int
+    commonest_dropped: tuple[tuple[str, int], ...]
+
+
+class Tokenizer(TransformerMixin, Settings):
+    """Counts the words of texts or token lists, one row for every document. docs/tokenizing.md has the rules."""
+
+    stop_words: str | Sequence[str] | None = "english"
+    """A language, a list of words, or None."""
+    extra_stop_words: Sequence[str] = ()
+    keep_words: Sequence[str] = ()
+    """Words that no stop list or frequency limit removes."""
+    negations: str | Sequence[str] | None = "auto"
+    """A language, a list of words, or None. "auto" is the language that `stop_words` names, or else English."""
+    bind_negations: bool = True
+    """Read "not very good" as "not_good"."""
+    min_df: int | float | str = "auto"
+    """The fewest documents a word must be in, or a share of them. "auto" is 1, 2 from 100 documents, 3 from 1,000."""
+    max_df: int | float = 1.0
+    """The most documents a word may be in, or a share of them."""
+    max_words: int | None = None
+    bigrams: bool = False
+    """Also count pairs of neighbouring words, such as "battery life"."""
+    count_once: bool = False
+    """Count a word at most once per document."""
+    lowercase: bool = True
+    unspaced_ngram: int = 2
+    """How many characters make a token in scripts without spaces, such as Chinese, Japanese and Thai."""
+    split: Callable[[str], Iterable[str]] | None = None
+    """Your own function from a text to its words."""
+
+    def fit(self, documents: Any, y: Any = None) -> Self:
+        self.fit_transform(documents)
+        return self
+
+    def fit_transform(self, documents: Any, y: Any = None) -> sparse.csr_matrix:
+        analyzer = self._analyzer()
+        found = tally(documents, analyzer)
+        vocabulary = self._choose_vocabulary(found, analyzer)
+        counts, unknown = self._count(found, vocabulary, analyzer)
+        dropped = found.stopped + unknown
+        self.vocabulary_ = np.array(vocabulary, dtype=object)
+        self.summary_ = TokenizerSummary(
+            documents=counts.shape[0],
+            empty_documents=int(np.sum(np.diff(counts.indptr) == 0)),
+            words_kept=len(vocabulary),
+            words_dropped=len(dropped),
+            tokens_kept=int(counts.sum()),
+            tokens_dropped=dropped.total(),
+            commonest_dropped=tuple(dropped.most_common(20)),
+        )
+        return counts
+
+    def transform(self, documents: Any) -> sparse.csr_matrix:
+        return self.transform_with_unseen(documents)[0]
+
+    def transform_with_unseen(self, documents: Any) -> tuple[sparse.csr_matrix, int]:
+        """The counts, and how many tokens were skipped for being outside the vocabulary (stop words aside)."""
+        check_is_fitted(self)
+        analyzer = self._analyzer()
+        counts, unknown = self._count(tally(documents, analyzer), self.vocabulary_, analyzer)
+        return counts, unknown.total()
+
+    def count_unseen(self, documents: Any) -> int:
+        return self.transform_with_unseen(documents)[1]
+
+    def tokens(self, document: Any) -> list[str]:
+        """The tokens that would be looked up in the vocabulary."""
+        [(tokens, _)] = self._analyzer().analyze([as_document(document)])
+        return tokens
+
+    def ignored(self, document: Any) -> list[str]:
+        """The distinct words of a document that don't count: its stop words, then its unseen words."""
+        check_is_fitted(self)
+        analyzer = self._analyzer()
+        found = tally([as_document(document)], analyzer)
+        return list(found.stopped + self._count(found, self.vocabulary_, analyzer)[1])
+
+    def with_vocabulary(self, words: Iterable[str]) -> Self:
+        """Takes these words as the columns, in this order, in place of fitting."""
+        vocabulary = _word_list("The vocabulary", words)
+        if not vocabulary or len(set(vocabulary)) < len(vocabulary):
+            raise InputError("The vocabulary must have at least one word, and no word twice.")
+        self.vocabulary_ = np.array(vocabulary, dtype=object)
+        vars(self).pop("summary_", None)
+        return self
+
+    def frozen_params(self) -> dict[str, Any]:
+        """Every setting but `split`, ready for JSON, with word lists spelt out so that later releases read alike."""
+        analyzer = self._analyzer()
+        params = self.get_params(deep=False)
+        del params["split"]
+        return {name: value.item() if isinstance(value, np.generic) else value for name, value in params.items()} | {
+            "stop_words": sorted(analyzer.stop_words),
+            "extra_stop_words": [],
+            "keep_words": sorted(analyzer.keep_words),
+            "negations": sorted(analyzer.negations),
+        }
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return self.vocabulary_.copy()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def _analyzer(self) -> Analyzer:
+        for name in ("bind_negations", "bigrams", "count_once", "lowercase"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}.")
+        require_whole("unspaced_ngram", self.unspaced_ngram, 1, 8)
+        if self.split is not None and not callable(self.split):
+            raise InputError(f"split must be a function from a text to its words, not {self.split!r}.")
+        negations = self.negations
+        if is_auto(negations):
+            negations = self.stop_words if isinstance(self.stop_words, str) else "english"
+        return Analyzer(
+            stop_words=_word_set("stop_words", self.stop_words, STOP_WORDS)
+            | _word_set("extra_stop_words", self.extra_stop_words),
+            keep_words=_word_set("keep_words", self.keep_words),
+            negations=_word_set("negations", negations, NEGATIONS),
+            bind_negations=self.bind_negations,
+            bigrams=self.bigrams,
+            lowercase=self.lowercase,
+            unspaced_ngram=self.unspaced_ngram,
+            split=self.split,
+        )
+
+    def _choose_vocabulary(self, found: Tally, analyzer: Analyzer) -> list[str]:
+        n_documents = found.counts.shape[0]
+        if n_documents == 0:
+            raise InputError("There are no documents to fit.")
+        min_df = 1 + (n_documents >= 100) + (n_documents >= 1000) if is_auto(self.min_df) else self.min_df
+        fewest = _in_documents("min_df", min_df, n_documents)
+        most = _in_documents("max_df", self.max_df, n_documents)
+        frequencies = np.bincount(found.counts.indices, minlength=len(found.tokens)).tolist()
+        negations = {token: negation for token in found.tokens if (negation := analyzer.negation_of(token))}
+        protected = {token for token in found.tokens if fold(token) in analyzer.keep_words} | {*negations.values()}
+        ranked = sorted(
+            (-frequency, token)
+            for token, frequency in zip(found.tokens, frequencies, strict=True)
+            if fewest <= frequency <= most and token not in protected
+        )
+        if self.max_words is not None:
+            require_whole("max_words", self.max_words, 1)
+            del ranked[max(0, self.max_words - len(protected)) :]
+        chosen = protected | {token for _, token in ranked}
+        # A bare negation whose bound forms were all kept would be a column of zeros.
+        used = {token if token in chosen else negations.get(token) for token in found.tokens}
+        if vocabulary := sorted(chosen & used):
+            return vocabulary
+        if found.tokens:
+            raise InputError(
+                f"No words are left: none is in at least {fewest:g} and at most {most:g} of the {n_documents:,} "
+                "documents. Lower min_df or raise max_df."
+            )
+        raise InputError(
+            "No words are left: the documents are empty or hold only stop words, numbers and single letters. "
+            "Check that this is the text you meant, or change stop_words, keep_words or split."
+        )
+
+    def _count(
+        self, found: Tally, vocabulary: Iterable[str], analyzer: Analyzer
+    ) -> tuple[sparse.csr_matrix, Counter[str]]:
+        """The counts over the vocabulary, and those of the words that it lacks."""
+        column_of = {word: column for column, word in enumerate(vocabulary)}
+        unknown: Counter[str] = Counter()
+        known, columns = [], []
+        for number, (token, total) in enumerate(zip(found.tokens, found.totals.tolist(), strict=True)):
+            # An unknown "not_good" counts as "not", and never as "good".
+            word = token if token in column_of else analyzer.negation_of(token)
+            if word in column_of:
+                known.append(number)
+                columns.append(column_of[word])
+            elif not analyzer.is_bigram(token):
+                unknown[token] = total
+        shape = len(found.tokens), len(column_of)
+        counts = found.counts @ sparse.csr_matrix((np.ones(len(known), np.int32), (known, columns)), shape=shape)
+        counts.sort_indices()
+        if self.count_once:
+            counts.data[:] = 1
+        return counts, unknown
+
+
+def _word_list(name: str, value: Any) -> list[str]:
+    words = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else None
+    if words is None or not all(isinstance(word, str) for word in words):
+        raise InputError(f"{name} must be a list of words, each a string, not {value!r:.60}.")
+    return [str(word) for word in words]
+
+
+def _word_set(name: str, value: Any, by_language: dict[str, str] | None = None) -> frozenset[str]:
+    if by_language and isinstance(value, str):
+        require_choice(name, value.lower(), by_language)
+        return frozenset(by_language[value.lower()].split())
+    return frozenset(() if value is None else map(fold, _word_list(name, value)))
+
+
+def _in_documents(name: str, limit: Any, n_documents: int) -> float:
+    if isinstance(limit, Real) and not isinstance(limit, bool):
+        if isinstance(limit, Integral) and int(limit) >= 0:
+            return int(limit)
+        if 0 <= float(limit) <= 1:
+            return round(float(limit) * n_documents, 6)  # 0.07 × 100 is a hair above 7
+    raise InputError(f"{name} must be a whole number of documents or a share from 0.0 to 1.0, not {limit!r}.")

@@ -1,0 +1,110 @@
+"""Cuts text into words and punctuation, in any script.
+
+Saved models depend on these rules: a change here changes how they read new text.
+"""
+
+import html
+import unicodedata
+
+import regex
+
+_ENTITY = regex.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")
+_TAG = regex.compile(
+    r"""</?([a-z][a-z0-9]*+)(?:\s++[\w-]++=(?:"[^"<>]*+"|'[^'<>]*+'|[^\s<>]++))*+\s*+/?>""", regex.IGNORECASE
+)
+_INLINE_TAGS = frozenset({"a", "b", "em", "font", "i", "span", "strong", "u"})
+_LINK = regex.compile(r"(?:https?://|\bwww\.)[!-~]+")
+_EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++\.[\w.-]*\w", regex.ASCII)
+_BLANK_LINE = regex.compile(r"\n[ \t\r]*+\n")
+_DETACHED_APOSTROPHE = regex.compile(r"(?<=\w)(?: (?=n't\b)|(?: ' ?|' )(?=(?:t|s|d|m|re|ve|ll)\b))", regex.IGNORECASE)
+_APOSTROPHE = regex.compile(r"[’‘ʼ´`＇\x92]")
+_INVISIBLE = regex.compile(r"[\xad\u2060\ufeff\ufe0e\ufe0f]")
+# NFKC on everything would take Thai's "am" apart and glue "TM" to brand names.
+_VARIANT_FORMS = regex.compile(r"[\ufb00-\ufb06\uff01-\uffef\U0001d400-\U0001d7ff]+")
+
+_UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]&&[\p{L}\p{M}\p{Nl}]]"
+_LETTER = rf"[[\p{{L}}\p{{Nd}}]--{_UNSPACED}]"
+_RUN = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
+_PIECE = regex.compile(
+    rf"({_UNSPACED}++)"
+    rf"|({_RUN}(?:(?:['\-‐‑\u200c\u200d]|(?<=\d)[.,](?=\d)){_RUN})*+)"
+    r"|([[\p{Emoji_Presentation}❤☹☺]&&\p{Extended_Pictographic}]|[\p{P}--[\p{Quotation_Mark}*_%#]])",
+    regex.VERSION1,
+)
+_CHARACTER = regex.compile(r"\X")
+_PUNCTUATION = regex.compile(r"[\p{P}\s]*")
+_NUMBER_OR_LETTER = regex.compile(r"[\d.,'-]+|[\p{Latin}\p{Cyrillic}\p{Greek}]")
+
+_AUXILIARIES = "are could did do does had has have is might must need should was were would"
+_NEGATED_VERBS = {
+    **{verb + ending: verb for verb in _AUXILIARIES.split() for ending in ("n't", "nt")},
+    **{"can't": "can", "cant": "can", "cannot": "can", "won't": "will", "wont": "will"},
+    **{"shan't": "shall", "ain't": "is"},
+}
+_ENGLISH_ENDING = regex.compile(r"(?:'(?:s|d|m|re|ve|ll)){1,2}$", regex.IGNORECASE)
+_ELIDED_START = regex.compile(
+    r"(?:[cdjlmnst]|(?:jus|lors|puis|quoi)?qu|(?:a|da|de|ne|su|que)ll|un|quest)'(?=\w)", regex.IGNORECASE
+)
+
+
+def clean(text: str) -> str:
+    """The text without markup, links and typographic variants. A full stop stands where a block ended."""
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text)
+    if "<" in text:
+        text = _TAG.sub(lambda tag: " " if tag[1].lower() in _INLINE_TAGS else " . ", text)
+    if "://" in text or "www." in text:
+        text = _LINK.sub(" . ", text)
+    if "@" in text:
+        text = _EMAIL.sub(" . ", text)
+    if not text.isascii() or "`" in text:
+        text = _APOSTROPHE.sub("'", _INVISIBLE.sub("", text))
+        text = _VARIANT_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text)
+        text = unicodedata.normalize("NFC", text)
+    if " '" in text or "' " in text or " n't" in text:
+        text = _DETACHED_APOSTROPHE.sub(lambda gap: gap[0].strip(), text)
+    return _BLANK_LINE.sub(" . ", text)
+
+
+def cut(chunk: str, unspaced_ngram: int) -> list[str]:
+    """The words, emoji and punctuation marks in a stretch of clean text. Quotes and emphasis marks are left out."""
+    pieces = []
+    for unspaced, word, mark in _PIECE.findall(chunk):
+        if unspaced:
+            characters = _CHARACTER.findall(unspaced)
+            starts = range(max(1, len(characters) - unspaced_ngram + 1))
+            pieces += ["".join(characters[start : start + unspaced_ngram]) for start in starts]
+        elif word:
+            pieces += _undo_contraction(word)
+        else:
+            pieces.append(mark)
+    return pieces
+
+
+def _undo_contraction(word: str) -> list[str]:
+    if "'" in word:
+        word = _ENGLISH_ENDING.sub("", word)
+    if verb := _NEGATED_VERBS.get(word.lower()):
+        return [verb, "not"]
+    if "'" in word and (elided := _ELIDED_START.match(word)):
+        rest = word[elided.end() :]
+        if elided[0].lower() == "n'":
+            return ["not"] if rest.lower() == "t" else ["ne", rest]
+        return [rest]
+    return [word]
+
+
+def fold(word: str) -> str:
+    """Lower case, in the form that word lists are compared in."""
+    if word.isascii():
+        return word.lower()
+    # Python lowers the Turkish İ to an i with a second dot.
+    return unicodedata.normalize("NFC", word.replace("İ", "i").replace("’", "'").lower())
+
+
+def is_punctuation(piece: str) -> bool:
+    return not piece.isalnum() and _PUNCTUATION.fullmatch(piece) is not None
+
+
+def is_number_or_letter(piece: str) -> bool:
+    return _NUMBER_OR_LETTER.fullmatch(piece) is not None
