@@ -1,0 +1,82 @@
+"""Documents with their ids, targets and other columns, exactly as a file gave them."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from mmreg.data.numerals import parse_numbers
+from mmreg.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """One row per document. `documents` holds texts, or a CSR count matrix whose columns are `vocabulary`."""
+
+    ids: list[str]
+    documents: list[str] | sparse.csr_array
+    vocabulary: list[str] | None = None
+    labels: list[str | None] | None = None
+    columns: pd.DataFrame = field(default_factory=pd.DataFrame)
+    name: str = "corpus"
+    target_name: str = "label"
+    decimal: str = "auto"
+    semicolons: bool = False  # Such files often come from places where 1.234 is a thousand and more.
+    row_numbers: list[int] | None = None  # Where each row stood in the input; 1, 2, ... if None.
+
+    def __post_init__(self) -> None:
+        n_documents = len(self.documents) if isinstance(self.documents, list) else self.documents.shape[0]
+        if n_documents != len(self) or (self.labels is not None and len(self.labels) != len(self)):
+            raise InputError(f"{self.name} needs one id, one document and at most one label in each row.")
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Corpus {self.name!r}: {len(self):,} documents>"
+
+    def numeric_target(self) -> np.ndarray:
+        """The target as floats, NaN where it is missing."""
+        if self.labels is None:
+            choices = f" Set target to one of: {', '.join(self.columns)}." if len(self.columns.columns) else ""
+            raise InputError(f"{self.name} has no target column {self.target_name!r}.{choices}")
+        return parse_numbers(self.labels, self.decimal, self.semicolons, self._describe_target)
+
+    def take(self, rows: ArrayLike | slice) -> "Corpus":
+        """The rows that positions, a boolean mask or a slice select."""
+        selection = rows if isinstance(rows, slice) else np.asarray(rows, dtype=None if np.size(rows) else int)
+        positions = np.arange(len(self))[selection]
+
+        def pick(values: Any) -> Any:
+            return values[positions] if sparse.issparse(values) else [values[row] for row in positions]
+
+        return replace(
+            self,
+            ids=pick(self.ids),
+            documents=pick(self.documents),
+            labels=None if self.labels is None else pick(self.labels),
+            columns=self.columns.reindex(positions).reset_index(drop=True),
+            row_numbers=pick(self.row_numbers or range(1, len(self) + 1)),
+        )
+
+    def digest(self) -> str:
+        """A fingerprint of the ids, documents and labels, whatever file they came from."""
+        digest = hashlib.sha256(json.dumps([self.ids, self.labels, self.vocabulary]).encode())
+        if isinstance(self.documents, list):
+            for text in self.documents:
+                digest.update(json.dumps(text).encode())
+        else:
+            counts = self.documents.sorted_indices()
+            for part in (counts.indptr, counts.indices, counts.data):
+                digest.update(part.astype("<i8").tobytes())
+        return digest.hexdigest()[:16]
+
+    def _describe_target(self, position: int) -> str:
+        number = self.row_numbers[position] if self.row_numbers else position + 1
+        known_as = "" if self.ids[position] == str(number) else f" (id {self.ids[position]!r})"
+        return f"{self.name}, row {number}{known_as}, target column {self.target_name!r}"

@@ -1,0 +1,61 @@
+"""Texts without a header: one a line, MALLET's "id label text" lines, and folders of files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from mmreg.data.readers.files import numbered_lines, open_text, suffix
+from mmreg.data.readers.table import Table
+from mmreg.errors import InputError
+
+
+def read_lines(path: Path, encoding: str) -> Table:
+    def rows() -> Iterator[list[str]]:
+        with open_text(path, encoding) as stream:
+            yield from ([line.removesuffix("\n")] for line in stream)
+
+    return Table(["text"], rows())
+
+
+def read_mallet(path: Path, encoding: str) -> Table:
+    def rows() -> Iterator[list[str]]:
+        for number, line in numbered_lines(path, encoding):
+            cells = line.split("\t" if "\t" in line else None, 2)
+            if len(cells) < 2:
+                raise InputError(f"{path}, line {number}: a MALLET line holds an id, a label and then the text.")
+            yield cells + [""] * (3 - len(cells))
+
+    return Table(["id", "label", "text"], rows())
+
+
+def read_folder(path: Path, encoding: str) -> Table:
+    """A file's id is its path inside the folder, and its label the subfolder that holds it."""
+    files = _document_files(path)
+    labelled = any(len(file.parts) > 1 for file in files)
+
+    def rows() -> Iterator[list[str]]:
+        for file in files:
+            with open_text(path / file, encoding) as stream:
+                row = [file.as_posix(), stream.read()]
+            yield [*row, "/".join(file.parts[:-1])] if labelled else row
+
+    return Table(["id", "text", "label"] if labelled else ["id", "text"], rows())
+
+
+def _document_files(folder: Path) -> list[Path]:
+    """Files named .txt or .md, and those with no extension or a number for one, as in news and mail archives."""
+    # rglob enters no linked folder, but a class is often a link.
+    inside = (file for entry in folder.iterdir() for file in (entry.rglob("*") if entry.is_dir() else [entry]))
+    files = sorted(file.relative_to(folder) for file in inside if file.is_file())
+    files = [file for file in files if not any(part.startswith((".", "__MACOSX")) for part in file.parts)]
+    texts = [file for file in files if suffix(file).rstrip(".0123456789") in ("", ".txt", ".text", ".md")]
+    if any(len(file.parts) > 1 for file in texts):
+        texts = [file for file in texts if len(file.parts) > 1 or not _is_notice(file)]
+    if not texts:
+        raise InputError(
+            f"The folder {folder} holds no .txt or .md file. To read a table in it, set path to that file."
+        )
+    return texts
+
+
+def _is_notice(file: Path) -> bool:
+    return any(word in file.name.lower() for word in ("readme", "license", "licence"))
