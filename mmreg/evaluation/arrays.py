@@ -1,12 +1,14 @@
 """The forms in which the measures take their inputs."""
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from mmreg.errors import InputError
 
-Counts = sparse.sparray | sparse.spmatrix | np.ndarray
+Counts: TypeAlias = sparse.sparray | sparse.spmatrix | np.ndarray
 
 
 def as_counts(X: Counts) -> sparse.csr_array:

@@ -9,8 +9,8 @@ from scipy.optimize import linear_sum_assignment
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import as_distributions
 
-STABLE = 0.5
-"""A topic recurs when its `stability` is at least this: its matches share half of what sets it apart."""
+STABLE = 0.6
+"""A topic recurs when its `stability` is at least this. It is a convention, explained in docs/metrics.md."""
 
 
 def match_topics(a: ArrayLike, b: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from scipy import sparse
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import Counts, as_counts, as_edges, row_keys
 
-Documents = Counts | Iterable[str] | Iterable[Iterable[Hashable]]
+Documents: TypeAlias = Counts | Iterable[str] | Iterable[Iterable[Hashable]]
 
 
 def distinct_documents(documents: Documents) -> np.ndarray:

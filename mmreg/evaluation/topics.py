@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import rel_entr
 
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import Counts, as_counts, as_distributions
@@ -17,17 +18,17 @@ def top_words(topics: ArrayLike, n_words: int = 10) -> np.ndarray:
 
 
 def distinctive_words(topics: ArrayLike, sizes: ArrayLike | None = None, n_words: int = 10) -> np.ndarray:
-    """Each topic's words by probability × lift, p(w | k)² / p(w), as K × n_words indices, best first.
+    """Each topic's words by probability × log lift, p(w | k) log(p(w | k) / p(w)), as K × n_words indices.
 
     Probability alone gives the corpus's commonest words, and lift alone rare noise. p(w) mixes the topics by
     their `sizes` (tokens or shares), equally by default.
     """
     distributions = as_distributions(topics, "topics")
     n_topics = len(distributions)
-    shares = as_distributions([np.ones(n_topics) if sizes is None else sizes], "topic sizes", n_topics)[0]
-    # The floor only matters for a word of an empty topic, whose lift would be infinite.
+    shares = as_distributions(np.atleast_2d(np.ones(n_topics) if sizes is None else sizes), "topic sizes", n_topics)[0]
     overall = np.maximum(shares @ distributions, 1e-300)
-    return _best(distributions**2 / overall, n_words)
+    # The trace of probability orders words where lift can't: in a lone topic, or in equal ones.
+    return _best(rel_entr(distributions, overall) + 1e-9 * distributions, n_words)
 
 
 def default_names(topics: ArrayLike, sizes: ArrayLike | None, vocabulary: Sequence[str] | np.ndarray) -> list[str]:

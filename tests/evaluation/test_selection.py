@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from mmreg.errors import InputError
+from mmreg.evaluation.selection import recommend_n_components
+
+
+@pytest.fixture
+def sweep():
+    return pd.DataFrame(
+        {
+            "n_components": [40, 20, 10, 5],
+            "perplexity": [499, 500, 503, 600],
+            "stability": [0.4, 0.6, 0.975, 0.98],
+            "npmi": [-0.01, -0.02, -0.05, np.nan],
+            "mse": np.nan,
+        }
+    )
+
+
+def test_each_criterion_picks_and_perplexity_decides(sweep):
+    n_components, picks, rule = recommend_n_components(sweep)
+    assert (n_components, picks) == (10, {"perplexity": 10, "stability": 10, "npmi": 40})
+    assert rule == "10 is the smallest number of topics whose held-out perplexity is within 1% of the best."
+
+
+def test_mse_decides_when_there_is_a_target(sweep):
+    sweep["mse"] = [1.2, 1.0, 1.03, 1.04]
+    assert recommend_n_components(sweep).n_components == 20
+    with_errors = recommend_n_components(sweep.assign(mse_se=0.05))
+    assert with_errors.n_components == 5
+    assert "MSE is within one standard error" in with_errors.rule
+
+
+def test_a_pick_at_the_end_of_the_sweep_says_so(sweep):
+    assert "largest tried" in recommend_n_components(sweep.set_index("n_components")[["npmi"]]).rule
+
+
+def test_bad_tables(sweep):
+    with pytest.raises(InputError, match="no scores"):
+        recommend_n_components(sweep[["n_components", "mse"]])
+    with pytest.raises(InputError, match="one row for each"):
+        recommend_n_components(pd.concat([sweep, sweep]))
