@@ -19,7 +19,7 @@ MAX_WEIGHT = 100_000_000  # Below any recent Unix time, so a column of timestamp
 
 @dataclass(frozen=True)
 class GraphSummary:
-    """What the input held. `repeats` counts listings after a pair's first, `both_ways` pairs listed in each direction."""
+    """`repeats` counts the listings of an edge after its first, `both_ways` the pairs listed in each direction."""
 
     nodes: int
     edges: int

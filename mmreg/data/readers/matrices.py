@@ -1,6 +1,7 @@
 """Bags of words as "document word count" entries under a header of sizes: UCI and Matrix Market."""
 
 import io
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.io import mminfo, mmread
 
 from mmreg.data.readers.counts import Bags, count_matrix, require_plausible
 from mmreg.data.readers.files import numbered_lines
-from mmreg.errors import InputError
+from mmreg.errors import InputError, MmregWarning
 
 BANNER = "%%MatrixMarket matrix coordinate real general"
 
@@ -37,12 +38,15 @@ def read_matrix(path: Path, encoding: str, vocabulary: list[str] | None, *, uci:
         raise InputError(f"{path} has {n_words:,} words but its vocabulary only {len(vocabulary):,}. Set vocabulary.")
     if vocabulary is not None and len(vocabulary) == n_documents != n_words:
         raise InputError(f"{path} has a row for each word of its vocabulary. Save it with documents as rows.")
-    words = vocabulary or [str(number) for number in range(1, n_words + 1)]
+    if vocabulary is not None and len(vocabulary) > n_words:
+        message = f"{path} has {n_words:,} words, so only that many of its vocabulary's {len(vocabulary):,} are used."
+        warnings.warn(message, MmregWarning, stacklevel=2)
+    words = vocabulary[:n_words] if vocabulary else [str(number) for number in range(1, n_words + 1)]
 
     def describe(entry: int) -> str:
         return f"{path}, document {entries.row[entry] + 1}, word {entries.col[entry] + 1}"
 
-    return Bags(count_matrix(entries.row, entries.col, entries.data, (n_documents, len(words)), describe), words)
+    return Bags(count_matrix(entries.row, entries.col, entries.data, entries.shape, describe), words)
 
 
 def _parse(path: Path, content: io.BytesIO, n_entries: int, format: str) -> sparse.coo_array:

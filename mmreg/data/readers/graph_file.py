@@ -1,0 +1,49 @@
+"""The settings that describe a file of edges, and the choice of its reader."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from mmreg.data.graph import Graph, require_switch
+from mmreg.data.readers.edge_list import edge_list_graph
+from mmreg.data.readers.files import existing, suffix
+from mmreg.data.readers.node_tables import read_labels, read_node_table
+from mmreg.settings import Settings, require_choice
+
+FORMATS = {".gml": "gml", ".graphml": "graphml", ".net": "pajek", ".paj": "pajek", ".adjlist": "adjlist"}
+
+
+class GraphFile(Settings):
+    """A file of edges, and perhaps one of node labels. docs/data.md describes the formats and settings."""
+
+    path: str | None = None
+    labels: str | None = None
+    directed: bool | str = "auto"
+    weight: str | None = "auto"
+    header: bool | str = "auto"
+    format: str = "auto"
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    comments: bool = True
+
+    def read(self) -> Graph:
+        require_choice("format", self.format, ["auto", "edgelist", *dict.fromkeys(FORMATS.values())])
+        require_switch("directed", self.directed)
+        require_switch("header", self.header)
+        path = existing(self.path, "path")
+        format = FORMATS.get(suffix(path), "edgelist") if self.format == "auto" else self.format
+        attribute = None
+        if format == "edgelist":
+            table = read_node_table(path, self.encoding, self.delimiter, self.comments)
+            graph = edge_list_graph(path, table, self.header, self.weight, self.directed not in ("auto", False))
+        else:
+            from mmreg.data.readers.networks import read_network  # networkx is slow to import.
+
+            if self.labels is not None and not Path(self.labels).expanduser().is_file():
+                attribute = str(self.labels)
+            graph = read_network(path, format, self.encoding, self.directed, self.weight, attribute)
+        return graph if self.labels is None or attribute else self._with_label_file(graph)
+
+    def _with_label_file(self, graph: Graph) -> Graph:
+        listed = read_labels(existing(self.labels, "labels"), self.encoding, self.comments, graph.nodes)
+        nodes = list(dict.fromkeys([*graph.nodes, *listed]))
+        return replace(graph, nodes=nodes, labels=[listed.get(str(node), ()) for node in nodes])
