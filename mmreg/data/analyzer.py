@@ -22,8 +22,8 @@ _NEW_CLAUSE = frozenset(
 )
 # It reaches past these even when they aren't stop words: "not a very good", "not particularly good".
 _MODIFIERS = frozenset(
-    """a all an any as at be been entirely especially even exactly overly particularly quite really so terribly
-    that the too very""".split()  # noqa: SIM905
+    """a all an any as at be been completely entirely especially even exactly longer nearly necessarily overly
+    particularly quite really so super terribly that the too totally very""".split()  # noqa: SIM905
 )
 
 
@@ -43,7 +43,8 @@ class Analyzer:
     def analyze(self, documents: Iterable[Document]) -> Iterable[tuple[list[str], list[str]]]:
         """Each document's tokens, and the stop words that were left out of them."""
         # Each distinct spelling is examined once, which is most of the speed.
-        read_chunk, read_token = cache(self._read_chunk), cache(self._read_token)
+        read_word, read_token = cache(self._read_word), cache(self._read_token)
+        read_chunk = cache(lambda chunk: tuple(map(read_word, self._cut(chunk))))
         for document in documents:
             if not isinstance(document, str):
                 yield self._join(map(read_token, document))
@@ -70,14 +71,15 @@ class Analyzer:
             raise InputError(f"split must return a list of strings, but it returned {result!r:.60}.")
         return [words.fold(token) for token in tokens] if self.lowercase else tokens
 
-    def _read_chunk(self, chunk: str) -> tuple[_Piece, ...]:
-        pieces = []
-        for word in words.cut(words.fold(chunk) if self.lowercase else chunk, self.unspaced_ngram):
-            role, word = self._read_token(word)
-            if role == _CONTENT and words.is_number_or_letter(word) and words.fold(word) not in self.keep_words:
-                role = _STOP
-            pieces.append((role, word))
-        return tuple(pieces)
+    def _cut(self, chunk: str) -> list[str]:
+        chunk = words.fold(chunk) if self.lowercase else chunk
+        return words.cut(chunk, self.unspaced_ngram, english="not" in self.negations)
+
+    def _read_word(self, word: str) -> _Piece:
+        piece = self._read_token(word)
+        if piece[0] == _CONTENT and words.is_number_or_letter(word) and words.fold(word) not in self.keep_words:
+            return _STOP, word
+        return piece
 
     def _read_token(self, token: str) -> _Piece:
         folded = words.fold(token)
@@ -85,10 +87,10 @@ class Analyzer:
             role = _NEGATION
         elif folded in self.keep_words:
             role = _CONTENT
-        elif folded in self.stop_words:
-            role = _STOP if not words.is_punctuation(token) else _PUNCTUATION
+        elif words.is_punctuation(token):
+            role = _PUNCTUATION
         else:
-            role = _PUNCTUATION if words.is_punctuation(token) else _CONTENT
+            role = _STOP if folded in self.stop_words else _CONTENT
         return role, str(token)
 
     def _join(self, pieces: Iterable[_Piece]) -> tuple[list[str], list[str]]:

@@ -1,12 +1,15 @@
 """Generated product reviews with planted aspects and sentiment. No person wrote them, and no product is real."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
 from mmreg.data.demo_wording import ASIDES, ASPECTS, PRODUCTS, TEMPLATES, Aspect
+from mmreg.data.tokenizer import Tokenizer
 from mmreg.settings import require_whole
 
-__all__ = ["ASPECTS", "PRODUCTS", "generate_reviews"]
+__all__ = ["ASPECTS", "PRODUCTS", "generate_reviews", "planted_words"]
 
 
 def generate_reviews(n_reviews: int = 2000, seed: int = 0) -> pd.DataFrame:
@@ -20,6 +23,19 @@ def generate_reviews(n_reviews: int = 2000, seed: int = 0) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     rows = [(f"generated-{number:04d}", *_review(rng)) for number in range(1, n_reviews + 1)]
     return pd.DataFrame(rows, columns=["id", "text", "label", "product"])
+
+
+def planted_words() -> dict[tuple[str, str], frozenset[str]]:
+    """For each (aspect, "praise" or "complaint"), the default tokenizer's words that occur in no other wording."""
+    tokens = Tokenizer().tokens
+    used = {
+        (name, sentiment): frozenset(tokens(". ".join(wording.adjectives + wording.remarks)))
+        for name, aspect in ASPECTS.items()
+        for sentiment, wording in (("praise", aspect.praise), ("complaint", aspect.complaint))
+    }
+    neutral = [*ASIDES, *PRODUCTS, *(subject for aspect in ASPECTS.values() for subject in aspect.subjects)]
+    users = Counter(word for words in [*used.values(), tokens(". ".join(neutral))] for word in words)
+    return {key: frozenset(word for word in words if users[word] == 1) for key, words in used.items()}
 
 
 def _review(rng: np.random.Generator) -> tuple[str, int, str]:

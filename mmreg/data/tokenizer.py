@@ -113,7 +113,7 @@ class Tokenizer(TransformerMixin, Settings):
         if not vocabulary or len(set(vocabulary)) < len(vocabulary):
             raise InputError("The vocabulary must have at least one word, and no word twice.")
         self.vocabulary_ = np.array(vocabulary, dtype=object)
-        vars(self).pop("summary_", None)
+        self.__dict__.pop("summary_", None)
         return self
 
     def frozen_params(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ Saved models depend on these rules: a change here changes how they read new text
 """
 
 import html
+import re
 import unicodedata
 
 import regex
@@ -16,7 +17,7 @@ _INLINE_TAGS = frozenset({"a", "b", "em", "font", "i", "span", "strong", "u"})
 _LINK = regex.compile(r"(?:https?://|\bwww\.)[!-~]+")
 _EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++\.[\w.-]*\w", regex.ASCII)
 _BLANK_LINE = regex.compile(r"\n[ \t\r]*+\n")
-_DETACHED_APOSTROPHE = regex.compile(r"(?<=\w)(?: (?=n't\b)|(?: ' ?|' )(?=(?:t|s|d|m|re|ve|ll)\b))", regex.IGNORECASE)
+_DETACHED_ENDING = re.compile(r"'(?:(?<=\w ') ?|(?<=\w') )(?=(?:t|s|d|m|re|ve|ll)\b)", re.IGNORECASE)
 _APOSTROPHE = regex.compile(r"[’‘ʼ´`＇\x92]")
 _INVISIBLE = regex.compile(r"[\xad\u2060\ufeff\ufe0e\ufe0f]")
 # NFKC on everything would take Thai's "am" apart and glue "TM" to brand names.
@@ -31,6 +32,8 @@ _PIECE = regex.compile(
     r"|([[\p{Emoji_Presentation}❤☹☺]&&\p{Extended_Pictographic}]|[\p{P}--[\p{Quotation_Mark}*_%#]])",
     regex.VERSION1,
 )
+# The same for ASCII, several times faster.
+_ASCII_PIECE = re.compile(r"()([^\W_]+(?:(?:['-]|(?<=\d)[.,](?=\d))[^\W_]+)*)|([-!&(),./:;?@\[\\\]{}])", re.ASCII)
 _CHARACTER = regex.compile(r"\X")
 _PUNCTUATION = regex.compile(r"[\p{P}\s]*")
 _NUMBER_OR_LETTER = regex.compile(r"[\d.,'-]+|[\p{Latin}\p{Cyrillic}\p{Greek}]")
@@ -61,36 +64,38 @@ def clean(text: str) -> str:
         text = _APOSTROPHE.sub("'", _INVISIBLE.sub("", text))
         text = _VARIANT_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text)
         text = unicodedata.normalize("NFC", text)
-    if " '" in text or "' " in text or " n't" in text:
-        text = _DETACHED_APOSTROPHE.sub(lambda gap: gap[0].strip(), text)
+    if "'" in text:  # Some corpora come as "did n't", "didn ' t" or "it 's".
+        *heads, tail = _DETACHED_ENDING.split(text.replace(" n't", "n't"))
+        text = "'".join([*map(str.rstrip, heads), tail])
     return _BLANK_LINE.sub(" . ", text)
 
 
-def cut(chunk: str, unspaced_ngram: int) -> list[str]:
+def cut(chunk: str, unspaced_ngram: int, *, english: bool) -> list[str]:
     """The words, emoji and punctuation marks in a stretch of clean text. Quotes and emphasis marks are left out."""
     pieces = []
-    for unspaced, word, mark in _PIECE.findall(chunk):
+    for unspaced, word, mark in (_ASCII_PIECE if chunk.isascii() else _PIECE).findall(chunk):
         if unspaced:
             characters = _CHARACTER.findall(unspaced)
             starts = range(max(1, len(characters) - unspaced_ngram + 1))
             pieces += ["".join(characters[start : start + unspaced_ngram]) for start in starts]
         elif word:
-            pieces += _undo_contraction(word)
+            pieces += _undo_contraction(word, english)
         else:
             pieces.append(mark)
     return pieces
 
 
-def _undo_contraction(word: str) -> list[str]:
+def _undo_contraction(word: str, english: bool) -> list[str]:
     if "'" in word:
         word = _ENGLISH_ENDING.sub("", word)
-    if verb := _NEGATED_VERBS.get(word.lower()):
+    # Without its apostrophe, "dont" may be French.
+    if (english or "'" in word) and (verb := _NEGATED_VERBS.get(word.lower())):
         return [verb, "not"]
+    if english and word.lower().endswith("n't"):  # misspelt, as in "dosen't"
+        return ["not"]
     if "'" in word and (elided := _ELIDED_START.match(word)):
         rest = word[elided.end() :]
-        if elided[0].lower() == "n'":
-            return ["not"] if rest.lower() == "t" else ["ne", rest]
-        return [rest]
+        return ["ne", rest] if elided[0].lower() == "n'" else [rest]
     return [word]
 
 
@@ -107,4 +112,4 @@ def is_punctuation(piece: str) -> bool:
 
 
 def is_number_or_letter(piece: str) -> bool:
-    return _NUMBER_OR_LETTER.fullmatch(piece) is not None
+    return (len(piece) == 1 or piece[0].isdigit()) and _NUMBER_OR_LETTER.fullmatch(piece) is not None
