@@ -29,11 +29,11 @@ _RUN = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
 _PIECE = regex.compile(
     rf"({_UNSPACED}++)"
     rf"|({_RUN}(?:(?:['\-‐‑\u200c\u200d]|(?<=\d)[.,](?=\d)){_RUN})*+)"
-    r"|([[\p{Emoji_Presentation}❤☹☺]&&\p{Extended_Pictographic}]|[\p{P}--[\p{Quotation_Mark}*_%#]])",
+    r"|([[\p{Emoji_Presentation}❤☹☺]&&\p{Extended_Pictographic}]|[\p{P}--[\p{Quotation_Mark}*_%#]]++)",
     regex.VERSION1,
 )
 # The same for ASCII, several times faster.
-_ASCII_PIECE = re.compile(r"()([^\W_]+(?:(?:['-]|(?<=\d)[.,](?=\d))[^\W_]+)*)|([-!&(),./:;?@\[\\\]{}])", re.ASCII)
+_ASCII_PIECE = re.compile(r"()([^\W_]+(?:(?:['-]|(?<=\d)[.,](?=\d))[^\W_]+)*)|([-!&(),./:;?@\[\\\]{}]+)", re.ASCII)
 _CHARACTER = regex.compile(r"\X")
 _PUNCTUATION = regex.compile(r"[\p{P}\s]*")
 _NUMBER_OR_LETTER = regex.compile(r"[\d.,'-]+|[\p{Latin}\p{Cyrillic}\p{Greek}]")
