@@ -65,8 +65,8 @@ class Graph:
         """The same nodes with only the edges that `mask` selects."""
         kept = np.zeros(len(self.sources), dtype=bool)
         kept[np.asarray(mask)] = True
-        edges = {"sources": self.sources[kept], "targets": self.targets[kept], "weights": self.weights[kept]}
-        return replace(self, **edges, repeats=0, both_ways=0)
+        edges = self.sources[kept], self.targets[kept], self.weights[kept]
+        return Graph(self.nodes, *edges, self.directed, self.labels, self.name)
 
     def digest(self) -> str:
         """A fingerprint of the nodes, edges and labels, whatever file they came from."""

@@ -55,8 +55,8 @@ def _rows(path: Path, encoding: str, mark: str, quoted: bool, titles: int, heade
     least = max(index for index, name in enumerate(header, 1) if name.strip())
     with open_text(path, encoding) as stream:
         spaced = f"{mark} " in list(islice(stream, titles + 1))[-1]
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        reader = csv.reader(stream, delimiter=mark, quoting=quoting, skipinitialspace=spaced, strict=True)
+        quote = '"' if quoted else None
+        reader = csv.reader(stream, delimiter=mark, quotechar=quote, skipinitialspace=spaced, strict=True)
         line = titles + 2
         try:
             for row in reader:

@@ -31,20 +31,24 @@ WEIGHT_ADVICE = " To ignore weights, set weight=null."
 
 def edge_list_graph(path: Path, table: NodeTable, header: bool | str, weight: str | None, directed: bool) -> Graph:
     at = _header_row(path, table) if is_auto(header) else 0 if header else None
-    names = None if at is None else list(table.cells[at])
+    names = None if at is None else list(table.cells(at))
     table = table.after(0 if at is None else at + 1)
-    ends = table.cells[:, _end_columns(names or []) or [0, 1]]
-    if (lacking := (ends == "").any(axis=1)).any():
+    end_columns = _end_columns(names or []) or [0, 1]
+    ends = table.codes[:, end_columns]
+    if (lacking := (ends == 0).any(axis=1)).any():
         row = int(lacking.argmax())
         raise InputError(
             f"{path}, line {table.lines[row]}: an edge needs two nodes, but this line has "
-            f"{' '.join(table.cells[row]).strip()[:60]!r}. Start notes with #, or set delimiter."
+            f"{' '.join(table.cells(row)).strip()[:60]!r}. Start notes with #, or set delimiter."
         )
-    positions, nodes = pd.factorize(ends.ravel())
+    positions, used = pd.factorize(ends.ravel())
+    nodes = table.values[used].tolist()
     column = _weight_column(path, table, names, weight)
+    if column in end_columns:
+        raise InputError(f"{path} needs two columns of nodes beside its weights. Name them source and target.")
     weights = np.ones(len(ends)) if column is None else _weights(path, table, column)
     sources, targets = positions.reshape(-1, 2).T
-    return from_listing(list(nodes), sources, targets, weights, directed=directed, name=path.name, advice=WEIGHT_ADVICE)
+    return from_listing(nodes, sources, targets, weights, directed=directed, name=path.name, advice=WEIGHT_ADVICE)
 
 
 def _end_columns(names: list[str]) -> list[int] | None:
@@ -53,7 +57,7 @@ def _end_columns(names: list[str]) -> list[int] | None:
 
 
 def _header_row(path: Path, table: NodeTable) -> int | None:
-    cells = table.cells
+    cells = table.cells(slice(1000))
     for at, row in enumerate(cells[:TITLE_ROWS]):
         if _end_columns(row) and all(filled(title) < max(filled(row), 2) for title in cells[:at]):
             return at
@@ -65,11 +69,10 @@ def _header_row(path: Path, table: NodeTable) -> int | None:
     first, rest = cells[0], cells[1:]
     if any(map(_is_number, first[:2])) or len(rest) == 0:
         return None
-    recurs = ((rest[:, :2] == first[0]) | (rest[:, :2] == first[1])).any()
+    recurs = np.isin(table.codes[1:, :2], table.codes[0, :2]).any()
     if recurs or filled(first[:2]) < 2:
         return None
-    sample = rest[:1000]
-    if any(name and not _is_number(name) and all(map(_is_number, sample[:, at])) for at, name in enumerate(first)):
+    if any(name and not _is_number(name) and all(map(_is_number, rest[:, at])) for at, name in enumerate(first)):
         return 0
     if any(map(_is_number, first)):
         return None
@@ -84,7 +87,7 @@ def _weight_column(path: Path, table: NodeTable, names: list[str] | None, weight
         return None
     if is_auto(weight):
         if names is None:
-            return 2 if table.cells.shape[1] > 2 else None
+            return 2 if table.codes.shape[1] > 2 else None
         return next((at for name in WEIGHT_NAMES if (at := find_column(names, name)) is not None), None)
     if (column := find_column(names or [], weight)) is None:
         raise missing_column(path, "weight", weight, names or [])
@@ -93,7 +96,8 @@ def _weight_column(path: Path, table: NodeTable, names: list[str] | None, weight
 
 def _weights(path: Path, table: NodeTable, column: int) -> np.ndarray:
     """An empty cell counts 1. Only zeros may follow a decimal mark, and not three, since 1.000 may be a thousand."""
-    codes, written = pd.factorize(table.cells[:, column])
+    codes, used = pd.factorize(table.codes[:, column])
+    written = table.values[used]
     for code, cell in enumerate(written):
         if not WHOLE.fullmatch(cell):
             line = table.lines[np.argmax(codes == code)]

@@ -1,5 +1,7 @@
 """The settings that describe a file of edges, and the choice of its reader."""
 
+import unicodedata
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from mmreg.data.graph import Graph, require_switch
 from mmreg.data.readers.edge_list import edge_list_graph
 from mmreg.data.readers.files import existing, suffix
 from mmreg.data.readers.node_tables import read_labels, read_node_table
+from mmreg.errors import MmregWarning
 from mmreg.settings import Settings, require_choice
 
 FORMATS = {".gml": "gml", ".graphml": "graphml", ".net": "pajek", ".paj": "pajek", ".adjlist": "adjlist"}
@@ -41,9 +44,23 @@ class GraphFile(Settings):
             if self.labels is not None and not Path(self.labels).expanduser().is_file():
                 attribute = str(self.labels)
             graph = read_network(path, format, self.encoding, self.directed, self.weight, attribute)
-        return graph if self.labels is None or attribute else self._with_label_file(graph)
+        if self.labels is not None and attribute is None:
+            graph = self._with_label_file(graph)
+        _warn_of_lookalikes(graph)
+        return graph
 
     def _with_label_file(self, graph: Graph) -> Graph:
         listed = read_labels(existing(self.labels, "labels"), self.encoding, self.comments, graph.nodes)
         nodes = list(dict.fromkeys([*graph.nodes, *listed]))
         return replace(graph, nodes=nodes, labels=[listed.get(str(node), ()) for node in nodes])
+
+
+def _warn_of_lookalikes(graph: Graph) -> None:
+    """Ids stay as written, so one node typed in two ways becomes two."""
+    first: dict[str, str] = {}
+    for node in map(str, graph.nodes):
+        other = first.setdefault(unicodedata.normalize("NFKC", node).casefold().removesuffix(".0"), node)
+        if other != node:
+            message = f"{graph.name}: {other!a} and {node!a} look alike, but count as different nodes."
+            warnings.warn(message, MmregWarning, stacklevel=3)
+            return

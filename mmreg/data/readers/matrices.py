@@ -1,6 +1,7 @@
 """Bags of words as "document word count" entries under a header of sizes: UCI and Matrix Market."""
 
 import io
+import re
 import warnings
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from mmreg.data.readers.files import numbered_lines
 from mmreg.errors import InputError, MmregWarning
 
 BANNER = "%%MatrixMarket matrix coordinate real general"
+NUMBERS = re.compile(r"[0-9eE+. \t-]+")
 
 
 def read_matrix(path: Path, encoding: str, vocabulary: list[str] | None, *, uci: bool) -> Bags:
@@ -28,7 +30,7 @@ def read_matrix(path: Path, encoding: str, vocabulary: list[str] | None, *, uci:
     n_entries = 0 if uci else -1
     for line in lines:
         if not line.startswith("%"):
-            if "," in line:  # scipy would stop at the comma.
+            if not NUMBERS.fullmatch(line):  # scipy would read 1,5 as 1.
                 raise InputError(f"{path}: the line {line[:60]!r} should hold whole numbers separated by spaces.")
             content.write(f"{line}\n".encode())
             n_entries += 1

@@ -1,11 +1,14 @@
 """What every source of texts becomes: named columns and a stream of rows. Also how a column is found."""
 
+import re
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mmreg.errors import InputError
+from mmreg.errors import InputError, MmregWarning
 
 TITLE_ROWS = 30
+TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
 class Table(NamedTuple):
@@ -48,14 +51,21 @@ def missing_column(source: object, setting: str, name: str, columns: Sequence[st
 
 def without_spacers(rows: Iterator[list[str]], header: list[str], has_ids: bool) -> Iterator[list[str]]:
     """Drops repeated headers and empty rows, except where an empty row holds the place of an empty document."""
-    waiting = 0
+    waiting, last = 0, header
     for row in rows:
         if not filled(row):
             waiting += not has_ids
         elif row != header or len(header) == 1:
             yield from ([""] * len(header) for _ in range(waiting))
-            waiting = 0
+            waiting, last = 0, row
             yield row
+    if (
+        len(header) > 1
+        and last is not header
+        and TOTAL.fullmatch(name := next(cell.strip() for cell in last if cell.strip()))
+    ):
+        message = f"The last row starts with {name!r} and is read as a document. Remove it if it sums up the others."
+        warnings.warn(message, MmregWarning, stacklevel=2)
     # Spreadsheets trail empty rows, but a single column has no other way to end in an empty document.
     if len(header) == 1:
         yield from ([""] for _ in range(waiting))

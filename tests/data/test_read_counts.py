@@ -1,0 +1,89 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import io, sparse
+from sklearn.datasets import dump_svmlight_file
+
+from mmreg.data.readers import CorpusFile
+from mmreg.errors import InputError
+
+COUNTS = [[1, 0, 3], [0, 0, 0], [0, 2, 0], [0, 0, 0]]
+BANNER = "%%MatrixMarket matrix coordinate integer general\n"
+
+
+def write(folder, name, content, vocabulary=None, **options):
+    (folder / name).write_text(content)
+    if vocabulary:
+        (folder / f"{name}.vocab").write_text(vocabulary)
+    return CorpusFile(path=folder / name, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.ldac", "2 2:3 0:1.0\n0\n2 1:1 1:1\n0\n\n"),
+        ("docword.a.txt", "4\n3\n3\n1 1 1\n3 2 2\n1 3 3"),
+        ("a.mm", BANNER + "% note\n4 3 3\n1 1 1\n1 3 3\n3 2 2\n"),
+        ("a.svmlight", "# note\n1 qid:4 1:1 3:3 # note: x\n0\n1 2:2\n0\n"),
+    ],
+)
+def test_numbered_formats_agree(tmp_path, name, content):
+    file = write(tmp_path, name, content, "x\ny\nz\n")
+    corpus = file.read()
+    assert (corpus.documents.toarray().tolist(), corpus.vocabulary) == (COUNTS, ["x", "y", "z"])
+    assert (corpus.documents.format, corpus.documents.dtype) == ("csr", np.int32)
+    assert [batch.digest() for batch in file.batches(3)] == [corpus.take(rows).digest() for rows in ([0, 1, 2], [3])]
+    assert replace(corpus, documents=corpus.documents * 2).digest() != corpus.digest()
+
+
+def test_files_that_scipy_and_scikit_learn_write(tmp_path):
+    counts = np.random.default_rng(0).poisson(1, (9, 12))
+    io.mmwrite(tmp_path / "sparse.mtx", sparse.coo_array(counts))
+    io.mmwrite(tmp_path / "dense.mtx", counts)
+    dump_svmlight_file(counts, np.arange(9), str(tmp_path / "a.svm"))
+    for name in ("sparse.mtx", "dense.mtx", "a.svm"):
+        np.testing.assert_array_equal(CorpusFile(path=tmp_path / name).read().documents.toarray(), counts)
+    corpus = write(
+        tmp_path, "b.svm", (tmp_path / "a.svm").read_text(), "\n".join("abcdefghijkl"), zero_based=True
+    ).read()
+    np.testing.assert_array_equal(corpus.documents.toarray(), counts)
+    np.testing.assert_array_equal(corpus.numeric_target(), np.arange(9))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.svmlight", "5.0\tb:2 #a:b:1\n1.0\tb:1\n"), ("train", "b:2 #a:b:1 #label#:5.0\nb:1 #label#:1.0\n")],
+)
+def test_formats_that_spell_out_words(tmp_path, name, content):
+    corpus = write(tmp_path, name, content).read()
+    assert (corpus.vocabulary, corpus.labels) == (["#a:b", "b"], ["5.0", "1.0"])
+    assert corpus.documents.toarray().tolist() == [[1, 2], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "vocabulary", "message"),
+    [
+        ("a.ldac", "1 0:1\n1 0:0.5\n", None, "line 2: the count 0.5 .*tf-idf"),
+        ("a.svmlight", "1 1:-1\n", None, "the count -1"),
+        ("a.svmlight", "1 1:nan\n", None, "the count nan"),
+        ("a.svmlight", "1 1:2e9 1:2e9\n", None, "add up to more"),
+        ("a.svmlight", "1 hello\n", None, "'hello' is not a word:count pair"),
+        ("a.svmlight", "1 0:1\n", "x\n", "zero_based=true"),
+        ("a.ldac", "2 0:1\n", None, "number of pairs"),
+        ("a.ldac", "1 -1:1\n", None, "not a word's number"),
+        ("a.ldac", "1 1:1\n", "x\n", "past the vocabulary's 1 words"),
+        ("a.ldac", "1 0:1\n", "x\nx\n", "line 2 repeats 'x'"),
+        ("a.ldac", "1 99999999999:1\n", None, "claims 100,000,000,000 words"),
+        ("a.uci", "99999999999\n1\n1\n1 1 1\n", None, "claims 99,999,999,999 documents"),
+        ("a.uci", "1\n1\n99999999999\n1 1 1\n", None, "entries but has 1"),
+        ("a.uci", "1\n1\n1\n1 2 1\n", None, "out of bounds"),
+        ("a.uci", "1\n1\n1\n1 1 1,5\n", None, "whole numbers"),
+        ("a.mm", BANNER + "1 1 1\n1 1 0.5\n", None, "document 1, word 1: the count 0.5"),
+        ("a.mm", BANNER + "3 2 1\n1 1 1\n", "x\ny\nz\n", "documents as rows"),
+        ("a.mm", "hello\n", None, "as Matrix Market"),
+    ],
+)
+def test_refusals_name_the_cause(tmp_path, name, content, vocabulary, message):
+    with pytest.raises(InputError, match=message):
+        write(tmp_path, name, content, vocabulary).read()
