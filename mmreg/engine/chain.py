@@ -1,0 +1,143 @@
+"""One Markov chain over a model's terms and its regularizers'."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from typing import NoReturn
+
+import numpy as np
+
+from mmreg.engine.blocks import block_move
+from mmreg.engine.compose import Bound, at_strength, total_log_weight, whole_move
+from mmreg.engine.counts import mean_entropy
+from mmreg.engine.kernels import compile_kernel
+from mmreg.engine.moves import move_sweep
+from mmreg.engine.probes import Probe, where_defined
+from mmreg.engine.samplers import UNDEFINED, Sweep, fast_sweep, gibbs_sweep
+from mmreg.engine.schedule import Schedule
+from mmreg.engine.start import barrier, first_labels
+from mmreg.engine.streams import Runs, derive_key
+from mmreg.engine.terms import Move, Posterior, Term
+from mmreg.errors import PluginError
+
+SAMPLERS = ("fast", "gibbs")
+
+
+class Chain:
+    """Between sweeps, all that it holds follows from the labels, the parameters and the strengths."""
+
+    def __init__(
+        self,
+        posterior: Posterior,
+        regularizers: Mapping[str, Term],
+        *,
+        seed: int,
+        burn_in: int,
+        sampler: str = "fast",
+        block_axes: Sequence[str] = (),
+        block_every: int = 1,
+        full_strengths: Mapping[str, float] | None = None,
+    ) -> None:
+        self.counts = posterior.counts
+        self.regularizers = regularizers
+        self.terms = {**posterior.terms, **regularizers}
+        self.probes = {name: Probe(name, term, self.counts) for name, term in self.terms.items()}
+        self.parameters = {
+            f"{name}.{key}": value for name, term in self.terms.items() for key, value in term.parameters.items()
+        }
+        self.strengths = {name: np.zeros(1) for name in regularizers}
+        self.sweep = 0
+        self.schedule = Schedule.plan(
+            burn_in,
+            has_ramp=any(term.ramp_from is not None for term in regularizers.values()),
+            has_priors_to_learn=any(term.learn for term in self.terms.values()),
+        )
+        self._seed, self._full_strengths = seed, full_strengths or {}
+        self._entropy = cache(lambda axis: compile_kernel(mean_entropy, posterior.counts[axis]))
+
+        runs = posterior.runs or Runs(np.array([0, self.counts.n_sites]), np.zeros(1, np.uint64))
+        clamps = [term.clamp for term in self.terms.values() if term.clamp]
+        self._barriers = [barrier(self.counts, clamp) for clamp in clamps]
+        self.counts.assign(first_labels(self.counts, runs, clamps, posterior.start, derive_key(seed)))
+        self.refresh()
+        moves = [*posterior.moves, *(block_move(posterior, axis, block_every) for axis in block_axes)]
+        self._phases = self._compile(posterior, runs, sampler, moves)
+
+    def step(self) -> int:
+        """Run one sweep, and return how many sites moved."""
+        for name, strength in self.strengths.items():
+            full = self._full_strengths.get(name, 1.0)
+            strength[0] = full * self.schedule.strength(self.terms[name], self.sweep, strength[0] / full)
+        n_moved = 0
+        for phase, (every, run) in enumerate(self._phases):
+            if (self.sweep + 1) % every == 0:
+                moved = run(derive_key(self._seed, self.sweep, phase))
+                n_moved += moved if moved != UNDEFINED else self._blame_for_nan()
+        for term in self.terms.values():
+            if term.learn and self.schedule.learns_after(self.sweep):
+                term.learn()
+        for term in self.terms.values():
+            if term.refit:
+                term.refit()
+        self.refresh()
+        self.sweep += 1
+        return n_moved
+
+    def refresh(self) -> None:
+        for probe in self.probes.values():
+            probe.refresh()
+
+    def log_joint(self) -> float:
+        """The sum of all log densities, with the regularizers at their present strengths."""
+        factors = {name: float(strength[0]) for name, strength in self.strengths.items()}
+        return sum(factors.get(name, 1.0) * probe.log_density() for name, probe in self.probes.items())
+
+    def entropy(self, axis: str) -> float:
+        return self._entropy(axis)()
+
+    def log_weight(self, without: Collection[str] = ()) -> Bound:
+        parts = [
+            at_strength(term, self.strengths[name]) if name in self.strengths else Bound(term.log_weight, term.state)
+            for name, term in self.terms.items()
+            if name not in without
+        ]
+        return total_log_weight([*parts, *self._barriers])
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        return {"sweep": np.array(self.sweep), "labels": self.counts.labels.copy()} | {
+            key: value.copy() for key, value in self._adjustable().items()
+        }
+
+    def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
+        self.sweep = int(snapshot["sweep"])
+        self.counts.assign(snapshot["labels"])
+        for key, value in self._adjustable().items():
+            value[...] = snapshot[key]
+        self.refresh()
+
+    def _adjustable(self) -> dict[str, np.ndarray]:
+        return {f"parameter/{name}": value for name, value in self.parameters.items()} | {
+            f"strength/{name}": value for name, value in self.strengths.items()
+        }
+
+    def _compile(self, posterior: Posterior, runs: Runs, sampler: str, moves: list[Move]) -> list[tuple[int, Sweep]]:
+        counts, terms, draw = self.counts, self.terms.values(), posterior.draw
+        mover = whole_move(counts, terms)
+        try:
+            if sampler == "gibbs" or draw is None:
+                single = gibbs_sweep(counts, runs, self.log_weight(), mover)
+            else:
+                with_draw = whole_move(counts, terms, Bound(draw.update, draw.state))
+                single = fast_sweep(counts, runs, draw, self.log_weight(without=draw.covers), with_draw)
+            several = [(m.every, move_sweep(counts, m, self.log_weight(without=m.covers), mover)) for m in moves]
+        except PluginError:
+            for probe in self.probes.values():
+                _ = probe.log_weight, probe.update  # compiled alone, the faulty term raises under its own name
+            raise
+        return [(1, single), *several]
+
+    def _blame_for_nan(self) -> NoReturn:
+        for name, probe in self.probes.items():
+            if not (probe.random_log_weights(100_000) < np.inf).all():
+                source = where_defined(getattr(probe.term.log_weight, "mmreg_source", probe.term.log_weight))
+                raise PluginError(f"{name} gave a log-weight that is NaN or infinite ({source}).")
+        raise PluginError(f"One of these gave a log-weight that is NaN or infinite: {', '.join(self.terms)}.")

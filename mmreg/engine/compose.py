@@ -1,0 +1,69 @@
+"""Joins the functions of several terms into one, over a nested tuple of their states."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmreg.engine.counts import Counts, count_move
+from mmreg.engine.terms import Term, no_update, no_weight
+
+
+class Bound(NamedTuple):
+    """A function of (state, site, old, new), with its state."""
+
+    function: Callable[[Any, int, int, int], Any]
+    state: Any
+
+
+def total_log_weight(parts: Iterable[Bound]) -> Bound:
+    return _fold([part for part in parts if part.function is not no_weight], _added, no_weight)
+
+
+def whole_move(counts: Counts, terms: Iterable[Term], *others: Bound) -> Bound:
+    """Everything that a move changes: the label, then the counts, then the terms."""
+    parts = [
+        Bound(_relabel, counts.labels),
+        *(Bound(count_move, axis) for axis in counts.axes.values()),
+        *(Bound(term.update, term.state) for term in terms),
+        *others,
+    ]
+    return _fold([part for part in parts if part.function is not no_update], _in_turn, no_update)
+
+
+def at_strength(term: Term, strength: np.ndarray) -> Bound:
+    """A term's log-weight times strength[0]."""
+    log_weight = term.log_weight
+
+    def scaled(state: Any, site: int, old: int, new: int) -> float:
+        factor = state[0][0]
+        return factor * log_weight(state[1], site, old, new) if factor > 0 else 0.0
+
+    return Bound(scaled, (strength, term.state))
+
+
+def _fold(parts: list[Bound], join: Callable[..., Any], nothing: Callable[..., Any]) -> Bound:
+    if len(parts) <= 1:
+        return parts[0] if parts else Bound(nothing, 0)
+    # Halving keeps the calls shallow, and numba optimizes the code again at every level.
+    first, second = _fold(parts[: len(parts) // 2], join, nothing), _fold(parts[len(parts) // 2 :], join, nothing)
+    return Bound(join(first.function, second.function), (first.state, second.state))
+
+
+def _added(first: Callable[..., float], second: Callable[..., float]) -> Callable[..., float]:
+    def added(states: Any, site: int, old: int, new: int) -> float:
+        return first(states[0], site, old, new) + second(states[1], site, old, new)
+
+    return added
+
+
+def _in_turn(first: Callable[..., None], second: Callable[..., None]) -> Callable[..., None]:
+    def in_turn(states: Any, site: int, old: int, new: int) -> None:
+        first(states[0], site, old, new)
+        second(states[1], site, old, new)
+
+    return in_turn
+
+
+def _relabel(labels: np.ndarray, site: int, old: int, new: int) -> None:
+    labels[site] = new

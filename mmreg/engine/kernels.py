@@ -1,0 +1,85 @@
+"""Compiles a function for given arguments, once per machine, and explains in a few lines when it can't."""
+
+import re
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import errors
+
+from mmreg.engine.translate import OPTIONS, digest, translate
+from mmreg.errors import PluginError
+
+_dispatchers: dict[str, Any] = {}
+_lock = threading.Lock()
+_LIBRARY_FOLDERS = [Path(__file__).parents[1], Path(numba.__file__).parent, Path(np.__file__).parent]
+_target: Any = None
+
+
+def _entry(args: tuple[Any, ...]) -> Any:
+    """Copied for each kernel with its own `_target`. numba can cache this, which it can't do for a closure."""
+    return _target(*args)
+
+
+def compile_kernel(
+    function: Callable[..., Any], *fixed: Any, later: tuple[Any, ...] = (), owner: str = "mmreg", allocates: bool = True
+) -> Callable[..., Any]:
+    """`function`, compiled, with its first arguments fixed. `later` has examples of the arguments still to come.
+
+    Calls don't check their arguments' types again. `owner` is who gets the blame if it can't be compiled.
+    """
+    try:
+        signature = tuple(numba.typeof(argument) for argument in (*fixed, *later))
+        translation = translate(function, allocates)
+        key = digest(translation.fingerprint, [_describe_type(kind) for kind in signature], _TOOLCHAIN)
+        with _lock:
+            if key not in _dispatchers:
+                entry = FunctionType(_entry.__code__, {"__name__": __name__, "_target": translation.value})
+                entry.__qualname__ = f"{function.__name__}_{key}"
+                cache = translation.cacheable and all(map(_is_importable, signature))
+                dispatcher = numba.njit(entry, cache=cache, nogil=True, _nrt=True, **OPTIONS)
+                dispatcher.compile((numba.types.Tuple(signature),))
+                _dispatchers[key] = dispatcher
+    except (errors.NumbaError, errors.UnsupportedBytecodeError, ValueError, RuntimeError, TypeError) as error:
+        raise PluginError(f"{owner} can't be compiled: {_explain(error)}") from None
+    [compiled] = _dispatchers[key].overloads.values()
+    call = compiled.entry_point
+    return lambda *args: call(fixed + args)
+
+
+_TOOLCHAIN = (numba.__version__, np.__version__, sorted(OPTIONS["fastmath"]), OPTIONS["error_model"])  # type: ignore[call-overload]
+
+
+def _describe_type(kind: Any) -> Any:
+    """numba's name for a named tuple leaves out the fields' names, which decide what the code reads."""
+    if isinstance(kind, numba.types.BaseTuple):
+        named = getattr(kind, "instance_class", tuple)
+        return named.__module__, named.__qualname__, getattr(named, "_fields", ()), [_describe_type(t) for t in kind]
+    return str(kind)
+
+
+def _is_importable(kind: Any) -> bool:
+    """A state class made in a notebook or a function is a new type each time, so a cached kernel would never match."""
+    if not isinstance(kind, numba.types.BaseTuple):
+        return True
+    named = getattr(kind, "instance_class", tuple)
+    return named.__module__ != "__main__" and "<locals>" not in named.__qualname__ and all(map(_is_importable, kind))
+
+
+def _explain(error: Exception) -> str:
+    """The innermost cause in numba's report, and the first place in it that isn't a library's."""
+    report = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    if "NRT required but not enabled" in report or "NRT is not enabled" in report:
+        cause = "it creates an array. Keep a buffer in its state, or decorate it with @mmreg.plugins.allocating"
+    else:
+        lines = [line.strip() for line in report.splitlines() if line.strip()]
+        causes = [line for line in lines if not line.startswith(("Failed in nopython", "During:"))]
+        cause = " ".join(causes[:2]) if causes[0].endswith(":") else causes[0]
+    for file, line in re.findall(r'File "(.+?)", line (\d+)', report):
+        if not any(Path(file).resolve().is_relative_to(folder) for folder in _LIBRARY_FOLDERS):
+            return f"{cause.rstrip('.')} ({file}, line {line})."
+    return cause

@@ -1,0 +1,52 @@
+"""Burn-in, in order: learn the priors with the regularizers off, freeze them, ramp up, tune, freeze that too.
+
+Learning a prior beside a regularizer that pulls the same way collapses it, so the two never overlap.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmreg.engine.terms import Goal, Term
+
+_LEARN_EVERY = 10
+_TUNING_GAIN = 0.5
+_WEAKEST, _STRONGEST = 1e-9, 1e9
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Sweeps count from 0. From sweep `burn_in` on, priors and strengths are fixed."""
+
+    burn_in: int
+    regularizers_from: int
+
+    @classmethod
+    def plan(cls, burn_in: int, has_ramp: bool, has_priors_to_learn: bool) -> "Schedule":
+        share = 1.0 if not has_ramp else 0.45 if has_priors_to_learn else 0.2
+        return cls(burn_in, int(share * burn_in))
+
+    def learns_after(self, sweep: int) -> bool:
+        remaining = self.regularizers_from - 1 - sweep
+        return remaining >= 0 and remaining % _LEARN_EVERY == 0 and sweep >= min(_LEARN_EVERY, self.burn_in // 10)
+
+    def strength(self, term: Term, sweep: int, last: float) -> float:
+        """A regularizer's strength in `sweep`, given its strength in the one before."""
+        if term.ramp_from is None or self.burn_in == 0:
+            return 1.0
+        if sweep < self.regularizers_from:
+            return 0.0
+        if term.goal is None or term.measure is None:
+            # Full strength comes early enough for the chain to settle before burn-in ends.
+            progress = (sweep + 1 - self.regularizers_from) / (0.7 * (self.burn_in - self.regularizers_from))
+            return float(term.ramp_from ** max(1 - progress, 0))
+        if last == 0:
+            return term.ramp_from
+        return _tuned(last, term.measure(), term.goal) if sweep < self.burn_in else last
+
+
+def _tuned(strength: float, reached: float, goal: Goal) -> float:
+    """The distance to the target falls roughly as a power of the strength, so steer in logarithms."""
+    excess = math.log((abs(reached - goal.target) + _WEAKEST) / (abs(goal.mean - goal.target) + _WEAKEST))
+    return float(np.clip(strength * math.exp(_TUNING_GAIN * np.clip(excess, -0.5, 0.5)), _WEAKEST, _STRONGEST))

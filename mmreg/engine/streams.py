@@ -1,0 +1,46 @@
+"""Keyed random streams. A number depends on its key and position alone, so there is no state to share or save."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Runs(NamedTuple):
+    """Stretches of sites, each with a stream of its own: run i is the sites from starts[i] up to starts[i + 1]."""
+
+    starts: np.ndarray
+    keys: np.ndarray
+
+
+def random_bits(key: Any, position: Any) -> Any:
+    """64 bits of the SplitMix64 stream that `key` names. They also serve as the key of a further stream."""
+    bits = np.uint64(key) + (np.uint64(position) + np.uint64(1)) * _GOLDEN_GAMMA
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def uniform(key: Any, position: int) -> Any:
+    """A number in [0, 1) from the stream that `key` names."""
+    return np.int64(random_bits(key, position) >> np.uint64(11)) * 2.0**-53
+
+
+def high_uniform(bits: Any) -> Any:
+    """A float32 in (0, 1] from the top 24 bits."""
+    return np.float32(np.int32(bits >> np.uint64(40)) + 1) * np.float32(2.0**-24)
+
+
+def low_uniform(bits: Any) -> Any:
+    """A float64 in (0, 1) from the other 40."""
+    return (np.int64(bits & np.uint64(2**40 - 1)) + 0.5) * 2.0**-40
+
+
+def derive_key(*parts: int) -> np.uint64:
+    """The key of a stream such as (seed, sweep, phase)."""
+    key = np.uint64(0)
+    with np.errstate(over="ignore"):
+        for part in parts:
+            key = random_bits(key, part)
+    return key

@@ -1,0 +1,131 @@
+"""The contract between the engine and everything that it samples.
+
+The functions named here are plain Python, which the engine compiles. A state is a NamedTuple of arrays and numbers;
+whatever changes lives in its arrays, so a new value compiles nothing.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmreg.engine.counts import Counts
+from mmreg.engine.streams import Runs
+
+
+def no_weight(state: Any, site: int, old: int, new: int) -> float:
+    return 0.0
+
+
+def no_update(state: Any, site: int, old: int, new: int) -> None:
+    pass
+
+
+def no_density(state: Any) -> float:
+    return 0.0
+
+
+def no_refresh(state: Any) -> None:
+    pass
+
+
+class Clamp(NamedTuple):
+    """The components that each group's sites may take."""
+
+    axis: str
+    allowed: np.ndarray  # (groups, K) booleans
+
+
+class Goal(NamedTuple):
+    """Asks for the strength at which a term's `measure` is `mean`. More strength draws the measure to `target`."""
+
+    mean: float
+    target: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Term:
+    """One factor of the target distribution, a model's or a regularizer's."""
+
+    state: Any
+    log_weight: Callable[[Any, int, int, int], float] = no_weight
+    """(state, site, old, new): the change in log density if the site, now counted under old, moved to new."""
+    update: Callable[[Any, int, int, int], None] = no_update
+    """(state, site, old, new): bring the state up to date with a move that the counts already show."""
+    log_density: Callable[[Any], float] = no_density
+    """(state): the log of the whole factor."""
+    refresh: Callable[[Any], None] = no_refresh
+    """(state): rebuild all that `update` maintains, from the counts. Runs at the start and after every sweep."""
+    local_to: str | None = None
+    """The axis along which the term factorizes: it reads and writes only what belongs to the site's group there."""
+    clamp: Clamp | None = None
+
+    parameters: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """The arrays that `learn` and `refit` write to. They are averaged after burn-in, and saved in checkpoints."""
+    learn: Callable[[], None] | None = None
+    """Python that learns a prior, now and then during burn-in, before the regularizers come on."""
+    refit: Callable[[], None] | None = None
+    """Python that refits parameters after every sweep."""
+
+    ramp_from: float | None = 0.01
+    """Regularizers: the strength at which burn-in switches it on. None: full strength from the first sweep."""
+    measure: Callable[[], float] | None = None
+    """Regularizers: Python that gives the figure to report."""
+    goal: Goal | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draw:
+    """A model's own way to draw one site from the exact conditional of the terms that it `covers`."""
+
+    state: Any
+    covers: tuple[str, ...]
+    draw: Callable[[Any, int, int, float], int]
+    """(state, site, old, uniform): the new label, given a float32 in (0, 1]."""
+    update: Callable[[Any, int, int, int], None] = no_update
+    refresh: Callable[[Any], None] = no_refresh
+    """(state): runs before each run of sites. `update` isn't told of moves of several sites."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Move:
+    """A pass of `n_proposals` proposals, each giving new labels to several sites at once."""
+
+    state: Any
+    n_proposals: int
+    most_sites: int
+    propose: Callable[[Any, int, Any, np.ndarray, np.ndarray], tuple[int, float]]
+    """(state, index, stream, sites, labels): fill both arrays with distinct sites and their new labels. Returns how
+    many, and log q(back) - log q(forth). `uniform(stream, i)` gives random numbers."""
+    covers: tuple[str, ...] = ()
+    """Terms whose exact conditional the proposal is drawn from. They stay out of the ratio and the acceptance test."""
+    every: int = 1
+    keys: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint64))
+    """What names each proposal's stream, if not its index."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guide:
+    """Steers block moves to likely components. It may be rough, since the acceptance test corrects it."""
+
+    state: Any
+    weigh: Callable[[Any, np.ndarray, int, int, np.ndarray], None]
+    """(state, sites, size, old, weights): multiply each weight by how well that component suits sites[:size].
+    The result must be the same whichever label the block has now."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Posterior:
+    """What a model asks the engine to sample. Only `counts` and `terms` are needed; the rest makes it faster."""
+
+    counts: Counts
+    terms: Mapping[str, Term]
+    draw: Draw | None = None
+    moves: Sequence[Move] = ()
+    guides: Mapping[str, Guide] = field(default_factory=dict)
+    """By the axis whose block moves they steer."""
+    start: np.ndarray | None = None
+    """Each site's first label, if not a random one."""
+    runs: Runs | None = None
+    """One run for each group of the first axis, for groups whose results mustn't depend on each other."""

@@ -1,0 +1,156 @@
+"""Turns plain Python into numba functions, and fingerprints everything that decides what they compute.
+
+numba's own cache watches one source file, so an edited helper or captured value would go unnoticed. Here a function
+is copied with every function that it mentions translated in turn, and is named after a hash of all of them.
+"""
+
+import dis
+import hashlib
+import uuid
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple, TypeVar
+
+import numba
+import numpy as np
+from numba.extending import is_jitted
+
+from mmreg.engine import vectors
+from mmreg.errors import PluginError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPTIONS = {
+    "error_model": "numpy",
+    # Not "nnan" or "ninf": the samplers look for NaN, and a forbidden move weighs -inf.
+    "fastmath": {"arcp", "contract", "nsz", "reassoc"},
+    "no_cfunc_wrapper": True,
+}
+_KNOWN_TO_NUMBA = {"builtins", "cmath", "math", "numba", "numpy", "operator", "_operator", "random", "scipy"}
+_VECTORS_SOURCE = Path(vectors.__file__).read_bytes()
+_PROCESS = uuid.uuid4().hex
+_dispatchers: dict[str, Any] = {}
+_opaque_objects: dict[int, Any] = {}
+
+
+class Translation(NamedTuple):
+    value: Any
+    fingerprint: str
+    cacheable: bool = True
+
+
+def allocating(function: Function) -> Function:
+    """Let a function that runs inside a sweep, and all that it calls, create arrays. Without this it runs faster."""
+    function.mmreg_allocates = True  # type: ignore[attr-defined]
+    return function
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+def translate(value: Any, allocates: bool, callers: tuple[Any, ...] = (), names: tuple[str, ...] = ()) -> Translation:
+    """What compiled code should see in place of `value`. `names` are the attributes that it may look up there."""
+    if is_jitted(value):
+        return _translate_function(value.py_func, allocates or hasattr(value, "mmreg_allocates"), callers)
+    if value is None or isinstance(value, bool | int | float | complex | str | bytes | np.generic | np.dtype):
+        return Translation(value, repr(value))
+    if isinstance(value, np.ndarray):
+        frozen = value.copy()
+        small = frozen.nbytes <= 10**6  # numba refers to a larger one by its address in this process
+        return Translation(frozen, digest(value.dtype, value.shape, hashlib.sha256(frozen.tobytes()).digest()), small)
+    if isinstance(value, tuple):
+        items = [translate(item, allocates, callers) for item in value]
+        return _combine(value, items, getattr(value, "_fields", ()))
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""
+    if isinstance(value, np.ufunc) or (home.partition(".")[0] in _KNOWN_TO_NUMBA and _is_library_object(value)):
+        return Translation(value, digest(home, getattr(value, "__name__", None) or repr(value)))
+    if home == vectors.__name__:
+        return Translation(value, digest(_VECTORS_SOURCE, value.__name__))
+    if isinstance(value, FunctionType):
+        return _translate_function(value, allocates, callers)
+    if isinstance(value, ModuleType):
+        return _translate_module(value, allocates, callers, names)
+    # There is no telling what this computes, so trust it only while this very object lives.
+    _opaque_objects[id(value)] = value
+    return Translation(value, digest(_PROCESS, id(value)), cacheable=False)
+
+
+def _is_library_object(value: Any) -> bool:
+    """False for what users make with a library, such as the result of `numba.vectorize`."""
+    return not hasattr(value, "__wrapped__") or value.__wrapped__.__module__.partition(".")[0] in _KNOWN_TO_NUMBA
+
+
+def _translate_function(function: FunctionType, allocates: bool, callers: tuple[Any, ...]) -> Translation:
+    code = function.__code__
+    if function in callers:
+        raise PluginError(f"{function.__name__} calls itself ({code.co_filename}, line {code.co_firstlineno}).")
+    allocates = allocates or hasattr(function, "mmreg_allocates")
+    names = tuple(name for inner in _nested(code) for name in inner.co_names)
+
+    def inner(value: Any) -> Translation:
+        return translate(value, allocates, (*callers, function), names)
+
+    scope = {name: inner(function.__globals__[name]) for name in _global_names(code) if name in function.__globals__}
+    cells = [inner(cell.cell_contents) for cell in function.__closure__ or ()]
+    defaults = [inner(value) for value in function.__defaults__ or ()]
+    whole = _combine(None, [*scope.values(), *cells, *defaults], _describe(code), list(scope), allocates)
+    if whole.fingerprint not in _dispatchers:
+        copy = FunctionType(
+            code,
+            {"__name__": __name__} | {name: item.value for name, item in scope.items()},
+            argdefs=tuple(item.value for item in defaults),
+            closure=tuple(CellType(item.value) for item in cells),
+        )
+        # Symbols from cached kernels meet in one process, and the linker takes equal names for equal code.
+        copy.__qualname__ = f"{function.__name__}_{whole.fingerprint}"
+        _dispatchers[whole.fingerprint] = numba.njit(
+            copy, _nrt=allocates, forceinline=True, no_cpython_wrapper=True, **OPTIONS
+        )
+    return whole._replace(value=_dispatchers[whole.fingerprint])
+
+
+def _translate_module(
+    module: ModuleType, allocates: bool, callers: tuple[Any, ...], names: tuple[str, ...]
+) -> Translation:
+    """A stand-in that holds the attributes in use, so that `helpers.f(x)` works as `f(x)` does."""
+    used = {
+        name: translate(vars(module)[name], allocates, (*callers, module), names)
+        for name in dict.fromkeys(names)
+        if name in vars(module) and not (isinstance(vars(module)[name], ModuleType) and vars(module)[name] in callers)
+    }
+    stand_in = ModuleType(module.__name__)
+    vars(stand_in).update({name: item.value for name, item in used.items()})
+    return _combine(stand_in, list(used.values()), list(used))
+
+
+def _combine(value: Any, parts: list[Translation], *extras: Any) -> Translation:
+    fingerprint = digest([part.fingerprint for part in parts], extras)
+    return Translation(value, fingerprint, all(part.cacheable for part in parts))
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _global_names(code: CodeType) -> list[str]:
+    steps = (step for inner in _nested(code) for step in dis.get_instructions(inner))
+    return sorted({step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
+
+
+def _describe(code: CodeType) -> list[Any]:
+    """Bytecode rather than source: it is what runs, even after the file changes, and a notebook's has no file."""
+    return [
+        (
+            inner.co_code,
+            inner.co_names,
+            inner.co_varnames,
+            inner.co_argcount,
+            [constant for constant in inner.co_consts if not isinstance(constant, CodeType)],
+        )
+        for inner in _nested(code)
+    ]
