@@ -1,1 +1,25 @@
-"""Regularized mixed-membership models."""
+"""Regularized mixed-membership models on one compiled Gibbs engine."""
+
+from mmreg.data.tokenizer import Tokenizer
+from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.models import LDA, SLDA
+from mmreg.plugins import Regularizer, hookimpl
+from mmreg.regularizers import Aggregate, Balance, DocEntropy, NodeEntropy, Seeds, Sum, WordEntropy
+
+__all__ = [
+    "LDA",
+    "SLDA",
+    "Aggregate",
+    "Balance",
+    "DocEntropy",
+    "InputError",
+    "MmregWarning",
+    "NodeEntropy",
+    "PluginError",
+    "Regularizer",
+    "Seeds",
+    "Sum",
+    "Tokenizer",
+    "WordEntropy",
+    "hookimpl",
+]

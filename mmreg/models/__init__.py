@@ -1,0 +1,27 @@
+"""The built-in models, and the parts that another model can be made of."""
+
+from mmreg.models.base import Model
+from mmreg.models.data import Data
+from mmreg.models.dirichlet import emission_term, mixture_term
+from mmreg.models.lda import LDA
+from mmreg.models.slda import SLDA
+from mmreg.models.token_draw import token_draw, token_guides
+from mmreg.models.topic_model import TopicModel
+from mmreg.plugins import hookimpl
+
+__all__ = [
+    "LDA",
+    "SLDA",
+    "Data",
+    "Model",
+    "TopicModel",
+    "emission_term",
+    "mixture_term",
+    "token_draw",
+    "token_guides",
+]
+
+
+@hookimpl
+def mmreg_models() -> list[type]:
+    return [LDA, SLDA]

@@ -1,0 +1,73 @@
+"""Steps one chain, and keeps its trace and its running sums."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mmreg.engine.chain import Chain
+from mmreg.models.results import Estimate, State
+
+
+class Recorder:
+    def __init__(self, chain: Chain, n_sweeps: int, trace_every: int) -> None:
+        self.chain, self._n_sweeps, self._trace_every = chain, n_sweeps, trace_every
+        self._axes = [axis for axis in chain.counts.axes if axis != "all"]
+        self._count_sums = {axis: np.zeros(chain.counts[axis].counts.shape, np.float32) for axis in self._axes}
+        self._parameter_sums = {name: np.zeros(value.shape) for name, value in chain.parameters.items()}
+        self.moved: list[float] = []
+        self.trace: list[dict[str, float]] = []
+
+    def step(self) -> None:
+        chain = self.chain
+        self.moved.append(chain.step() / max(chain.counts.n_sites, 1))
+        if chain.sweep > chain.schedule.burn_in:
+            for axis, total in self._count_sums.items():
+                np.add(total, chain.counts[axis].counts, out=total, dtype=np.float32, casting="unsafe")
+            for name, total in self._parameter_sums.items():
+                total += chain.parameters[name]
+        if chain.sweep == self._n_sweeps or (self._trace_every and chain.sweep % self._trace_every == 0):
+            entropies = [chain.entropy(axis) for axis in self._axes]
+            self._add_to_trace([chain.sweep, chain.log_joint(), self.moved[-1], *entropies])
+
+    def state(self) -> State:
+        chain = self.chain
+        return State(
+            sweep=chain.sweep,
+            burning_in=chain.sweep <= chain.schedule.burn_in,
+            labels=chain.counts.labels.copy(),
+            log_joint=chain.log_joint(),
+            parameters={name: value.copy() for name, value in chain.parameters.items()},
+            _counts={name: axis.counts.copy() for name, axis in chain.counts.axes.items()},
+        )
+
+    def estimate(self, regularizers: dict[str, dict[str, float]]) -> Estimate:
+        """Uses up the sums."""
+        n_averaged = self.chain.sweep - self.chain.schedule.burn_in
+        return Estimate(
+            counts={axis: np.divide(total, n_averaged, out=total) for axis, total in self._count_sums.items()},
+            priors={axis: self.chain.counts[axis].prior.copy() for axis in self._axes},
+            parameters={name: total / n_averaged for name, total in self._parameter_sums.items()},
+            trace={column: np.array([row[column] for row in self.trace]) for column in self.trace[0]},
+            regularizers=regularizers,
+        )
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        history = {"moved": np.array(self.moved), "trace": np.array([list(row.values()) for row in self.trace])}
+        return self.chain.snapshot() | history | {key: total.copy() for key, total in self._sums().items()}
+
+    def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
+        self.chain.restore(snapshot)
+        self.moved = snapshot["moved"].tolist()
+        for row in snapshot["trace"].tolist():
+            self._add_to_trace(row)
+        for key, total in self._sums().items():
+            total[...] = snapshot[key]
+
+    def _add_to_trace(self, row: list[float]) -> None:
+        columns = ["log_joint", "moved", *(f"{axis}_entropy" for axis in self._axes)]
+        self.trace.append({"sweep": int(row[0]), **dict(zip(columns, row[1:], strict=True))})
+
+    def _sums(self) -> dict[str, np.ndarray]:
+        return {f"count_sum/{axis}": total for axis, total in self._count_sums.items()} | {
+            f"parameter_sum/{name}": total for name, total in self._parameter_sums.items()
+        }

@@ -1,0 +1,103 @@
+"""All of a model's chains on one data set, advanced together."""
+
+import os
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from mmreg.engine.chain import Chain
+from mmreg.engine.counts import Counts
+from mmreg.engine.streams import derive_key
+from mmreg.errors import InputError
+from mmreg.models import regularizing
+from mmreg.models.data import Data, require_room
+from mmreg.models.recorder import Recorder
+from mmreg.models.results import Estimate, Progress
+from mmreg.settings import is_auto
+
+if TYPE_CHECKING:
+    from mmreg.models.base import Model
+
+_thread_pools = cache(ThreadpoolController)
+_LONGEST_AUTO_BURN_IN = 500
+
+
+class Run:
+    def __init__(self, model: "Model", data: Data, seed: int) -> None:
+        self._model, self._data, self._seed = model, data, seed
+        self._regularizers = regularizing.by_label(model.regularizers)
+        self._burn_in = (
+            min(2 * model.n_sweeps // 3, _LONGEST_AUTO_BURN_IN) if is_auto(model.burn_in) else int(model.burn_in)
+        )
+        groupings = list(data.groupings.values())
+        n_groups = sum(len(grouping.names) for grouping in groupings)
+        require_room(len(groupings[0].groups), n_groups, len(groupings), model.n_components, model.n_chains)
+        self.recorders = [self._start(int(derive_key(seed, number))) for number in range(model.n_chains)]
+
+    def _start(self, seed: int) -> Recorder:
+        model, counts = self._model, Counts(self._data.groupings, int(self._model.n_components))
+        posterior = model.posterior(self._data, counts, np.random.default_rng(seed))
+        terms = regularizing.build_terms(self._regularizers, counts, model.name, posterior.terms)
+        chain = Chain(
+            posterior,
+            terms,
+            seed=seed,
+            burn_in=self._burn_in,
+            sampler=model.sampler,
+            block_axes=model.block_axes(counts, terms),
+            block_every=model.block_every,
+        )
+        return Recorder(chain, model.n_sweeps, model.trace_every)
+
+    def sweeps(self) -> Iterator[Progress]:
+        first, n_sweeps = self.recorders[0], self._model.n_sweeps
+        n_threads = min((os.cpu_count() or 1) if self._model.n_jobs == -1 else self._model.n_jobs, len(self.recorders))
+        with ThreadPoolExecutor(n_threads) as pool:
+            while first.chain.sweep < n_sweeps:
+                # BLAS threads would spin against the samplers, and their number could change a refit's rounding.
+                with _thread_pools().limit(limits=1, user_api="blas"):
+                    list((pool.map if n_threads > 1 else map)(Recorder.step, self.recorders))
+                sweep = first.chain.sweep
+                traced = first.trace[-1] if first.trace and first.trace[-1]["sweep"] == sweep else {}
+                stage = "burn-in" if sweep <= self._burn_in else "averaging"
+                yield Progress(stage, sweep, n_sweeps, traced, self.snapshot)
+
+    def estimates(self, warn: bool = True) -> list[Estimate]:
+        """The best chain first, by its log joint after burn-in."""
+
+        def log_joint(recorder: Recorder) -> float:
+            return float(np.mean([row["log_joint"] for row in recorder.trace if row["sweep"] > self._burn_in]))
+
+        ranked = sorted(self.recorders, key=log_joint, reverse=True)
+        reports = [regularizing.reached(self._regularizers, recorder) for recorder in ranked]
+        if warn:
+            regularizing.warn_of_misses(ranked[0], reports[0])
+        return [recorder.estimate(report) for recorder, report in zip(ranked, reports, strict=True)]
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        return self._identity() | {
+            f"chain{number}/{key}": value
+            for number, recorder in enumerate(self.recorders)
+            for key, value in recorder.snapshot().items()
+        }
+
+    def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
+        for what, value in self._identity().items():
+            if str(snapshot.get(what)) != str(value):
+                raise InputError(f"The snapshot can't be resumed: it was taken with different {what}.")
+        for number, recorder in enumerate(self.recorders):
+            prefix = f"chain{number}/"
+            recorder.restore({key.removeprefix(prefix): v for key, v in snapshot.items() if key.startswith(prefix)})
+
+    def _identity(self) -> dict[str, np.ndarray]:
+        model = self._model
+        shape = [model.name, model.n_components, model.n_sweeps, self._burn_in, model.n_chains, *self._regularizers]
+        return {
+            "data": np.array(self._data.digest()),
+            "settings": np.array(" ".join(map(str, shape))),
+            "seed": np.array(self._seed),
+        }

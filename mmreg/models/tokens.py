@@ -1,0 +1,91 @@
+"""From what users pass as X to checked counts, and from counts to one site per token."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mmreg.engine.counts import MOST_SITES, Grouping
+from mmreg.errors import InputError
+
+
+def materialize(X: Any) -> Any:
+    """A generator or a streamed corpus as a list, so that it can be looked at twice."""
+    is_ready = hasattr(X, "shape") or hasattr(X, "__array__") or isinstance(X, str | bytes | Mapping | Set)
+    return list(X) if isinstance(X, Iterable) and not is_ready else X
+
+
+def is_text(X: Any) -> bool:
+    """True for texts and lists of tokens, and for near misses, which the tokenizer explains best."""
+    if isinstance(X, pd.DataFrame):
+        return any(isinstance(value, str) for value in X.head(1).to_numpy().ravel())
+    if isinstance(X, str | bytes | Mapping | Set):
+        return True
+    if not isinstance(X, list | pd.Series | pd.Index | np.ndarray | pd.api.extensions.ExtensionArray):
+        return False
+    if isinstance(X, np.ndarray) and X.dtype.kind not in "OUT":
+        return False
+    return isinstance(next(_first_items(X), ""), str) and len(X) > 0
+
+
+def _first_items(documents: Any) -> Iterator[Any]:
+    for document in documents:
+        if isinstance(document, list | tuple | np.ndarray):
+            yield from document[:1]
+        elif not pd.api.types.is_scalar(document) or not pd.isna(document):
+            yield document
+
+
+def from_pairs(X: Any, n_words: int | None) -> Any:
+    """A gensim corpus, with (word number, count) pairs, as a matrix. Anything else is returned as it is."""
+    if not isinstance(X, list) or not isinstance(next(_first_items(X), None), tuple):
+        return X
+    pairs = [pair for document in X for pair in document]
+    if not all(isinstance(p, tuple) and len(p) == 2 and all(isinstance(n, Real) for n in p) for p in pairs):
+        raise InputError("Each document of a gensim corpus must be a list of (word number, count) pairs.")
+    words, counts = np.array(pairs, float).T
+    n_words = n_words or int(words.max()) + 1
+    if (words % 1).any() or words.min() < 0 or words.max() >= n_words:
+        raise InputError(f"The corpus has word numbers that aren't among 0 to {n_words - 1}.")
+    rows = np.repeat(np.arange(len(X)), [len(document) for document in X])
+    return sparse.csr_array((counts, (rows, words.astype(np.int64))), shape=(len(X), n_words))
+
+
+def whole_counts(X: Any) -> sparse.csr_array:
+    """A numeric matrix as int32 counts, with each row's words in order."""
+    counts = sparse.csr_array(X)
+    try:
+        counts.check_format()
+    except ValueError as error:
+        raise InputError(f"X is a malformed sparse matrix: {error}.") from None
+    values = counts.data
+    if values.size and values.min() < 0:
+        raise InputError(f"Negative values in data: X must hold counts, but it has {values.min():g}.")
+    if values.dtype.kind == "f" and (fractions := values[values % 1 != 0]).size:
+        raise InputError(
+            f"X must hold whole counts, but it has {fractions[0]:g}. Use CountVectorizer, not tf-idf, or pass the texts."
+        )
+    if (n_tokens := values.sum(dtype=float)) > MOST_SITES:
+        raise InputError(f"X has {n_tokens:,.0f} tokens, and the limit is {MOST_SITES:,}.")
+    if counts.dtype != np.int32 or not counts.has_canonical_format or not values.all():
+        counts = counts.astype(np.int32, copy=True)
+        counts.sum_duplicates()
+        counts.eliminate_zeros()
+    return counts
+
+
+def token_groupings(X: sparse.csr_array, vocabulary: Sequence[Any] | np.ndarray) -> dict[str, Grouping]:
+    """Sites run document by document, and within one, word by word."""
+    docs = np.repeat(np.arange(X.shape[0], dtype=np.uint32), X.sum(axis=1))
+    words = np.repeat(X.indices.astype(np.uint32), X.data)
+    return {"doc": Grouping(docs, range(X.shape[0])), "word": Grouping(words, vocabulary)}
+
+
+def batches(X: sparse.csr_array, n_components: int, budget: int = 2**22) -> Iterator[sparse.csr_array]:
+    """Consecutive rows, with about `budget` tokens and table cells in each batch."""
+    cost = np.cumsum(X.sum(axis=1) + n_components)
+    edges = np.unique([0, *(np.flatnonzero(np.diff(cost // budget)) + 1), X.shape[0]])
+    return (X[first:end] for first, end in zip(edges, edges[1:], strict=False))  # noqa: RUF007

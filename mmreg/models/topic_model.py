@@ -1,0 +1,173 @@
+"""What models of documents share: reading texts or counts, topics, and the proportions of new documents."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import TransformerMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mmreg.data.tokenizer import Tokenizer
+from mmreg.errors import InputError, PluginError
+from mmreg.evaluation import perplexity as completion
+from mmreg.evaluation import topics
+from mmreg.models import inference, tokens
+from mmreg.models.base import Model
+from mmreg.models.data import Data, groupings_from_columns, require_room
+from mmreg.models.regularizing import by_label
+from mmreg.models.results import Estimate
+from mmreg.settings import require_whole
+
+
+class TopicModel(TransformerMixin, Model):
+    """A model with a `doc` and a `word` axis, whose priors its `posterior` sets.
+
+    X is a documents × words matrix of counts, a gensim corpus, or a list or column of texts or of token lists.
+    `fit` also takes `vocabulary`, the words of a matrix's columns, and `groupings`, columns with a value for each
+    document, each of which becomes an axis.
+    """
+
+    reads = "documents"
+
+    tokenizer: Tokenizer | None = None
+    """How texts are read; None is `Tokenizer()`."""
+    n_inference_sweeps: int = 100
+    """Sweeps over each new document. The first quarter is burn-in."""
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_whole("n_inference_sweeps", self.n_inference_sweeps, 1)
+        if not isinstance(self.tokenizer, Tokenizer | None):
+            raise InputError(f"tokenizer must be an mmreg.Tokenizer, not {self.tokenizer!r}.")
+
+    def prepare(self, X: Any, y: Any, *, vocabulary: Any = None, groupings: Any = None) -> Data:  # type: ignore[override]
+        counts = self._learn_words(tokens.materialize(X), vocabulary)
+        if counts.nnz == 0:
+            raise InputError("No words are left: every document is empty.")
+        require_room(int(counts.sum()), sum(counts.shape), 2, self.n_components, self.n_chains)
+        axes = tokens.token_groupings(counts, self.vocabulary_)
+        return Data(axes if groupings is None else axes | groupings_from_columns(groupings, "doc", axes))
+
+    def _learn_words(self, X: Any, vocabulary: Any) -> sparse.csr_array:
+        self.tokenizer_ = None
+        if tokens.is_text(X):
+            if vocabulary is not None:
+                raise InputError("vocabulary names the columns of a count matrix. For texts, set the tokenizer.")
+            self.tokenizer_ = Tokenizer() if self.tokenizer is None else clone(self.tokenizer)
+            counts = tokens.whole_counts(self.tokenizer_.fit_transform(X))
+            self.vocabulary_, self.n_features_in_ = self.tokenizer_.vocabulary_, counts.shape[1]
+            return counts
+        counts = self._check_counts(tokens.from_pairs(X, None if vocabulary is None else len(vocabulary)), reset=True)
+        require_room(0, sum(counts.shape), 2, self.n_components, self.n_chains)
+        if vocabulary is None:
+            vocabulary = getattr(self, "feature_names_in_", range(counts.shape[1]))
+        elif hasattr(vocabulary, "keys"):  # gensim maps numbers to words, scikit-learn words to numbers
+            by_number = isinstance(next(iter(vocabulary.values())), str)
+            vocabulary = (
+                [vocabulary[n] for n in sorted(vocabulary)] if by_number else sorted(vocabulary, key=vocabulary.get)
+            )
+        if len(vocabulary) != counts.shape[1]:
+            raise InputError(f"The vocabulary has {len(vocabulary):,} words, but X has {counts.shape[1]:,} columns.")
+        self.vocabulary_ = np.array([str(word) for word in vocabulary], object)
+        return counts
+
+    def _check_counts(self, X: Any, reset: bool) -> sparse.csr_array:
+        try:
+            return tokens.whole_counts(validate_data(self, X, accept_sparse="csr", reset=reset))
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    def count_words(self, X: Any) -> sparse.csr_array:
+        """New documents as counts over `vocabulary_`. Unseen words are skipped."""
+        check_is_fitted(self)
+        X = tokens.materialize(X)
+        if isinstance(X, list) and not any(np.size(document) for document in X if not isinstance(document, str)):
+            if not any(isinstance(document, str) for document in X):
+                return sparse.csr_array((len(X), len(self.vocabulary_)), dtype=np.int32)
+        if not tokens.is_text(X):
+            return self._check_counts(tokens.from_pairs(X, len(self.vocabulary_)), reset=False)
+        if self.tokenizer_ is None:
+            raise InputError("This model was fitted on counts, so it can't read texts. Pass counts of the same words.")
+        return tokens.whole_counts(self.tokenizer_.transform(X))
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Documents × K proportions. A row sums to 1, and depends on no other row."""
+        return self.infer(self.count_words(X), self.best_chain_)
+
+    def infer(self, counts: sparse.csr_array, chain: Estimate) -> np.ndarray:
+        """The proportions of `count_words`' result, under the topics of one of `chains_`."""
+        if counts.shape[1] != len(self.vocabulary_):
+            raise InputError(f"Expected counts of {len(self.vocabulary_):,} words, not {counts.shape[1]:,}.")
+        counts, alpha = tokens.whole_counts(counts), chain.priors["doc"]
+        if not (alpha.all() and chain.priors["word"].all()):
+            raise PluginError(
+                f'{self.name} must set counts["doc"].prior and counts["word"].prior to read new documents.'
+            )
+        carried = {label: r.for_new_documents() for label, r in by_label(self.regularizers).items()}
+        regularizers = {label: r for label, r in carried.items() if r is not None}
+        if unknown := regularizers.keys() - chain.regularizers.keys():
+            raise InputError(f"This model wasn't fitted with the regularizer {min(unknown)}. Fit it again.")
+        require_room(int(counts.sum(axis=1).max(initial=0)), 0, 2, len(alpha))
+        table, parts = inference.topic_table(_components(chain)), [np.zeros((0, len(alpha)))]
+        for batch in tokens.batches(counts, len(alpha)):
+            sampler = inference.start_chain(
+                batch,
+                table,
+                alpha,
+                regularizers,
+                seed=self.seed_,
+                burn_in=self.n_inference_sweeps // 4,
+                sampler=self.sampler,
+                block_moves=self.block_moves,
+                block_every=self.block_every,
+                full_strengths={label: chain.regularizers[label]["strength"] for label in regularizers},
+            )
+            parts.append(inference.mean_proportions(sampler, self.n_inference_sweeps))
+        return np.concatenate(parts)
+
+    def perplexity(self, X: Any) -> float:
+        """By document completion: half of each document's tokens give its proportions, and the rest are scored."""
+        observed, held_out = completion.split_tokens(self.count_words(X), self.seed_)
+        return completion.perplexity(held_out, self.infer(observed, self.best_chain_), self.components_)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean log-likelihood of a held-out token, so higher is better."""
+        return -float(np.log(self.perplexity(X)))
+
+    def top_words(self, n_words: int = 10) -> list[list[str]]:
+        """Each topic's most probable words."""
+        require_whole("n_words", n_words, 1)
+        return [list(self.vocabulary_[row]) for row in topics.top_words(self.components_, n_words)]
+
+    @property
+    def components_(self) -> np.ndarray:
+        """K × V, the topics' distributions over words."""
+        return _components(self.best_chain_)
+
+    @property
+    def doc_topics_(self) -> np.ndarray:
+        """The training documents' proportions, as sampled. A supervised model's have seen the targets."""
+        return self.best_chain_.proportions("doc")
+
+    @property
+    def alpha_(self) -> np.ndarray:
+        return self.best_chain_.priors["doc"]
+
+    @property
+    def gamma_(self) -> float:
+        return float(self.best_chain_.priors["word"][0])
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
+        return np.array([f"{self.name}{k}" for k in range(len(self.alpha_))], object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        return tags
+
+
+def _components(chain: Estimate) -> np.ndarray:
+    smoothed = (chain.counts["word"] + chain.priors["word"]).T
+    return smoothed / smoothed.sum(axis=1, keepdims=True)

@@ -1,0 +1,36 @@
+"""All that a plugin needs. The built-in models and regularizers use nothing else of the engine."""
+
+from mmreg.engine.counts import Axis, Counts, Grouping, table
+from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row
+from mmreg.engine.kernels import compile_kernel
+from mmreg.engine.samplers import draw_weighted
+from mmreg.engine.streams import uniform
+from mmreg.engine.terms import Clamp, Draw, Goal, Guide, Move, Posterior, Term
+from mmreg.engine.translate import allocating
+from mmreg.plugins.base import Regularizer
+from mmreg.plugins.hooks import hookimpl
+from mmreg.plugins.registry import describe_failure
+
+__all__ = [
+    "Axis",
+    "Clamp",
+    "Counts",
+    "Draw",
+    "Goal",
+    "Grouping",
+    "Guide",
+    "Move",
+    "Posterior",
+    "Regularizer",
+    "Term",
+    "allocating",
+    "compile_kernel",
+    "describe_failure",
+    "draw_dense",
+    "draw_weighted",
+    "hookimpl",
+    "lane_buffer",
+    "prefetch_row",
+    "table",
+    "uniform",
+]

@@ -1,0 +1,68 @@
+"""Entropy regularizers: each draws the entropy, in bits, of a group's counts towards a target."""
+
+import math
+from dataclasses import field, replace
+from typing import Self
+
+from mmreg.plugins import Counts, Regularizer, Term
+from mmreg.regularizers.aggregate import Aggregate
+from mmreg.regularizers.sums import Sum
+from mmreg.settings import require_positive
+
+entropy = Sum(
+    each=lambda count: count * math.log2(count) if count > 0 else 0.0,
+    finish=lambda total, size: math.log2(size) - total / size,
+)
+
+
+class _LowEntropy(Regularizer):
+    variance: float = field(default=0.5, kw_only=False)
+    """Smaller is tighter."""
+    mean: float | None = None
+    """Tune the variance during burn-in until the mean entropy of the raw counts is this many bits."""
+    smoothed: bool = False
+    """Add the model's prior to the counts first."""
+
+    def term(self, counts: Counts) -> Term:
+        require_positive("variance", self.variance)
+        return Aggregate(entropy, self.over, 0.0, self.variance, mean=self.mean, smoothed=self.smoothed).term(counts)
+
+
+class WordEntropy(_LowEntropy):
+    """Keeps each word to few topics."""
+
+    name = "word"
+    over = "word"
+
+
+class DocEntropy(_LowEntropy):
+    """Keeps each document, new ones too, to few topics."""
+
+    name = "doc"
+    over = "doc"
+    variance: float = field(default=0.2, kw_only=False)
+    smoothed: bool = True
+
+    def for_new_documents(self) -> Self:
+        return replace(self, mean=None)
+
+
+class NodeEntropy(_LowEntropy):
+    """Keeps each node to few roles."""
+
+    name = "node"
+    over = "node"
+
+
+class Balance(Regularizer):
+    """Evens out the components' sizes."""
+
+    variance: float = field(default=0.01, kw_only=False)
+    """Smaller is tighter. It is divided by the number of sites, since one site moves the entropy that much less."""
+    mean: float | None = None
+    """Tune the variance during burn-in until the entropy of the sizes is this many bits. Even sizes give log₂K."""
+
+    def term(self, counts: Counts) -> Term:
+        require_positive("variance", self.variance)
+        target, variance = math.log2(counts.n_components), self.variance / counts.n_sites
+        return replace(Aggregate(entropy, "all", target, variance, mean=self.mean).term(counts), ramp_from=0.001)

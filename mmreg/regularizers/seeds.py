@@ -1,0 +1,90 @@
+"""Named components, held in place by lists of their words or nodes."""
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmreg.errors import InputError, MmregWarning
+from mmreg.plugins import Axis, Clamp, Counts, Regularizer, Term
+from mmreg.regularizers.groups import index_of
+from mmreg.settings import require_positive
+
+
+class _Seeds(NamedTuple):
+    axis: Axis
+    rows: np.ndarray  # (groups,) each group's row of `bonus`; row 0 is for groups that aren't seeds
+    bonus: np.ndarray  # (seeds + 1, K) the log of the boost
+
+
+class Seeds(Regularizer):
+    """Names the first components, and draws each one's seed words or nodes to it all through sampling."""
+
+    components: Mapping[str, Sequence[Any]] = field(kw_only=False)
+    """Each name with its seeds, as in {"space": ["nasa", "orbit"]}. The first name is component 0, and so on."""
+    boost: float = 100.0
+    """How many times likelier a seed is under its own component than it would be."""
+    clamp: bool = False
+    """Allow a seed no other component at all."""
+
+    def component_names(self) -> list[str]:
+        return [str(name) for name in self.components]
+
+    def term(self, counts: Counts) -> Term:
+        require_positive("boost", self.boost)
+        axis_name = "node" if "node" in counts.axes else "word"
+        axis, seeded = counts[axis_name], self._find(counts, axis_name)
+        groups = np.flatnonzero(seeded.any(axis=1))
+        rows = np.zeros(len(seeded), np.uint32)
+        rows[groups] = np.arange(1, len(groups) + 1)
+        bonus = np.vstack([np.zeros(counts.n_components), seeded[groups] * math.log(self.boost)])
+        return Term(
+            state=_Seeds(axis, rows, bonus),
+            log_weight=_log_weight,
+            log_density=_log_density,
+            local_to=axis_name,
+            clamp=Clamp(axis_name, seeded | (rows == 0)[:, None]) if self.clamp else None,
+            ramp_from=None,  # once topics have formed, it is too late to say which is which
+            measure=lambda: float(axis.counts[seeded].sum() / axis.sizes[groups].sum()),
+        )
+
+    def _find(self, counts: Counts, axis_name: str) -> np.ndarray:
+        """groups × K, true where the group is a seed of the component."""
+        lists = self.components
+        if not isinstance(lists, Mapping) or not lists or any(np.ndim(seeds) != 1 for seeds in lists.values()):
+            raise InputError(f'components must be like {{"space": ["nasa", "orbit"]}}, not {lists!r:.80}.')
+        if len(lists) > counts.n_components:
+            raise InputError(f"there are {len(lists)} lists of seeds, but n_components is {counts.n_components}.")
+        sizes = counts[axis_name].sizes
+        index = {name: group for name, group in index_of(counts.names[axis_name]).items() if sizes[group]}
+        seeded, missing = np.zeros(counts[axis_name].counts.shape, bool), []
+        for k, (name, seeds) in enumerate(lists.items()):
+            for seed in map(str, seeds):
+                group = index.get(seed, index.get(seed.lower()) if axis_name == "word" else None)
+                if group is None:
+                    missing.append(seed)
+                else:
+                    seeded[group, k] = True
+            if not seeded[:, k].any():
+                raise InputError(f"none of the seeds of {name!r} is a {axis_name} in the data: {list(seeds)}.")
+        if missing:
+            message = f"These seeds aren't among the data's {axis_name}s, and were skipped: {', '.join(missing)}."
+            warnings.warn(message, MmregWarning, stacklevel=2)
+        return seeded
+
+
+def _log_weight(state: _Seeds, site: int, old: int, new: int) -> float:
+    row = state.rows[state.axis.groups[site]]
+    return state.bonus[row, new] - state.bonus[row, old]
+
+
+def _log_density(state: _Seeds) -> float:
+    total = 0.0
+    for group in range(len(state.rows)):
+        if state.rows[group]:
+            for k in range(state.bonus.shape[1]):
+                total += state.axis.counts[group, k] * state.bonus[state.rows[group], k]
+    return total
