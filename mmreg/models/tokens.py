@@ -1,7 +1,8 @@
 """From what users pass as X to checked counts, and from counts to one site per token."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from numbers import Real
+from itertools import pairwise
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,24 @@ def is_text(X: Any) -> bool:
     if isinstance(X, np.ndarray) and X.dtype.kind not in "OUT":
         return False
     return isinstance(next(_first_items(X), ""), str) and len(X) > 0
+
+
+def has_no_entries(X: Any) -> bool:
+    """True for no documents, or only empty lists, which could as well be token lists as a gensim corpus."""
+    return isinstance(X, list | pd.Series) and all(isinstance(d, list | tuple) and not d for d in X)
+
+
+def word_list(vocabulary: Any) -> list[Any]:
+    """The words in the order of their columns. gensim maps numbers to words, and scikit-learn words to numbers."""
+    if isinstance(vocabulary, Mapping):
+        by_number = all(isinstance(key, Integral) for key in vocabulary)
+        words = dict(vocabulary.items()) if by_number else {number: word for word, number in vocabulary.items()}
+        if words.keys() != set(range(len(vocabulary))):
+            raise InputError(f"The vocabulary must number its words from 0 to {len(vocabulary) - 1}, each once.")
+        return [words[number] for number in range(len(words))]
+    if isinstance(vocabulary, str | bytes | Set) or not isinstance(vocabulary, Iterable):
+        raise InputError(f"vocabulary must list the columns' words in order, not be a {type(vocabulary).__name__}.")
+    return list(vocabulary)
 
 
 def _first_items(documents: Any) -> Iterator[Any]:
@@ -66,7 +85,7 @@ def whole_counts(X: Any) -> sparse.csr_array:
         raise InputError(f"Negative values in data: X must hold counts, but it has {values.min():g}.")
     if values.dtype.kind == "f" and (fractions := values[values % 1 != 0]).size:
         raise InputError(
-            f"X must hold whole counts, but it has {fractions[0]:g}. Use CountVectorizer, not tf-idf, or pass the texts."
+            f"X must hold whole counts, but it has {fractions[0]:g}. Pass the texts or their counts, not tf-idf."
         )
     if (n_tokens := values.sum(dtype=float)) > MOST_SITES:
         raise InputError(f"X has {n_tokens:,.0f} tokens, and the limit is {MOST_SITES:,}.")
@@ -88,4 +107,4 @@ def batches(X: sparse.csr_array, n_components: int, budget: int = 2**22) -> Iter
     """Consecutive rows, with about `budget` tokens and table cells in each batch."""
     cost = np.cumsum(X.sum(axis=1) + n_components)
     edges = np.unique([0, *(np.flatnonzero(np.diff(cost // budget)) + 1), X.shape[0]])
-    return (X[first:end] for first, end in zip(edges, edges[1:], strict=False))  # noqa: RUF007
+    return (X[first:end] for first, end in pairwise(edges))

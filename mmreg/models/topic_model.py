@@ -1,6 +1,5 @@
 """What models of documents share: reading texts or counts, topics, and the proportions of new documents."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,16 +11,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, PluginError
 from mmreg.evaluation import perplexity as completion
-from mmreg.evaluation import topics
 from mmreg.models import inference, tokens
-from mmreg.models.base import Model
 from mmreg.models.data import Data, groupings_from_columns, require_room
+from mmreg.models.fitted_topics import components_of
 from mmreg.models.regularizing import by_label
 from mmreg.models.results import Estimate
+from mmreg.models.topic_tables import TopicTables
 from mmreg.settings import require_whole
 
 
-class TopicModel(TransformerMixin, Model):
+class TopicModel(TransformerMixin, TopicTables):
     """A model with a `doc` and a `word` axis, whose priors its `posterior` sets.
 
     X is a documents × words matrix of counts, a gensim corpus, or a list or column of texts or of token lists.
@@ -57,20 +56,17 @@ class TopicModel(TransformerMixin, Model):
                 raise InputError("vocabulary names the columns of a count matrix. For texts, set the tokenizer.")
             self.tokenizer_ = Tokenizer() if self.tokenizer is None else clone(self.tokenizer)
             counts = tokens.whole_counts(self.tokenizer_.fit_transform(X))
-            self.vocabulary_, self.n_features_in_ = self.tokenizer_.vocabulary_, counts.shape[1]
+            self.n_features_in_ = counts.shape[1]
+            self._keep_vocabulary(self.tokenizer_.vocabulary_)
             return counts
+        vocabulary = None if vocabulary is None else tokens.word_list(vocabulary)
         counts = self._check_counts(tokens.from_pairs(X, None if vocabulary is None else len(vocabulary)), reset=True)
         require_room(0, sum(counts.shape), 2, self.n_components, self.n_chains)
         if vocabulary is None:
             vocabulary = getattr(self, "feature_names_in_", range(counts.shape[1]))
-        elif hasattr(vocabulary, "keys"):  # gensim maps numbers to words, scikit-learn words to numbers
-            by_number = isinstance(next(iter(vocabulary.values())), str)
-            vocabulary = (
-                [vocabulary[n] for n in sorted(vocabulary)] if by_number else sorted(vocabulary, key=vocabulary.get)
-            )
         if len(vocabulary) != counts.shape[1]:
             raise InputError(f"The vocabulary has {len(vocabulary):,} words, but X has {counts.shape[1]:,} columns.")
-        self.vocabulary_ = np.array([str(word) for word in vocabulary], object)
+        self._keep_vocabulary(vocabulary)
         return counts
 
     def _check_counts(self, X: Any, reset: bool) -> sparse.csr_array:
@@ -83,9 +79,8 @@ class TopicModel(TransformerMixin, Model):
         """New documents as counts over `vocabulary_`. Unseen words are skipped."""
         check_is_fitted(self)
         X = tokens.materialize(X)
-        if isinstance(X, list) and not any(np.size(document) for document in X if not isinstance(document, str)):
-            if not any(isinstance(document, str) for document in X):
-                return sparse.csr_array((len(X), len(self.vocabulary_)), dtype=np.int32)
+        if tokens.has_no_entries(X):
+            return sparse.csr_array((len(X), len(self.vocabulary_)), dtype=np.int32)
         if not tokens.is_text(X):
             return self._check_counts(tokens.from_pairs(X, len(self.vocabulary_)), reset=False)
         if self.tokenizer_ is None:
@@ -110,7 +105,7 @@ class TopicModel(TransformerMixin, Model):
         if unknown := regularizers.keys() - chain.regularizers.keys():
             raise InputError(f"This model wasn't fitted with the regularizer {min(unknown)}. Fit it again.")
         require_room(int(counts.sum(axis=1).max(initial=0)), 0, 2, len(alpha))
-        table, parts = inference.topic_table(_components(chain)), [np.zeros((0, len(alpha)))]
+        table, parts = inference.topic_table(components_of(chain)), [np.zeros((0, len(alpha)))]
         for batch in tokens.batches(counts, len(alpha)):
             sampler = inference.start_chain(
                 batch,
@@ -136,38 +131,7 @@ class TopicModel(TransformerMixin, Model):
         """The mean log-likelihood of a held-out token, so higher is better."""
         return -float(np.log(self.perplexity(X)))
 
-    def top_words(self, n_words: int = 10) -> list[list[str]]:
-        """Each topic's most probable words."""
-        require_whole("n_words", n_words, 1)
-        return [list(self.vocabulary_[row]) for row in topics.top_words(self.components_, n_words)]
-
-    @property
-    def components_(self) -> np.ndarray:
-        """K × V, the topics' distributions over words."""
-        return _components(self.best_chain_)
-
-    @property
-    def doc_topics_(self) -> np.ndarray:
-        """The training documents' proportions, as sampled. A supervised model's have seen the targets."""
-        return self.best_chain_.proportions("doc")
-
-    @property
-    def alpha_(self) -> np.ndarray:
-        return self.best_chain_.priors["doc"]
-
-    @property
-    def gamma_(self) -> float:
-        return float(self.best_chain_.priors["word"][0])
-
-    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
-        return np.array([f"{self.name}{k}" for k in range(len(self.alpha_))], object)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
-
-
-def _components(chain: Estimate) -> np.ndarray:
-    smoothed = (chain.counts["word"] + chain.priors["word"]).T
-    return smoothed / smoothed.sum(axis=1, keepdims=True)
