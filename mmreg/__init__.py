@@ -2,12 +2,13 @@
 
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning, PluginError
-from mmreg.models import LDA, SLDA
+from mmreg.models import LDA, MMSB, SLDA, SparseMMSB
 from mmreg.plugins import Regularizer, hookimpl
 from mmreg.regularizers import Aggregate, Balance, DocEntropy, NodeEntropy, Seeds, Sum, WordEntropy
 
 __all__ = [
     "LDA",
+    "MMSB",
     "SLDA",
     "Aggregate",
     "Balance",
@@ -18,6 +19,7 @@ __all__ = [
     "PluginError",
     "Regularizer",
     "Seeds",
+    "SparseMMSB",
     "Sum",
     "Tokenizer",
     "WordEntropy",

@@ -3,6 +3,9 @@
 from mmreg.models.base import Model
 from mmreg.models.data import Data
 from mmreg.models.dirichlet import emission_term, mixture_term
+from mmreg.models.graphs.graph_model import GraphModel
+from mmreg.models.graphs.mmsb import MMSB
+from mmreg.models.graphs.sparse_mmsb import SparseMMSB
 from mmreg.models.lda import LDA
 from mmreg.models.slda import SLDA
 from mmreg.models.token_draw import token_draw, token_guides
@@ -11,9 +14,12 @@ from mmreg.plugins import hookimpl
 
 __all__ = [
     "LDA",
+    "MMSB",
     "SLDA",
     "Data",
+    "GraphModel",
     "Model",
+    "SparseMMSB",
     "TopicModel",
     "emission_term",
     "mixture_term",
@@ -24,4 +30,4 @@ __all__ = [
 
 @hookimpl
 def mmreg_models() -> list[type]:
-    return [LDA, SLDA]
+    return [LDA, SLDA, MMSB, SparseMMSB]

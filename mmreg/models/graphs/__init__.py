@@ -1,0 +1,1 @@
+"""Models of networks, in which each end of a pair of nodes takes a role."""
