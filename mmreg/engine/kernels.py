@@ -1,22 +1,19 @@
 """Compiles a function for given arguments, once per machine, and explains in a few lines when it can't."""
 
-import re
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import errors
 
+from mmreg.engine.failures import explain
 from mmreg.engine.translate import OPTIONS, digest, translate
 from mmreg.errors import PluginError
 
 _dispatchers: dict[str, Any] = {}
 _lock = threading.Lock()
-_LIBRARY_FOLDERS = [Path(__file__).parents[1], Path(numba.__file__).parent, Path(np.__file__).parent]
 _target: Any = None
 
 
@@ -44,8 +41,8 @@ def compile_kernel(
                 dispatcher = numba.njit(entry, cache=cache, nogil=True, _nrt=True, **OPTIONS)
                 dispatcher.compile((numba.types.Tuple(signature),))
                 _dispatchers[key] = dispatcher
-    except (errors.NumbaError, errors.UnsupportedBytecodeError, ValueError, RuntimeError, TypeError) as error:
-        raise PluginError(f"{owner} can't be compiled: {_explain(error)}") from None
+    except Exception as error:  # numba fails with errors of every kind
+        raise PluginError(f"{owner} can't be compiled: {explain(error, function)}") from None
     [compiled] = _dispatchers[key].overloads.values()
     call = compiled.entry_point
     return lambda *args: call(fixed + args)
@@ -68,18 +65,3 @@ def _is_importable(kind: Any) -> bool:
         return True
     named = getattr(kind, "instance_class", tuple)
     return named.__module__ != "__main__" and "<locals>" not in named.__qualname__ and all(map(_is_importable, kind))
-
-
-def _explain(error: Exception) -> str:
-    """The innermost cause in numba's report, and the first place in it that isn't a library's."""
-    report = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    if "NRT required but not enabled" in report or "NRT is not enabled" in report:
-        cause = "it creates an array. Keep a buffer in its state, or decorate it with @mmreg.plugins.allocating"
-    else:
-        lines = [line.strip() for line in report.splitlines() if line.strip()]
-        causes = [line for line in lines if not line.startswith(("Failed in nopython", "During:"))]
-        cause = " ".join(causes[:2]) if causes[0].endswith(":") else causes[0]
-    for file, line in re.findall(r'File "(.+?)", line (\d+)', report):
-        if not any(Path(file).resolve().is_relative_to(folder) for folder in _LIBRARY_FOLDERS):
-            return f"{cause.rstrip('.')} ({file}, line {line})."
-    return cause

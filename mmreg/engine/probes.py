@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mmreg.engine.counts import Counts
+from mmreg.engine.failures import where_defined as where_defined
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.terms import Term, no_refresh
 
@@ -45,8 +46,3 @@ class Probe:
 
     def _compile(self, function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
         return compile_kernel(function, self.term.state, owner=self.name, **options)
-
-
-def where_defined(function: Callable[..., Any]) -> str:
-    code = getattr(function, "py_func", function).__code__
-    return f"{code.co_filename}, line {code.co_firstlineno}"

@@ -8,8 +8,9 @@ import dis
 import hashlib
 import uuid
 from collections.abc import Callable, Iterator
+from dataclasses import is_dataclass
 from pathlib import Path
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
 import numba
@@ -42,7 +43,8 @@ class Translation(NamedTuple):
 
 def allocating(function: Function) -> Function:
     """Let a function that runs inside a sweep, and all that it calls, create arrays. Without this it runs faster."""
-    function.mmreg_allocates = True  # type: ignore[attr-defined]
+    if isinstance(function, FunctionType) or is_jitted(function):
+        vars(function)["mmreg_allocates"] = True
     return function
 
 
@@ -56,13 +58,16 @@ def translate(value: Any, allocates: bool, callers: tuple[Any, ...] = (), names:
         return _translate_function(value.py_func, allocates or hasattr(value, "mmreg_allocates"), callers)
     if value is None or isinstance(value, bool | int | float | complex | str | bytes | np.generic | np.dtype):
         return Translation(value, repr(value))
+    if isinstance(value, list) and all(isinstance(item, int | float | np.number) for item in value):
+        value = np.array(value)
     if isinstance(value, np.ndarray):
         frozen = value.copy()
         small = frozen.nbytes <= 10**6  # numba refers to a larger one by its address in this process
         return Translation(frozen, digest(value.dtype, value.shape, hashlib.sha256(frozen.tobytes()).digest()), small)
     if isinstance(value, tuple):
         items = [translate(item, allocates, callers) for item in value]
-        return _combine(value, items, getattr(value, "_fields", ()))
+        rebuilt = getattr(value, "_make", tuple)(item.value for item in items)
+        return _combine(rebuilt, items, getattr(value, "_fields", ()))
     home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""
     if isinstance(value, np.ufunc) or (home.partition(".")[0] in _KNOWN_TO_NUMBA and _is_library_object(value)):
         return Translation(value, digest(home, getattr(value, "__name__", None) or repr(value)))
@@ -70,8 +75,8 @@ def translate(value: Any, allocates: bool, callers: tuple[Any, ...] = (), names:
         return Translation(value, digest(_VECTORS_SOURCE, value.__name__))
     if isinstance(value, FunctionType):
         return _translate_function(value, allocates, callers)
-    if isinstance(value, ModuleType):
-        return _translate_module(value, allocates, callers, names)
+    if isinstance(value, ModuleType | SimpleNamespace) or (is_dataclass(value) and hasattr(value, "__dict__")):
+        return _translate_namespace(value, allocates, callers, names)
     # There is no telling what this computes, so trust it only while this very object lives.
     _opaque_objects[id(value)] = value
     return Translation(value, digest(_PROCESS, id(value)), cacheable=False)
@@ -83,7 +88,7 @@ def _is_library_object(value: Any) -> bool:
 
 
 def _translate_function(function: FunctionType, allocates: bool, callers: tuple[Any, ...]) -> Translation:
-    code = function.__code__
+    code, default_values = _without_keyword_only(function)
     if function in callers:
         raise PluginError(f"{function.__name__} calls itself ({code.co_filename}, line {code.co_firstlineno}).")
     allocates = allocates or hasattr(function, "mmreg_allocates")
@@ -94,7 +99,7 @@ def _translate_function(function: FunctionType, allocates: bool, callers: tuple[
 
     scope = {name: inner(function.__globals__[name]) for name in _global_names(code) if name in function.__globals__}
     cells = [inner(cell.cell_contents) for cell in function.__closure__ or ()]
-    defaults = [inner(value) for value in function.__defaults__ or ()]
+    defaults = [inner(value) for value in default_values]
     whole = _combine(None, [*scope.values(), *cells, *defaults], _describe(code), list(scope), allocates)
     if whole.fingerprint not in _dispatchers:
         copy = FunctionType(
@@ -111,18 +116,30 @@ def _translate_function(function: FunctionType, allocates: bool, callers: tuple[
     return whole._replace(value=_dispatchers[whole.fingerprint])
 
 
-def _translate_module(
-    module: ModuleType, allocates: bool, callers: tuple[Any, ...], names: tuple[str, ...]
-) -> Translation:
-    """A stand-in that holds the attributes in use, so that `helpers.f(x)` works as `f(x)` does."""
+def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[Any, ...]]:
+    """The code and its defaults, with keyword-only arguments made ordinary ones, since numba misplaces them."""
+    code, keywords = function.__code__, function.__kwdefaults__ or {}
+    n_arguments = code.co_argcount + code.co_kwonlyargcount
+    added = [keywords.get(name) for name in code.co_varnames[code.co_argcount : n_arguments]]
+    return code.replace(co_argcount=n_arguments, co_kwonlyargcount=0), (*(function.__defaults__ or ()), *added)
+
+
+def _translate_namespace(space: Any, allocates: bool, callers: tuple[Any, ...], names: tuple[str, ...]) -> Translation:
+    """A module that holds the attributes in use, so that `helpers.f(x)` and `self.power` work as `f(x)` and 2 do."""
+    attributes, callers = vars(space), (*callers, space)
     used = {
-        name: translate(vars(module)[name], allocates, (*callers, module), names)
+        name: translate(attributes[name], allocates, callers, names)
         for name in dict.fromkeys(names)
-        if name in vars(module) and not (isinstance(vars(module)[name], ModuleType) and vars(module)[name] in callers)
+        if name in attributes
+        and (isinstance(attributes[name], FunctionType) or not _is_among(attributes[name], callers))
     }
-    stand_in = ModuleType(module.__name__)
+    stand_in = ModuleType(getattr(space, "__name__", type(space).__name__))
     vars(stand_in).update({name: item.value for name, item in used.items()})
     return _combine(stand_in, list(used.values()), list(used))
+
+
+def _is_among(value: Any, others: tuple[Any, ...]) -> bool:
+    return any(value is other for other in others)
 
 
 def _combine(value: Any, parts: list[Translation], *extras: Any) -> Translation:

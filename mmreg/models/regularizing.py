@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from mmreg.engine.counts import Counts
-from mmreg.engine.terms import Term
+from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.models.recorder import Recorder
 from mmreg.plugins.base import Regularizer
@@ -54,6 +55,18 @@ def build_terms(
         if not isinstance(terms[label], Term):
             raise PluginError(f"The regularizer {label} must return a Term from term(), not {terms[label]!r:.60}.")
     return terms
+
+
+def with_start(posterior: Posterior, regularizers: Mapping[str, Regularizer], seed: int) -> Posterior:
+    """The posterior with the first labels that its regularizers ask for."""
+    counts = posterior.counts
+    for regularizer in regularizers.values():
+        if type(regularizer).first_labels is not Regularizer.first_labels:
+            start = posterior.start
+            if start is None:
+                start = np.random.default_rng(seed).integers(counts.n_components, size=counts.n_sites, dtype=np.uint16)
+            posterior = replace(posterior, start=regularizer.first_labels(counts, start))
+    return posterior
 
 
 def reached(regularizers: Mapping[str, Regularizer], recorder: Recorder) -> dict[str, dict[str, float]]:

@@ -8,6 +8,7 @@ from mmreg.engine.streams import uniform
 from mmreg.engine.terms import Clamp, Draw, Goal, Guide, Move, Posterior, Term
 from mmreg.engine.translate import allocating
 from mmreg.plugins.base import Regularizer
+from mmreg.plugins.check import check_plugin
 from mmreg.plugins.hooks import hookimpl
 from mmreg.plugins.registry import describe_failure
 
@@ -24,6 +25,7 @@ __all__ = [
     "Regularizer",
     "Term",
     "allocating",
+    "check_plugin",
     "compile_kernel",
     "describe_failure",
     "draw_dense",

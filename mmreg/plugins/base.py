@@ -3,6 +3,8 @@
 import re
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from mmreg.engine.counts import Counts
 from mmreg.engine.terms import Term
 from mmreg.settings import Settings
@@ -26,6 +28,10 @@ class Regularizer(Plugin):
     def term(self, counts: Counts) -> Term:
         """This regularizer's factor in the target distribution. The counts aren't filled yet; the group sizes are."""
         raise NotImplementedError(f"{type(self).__name__} must define term(self, counts).")
+
+    def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
+        """Each site's label at the start of the chain, given the one that it would have had."""
+        return labels
 
     def label(self) -> str:
         """What reports call this instance."""

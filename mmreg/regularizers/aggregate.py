@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import field, replace
 from functools import cache
 from numbers import Real
+from types import FunctionType
 from typing import Any, Self
 
 import numpy as np
@@ -64,6 +65,8 @@ class Aggregate(Regularizer):
         if (variance < _SMALLEST_VARIANCE).any():
             raise InputError(f"variance must be a number above 0, not {np.nanmin(variance):g}.")
         chosen = chosen_groups(self.mask, names) & (axis.sizes > 0) & ~np.isnan(target + variance)
+        if self.mean is not None and len(np.unique(target[chosen])) > 1:
+            raise InputError("mean needs one target for all groups, since it tunes how near the mean comes to it.")
         _try_in_python(statistic, counts.n_components)
 
         build: Any = sum_term if isinstance(statistic, Sum) else function_term
@@ -93,7 +96,9 @@ class Aggregate(Regularizer):
                 statistic = pkgutil.resolve_name(statistic)
             except Exception as error:
                 raise PluginError(f"the statistic {statistic} can't be imported: {describe_failure(error)}.") from None
-        if not isinstance(statistic, Sum) and not hasattr(getattr(statistic, "py_func", statistic), "__code__"):
+        if callable(statistic) and getattr(statistic, "__module__", None) in ("builtins", "numpy"):
+            return lambda counts: statistic(counts)  # only calls to these can be compiled
+        if not isinstance(statistic, Sum) and not isinstance(getattr(statistic, "py_func", statistic), FunctionType):
             raise InputError(f"statistic must be a function written with def or lambda, or a Sum, not {statistic!r}.")
         return statistic
 

@@ -7,6 +7,7 @@ from dataclasses import field
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from mmreg.errors import InputError, MmregWarning
 from mmreg.plugins import Axis, Clamp, Counts, Regularizer, Term
@@ -35,8 +36,11 @@ class Seeds(Regularizer):
 
     def term(self, counts: Counts) -> Term:
         require_positive("boost", self.boost)
-        axis_name = "node" if "node" in counts.axes else "word"
-        axis, seeded = counts[axis_name], self._find(counts, axis_name)
+        axis_name = _seeded_axis(counts)
+        axis, (seeded, missing) = counts[axis_name], self._find(counts)
+        if missing:
+            message = f"These seeds aren't among the data's {axis_name}s, and were skipped: {', '.join(missing)}."
+            warnings.warn(message, MmregWarning, stacklevel=2)
         groups = np.flatnonzero(seeded.any(axis=1))
         rows = np.zeros(len(seeded), np.uint32)
         rows[groups] = np.arange(1, len(groups) + 1)
@@ -51,9 +55,28 @@ class Seeds(Regularizer):
             measure=lambda: float(axis.counts[seeded].sum() / axis.sizes[groups].sum()),
         )
 
-    def _find(self, counts: Counts, axis_name: str) -> np.ndarray:
-        """groups × K, true where the group is a seed of the component."""
-        lists = self.components
+    def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
+        """From a blind start, a theme often gathers in another component and leaves its few seeds behind."""
+        groups, (seeded, _) = counts[_seeded_axis(counts)].groups, self._find(counts)
+        sites = np.flatnonzero(seeded.any(axis=1)[groups])
+        pairs, components = np.nonzero(seeded[groups[sites]])
+        sites, n_named = sites[pairs], len(self.components)
+
+        # A model's own start has structure but arbitrary numbers, so renumber it to agree with the seeds.
+        agreement = np.zeros((n_named, counts.n_components))
+        np.add.at(agreement, (components, labels[sites]), 1)
+        matched = linear_sum_assignment(agreement, maximize=True)[1]
+        order = np.concatenate([matched, np.setdiff1d(np.arange(counts.n_components), matched)])
+        labels = np.argsort(order).astype(labels.dtype)[labels]
+        if "doc" in counts.axes:
+            chosen = _richest_documents(counts, sites, components, n_named)[counts["doc"].groups]
+            labels[chosen >= 0] = chosen[chosen >= 0]
+        labels[sites] = components
+        return labels
+
+    def _find(self, counts: Counts) -> tuple[np.ndarray, list[str]]:
+        """groups × K, true where the group is a seed of the component; and the seeds that aren't in the data."""
+        lists, axis_name = self.components, _seeded_axis(counts)
         if not isinstance(lists, Mapping) or not lists or any(np.ndim(seeds) != 1 for seeds in lists.values()):
             raise InputError(f'components must be like {{"space": ["nasa", "orbit"]}}, not {lists!r:.80}.')
         if len(lists) > counts.n_components:
@@ -70,10 +93,24 @@ class Seeds(Regularizer):
                     seeded[group, k] = True
             if not seeded[:, k].any():
                 raise InputError(f"none of the seeds of {name!r} is a {axis_name} in the data: {list(seeds)}.")
-        if missing:
-            message = f"These seeds aren't among the data's {axis_name}s, and were skipped: {', '.join(missing)}."
-            warnings.warn(message, MmregWarning, stacklevel=2)
-        return seeded
+        return seeded, missing
+
+
+def _seeded_axis(counts: Counts) -> str:
+    return "node" if "node" in counts.axes else "word"
+
+
+def _richest_documents(counts: Counts, sites: np.ndarray, components: np.ndarray, n_named: int) -> np.ndarray:
+    """Each document's first component, or -1. One takes the documents richest in its seeds, up to half a fair share."""
+    docs = counts["doc"]
+    found = np.zeros((len(docs.sizes), n_named))
+    np.add.at(found, (docs.groups[sites], components), 1)
+    chosen, best = np.full(len(docs.sizes), -1, np.int32), found.argmax(axis=1)
+    for k in range(n_named):
+        candidates = np.flatnonzero((best == k) & (found[:, k] > 0))
+        ranked = candidates[np.argsort(-found[candidates, k] / docs.sizes[candidates], kind="stable")]
+        chosen[ranked[np.cumsum(docs.sizes[ranked]) <= counts.n_sites / (2 * counts.n_components)]] = k
+    return chosen
 
 
 def _log_weight(state: _Seeds, site: int, old: int, new: int) -> float:
