@@ -1,0 +1,1 @@
+"""The command line: the only part of mmreg that knows Hydra or MLflow."""

@@ -1,0 +1,96 @@
+"""Saves a run's progress at intervals, and when it is told to stop."""
+
+import shlex
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from mmreg.app.options import Config
+from mmreg.app.result import Fold
+from mmreg.errors import InputError, MmregWarning
+from mmreg.models.archive import read_archive, write_archive
+from mmreg.models.results import Progress
+
+
+class Interrupted(BaseException):
+    def __init__(self, message: str, signal: int) -> None:
+        super().__init__(message)
+        self.signal = signal
+
+
+@dataclass
+class Checkpoint:
+    config: Config
+    digest: str
+    folds: list[Fold] = field(default_factory=list)
+    """Those that are finished."""
+    snapshot: dict[str, np.ndarray] = field(default_factory=dict)
+    """Of the fit that comes after them. Empty if it is to start afresh."""
+
+    def write(self, path: Path) -> None:
+        header = {"config": self.config, "digest": self.digest, "folds": [fold.metrics for fold in self.folds]}
+        parts = {"snapshot": self.snapshot} | {f"fold{n}": fold.columns for n, fold in enumerate(self.folds)}
+        arrays = {f"{part}/{name}": array for part, named in parts.items() for name, array in named.items()}
+        write_archive(path, "checkpoint", header, arrays)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        header, arrays = read_archive(path, "checkpoint")
+
+        def part(prefix: str) -> dict[str, np.ndarray]:
+            return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+        folds = [Fold(metrics, part(f"fold{n}/")) for n, metrics in enumerate(header["folds"])]
+        return cls(header["config"], header["digest"], folds, part("snapshot/"))
+
+
+class Keeper:
+    """Keeps a checkpoint file up to date. A signal waits for the end of the sweep, where the chain is whole."""
+
+    def __init__(self, checkpoint: Checkpoint, path: Path, seconds: float) -> None:
+        self.checkpoint, self.path, self._seconds = checkpoint, path, seconds
+        self._written_at = time.monotonic()
+        self._signal: int | None = None
+
+    @contextmanager
+    def deferring_signals(self) -> Iterator[None]:
+        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        before = {number: signal.signal(number, self._on_signal) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+        if self._signal:
+            raise Interrupted("The run was told to stop after its last sweep, so it finished first.", self._signal)
+
+    def after_sweep(self, progress: Progress) -> None:
+        if not self._signal and time.monotonic() - self._written_at < self._seconds:
+            return
+        self.checkpoint.snapshot = progress.snapshot() or self.checkpoint.snapshot
+        try:
+            self.checkpoint.write(self.path)
+            outcome = f"To carry on: python -m mmreg task=resume {shlex.quote(f'load={self.path}')}"
+        except InputError as error:
+            outcome = str(error)
+            warnings.warn(outcome, MmregWarning, stacklevel=2)
+        self._written_at = time.monotonic()
+        if self._signal:
+            raise Interrupted(f"Stopped. {outcome}", self._signal)
+
+    def after_fold(self, fold: Fold) -> None:
+        self.checkpoint.folds.append(fold)
+        self.checkpoint.snapshot = {}
+
+    def _on_signal(self, number: int, frame: Any) -> None:
+        if self._signal == number == signal.SIGINT:
+            raise Interrupted("Stopped at once by a second Ctrl-C.", number)
+        self._signal = number

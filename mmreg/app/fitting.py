@@ -1,0 +1,173 @@
+"""The tasks that fit: score the held-out folds, fit on everything, save, and then describe."""
+
+import tempfile
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+from mmreg.app import build, files, summary
+from mmreg.app.checkpoints import Checkpoint, Keeper
+from mmreg.app.convergence import diagnose
+from mmreg.app.documents import DocumentStudy
+from mmreg.app.graphs import GraphStudy
+from mmreg.app.options import Config, Evaluation, flatten
+from mmreg.app.request import Request
+from mmreg.app.result import Fold, Result, finite
+from mmreg.app.terminal import ProgressBars, console
+from mmreg.app.tracking import Tracker
+from mmreg.data.readers.files import existing
+from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.models.results import Progress
+from mmreg.settings import require_choice, require_whole
+
+Study = DocumentStudy | GraphStudy
+_STUDIES: dict[str, type[Study]] = {"documents": DocumentStudy, "graph": GraphStudy}
+_DECISIVE = ("model", "regularizer", "tokenizer", "data", "evaluation")
+_FILE_SETTINGS = ("path", "labels", "vocabulary")
+
+
+def fit(request: Request) -> None:
+    """Fit a model, score it on held-out data, and write its tables."""
+    if request.command.load is not None:
+        raise InputError("load is for a saved model or checkpoint. Set task to predict, explain, rename or resume.")
+    _run(request, build.settle({name: request.config[name] for name in _DECISIVE}, request.registry), None)
+
+
+def resume(request: Request) -> None:
+    """Finish an interrupted run from load=<checkpoint.npz>."""
+    path = existing(request.command.load, "load").absolute()
+    path = existing(path / files.CHECKPOINT, "load") if path.is_dir() else path
+    checkpoint = Checkpoint.read(path)
+    config, typed = checkpoint.config, build.settle(request.config, request.registry)
+    config["data"] |= {name: typed["data"][name] for name in _FILE_SETTINGS if typed["data"][name] is not None}
+    _refuse_changes(request, config, typed)
+    needed = build.import_paths(config, request.registry)
+    if not set(needed) <= set(request.trusted_functions()):
+        raise InputError(f"This run needs your own code. {build.how_to_trust(needed)}")
+    _run(request if request.folder_was_named else replace(request, folder=path.parent), config, checkpoint)
+
+
+def _refuse_changes(request: Request, saved: Config, typed: Config) -> None:
+    before, now = flatten(saved), flatten({name: typed[name] for name in _DECISIVE})
+    for override in request.overrides:
+        key = override.partition("=")[0].lstrip("+")
+        for name in {"model": ["model.name"], "regularizer": [n for n in now if n.endswith(".name")][1:]}.get(
+            key, [key]
+        ):
+            moved = name.removeprefix("data.") in _FILE_SETTINGS
+            if name in now and now[name] != before.get(name) and not moved:
+                raise InputError(f"A resumed run keeps its settings, and {override} would change them. Leave it out.")
+
+
+def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None:
+    model = build.build_model(config, request.registry)
+    require_choice(f"{model.name}.reads", getattr(model, "reads", None), _STUDIES)
+    evaluation: Evaluation = build.section(Evaluation, config["evaluation"])
+    require_whole("evaluation.folds", evaluation.folds, 0)
+    require_whole("evaluation.seed", evaluation.seed, 0)
+    with console.status("Reading the data"):
+        study = _STUDIES[model.reads](config, model)
+    if checkpoint and checkpoint.digest != study.digest():
+        raise InputError(f"{study.data.name} has changed since the checkpoint, so the run can't be resumed. Fit again.")
+    config = config | {"data": _with_absolute_paths(config["data"])}
+    checkpoint = replace(checkpoint, config=config) if checkpoint else Checkpoint(config, study.digest())
+    keeper = Keeper(checkpoint, request.folder / files.CHECKPOINT, request.command.checkpoint_seconds)
+    name = request.tracking.run_name or _name(config, request.overrides)
+    summary.show_start(name, study.title)
+
+    tracker = Tracker(request.tracking)
+    with keeper.deferring_signals():
+        with tracker.run(name, config, study.data.name, checkpoint.digest, request.sweep):
+            with ProgressBars() as bars:
+                _score_folds(study, model, evaluation, keeper, bars)
+                _fit(study, model, None, keeper, bars.start_fit("All the data"))
+            _save(model, request.folder)
+            try:
+                with console.status("Writing the results"):
+                    result = _describe(request, name, study, model, checkpoint)
+                    files.write_result(result)
+                    keeper.path.unlink(missing_ok=True)
+                    tracker.log(result)
+            except BaseException:
+                console.print(f"The fitted model is safe in {request.folder / files.MODEL}.", soft_wrap=True)
+                raise
+        summary.show_result(result, tracker.directions())
+
+
+def _fit(study: Study, model: Any, split: Any, keeper: Keeper, show: Any) -> None:
+    def callback(progress: Progress) -> None:
+        show(progress)
+        keeper.after_sweep(progress)
+
+    study.fit(model, split, callback=callback, resume=keeper.checkpoint.snapshot or None)
+
+
+def _score_folds(study: Study, model: Any, evaluation: Evaluation, keeper: Keeper, bars: ProgressBars) -> None:
+    if evaluation.folds == 0:
+        return
+    try:
+        splits = study.splits(evaluation)
+        for number in range(len(keeper.checkpoint.folds), len(splits)):
+            title = "Held-out check" if len(splits) == 1 else f"Fold {number + 1} of {len(splits)}"
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", MmregWarning)  # the last fit says what holds for the saved model
+                trained = clone(model)
+                _fit(study, trained, splits[number], keeper, bars.start_fit(title))
+                keeper.after_fold(study.score(trained, splits[number]))
+    except InputError as error:
+        # Data too small to split can still be fitted. Any other mistake will stop the last fit as well.
+        if evaluation.folds > 1 or isinstance(error, PluginError):
+            raise
+        keeper.after_fold(Fold({}))
+        bars.drop_unfinished()
+        warnings.warn(
+            f"There are no held-out scores, as a fifth can't be held out: {error}", MmregWarning, stacklevel=2
+        )
+
+
+def _save(model: Any, folder: Path) -> None:
+    try:
+        model.save(folder / files.MODEL)
+    except InputError as error:
+        spare = Path(tempfile.mkdtemp(prefix="mmreg-")) / files.MODEL
+        model.save(spare)
+        raise InputError(f"{error} The fitted model is safe in {spare}.") from None
+
+
+def _describe(request: Request, name: str, study: Study, model: Any, checkpoint: Checkpoint) -> Result:
+    folds = [fold for fold in checkpoint.folds if fold.metrics]
+    scores = pd.DataFrame([fold.metrics for fold in folds])
+    facts, metrics, tables = study.describe(model, folds)
+    metrics = scores.mean().to_dict() | metrics | diagnose(model)
+    metrics |= {f"{axis}_entropy": bits for axis, bits in model.entropy_.items()}
+    metrics |= {f"{label}_{key}": value for label, reached in model.reached_.items() for key, value in reached.items()}
+    if folds:
+        tables["folds"] = scores.rename_axis("fold").reset_index()
+    return Result(
+        name, checkpoint.config, request.folder, study.data, model, facts, finite(metrics), tables, request.warnings
+    )
+
+
+def _with_absolute_paths(data: Config) -> Config:
+    """So that a run can be repeated or resumed from another folder."""
+    paths = {name: Path(data[name]).expanduser() for name in _FILE_SETTINGS if data[name] is not None}
+    return data | {name: str(path.absolute()) for name, path in paths.items() if path.exists()}
+
+
+def _name(config: Config, overrides: list[str]) -> str:
+    """Such as "slda K=20 word+doc word.variance=0.2"."""
+    tuned = [
+        override.lstrip("+").partition(".")[2]
+        for override in overrides
+        if override.lstrip("+").startswith(
+            ("model.", "tokenizer.", *(f"regularizer.{r}." for r in config["regularizer"]))
+        )
+        and not override.startswith("model.n_components=")
+    ]
+    model, regularizers = config["model"], "+".join(config["regularizer"]) or "unregularized"
+    return shorten(" ".join([model["name"], f"K={model['n_components']}", regularizers, *tuned]), 100, placeholder=" …")

@@ -1,0 +1,29 @@
+"""The loader of the MLflow model that a run logs, which predicts from raw text."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mmreg.app.document_tables import predictions, share_column
+from mmreg.errors import InputError
+from mmreg.models.storage import load
+
+
+class _TextModel:
+    def __init__(self, path: str) -> None:
+        self._model = load(path)
+
+    def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
+        """From a list of texts, or a table with one column or with one named `text`."""
+        table = pd.DataFrame(np.atleast_1d(model_input) if isinstance(model_input, str) else model_input)
+        if table.shape[1] != 1 and "text" not in table:
+            raise InputError("Pass a list of texts, or a table with one column or with a column named text.")
+        texts, model = table["text" if "text" in table else table.columns[0]].tolist(), self._model
+        proportions = model.transform(texts)
+        shares = {share_column(model.topic_names_[topic]): proportions[:, topic] for topic in model.topic_order_}
+        return pd.DataFrame(predictions(model, texts) | shares, table.index)
+
+
+def _load_pyfunc(path: str) -> _TextModel:
+    return _TextModel(path)

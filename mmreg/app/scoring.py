@@ -1,0 +1,54 @@
+"""A supervised model's held-out predictions, scored beside the baselines."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mmreg.evaluation import prediction
+
+
+def score_predictions(
+    model: Any, counts: tuple[Any, Any], targets: tuple[np.ndarray, np.ndarray]
+) -> tuple[dict[str, float], np.ndarray]:
+    """(metrics, predictions) of the held-out documents. `counts` and `targets` are (training, held-out)."""
+    documents = counts[1]
+    predictions = model.predict(documents)
+    classes = list(getattr(model, "classes_", []))
+    probabilities = model.predict_proba(documents)[:, 1] if hasattr(model, "predict_proba") else None
+    train, test, numbers = *targets, predictions
+    if test.dtype == object:  # named classes count as 0 and 1
+        train, test = (_is_second(each, classes) for each in targets)
+        numbers = _is_second(predictions, classes) if probabilities is None else probabilities
+        predictions = predictions.astype(str)
+    if np.isnan(test).all():
+        return {}, predictions
+    ridge = prediction.ridge_on_tfidf(counts[0], train, counts[1])
+    metrics = {
+        "mse": prediction.mse(test, numbers),
+        "r2": prediction.r2(test, numbers),
+        "mean_baseline_mse": prediction.mean_baseline_mse(train, test),
+        "mean_baseline_r2": prediction.r2(test, np.full(len(test), np.nanmean(train))),
+        "ridge_mse": prediction.mse(test, ridge),
+        "ridge_r2": prediction.r2(test, ridge),
+    }
+    if probabilities is not None:
+        truth, midpoint = _is_second(targets[1], classes), (np.nanmin(train) + np.nanmax(train)) / 2
+        metrics |= (
+            {
+                "accuracy": prediction.accuracy(truth, probabilities),
+                "auc": prediction.auc(truth, probabilities),
+                "log_loss": prediction.log_loss(truth, probabilities),
+                "ridge_accuracy": prediction.accuracy(truth, ridge > midpoint),
+                "ridge_auc": prediction.auc(truth, ridge),
+            }
+            if np.isin(targets[1][~pd.isna(targets[1])], classes).all()
+            else {}
+        )
+    elif hasattr(model, "predict_interval"):
+        metrics["coverage"] = prediction.interval_coverage(test, *model.predict_interval(documents, level=0.9).T)
+    return metrics, predictions
+
+
+def _is_second(values: np.ndarray, classes: list[Any]) -> np.ndarray:
+    return np.where(pd.isna(values), np.nan, values == classes[1]).astype(float)

@@ -1,0 +1,144 @@
+"""What the terminal shows of a fit."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.text import Text
+
+from mmreg.app import files
+from mmreg.app.result import Result
+from mmreg.app.terminal import console, facts, heading, number, plain, show_places, show_warnings, table
+
+_MOST_ROWS = 30
+_HELD_OUT = {
+    "mse": "Mean squared error",
+    "r2": "R²",
+    "coverage": "Inside the 90% interval",
+    "accuracy": "Accuracy",
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "average_precision": "Average precision",
+    "perplexity": "Perplexity",
+    "fitted_perplexity": "Perplexity of fitted tokens",
+}
+_BASELINES = {"mean_baseline_": "the mean", "ridge_": "ridge on tf-idf", "adamic_adar_": "Adamic-Adar"}
+_OF_THE_FIT = {
+    "npmi": "Coherence (NPMI)",
+    "diversity": "Diversity",
+    "nmi": "NMI with the labels",
+    "overlapping_f1": "F1 with the labels",
+}
+
+
+def show_start(name: str, data: str) -> None:
+    console.print(Text.assemble(("mmreg ", "bold cyan"), plain(name, "bold"), "\n", plain(data), "\n"))
+
+
+def show_result(result: Result, directions: dict[str, str]) -> None:
+    heading("Data")
+    facts(result.facts)
+    if "topics" in result.tables:
+        show_topics(result.model, result.tables["topics"])
+    if "roles" in result.tables:
+        _show_roles(result.tables["roles"])
+    if "shares" in result.tables:
+        _show_shares(result.tables["shares"])
+    if "folds" in result.tables:
+        _show_held_out(result)
+    _show_fit(result)
+    _show_regularizers(result.model.reached_)
+    show_warnings(result.warnings)
+    names = ", ".join(path.name for path in files.written(result))
+    show_places({"Folder": shown_path(result.folder), "Files": names} | directions)
+
+
+def shown_path(path: Path) -> str:
+    return os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path)
+
+
+def show_topics(model: Any, topics: pd.DataFrame) -> None:
+    shown, words = _first_rows("Topics", topics, "topics.csv"), model.top_words(8)
+    columns: dict[str, Any] = {"#": shown["topic"], "size": [f"{size:.1%}" for size in shown["size"]]}
+    if "coef" in shown:
+        columns["coef"] = [
+            plain(number(value), "green" if value >= model.coef_.mean() else "red") for value in shown["coef"]
+        ]
+    if "stability" in shown:
+        columns["stability"] = [f"{value:.2f}" for value in shown["stability"]]
+    # A default name only repeats some of the top words.
+    columns["top words"] = [
+        Text.assemble(
+            plain("" if set(name.split()) <= set(model.vocabulary_) and " " in name else f"{name}: ", "bold"),
+            plain(" ".join(words[topic])),
+        )
+        for topic, name in zip(shown["topic"], shown["name"], strict=True)
+    ]
+    table(columns, words=["top words"])
+
+
+def _show_roles(roles: pd.DataFrame) -> None:
+    shown = _first_rows("Roles", roles, "roles.csv")
+    columns = {"name": shown["name"], "size": [f"{size:.1%}" for size in shown["size"]], "nodes": shown["nodes"]}
+    table(columns | {"best connected": shown["best_connected"]}, words=["name", "best connected"])
+
+
+def _show_shares(shares: pd.DataFrame) -> None:
+    for column, part in shares.groupby("column", sort=False):
+        raised = part[part["differs"] & (part["difference"] > 0)].sort_values("difference", ascending=False)
+        shown = _first_rows(f"Most raised topic by {column}", raised.drop_duplicates("group"), "shares.csv")
+        if shown.empty:
+            console.print("  No group's share of any topic differs by more than chance.")
+            continue
+        columns = {
+            "group": shown["group"],
+            "topic": shown["name"],
+            "share": [f"{share:.1%}" for share in shown["share"]],
+            "elsewhere": [f"{share:.1%}" for share in shown["share"] - shown["difference"]],
+        }
+        table(columns, words=["group", "topic"])
+
+
+def _first_rows(title: str, rows: pd.DataFrame, file: str) -> pd.DataFrame:
+    heading(title, f"the first {_MOST_ROWS} of {len(rows):,}; {file} has them all" if len(rows) > _MOST_ROWS else "")
+    return rows.head(_MOST_ROWS)
+
+
+def _show_held_out(result: Result) -> None:
+    folds = result.tables["folds"]
+    heading("Held out", "a fifth of the data" if len(folds) == 1 else f"mean ± deviation over {len(folds)} folds")
+
+    def cell(name: str) -> str:
+        if name not in folds:
+            return ""
+        return number(folds[name].mean()) + (f" ± {number(folds[name].std())}" if len(folds) > 1 else "")
+
+    measures = [name for name in _HELD_OUT if name in folds]
+    columns = {
+        "": [_HELD_OUT[name] for name in measures],
+        result.model.name: [plain(cell(m), "bold") for m in measures],
+    }
+    baselines = {title: [cell(prefix + name) for name in measures] for prefix, title in _BASELINES.items()}
+    table(columns | {title: cells for title, cells in baselines.items() if any(cells)}, words=[""])
+
+
+def _show_fit(result: Result) -> None:
+    metrics = result.metrics
+    lines = {title: number(metrics[name]) for name, title in _OF_THE_FIT.items() if name in metrics}
+    lines["Mean entropy"] = ", ".join(f"{bits:.2f} bits per {axis}" for axis, bits in result.model.entropy_.items())
+    if "rhat" in metrics:
+        lines["Log joint"] = f"R-hat {metrics['rhat']:.2f}, effective sample size {metrics['ess']:.0f}"
+    heading("Fitted on all the data")
+    facts(lines)
+
+
+def _show_regularizers(reached: dict[str, dict[str, float]]) -> None:
+    if not reached:
+        return
+    heading("Regularizers")
+    figures = {
+        title: [number(report[key]) if key in report else "" for report in reached.values()]
+        for key, title in {"mean": "mean reached", "variance": "variance"}.items()
+    }
+    table({"": list(reached)} | {title: cells for title, cells in figures.items() if any(cells)}, words=[""])

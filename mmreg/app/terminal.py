@@ -1,0 +1,101 @@
+"""The pieces that the terminal's output is made of. Users' text is never read as markup or as control codes."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from rich import box, progress
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from mmreg.models.results import Progress
+
+console = Console(markup=False, emoji=False, highlight=False)
+_errors = Console(stderr=True, markup=False, emoji=False, highlight=False)
+_CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(value: Any, style: str = "") -> Text:
+    return Text(_CONTROL_CODES.sub(" ", str(value)), style)
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}" if abs(value) >= 1 else f"{value:#.3g}"
+
+
+def heading(title: str, note: str = "") -> None:
+    console.print(Text.assemble("\n", plain(title, "bold cyan"), "  " if note else "", plain(note, "dim")))
+
+
+def facts(lines: Mapping[str, str]) -> None:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for name, value in lines.items():
+        grid.add_row(plain(name), plain(value))
+    console.print(Padding.indent(grid, 2))
+
+
+def table(columns: Mapping[str, Iterable[Any]], words: Iterable[str] = ()) -> None:
+    """The columns named in `words` may wrap, and the others are figures."""
+    shown, words = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim"), set(words)
+    for name in columns:
+        is_words = name in words
+        shown.add_column(plain(name), justify="left" if is_words else "right", no_wrap=not is_words, overflow="fold")
+    for row in zip(*columns.values(), strict=True):
+        shown.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    console.print(Padding.indent(shown, 2))
+
+
+def show_places(places: Mapping[str, str]) -> None:
+    """Paths, commands and links, unbroken so that they can be copied."""
+    console.print()
+    for name, place in places.items():
+        console.print(Text.assemble((f"{name:8}", "bold cyan"), plain(place)), soft_wrap=True)
+
+
+def show_warnings(messages: Iterable[str]) -> None:
+    for message in messages:
+        console.print(Text.assemble("\n", ("Warning: ", "bold yellow"), plain(message)), soft_wrap=True)
+
+
+def show_error(message: str) -> None:
+    _errors.print(Text.assemble(("Error: ", "bold red"), plain(message)), soft_wrap=True)
+
+
+class ProgressBars(progress.Progress):
+    """A bar for each fit."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            progress.SpinnerColumn(finished_text="[green]✓"),
+            progress.TextColumn("{task.description}"),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.fields[stage]}", style="dim"),
+            console=console,
+            refresh_per_second=4,
+        )
+
+    def start_fit(self, title: str) -> Callable[[Progress], None]:
+        bar = self.add_task(title, total=None, stage="preparing")
+
+        def show(state: Progress) -> None:
+            if state.stage in ("compiling", "rehearsing"):
+                self.update(bar, stage=f"{state.stage}, sweep {state.sweep}" if state.sweep else state.stage)
+            else:
+                stage = "" if state.sweep == state.n_sweeps else state.stage
+                self.update(bar, total=state.n_sweeps, completed=state.sweep, stage=stage)
+
+        return show
+
+    def drop_unfinished(self) -> None:
+        for task in self.tasks:
+            self.update(task.id, visible=task.finished)
+
+    def __exit__(self, *failure: Any) -> None:
+        self.drop_unfinished()
+        super().__exit__(*failure)
