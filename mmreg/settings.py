@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, dataclass_transform
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from mmreg.errors import InputError
@@ -31,6 +32,12 @@ def require_positive(name: str, value: Any, *, or_auto: bool = False) -> None:
         return
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         choices = 'a number above 0 or "auto"' if or_auto else "a number above 0"
+        raise InputError(f"{name} must be {choices}, not {value!r}.")
+
+
+def require_switch(name: str, value: Any, *, or_auto: bool = False) -> None:
+    if not isinstance(value, bool | np.bool_) and not (or_auto and is_auto(value)):
+        choices = 'true, false or "auto"' if or_auto else "true or false"
         raise InputError(f"{name} must be {choices}, not {value!r}.")
 
 

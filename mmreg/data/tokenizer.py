@@ -17,7 +17,7 @@ from mmreg.data.documents import Tally, as_document, tally
 from mmreg.data.stop_words import NEGATIONS, STOP_WORDS
 from mmreg.data.words import fold
 from mmreg.errors import InputError
-from mmreg.settings import Settings, is_auto, require_choice, require_whole
+from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Tokenizer(TransformerMixin, Settings):
     max_words: int | None = None
     bigrams: bool = False
     """Also count pairs of neighbouring words, such as "battery life"."""
-    count_once: bool = False
-    """Count a word at most once per document."""
+    count_once: bool | str = "auto"
+    """Count a word at most once per document. "auto" does so inside a model that predicts a target."""
     lowercase: bool = True
     unspaced_ngram: int = 2
     """How many characters make a token in scripts without spaces, such as Chinese, Japanese and Thai."""
@@ -139,8 +139,7 @@ class Tokenizer(TransformerMixin, Settings):
 
     def _analyzer(self) -> Analyzer:
         for name in ("bind_negations", "bigrams", "count_once", "lowercase"):
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise InputError(f"{name} must be true or false, not {getattr(self, name)!r}.")
+            require_switch(name, getattr(self, name), or_auto=name == "count_once")
         require_whole("unspaced_ngram", self.unspaced_ngram, 1, 8)
         if self.split is not None and not callable(self.split):
             raise InputError(f"split must be a function from a text to its words, not {self.split!r}.")
@@ -210,7 +209,7 @@ class Tokenizer(TransformerMixin, Settings):
         shape = len(found.tokens), len(column_of)
         counts = found.counts @ sparse.csr_matrix((np.ones(len(known), np.int32), (known, columns)), shape=shape)
         counts.sort_indices()
-        if self.count_once:
+        if self.count_once and not is_auto(self.count_once):
             counts.data[:] = 1
         return counts, unknown
 

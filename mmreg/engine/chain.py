@@ -9,9 +9,10 @@ import numpy as np
 from mmreg.engine.blocks import block_move
 from mmreg.engine.compose import Bound, at_strength, total_log_weight, whole_move
 from mmreg.engine.counts import mean_entropy
+from mmreg.engine.failures import where_defined
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.moves import move_sweep
-from mmreg.engine.probes import Probe, where_defined
+from mmreg.engine.probes import Probe
 from mmreg.engine.samplers import UNDEFINED, Sweep, fast_sweep, gibbs_sweep
 from mmreg.engine.schedule import Schedule
 from mmreg.engine.start import barrier, first_labels
@@ -138,6 +139,6 @@ class Chain:
     def _blame_for_nan(self) -> NoReturn:
         for name, probe in self.probes.items():
             if not (probe.random_log_weights(100_000) < np.inf).all():
-                source = where_defined(getattr(probe.term.log_weight, "mmreg_source", probe.term.log_weight))
+                source = where_defined(probe.term.log_weight)
                 raise PluginError(f"{name} gave a log-weight that is NaN or infinite ({source}).")
         raise PluginError(f"One of these gave a log-weight that is NaN or infinite: {', '.join(self.terms)}.")

@@ -1,7 +1,7 @@
 """The scikit-learn estimator that all models share."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -12,13 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 from mmreg.engine.chain import SAMPLERS
 from mmreg.engine.counts import MOST_COMPONENTS, Counts
 from mmreg.engine.terms import Posterior, Term
-from mmreg.errors import InputError
 from mmreg.models.data import Data
 from mmreg.models.regularizing import by_label
 from mmreg.models.results import Estimate, Progress, State
 from mmreg.models.run import Run
 from mmreg.plugins.base import Plugin, Regularizer
-from mmreg.settings import is_auto, require_choice, require_whole
+from mmreg.settings import is_auto, require_choice, require_switch, require_whole
 
 Callback = Callable[[Progress], None]
 
@@ -58,6 +57,14 @@ class Model(Plugin):
         """Choose settings by trial runs before the real one."""
         return data
 
+    def trial(self, data: Data, callback: Callback) -> Estimate:
+        """For `rehearse`: one chain of half the length."""
+        short = replace(self, n_sweeps=max(self.n_sweeps // 2, 1), burn_in="auto", n_chains=1, trace_every=0)
+        run = Run(short, data, self.seed_)
+        for progress in run.sweeps():
+            callback(Progress("rehearsing", progress.sweep, progress.n_sweeps))
+        return run.estimates(warn=False)[0]
+
     def check_settings(self) -> None:
         """Raise an InputError for a setting that can't work. Subclasses add their own checks."""
         require_whole("n_components", self.n_components, 1, MOST_COMPONENTS)
@@ -65,8 +72,7 @@ class Model(Plugin):
         if not is_auto(self.burn_in):
             require_whole("burn_in", self.burn_in, 0, self.n_sweeps - 1)
         require_choice("sampler", self.sampler, SAMPLERS)
-        if not isinstance(self.block_moves, bool) and not is_auto(self.block_moves):
-            raise InputError(f'block_moves must be true, false or "auto", not {self.block_moves!r}.')
+        require_switch("block_moves", self.block_moves, or_auto=True)
         require_whole("block_every", self.block_every, 1)
         require_whole("n_chains", self.n_chains, 1)
         if self.n_jobs != -1:

@@ -43,7 +43,7 @@ class Run:
         posterior = model.posterior(self._data, counts, np.random.default_rng(seed))
         terms = regularizing.build_terms(self._regularizers, counts, model.name, posterior.terms)
         chain = Chain(
-            posterior,
+            regularizing.with_start(posterior, self._regularizers, seed),
             terms,
             seed=seed,
             burn_in=self._burn_in,

@@ -5,42 +5,167 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.special import expit
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
+from mmreg.errors import InputError
+from mmreg.models import calibration, explanation
+from mmreg.models.base import Callback
 from mmreg.models.data import Data
 from mmreg.models.lda import LDA
 from mmreg.models.response import response_term
 from mmreg.models.targets import read_target, standardize
 from mmreg.plugins import Counts, Posterior
-from mmreg.settings import is_auto
+from mmreg.settings import is_auto, require_positive, require_switch
+
+_VARIANCE_RANGE = (1e-30, 1e30)  # as a share of the target's; keeps every log density finite
+
+
+def _is_binary(model: "SLDA") -> bool:
+    return "classes_" in vars(model)
+
+
+def _may_have_intervals(model: "SLDA") -> bool:
+    return "held_out_errors_" in vars(model) or not model.__sklearn_is_fitted__()
 
 
 class SLDA(RegressorMixin, LDA):
-    """Topics that predict a number, such as a review's stars."""
+    """Topics that predict a number, such as a review's stars.
 
+    y has a number for each document, or one of two classes. NaN or None means unlabelled.
+    """
+
+    alpha: float | Sequence[float] | str = 1.0
+    gamma: float | str = 0.1
     response_variance: float | str = "auto"
-    ridge: float = 0.1
+    """σ², in the units of y². "auto" picks it by trial runs, on held-out training documents."""
+    calibrate: bool | str = "auto"
+    """Measure held-out errors in a trial run, for intervals and probabilities. "auto": when there are trials anyway."""
+    ridge: float = 0.01
+    """The penalty on the coefficients' squared distance from the mean target."""
     fixed_coef: Sequence[float] | None = None
+    """η, in the units of y, if it isn't to be fitted."""
+    clip: bool = True
+    """Keep predictions within the range of the training targets."""
 
-    def prepare(self, X: Any, y: Any, **inputs: Any) -> Data:
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_positive("response_variance", self.response_variance, or_auto=True)
+        require_positive("ridge", self.ridge)
+        require_switch("calibrate", self.calibrate, or_auto=True)
+        require_switch("clip", self.clip)
+        if self.fixed_coef is not None:
+            coef = np.asarray(self.fixed_coef)
+            if coef.shape != (self.n_components,) or coef.dtype.kind not in "iuf" or not np.isfinite(coef).all():
+                raise InputError(f"fixed_coef must be {self.n_components} numbers, not {self.fixed_coef!r}.")
+
+    def prepare(self, X: Any, y: Any, **inputs: Any) -> Data:  # type: ignore[override]
         data = super().prepare(X, y, **inputs)
-        target, classes = read_target(y, len(data.groupings["doc"].names))
-        scores, self.target_mean_, self.target_scale_ = standardize(target)
-        self.target_range_ = np.array([np.nanmin(target), np.nanmax(target)])
-        variance = 0.25 if is_auto(self.response_variance) else self.response_variance / self.target_scale_**2
-        return replace(data, observed={"target": scores, "variance": np.array(variance)})
+        self.targets_, classes = read_target(y, len(data.groupings["doc"].names))
+        if classes:
+            self.classes_ = np.array(classes)
+        scores, self.target_mean_, self.target_scale_ = standardize(self.targets_)
+        observed = {"target": scores}
+        if self.fixed_coef is not None:
+            observed["coef"] = (np.array(self.fixed_coef) - self.target_mean_) / self.target_scale_
+        return replace(data, observed=observed)
+
+    def rehearse(self, data: Data, callback: Callback) -> Data:
+        scale, variances = self.target_scale_, calibration.VARIANCES
+        if not is_auto(self.response_variance):
+            variances = (float(np.clip(float(self.response_variance) / scale / scale, *_VARIANCE_RANGE)),)
+        variance = variances[0]
+        if len(variances) > 1 or self.calibrate is True:
+            variance, scores, predicted = calibration.hold_out_and_choose(self, data, variances, callback)
+            if len(scores) and self.calibrate:
+                self._calibrate(self.target_mean_ + scale * scores, self.target_mean_ + scale * predicted)
+        self.response_variance_ = variance * scale * scale
+        return calibration.with_variance(data, variance)
+
+    def _calibrate(self, targets: np.ndarray, predictions: np.ndarray) -> None:
+        self.held_out_errors_ = np.sort(np.abs(targets - self._clipped(predictions)))
+        if _is_binary(self):
+            self.link_ = calibration.fit_link(self._between_classes(targets) > 0.5, self._between_classes(predictions))
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
-        lda = super().posterior(data, counts, random)
-        coef = None if self.fixed_coef is None else (np.array(self.fixed_coef) - self.target_mean_) / self.target_scale_
-        response = response_term(counts, data.observed["target"], float(data.observed["variance"]), self.ridge, coef)
+        lda, observed = super().posterior(data, counts, random), data.observed
+        variance = float(observed["variance"])
+        response = response_term(counts, observed["target"], variance, self.ridge, observed.get("coef"))
         return replace(lda, terms={**lda.terms, "response": response})
 
     def predict(self, X: Any) -> np.ndarray:
-        counts = self.count_words(X)
-        scores = np.mean([self.infer(counts, c) @ c.parameters["response.coef"] for c in self.chains_], axis=0)
-        return np.clip(self.target_mean_ + self.target_scale_ * scores, *self.target_range_)
+        """The mean of the chains' predictions; or the likelier class, if the classes have names."""
+        check_is_fitted(self)
+        if self._has_named_classes():
+            return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        return self._clipped(self._unclipped(X))
+
+    @available_if(_is_binary)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Documents × 2, in the order of `classes_`. Without calibration, it is the prediction read as a chance."""
+        position = self._between_classes(self._unclipped(X))
+        chance = expit(self.link_[0] + self.link_[1] * position) if hasattr(self, "link_") else position.clip(0, 1)
+        return np.column_stack([1 - chance, chance])
+
+    @available_if(_may_have_intervals)
+    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """Documents × (low, high): the prediction ± the error that this share of held-out documents stayed within."""
+        predictions = self._clipped(self._unclipped(X))
+        margin = calibration.margin(self.held_out_errors_, level)
+        return self._clipped(predictions[:, None] + [-margin, margin])
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """R² over the labelled documents, or accuracy if the classes have names."""
+        predictions, targets = self.predict(X), np.asarray(y, object).ravel()
+        known = ~pd.isna(targets)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        if self._has_named_classes():
+            return float(np.average(predictions[known] == targets[known], weights=weights))
+        return float(r2_score(targets[known].astype(float), predictions[known], sample_weight=weights))
+
+    def explain(self, text: Any) -> explanation.Explanation:
+        """One document's prediction in parts: the baseline, and each topic's contribution with its words."""
+        return explanation.explain(self, text)
+
+    def topic_effects(self, level: float = 0.95) -> pd.DataFrame:
+        """What ten more points of each topic's share do to the prediction, with intervals."""
+        return explanation.topic_effects(self, level)
+
+    @property
+    def chain_coefs_(self) -> np.ndarray:
+        """Chains × K. A chain predicts its own proportions times its own row."""
+        check_is_fitted(self)
+        scores = np.array([chain.parameters["response.coef"] for chain in self.chains_])
+        return self.target_mean_ + self.target_scale_ * scores
 
     @property
     def coef_(self) -> np.ndarray:
-        return self.target_mean_ + self.target_scale_ * self.best_chain_.parameters["response.coef"]
+        """η: the prediction for a document wholly of each topic."""
+        return self.chain_coefs_[0]
+
+    def _unclipped(self, X: Any) -> np.ndarray:
+        counts = self.count_words(X)
+        chains = zip(self.chains_, self.chain_coefs_, strict=True)
+        # Not a matrix product, whose rounding can depend on the other rows.
+        return sum((self.infer(counts, chain) * coef).sum(axis=1) for chain, coef in chains) / len(self.chains_)
+
+    def _clipped(self, values: np.ndarray) -> np.ndarray:
+        return values.clip(np.nanmin(self.targets_), np.nanmax(self.targets_)) if self.clip else values
+
+    def _between_classes(self, values: np.ndarray) -> np.ndarray:
+        """0 at the first class, and 1 at the second."""
+        low, high = np.nanmin(self.targets_), np.nanmax(self.targets_)
+        return (values - low) / (high - low)
+
+    def _has_named_classes(self) -> bool:
+        return _is_binary(self) and self.classes_.dtype.kind not in "iuf"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True  # on scikit-learn's test data, which isn't counts of words
+        return tags

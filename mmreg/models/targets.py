@@ -30,7 +30,7 @@ def read_target(y: Any, n_documents: int) -> tuple[np.ndarray, list[Any]]:
         raise InputError("Complex data not supported: the target must be real.")
     numbers = numbers.astype(float)
     is_category = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) and not y.dtype.ordered
-    if np.isnan(numbers).all() or is_category:
+    if np.isnan(numbers).all() or (is_category and len(set(values[labelled])) > 2):
         return _encode_classes(values, labelled)
     if (unfit := labelled & ~np.isfinite(numbers)).any():
         row = unfit.argmax()
@@ -49,7 +49,7 @@ def _encode_classes(values: np.ndarray, labelled: np.ndarray) -> tuple[np.ndarra
         )
     encoded = np.full(len(values), np.nan)
     encoded[labelled] = values[labelled] == classes[1]
-    return encoded, classes
+    return encoded, [str(name) for name in classes]
 
 
 def standardize(target: np.ndarray) -> tuple[np.ndarray, float, float]:
