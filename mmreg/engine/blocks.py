@@ -8,8 +8,9 @@ import numpy as np
 
 from mmreg.engine.counts import Axis
 from mmreg.engine.kernels import compile_kernel
-from mmreg.engine.samplers import UNDEFINED, draw_weighted
+from mmreg.engine.samplers import as_index, draw_weighted
 from mmreg.engine.streams import uniform
+from mmreg.engine.sweeps import UNDEFINED
 from mmreg.engine.terms import Guide, Move, Posterior
 
 LARGEST_GROUP = 512  # larger groups cost the most and all but never move
@@ -38,7 +39,7 @@ def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
         if first == end:
             return 0, 0.0
         # Picking by a random site gives the block the same chance before and after the move.
-        old = np.int64(state.labels[state.members[first + np.int64(uniform(stream, 0) * (end - first))]])
+        old = as_index(state.labels[state.members[first + np.int64(uniform(stream, 0) * (end - first))]])
         size = 0
         for member in range(first, end):
             sites[size] = state.members[member]

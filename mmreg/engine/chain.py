@@ -1,6 +1,7 @@
 """One Markov chain over a model's terms and its regularizers'."""
 
-from collections.abc import Collection, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from typing import NoReturn
 
@@ -10,15 +11,18 @@ from mmreg.engine.blocks import block_move
 from mmreg.engine.compose import Bound, at_strength, total_log_weight, whole_move
 from mmreg.engine.counts import mean_entropy
 from mmreg.engine.failures import where_defined
+from mmreg.engine.grid import Grid
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.moves import move_sweep
+from mmreg.engine.parallel import GridSweep, Map, misfit
 from mmreg.engine.probes import Probe
-from mmreg.engine.samplers import UNDEFINED, Sweep, fast_sweep, gibbs_sweep
+from mmreg.engine.samplers import fast_sweep, gibbs_sweep
 from mmreg.engine.schedule import Schedule
 from mmreg.engine.start import barrier, first_labels
 from mmreg.engine.streams import Runs, derive_key
+from mmreg.engine.sweeps import UNDEFINED, Sweep, one_run
 from mmreg.engine.terms import Move, Posterior, Term
-from mmreg.errors import PluginError
+from mmreg.errors import MmregWarning, PluginError
 
 SAMPLERS = ("fast", "gibbs")
 
@@ -37,7 +41,11 @@ class Chain:
         block_axes: Sequence[str] = (),
         block_every: int = 1,
         full_strengths: Mapping[str, float] | None = None,
+        grid: Grid | None = None,
+        map: Map = map,
     ) -> None:
+        """`map` runs whatever can run at once: a round of the grid's cells, or the terms' work between sweeps."""
+        self.map = map
         self.counts = posterior.counts
         self.regularizers = regularizers
         self.terms = {**posterior.terms, **regularizers}
@@ -55,13 +63,17 @@ class Chain:
         self._seed, self._full_strengths = seed, full_strengths or {}
         self._entropy = cache(lambda axis: compile_kernel(mean_entropy, posterior.counts[axis]))
 
-        runs = posterior.runs or Runs(np.array([0, self.counts.n_sites]), np.zeros(1, np.uint64))
+        runs = posterior.runs or one_run(0, self.counts.n_sites)
         clamps = [term.clamp for term in self.terms.values() if term.clamp]
         self._barriers = [barrier(self.counts, clamp) for clamp in clamps]
         self.counts.assign(first_labels(self.counts, runs, clamps, posterior.start, derive_key(seed)))
         self.refresh()
         moves = [*posterior.moves, *(block_move(posterior, axis, block_every) for axis in block_axes)]
-        self._phases = self._compile(posterior, runs, sampler, moves)
+        if grid and (reason := misfit(grid, self.counts, self.terms)):
+            warnings.warn(f"The chain runs on one thread, since {reason}.", MmregWarning, stacklevel=2)
+            grid = None
+        phases = self._compile(posterior, runs, sampler, moves)
+        self._phases = [(every, self._on_grid(sweep, grid)) for every, sweep in phases]
 
     def step(self) -> int:
         """Run one sweep, and return how many sites moved."""
@@ -84,13 +96,12 @@ class Chain:
         return n_moved
 
     def refresh(self) -> None:
-        for probe in self.probes.values():
-            probe.refresh()
+        list(self.map(lambda probe: probe.refresh(), self.probes.values()))
 
     def log_joint(self) -> float:
         """The sum of all log densities, with the regularizers at their present strengths."""
         factors = {name: float(strength[0]) for name, strength in self.strengths.items()}
-        return sum(factors.get(name, 1.0) * probe.log_density() for name, probe in self.probes.items())
+        return sum(self.map(lambda probe: factors.get(probe.name, 1.0) * probe.log_density(), self.probes.values()))
 
     def entropy(self, axis: str) -> float:
         return self._entropy(axis)()
@@ -135,6 +146,11 @@ class Chain:
                 _ = probe.log_weight, probe.update  # compiled alone, the faulty term raises under its own name
             raise
         return [(1, single), *several]
+
+    def _on_grid(self, sweep: Sweep, grid: Grid | None) -> Callable[[np.uint64], int]:
+        if grid is None or sweep.sites_per_step is None:
+            return sweep
+        return GridSweep(sweep, grid, self.counts, self.terms.values(), self.map)
 
     def _blame_for_nan(self) -> NoReturn:
         for name, probe in self.probes.items():

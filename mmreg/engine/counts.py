@@ -1,17 +1,18 @@
 """Sites, the axes that group them, and each axis's groups × K table of counts."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmreg.engine.kernels import compile_kernel
-from mmreg.engine.vectors import LANES
 from mmreg.errors import InputError
 
 MOST_SITES = 2**31 - 1  # a group's count is 32 bits
 MOST_COMPONENTS = 2**16 - 1  # a label is 16
 _TABULATED = 256
+_CACHE_LINE = 64
 
 
 class Grouping(NamedTuple):
@@ -30,10 +31,17 @@ class Axis(NamedTuple):
     prior: np.ndarray  # (K,) the model's pseudo-counts on this axis, or zeros
 
 
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start a cache line and have a spare one after them, which no other thread's array can share."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = np.zeros(n_bytes + 2 * _CACHE_LINE, np.uint8)
+    first = -buffer.ctypes.data % _CACHE_LINE
+    return buffer[first : first + n_bytes].view(dtype).reshape(shape)
+
+
 def table(n_rows: int, n_components: int, dtype: type = np.int32) -> np.ndarray:
     """Zeros, with room after the last row for a vector load to overshoot."""
-    buffer: np.ndarray = np.zeros(n_rows * n_components + LANES, dtype)
-    return buffer[:-LANES].reshape(n_rows, n_components)
+    return aligned_zeros((n_rows, n_components), dtype)
 
 
 class Counts:

@@ -1,18 +1,22 @@
 """The dense kernel: one draw among K components, a vector of weights at a time."""
 
+from typing import Any
+
 import numpy as np
 
+from mmreg.engine.counts import aligned_zeros
 from mmreg.engine.vectors import (
     LANES,
     count_below,
     cumulative_sum,
-    is_below,
     lane,
     load,
+    opaque,
     prefetch,
     replace_lane,
     splat,
     store,
+    sum_lanes,
 )
 
 _PER_CACHE_LINE = 16
@@ -21,45 +25,70 @@ _MOST_PREFETCHED = 128  # the hardware follows longer rows by itself
 
 def lane_buffer(n_components: int) -> np.ndarray:
     """Zeros for `scale` or `scratch`: K entries, rounded up to whole vectors."""
-    return np.zeros(-(-n_components // LANES) * LANES, np.float32)
+    return aligned_zeros((-(-n_components // LANES) * LANES,), np.float32)
 
 
 def draw_dense(
     scale: np.ndarray,
     table: np.ndarray,
     row: int,
-    offset: float,
+    offset: Any,
     old: int,
-    old_weight: float,
-    uniform: float,
+    old_weight: Any,
+    uniform: Any,
     scratch: np.ndarray,
 ) -> int:
     """Draw k in proportion to scale[k] × (table[row, k] + offset), except that k = old weighs `old_weight`.
 
-    Patching the old weight in a register means that a draw which stays writes no count. Weights are summed down
-    the lanes, so one cumulative sum across them picks a lane, and that lane's partial sums pick a vector.
+    All in float32, with `uniform` in (0, 1]. The old component is masked in a register, so no count is written.
+    Most draws stay, and that is settled first, from the sum alone.
     """
     n_components = table.shape[1]
     first = np.int64(row) * n_components
-    totals = splat(0.0)
-    for start in range(0, len(scale), LANES):
-        weights = load(scale, start) * (load(table, first + start) + splat(offset))
-        totals = totals + replace_lane(weights, old - start, splat(old_weight))
+    totals, start = splat(0.0), 0
+    while True:
+        others = replace_lane(load(scale, start), old - start, splat(0.0))
+        totals = totals + others * (load(table, first + start) + splat(offset))
         store(scratch, start, totals)
-
-    cumulative = cumulative_sum(totals)
-    point = splat(uniform) * splat(lane(cumulative, LANES - 1))
-    chosen_lane = count_below(cumulative, point) & (LANES - 1)
-    within_lane = point - (cumulative - totals)
-    passed = splat(0.0)
-    for start in range(0, len(scale) - LANES, LANES):
-        passed = passed + is_below(load(scratch, start), within_lane)
-
-    new = np.int64(lane(passed, chosen_lane)) * LANES + chosen_lane
+        start = opaque(start + LANES)
+        if start >= n_components:
+            break
+    moving, staying = uniform * sum_lanes(totals), (np.float32(1) - uniform) * old_weight
+    if moving <= staying:
+        return old
+    new = locate(moving - staying, totals, scratch, n_components)
     return new if new < n_components else old  # rounding can land past the last component
+
+
+def locate(point: Any, totals: Any, partial_sums: np.ndarray, length: int) -> int:
+    """Where `point` falls among weights that were summed down the lanes.
+
+    A cumulative sum across the lanes' totals picks a lane, and that lane's partial sums pick a vector.
+    """
+    cumulative = cumulative_sum(totals)
+    chosen_lane = count_below(cumulative, splat(point)) & (LANES - 1)
+    within_lane = lane(splat(point) - (cumulative - totals), chosen_lane)
+    position, start = chosen_lane, 0
+    while start + LANES < length:
+        position += LANES * (partial_sums[np.uint64(start + chosen_lane)] < within_lane)
+        start = opaque(start + LANES)
+    return position
+
+
+def set_lane(buffer: np.ndarray, k: int, value: Any) -> None:
+    """buffer[k] = value, written as a whole vector: loading a vector just after a narrower store stalls the CPU."""
+    start = k & -LANES
+    # Seeing one address twice, LLVM would make this a masked store, which is slower still.
+    store(buffer, start, replace_lane(load(buffer, opaque(start)), k - start, splat(value)))
 
 
 def prefetch_row(table: np.ndarray, row: int) -> None:
     width = table.shape[1]
-    for start in range(0, min(width, _MOST_PREFETCHED) + _PER_CACHE_LINE - 1, _PER_CACHE_LINE):
-        prefetch(table, np.int64(row) * width + start)
+    first, start = np.int64(row) * width, 0
+    prefetch(table, first + width - 1)
+    while True:
+        prefetch(table, first + start)
+        prefetch(table, first + start + _PER_CACHE_LINE)
+        start = opaque(start + 2 * _PER_CACHE_LINE)
+        if start >= min(width, _MOST_PREFETCHED):
+            break

@@ -8,9 +8,9 @@ import numpy as np
 
 from mmreg.engine.compose import Bound
 from mmreg.engine.counts import Counts
-from mmreg.engine.kernels import compile_kernel
-from mmreg.engine.samplers import ANY_KEY, UNDEFINED, Sweep, accepts, as_index
-from mmreg.engine.streams import random_bits, uniform
+from mmreg.engine.samplers import accepts, as_index
+from mmreg.engine.streams import Runs, random_bits, uniform
+from mmreg.engine.sweeps import UNDEFINED, Sweep, one_run
 from mmreg.engine.terms import Move
 
 
@@ -28,7 +28,7 @@ def make_apply(weights: Bound, mover: Bound) -> Callable[..., float]:
         change = 0.0
         for i in range(size):
             site, new = as_index(proposal.sites[i]), as_index(proposal.new[i])
-            old = proposal.old[i] = np.int64(labels[site])
+            old = proposal.old[i] = as_index(labels[site])
             if new != old:
                 change += log_weight(terms, site, old, new)
                 move(everything, site, old, new)
@@ -43,15 +43,15 @@ def move_sweep(counts: Counts, kind: Move, weights: Bound, mover: Bound) -> Swee
     def several(
         labels: np.ndarray,
         state: Any,
-        n_proposals: int,
         keys: np.ndarray,
         terms: Any,
         everything: Any,
         proposal: Proposal,
+        runs: Runs,
         key: Any,
     ) -> int:
         n_moved = 0
-        for index in range(n_proposals):
+        for index in range(runs.starts[0], runs.starts[1]):
             stream = random_bits(key, keys[index] if len(keys) else np.uint64(index))
             size, log_ratio = propose(state, index, random_bits(stream, 0), proposal.sites, proposal.new)
             if size == 0:
@@ -72,6 +72,7 @@ def move_sweep(counts: Counts, kind: Move, weights: Bound, mover: Bound) -> Swee
                         )
         return n_moved
 
-    proposal = Proposal(*np.zeros((3, kind.most_sites), np.int64))
-    fixed = (counts.labels, kind.state, kind.n_proposals, kind.keys, weights.state, mover.state, proposal)
-    return compile_kernel(several, *fixed, later=ANY_KEY, allocates=False)
+    proposal = Proposal(*(np.zeros(kind.most_sites, np.int64) for _ in Proposal._fields))
+    fixed = (counts.labels, kind.state, kind.keys, weights.state, mover.state, proposal)
+    scratch = [*proposal, *(getattr(kind.state, field) for field in kind.scratch)]
+    return Sweep(several, fixed, one_run(0, kind.n_proposals), scratch, kind.most_sites if kind.in_order else None)

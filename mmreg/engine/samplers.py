@@ -1,35 +1,28 @@
-"""The two single-site samplers. Both leave the same posterior unchanged.
-
-A sweep takes its random key, and returns how many sites moved, or UNDEFINED if a log-weight was NaN.
-"""
+"""The two single-site samplers. Both leave the same posterior unchanged."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from mmreg.engine.compose import Bound
 from mmreg.engine.counts import MOST_SITES, Counts
-from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.streams import Runs, high_uniform, low_uniform, random_bits, uniform
+from mmreg.engine.sweeps import UNDEFINED, Sweep
 from mmreg.engine.terms import Draw
-
-Sweep = Callable[[np.uint64], int]
-UNDEFINED = -1
-ANY_KEY = (np.uint64(0),)
+from mmreg.engine.vectors import rarely
 
 
 def gibbs_sweep(counts: Counts, runs: Runs, weights: Bound, mover: Bound) -> Sweep:
     """Evaluate every term for every component, and draw."""
     log_weight, move = weights.function, mover.function
 
-    def gibbs(labels: np.ndarray, runs: Runs, terms: Any, everything: Any, scores: np.ndarray, key: Any) -> int:
+    def gibbs(labels: np.ndarray, terms: Any, everything: Any, scores: np.ndarray, runs: Runs, key: Any) -> int:
         n_moved = 0
         for run in range(len(runs.keys)):
             stream, first = random_bits(key, runs.keys[run]), runs.starts[run]
             for site in range(first, runs.starts[run + 1]):
-                old, best = np.int64(labels[site]), 0.0
+                old, best = as_index(labels[site]), 0.0
                 for k in range(len(scores)):
                     scores[k] = 0.0 if k == old else log_weight(terms, site, old, k)
                     best = max(best, scores[k])
@@ -43,15 +36,15 @@ def gibbs_sweep(counts: Counts, runs: Runs, weights: Bound, mover: Bound) -> Swe
                     n_moved += 1
         return n_moved
 
-    fixed = (counts.labels, runs, weights.state, mover.state, np.zeros(counts.n_components))
-    return compile_kernel(gibbs, *fixed, later=ANY_KEY, allocates=False)
+    scores = np.zeros(counts.n_components)
+    return Sweep(gibbs, (counts.labels, weights.state, mover.state, scores), runs, scratch=[scores])
 
 
 def fast_sweep(counts: Counts, runs: Runs, proposer: Draw, remaining: Bound, mover: Bound) -> Sweep:
     """Let the model draw from its own conditional, and the remaining terms accept or refuse."""
     draw, prepare, log_weight, move = proposer.draw, proposer.refresh, remaining.function, mover.function
 
-    def fast(labels: np.ndarray, runs: Runs, model: Any, terms: Any, everything: Any, key: Any) -> int:
+    def fast(labels: np.ndarray, model: Any, terms: Any, everything: Any, runs: Runs, key: Any) -> int:
         n_moved = 0
         for run in range(len(runs.keys)):
             prepare(model)
@@ -59,7 +52,7 @@ def fast_sweep(counts: Counts, runs: Runs, proposer: Draw, remaining: Bound, mov
             for position in range(runs.starts[run + 1] - first):
                 site = as_index(first + position)
                 bits = random_bits(stream, position)
-                old = np.int64(labels[site])
+                old = as_index(labels[site])
                 new = as_index(draw(model, site, old, high_uniform(bits)))
                 if new == old:
                     continue
@@ -71,13 +64,16 @@ def fast_sweep(counts: Counts, runs: Runs, proposer: Draw, remaining: Bound, mov
                     return UNDEFINED
         return n_moved
 
-    fixed = (counts.labels, runs, proposer.state, remaining.state, mover.state)
-    return compile_kernel(fast, *fixed, later=ANY_KEY, allocates=False)
+    scratch = [getattr(proposer.state, field) for field in proposer.scratch]
+    return Sweep(fast, (counts.labels, proposer.state, remaining.state, mover.state), runs, scratch)
 
 
 def accepts(log_ratio: float, uniform: float) -> bool:
     """The Metropolis test. Since 1 + x <= exp(x), most moves pass without an exponential."""
-    return log_ratio == 0 or uniform < 1 + log_ratio or uniform < math.exp(log_ratio)
+    if log_ratio == 0 or uniform < 1 + log_ratio:
+        return True
+    rarely()
+    return uniform < math.exp(log_ratio)
 
 
 def draw_weighted(weights: np.ndarray, uniform: float) -> int:

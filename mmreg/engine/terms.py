@@ -60,6 +60,11 @@ class Term:
     local_to: str | None = None
     """The axis along which the term factorizes: it reads and writes only what belongs to the site's group there."""
     clamp: Clamp | None = None
+    scratch: tuple[str, ...] = ()
+    """The state's working buffers, by field name. Each thread gets its own."""
+    tallies: tuple[str, ...] | None = None
+    """Lets a term that isn't local run on threads. Name the state's fields that are plain sums over all sites; they,
+    and the K totals, then lag a little behind the other threads' moves. It may write nothing else but scratch."""
 
     parameters: Mapping[str, np.ndarray] = field(default_factory=dict)
     """The arrays that `learn` and `refit` write to. They are averaged after burn-in, and saved in checkpoints."""
@@ -86,6 +91,8 @@ class Draw:
     update: Callable[[Any, int, int, int], None] = no_update
     refresh: Callable[[Any], None] = no_refresh
     """(state): runs before each run of sites. `update` isn't told of moves of several sites."""
+    scratch: tuple[str, ...] = ()
+    """Every field of the state that it writes to. Each thread gets its own."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +108,10 @@ class Move:
     covers: tuple[str, ...] = ()
     """Terms whose exact conditional the proposal is drawn from. They stay out of the ratio and the acceptance test."""
     every: int = 1
+    in_order: bool = False
+    """True if proposal i keeps to the i-th stretch of `most_sites` sites. Then it can run on threads."""
+    scratch: tuple[str, ...] = ()
+    """The fields of the state that it writes to. Each thread gets its own."""
     keys: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint64))
     """What names each proposal's stream, if not its index."""
 

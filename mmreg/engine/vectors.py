@@ -1,4 +1,4 @@
-"""Explicit float32 vectors for compiled code. LLVM lowers them to whatever the CPU has.
+"""Explicit float32 vectors for compiled code, and a few hints. LLVM lowers them to whatever the CPU has.
 
 This is the only module that writes LLVM by hand.
 """
@@ -8,17 +8,17 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
-_INDEX = ir.IntType(32)
+_INDEX, _WHOLE = ir.IntType(32), ir.IntType(64)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INDICES = ir.VectorType(_INDEX, LANES)
-_ZEROS = ir.Constant(_FLOATS, [0.0] * LANES)
+_ZEROS = _FLOATS([0.0] * LANES)
 
 _Lowering = tuple[Any, Callable[..., Any]]
+_intrinsic: Callable[[Callable[..., _Lowering]], Callable[..., Any]] = extending.intrinsic
 
 
 class _VectorType(types.Type):
@@ -29,15 +29,15 @@ class _VectorType(types.Type):
 _vector = _VectorType()
 
 
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
+@extending.register_model(_VectorType)
+class _VectorModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _FLOATS)
 
 
 def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
-    type_callable(operation)(lambda _: lambda a, b: _vector if a == b == _vector else None)
-    lower_builtin(operation, _vector, _vector)(
+    extending.type_callable(operation)(lambda _: lambda a, b: _vector if a == b == _vector else None)
+    extending.lower_builtin(operation, _vector, _vector)(
         lambda _context, builder, _signature, args: getattr(builder, instruction)(*args, flags=["contract"])
     )
 
@@ -48,43 +48,73 @@ _define_operator(operator.mul, "fmul")
 
 
 def _repeat(builder: Any, scalar: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
+    empty = ir.VectorType(scalar.type, LANES)(ir.Undefined)
     return builder.shuffle_vector(builder.insert_element(empty, scalar, _INDEX(0)), empty, _INDICES([0] * LANES))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """Where element args[1] of the contiguous array args[0] is, counting across rows."""
-    return builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    """Where an element of a contiguous array is, counting across rows."""
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
 
 
-@intrinsic
+def _read(builder: Any, address: Any, element: Any) -> Any:
+    return builder.load(builder.bitcast(address, ir.VectorType(element, LANES).as_pointer()), align=2)
+
+
+@_intrinsic
 def splat(_: Any, value: Any) -> _Lowering:
     """`value` in every lane."""
     return _vector(types.float32), lambda _context, builder, _signature, args: _repeat(builder, args[0])
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, offset: Any) -> _Lowering:
-    """LANES elements of an int32 or float32 array. It may read past the end: see `counts.table`."""
+    """LANES elements of a float32 or integer array. It may read past the end: see `counts.table`."""
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.VectorType(context.get_value_type(array.dtype), LANES)
-        loaded = builder.load(builder.bitcast(_address(context, builder, signature, args), kind.as_pointer()), align=4)
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        loaded = _read(builder, _address(context, builder, array, *args), context.get_value_type(array.dtype))
         return loaded if array.dtype == types.float32 else builder.sitofp(loaded, _FLOATS)
 
     return _vector(array, types.int64), lower
 
 
-@intrinsic
+@_intrinsic
+def gather(_: Any, array: Any, indices: Any, offset: Any) -> _Lowering:
+    """array[indices[offset:offset + LANES]], for a float32 array and unsigned indices."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        first, gathered = _address(context, builder, indices, args[1], args[2]), _ZEROS
+        for i in range(LANES):
+            index = builder.zext(builder.load(builder.gep(first, [_WHOLE(i)])), _WHOLE)
+            value = builder.load(_address(context, builder, array, args[0], index))
+            gathered = builder.insert_element(gathered, value, _INDEX(i))
+        return gathered
+
+    return _vector(array, indices, types.int64), lower
+
+
+@_intrinsic
+def find(_: Any, array: Any, offset: Any, value: Any) -> _Lowering:
+    """The first lane of array[offset:offset + LANES] that holds the integer `value`, or LANES."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        loaded = _read(builder, _address(context, builder, array, *args[:2]), args[2].type)
+        equal = builder.bitcast(builder.icmp_signed("==", loaded, _repeat(builder, args[2])), ir.IntType(LANES))
+        return builder.zext(builder.cttz(equal, ir.IntType(1)(0)), _WHOLE)
+
+    return types.int64(array, types.int64, array.dtype), lower
+
+
+@_intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> _Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, args), _FLOATS.as_pointer())
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args[:2]), _FLOATS.as_pointer())
         builder.store(args[2], address, align=4)
 
     return types.void(array, types.int64, _vector), lower
 
 
-@intrinsic
+@_intrinsic
 def replace_lane(_: Any, vector: Any, index: Any, replacement: Any) -> _Lowering:
     """`vector` with one lane taken from `replacement`. An index outside the vector changes nothing."""
 
@@ -95,51 +125,82 @@ def replace_lane(_: Any, vector: Any, index: Any, replacement: Any) -> _Lowering
     return _vector(_vector, types.int64, _vector), lower
 
 
-@intrinsic
+@_intrinsic
 def lane(_: Any, vector: Any, index: Any) -> _Lowering:
     return types.float32(_vector, types.int64), lambda _c, builder, _s, args: builder.extract_element(*args)
 
 
-@intrinsic
+@_intrinsic
+def sum_lanes(_: Any, vector: Any) -> _Lowering:
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        total = args[0]
+        for reach in (4, 2, 1):
+            swapped = builder.shuffle_vector(total, total, _INDICES([i ^ reach for i in range(LANES)]))
+            total = builder.fadd(total, swapped)
+        return builder.extract_element(total, _INDEX(0))
+
+    return types.float32(_vector), lower
+
+
+@_intrinsic
 def cumulative_sum(_: Any, vector: Any) -> _Lowering:
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        total, reach = args[0], 1
-        while reach < LANES:
-            shifted = builder.shuffle_vector(_ZEROS, total, _INDICES([LANES + i - reach for i in range(LANES)]))
-            total, reach = builder.fadd(total, shifted), 2 * reach
+        total, zero = args[0], LANES
+        # Within each half first, since shuffles across a register's halves are slower.
+        for sources in ([zero, 0, 1, 2, zero, 4, 5, 6], [zero, zero, 0, 1, zero, zero, 4, 5], [zero] * 4 + [3] * 4):
+            total = builder.fadd(total, builder.shuffle_vector(total, _ZEROS, _INDICES(sources)))
         return total
 
     return _vector(_vector), lower
 
 
-@intrinsic
-def is_below(_: Any, vector: Any, limit: Any) -> _Lowering:
-    """1 in the lanes where `vector < limit`, else 0."""
-
-    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *args), _FLOATS([1.0] * LANES), _ZEROS)
-
-    return _vector(_vector, _vector), lower
-
-
-@intrinsic
+@_intrinsic
 def count_below(_: Any, vector: Any, limit: Any) -> _Lowering:
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(LANES))
-        return builder.zext(builder.ctpop(bits), ir.IntType(64))
+        return builder.zext(builder.ctpop(bits), _WHOLE)
 
     return types.int64(_vector, _vector), lower
 
 
-@intrinsic
+@_intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> _Lowering:
     """Start fetching an element into the cache. Any offset is safe."""
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
         for_reading, keep_close, is_data = _INDEX(0), _INDEX(3), _INDEX(1)
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, for_reading, keep_close, is_data])
 
     return types.void(array, types.int64), lower
+
+
+@_intrinsic
+def opaque(_: Any, value: Any) -> _Lowering:
+    """The same integer, hidden from the optimizer. A short loop that counts with it isn't unrolled."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.asm(ir.FunctionType(_WHOLE, [_WHOLE]), "", "=r,0", args, side_effect=False)
+
+    return types.int64(types.int64), lower
+
+
+@_intrinsic
+def rarely(_: Any) -> _Lowering:
+    """Marks its branch as seldom taken, so LLVM neither runs it ahead of time nor gives up registers for it."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, _args: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [])
+        marker = cgutils.get_or_insert_function(builder.module, kind, "mmreg_rarely")
+        if marker.is_declaration:
+            marker.linkage = "linkonce_odr"
+            marker.attributes.add("cold")
+            marker.attributes.add("noinline")
+            body = ir.IRBuilder(marker.append_basic_block())
+            body.asm(kind, "", "", [], side_effect=True)
+            body.ret_void()
+        builder.call(marker, [])
+
+    return types.void(), lower

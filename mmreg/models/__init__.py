@@ -8,7 +8,8 @@ from mmreg.models.graphs.mmsb import MMSB
 from mmreg.models.graphs.sparse_mmsb import SparseMMSB
 from mmreg.models.lda import LDA
 from mmreg.models.slda import SLDA
-from mmreg.models.token_draw import token_draw, token_guides
+from mmreg.models.token_draw import token_draw
+from mmreg.models.token_guides import token_guides
 from mmreg.models.topic_model import TopicModel
 from mmreg.plugins import hookimpl
 

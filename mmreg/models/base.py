@@ -1,7 +1,9 @@
 """The scikit-learn estimator that all models share."""
 
+import copy
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import field
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -11,7 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from mmreg.engine.chain import SAMPLERS
 from mmreg.engine.counts import MOST_COMPONENTS, Counts
+from mmreg.engine.grid import MOST_PARTITIONS
 from mmreg.engine.terms import Posterior, Term
+from mmreg.errors import MmregWarning
 from mmreg.models.data import Data
 from mmreg.models.regularizing import by_label
 from mmreg.models.results import Estimate, Progress, State
@@ -20,6 +24,7 @@ from mmreg.plugins.base import Plugin, Regularizer
 from mmreg.settings import is_auto, require_choice, require_switch, require_whole
 
 Callback = Callable[[Progress], None]
+_PARTITIONS = 8
 
 
 class Model(Plugin):
@@ -40,7 +45,10 @@ class Model(Plugin):
     block_every: int = 5
     n_chains: int = 1
     n_jobs: int = 1
-    """How many chains run at once; -1 for every core. It never changes the result."""
+    """Threads; -1 for every core. Given `partitions`, it never changes the result."""
+    partitions: int | str = "auto"
+    """Cut the data so that up to this many threads share a chain. 1 is exact; with more, the K totals lag a little.
+    "auto" is 1, unless a single chain has several threads, when it is 8."""
     trace_every: int = 1
     """Sweeps between entries in `trace_`; 0 for the last sweep alone."""
     random_state: int | None = 0
@@ -53,13 +61,18 @@ class Model(Plugin):
         """The model's terms over `counts`, for one chain. Set each axis's `prior` here."""
         raise NotImplementedError
 
+    def partition(self, data: Data, n_partitions: int) -> Data:
+        """The same data with its sites arranged in the cells of a `grid`."""
+        warnings.warn(f"Each chain runs on one thread, since {self.name} has no grid.", MmregWarning, stacklevel=4)
+        return data
+
     def rehearse(self, data: Data, callback: Callback) -> Data:
         """Choose settings by trial runs before the real one."""
         return data
 
     def trial(self, data: Data, callback: Callback) -> Estimate:
         """For `rehearse`: one chain of half the length."""
-        short = replace(self, n_sweeps=max(self.n_sweeps // 2, 1), burn_in="auto", n_chains=1, trace_every=0)
+        short = copy.copy(self).set_params(n_sweeps=-(-self.n_sweeps // 2), burn_in="auto", n_chains=1, trace_every=0)
         run = Run(short, data, self.seed_)
         for progress in run.sweeps():
             callback(Progress("rehearsing", progress.sweep, progress.n_sweeps))
@@ -77,6 +90,8 @@ class Model(Plugin):
         require_whole("n_chains", self.n_chains, 1)
         if self.n_jobs != -1:
             require_whole("n_jobs", self.n_jobs, 1)
+        if not is_auto(self.partitions):
+            require_whole("partitions", self.partitions, 1, MOST_PARTITIONS)
         require_whole("trace_every", self.trace_every, 0)
         if self.random_state is not None:
             require_whole("random_state", self.random_state, 0, 2**63 - 1)
@@ -126,6 +141,10 @@ class Model(Plugin):
         if resume and self.random_state is None:
             self.seed_ = int(resume["seed"])
         data = self.prepare(X, y, **inputs)
+        shares_a_chain = self.n_jobs != 1 and self.n_chains == 1
+        n_partitions = (_PARTITIONS if shares_a_chain else 1) if is_auto(self.partitions) else int(self.partitions)
+        if n_partitions > 1:
+            data = self.partition(data, n_partitions)
         callback(Progress("compiling", 0, self.n_sweeps))
         run = Run(self, self.rehearse(data, callback), self.seed_)
         if resume:

@@ -10,6 +10,7 @@ import pandas as pd
 import psutil
 
 from mmreg.engine.counts import MOST_SITES, Grouping
+from mmreg.engine.grid import Grid
 from mmreg.errors import InputError
 
 
@@ -19,12 +20,14 @@ class Data:
     """The axes, by name."""
     observed: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Whatever else the model's terms need, such as each document's target."""
+    grid: Grid | None = None
+    """Set by the model's `partition`."""
 
     def digest(self) -> str:
         digest = hashlib.sha256()
         for name, array in ({axis: g.groups for axis, g in self.groupings.items()} | dict(self.observed)).items():
             digest.update(name.encode())
-            digest.update(np.ascontiguousarray(array))
+            digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
 

@@ -44,6 +44,7 @@ def emission_term(counts: Counts, axis_name: str, gamma: Any) -> Term:
         state=_Emission(axis, counts.totals),
         log_weight=_emission_weight,
         log_density=_emission_density,
+        tallies=(),
         parameters={"gamma": axis.prior},
         learn=(lambda: priors.learn_emission_prior(axis, counts.totals)) if is_auto(gamma) else None,
     )

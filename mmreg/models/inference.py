@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,7 @@ from mmreg.engine.streams import Runs, random_bits
 from mmreg.errors import PluginError
 from mmreg.models.dirichlet import mixture_term
 from mmreg.models.regularizing import build_terms
-from mmreg.models.token_draw import rescale
+from mmreg.models.token_guides import RESCALE_EVERY, rescale
 from mmreg.models.tokens import token_groupings
 from mmreg.plugins import (
     Axis,
@@ -25,11 +25,11 @@ from mmreg.plugins import (
     draw_dense,
     lane_buffer,
     prefetch_row,
+    set_lane,
     table,
 )
 
 _LOOKAHEAD = 6
-_RESCALE_EVERY = 8
 
 
 class _FixedTopics(NamedTuple):
@@ -42,7 +42,7 @@ class _FixedTopics(NamedTuple):
 
 
 def topic_table(components: np.ndarray) -> np.ndarray:
-    topics = table(*components.T.shape, np.float32)
+    topics = table(components.shape[1], len(components), np.float32)
     topics[:] = components.T
     return topics
 
@@ -54,7 +54,7 @@ def start_chain(
     regularizers: Mapping[str, Regularizer],
     *,
     block_moves: bool | str,
-    **settings: object,
+    **settings: Any,
 ) -> Chain:
     """A chain in which each document has its own random stream, keyed by its tokens, and shares no state."""
     groupings = token_groupings(X, range(X.shape[1]))
@@ -76,7 +76,7 @@ def start_chain(
                 "Otherwise return None from for_new_documents."
             )
     block_axes = ["doc"] if block_moves is True or (block_moves and terms) else []
-    return Chain(posterior, terms, block_axes=block_axes, **settings)  # type: ignore[arg-type]
+    return Chain(posterior, terms, block_axes=block_axes, **settings)
 
 
 def mean_proportions(chain: Chain, n_sweeps: int) -> np.ndarray:
@@ -104,7 +104,7 @@ def _refresh(state: _FixedTopics) -> None:
     state.current[0] = -1
 
 
-def _scale(state: _FixedTopics, doc: int, k: int, without: int) -> float:
+def _scale(state: _FixedTopics, doc: int, k: int, without: int) -> Any:
     return np.float32(np.int32(state.docs.counts[doc, k] - without) + state.docs.prior[k])
 
 
@@ -121,8 +121,8 @@ def _draw(state: _FixedTopics, site: int, old: int, uniform: float) -> int:
 
 def _update(state: _FixedTopics, site: int, old: int, new: int) -> None:
     doc = state.docs.groups[site]
-    state.scale[old] = _scale(state, doc, old, 0)
-    state.scale[new] = _scale(state, doc, new, 0)
+    set_lane(state.scale, old, _scale(state, doc, old, 0))
+    set_lane(state.scale, new, _scale(state, doc, new, 0))
 
 
 def _weigh_block(state: _FixedTopics, sites: np.ndarray, size: int, old: int, weights: np.ndarray) -> None:
@@ -130,5 +130,5 @@ def _weigh_block(state: _FixedTopics, sites: np.ndarray, size: int, old: int, we
         word = state.words[sites[i]]
         for k in range(len(weights)):
             weights[k] *= state.topics[word, k]
-        if i % _RESCALE_EVERY == _RESCALE_EVERY - 1:
+        if i % RESCALE_EVERY == RESCALE_EVERY - 1:
             rescale(weights)

@@ -9,10 +9,14 @@ import numpy as np
 
 from mmreg.models.data import Data
 from mmreg.models.dirichlet import checked_prior, emission_term, mixture_term
-from mmreg.models.token_draw import token_draw, token_guides
+from mmreg.models.partitions import across_axes
+from mmreg.models.token_draw import token_draw
+from mmreg.models.token_guides import token_guides
 from mmreg.models.topic_model import TopicModel
-from mmreg.plugins import Counts, Posterior
-from mmreg.settings import is_auto
+from mmreg.plugins import Counts, Posterior, sparse_rows
+from mmreg.settings import is_auto, require_choice
+
+_MOST_DENSE = 256
 
 
 class LDA(TopicModel):
@@ -22,22 +26,27 @@ class LDA(TopicModel):
     """The prior on a document's topics: a number, one for each topic, or "auto" to learn those."""
     gamma: float | str = "auto"
     """The prior on a topic's words: a number, or "auto" to learn it."""
+    kernel: str = "auto"
+    """How the fast sampler draws: "dense" or "sparse". "auto" is dense up to 256 topics. The posterior is the same."""
 
     def check_settings(self) -> None:
         super().check_settings()
+        require_choice("kernel", self.kernel, ("auto", "dense", "sparse"))
         if not is_auto(self.alpha):
             checked_prior("alpha", self.alpha, self.n_components)
         if not is_auto(self.gamma):
             checked_prior("gamma", self.gamma)
+
+    def partition(self, data: Data, n_partitions: int) -> Data:
+        return across_axes(data, "doc", "word", n_partitions)
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
         terms = {
             "mixture": mixture_term(counts, "doc", self.alpha),
             "emission": emission_term(counts, "word", self.gamma),
         }
-        return Posterior(
-            counts=counts,
-            terms=terms,
-            draw=token_draw(counts, "doc", "word", covers=tuple(terms)),
-            guides=token_guides(counts, "doc", "word"),
-        )
+        covers, rows = tuple(terms), None
+        if self.kernel == "sparse" or (is_auto(self.kernel) and counts.n_components > _MOST_DENSE):
+            rows = terms["rows"] = sparse_rows(counts["word"], "word")
+        draw = token_draw(counts, "doc", "word", covers, rows)
+        return Posterior(counts=counts, terms=terms, draw=draw, guides=token_guides(counts, "doc", "word"))

@@ -21,12 +21,11 @@ class Recorder:
         chain = self.chain
         self.moved.append(chain.step() / max(chain.counts.n_sites, 1))
         if chain.sweep > chain.schedule.burn_in:
-            for axis, total in self._count_sums.items():
-                np.add(total, chain.counts[axis].counts, out=total, dtype=np.float32, casting="unsafe")
+            list(chain.map(self._add_counts, self._axes))
             for name, total in self._parameter_sums.items():
                 total += chain.parameters[name]
         if chain.sweep == self._n_sweeps or (self._trace_every and chain.sweep % self._trace_every == 0):
-            entropies = [chain.entropy(axis) for axis in self._axes]
+            entropies = chain.map(chain.entropy, self._axes)
             self._add_to_trace([chain.sweep, chain.log_joint(), self.moved[-1], *entropies])
 
     def state(self) -> State:
@@ -62,6 +61,10 @@ class Recorder:
             self._add_to_trace(row)
         for key, total in self._sums().items():
             total[...] = snapshot[key]
+
+    def _add_counts(self, axis: str) -> None:
+        total = self._count_sums[axis]
+        np.add(total, self.chain.counts[axis].counts, out=total, dtype=np.float32, casting="unsafe")
 
     def _add_to_trace(self, row: list[float]) -> None:
         columns = ["log_joint", "moved", *(f"{axis}_entropy" for axis in self._axes)]

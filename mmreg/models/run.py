@@ -1,11 +1,11 @@
 """All of a model's chains on one data set, advanced together."""
 
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
@@ -36,6 +36,7 @@ class Run:
         groupings = list(data.groupings.values())
         n_groups = sum(len(grouping.names) for grouping in groupings)
         require_room(len(groupings[0].groups), n_groups, len(groupings), model.n_components, model.n_chains)
+        self._pool: ThreadPoolExecutor | None = None
         self.recorders = [self._start(int(derive_key(seed, number))) for number in range(model.n_chains)]
 
     def _start(self, seed: int) -> Recorder:
@@ -50,21 +51,30 @@ class Run:
             sampler=model.sampler,
             block_axes=model.block_axes(counts, terms),
             block_every=model.block_every,
+            grid=self._data.grid,
+            map=self._map if self._data.grid else map,
         )
         return Recorder(chain, model.n_sweeps, model.trace_every)
 
     def sweeps(self) -> Iterator[Progress]:
         first, n_sweeps = self.recorders[0], self._model.n_sweeps
-        n_threads = min((os.cpu_count() or 1) if self._model.n_jobs == -1 else self._model.n_jobs, len(self.recorders))
+        n_threads = joblib.cpu_count() if self._model.n_jobs == -1 else self._model.n_jobs
+        # The threads go to the grid if there is one, or else to the chains.
+        over_chains = map if self._data.grid else self._map
         with ThreadPoolExecutor(n_threads) as pool:
+            self._pool = pool if n_threads > 1 else None
             while first.chain.sweep < n_sweeps:
                 # BLAS threads would spin against the samplers, and their number could change a refit's rounding.
                 with _thread_pools().limit(limits=1, user_api="blas"):
-                    list((pool.map if n_threads > 1 else map)(Recorder.step, self.recorders))
+                    list(over_chains(Recorder.step, self.recorders))
                 sweep = first.chain.sweep
                 traced = first.trace[-1] if first.trace and first.trace[-1]["sweep"] == sweep else {}
                 stage = "burn-in" if sweep <= self._burn_in else "averaging"
                 yield Progress(stage, sweep, n_sweeps, traced, self.snapshot)
+        self._pool = None
+
+    def _map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]:
+        return self._pool.map(function, items) if self._pool else map(function, items)
 
     def estimates(self, warn: bool = True) -> list[Estimate]:
         """The best chain first, by its log joint after burn-in."""

@@ -1,50 +1,52 @@
-"""LDA's own conditional, (n_dk + α_k)(n_wk + γ) / (n_k + Vγ), on the dense kernel; and its guide for block moves."""
+"""LDA's own conditional, (n_dk + α_k)(n_wk + γ) / (n_k + Vγ), on the dense or the sparse kernel."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmreg.plugins import Axis, Counts, Draw, Guide, draw_dense, lane_buffer, prefetch_row
+from mmreg.plugins import (
+    Axis,
+    Counts,
+    Draw,
+    Term,
+    draw_dense,
+    draw_sparse,
+    lane_buffer,
+    prefetch_list,
+    prefetch_row,
+    set_lane,
+)
 
 _LOOKAHEAD = 6
 _NO_GROUP = -1
-_RESCALE_EVERY = 8
 
 
 class _TokenDraw(NamedTuple):
     mixture: Axis
     emission: Axis
     totals: np.ndarray
+    labels: np.ndarray
+    rows: Any  # the sparse kernel's lists
     current: np.ndarray  # (1,) the document that `scale` is for
-    alpha: np.ndarray  # float32 copies of the priors
-    gamma: np.ndarray  # γ and Vγ
+    gamma: np.ndarray  # γ and Vγ, as float32
+    alpha: np.ndarray
     scale: np.ndarray  # (n_dk + α_k) / (n_k + Vγ)
+    scale_sum: np.ndarray  # (1,) for the sparse kernel
+    grown: np.ndarray  # the scale with one token more, and with one fewer, so the next draw waits for no division
+    shrunk: np.ndarray
     scratch: np.ndarray
 
 
-class _BlockGuide(NamedTuple):
-    other: Axis
-    emission: Axis
-    totals: np.ndarray
-    inverse_totals: np.ndarray
+def token_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, ...], rows: Term | None = None) -> Draw:
+    """Covers a mixture term and an emission term on these axes. Fastest when a mixture group's sites are adjacent.
 
-
-def token_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, ...]) -> Draw:
-    """Covers a mixture term and an emission term on these axes. Fastest when a mixture group's sites are adjacent."""
-    alpha, scale, scratch = (lane_buffer(counts.n_components) for _ in range(3))
-    current, gamma = np.array([_NO_GROUP]), np.zeros(2, np.float32)
-    state = _TokenDraw(counts[mixture], counts[emission], counts.totals, current, alpha, gamma, scale, scratch)
-    return Draw(state=state, covers=covers, draw=_draw, update=_update, refresh=_refresh)
-
-
-def token_guides(counts: Counts, mixture: str, emission: str) -> dict[str, Guide]:
-    """A document's block goes where its words are common, and a word's where its documents already are."""
-
-    def guide(other: str) -> Guide:
-        state = _BlockGuide(counts[other], counts[emission], counts.totals, np.zeros(counts.n_components))
-        return Guide(state=state, weigh=_weigh_block)
-
-    return {axis: guide(mixture if axis == emission else emission) for axis in counts.axes if axis != "all"}
+    With `rows`, the emission axis's `sparse_rows` term, it uses the sparse kernel.
+    """
+    own = {"current": np.array([_NO_GROUP]), "gamma": np.zeros(2, np.float32), "scale_sum": np.zeros(1)}
+    own |= {name: lane_buffer(counts.n_components) for name in ("alpha", "scale", "grown", "shrunk", "scratch")}
+    state = _TokenDraw(counts[mixture], counts[emission], counts.totals, counts.labels, rows and rows.state, **own)
+    draw, update = (_draw_sparse, _update_sparse) if rows else (_draw_dense, _update_dense)
+    return Draw(state=state, covers=covers, draw=draw, update=update, refresh=_refresh, scratch=tuple(own))
 
 
 def _refresh(state: _TokenDraw) -> None:
@@ -55,51 +57,58 @@ def _refresh(state: _TokenDraw) -> None:
         state.alpha[k] = state.mixture.prior[k]
 
 
-def _scale(state: _TokenDraw, doc: int, k: int, without: int) -> float:
-    in_doc, in_all = np.int32(state.mixture.counts[doc, k] - without), np.int32(state.totals[k] - without)
-    return (np.float32(in_doc) + state.alpha[k]) / (np.float32(in_all) + state.gamma[1])
+def _single(count: int) -> Any:
+    return np.float32(np.int32(count))
 
 
-def _draw(state: _TokenDraw, site: int, old: int, uniform: float) -> int:
+def _scale(state: _TokenDraw, doc: int, k: int, added: int) -> Any:
+    in_doc, in_all = _single(state.mixture.counts[doc, k] + added), _single(state.totals[k] + added)
+    return (in_doc + state.alpha[k]) / (in_all + state.gamma[1])
+
+
+def _ahead(state: _TokenDraw, site: int) -> Any:
+    return np.uint32(min(site + _LOOKAHEAD, len(state.labels) - 1))
+
+
+def _draw_dense(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
     words, word_counts, gamma = state.emission.groups, state.emission.counts, state.gamma[0]
-    prefetch_row(word_counts, words[np.uint32(min(site + _LOOKAHEAD, len(words) - 1))])
+    prefetch_row(word_counts, words[_ahead(state, site)])
     doc, word = state.mixture.groups[site], words[site]
     if doc != state.current[0]:
         state.current[0] = doc
         for k in range(len(state.totals)):
             state.scale[k] = _scale(state, doc, k, 0)
-    old_weight = _scale(state, doc, old, 1) * (np.float32(np.int32(word_counts[word, old] - 1)) + gamma)
+            state.grown[k] = _scale(state, doc, k, 1)
+            state.shrunk[k] = _scale(state, doc, k, -1)
+    old_weight = state.shrunk[old] * (_single(word_counts[word, old] - 1) + gamma)
     return draw_dense(state.scale, word_counts, word, gamma, old, old_weight, uniform, state.scratch)
 
 
-def _update(state: _TokenDraw, site: int, old: int, new: int) -> None:
+def _update_dense(state: _TokenDraw, site: int, old: int, new: int) -> None:
+    doc, was_old, was_new = state.mixture.groups[site], state.scale[old], state.scale[new]
+    set_lane(state.scale, old, state.shrunk[old])
+    set_lane(state.scale, new, state.grown[new])
+    state.grown[old], state.shrunk[new] = was_old, was_new
+    state.shrunk[old], state.grown[new] = _scale(state, doc, old, -1), _scale(state, doc, new, 1)
+
+
+def _draw_sparse(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
+    words, gamma, ahead = state.emission.groups, state.gamma[0], _ahead(state, site)
+    prefetch_list(state.rows, words[ahead], state.labels[ahead])
+    doc, word = state.mixture.groups[site], words[site]
+    if doc != state.current[0]:
+        state.current[0], total = doc, 0.0
+        for k in range(len(state.totals)):
+            state.scale[k] = _scale(state, doc, k, 0)
+            total += state.scale[k]
+        state.scale_sum[0] = total
+    old_weight = _scale(state, doc, old, -1) * (_single(state.emission.counts[word, old] - 1) + gamma)
+    scale_sum = state.scale_sum[0]
+    return draw_sparse(state.scale, scale_sum, state.rows, word, gamma, old, old_weight, uniform, state.scratch)
+
+
+def _update_sparse(state: _TokenDraw, site: int, old: int, new: int) -> None:
     doc = state.mixture.groups[site]
-    state.scale[old] = _scale(state, doc, old, 0)
-    state.scale[new] = _scale(state, doc, new, 0)
-
-
-def _weigh_block(state: _BlockGuide, sites: np.ndarray, size: int, old: int, weights: np.ndarray) -> None:
-    other, n_components = state.other, len(weights)
-    smoothing = state.emission.prior[0] * len(state.emission.sizes)
-    for k in range(n_components):
-        state.inverse_totals[k] = 1 / ((state.totals[k] - (size if k == old else 0)) + smoothing)
-    # The block is left out of the counts while it is weighed, so that its present label doesn't matter.
-    for i in range(size):
-        other.counts[other.groups[sites[i]], old] -= 1
-    for i in range(size):
-        group = other.groups[sites[i]]
-        for k in range(n_components):
-            weights[k] *= (other.counts[group, k] + other.prior[k]) * state.inverse_totals[k]
-        if i % _RESCALE_EVERY == _RESCALE_EVERY - 1:
-            rescale(weights)
-    for i in range(size):
-        other.counts[other.groups[sites[i]], old] += 1
-
-
-def rescale(weights: np.ndarray) -> None:
-    """Keeps a long product from underflowing."""
-    total = 0.0
-    for k in range(len(weights)):
-        total += weights[k]
-    for k in range(len(weights)):
-        weights[k] /= total
+    before = np.float64(state.scale[old]) + state.scale[new]
+    state.scale[old], state.scale[new] = _scale(state, doc, old, 0), _scale(state, doc, new, 0)
+    state.scale_sum[0] += (np.float64(state.scale[old]) + state.scale[new]) - before

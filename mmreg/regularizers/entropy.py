@@ -12,6 +12,7 @@ from mmreg.settings import require_positive
 entropy = Sum(
     each=lambda count: count * math.log2(count) if count > 0 else 0.0,
     finish=lambda total, size: math.log2(size) - total / size,
+    linear=True,
 )
 
 

@@ -61,4 +61,12 @@ def function_term(
     log_weight.mmreg_source = statistic  # type: ignore[attr-defined]
     n_groups, n_components = axis.counts.shape
     state = _Functions(axis, noise, prior, np.zeros(n_groups), np.zeros(n_components), np.full(2, -1), np.zeros(1))
-    return Term(state=state, log_weight=log_weight, update=update, log_density=log_density, refresh=refresh), evaluate
+    term = Term(
+        state=state,
+        log_weight=log_weight,
+        update=update,
+        log_density=log_density,
+        refresh=refresh,
+        scratch=("row", "last_move", "last_density"),
+    )
+    return term, evaluate

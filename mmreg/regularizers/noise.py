@@ -5,7 +5,10 @@ import numpy as np
 SIDES = ("both", "above", "below")
 
 Noise = np.ndarray
-"""(groups, 3): the target, and 1 / 2σ² for values below it and above it. Both are 0 for a group that is left out."""
+"""(groups, 3): the target, and 1 / 2σ² for values below it and above it. Both are 0 for a group that is left out.
+
+When all groups agree there is one row, which then stays in the CPU's cache.
+"""
 
 
 def make_noise(target: np.ndarray, variance: np.ndarray, side: str, chosen: np.ndarray) -> Noise:
@@ -13,10 +16,21 @@ def make_noise(target: np.ndarray, variance: np.ndarray, side: str, chosen: np.n
     return np.column_stack([np.where(chosen, target, 0.0), weight * (side != "above"), weight * (side != "below")])
 
 
+def shared_if_equal(noise: Noise, sizes: np.ndarray) -> Noise:
+    in_use = noise[sizes > 0]
+    return in_use[:1].copy() if len(in_use) and (in_use == in_use[0]).all() else noise
+
+
 def is_active(noise: Noise, group: int) -> bool:
-    return noise[group, 1] + noise[group, 2] > 0
+    row = _row(noise, group)
+    return noise[row, 1] + noise[row, 2] > 0
 
 
 def log_noise(noise: Noise, group: int, value: float) -> float:
-    miss = value - noise[group, 0]
-    return -noise[group, np.uint32(1 + (miss > 0))] * miss * miss if is_active(noise, group) else 0.0
+    row = _row(noise, group)
+    miss = value - noise[row, 0]
+    return -noise[row, np.uint32(1 + (miss > 0))] * miss * miss
+
+
+def _row(noise: Noise, group: int) -> np.uint32:
+    return np.uint32(group if len(noise) > 1 else 0)
