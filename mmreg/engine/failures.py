@@ -15,7 +15,7 @@ _PLACE = re.compile(r'(?:File "|Raised from )(.+?)(?:", line | \()(\d+)')
 _LONGEST_CAUSE = 200
 # What numba says, and what an author who doesn't know numba needs to hear.
 _ADVICE = {
-    r"NRT required but not enabled|NRT is not enabled": (
+    r"NRT required but not enabled|NRT is not enabled|Only accept returning of array": (
         "it creates an array. Keep a buffer in its state, or decorate it with @mmreg.plugins.allocating"
     ),
     r"yield in a closure": "it has a generator expression. Put [ ] around it, or write a loop",

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from mmreg.engine.counts import Counts
-from mmreg.engine.failures import where_defined as where_defined
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.terms import Term, no_refresh
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from mmreg.engine.counts import Counts
-from mmreg.engine.terms import Posterior, Term
+from mmreg.engine.terms import Goal, Posterior, Term
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.models.recorder import Recorder
 from mmreg.plugins.base import Regularizer
 from mmreg.plugins.registry import describe_failure
 
-_NEGLIGIBLE_LOG_WEIGHT = 1e-4
-_FROZEN = 0.005  # of the moves made before the regularizers came on
+_NEGLIGIBLE_LOG_WEIGHT = 1e-3
+_FROZEN = 0.01  # of the moves made before the regularizers came on
 _FEWEST_MOVES_TO_JUDGE = 1000
 
 
@@ -92,12 +92,7 @@ def warn_of_misses(recorder: Recorder, report: Mapping[str, Mapping[str, float]]
         if term.goal:
             mean, (wanted, target) = report[label]["mean"], term.goal
             if abs(mean - wanted) > 0.1 * abs(wanted - target) + 0.01 * abs(wanted) + 1e-3:
-                is_between = (mean - wanted) * (wanted - target) > 0 or wanted == target
-                reason = (
-                    "It may be out of reach, or need more sweeps"
-                    if is_between or pulls[label] > 0.1
-                    else f"It is out of reach: the regularizer can only draw the mean towards {target:g}"
-                )
+                reason = _why_missed(mean, term.goal, is_pulling=pulls[label] > 0.1)
                 _warn(f"{label} was asked for a mean of {wanted:g} and reached {mean:.3g}. {reason}.")
         elif term.clamp is None and pulls[label] < _NEGLIGIBLE_LOG_WEIGHT and _rarely_charges(recorder, label):
             _warn(f"{label} had no effect: it weighs next to nothing in the chain's moves. Tighten it, or drop it.")
@@ -110,6 +105,16 @@ def warn_of_misses(recorder: Recorder, report: Mapping[str, Mapping[str, float]]
             f"{max(pulls, key=pulls.__getitem__)} froze the chain: {np.mean(held):.3%} of sites moved in a sweep, "
             f"against {np.mean(free):.0%} before it came on. Loosen it, or ask for the result with mean."
         )
+
+
+def _why_missed(mean: float, goal: Goal, is_pulling: bool) -> str:
+    reached, wanted = mean - goal.target, goal.mean - goal.target
+    is_too_near = abs(reached) < abs(wanted)
+    if reached * wanted < 0 or (is_too_near and not is_pulling):
+        return f"It is out of reach: the regularizer can only draw the mean towards {goal.target:g}"
+    if is_too_near:
+        return "The chain drifted past it. Give it a longer burn_in, or set the variance yourself"
+    return "It may be out of reach, or need a longer burn_in"
 
 
 def _rarely_charges(recorder: Recorder, label: str) -> bool:

@@ -47,7 +47,11 @@ class _Checker:
         self.bench.start_from(labels)
         once = self._behaviour()
         if not np.isfinite(once[0]):
-            self._fail("log_density", f"is {once[0]} at the labels {labels}", "To forbid a component, use a Clamp")
+            self._fail(
+                "log_density",
+                f"is {once[0]} at the labels {labels}",
+                "Look for log(0) and 0 / 0. To forbid a component, use a Clamp",
+            )
         if not np.isfinite(once).all():
             self._fail("log_weight", f"is NaN or infinite at the labels {labels}", "Look for log(0) and 0 / 0")
         if not _same(self._behaviour(), once):

@@ -58,6 +58,8 @@ class Registry:
                 for result in getattr(manager.hook, f"mmreg_{kind}s")()
                 for offer in result
             ]
+            if not manager.get_hookcallers(manager.get_plugin(point.name)):
+                raise TypeError("it has no mmreg_models or mmreg_regularizers that is marked @mmreg.hookimpl")
             for kind, offer in offers:
                 if not (isinstance(offer, type) and issubclass(offer, _BASES[kind])):
                     raise TypeError(f"mmreg_{kind}s must return a list of {kind} classes, not {offer!r}")

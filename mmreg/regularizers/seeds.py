@@ -26,7 +26,7 @@ class Seeds(Regularizer):
 
     components: Mapping[str, Sequence[Any]] = field(kw_only=False)
     """Each name with its seeds, as in {"space": ["nasa", "orbit"]}. The first name is component 0, and so on."""
-    boost: float = 100.0
+    boost: float = 10.0
     """How many times likelier a seed is under its own component than it would be."""
     clamp: bool = False
     """Allow a seed no other component at all."""

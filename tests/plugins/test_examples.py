@@ -1,0 +1,66 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from mlflow import MlflowClient
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = sorted(path.parent for path in ROOT.glob("examples/*/pyproject.toml"))
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """Runs Python with the examples installed, beside a plugin that can't be imported."""
+    site = tmp_path_factory.mktemp("site")
+    options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, "--target", site, *PACKAGES], check=True)
+    (site / "broken.py").write_text("import no_such_module")
+    (about := site / "broken-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: broken\nVersion: 1")
+    (about / "entry_points.txt").write_text("[mmreg]\nbroken = broken")
+    environment = os.environ | {"PYTHONPATH": str(site), "COLUMNS": "200", "MLFLOW_MODEL_CATALOG_URI": ""}
+    environment.pop("MLFLOW_TRACKING_URI", None)
+
+    def python(*arguments, cwd, status=0):
+        done = subprocess.run([sys.executable, *arguments], cwd=cwd, env=environment, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    return python
+
+
+def test_their_own_tests_pass(python, tmp_path):
+    assert "3 passed" in python("-m", "pytest", "-p", "no:cacheprovider", *PACKAGES, cwd=tmp_path)
+
+
+def test_help_lists_them_with_their_settings(python, tmp_path):
+    shown = python("-m", "mmreg", "model=labelled_lda", "regularizer=compact", "--help", cwd=tmp_path)
+    assert re.search(r"labelled_lda +Gives each value .*\(from mmreg-labelled-lda\)", shown)
+    assert re.search(r"compact +Keeps each topic.*\(from mmreg-compact\)", shown)
+    assert "column: label" in shown
+    assert "cost: 1.0" in shown
+    assert "The plugin broken of broken failed to load" in shown
+
+
+def test_their_settings_are_typed(python, tmp_path):
+    shown = python("-m", "mmreg", "regularizer=compact", "regularizer.compact.cost=high", cwd=tmp_path, status=1)
+    assert "regularizer.compact.cost" in shown
+    assert "Traceback" not in shown
+
+
+def test_they_run_in_a_parallel_multirun_and_are_tracked(python, tmp_path):
+    sweep = "-m hydra/launcher=joblib hydra.launcher.n_jobs=2 hydra.sweep.dir=out regularizer.compact.cost=0.01,1"
+    model = "model=labelled_lda model.column=product data.groupings=product model.n_sweeps=40 evaluation.folds=0"
+    regularizers = ["regularizer=[word,doc,compact]", "model.block_moves=false"]
+    python("-m", "mmreg", *sweep.split(), *model.split(), *regularizers, cwd=tmp_path)
+
+    client = MlflowClient(f"sqlite:///{tmp_path / 'mlflow.db'}")
+    runs = client.search_runs([client.get_experiment_by_name("mmreg").experiment_id])
+    by_cost = {float(r.data.params["regularizer.compact.cost"]): r.data for r in runs if r.data.params}
+    assert {data.params["model.column"] for data in by_cost.values()} == {"product"}
+    assert by_cost[1].metrics["word_entropy"] < by_cost[0.01].metrics["word_entropy"]
+    assert json.loads((tmp_path / "out/1/metrics.json").read_text())["doc_entropy"] == by_cost[1].metrics["doc_entropy"]
