@@ -54,22 +54,33 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 1
         except KeyboardInterrupt:
             return 130
+        except SystemExit as stop:
+            return int(stop.code or 0)
     return 0
 
 
 def _quoted(argument: str, sweeping: bool) -> str:
     """Adds the inner quotes that Hydra wants around a value with accents, commas or signs."""
     key, equals, value = argument.partition("=")
-    if not equals or key.startswith("-") or value.startswith(("[", "{", "'", '"')) or value == "null":
+    if not equals or key.startswith("-") or value == "null":
         return argument
-    if sweeping or key not in _FREE_TEXT:
-        try:
-            OverridesParser.create().parse_overrides([argument])
+    is_free_text, is_structured = key in _FREE_TEXT and not sweeping, value.startswith(("[", "{", "'", '"'))
+    if is_free_text:
+        if value.startswith(("'", '"')) and _parses(argument):
             return argument
-        except HydraException:
-            pass
+    elif is_structured or _parses(argument):
+        return argument
+    value = value.replace("${", r"\${") if key == "text" else value
     parts = value.split(",") if sweeping else [value]
     return f"{key}={','.join(QuotedString(part, Quote.single).with_quotes() for part in parts)}"
+
+
+def _parses(argument: str) -> bool:
+    try:
+        OverridesParser.create().parse_overrides([argument])
+    except HydraException:
+        return False
+    return True
 
 
 def _explain(error: Exception, registry: Registry) -> str:
@@ -84,7 +95,10 @@ def _explain(error: Exception, registry: Registry) -> str:
                 return str(refusal)
         return f"{headline}. Choose from: {', '.join(error.options or [])}." if error.options else headline
     if isinstance(error, OverrideParseException):
-        return f"Can't read {error.override}: write a setting as name=value, and a list as 'name=[a,b]'."
+        return (
+            f"Can't read {error.override}. Write a setting as name=value and a list as 'name=[a,b]'. "
+            'Inside brackets, put "double quotes" around a value that has signs or accents.'
+        )
     if isinstance(cause, ConfigAttributeError | ConfigKeyError) and (asked := re.search("'(.+)'", headline)):
         return _unknown_setting(asked[1], cause)
     if isinstance(cause, OmegaConfBaseException):

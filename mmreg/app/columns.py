@@ -68,7 +68,11 @@ def _compare(corpus: Corpus, name: str, compare: Callable[[Any, Any], Any], valu
             raise InputError(f'data.where compares a number with {error} To compare text, write "{value}".') from None
         return compare(numbers, float(value))
     texts = pd.Series(cells, dtype=object).str.strip().to_numpy()
-    return compare(texts, _unquoted(value)) & ((texts != "") | (compare in (operator.eq, operator.ne)))
+    if compare in (operator.eq, operator.ne):
+        return compare(texts, _unquoted(value))
+    if value == _unquoted(value) and all(_NUMBER.fullmatch(text.replace(",", ".")) for text in texts if text):
+        raise InputError(f"data.where compares the numbers in {name!r} with {value!r}, which isn't a number.")
+    return compare(texts, _unquoted(value)) & (texts != "")
 
 
 def _unquoted(term: str) -> str:

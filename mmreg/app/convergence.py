@@ -10,8 +10,8 @@ from mmreg.evaluation.convergence import effective_sample_size, split_rhat
 from mmreg.settings import is_auto
 
 _FEWEST_DRAWS = 10
-_LARGEST_CLIMB = 0.005
-_NOISE = 3
+_LARGEST_CLIMB = 0.003
+_NOISE = 2  # standard deviations of the log joint
 
 
 def diagnose(model: Any) -> dict[str, float]:

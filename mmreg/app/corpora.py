@@ -20,7 +20,7 @@ def read_corpus(config: Config) -> tuple[Corpus, str]:
     source, where = _source(config), config["data"]["where"]
     if source.path is None:
         refuse_unused(config, "data", CorpusFile, "data.path isn't set, so there is no file to read")
-        corpus, kind = _generated(), "made-up product reviews, written by a program. Set data.path to use your own"
+        corpus, kind = _generated(), "made up by a program. Set data.path to use your own"
     else:
         corpus, kind = source.read(), "documents"
     if where is None:

@@ -87,7 +87,7 @@ class DocumentStudy:
         corpus, counts = self.data, model.count_words(self.data.documents)
         coherence = topics.npmi(model.components_, counts)
         metrics = {"npmi": coherence.mean(), "diversity": topics.diversity(model.components_)}
-        if self._target is None and any(corpus.labels or []):
+        if self._target is None and len({*(corpus.labels or [])} - {None}) > 1:
             metrics["nmi"] = communities.nmi(model.doc_topics_, corpus.labels or [])
         table: pd.DataFrame = model.topic_table()
         tables = {

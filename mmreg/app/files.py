@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -11,13 +11,25 @@ import pandas as pd
 import yaml
 
 from mmreg.app.result import Result
+from mmreg.errors import InputError
 
 MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
+_TABLES = ("topics", "documents", "shares", "roles", "nodes", "blocks", "folds")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")
 
 
+def protect_inputs(folder: Path, inputs: Iterable[str | None], tables: Iterable[str] = _TABLES) -> None:
+    outputs = {(folder / f"{name}.csv").resolve() for name in tables}
+    for path in inputs:
+        if path is not None and Path(path).resolve() in outputs:
+            raise InputError(f"This run could overwrite its own input, {path}. Set hydra.run.dir to another folder.")
+
+
 def write_result(result: Result) -> None:
+    if (result.folder / "metrics.json").exists():  # an earlier run's optional tables mustn't pass for this one's
+        for name in {"folds", "shares"} - result.tables.keys():
+            (result.folder / f"{name}.csv").unlink(missing_ok=True)
     with replacing(result.folder / "metrics.json") as stream:
         json.dump(result.metrics, stream, indent=2, allow_nan=False)
     with replacing(result.folder / "config.yaml") as stream:

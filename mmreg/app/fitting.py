@@ -56,12 +56,10 @@ def _refuse_changes(request: Request, saved: Config, typed: Config) -> None:
     before, now = flatten(saved), flatten({name: typed[name] for name in _DECISIVE})
     for override in request.overrides:
         key = override.partition("=")[0].lstrip("+")
-        for name in {"model": ["model.name"], "regularizer": [n for n in now if n.endswith(".name")][1:]}.get(
-            key, [key]
-        ):
-            moved = name.removeprefix("data.") in _FILE_SETTINGS
-            if name in now and now[name] != before.get(name) and not moved:
-                raise InputError(f"A resumed run keeps its settings, and {override} would change them. Leave it out.")
+        is_choice = key in ("model", "regularizer")
+        names = [name for name in now if name.startswith(key) and name.endswith(".name")] if is_choice else [key]
+        if key.removeprefix("data.") not in _FILE_SETTINGS and any(now.get(n) != before.get(n) for n in names):
+            raise InputError(f"A resumed run keeps its settings, and {override} would change them. Leave it out.")
 
 
 def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None:
@@ -75,6 +73,7 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
     if checkpoint and checkpoint.digest != study.digest():
         raise InputError(f"{study.data.name} has changed since the checkpoint, so the run can't be resumed. Fit again.")
     config = config | {"data": _with_absolute_paths(config["data"])}
+    files.protect_inputs(request.folder, [config["data"][name] for name in _FILE_SETTINGS])
     checkpoint = replace(checkpoint, config=config) if checkpoint else Checkpoint(config, study.digest())
     keeper = Keeper(checkpoint, request.folder / files.CHECKPOINT, request.command.checkpoint_seconds)
     name = request.tracking.run_name or _name(config, request.overrides)
@@ -111,7 +110,7 @@ def _score_folds(study: Study, model: Any, evaluation: Evaluation, keeper: Keepe
     if evaluation.folds == 0:
         return
     try:
-        splits = study.splits(evaluation)
+        splits: list[Any] = study.splits(evaluation)
         for number in range(len(keeper.checkpoint.folds), len(splits)):
             title = "Held-out check" if len(splits) == 1 else f"Fold {number + 1} of {len(splits)}"
             with warnings.catch_warnings():

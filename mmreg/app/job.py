@@ -15,6 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 from mmreg.app import fitting, predicting, reviewing
 from mmreg.app.checkpoints import Interrupted
 from mmreg.app.request import Request
+from mmreg.app.schemas import refuse_unknown
 from mmreg.app.terminal import console, show_error, show_warnings
 from mmreg.errors import InputError, MmregWarning
 from mmreg.plugins.registry import Registry
@@ -30,7 +31,7 @@ TASKS: dict[str, Callable[[Request], None]] = {
 
 
 class JobError(Exception):
-    """A failure that has been reported. Unlike SystemExit, it lets a multirun go on."""
+    """A failure that has been shown. Unlike SystemExit, it lets a multirun go on."""
 
 
 def run(config: DictConfig) -> None:
@@ -45,11 +46,12 @@ def run(config: DictConfig) -> None:
         with warnings.catch_warnings():
             warnings.simplefilter("always", MmregWarning)
             warnings.showwarning = request.note_warning
+            refuse_unknown(request.config)
             require_choice("task", request.command.task, TASKS)
             TASKS[request.command.task](request)
     except (InputError, OSError) as error:
         show_error(str(error))
-        raise JobError(str(error)) from None
+        raise (JobError(str(error)) if request.sweep else SystemExit(1)) from None
     except Interrupted as stop:
         show_warnings([str(stop)])
         raise SystemExit(128 + stop.signal) from None

@@ -28,6 +28,7 @@ def predict(request: Request) -> None:
     """Score data.path, a file of documents or of node pairs, with load=<model.npz or runs:/ID>."""
     require_whole("batch_size", request.command.batch_size, 1)
     source = existing(request.config["data"]["path"], "data.path")
+    files.protect_inputs(request.folder, [str(source)], ["predictions"])
     model = load_model(request)
     request.refuse_fit_settings()
     show_start(f"{model.name} K={model.n_components}", f"Scoring {source.absolute().name}")

@@ -41,6 +41,6 @@ class Request:
             if override.lstrip("+").startswith(("model.", "tokenizer.", "evaluation.")) and ".split=" not in override:
                 raise InputError(f"{override} would do nothing: a saved model keeps its settings. Leave it out.")
 
-    def note_warning(self, message: Warning | str, *where: Any) -> None:
+    def note_warning(self, message: Warning | str, *where: Any, **more: Any) -> None:
         if str(message) not in self.warnings:
             self.warnings.append(str(message))

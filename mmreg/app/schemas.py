@@ -9,9 +9,10 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
-from mmreg.app.options import Command, Evaluation, Selection, Tracking
+from mmreg.app.options import Command, Config, Evaluation, Selection, Tracking
 from mmreg.data.readers import CorpusFile, GraphFile
 from mmreg.data.tokenizer import Tokenizer
+from mmreg.errors import InputError
 from mmreg.plugins.registry import Registry
 
 SECTIONS: dict[str, tuple[Any, ...]] = {
@@ -23,7 +24,7 @@ SECTIONS: dict[str, tuple[Any, ...]] = {
 COPIES = range(2, 10)
 _OWN_SECTION = ("regularizers", "tokenizer")
 # OmegaConf checks these. Its unions would refuse 1 for a float, so the classes check the rest themselves.
-_CHECKED = {
+_CHECKED: dict[Any, Any] = {
     spelling: hint
     for plain in (bool, int, float, str)
     for hint, text in ((plain, plain.__name__), (plain | None, f"{plain.__name__} | None"))
@@ -34,7 +35,7 @@ _CHECKED = {
 def register(registry: Registry) -> None:
     store = ConfigStore.instance()
     sections = {name: _schema(name, classes) for name, classes in SECTIONS.items()}
-    groups = [("model", Any, MISSING), ("regularizer", dict[str, Any], field(default_factory=dict))]
+    groups: list[Any] = [("model", Any, MISSING), ("regularizer", dict[str, Any], field(default_factory=dict))]
     nested = [(name, schema, field(default_factory=schema)) for name, schema in sections.items()]
     store.store("schema", make_dataclass("config", [*_entries(Command), *groups, *nested]))
     for name, model in registry.classes["model"].items():
@@ -43,6 +44,17 @@ def register(registry: Registry) -> None:
         for option in [name, *(f"{name}{number}" for number in COPIES if is_repeatable(regularizer))]:
             package = f"regularizer.{option}"
             store.store(option, _schema(package, (regularizer,), name), group="regularizer", package=package)
+
+
+def refuse_unknown(config: Config) -> None:
+    """Hydra lets a + add any key, and takes +group=option for one when there is no such group."""
+    known = {"model", "regularizer", *(setting.name for setting in fields(Command))} | {
+        f"{name}.{setting.name}" for name, classes in SECTIONS.items() for cls in classes for setting in fields(cls)
+    }
+    for key, value in config.items():
+        for name in [f"{key}.{setting}" for setting in value] if key in SECTIONS else [key]:
+            if name not in known:
+                raise InputError(f"There is no setting or config group {name}. --help lists them.")
 
 
 def is_repeatable(regularizer: Any) -> bool:

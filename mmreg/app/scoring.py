@@ -32,19 +32,16 @@ def score_predictions(
         "ridge_mse": prediction.mse(test, ridge),
         "ridge_r2": prediction.r2(test, ridge),
     }
-    if probabilities is not None:
+    # A fold may hold out a third value that its training part never saw.
+    if probabilities is not None and np.isin(targets[1][~pd.isna(targets[1])], classes).all():
         truth, midpoint = _is_second(targets[1], classes), (np.nanmin(train) + np.nanmax(train)) / 2
-        metrics |= (
-            {
-                "accuracy": prediction.accuracy(truth, probabilities),
-                "auc": prediction.auc(truth, probabilities),
-                "log_loss": prediction.log_loss(truth, probabilities),
-                "ridge_accuracy": prediction.accuracy(truth, ridge > midpoint),
-                "ridge_auc": prediction.auc(truth, ridge),
-            }
-            if np.isin(targets[1][~pd.isna(targets[1])], classes).all()
-            else {}
-        )
+        metrics |= {
+            "accuracy": prediction.accuracy(truth, probabilities),
+            "auc": prediction.auc(truth, probabilities),
+            "log_loss": prediction.log_loss(truth, probabilities),
+            "ridge_accuracy": prediction.accuracy(truth, ridge > midpoint),
+            "ridge_auc": prediction.auc(truth, ridge),
+        }
     elif hasattr(model, "predict_interval"):
         metrics["coverage"] = prediction.interval_coverage(test, *model.predict_interval(documents, level=0.9).T)
     return metrics, predictions

@@ -10,6 +10,7 @@ from rich.text import Text
 from mmreg.app import files
 from mmreg.app.result import Result
 from mmreg.app.terminal import console, facts, heading, number, plain, show_places, show_warnings, table
+from mmreg.evaluation.topics import default_names
 
 _MOST_ROWS = 30
 _HELD_OUT = {
@@ -68,9 +69,10 @@ def show_topics(model: Any, topics: pd.DataFrame) -> None:
     if "stability" in shown:
         columns["stability"] = [f"{value:.2f}" for value in shown["stability"]]
     # A default name only repeats some of the top words.
+    defaults = default_names(model.components_, model.topic_sizes_, model.vocabulary_)
     columns["top words"] = [
         Text.assemble(
-            plain("" if set(name.split()) <= set(model.vocabulary_) and " " in name else f"{name}: ", "bold"),
+            plain("" if name == defaults[topic] else f"{name}: ", "bold"),
             plain(" ".join(words[topic])),
         )
         for topic, name in zip(shown["topic"], shown["name"], strict=True)
@@ -115,7 +117,7 @@ def _show_held_out(result: Result) -> None:
         return number(folds[name].mean()) + (f" ± {number(folds[name].std())}" if len(folds) > 1 else "")
 
     measures = [name for name in _HELD_OUT if name in folds]
-    columns = {
+    columns: dict[str, Any] = {
         "": [_HELD_OUT[name] for name in measures],
         result.model.name: [plain(cell(m), "bold") for m in measures],
     }

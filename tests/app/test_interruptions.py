@@ -1,0 +1,118 @@
+import errno
+import os
+import re
+import signal
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mmreg.app.checkpoints import Checkpoint
+from mmreg.app.terminal import ProgressBars
+from mmreg.models.storage import load
+
+JOB = "model=slda evaluation.folds=2"
+
+
+@pytest.fixture
+def stop_at(monkeypatch):
+    """Sends this process a signal when the fit with this title reaches this stage."""
+
+    def arrange(title, stage, number=signal.SIGINT):
+        pending = [number]
+
+        def start_fit(bars, started):
+            return lambda now: (
+                (started, now.stage) == (title, stage) and pending and os.kill(os.getpid(), pending.pop())
+            )
+
+        monkeypatch.setattr(ProgressBars, "start_fit", start_fit)
+
+    return arrange
+
+
+def test_a_run_stopped_again_and_again_ends_like_one_never_stopped(fit, mmreg, stop_at):
+    fit(JOB, "whole")
+    stop_at("Fold 1 of 2", "burn-in")
+    assert "task=resume" in fit(JOB, status=130).out
+    for title, stage in [("Fold 1 of 2", "compiling"), ("Fold 2 of 2", "averaging"), ("All the data", "averaging")]:
+        stop_at(title, stage, signal.SIGTERM)
+        mmreg("task=resume load=out/checkpoint.npz", None, status=143)
+        assert Checkpoint.read(Path("out/checkpoint.npz")).snapshot
+    assert len(Checkpoint.read(Path("out/checkpoint.npz")).folds) == 2
+    mmreg("task=resume load=out/checkpoint.npz", None)
+    assert sorted(os.listdir("out")) == sorted(os.listdir("whole"))
+    for name in ("metrics.json", "documents.csv", "topics.csv", "folds.csv", "config.yaml"):
+        assert Path("out", name).read_bytes() == Path("whole", name).read_bytes()
+    assert np.array_equal(load("out/model.npz").components_, load("whole/model.npz").components_)
+
+
+def test_resume_follows_moved_data_but_refuses_changes(fit, mmreg, stop_at, reviews):
+    stop_at("All the data", "averaging")
+    fit(status=130)
+    reviews.to_csv("moved.csv", index=False)
+    reviews[1:].to_csv("reviews.csv", index=False)
+    assert "has changed" in mmreg("task=resume load=out", None, status=1).err
+    for change in ("model.n_sweeps=99", "model=slda", "regularizer=word"):
+        assert "keeps its settings" in mmreg(f"task=resume load=out data.path=moved.csv {change}", status=1).err
+    assert len(mmreg("task=resume load=out data.path=moved.csv model.n_sweeps=30").table("documents")) == 200
+
+
+def test_a_checkpoint_imports_nothing_by_itself(fit, mmreg, stop_at):
+    Path("own_split.py").write_text("def words(text):\n    return text.split()\n")
+    stop_at("All the data", "averaging")
+    fit("tokenizer.split=own_split.words", status=130)
+    del sys.modules["own_split"]
+    assert "functions=[own_split.words]" in mmreg("task=resume load=out", status=1).err
+    assert "own_split" not in sys.modules
+    mmreg("task=resume load=out functions=[own_split.words]")
+
+
+def test_kill_9_while_writing_leaves_a_checkpoint_that_resumes(spawn, mmreg):
+    job = "data.path=reviews.csv model.n_components=4 model.n_sweeps=1500 evaluation.folds=0"
+    process = spawn(f"mmreg {job} checkpoint_seconds=0 tracking.enabled=false hydra.run.dir=out")
+    while not (Path("out/checkpoint.npz").exists() and len(os.listdir("out")) > 1):  # the next one is being written
+        assert process.poll() is None
+        time.sleep(0.0005)
+    process.kill()
+    process.wait()
+    assert not Path("out/model.npz").exists()
+    assert mmreg("task=resume load=out").metrics == mmreg(job, "whole").metrics
+
+
+def test_an_interrupted_run_shows_as_killed(fit, stop_at):
+    import mlflow
+
+    stop_at("All the data", "burn-in", signal.SIGTERM)
+    fit("tracking.enabled=true", status=143)
+    fit("tracking.enabled=true regularizer=node", status=1)
+    runs = mlflow.MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db").search_runs(["1"])
+    assert [run.info.status for run in runs] == ["FAILED", "KILLED"]
+
+
+def test_a_failure_after_fitting_does_not_cost_the_model(fit, monkeypatch):
+    def full_disk(*arguments, **options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("pandas.DataFrame.to_csv", full_disk)
+    run = fit(status=1)
+    assert "No space left" in run.err
+    assert "model is safe" in run.out
+    assert load("out/model.npz").components_.shape[0] == 4
+    assert not list(Path("out").glob("*.csv*"))
+
+
+def test_with_no_room_for_the_model_it_is_saved_elsewhere(fit, monkeypatch, tmp_path):
+    savez = np.savez
+
+    def full_folder(file, **arrays):
+        if Path(file.name).parent.name == "out":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        savez(file, **arrays)
+
+    monkeypatch.setattr(np, "savez", full_folder)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    spare = re.search(r"No space left.* safe in (.+npz)", fit("checkpoint_seconds=0", status=1).err)[1]
+    assert load(spare).components_.shape[0] == 4

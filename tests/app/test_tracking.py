@@ -1,0 +1,104 @@
+import json
+import socket
+import sys
+import time
+from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
+
+import pytest
+
+from mmreg.data.readers import CorpusFile
+from mmreg.models.storage import load
+
+QUICK = "data.path=reviews.csv model.n_sweeps=30"
+
+
+@pytest.fixture
+def reserved_port():
+    """Bound, so that nothing else can take it, and closed to connections."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def store():
+    import mlflow
+
+    return mlflow.MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db")
+
+
+def test_a_run_can_be_read_back_and_its_model_used(fit, mmreg, reviews):
+    import mlflow
+
+    run = fit("model=slda model.response_variance=0.5 tracking.enabled=true")
+    [tracked] = store().search_runs(["1"])
+    run_id, model = tracked.info.run_id, load("out/model.npz")
+    assert (tracked.info.status, tracked.info.run_name) == (
+        "FINISHED",
+        "slda K=4 unregularized n_sweeps=30 response_variance=0.5",
+    )
+    assert tracked.data.params["model.n_components"] == "4"
+    assert tracked.data.tags["data_digest"] == CorpusFile(path="reviews.csv").read().digest()
+    assert run.metrics.items() <= tracked.data.metrics.items()
+    curve = sorted((point.step, point.value) for point in store().get_metric_history(run_id, "trace/log_joint"))
+    assert curve == list(zip(range(1, 31), model.trace_["log_joint"], strict=True))
+    assert {file.path for file in store().list_artifacts(run_id)} == {"model", *(p.name for p in Path("out").iterdir())}
+
+    expected = model.predict(reviews["text"]).tolist()
+    assert f"runs:/{run_id}" in run.out
+    scored = mmreg(f"task=predict load=runs:/{run_id} data.path=reviews.csv", "new").table("predictions")
+    assert scored["prediction"].tolist() == pytest.approx(expected)
+    served = mlflow.pyfunc.load_model(f"{tracked.info.artifact_uri}/model")
+    for texts in (reviews, reviews["text"].tolist()):
+        assert served.predict(texts)["prediction"].tolist() == pytest.approx(expected)
+    assert "Can't get the model" in mmreg(f"task=predict load={'a' * 32} data.path=reviews.csv", status=1).err
+
+
+def test_a_dead_server_costs_a_warning_and_few_tries(fit, reserved_port, monkeypatch):
+    tries, waits, connect = [], [], socket.socket.connect
+    monkeypatch.setattr(socket.socket, "connect", lambda self, address: (tries.append(address), connect(self, address)))
+    monkeypatch.setattr(time, "sleep", waits.append)
+    run = fit(f"tracking.uri=http://me:secret@127.0.0.1:{reserved_port.getsockname()[1]}")
+    assert set(tries) == {reserved_port.getsockname()}
+    assert len(tries) <= 4
+    assert sum(waits) < 5
+    assert run.out.count("isn't tracked") == 1
+    assert "secret" not in run.out + Path("out/config.yaml").read_text()
+    assert len(run.table("documents")) == 200
+
+
+def test_untracked_runs_leave_no_store_and_never_import_mlflow(fit, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mlflow", None)
+    assert "isn't tracked" not in fit().out
+    assert not list(Path().glob("ml*"))
+
+
+def test_four_jobs_at_once_on_a_new_store(spawn):
+    jobs = [spawn(f"mmreg {QUICK} evaluation.folds=0 model.n_components={k}") for k in (2, 3, 4, 5)]
+    assert ["tracked" in job.communicate()[0] for job in jobs] == [False] * 4
+    assert [run.info.status for run in store().search_runs(["1"])] == ["FINISHED"] * 4
+    assert len(list(Path("outputs").glob("*/model.npz"))) == 4
+
+
+def test_mlflow_ui_finds_the_runs_of_a_multirun(mmreg, spawn, reserved_port, monkeypatch):
+    port = reserved_port.getsockname()[1]
+    mmreg(f"-m {QUICK} model.n_components=2,3 tracking.enabled=true", "trial")
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    reserved_port.close()
+    server = spawn(f"mlflow ui --host 127.0.0.1 --port {port} --workers 1")
+    while not is_listening(port):
+        assert server.poll() is None, server.stdout.read()
+        time.sleep(0.2)
+    query = json.dumps({"experiment_ids": ["1"], "filter": "tags.sweep = 'trial'"}).encode()
+    request = Request(
+        f"http://127.0.0.1:{port}/api/2.0/mlflow/runs/search", query, {"Content-Type": "application/json"}
+    )
+    with build_opener(ProxyHandler({})).open(request) as response:
+        runs = json.load(response)["runs"]
+    assert sorted(run["info"]["run_name"] for run in runs) == [f"lda K={k} unregularized n_sweeps=30" for k in (2, 3)]
+    assert all("perplexity" in [metric["key"] for metric in run["data"]["metrics"]] for run in runs)
