@@ -1,0 +1,37 @@
+"""The benchmarks' corpora, as documents × words counts."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+
+from mmreg.data.readers import CorpusFile
+
+N_HELD_OUT = 500
+
+
+def newsgroups(data_folder: Path | str) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """(train, test) of 20 Newsgroups, without English stop words or words in fewer than five posts."""
+    posts = CorpusFile(path=str(Path(data_folder) / "corpora/20newsgroups.jsonl.gz")).read().documents
+    counts = sparse.csr_array(CountVectorizer(min_df=5, stop_words="english", dtype=np.int32).fit_transform(posts))
+    counts = counts[np.random.default_rng(0).permutation(np.flatnonzero(counts.sum(axis=1)))]
+    counts = counts[:, np.flatnonzero(counts[N_HELD_OUT:].sum(axis=0))]
+    counts.sort_indices()
+    return counts[N_HELD_OUT:], counts[:N_HELD_OUT]
+
+
+def generated(n_documents: int = 188_000, n_words: int = 50_000, n_topics: int = 100) -> sparse.csr_array:
+    """Drawn from LDA, with Zipf's law for the words, and ten times the tokens of 20 Newsgroups."""
+    random = np.random.default_rng(0)
+    lengths = np.ceil(random.lognormal(np.log(75), 0.9, n_documents)).astype(np.int64)
+    by_topic = random.multinomial(lengths, random.dirichlet(np.full(n_topics, 0.05), n_documents))
+    frequencies = random.permutation(1 / (np.arange(n_words) + 20))
+    docs, words = [], []
+    for tokens in by_topic.T:
+        topic = random.dirichlet(1000 * frequencies / frequencies.sum())
+        docs.append(np.repeat(np.arange(n_documents, dtype=np.int32), tokens))
+        words.append(random.choice(n_words, tokens.sum(), p=topic).astype(np.int32))
+    entries = np.ones(lengths.sum(), np.int32), (np.concatenate(docs), np.concatenate(words))
+    counts = sparse.csr_array(entries, shape=(n_documents, n_words))
+    return counts[:, np.flatnonzero(counts.sum(axis=0))].sorted_indices()

@@ -1,0 +1,236 @@
+"""Times mmreg beside its peers, interleaved, and prints Markdown tables.
+
+python benchmarks/speed.py DATA_FOLDER [CASE ...]
+"""
+
+import argparse
+import importlib.util
+import math
+import multiprocessing
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import contenders as tools
+import numpy as np
+from scipy import sparse
+
+ours = tools.mmreg_fit
+ALWAYS_ON = {"burn_in": 0}  # so that every timed sweep pays for the regularizers
+Contenders = Mapping[str, Callable[..., tools.Result]]
+
+
+class Case(NamedTuple):
+    title: str
+    corpus: str
+    sizes: tuple[int, ...]
+    contenders: Contenders
+    """The first is the one that the ratios are taken against."""
+
+
+CASES = {
+    "lda": Case(
+        "LDA",
+        "newsgroups",
+        (20, 100),
+        {"tomotopy": tools.tomotopy_fit, "mmreg": ours, "mmreg, two threads": partial(ours, n_jobs=2)},
+    ),
+    "peers": Case(
+        "LDA, other samplers",
+        "newsgroups",
+        (20, 100),
+        {"mmreg": ours, "topica": partial(tools.topica_fit, sampler="sparse"), "mallet": tools.mallet_fit},
+    ),
+    "slda": Case(
+        "SLDA, and the cost of regularizers",
+        "newsgroups",
+        (20, 100),
+        {
+            "tomotopy SLDA": partial(tools.tomotopy_fit, supervised=True),
+            "mmreg SLDA with word and doc": partial(ours, supervised=True, regularizers="word doc", **ALWAYS_ON),
+            "mmreg LDA with word and doc": partial(ours, regularizers="word doc", **ALWAYS_ON),
+            "mmreg LDA": partial(ours, **ALWAYS_ON),
+        },
+    ),
+    "aggregates": Case(
+        "Custom aggregates over words",
+        "newsgroups",
+        (20,),
+        {
+            f"mmreg, {label}": partial(ours, regularizers=name, **ALWAYS_ON)
+            for label, name in {
+                "no regularizer": "",
+                "word": "word",
+                "entropy as a user's Sum": "own_sum",
+                "Gini as a loop": "gini_loop",
+                "Gini in NumPy style": "gini_numpy",
+            }.items()
+        },
+    ),
+    "inference": Case(
+        "New documents", "newsgroups", (20, 100), {"tomotopy": tools.tomotopy_infer, "mmreg": tools.mmreg_infer}
+    ),
+    "large": Case(
+        "LDA",
+        "generated",
+        (20, 100),
+        {"tomotopy": tools.tomotopy_fit, "mmreg": ours, "mmreg, two threads": partial(ours, n_jobs=2)},
+    ),
+}
+# Each racer with the length of its first run, in sweeps or passes.
+RACERS = {
+    "mmreg": (ours, 12),
+    "mmreg, last state only": (partial(ours, last_state=True), 12),
+    "tomotopy": (tools.tomotopy_fit, 6),
+    "topica": (partial(tools.topica_fit, sampler="sparse"), 12),
+    "topica, warp": (partial(tools.topica_fit, sampler="warp"), 25),
+    "mallet": (tools.mallet_fit, 12),
+    "gensim": (tools.gensim_fit, 1),
+    "sklearn": (tools.sklearn_fit, 1),
+}
+
+
+class Corpus(NamedTuple):
+    file: Path
+    n_tokens: int
+    score: Callable[[np.ndarray], float]
+    """Held-out perplexity by document completion, by the same code for every tool."""
+
+
+def prepare(name: str, data_folder: Path, scratch: Path) -> Corpus:
+    import corpora
+
+    from mmreg.evaluation.perplexity import fold_in, perplexity, split_tokens
+
+    if name == "newsgroups":
+        train, test = corpora.newsgroups(data_folder)
+    else:
+        everything = corpora.generated()
+        everything = everything[:, np.flatnonzero(everything[corpora.N_HELD_OUT :].sum(axis=0))].sorted_indices()
+        train, test = everything[corpora.N_HELD_OUT :], everything[: corpora.N_HELD_OUT]
+    sparse.save_npz(file := scratch / f"{name}.npz", train, compressed=False)
+    observed, scored = split_tokens(test, seed=0)
+    return Corpus(
+        file, train.sum(), lambda topics: perplexity(scored, fold_in(observed, topics, tools.ALPHA, 30), topics)
+    )
+
+
+def installed(contenders: Mapping[str, Any]) -> dict[str, Any]:
+    tool = {name: name.replace(",", " ").split()[0] for name in contenders}
+    missing = {t for t in tool.values() if not (shutil.which(t) if t == "mallet" else importlib.util.find_spec(t))}
+    if missing:
+        print(f"Missing, so left out: {', '.join(sorted(missing))}.\n")
+    return {name: value for name, value in contenders.items() if tool[name] not in missing}
+
+
+def own_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def compare(case: Case, corpus: Corpus, sweeps: int, rounds: int) -> None:
+    print(f"\n### {case.title}: {case.corpus}, {corpus.n_tokens:,} tokens, {sweeps} sweeps, {rounds} rounds\n")
+    contenders = installed(case.contenders)
+    print(f"| K | Contender | ns a token a sweep | Speed against {next(iter(contenders))} | Perplexity | Peak MB |")
+    print("|---:|---|---:|---:|---:|---:|")
+    for K in case.sizes:
+        with ExitStack() as stack:
+            processes = {name: stack.enter_context(own_process()) for name in contenders}
+            runs = [
+                {
+                    name: processes[name].submit(tools.measure, run, corpus.file, K, sweeps).result()
+                    for name, run in contenders.items()
+                }
+                for _ in range(rounds)
+            ]
+        seconds = np.array([[run[name][0] for name in contenders] for run in runs])
+        ratios = seconds[:, :1] / seconds
+        for column, (name, (_, topics, peak)) in enumerate(runs[0].items()):
+            n_tokens = corpus.n_tokens / (2 if topics is None else 1)  # inference reads half of the documents
+            ratio = ratios[:, column]
+            spread = f" ({ratio.min():.2f} to {ratio.max():.2f})" if column and rounds > 1 else ""
+            is_settled = topics is not None and "burn_in" not in getattr(contenders[name], "keywords", {})
+            cells = [K, name, f"{np.median(seconds[:, column]) * 1e9 / sweeps / n_tokens:.0f}"]
+            cells += [f"{np.median(ratio):.2f}×{spread}", f"{corpus.score(topics):,.0f}" if is_settled else ""]
+            print("|", " | ".join(map(str, [*cells, "" if name == "mallet" else f"{peak:,.0f}"])), "|", flush=True)
+
+
+def race(corpus: Corpus, K: int, budget: float, plot: Path) -> None:
+    """Fits of doubling length, the tools taking turns, until each has made one that lasts `budget` seconds."""
+    print(f"\n### Time to a held-out perplexity: newsgroups, K = {K}\n")
+    racers = installed(RACERS)
+    curves: dict[str, list[tuple[float, float]]] = {name: [] for name in racers}
+    while unfinished := [name for name, curve in curves.items() if not curve or curve[-1][0] < budget]:
+        for name in unfinished:
+            run, first_length = racers[name]
+            with own_process() as process:
+                length = first_length * 2 ** len(curves[name])
+                seconds, topics, _ = process.submit(tools.measure, run, corpus.file, K, length).result()
+            curves[name].append((seconds, corpus.score(topics)))
+    print(
+        "| Contender | Its longest fit, s | Perplexity reached | mmreg gets there in, s | From its last state only, s |"
+    )
+    print("|---|---:|---:|---:|---:|")
+    for name, curve in curves.items():
+        seconds, reached = curve[-1]
+        times = [time_to(reached, curves[own]) if name not in list(RACERS)[:2] else "" for own in list(RACERS)[:2]]
+        print(f"| {name} | {seconds:.0f} | {reached:,.0f} | {' | '.join(times)} |")
+    draw(curves, K, plot)
+
+
+def time_to(wanted: float, curve: list[tuple[float, float]]) -> str:
+    seconds, reached = np.array(curve).T
+    if not reached.min() <= wanted <= reached[0]:
+        return f"under {math.ceil(seconds[0])}" if wanted > reached[0] else f"over {seconds[-1]:.0f}"
+    return f"{np.exp(np.interp(-wanted, -np.minimum.accumulate(reached), np.log(seconds))):.0f}"
+
+
+def draw(curves: Mapping[str, list[tuple[float, float]]], K: int, plot: Path) -> None:
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import FormatStrFormatter
+
+    figure = Figure((7, 4.2), layout="constrained")
+    axes = figure.subplots()
+    for name, curve in curves.items():
+        axes.plot(*np.transpose(curve), "o-", label=name, linewidth=2.5 if name.startswith("mmreg") else 1.2)
+    axes.set(xscale="log", xlabel="Seconds, one thread", ylabel="Held-out perplexity", title=f"20 Newsgroups, K = {K}")
+    axes.set_xticks([t for t in (1, 2, 5, 10, 20, 50, 100, 200) if axes.get_xlim()[0] <= t <= axes.get_xlim()[1]])
+    axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
+    axes.minorticks_off()
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside right upper", frameon=False)
+    figure.savefig(plot, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data_folder", type=Path, help="holds corpora/20newsgroups.jsonl.gz")
+    parser.add_argument("cases", nargs="*", help=f"any of: {', '.join(CASES)}, race (default: all)")
+    parser.add_argument("--sweeps", type=int, default=60)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--race-topics", type=int, default=1000)
+    parser.add_argument("--race-seconds", type=float, default=25)
+    parser.add_argument("--plot", type=Path, default=Path("race.png"))
+    options = parser.parse_args()
+    if unknown := set(options.cases) - {*CASES, "race"}:
+        parser.error(f"there is no case {min(unknown)}")
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    with tempfile.TemporaryDirectory() as scratch:
+        prepared: dict[str, Corpus] = {}
+        for name in options.cases or [*CASES, "race"]:
+            source = CASES[name].corpus if name in CASES else "newsgroups"
+            if source not in prepared:
+                prepared[source] = prepare(source, options.data_folder, Path(scratch))
+            if name == "race":
+                race(prepared[source], options.race_topics, options.race_seconds, options.plot)
+            else:
+                compare(CASES[name], prepared[source], options.sweeps, options.rounds)
+
+
+if __name__ == "__main__":
+    main()
