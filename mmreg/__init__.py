@@ -3,6 +3,7 @@
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.models import LDA, MMSB, SLDA, SparseMMSB
+from mmreg.models.storage import load
 from mmreg.plugins import Regularizer, hookimpl
 from mmreg.regularizers import Aggregate, Balance, DocEntropy, NodeEntropy, Seeds, Sum, WordEntropy
 
@@ -24,4 +25,5 @@ __all__ = [
     "Tokenizer",
     "WordEntropy",
     "hookimpl",
+    "load",
 ]
