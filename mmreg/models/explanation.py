@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
+from sklearn.utils.validation import check_is_fitted
 
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import upper_quantile
@@ -38,6 +39,7 @@ class Explanation:
     """What averaging with the other chains adds. Their topics differ, so it has no parts."""
     unclipped: float
     prediction: float
+    """After clipping. Named classes count as 0 and 1, in the order of `classes_`."""
     ignored: tuple[str, ...]
     """Stop words, and words outside the vocabulary."""
 
@@ -68,10 +70,11 @@ def explain(model: Any, text: Any) -> Explanation:
     counts = _one_document(model, text)
     coefs = model.chain_coefs_
     shares = [model.infer(counts, chain)[0] for chain in model.chains_]
-    scores = [chain_shares @ chain_coefs for chain_shares, chain_coefs in zip(shares, coefs, strict=True)]
-    baseline, unclipped = float(np.nanmean(model.targets_)), float(np.mean(scores))
+    scores = [(chain_shares * chain_coefs).sum() for chain_shares, chain_coefs in zip(shares, coefs, strict=True)]
+    baseline, unclipped = float(np.nanmean(model.targets_)), float(sum(scores) / len(scores))
     amounts = shares[0] * (coefs[0] - baseline)
     names, words = model.topic_names_, _words_by_topic(model, counts, shares[0])
+    limits = (np.nanmin(model.targets_), np.nanmax(model.targets_)) if model.clip else (-np.inf, np.inf)
     is_text = model.tokenizer_ is not None and not _is_numeric(text)
     return Explanation(
         baseline=baseline,
@@ -81,7 +84,7 @@ def explain(model: Any, text: Any) -> Explanation:
         ),
         other_chains=unclipped - float(scores[0]),
         unclipped=unclipped,
-        prediction=float(model.predict(counts)[0]),
+        prediction=float(np.clip(unclipped, *limits)),
         ignored=tuple(model.tokenizer_.ignored(text)) if is_text else (),
     )
 
@@ -90,8 +93,9 @@ def topic_effects(model: Any, level: float = 0.95) -> pd.DataFrame:
     """How the prediction changes when a topic gains ten points of share from the others, in proportion to theirs.
 
     The interval is that of a linear regression of the targets on the training documents' shares. It takes topics and
-    shares as given, though both were fitted to these targets, so it is too narrow to show that an effect is real.
+    shares as given, though both were fitted to these targets, so it can be too narrow.
     """
+    check_is_fitted(model)
     quantile, coef = upper_quantile(level), model.coef_
     labelled = ~np.isnan(model.targets_)
     shares, targets = model.doc_topics_[labelled], model.targets_[labelled]

@@ -24,17 +24,13 @@ def is_text(X: Any) -> bool:
     if isinstance(X, pd.DataFrame):
         return any(isinstance(value, str) for value in X.head(1).to_numpy().ravel())
     if isinstance(X, str | bytes | Mapping | Set):
-        return True
-    if not isinstance(X, list | pd.Series | pd.Index | np.ndarray | pd.api.extensions.ExtensionArray):
-        return False
-    if isinstance(X, np.ndarray) and X.dtype.kind not in "OUT":
-        return False
-    return isinstance(next(_first_items(X), ""), str) and len(X) > 0
+        return not sparse.issparse(X)  # the DOK format is a dict
+    return _is_column(X) and len(X) > 0 and isinstance(next(_first_items(X), ""), str | bytes)
 
 
 def has_no_entries(X: Any) -> bool:
     """True for no documents, or only empty lists, which could as well be token lists as a gensim corpus."""
-    return isinstance(X, list | pd.Series) and all(isinstance(d, list | tuple) and not d for d in X)
+    return _is_column(X) and all(isinstance(document, list | tuple) and not document for document in X)
 
 
 def word_list(vocabulary: Any) -> list[Any]:
@@ -50,6 +46,12 @@ def word_list(vocabulary: Any) -> list[Any]:
     return list(vocabulary)
 
 
+def _is_column(X: Any) -> bool:
+    if isinstance(X, np.ndarray):
+        return X.dtype.kind in "OSUT"
+    return isinstance(X, list | pd.Series | pd.Index | pd.api.extensions.ExtensionArray)
+
+
 def _first_items(documents: Any) -> Iterator[Any]:
     for document in documents:
         if isinstance(document, list | tuple | np.ndarray):
@@ -60,7 +62,7 @@ def _first_items(documents: Any) -> Iterator[Any]:
 
 def from_pairs(X: Any, n_words: int | None) -> Any:
     """A gensim corpus, with (word number, count) pairs, as a matrix. Anything else is returned as it is."""
-    if not isinstance(X, list) or not isinstance(next(_first_items(X), None), tuple):
+    if not _is_column(X) or not isinstance(next(_first_items(X), None), tuple):
         return X
     pairs = [pair for document in X for pair in document]
     if not all(isinstance(p, tuple) and len(p) == 2 and all(isinstance(n, Real) for n in p) for p in pairs):
@@ -77,7 +79,7 @@ def whole_counts(X: Any) -> sparse.csr_array:
     """A numeric matrix as int32 counts, with each row's words in order."""
     counts = sparse.csr_array(X)
     try:
-        counts.check_format()
+        counts.check_format(full_check=True)
     except ValueError as error:
         raise InputError(f"X is a malformed sparse matrix: {error}.") from None
     values = counts.data

@@ -51,7 +51,7 @@ class TopicModel(TransformerMixin, TopicTables):
 
     def _learn_words(self, X: Any, vocabulary: Any) -> sparse.csr_array:
         self.tokenizer_ = None
-        if tokens.is_text(X):
+        if tokens.is_text(X) or tokens.has_no_entries(X):
             if vocabulary is not None:
                 raise InputError("vocabulary names the columns of a count matrix. For texts, set the tokenizer.")
             self.tokenizer_ = Tokenizer() if self.tokenizer is None else clone(self.tokenizer)
@@ -60,7 +60,8 @@ class TopicModel(TransformerMixin, TopicTables):
             self._keep_vocabulary(self.tokenizer_.vocabulary_)
             return counts
         vocabulary = None if vocabulary is None else tokens.word_list(vocabulary)
-        counts = self._check_counts(tokens.from_pairs(X, None if vocabulary is None else len(vocabulary)), reset=True)
+        matrix = tokens.from_pairs(X, None if vocabulary is None else len(vocabulary))
+        counts = tokens.whole_counts(self._validate(matrix, reset=True))
         require_room(0, sum(counts.shape), 2, self.n_components, self.n_chains)
         if vocabulary is None:
             vocabulary = getattr(self, "feature_names_in_", range(counts.shape[1]))
@@ -69,9 +70,10 @@ class TopicModel(TransformerMixin, TopicTables):
         self._keep_vocabulary(vocabulary)
         return counts
 
-    def _check_counts(self, X: Any, reset: bool) -> sparse.csr_array:
+    def _validate(self, X: Any, reset: bool) -> Any:
+        """scikit-learn's checks of a matrix's values, width and column names."""
         try:
-            return tokens.whole_counts(validate_data(self, X, accept_sparse="csr", reset=reset))
+            return validate_data(self, X, accept_sparse="csr", reset=reset, ensure_min_samples=int(reset))
         except ValueError as error:
             raise InputError(str(error)) from None
 
@@ -82,7 +84,7 @@ class TopicModel(TransformerMixin, TopicTables):
         if tokens.has_no_entries(X):
             return sparse.csr_array((len(X), len(self.vocabulary_)), dtype=np.int32)
         if not tokens.is_text(X):
-            return self._check_counts(tokens.from_pairs(X, len(self.vocabulary_)), reset=False)
+            return tokens.whole_counts(self._validate(tokens.from_pairs(X, len(self.vocabulary_)), reset=False))
         if self.tokenizer_ is None:
             raise InputError("This model was fitted on counts, so it can't read texts. Pass counts of the same words.")
         return tokens.whole_counts(self.tokenizer_.transform(X))
@@ -90,6 +92,11 @@ class TopicModel(TransformerMixin, TopicTables):
     def transform(self, X: Any) -> np.ndarray:
         """Documents × K proportions. A row sums to 1, and depends on no other row."""
         return self.infer(self.count_words(X), self.best_chain_)
+
+    def fit_transform(self, X: Any, y: Any = None, **inputs: Any) -> np.ndarray:
+        """`fit`, then `transform`. Unlike `doc_topics_`, these proportions haven't seen a document's own target."""
+        X = tokens.materialize(X)
+        return self.fit(X, y, **inputs).transform(X)
 
     def infer(self, counts: sparse.csr_array, chain: Estimate) -> np.ndarray:
         """The proportions of `count_words`' result, under the topics of one of `chains_`."""

@@ -38,7 +38,7 @@ class TopicTables(FittedTopics):
 
         Documents with no value or no words are left out. The columns are `shares_by_group`'s, and `name`.
         """
-        has_words = self.best_chain_.counts["doc"].any(axis=1)
+        has_words = self.best_chain_.counts["doc"].sum(axis=1) > 0
         if not pd.api.types.is_list_like(column) or getattr(column, "ndim", 1) != 1:
             raise InputError(f'Pass a column of values, as in frame["product"], not {column!r:.60}.')
         if len(groups := pd.Series(column)) != len(has_words):
