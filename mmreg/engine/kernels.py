@@ -38,7 +38,7 @@ def compile_kernel(
                 entry = FunctionType(_entry.__code__, {"__name__": __name__, "_target": translation.value})
                 entry.__qualname__ = f"{function.__name__}_{key}"
                 cache = translation.cacheable and all(map(_is_importable, signature))
-                dispatcher = numba.njit(entry, cache=cache, nogil=True, _nrt=True, **OPTIONS)
+                dispatcher = numba.njit(entry, cache=cache, nogil=True, **OPTIONS | {"_nrt": True})
                 dispatcher.compile((numba.types.Tuple(signature),))
                 _dispatchers[key] = dispatcher
     except Exception as error:  # numba fails with errors of every kind
@@ -48,12 +48,16 @@ def compile_kernel(
     return lambda *args: call(fixed + args)
 
 
-_TOOLCHAIN = (numba.__version__, np.__version__, sorted(OPTIONS["fastmath"]), OPTIONS["error_model"])  # type: ignore[call-overload]
+_TOOLCHAIN = (numba.__version__, np.__version__, sorted(OPTIONS["fastmath"]), OPTIONS["error_model"])
+
+
+def _is_tuple(kind: Any) -> bool:
+    return isinstance(kind, numba.types.BaseTuple)
 
 
 def _describe_type(kind: Any) -> Any:
     """numba's name for a named tuple leaves out the fields' names, which decide what the code reads."""
-    if isinstance(kind, numba.types.BaseTuple):
+    if _is_tuple(kind):
         named = getattr(kind, "instance_class", tuple)
         return named.__module__, named.__qualname__, getattr(named, "_fields", ()), [_describe_type(t) for t in kind]
     return str(kind)
@@ -61,7 +65,7 @@ def _describe_type(kind: Any) -> Any:
 
 def _is_importable(kind: Any) -> bool:
     """A state class made in a notebook or a function is a new type each time, so a cached kernel would never match."""
-    if not isinstance(kind, numba.types.BaseTuple):
+    if not _is_tuple(kind):
         return True
     named = getattr(kind, "instance_class", tuple)
     return named.__module__ != "__main__" and "<locals>" not in named.__qualname__ and all(map(_is_importable, kind))

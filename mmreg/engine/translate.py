@@ -22,7 +22,7 @@ from mmreg.errors import PluginError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     # Not "nnan" or "ninf": the samplers look for NaN, and a forbidden move weighs -inf.
     "fastmath": {"arcp", "contract", "nsz", "reassoc"},
@@ -55,7 +55,8 @@ def digest(*parts: Any) -> str:
 def translate(value: Any, allocates: bool, callers: tuple[Any, ...] = (), names: tuple[str, ...] = ()) -> Translation:
     """What compiled code should see in place of `value`. `names` are the attributes that it may look up there."""
     if is_jitted(value):
-        return _translate_function(value.py_func, allocates or hasattr(value, "mmreg_allocates"), callers)
+        source: Any = value.py_func
+        return _translate_function(source, allocates or hasattr(value, "mmreg_allocates"), callers)
     if value is None or isinstance(value, bool | int | float | complex | str | bytes | np.generic | np.dtype):
         return Translation(value, repr(value))
     if isinstance(value, list) and all(isinstance(item, int | float | np.number) for item in value):
@@ -110,9 +111,8 @@ def _translate_function(function: FunctionType, allocates: bool, callers: tuple[
         )
         # Symbols from cached kernels meet in one process, and the linker takes equal names for equal code.
         copy.__qualname__ = f"{function.__name__}_{whole.fingerprint}"
-        _dispatchers[whole.fingerprint] = numba.njit(
-            copy, _nrt=allocates, forceinline=True, no_cpython_wrapper=True, **OPTIONS
-        )
+        options = OPTIONS | {"_nrt": allocates, "forceinline": True, "no_cpython_wrapper": True}
+        _dispatchers[whole.fingerprint] = numba.njit(copy, **options)
     return whole._replace(value=_dispatchers[whole.fingerprint])
 
 

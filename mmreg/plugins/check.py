@@ -13,6 +13,7 @@ from mmreg.plugins.base import Plugin, Regularizer
 from mmreg.plugins.bench import Bench
 from mmreg.plugins.check_samplers import check_samplers
 from mmreg.plugins.check_terms import check_term
+from mmreg.plugins.check_writes import check_writes
 from mmreg.plugins.registry import Registry
 
 _DOCUMENTS = np.array([[2, 1, 0], [0, 1, 1], [0, 0, 1]])
@@ -45,7 +46,9 @@ def check_plugin(plugin: Plugin, X: Any = None, y: Any = None, *, model: Plugin 
     bench = Bench(posterior.counts, {**posterior.terms, **added})
     bench.fit_parameters()
     for name in added or posterior.terms:
-        check_term(bench, name, f"The regularizer {name}" if added else f"The term {name} of {host.name}")
+        title = f"The regularizer {name}" if added else f"The term {name} of {host.name}"
+        check_term(bench, name, title)
+        check_writes(bench, name, title)
     fixed = replace(posterior, terms=_fixed(posterior.terms))
     check_samplers(bench, fixed, _fixed(added), host.block_axes(posterior.counts, added), next(iter(added), host.name))
 
@@ -64,6 +67,7 @@ def _tiny_posterior(model: Any, X: Any, y: Any, inputs: dict[str, Any]) -> Poste
     if model.n_components**n_sites > _MOST_LABELLINGS:
         model.n_components = 3 if 3**n_sites <= _MOST_LABELLINGS else 2
         data = model.prepare(X, y, **inputs)
+    data = model.rehearse(data, lambda progress: None)
     posterior = model.posterior(data, Counts(data.groupings, model.n_components), np.random.default_rng(0))
     if not isinstance(posterior, Posterior):
         raise PluginError(f"{model.name} must return a Posterior from posterior(), not {posterior!r:.60}.")

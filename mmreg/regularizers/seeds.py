@@ -58,7 +58,7 @@ class Seeds(Regularizer):
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
         """From a blind start, a theme often gathers in another component and leaves its few seeds behind."""
         groups, (seeded, _) = counts[_seeded_axis(counts)].groups, self._find(counts)
-        sites = np.flatnonzero(seeded.any(axis=1)[groups])
+        sites = np.flatnonzero(np.take(seeded.any(axis=1), groups))
         pairs, components = np.nonzero(seeded[groups[sites]])
         sites, n_named = sites[pairs], len(self.components)
 

@@ -116,6 +116,25 @@ def test_a_false_locality_is_caught(axis, message):
         check_plugin(Peaked(mistake={"local_to": axis}))
 
 
+class Undeclared(mmreg.Aggregate):
+    def term(self, counts):
+        return replace(super().term(counts), scratch=())
+
+
+@pytest.mark.parametrize(
+    ("regularizer", "message"),
+    [
+        (Undeclared(gini), r"state\.row for the sites of more than one doc.* scratch"),
+        (Peaked(mistake={"local_to": None, "tallies": ()}), r"state\.squares.* tallies"),
+        (Peaked(mistake={"scratch": ("buffer",)}), "'buffer', but the state's fields are: docs, squares"),
+    ],
+    ids=["scratch", "tallies", "misspelt"],
+)
+def test_what_threads_would_trip_over_is_caught(regularizer, message):
+    with pytest.raises(mmreg.PluginError, match=message):
+        check_plugin(regularizer)
+
+
 class BiasedDraw(mmreg.LDA):
     def posterior(self, data, counts, random):
         right = super().posterior(data, counts, random)

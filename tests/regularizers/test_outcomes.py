@@ -1,5 +1,6 @@
 """What a run reaches, and what it says about that, on the generated reviews."""
 
+import networkx as nx
 import numpy as np
 import pytest
 from engine.enumeration import Tiny, draws
@@ -35,7 +36,7 @@ def test_a_mean_is_reached_and_then_the_strength_is_frozen(mean):
     X = random.multinomial(30, random.dirichlet(np.full(10, 0.3), 1000) @ random.dirichlet(np.ones(300), 10))
     model = mmreg.LDA(10, alpha=0.3, gamma=0.1, regularizers=[mmreg.DocEntropy(mean=mean)])
     model.fit(X, callback=lambda progress: snapshots.append(progress.snapshot()))
-    assert model.entropy_["doc"] == pytest.approx(mean, abs=0.05)
+    assert model.entropy_["doc"] == pytest.approx(mean, rel=0.1)  # as the manual promises
     strengths = [next(v for k, v in snapshot.items() if "strength" in k).item() for snapshot in snapshots[-110:]]
     assert len(set(strengths[:10])) > 1
     assert set(strengths[9:]) == {model.reached_["doc"]["strength"]}
@@ -75,6 +76,13 @@ def test_seeds_gather_their_themes_in_the_named_topics(fit, clamp):
     best = dict(zip(model.vocabulary_, model.components_.argmax(axis=0), strict=True))
     assert [best[word] for word in ("battery", "charge", "delivery", "shipping")] == [0, 0, 1, 1]
     assert model.reached_["seeds"]["mean"] >= (1 if clamp else 0.95)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
+def test_seeds_name_the_communities_of_a_model_with_its_own_start(order):
+    seeds = mmreg.Seeds({f"clique {clique}": [8 * clique + 3] for clique in order})
+    model = mmreg.SparseMMSB(3, regularizers=[seeds], n_sweeps=60).fit(nx.ring_of_cliques(3, 8))
+    np.testing.assert_array_equal(model.memberships_.argmax(axis=1), np.repeat(np.argsort(order), 8))
 
 
 @pytest.mark.parametrize("clamp", [False, True])
