@@ -40,7 +40,8 @@ def lda():
 
 @pytest.fixture(scope="module")
 def slda():
-    return SLDA(K, alpha=0.3, n_sweeps=120, n_chains=1, response_variance=0.2).fit(X, Y, vocabulary=VOCABULARY)
+    # A lone chain can get stuck with one topic split and two merged.
+    return SLDA(K, alpha=0.3, n_sweeps=120, n_chains=4, response_variance=0.2).fit(X, Y, vocabulary=VOCABULARY)
 
 
 @pytest.fixture(scope="module", params=[1, 3], ids="{} chains".format)
@@ -76,10 +77,11 @@ def test_no_surplus_topic_is_stable(planted_and_surplus):
     assert (planted_and_surplus[1] < STABLE).all()
 
 
-def test_one_chain_has_no_stability(slda):
+def test_one_chain_has_no_stability():
+    model = LDA(2, n_sweeps=2, n_chains=1).fit(X)
     with pytest.raises(AttributeError, match="n_chains"):
-        _ = slda.stability_
-    assert "stability" not in slda.topic_table()
+        _ = model.stability_
+    assert "stability" not in model.topic_table()
 
 
 def test_a_planted_difference_between_groups_is_found_and_no_other():

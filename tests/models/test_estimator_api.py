@@ -76,7 +76,7 @@ def test_a_document_s_answer_depends_on_neither_the_call_nor_the_batch(model):
 
 def test_clones_and_pickles_give_the_same_answers(model):
     assert_array_equal(answers(pickle.loads(pickle.dumps(model)), NEW), answers(model, NEW))
-    assert_same_fit(clone(model).set_params(n_jobs=2).fit(TEXTS, STARS), model)
+    assert_same_fit(clone(model).set_params(n_jobs=model.n_chains).fit(TEXTS, STARS), model)
     assert not np.array_equal(clone(model).set_params(random_state=1).fit(TEXTS, STARS).components_, model.components_)
 
 

@@ -31,7 +31,7 @@ def fit(model_class=LDA, **settings):
 
 @pytest.fixture(scope="module")
 def slda():
-    regularizers = [WordEntropy(0.4), DocEntropy(mean=0.9)]
+    regularizers = [WordEntropy(0.4), DocEntropy()]
     return fit(SLDA, n_chains=2, regularizers=regularizers, tokenizer=Tokenizer(bigrams=True, extra_stop_words=["set"]))
 
 
@@ -195,6 +195,7 @@ def test_unregistered_classes_are_passed_again_even_under_a_registered_name(path
 class Outsider(Model):
     alpha: float = 0.1
     gamma: float = 0.1
+    kernel = "auto"
     posterior = LDA.posterior
 
     def prepare(self, X, y):
