@@ -1,5 +1,6 @@
 """Records runs in MLflow, which is imported only then. A failure to track costs a warning, never the run."""
 
+import json
 import logging
 import os
 import shlex
@@ -95,11 +96,13 @@ class Tracker:
         with FileLock(f"{database}.lock") if database != self._uri else nullcontext():
             self._client = self._connect()
             experiment_id = self._experiment_id()
-        from mlflow.entities import Param
+        from mlflow.entities import Dataset, DatasetInput, Param
 
         self._info = self._client.create_run(experiment_id, tags=tags, run_name=name).info
         settings = flatten(config | {"regularizers": "+".join(config["regularizer"]) or "none"})
         self._client.log_batch(self._info.run_id, params=[Param(_key(k), str(v)) for k, v in settings.items()])
+        dataset = Dataset(tags["data"], tags["data_digest"], "local", json.dumps({"uri": config["data"]["path"] or ""}))
+        self._client.log_inputs(self._info.run_id, [DatasetInput(dataset)])
 
     def _connect(self) -> Any:
         for name, value in _ENVIRONMENT.items():

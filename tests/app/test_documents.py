@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from mmreg import LDA, InputError, Tokenizer
+from mmreg import LDA, DocEntropy, InputError, Tokenizer, WordEntropy
 from mmreg.app.columns import matching_rows
 from mmreg.app.files import as_text
 from mmreg.data.corpus import Corpus
@@ -159,9 +159,11 @@ def test_seeds_come_from_the_command_line_or_a_file(fit):
     )
 
 
-def test_a_requested_mean_is_reached_and_shown(mmreg):
+def test_a_requested_mean_gives_the_python_result_and_is_shown(mmreg, reviews):
     run = mmreg("data.path=reviews.csv regularizer=[word,doc] regularizer.doc.mean=0.5 evaluation.folds=0")
-    assert run.metrics["doc_mean"] == pytest.approx(0.5, abs=0.1)
+    direct = LDA(regularizers=[WordEntropy(), DocEntropy(mean=0.5)]).fit(reviews["text"])
+    assert run.metrics["doc_mean"] == direct.reached_["doc"]["mean"]
+    assert run.metrics["doc_variance"] != DocEntropy().variance
     assert f"{run.metrics['doc_mean']:.3f}" in run.out
 
 

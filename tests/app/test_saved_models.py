@@ -17,7 +17,7 @@ def words(text):
 
 
 def test_predictions_do_not_depend_on_the_batch(fit, mmreg, reviews):
-    fitted = fit(SUPERVISED).table("documents")
+    fitted = fit("model=slda evaluation.folds=0").table("documents")
     whole = mmreg("task=predict load=out/model.npz data.path=reviews.csv data.keep=product", "whole")
     parts = mmreg("task=predict load=out data.path=reviews.csv data.keep=product batch_size=70", "parts")
     rows = whole.table("predictions")

@@ -44,6 +44,7 @@ def test_a_run_can_be_read_back_and_its_model_used(fit, mmreg, reviews):
     )
     assert tracked.data.params["model.n_components"] == "4"
     assert tracked.data.tags["data_digest"] == CorpusFile(path="reviews.csv").read().digest()
+    assert tracked.inputs.dataset_inputs[0].dataset.name == "reviews.csv"
     assert run.metrics.items() <= tracked.data.metrics.items()
     curve = sorted((point.step, point.value) for point in store().get_metric_history(run_id, "trace/log_joint"))
     assert curve == list(zip(range(1, 31), model.trace_["log_joint"], strict=True))
