@@ -37,11 +37,11 @@ class MMSB(GraphModel):
 
     name = "mmsb"
 
-    alpha: float = 0.1
+    alpha: float = 0.05
     """The prior on a node's roles. Larger lets nodes mix more."""
-    link_prior: float = 1.0
+    link_prior: float = 0.5
     """Each block's pseudo-count of links."""
-    non_link_prior: float = 1.0
+    non_link_prior: float = 0.5
     """Each block's pseudo-count of pairs without a link."""
 
     def check_settings(self) -> None:

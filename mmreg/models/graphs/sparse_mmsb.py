@@ -28,7 +28,7 @@ from mmreg.models.results import Estimate
 from mmreg.plugins import Counts, Posterior
 from mmreg.settings import is_auto
 
-_RARE, _FLAT = 0.01, 1.0
+_WITHIN_SHARE, _RARE, _FLAT = 0.1, 0.01, 1.0
 
 
 class SparseMMSB(GraphModel):
@@ -37,11 +37,15 @@ class SparseMMSB(GraphModel):
     name = "sparse_mmsb"
 
     alpha_within: float | str = "auto"
-    """The pseudo-count of edges within a role. "auto" is edges / K if assortative, else 1."""
+    """The pseudo-count of edges within a role. "auto" is edges / 10K if assortative, else 1."""
     alpha_between: float | str = "auto"
     """The pseudo-count of edges between two roles. "auto" is 0.01 if assortative, else 1."""
-    gamma: float | str = 0.1
+    gamma: float | str = 0.03
     """The prior on a role's nodes: a number, or "auto" to learn it. Larger lets nodes mix more."""
+    n_sweeps: int = 600
+    """A node of low degree changes role rarely, so its average needs a long run."""
+    block_moves: bool | str = False
+    """Off, since a node's ends that move without their partners are all but always refused."""
 
     def check_settings(self) -> None:
         super().check_settings()
@@ -55,7 +59,7 @@ class SparseMMSB(GraphModel):
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
         n_edges, n_roles = counts.n_sites // 2, counts.n_components
-        within, between = (n_edges / n_roles, _RARE) if self.assortative else (_FLAT, _FLAT)
+        within, between = (_WITHIN_SHARE * n_edges / n_roles, _RARE) if self.assortative else (_FLAT, _FLAT)
         prior = np.full((1, n_roles, n_roles), between if is_auto(self.alpha_between) else self.alpha_between, float)
         np.fill_diagonal(prior[0], within if is_auto(self.alpha_within) else float(self.alpha_within))
         blocks = new_blocks(counts, np.zeros(n_edges, np.uint8), prior, self.directed_)

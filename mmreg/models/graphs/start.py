@@ -1,11 +1,12 @@
-"""A first role for each node, by regularized spectral clustering (Qin and Rohe, 2013) in time linear in the edges."""
+"""A first role for each node: the best fitting of several spectral clusterings, in time linear in the edges."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
+from scipy.optimize import linear_sum_assignment
 from threadpoolctl import threadpool_limits
 
 from mmreg.data.graph import Graph
@@ -13,8 +14,10 @@ from mmreg.plugins import Regularizer
 from mmreg.regularizers import Seeds
 
 _ROUNDS, _STEPS = 4, 8
-_SPARE_VECTORS = 8
-_RESTARTS = 10
+_SPARE_VECTORS = 24
+_WALK_LENGTHS = (4, 16, 32)
+_ADDED_DEGREE = 0.3  # of the mean
+_RESTARTS = 2
 _MOST_CLUSTERED = 10_000
 
 
@@ -22,77 +25,93 @@ def spectral_roles(graph: Graph, n_roles: int, assortative: bool, random: np.ran
     adjacency = graph.adjacency().astype(np.float32)
     roles = random.integers(n_roles, size=len(graph.nodes))
     linked = np.flatnonzero(adjacency.sum(axis=0) + adjacency.sum(axis=1))
-    if not 1 < n_roles < len(linked):
+    if n_roles == 1 or n_roles >= len(linked):
+        roles[linked] = np.arange(len(linked)) % n_roles
         return roles
+    adjacency = adjacency[linked][:, linked]
+    embed = _community_positions if assortative else _block_positions
     # With one thread the rounding, and so the whole chain, is the same on every run.
     with threadpool_limits(1):
-        embed = _community_positions if assortative else _block_positions
-        positions = embed(adjacency[linked][:, linked], n_roles, random)
-        positions /= np.maximum(np.linalg.norm(positions, axis=1, keepdims=True), 1e-30)
-        roles[linked] = _cluster(positions, n_roles, random)
+        candidates = [
+            _cluster(each, n_roles, random) for each in embed(adjacency, n_roles, random) for _ in range(_RESTARTS)
+        ]
+    edges = adjacency.tocoo()
+    roles[linked] = max(candidates, key=lambda candidate: _fit(edges, candidate, n_roles))
     return roles
 
 
 def follow_seeds(roles: np.ndarray, nodes: Any, n_roles: int, regularizers: Sequence[Regularizer]) -> np.ndarray:
-    """Renumbers the roles so that seeds start in their own, with their clusters. No move could swap two whole roles."""
-    from scipy.optimize import linear_sum_assignment
-
-    lists = [regularizer.components for regularizer in regularizers if isinstance(regularizer, Seeds)]
-    if not lists:
+    """Renumbers the roles so that each list of seeds starts in its own. No move could swap two whole roles."""
+    # Seeds itself reports malformed lists and unknown nodes, once its term is built.
+    seeded = [r.components for r in regularizers if isinstance(r, Seeds) and isinstance(r.components, Mapping)]
+    if not seeded:
         return roles
     position = {str(node): index for index, node in enumerate(nodes)}
     votes = np.zeros((n_roles, n_roles))
-    for components in lists:
-        # Seeds itself reports malformed lists and unknown nodes, once its term is built.
-        for role, seeds in zip(
-            range(n_roles), components.values() if hasattr(components, "values") else (), strict=False
-        ):
-            known = [position[name] for name in map(str, seeds if np.ndim(seeds) == 1 else ()) if name in position]
+    for components in seeded:
+        for role, seeds in enumerate(list(components.values())[:n_roles]):
+            known = [position[name] for name in map(str, np.ravel(seeds)) if name in position]
             votes[:, role] += np.bincount(roles[known], minlength=n_roles) / max(len(known), 1)
     return linear_sum_assignment(votes, maximize=True)[1][roles]
 
 
-def _community_positions(adjacency: sparse.csr_array, n_roles: int, random: np.random.Generator) -> np.ndarray:
-    """The eigenvectors with the largest eigenvalues, in which linked nodes lie close."""
+def _community_positions(
+    adjacency: sparse.csr_array, n_roles: int, random: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Linked nodes lie close: in the K leading eigenvectors, and in more of them, faded as a lazy random walk would."""
     matrix = _normalized(adjacency.maximum(adjacency.T))
-    return _leading_vectors(lambda block: matrix @ block, matrix.shape[0], n_roles, random)
+    values, vectors = _leading_vectors(lambda block: matrix @ block, matrix.shape[0], n_roles, random)
+    yield vectors[:, -n_roles:]
+    for length in _WALK_LENGTHS:
+        yield vectors * ((1 + values) / (1 + values[-1])) ** length
 
 
-def _block_positions(adjacency: sparse.csr_array, n_roles: int, random: np.random.Generator) -> np.ndarray:
-    """The leading singular vectors, in which nodes with the same neighbours lie close."""
+def _block_positions(adjacency: sparse.csr_array, n_roles: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """Nodes with the same neighbours lie close: in the K leading singular vectors, as they are and by their weight."""
     matrix = _normalized(adjacency)
-    left = _leading_vectors(lambda block: matrix @ (matrix.T @ block), matrix.shape[0], n_roles, random)
+    _, vectors = _leading_vectors(lambda block: matrix @ (matrix.T @ block), matrix.shape[0], n_roles, random)
+    left = vectors[:, -n_roles:]
     right = matrix.T @ left
-    return np.hstack([matrix @ right, right])
+    yield np.hstack([left, right])
+    yield np.hstack([matrix @ right, matrix.T @ (matrix @ right)])
 
 
 def _normalized(adjacency: sparse.csr_array) -> sparse.csr_array:
-    """Adding the mean degree to each degree keeps stray branches and small components from taking the eigenvectors."""
-    left, right = (adjacency.sum(axis=axis) for axis in (1, 0))
-    left, right = (sparse.diags_array((degrees + degrees.mean()) ** -0.5) for degrees in (left, right))
+    """Adding to each degree (Qin and Rohe, 2013) keeps stray branches and small components from taking the vectors."""
+    degrees = (adjacency.sum(axis=axis) for axis in (1, 0))
+    left, right = (sparse.diags_array((each + _ADDED_DEGREE * each.mean()) ** -0.5) for each in degrees)
     return (left @ adjacency @ right).astype(np.float32)
 
 
 def _leading_vectors(
-    multiply: Callable[[np.ndarray], np.ndarray], size: int, n_vectors: int, random: np.random.Generator
-) -> np.ndarray:
-    """Subspace iteration on a symmetric matrix with eigenvalues in [−1, 1], for a fixed number of products."""
-    block = random.standard_normal((size, min(n_vectors + _SPARE_VECTORS, size)), np.float32)
+    multiply: Callable[[np.ndarray], np.ndarray], size: int, n_roles: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rising eigenvalues and their vectors, from a fixed number of products with a symmetric matrix of norm ≤ 1."""
+    block = random.standard_normal((size, min(n_roles + _SPARE_VECTORS, size)), np.float32)
     for _ in range(_ROUNDS):
         # A Chebyshev polynomial that stays within ±1 on [−1, 0] and grows fast above.
         previous, block = block, 2 * multiply(block) + block
         for _ in range(_STEPS - 1):
             previous, block = block, 4 * multiply(block) + 2 * block - previous
         block = np.ascontiguousarray(np.linalg.qr(block)[0])
-    _, rotation = np.linalg.eigh(block.T @ multiply(block))
-    return block @ rotation[:, -n_vectors:]
+    values, rotation = np.linalg.eigh(block.T @ multiply(block))
+    return values, block @ rotation
 
 
 def _cluster(positions: np.ndarray, n_roles: int, random: np.random.Generator) -> np.ndarray:
+    """k-means on directions, since a position's length mostly reflects the node's degree."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
+    directions = positions / np.maximum(np.linalg.norm(positions, axis=1, keepdims=True), 1e-30)
     sample = random.permutation(len(positions))[: max(_MOST_CLUSTERED, 2 * n_roles)]
-    means = KMeans(n_roles, n_init=_RESTARTS, max_iter=30, random_state=random.integers(2**31))
+    means = KMeans(n_roles, n_init=1, max_iter=30, random_state=random.integers(2**31))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # some roles may start empty
-        return means.fit(positions[sample]).predict(positions)
+        return means.fit(directions[sample]).predict(directions)
+
+
+def _fit(edges: sparse.coo_array, roles: np.ndarray, n_roles: int) -> float:
+    """How much one end's role says of the other's: the likelihood of a degree-corrected blockmodel."""
+    blocks = np.bincount(roles[edges.row] * np.int64(n_roles) + roles[edges.col], edges.data, n_roles**2)
+    shares = blocks.reshape(n_roles, n_roles) / blocks.sum()
+    return float(special.rel_entr(shares, np.outer(shares.sum(axis=1), shares.sum(axis=0))).sum())
