@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import TransformerMixin, clone
+from sklearn.base import TransformerMixin, clone, is_regressor
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,7 +17,7 @@ from mmreg.models.fitted_topics import components_of
 from mmreg.models.regularizing import by_label
 from mmreg.models.results import Estimate
 from mmreg.models.topic_tables import TopicTables
-from mmreg.settings import require_whole
+from mmreg.settings import is_auto, require_whole
 
 
 class TopicModel(TransformerMixin, TopicTables):
@@ -54,7 +54,7 @@ class TopicModel(TransformerMixin, TopicTables):
         if tokens.is_text(X) or tokens.has_no_entries(X):
             if vocabulary is not None:
                 raise InputError("vocabulary names the columns of a count matrix. For texts, set the tokenizer.")
-            self.tokenizer_ = Tokenizer() if self.tokenizer is None else clone(self.tokenizer)
+            self.tokenizer_ = self.new_tokenizer()
             counts = tokens.whole_counts(self.tokenizer_.fit_transform(X))
             self.n_features_in_ = counts.shape[1]
             self._keep_vocabulary(self.tokenizer_.vocabulary_)
@@ -69,6 +69,11 @@ class TopicModel(TransformerMixin, TopicTables):
             raise InputError(f"The vocabulary has {len(vocabulary):,} words, but X has {counts.shape[1]:,} columns.")
         self._keep_vocabulary(vocabulary)
         return counts
+
+    def new_tokenizer(self) -> Tokenizer:
+        """An unfitted tokenizer, as this model uses it. Counting a word once per document predicts better."""
+        tokenizer = Tokenizer() if self.tokenizer is None else clone(self.tokenizer)
+        return tokenizer.set_params(count_once=is_regressor(self)) if is_auto(tokenizer.count_once) else tokenizer
 
     def _validate(self, X: Any, reset: bool) -> Any:
         """scikit-learn's checks of a matrix's values, width and column names."""
