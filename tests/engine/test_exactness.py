@@ -36,11 +36,12 @@ def test_visits_match_the_enumerated_posterior(supervised, names, sampler, block
     assert TINY.distance(exact, draws(model, X, Y)) < 1
 
 
-def test_a_kernel_of_several_vectors_is_exact():
+@pytest.mark.parametrize("kernel", ["dense", "sparse"])
+def test_a_kernel_of_several_vectors_is_exact(kernel):
     X, alpha = np.array([[1, 1], [1, 0]]), np.linspace(0.02, 0.2, 37)
     tiny, names = Tiny(X, 37), ("word", "doc")
     model = mmreg.LDA(37, alpha=alpha, gamma=GAMMA, regularizers=regularizers(names), block_every=1)
-    assert tiny.distance(log_density(tiny, names, alpha), draws(model, X, n_draws=15_000)) < 1
+    assert tiny.distance(log_density(tiny, names, alpha), draws(model.set_params(kernel=kernel), X, n_draws=15_000)) < 1
 
 
 def test_the_comparison_catches_natural_logs_in_the_entropy(monkeypatch):
