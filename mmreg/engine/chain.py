@@ -25,6 +25,8 @@ from mmreg.engine.terms import Move, Posterior, Term
 from mmreg.errors import MmregWarning, PluginError
 
 SAMPLERS = ("fast", "gibbs")
+Phase = tuple[int, Callable[[np.uint64], int]]
+"""How many sweeps apart it runs, and a function from a random key to the number of sites moved."""
 
 
 class Chain:
@@ -62,18 +64,21 @@ class Chain:
         )
         self._seed, self._full_strengths = seed, full_strengths or {}
         self._entropy = cache(lambda axis: compile_kernel(mean_entropy, posterior.counts[axis]))
-
-        runs = posterior.runs or one_run(0, self.counts.n_sites)
-        clamps = [term.clamp for term in self.terms.values() if term.clamp]
-        self._barriers = [barrier(self.counts, clamp) for clamp in clamps]
-        self.counts.assign(first_labels(self.counts, runs, clamps, posterior.start, derive_key(seed)))
-        self.refresh()
+        self._clamps = [term.clamp for term in self.terms.values() if term.clamp]
+        self._barriers = [barrier(self.counts, clamp) for clamp in self._clamps]
         moves = [*posterior.moves, *(block_move(posterior, axis, block_every) for axis in block_axes)]
+        self._phases = self._start(posterior, sampler, moves, grid)
+
+    def _start(self, posterior: Posterior, sampler: str, moves: list[Move], grid: Grid | None) -> list[Phase]:
+        """Give the sites their first labels, and plan a sweep."""
+        runs = posterior.runs or one_run(0, self.counts.n_sites)
+        self.assign(first_labels(self.counts, runs, self._clamps, posterior.start, derive_key(self._seed)))
+        self.refresh()
         if grid and (reason := misfit(grid, self.counts, self.terms)):
             warnings.warn(f"The chain runs on one thread, since {reason}.", MmregWarning, stacklevel=2)
             grid = None
         phases = self._compile(posterior, runs, sampler, moves)
-        self._phases = [(every, self._on_grid(sweep, grid)) for every, sweep in phases]
+        return [(every, self._on_grid(sweep, grid)) for every, sweep in phases]
 
     def step(self) -> int:
         """Run one sweep, and return how many sites moved."""
@@ -95,6 +100,16 @@ class Chain:
         self.sweep += 1
         return n_moved
 
+    def labels(self) -> np.ndarray:
+        return self.counts.labels.copy()
+
+    def assign(self, labels: np.ndarray) -> None:
+        self.counts.assign(labels)
+
+    def table(self, axis: str) -> np.ndarray:
+        """The present counts. A chain whose sites are in other processes fetches them only when asked."""
+        return self.counts[axis].counts
+
     def refresh(self) -> None:
         list(self.map(lambda probe: probe.refresh(), self.probes.values()))
 
@@ -115,13 +130,13 @@ class Chain:
         return total_log_weight([*parts, *self._barriers])
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        return {"sweep": np.array(self.sweep), "labels": self.counts.labels.copy()} | {
+        return {"sweep": np.array(self.sweep), "labels": self.labels()} | {
             key: value.copy() for key, value in self._adjustable().items()
         }
 
     def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
         self.sweep = int(snapshot["sweep"])
-        self.counts.assign(snapshot["labels"])
+        self.assign(snapshot["labels"])
         for key, value in self._adjustable().items():
             value[...] = snapshot[key]
         self.refresh()

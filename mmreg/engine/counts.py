@@ -47,14 +47,19 @@ def table(n_rows: int, n_components: int, dtype: type = np.int32) -> np.ndarray:
 class Counts:
     """Every site's label and every axis's counts. `counts["doc"]` is an `Axis`; the axis "all" has a single group."""
 
-    def __init__(self, groupings: Mapping[str, Grouping], n_components: int) -> None:
+    def __init__(
+        self, groupings: Mapping[str, Grouping], n_components: int, sizes: Mapping[str, np.ndarray] | None = None
+    ) -> None:
+        """If other processes hold some of the sites, `sizes` has the whole groups' sizes, and `n_sites` counts all."""
         self.n_components = n_components
         self.n_sites = len(next(iter(groupings.values())).groups)
         self.labels = np.zeros(self.n_sites, np.uint16)
         self.names = {axis: grouping.names for axis, grouping in groupings.items()} | {"all": ["all"]}
         self.axes = {axis: self._new_axis(axis, grouping) for axis, grouping in groupings.items()}
+        for axis, whole in (sizes or {}).items():
+            self.axes[axis].sizes[:], self.n_sites = whole, int(whole.sum())
         self.axes["all"] = Axis(
-            groups=np.broadcast_to(np.uint32(0), self.n_sites),
+            groups=np.broadcast_to(np.uint32(0), len(self.labels)),
             counts=table(1, n_components, np.int64),
             sizes=np.array([self.n_sites], np.int64),
             prior=np.zeros(n_components),
@@ -88,7 +93,8 @@ class Counts:
             raise InputError(f"Expected {self.n_sites} labels from 0 to {self.n_components - 1}.")
         self.labels[:] = labels
         for axis in self.axes.values():
-            compile_kernel(_recount, axis, self.labels)()
+            axis.counts.fill(0)
+            compile_kernel(add_labels, axis, self.labels)()
 
 
 def count_move(axis: Axis, site: int, old: int, new: int) -> None:
@@ -119,7 +125,6 @@ def _measure_groups(axis: Axis) -> None:
         axis.sizes[axis.groups[site]] += 1
 
 
-def _recount(axis: Axis, labels: np.ndarray) -> None:
-    axis.counts.fill(0)
+def add_labels(axis: Axis, labels: np.ndarray) -> None:
     for site in range(len(labels)):
         axis.counts[axis.groups[site], labels[site]] += 1

@@ -4,7 +4,7 @@ Within a round each cell has its own copy of the tallies (the K totals, say) and
 copies' changes are added up afterwards. So the result depends on the grid, and never on how many threads ran it.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,11 +27,17 @@ def misfit(grid: Grid, counts: Counts, terms: Mapping[str, Term]) -> str | None:
     return f"the grouping {others[0]} cuts across the grid" if others else None
 
 
-class _Slot:
+def tallies_of(counts: Counts, terms: Iterable[Term]) -> list[np.ndarray]:
+    return [counts["all"].counts, *(getattr(term.state, field) for term in terms for field in term.tallies or ())]
+
+
+class Slot:
     """What one cell of a round runs with."""
 
-    def __init__(self, sweep: Sweep, tallies: Sequence[np.ndarray], scratch: Sequence[np.ndarray]) -> None:
-        self._shared = [*tallies, *scratch]
+    def __init__(self, sweep: Sweep, counts: Counts, terms: Collection[Term]) -> None:
+        tallies = tallies_of(counts, terms)
+        scratch = [getattr(term.state, field) for term in terms for field in term.scratch]
+        self._shared = [*tallies, *sweep.scratch, *scratch]
         self._own = [aligned_zeros(array.shape, array.dtype) for array in self._shared]
         self._n_tallies = len(tallies)
         self._run = sweep.with_arrays({a.ctypes.data: own for a, own in zip(self._shared, self._own, strict=True)})
@@ -45,12 +51,9 @@ class _Slot:
 
 
 class GridSweep:
-    def __init__(self, sweep: Sweep, grid: Grid, counts: Counts, terms: Iterable[Term], map: Map) -> None:
-        self._map, self._tallies, scratch = map, [counts["all"].counts], list(sweep.scratch)
-        for term in terms:
-            self._tallies += [getattr(term.state, field) for field in term.tallies or ()]
-            scratch += [getattr(term.state, field) for field in term.scratch]
-        self._slots = [_Slot(sweep, self._tallies, scratch) for _ in range(max(len(cells) for cells in grid.rounds))]
+    def __init__(self, sweep: Sweep, grid: Grid, counts: Counts, terms: Collection[Term], map: Map) -> None:
+        self._map, self._tallies = map, tallies_of(counts, terms)
+        self._slots = [Slot(sweep, counts, terms) for _ in range(max(len(cells) for cells in grid.rounds))]
         step = sweep.sites_per_step or 1
         self._rounds = [
             [one_run(first // step, end // step, key=first) for first, end in cells] for cells in grid.rounds

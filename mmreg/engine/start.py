@@ -17,14 +17,17 @@ _CELLS_AT_ONCE = 2**22
 
 
 def first_labels(
-    counts: Counts, runs: Runs, clamps: Sequence[Clamp], start: np.ndarray | None, key: np.uint64
+    counts: Counts, runs: Runs, clamps: Sequence[Clamp], start: np.ndarray | None, key: np.uint64, offset: int = 0
 ) -> np.ndarray:
-    """The model's start or else random labels, with any that a clamp forbids drawn again among those allowed."""
-    randoms = np.zeros(counts.n_sites, np.uint16)
-    compile_kernel(_fill_randomly, randoms, runs, counts.n_components, key)()
+    """The model's start or else random labels, with any that a clamp forbids drawn again among those allowed.
+
+    `offset` is how many sites come before these in their run, if other processes hold some.
+    """
+    randoms = np.zeros_like(counts.labels)
+    compile_kernel(_fill_randomly, randoms, runs, counts.n_components, key, offset)()
     labels = randoms.copy() if start is None else np.array(start)
     step = max(_CELLS_AT_ONCE // counts.n_components, 1)
-    for first in range(0, counts.n_sites if clamps else 0, step):
+    for first in range(0, len(labels) if clamps else 0, step):
         sites = slice(first, first + step)
         allowed = np.logical_and.reduce([clamp.allowed[counts[clamp.axis].groups[sites]] for clamp in clamps])
         n_allowed = allowed.sum(axis=1)
@@ -50,8 +53,8 @@ def _barrier_weight(state: Any, site: int, old: int, new: int) -> float:
     return 0.0 if allowed[groups[site], new] else -math.inf
 
 
-def _fill_randomly(labels: np.ndarray, runs: Runs, n_components: int, key: Any) -> None:
+def _fill_randomly(labels: np.ndarray, runs: Runs, n_components: int, key: Any, offset: int) -> None:
     for run in range(len(runs.keys)):
         stream, first = random_bits(key, runs.keys[run]), runs.starts[run]
         for site in range(first, runs.starts[run + 1]):
-            labels[site] = np.int64(uniform(stream, site - first) * n_components)
+            labels[site] = np.int64(uniform(stream, offset + site - first) * n_components)

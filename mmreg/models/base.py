@@ -3,7 +3,9 @@
 import copy
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import field
+from importlib.util import find_spec
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -15,11 +17,11 @@ from mmreg.engine.chain import SAMPLERS
 from mmreg.engine.counts import MOST_COMPONENTS, Counts
 from mmreg.engine.grid import MOST_PARTITIONS
 from mmreg.engine.terms import Posterior, Term
-from mmreg.errors import MmregWarning
+from mmreg.errors import InputError, MmregWarning
 from mmreg.models.data import Data
 from mmreg.models.regularizing import by_label
 from mmreg.models.results import Estimate, Progress, State
-from mmreg.models.run import Run
+from mmreg.models.run import Run, start_run
 from mmreg.plugins.base import Plugin, Regularizer
 from mmreg.settings import is_auto, require_choice, require_switch, require_whole
 
@@ -48,7 +50,7 @@ class Model(Plugin):
     """Threads; -1 for every core. Given `partitions`, it never changes the result."""
     partitions: int | str = "auto"
     """Cut the data so that up to this many threads share a chain. 1 is exact; with more, the K totals lag a little.
-    "auto" is 1, unless a single chain has several threads, when it is 8."""
+    "auto" is 1, unless a single chain has several threads or a cluster, when it is 8."""
     trace_every: int = 1
     """Sweeps between entries in `trace_`; 0 for the last sweep alone."""
     random_state: int | None = 0
@@ -73,7 +75,7 @@ class Model(Plugin):
     def trial(self, data: Data, callback: Callback) -> Estimate:
         """For `rehearse`: one chain of half the length."""
         short = copy.copy(self).set_params(n_sweeps=-(-self.n_sweeps // 2), burn_in="auto", n_chains=1, trace_every=0)
-        run = Run(short, data, self.seed_)
+        run = start_run(short, data, self.seed_)
         for progress in run.sweeps():
             callback(Progress("rehearsing", progress.sweep, progress.n_sweeps))
         return run.estimates(warn=False)[0]
@@ -109,21 +111,33 @@ class Model(Plugin):
         *,
         callback: Callback | None = None,
         resume: Mapping[str, np.ndarray] | None = None,
+        cluster: Any = None,
         **inputs: Any,
     ) -> Self:
-        """Run the chains and keep their averages. `resume` takes a snapshot that an earlier callback got."""
+        """Run the chains and keep their averages. `resume` takes a snapshot that an earlier callback got.
+
+        `cluster` spreads the sites over Dask workers: "local", a scheduler's address, or an `mmreg.cluster.Cluster`.
+        """
         callback = callback or (lambda progress: None)
-        run = self._start(X, y, inputs, callback, resume)
-        for progress in run.sweeps():
-            callback(progress)
-        self.chains_: list[Estimate] = run.estimates()
+        with self._connect(cluster) as session:
+            run = self._start(X, y, inputs, session, callback, resume)
+            for progress in run.sweeps():
+                callback(progress)
+            self.chains_: list[Estimate] = run.estimates()
         return self
 
-    def sample(self, X: Any, y: Any = None, **inputs: Any) -> Iterator[State]:
+    def sample(self, X: Any, y: Any = None, *, cluster: Any = None, **inputs: Any) -> Iterator[State]:
         """The `n_sweeps` states of the chain that `fit` runs (of the first, if several). This model isn't changed."""
-        run = clone(self)._start(X, y, inputs, lambda progress: None, None)
-        del run.recorders[1:]
-        return (run.recorders[0].state() for _ in run.sweeps())
+
+        def states() -> Iterator[Any]:
+            with self._connect(cluster) as session:
+                run = clone(self)._start(X, y, inputs, session, lambda progress: None, None)
+                del run.recorders[1:]
+                yield None
+                yield from (run.recorders[0].state() for _ in run.sweeps())
+
+        next(started := states())  # so that bad input is refused now
+        return started
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one file, which `mmreg.load` reads."""
@@ -131,8 +145,23 @@ class Model(Plugin):
 
         save(self, path)
 
+    def _connect(self, cluster: Any) -> AbstractContextManager[Any]:
+        if cluster is None:
+            return nullcontext()
+        if find_spec("distributed") is None:
+            raise InputError("cluster needs Dask. Install mmreg with its extra: mmreg[dask].")
+        from mmreg.cluster.session import Session
+
+        return Session(cluster)
+
     def _start(
-        self, X: Any, y: Any, inputs: dict[str, Any], callback: Callback, resume: Mapping[str, np.ndarray] | None
+        self,
+        X: Any,
+        y: Any,
+        inputs: dict[str, Any],
+        session: Any,
+        callback: Callback,
+        resume: Mapping[str, np.ndarray] | None,
     ) -> Run:
         self.check_settings()
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
@@ -140,13 +169,13 @@ class Model(Plugin):
         self.seed_ = int(np.random.default_rng().integers(2**63) if self.random_state is None else self.random_state)
         if resume and self.random_state is None:
             self.seed_ = int(resume["seed"])
-        data = self.prepare(X, y, **inputs)
-        shares_a_chain = self.n_jobs != 1 and self.n_chains == 1
+        shares_a_chain = session is not None or (self.n_jobs != 1 and self.n_chains == 1)
         n_partitions = (_PARTITIONS if shares_a_chain else 1) if is_auto(self.partitions) else int(self.partitions)
-        if n_partitions > 1:
+        data = session.prepare(self, X, y, inputs, n_partitions) if session else self.prepare(X, y, **inputs)
+        if n_partitions > 1 and not session:
             data = self.partition(data, n_partitions)
         callback(Progress("compiling", 0, self.n_sweeps))
-        run = Run(self, self.rehearse(data, callback), self.seed_)
+        run = start_run(self, self.rehearse(data, callback), self.seed_)
         if resume:
             run.restore(resume)
         return run

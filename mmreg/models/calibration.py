@@ -11,6 +11,7 @@ from mmreg.errors import InputError
 from mmreg.evaluation.splits import distinct_documents
 from mmreg.models.base import Callback, Model
 from mmreg.models.data import Data
+from mmreg.models.run import RemoteData
 
 VARIANCES = (1 / 4, 1 / 16, 1.0)
 """As shares of the target's variance. The first stands unless another is clearly better."""
@@ -41,11 +42,18 @@ def hold_out_and_choose(
     return variances[best], targets[held_out], predictions[best]
 
 
-def _hold_out(data: Data, labelled: np.ndarray, seed: int) -> np.ndarray:
-    """A fifth of the distinct labelled documents, each with its repeats."""
+def originals_of(data: Data) -> np.ndarray:
+    """A number for each document that its repeats share."""
+    if isinstance(data, RemoteData):
+        return data.originals()
     docs, words = data.groupings["doc"], data.groupings["word"]
     entries = np.ones(len(docs.groups), np.int32), (docs.groups, words.groups)
-    originals = distinct_documents(sparse.csr_array(entries, shape=(len(docs.names), len(words.names))))
+    return distinct_documents(sparse.csr_array(entries, shape=(len(docs.names), len(words.names))))
+
+
+def _hold_out(data: Data, labelled: np.ndarray, seed: int) -> np.ndarray:
+    """A fifth of the distinct labelled documents, each with its repeats."""
+    originals = originals_of(data)
     candidates = np.random.default_rng(seed).permutation(np.unique(originals[labelled]))
     return labelled & np.isin(originals, candidates[: len(candidates) // _HELD_OUT_ONE_IN])
 

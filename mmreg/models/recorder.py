@@ -33,10 +33,10 @@ class Recorder:
         return State(
             sweep=chain.sweep,
             burning_in=chain.sweep <= chain.schedule.burn_in,
-            labels=chain.counts.labels.copy(),
+            labels=chain.labels(),
             log_joint=chain.log_joint(),
             parameters={name: value.copy() for name, value in chain.parameters.items()},
-            _counts={name: axis.counts.copy() for name, axis in chain.counts.axes.items()},
+            _counts={axis: chain.table(axis).copy() for axis in chain.counts.axes},
         )
 
     def estimate(self, regularizers: dict[str, dict[str, float]]) -> Estimate:
@@ -64,7 +64,7 @@ class Recorder:
 
     def _add_counts(self, axis: str) -> None:
         total = self._count_sums[axis]
-        np.add(total, self.chain.counts[axis].counts, out=total, dtype=np.float32, casting="unsafe")
+        np.add(total, self.chain.table(axis), out=total, dtype=np.float32, casting="unsafe")
 
     def _add_to_trace(self, row: list[float]) -> None:
         columns = ["log_joint", "moved", *(f"{axis}_entropy" for axis in self._axes)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,22 @@ if TYPE_CHECKING:
 
 _thread_pools = cache(ThreadpoolController)
 _LONGEST_AUTO_BURN_IN = 500
+
+
+@dataclass(frozen=True)
+class RemoteData(Data):
+    """Data whose sites are in other processes. Its groupings have the groups' names, and no sites."""
+
+    def start(self, model: "Model", seed: int) -> "Run":
+        raise NotImplementedError
+
+    def originals(self) -> np.ndarray:
+        """A number for each document, in order of appearance, that its repeats share."""
+        raise NotImplementedError
+
+
+def start_run(model: "Model", data: Data, seed: int) -> "Run":
+    return data.start(model, seed) if isinstance(data, RemoteData) else Run(model, data, seed)
 
 
 class Run:

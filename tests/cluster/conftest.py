@@ -1,0 +1,45 @@
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from mmreg.data.demo import generate_reviews
+
+
+@pytest.fixture(scope="session")
+def client():
+    distributed = pytest.importorskip("distributed")
+    from mmreg.cluster.crew import local_cluster
+
+    with local_cluster(3) as cluster, distributed.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def reviews():
+    frame = generate_reviews(240)[["text", "label"]].astype({"text": object, "label": float})
+    frame.loc[[3, 100, 239], "text"] = ["", None, ""]
+    frame.loc[[7, 150], "label"] = np.nan
+    frame.loc[200:210, "text"] = frame.loc[10:20, "text"].to_numpy()  # repeats, which are held out together
+    return frame
+
+
+@pytest.fixture(scope="session")
+def folder(reviews, tmp_path_factory):
+    """Files of unequal sizes, one empty, whose names sort wrongly as text."""
+    folder = tmp_path_factory.mktemp("corpus")
+    for number, rows in {1: slice(0, 30), 2: slice(30, 30), 9: slice(30, 170), 10: slice(170, None)}.items():
+        reviews.iloc[rows].to_parquet(folder / f"part.{number}.parquet", row_group_size=50)
+    (folder / "_SUCCESS").touch()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def assert_as_threaded():
+    def check(fitted, X, y=None):
+        threaded = clone(fitted).set_params(n_jobs=2, block_moves=False).fit(X, y)
+        np.testing.assert_equal([asdict(c) for c in fitted.chains_], [asdict(c) for c in threaded.chains_])
+        return threaded
+
+    return check

@@ -1,0 +1,72 @@
+"""The oracle is the threaded fit, and the tolerance is zero."""
+
+import numpy as np
+import pytest
+from cluster.plugins import EvenUse, gini
+
+import mmreg
+from mmreg.cluster import ParquetCorpus
+
+
+def lda(**settings):
+    return mmreg.LDA(5, **{"n_sweeps": 24, "partitions": 4, "block_moves": False} | settings)
+
+
+@pytest.mark.parametrize("partitions", [3, 4, 8])
+def test_lda_with_learnt_priors(client, reviews, assert_as_threaded, partitions):
+    fitted = lda(partitions=partitions, n_chains=2, trace_every=5).fit(reviews["text"], cluster=client)
+    assert_as_threaded(fitted, reviews["text"])
+    assert np.ptp(fitted.alpha_) > 0
+
+
+def test_counts_past_a_byte_and_slices_without_tokens(client, assert_as_threaded):
+    X = np.array([[5000, 3, 0, 1], [0, 0, 0, 0], [2, 2000, 0, 40]])
+    assert_as_threaded(lda(partitions=6).fit(X, cluster=client), X)
+
+
+def test_regularized_slda_from_parquet_with_its_trial_runs(client, reviews, folder, assert_as_threaded):
+    regularizers = [mmreg.WordEntropy(mean=1.0), mmreg.DocEntropy()]
+    slda = mmreg.SLDA(5, regularizers=regularizers, n_sweeps=24, partitions=4)
+    with pytest.warns(mmreg.MmregWarning) as notices:
+        slda.fit(ParquetCorpus(folder), cluster=client.scheduler.address)
+    assert sum("Block moves are off" in str(notice.message) for notice in notices) == 1
+    threaded = assert_as_threaded(slda, reviews["text"], reviews["label"])
+    np.testing.assert_equal(slda.held_out_errors_, threaded.held_out_errors_)
+    assert vars(slda).keys() == vars(threaded).keys()
+
+
+def test_outside_plugins_and_the_sparse_kernel(client, reviews, assert_as_threaded):
+    regularizers = [mmreg.Aggregate(gini, over="word", variance=0.1), EvenUse()]
+    fitted = lda(regularizers=regularizers, kernel="sparse", trace_every=0).fit(reviews["text"], cluster=client)
+    assert_as_threaded(fitted, reviews["text"])
+
+
+def test_clamped_seeds(client, reviews, folder, assert_as_threaded):
+    seeds = mmreg.Seeds({"delivery": ["delivery", "shipping"], "battery": ["battery"]}, clamp=True)
+    with pytest.warns(mmreg.MmregWarning, match="brings them to the driver"):
+        fitted = lda(regularizers=[seeds]).fit(ParquetCorpus(folder), cluster=client)
+    assert_as_threaded(fitted, reviews["text"])
+
+
+def test_sample_gives_the_same_states(client, reviews):
+    model = lda(n_sweeps=3)
+    for ours, theirs in zip(model.sample(reviews["text"], cluster=client), model.sample(reviews["text"]), strict=True):
+        np.testing.assert_equal(vars(ours), vars(theirs))
+
+
+@pytest.mark.parametrize(
+    ("as_lists", "settings"),
+    [
+        (False, {}),
+        (False, {"min_df": 0.05, "max_df": 0.3, "bigrams": True, "keep_words": ["the"]}),
+        (True, {"max_words": 40, "count_once": True}),
+    ],
+)
+def test_the_vocabulary_is_the_whole_corpus_s(client, reviews, tmp_path, assert_as_threaded, as_lists, settings):
+    documents = reviews["text"].str.split() if as_lists else reviews["text"]
+    documents.to_frame("Body").to_parquet(tmp_path / "one.parquet", row_group_size=17)
+    model = lda(n_sweeps=2, tokenizer=mmreg.Tokenizer(**settings))
+    model.fit(ParquetCorpus(tmp_path / "one.parquet", text="body"), cluster=client)
+    threaded = assert_as_threaded(model, documents)
+    assert list(model.vocabulary_) == list(threaded.vocabulary_)
+    assert model.tokenizer_.summary_ == threaded.tokenizer_.summary_
