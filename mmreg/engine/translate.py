@@ -22,7 +22,7 @@ from mmreg.errors import PluginError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-OPTIONS: dict[str, Any] = {
+OPTIONS: Any = {
     "error_model": "numpy",
     # Not "nnan" or "ninf": the samplers look for NaN, and a forbidden move weighs -inf.
     "fastmath": {"arcp", "contract", "nsz", "reassoc"},

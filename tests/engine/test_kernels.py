@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from mmreg.plugins import Counts, Grouping, compile_kernel, draw_dense, draw_sparse, lane_buffer, sparse_rows
+
+N_POINTS = 20_000
+
+
+def dense_draws(scale, rows, old, old_weight, scratch, drawn):
+    for i in range(len(drawn)):
+        point = np.float32((i + 0.5) / len(drawn))
+        drawn[i] = draw_dense(scale, rows.axis.counts, 1, np.float32(0.3), old, old_weight, point, scratch)
+
+
+def sparse_draws(scale, rows, old, old_weight, scratch, drawn):
+    scale_sum = 0.0
+    for value in scale:
+        scale_sum += value
+    for i in range(len(drawn)):
+        point = np.float32((i + 0.5) / len(drawn))
+        drawn[i] = draw_sparse(scale, scale_sum, rows, 1, np.float32(0.3), old, old_weight, point, scratch)
+
+
+@pytest.mark.parametrize("kernel", [dense_draws, sparse_draws])
+@pytest.mark.parametrize("n_components", [1, 2, 7, 8, 9, 16, 17, 100, 1000])
+def test_evenly_spaced_points_fall_in_proportion_to_the_weights(kernel, n_components):
+    """The lists have been through 2,000 moves by then, so their upkeep is checked too."""
+    random = np.random.default_rng(n_components)
+    counts = Counts({"word": Grouping(np.repeat([0, 1, 2], [3, 60, 20]), "abc")}, n_components)
+    counts.assign(random.integers(n_components, size=counts.n_sites))
+    axis, term = counts["word"], sparse_rows(counts["word"], "word")
+    compile_kernel(term.refresh, term.state)()
+    update = compile_kernel(term.update, term.state, later=(0, 0, 0))
+    for site, new in random.integers([counts.n_sites, n_components], size=(2000, 2)).tolist():
+        if (old := int(counts.labels[site])) != new:
+            counts.labels[site] = new
+            axis.counts[axis.groups[site], [old, new]] += [-1, 1]
+            update(site, old, new)
+
+    scale, drawn, old = lane_buffer(n_components), np.zeros(N_POINTS, np.int64), int(counts.labels[3])
+    scale[:n_components] = random.gamma(1.0, size=n_components)
+    compile_kernel(kernel, scale, term.state, old, np.float32(2.5), lane_buffer(n_components), drawn)()
+    weights = scale[:n_components] * (axis.counts[1] + 0.3)
+    weights[old] = 2.5
+    # A component owns at most two stretches of the unit interval, and each can gain or lose one point.
+    expected = N_POINTS * weights / weights.sum()
+    np.testing.assert_allclose(np.bincount(drawn, minlength=n_components), expected, rtol=0, atol=2.1)
