@@ -110,7 +110,8 @@ def tomotopy_infer(X: sparse.csr_array, K: int, sweeps: int) -> Result:
     model = _tomotopy_model(X[::2], K)
     model.train(INFERENCE_TRAINING_SWEEPS, workers=1)
     documents = [model.make_doc(tokens) for tokens in token_lists(X[1::2])]
-    return timed(lambda: model.infer(documents, sweeps, workers=1)), None
+    # Its default, one document at a time, is several times slower.
+    return timed(lambda: model.infer(documents, sweeps, workers=1, together=True)), None
 
 
 def topica_fit(X: sparse.csr_array, K: int, sweeps: int, sampler: str) -> Result:

@@ -14,6 +14,7 @@ from mmreg.engine.sweeps import UNDEFINED
 from mmreg.engine.terms import Guide, Move, Posterior
 
 LARGEST_GROUP = 512  # larger groups cost the most and all but never move
+_SITES_PER_GROUP = 32  # a larger group is tried that much less often, which bounds the cost of a pass
 
 
 class _Blocks(NamedTuple):
@@ -36,7 +37,7 @@ def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
 
     def propose(state: _Blocks, group: int, stream: Any, sites: np.ndarray, labels: np.ndarray) -> tuple[int, float]:
         first, end = state.starts[group], state.starts[group + 1]
-        if first == end:
+        if first == end or uniform(stream, 2) * (end - first) > _SITES_PER_GROUP:
             return 0, 0.0
         # Picking by a random site gives the block the same chance before and after the move.
         old = as_index(state.labels[state.members[first + np.int64(uniform(stream, 0) * (end - first))]])
