@@ -2,7 +2,7 @@
 
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning, PluginError
-from mmreg.models import LDA, MMSB, SLDA, SparseMMSB
+from mmreg.models import LDA, MMSB, SLDA, SparseMMSB, WordsAndTopics
 from mmreg.models.storage import load
 from mmreg.plugins import Regularizer, hookimpl
 from mmreg.regularizers import Aggregate, Balance, DocEntropy, NodeEntropy, Seeds, Sum, WordEntropy
@@ -24,6 +24,7 @@ __all__ = [
     "Sum",
     "Tokenizer",
     "WordEntropy",
+    "WordsAndTopics",
     "hookimpl",
     "load",
 ]

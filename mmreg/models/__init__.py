@@ -11,6 +11,7 @@ from mmreg.models.slda import SLDA
 from mmreg.models.token_draw import token_draw
 from mmreg.models.token_guides import token_guides
 from mmreg.models.topic_model import TopicModel
+from mmreg.models.words_and_topics import WordsAndTopics
 from mmreg.plugins import hookimpl
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Model",
     "SparseMMSB",
     "TopicModel",
+    "WordsAndTopics",
     "emission_term",
     "mixture_term",
     "token_draw",
@@ -31,4 +33,4 @@ __all__ = [
 
 @hookimpl
 def mmreg_models() -> list[type]:
-    return [LDA, SLDA, MMSB, SparseMMSB]
+    return [LDA, SLDA, WordsAndTopics, MMSB, SparseMMSB]

@@ -7,9 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
-from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,24 +14,20 @@ from mmreg.errors import InputError
 from mmreg.models import calibration, explanation
 from mmreg.models.base import Callback
 from mmreg.models.data import Data
-from mmreg.models.lda import LDA
 from mmreg.models.response import response_term
-from mmreg.models.targets import read_target, standardize
+from mmreg.models.supervised import Supervised, is_binary
+from mmreg.models.targets import standardize
 from mmreg.plugins import Counts, Posterior
 from mmreg.settings import is_auto, require_positive, require_switch
 
 _VARIANCE_RANGE = (1e-30, 1e30)  # as a share of the target's; keeps every log density finite
 
 
-def _is_binary(model: "SLDA") -> bool:
-    return "classes_" in vars(model)
-
-
 def _may_have_intervals(model: "SLDA") -> bool:
     return "held_out_errors_" in vars(model) or not model.__sklearn_is_fitted__()
 
 
-class SLDA(RegressorMixin, LDA):
+class SLDA(Supervised):
     """Topics that predict a number, such as a review's stars.
 
     y has a number for each document, or one of two classes. NaN or None means unlabelled.
@@ -50,15 +43,12 @@ class SLDA(RegressorMixin, LDA):
     """The penalty on the coefficients' squared distance from the mean target."""
     fixed_coef: Sequence[float] | None = None
     """η, in the units of y, if it isn't to be fitted."""
-    clip: bool = True
-    """Keep predictions within the range of the training targets."""
 
     def check_settings(self) -> None:
         super().check_settings()
         require_positive("response_variance", self.response_variance, or_auto=True)
         require_positive("ridge", self.ridge)
         require_switch("calibrate", self.calibrate, or_auto=True)
-        require_switch("clip", self.clip)
         if self.fixed_coef is not None:
             coef = np.asarray(self.fixed_coef)
             if coef.shape != (self.n_components,) or coef.dtype.kind not in "iuf" or not np.isfinite(coef).all():
@@ -66,9 +56,6 @@ class SLDA(RegressorMixin, LDA):
 
     def prepare(self, X: Any, y: Any, **inputs: Any) -> Data:  # type: ignore[override]
         data = super().prepare(X, y, **inputs)
-        self.targets_, classes = read_target(y, len(data.groupings["doc"].names))
-        if classes:
-            self.classes_ = np.array(classes)
         scores, self.target_mean_, self.target_scale_ = standardize(self.targets_)
         observed = {"target": scores}
         if self.fixed_coef is not None:
@@ -89,7 +76,7 @@ class SLDA(RegressorMixin, LDA):
 
     def _calibrate(self, targets: np.ndarray, predictions: np.ndarray) -> None:
         self.held_out_errors_ = np.sort(np.abs(targets - self._clipped(predictions)))
-        if _is_binary(self):
+        if is_binary(self):
             self.link_ = calibration.fit_link(self._between_classes(targets) > 0.5, self._between_classes(predictions))
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
@@ -98,35 +85,12 @@ class SLDA(RegressorMixin, LDA):
         response = response_term(counts, observed["target"], variance, self.ridge, observed.get("coef"))
         return replace(lda, terms={**lda.terms, "response": response})
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The mean of the chains' predictions; or the likelier class, if the classes have names."""
-        check_is_fitted(self)
-        if self._has_named_classes():
-            return self.classes_[self.predict_proba(X).argmax(axis=1)]
-        return self._clipped(self._unclipped(X))
-
-    @available_if(_is_binary)
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Documents × 2, in the order of `classes_`. Without calibration, it is the prediction read as a chance."""
-        position = self._between_classes(self._unclipped(X))
-        chance = expit(self.link_[0] + self.link_[1] * position) if hasattr(self, "link_") else position.clip(0, 1)
-        return np.column_stack([1 - chance, chance])
-
     @available_if(_may_have_intervals)
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
         """Documents × (low, high): the prediction ± the error that this share of held-out documents stayed within."""
         predictions = self._clipped(self._unclipped(X))
         margin = calibration.margin(self.held_out_errors_, level)
         return self._clipped(predictions[:, None] + [-margin, margin])
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """R² over the labelled documents, or accuracy if the classes have names."""
-        predictions, targets = self.predict(X), np.asarray(y, object).ravel()
-        known = ~pd.isna(targets)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        if self._has_named_classes():
-            return float(np.average(predictions[known] == targets[known], weights=weights))
-        return float(r2_score(targets[known].astype(float), predictions[known], sample_weight=weights))
 
     def explain(self, text: Any) -> explanation.Explanation:
         """One document's prediction in parts: the baseline, and each topic's contribution with its words."""
@@ -154,18 +118,5 @@ class SLDA(RegressorMixin, LDA):
         # Not a matrix product, whose rounding can depend on the other rows.
         return sum((self.infer(counts, chain) * coef).sum(axis=1) for chain, coef in chains) / len(self.chains_)
 
-    def _clipped(self, values: np.ndarray) -> np.ndarray:
-        return values.clip(np.nanmin(self.targets_), np.nanmax(self.targets_)) if self.clip else values
-
-    def _between_classes(self, values: np.ndarray) -> np.ndarray:
-        """0 at the first class, and 1 at the second."""
-        low, high = np.nanmin(self.targets_), np.nanmax(self.targets_)
-        return (values - low) / (high - low)
-
-    def _has_named_classes(self) -> bool:
-        return _is_binary(self) and self.classes_.dtype.kind not in "iuf"
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = True  # on scikit-learn's test data, which isn't counts of words
-        return tags
+    def _chance(self, position: np.ndarray) -> np.ndarray:
+        return expit(self.link_[0] + self.link_[1] * position) if hasattr(self, "link_") else super()._chance(position)

@@ -16,7 +16,7 @@ def read_target(y: Any, n_documents: int) -> tuple[np.ndarray, list[Any]]:
         raise InputError("This model requires y to be passed, but the target y is None.")
     values = np.asarray(y, object)
     if values.shape == (n_documents, 1):
-        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=5)
+        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=6)
         values = values[:, 0]
     if values.shape != (n_documents,):
         raise InputError(

@@ -1,0 +1,146 @@
+"""A linear model on a document's words and its topic proportions (Balasubramanyan and Cohen, 2013, Table 3)."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import field
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from mmreg.errors import InputError
+from mmreg.evaluation.splits import distinct_documents, document_folds
+from mmreg.models import tokens
+from mmreg.models.supervised import Supervised
+from mmreg.models.targets import standardize
+from mmreg.settings import is_auto, require_choice, require_positive
+
+_PENALTIES = np.logspace(2.5, -1.5, 9).tolist()
+_TOPIC_WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
+_INNER_FOLDS = 5
+_ENOUGH_TO_CHOOSE = 3000  # validation documents, after which further inner folds are skipped
+_SVR_TUBE = 0.1
+
+
+class WordsAndTopics(Supervised):
+    """Predicts a number from words and from the proportions of LDA's topics, which never see the target.
+
+    y has a number for each document, or one of two classes. NaN or None means unlabelled.
+    """
+
+    n_components: int = field(default=50, kw_only=False)
+    learner: str = "ridge"
+    """"ridge" on tf-idf and the proportions' square roots, or "svr": a linear SVR on counts and proportions."""
+    C: float = 0.05
+    """The SVR's cost of an error, in the units of y. Ridge chooses its own penalty."""
+    topic_weight: float | str = "auto"
+    """Scales the topics' features. "auto" is cross-validated for ridge and 1 for the SVR. 0 is words alone: the
+    sampler then stops after one sweep, so the topics mean nothing."""
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_choice("learner", self.learner, ("ridge", "svr"))
+        require_positive("C", self.C)
+        weight = self.topic_weight
+        if not is_auto(weight) and (isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= weight <= 1e6):
+            raise InputError(f'topic_weight must be "auto" or a number from 0 to 1,000,000, not {weight!r}.')
+
+    def fit(self, X: Any, y: Any = None, **controls: Any) -> Self:  # type: ignore[override]
+        """Fit the topics to all the documents, then the linear model to the labelled ones."""
+        self.check_settings()
+        X = tokens.materialize(X)
+        # The sampling is done by a copy, so that an interruption can't leave topics without their linear model.
+        model = copy.copy(self)
+        if self.topic_weight == 0:
+            model.set_params(n_sweeps=1, burn_in="auto", n_chains=1)
+        Supervised.fit(model, X, y, **controls)
+        model._fit_linear(model.count_words(X))
+        self.__dict__ = vars(model) | self.get_params(deep=False)
+        return self
+
+    def _fit_linear(self, counts: sparse.csr_array) -> None:
+        labelled = np.flatnonzero(~np.isnan(self.targets_))
+        if self.learner == "ridge":
+            self.idf_ = 1 + np.log((1 + counts.shape[0]) / (1 + (counts > 0).sum(axis=0)))
+        words = self._word_features(counts[labelled])
+        topics = self._topic_features([chain.proportions("doc")[labelled] for chain in self.chains_])
+        scores, mean, scale = standardize(self.targets_[labelled])
+        if self.learner == "ridge":
+            weights = _TOPIC_WEIGHTS if is_auto(self.topic_weight) else [float(self.topic_weight)]
+            weight, self.penalty_ = _choose(words, topics, scores, _inner_splits(counts[labelled]), weights)
+            fitted = _ridge(_side_by_side(words, topics, weight), scores, self.penalty_)
+        else:
+            weight, scale = 1.0 if is_auto(self.topic_weight) else float(self.topic_weight), 1.0
+            fitted = _svr(_side_by_side(words, topics, weight), self.targets_[labelled] - mean, self.C, self.seed_)
+        self.topic_weight_, self.intercept_ = weight, mean + scale * float(np.squeeze(fitted.intercept_))
+        self.word_coef_, topic_coef = np.split(scale * fitted.coef_, [words.shape[1]])
+        self.topic_coef_ = weight * topic_coef
+
+    def _word_features(self, counts: sparse.csr_array) -> sparse.csr_array:
+        features = counts.astype(float)
+        if hasattr(self, "idf_") and features.nnz:
+            features.data = (1 + np.log(features.data)) * self.idf_[features.indices]
+            return normalize(features)
+        return features
+
+    def _topic_features(self, proportions: list[np.ndarray]) -> np.ndarray:
+        """The chains side by side. Square roots give a row the length 1, like a row of tf-idf."""
+        shares = np.hstack(proportions)
+        return (np.sqrt(shares) if hasattr(self, "idf_") else shares) / np.sqrt(len(proportions))
+
+    def _unclipped(self, X: Any) -> np.ndarray:
+        counts = self.count_words(X)
+        predictions = self.intercept_ + self._word_features(counts) @ self.word_coef_
+        if self.topic_weight_:
+            topics = self._topic_features([self.infer(counts, chain) for chain in self.chains_])
+            predictions += (topics * self.topic_coef_).sum(axis=1)  # a matrix product's rounding depends on other rows
+        return predictions
+
+
+def _inner_splits(counts: sparse.csr_array) -> list[np.ndarray]:
+    """Masks of validation documents, with repeats kept together. One distinct document gives none."""
+    n_folds = min(_INNER_FOLDS, distinct_documents(counts).max() + 1)
+    if n_folds < 2:
+        return []
+    folds = document_folds(counts, n_folds, seed=0)
+    return [folds == fold for fold in range(n_folds) if np.sum(folds < fold) < _ENOUGH_TO_CHOOSE]
+
+
+def _choose(
+    words: sparse.csr_array, topics: np.ndarray, y: np.ndarray, splits: list[np.ndarray], weights: Sequence[float]
+) -> tuple[float, float]:
+    """(topic weight, penalty). The first weight tries every penalty; the others, its best and the next stronger."""
+
+    def errors(weight: float, penalties: list[float]) -> dict[tuple[float, float], float]:
+        features, totals = _side_by_side(words, topics, weight), np.zeros(len(penalties))
+        for held_out in splits:
+            train, test = features[~held_out], features[held_out]
+            predictions = [_ridge(train, y[~held_out], penalty).predict(test) for penalty in penalties]
+            totals += ((np.clip(predictions, y.min(), y.max()) - y[held_out]) ** 2).sum(axis=1)
+        return {(weight, penalty): total for penalty, total in zip(penalties, totals, strict=True)}
+
+    tried = errors(weights[0], _PENALTIES)
+    best = int(np.argmin(list(tried.values())))
+    for weight in weights[1:]:
+        tried |= errors(weight, _PENALTIES[max(best - 1, 0) : best + 1])
+    return min(tried, key=tried.__getitem__)
+
+
+def _side_by_side(words: sparse.csr_array, topics: np.ndarray, weight: float) -> sparse.csr_matrix:
+    return sparse.csr_matrix(sparse.hstack([words, sparse.csr_array(weight * topics)], format="csr"))
+
+
+def _ridge(features: sparse.csr_matrix, y: np.ndarray, penalty: float) -> Any:
+    from sklearn.linear_model import Ridge
+
+    return Ridge(alpha=penalty, solver="sparse_cg").fit(features, y)
+
+
+def _svr(features: sparse.csr_matrix, y: np.ndarray, cost: float, seed: int) -> Any:
+    """liblinear penalizes the intercept too, so y should be centred."""
+    from sklearn.svm import LinearSVR
+
+    features.indices, features.indptr = sparse.safely_cast_index_arrays(features)
+    return LinearSVR(C=cost, epsilon=_SVR_TUBE, max_iter=100_000, random_state=seed % 2**32).fit(features, y)
