@@ -57,11 +57,7 @@ class Chain:
         }
         self.strengths = {name: np.zeros(1) for name in regularizers}
         self.sweep = 0
-        self.schedule = Schedule.plan(
-            burn_in,
-            has_ramp=any(term.ramp_from is not None for term in regularizers.values()),
-            has_priors_to_learn=any(term.learn for term in self.terms.values()),
-        )
+        self.schedule = Schedule.plan(burn_in, any(term.learn for term in self.terms.values()))
         self._seed, self._full_strengths = seed, full_strengths or {}
         self._entropy = cache(lambda axis: compile_kernel(mean_entropy, posterior.counts[axis]))
         self._clamps = [term.clamp for term in self.terms.values() if term.clamp]

@@ -10,7 +10,8 @@ import numpy as np
 
 from mmreg.engine.terms import Goal, Term
 
-_LEARN_EVERY = 10
+_LEARN_EVERY = 5
+_FIRST_LEARNT = 10  # counts that are still random would ask for huge priors
 _TUNING_GAIN = 0.5
 _WEAKEST, _STRONGEST = 1e-9, 1e9
 
@@ -23,13 +24,13 @@ class Schedule:
     regularizers_from: int
 
     @classmethod
-    def plan(cls, burn_in: int, has_ramp: bool, has_priors_to_learn: bool) -> "Schedule":
-        share = 1.0 if not has_ramp else 0.45 if has_priors_to_learn else 0.2
-        return cls(burn_in, int(share * burn_in))
+    def plan(cls, burn_in: int, has_priors_to_learn: bool) -> "Schedule":
+        """The same with or without regularizers, so that runs being compared learn the very same priors."""
+        return cls(burn_in, int((0.5 if has_priors_to_learn else 0.2) * burn_in))
 
     def learns_after(self, sweep: int) -> bool:
         remaining = self.regularizers_from - 1 - sweep
-        return remaining >= 0 and remaining % _LEARN_EVERY == 0 and sweep >= min(_LEARN_EVERY, self.burn_in // 10)
+        return remaining >= 0 and remaining % _LEARN_EVERY == 0 and sweep >= min(_FIRST_LEARNT, self.burn_in // 10)
 
     def strength(self, term: Term, sweep: int, last: float) -> float:
         """A regularizer's strength in `sweep`, given its strength in the one before."""
