@@ -104,8 +104,8 @@ def report(median, sizes):
     print("| Job | mmreg | Comparison |\n|---|---|---|")
     for name, n_roles, _ in AGAINST_R:
         ours, theirs = median["mmsb", name], median.get(("R", name))
-        rival = f"R: {1000 * theirs:.3g} ms, {theirs / ours:.1f}× as long" if theirs else "Rscript wasn't found"
-        print(f"| `mmsb`, {name}, K = {n_roles}, a sweep | {1000 * ours:.3g} ms | {rival} |")
+        rival = f"R: {1000 * theirs:,.1f} ms, {theirs / ours:.1f}× as long" if theirs else "Rscript wasn't found"
+        print(f"| `mmsb`, {name}, K = {n_roles}, a sweep | {1000 * ours:,.1f} ms | {rival} |")
     print(f"| `sparse_mmsb` with `node`, BlogCatalog, a whole fit of {BLOG_SWEEPS} sweeps | {median['fit']:.1f} s | |")
     for size, graph in sizes.items():
         sweep, start, edges = median["sweep", size], median["start", size], f"{len(graph.sources):,} edges"
