@@ -8,6 +8,7 @@ from mmreg.models.graphs.pairs import Blocks, multiplicity, partner_role, row_of
 from mmreg.plugins import Axis, Counts, Draw, Move, draw_dense, lane_buffer, prefetch_row, uniform
 
 _LOOKAHEAD = 12  # sites; even, so that a target looks ahead to a target
+_BUFFERS = ("scale", "scratch")
 
 
 class _EdgeDraw(NamedTuple):
@@ -20,13 +21,21 @@ class _EdgeDraw(NamedTuple):
 
 
 def end_draw(counts: Counts, blocks: Blocks, covers: tuple[str, ...]) -> Draw:
-    return Draw(state=_new_state(counts, blocks), covers=covers, draw=_draw_end)
+    return Draw(state=_new_state(counts, blocks), covers=covers, draw=_draw_end, scratch=_BUFFERS)
 
 
 def diagonal_move(counts: Counts, blocks: Blocks, covers: tuple[str, ...]) -> Move:
     """Redraws the role that an edge's ends share. Under an assortative prior, neither end could leave alone."""
     state, n_edges = _new_state(counts, blocks), len(blocks.outcomes)
-    return Move(state=state, n_proposals=n_edges, most_sites=2, propose=_draw_both, covers=covers)
+    return Move(
+        state=state,
+        n_proposals=n_edges,
+        most_sites=2,
+        propose=_draw_both,
+        covers=covers,
+        in_order=True,
+        scratch=_BUFFERS,
+    )
 
 
 def _new_state(counts: Counts, blocks: Blocks) -> _EdgeDraw:

@@ -12,7 +12,7 @@ from mmreg.models import priors
 from mmreg.models.base import Model
 from mmreg.models.data import Data, groupings_from_columns, require_room
 from mmreg.models.graphs.nodes import pair_positions, without_pairs
-from mmreg.models.graphs.start import follow_seeds, spectral_roles
+from mmreg.models.graphs.start import spectral_roles
 from mmreg.models.results import Estimate, State
 from mmreg.plugins import Grouping
 from mmreg.settings import is_auto, require_choice, require_positive
@@ -83,11 +83,11 @@ class GraphModel(Model):
         """Each site's first label, for `Posterior.start`."""
         if self.start == "random":
             return None
-        ends, nodes = data.groupings["node"]
+        ends = data.groupings["node"].groups
         edges = (data.observed[part] for part in ("sources", "targets", "weights"))
         graph = Graph(self.nodes_, *edges, self.directed_)  # type: ignore[arg-type, call-arg]
         roles = spectral_roles(graph, self.n_components, self.assortative, random)
-        return follow_seeds(roles, nodes, self.n_components, self.regularizers).astype(np.uint16)[ends]
+        return roles.astype(np.uint16)[ends]
 
     def score_pairs(self, pairs: Any) -> np.ndarray:
         """A link score for each (source, target) pair of node ids, averaged over the chains."""

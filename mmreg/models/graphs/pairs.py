@@ -39,6 +39,7 @@ def blocks_term(blocks: Blocks, log_weight: Callable[..., float], log_density: C
         log_density=log_density,
         update=_update,
         refresh=_recount,
+        tallies=("counts",),
         parameters={"counts": blocks.counts, "prior": blocks.prior},
     )
 

@@ -24,6 +24,7 @@ from mmreg.models.graphs.pairs import (
     row_of,
     smoothed_blocks,
 )
+from mmreg.models.partitions import within_axis
 from mmreg.models.results import Estimate
 from mmreg.plugins import Counts, Posterior
 from mmreg.settings import is_auto
@@ -56,6 +57,9 @@ class SparseMMSB(GraphModel):
         self.require_room_for(int(graph.weights.sum()), len(graph.nodes))
         edges = np.column_stack([graph.sources, graph.targets]).astype(np.uint32)
         return np.repeat(edges, graph.weights, axis=0), {}
+
+    def partition(self, data: Data, n_partitions: int) -> Data:
+        return within_axis(data, "node", n_partitions)
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
         n_edges, n_roles = counts.n_sites // 2, counts.n_components

@@ -1,17 +1,13 @@
 """A first role for each node: the best fitting of several spectral clusterings, in time linear in the edges."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse, special
-from scipy.optimize import linear_sum_assignment
 from threadpoolctl import threadpool_limits
 
 from mmreg.data.graph import Graph
-from mmreg.plugins import Regularizer
-from mmreg.regularizers import Seeds
 
 _ROUNDS, _STEPS = 4, 8
 _SPARE_VECTORS = 24
@@ -38,21 +34,6 @@ def spectral_roles(graph: Graph, n_roles: int, assortative: bool, random: np.ran
     edges = adjacency.tocoo()
     roles[linked] = max(candidates, key=lambda candidate: _fit(edges, candidate, n_roles))
     return roles
-
-
-def follow_seeds(roles: np.ndarray, nodes: Any, n_roles: int, regularizers: Sequence[Regularizer]) -> np.ndarray:
-    """Renumbers the roles so that each list of seeds starts in its own. No move could swap two whole roles."""
-    # Seeds itself reports malformed lists and unknown nodes, once its term is built.
-    seeded = [r.components for r in regularizers if isinstance(r, Seeds) and isinstance(r.components, Mapping)]
-    if not seeded:
-        return roles
-    position = {str(node): index for index, node in enumerate(nodes)}
-    votes = np.zeros((n_roles, n_roles))
-    for components in seeded:
-        for role, seeds in enumerate(list(components.values())[:n_roles]):
-            known = [position[name] for name in map(str, np.ravel(seeds)) if name in position]
-            votes[:, role] += np.bincount(roles[known], minlength=n_roles) / max(len(known), 1)
-    return linear_sum_assignment(votes, maximize=True)[1][roles]
 
 
 def _community_positions(
