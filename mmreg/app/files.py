@@ -14,6 +14,7 @@ from mmreg.app.result import Result
 from mmreg.errors import InputError
 
 MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
+REPORT, SHARES_PICTURE = "report.html", "shares.png"
 _TABLES = ("topics", "documents", "shares", "roles", "nodes", "blocks", "folds")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")
@@ -30,6 +31,7 @@ def write_result(result: Result) -> None:
     if (result.folder / "metrics.json").exists():  # an earlier run's optional tables mustn't pass for this one's
         for name in {"folds", "shares"} - result.tables.keys():
             (result.folder / f"{name}.csv").unlink(missing_ok=True)
+        (result.folder / SHARES_PICTURE).unlink(missing_ok=True)
     with replacing(result.folder / "metrics.json") as stream:
         json.dump(result.metrics, stream, indent=2, allow_nan=False)
     with replacing(result.folder / "config.yaml") as stream:
@@ -42,7 +44,8 @@ def write_result(result: Result) -> None:
 def written(result: Result) -> list[Path]:
     """This run's own files. The folder may hold others."""
     names = [*(f"{name}.csv" for name in result.tables), "metrics.json", MODEL, "config.yaml"]
-    return [result.folder / name for name in names]
+    drawn = [REPORT, SHARES_PICTURE] if "shares" in result.tables else [REPORT]  # these may have failed
+    return [result.folder / name for name in [*drawn, *names] if (result.folder / name).is_file()]
 
 
 @contextmanager
@@ -66,3 +69,8 @@ def as_text(cell: Any) -> Any:
     """A spreadsheet would run a cell that opens like a formula, unless an apostrophe comes first."""
     is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell
+
+
+def from_text(cell: str) -> str:
+    """Undoes `as_text`."""
+    return cell[1:] if as_text(cell[1:]) == cell else cell

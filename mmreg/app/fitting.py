@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from sklearn.base import clone
 
-from mmreg.app import build, files, summary
+from mmreg.app import build, files, report, summary
 from mmreg.app.checkpoints import Checkpoint, Keeper
 from mmreg.app.convergence import diagnose
 from mmreg.app.documents import DocumentStudy
@@ -91,6 +91,7 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
                     result = _describe(request, name, study, model, checkpoint)
                     files.write_result(result)
                     keeper.path.unlink(missing_ok=True)
+                    report.write(result)
                     tracker.log(result)
             except BaseException:
                 console.print(f"The fitted model is safe in {request.folder / files.MODEL}.", soft_wrap=True)

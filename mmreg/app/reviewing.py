@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mmreg.app import files
+from mmreg.app import files, report
 from mmreg.app.build import read_yaml
 from mmreg.app.document_tables import share_column
 from mmreg.app.loading import load_file, load_model, model_file
@@ -30,7 +30,7 @@ def explain(request: Request) -> None:
 
 
 def rename(request: Request) -> None:
-    """Give the topics of load=<model.npz> your names={3: shipping}, there and in the tables beside it."""
+    """Give the topics of load=<model.npz> your names={3: shipping}, there and in the files beside it."""
     names = request.config["names"]
     if names is None:
         raise InputError("Set names to the new names by number or old name, as in 'names={3: shipping, 5: sizing}'.")
@@ -46,6 +46,7 @@ def rename(request: Request) -> None:
     renamed = dict(zip(before, model.topic_names_, strict=True))
     rewritten = [table.name for table, column in tables.items() if _rename_in(table, column, renamed)]
     model.save(path)
+    rewritten += report.rename(path.parent, before, model.topic_names_, with_shares="shares.csv" in rewritten)
     show_topics(model, model.topic_table())
     show_warnings(request.warnings)
     show_places({"Folder": shown_path(path.parent), "Updated": ", ".join([path.name, *rewritten])})

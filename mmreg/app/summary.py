@@ -13,7 +13,7 @@ from mmreg.app.terminal import console, facts, heading, number, plain, show_plac
 from mmreg.evaluation.topics import default_names
 
 _MOST_ROWS = 30
-_HELD_OUT = {
+HELD_OUT = {
     "mse": "Mean squared error",
     "r2": "R²",
     "coverage": "Inside the 90% interval",
@@ -25,7 +25,7 @@ _HELD_OUT = {
     "fitted_perplexity": "Perplexity of fitted tokens",
 }
 _BASELINES = {"mean_baseline_": "the mean", "ridge_": "ridge on tf-idf", "adamic_adar_": "Adamic-Adar"}
-_OF_THE_FIT = {
+OF_THE_FIT = {
     "npmi": "Coherence (NPMI)",
     "diversity": "Diversity",
     "nmi": "NMI with the labels",
@@ -107,27 +107,36 @@ def _first_rows(title: str, rows: pd.DataFrame, file: str) -> pd.DataFrame:
     return rows.head(_MOST_ROWS)
 
 
-def _show_held_out(result: Result) -> None:
-    folds = result.tables["folds"]
-    heading("Held out", "a fifth of the data" if len(folds) == 1 else f"mean ± deviation over {len(folds)} folds")
+def held_out_scores(result: Result) -> dict[str, dict[str, str]]:
+    """The model's scores by measure, and then each baseline's."""
+    if (folds := result.tables.get("folds")) is None:
+        return {}
 
     def cell(name: str) -> str:
         if name not in folds:
             return ""
         return number(folds[name].mean()) + (f" ± {number(folds[name].std())}" if len(folds) > 1 else "")
 
-    measures = [name for name in _HELD_OUT if name in folds]
+    measures = [name for name in HELD_OUT if name in folds]
+    baselines = {title: {name: cell(prefix + name) for name in measures} for prefix, title in _BASELINES.items()}
+    scored = {title: cells for title, cells in baselines.items() if any(cells.values())}
+    return {result.model.name: {name: cell(name) for name in measures}} | scored
+
+
+def _show_held_out(result: Result) -> None:
+    n_folds, scores = len(result.tables["folds"]), held_out_scores(result)
+    heading("Held out", "a fifth of the data" if n_folds == 1 else f"mean ± deviation over {n_folds} folds")
+    own = scores.pop(result.model.name)
     columns: dict[str, Any] = {
-        "": [_HELD_OUT[name] for name in measures],
-        result.model.name: [plain(cell(m), "bold") for m in measures],
+        "": [HELD_OUT[name] for name in own],
+        result.model.name: [plain(cell, "bold") for cell in own.values()],
     }
-    baselines = {title: [cell(prefix + name) for name in measures] for prefix, title in _BASELINES.items()}
-    table(columns | {title: cells for title, cells in baselines.items() if any(cells)}, words=[""])
+    table(columns | {title: cells.values() for title, cells in scores.items()}, words=[""])
 
 
 def _show_fit(result: Result) -> None:
     metrics = result.metrics
-    lines = {title: number(metrics[name]) for name, title in _OF_THE_FIT.items() if name in metrics}
+    lines = {title: number(metrics[name]) for name, title in OF_THE_FIT.items() if name in metrics}
     lines["Mean entropy"] = ", ".join(f"{bits:.2f} bits per {axis}" for axis, bits in result.model.entropy_.items())
     if "rhat" in metrics:
         lines["Log joint"] = f"R-hat {metrics['rhat']:.2f}, effective sample size {metrics['ess']:.0f}"
