@@ -47,11 +47,11 @@ class FittedTopics(Model):
 
     @property
     def stability_(self) -> np.ndarray:
-        """From 0 to 1, how closely each topic recurs in the other chains."""
+        """From 0 to 1, how closely each topic recurs in the other chains. A copy or an empty topic has 0."""
         reference = self.components_
         if len(self.chains_) < 2:
             raise AttributeError("stability_ compares chains. Fit with n_chains=2 or more.")
-        return matching.stability([reference, *map(components_of, self.chains_[1:])])
+        return matching.stability([reference, *map(components_of, self.chains_[1:])], sizes=self.topic_sizes_)
 
     def top_words(self, n_words: int = 10) -> list[list[str]]:
         """Each topic's most probable words."""

@@ -79,6 +79,18 @@ def test_planted_topics_are_stable_and_surplus_ones_are_not():
     assert (scores >= STABLE).tolist() == [True] * 4 + [False] * 2
 
 
+def test_a_copy_and_an_empty_topic_get_no_credit_for_recurring():
+    topics = np.random.default_rng(0).dirichlet(np.full(300, 0.05), 5)[[0, 1, 2, 3, 0, 4]]
+    assert stability([topics, topics]) == pytest.approx(1)
+    assert stability([topics, topics], sizes=[100, 100, 100, 10, 200, 1]) == pytest.approx([0, 1, 1, 1, 1, 0])
+
+
+def test_a_split_topic_recurs_once_where_another_run_left_it_whole():
+    topics = np.random.default_rng(0).dirichlet(np.full(300, 0.05), 5)
+    scores = stability([topics[[0, 0, 1, 2, 3]], topics], sizes=[1, 2, 3, 3, 3])
+    assert scores == pytest.approx([0, 1, 1, 1, 1], abs=0.01)
+
+
 def test_bad_input():
     with pytest.raises(InputError, match="at least 2"):
         stability([TOPICS])

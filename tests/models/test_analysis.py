@@ -72,7 +72,6 @@ def test_planted_topics_are_stable_and_surplus_ones_less_so(planted_and_surplus)
     assert (surplus.mean(axis=1) < real.mean(axis=1)).all()
 
 
-@pytest.mark.xfail(reason="a topic that every chain splits in two, or leaves nearly empty, recurs too")
 def test_no_surplus_topic_is_stable(planted_and_surplus):
     assert (planted_and_surplus[1] < STABLE).all()
 
