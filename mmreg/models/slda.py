@@ -24,7 +24,9 @@ _VARIANCE_RANGE = (1e-30, 1e30)  # as a share of the target's; keeps every log d
 
 
 def _may_have_intervals(model: "SLDA") -> bool:
-    return "held_out_errors_" in vars(model) or not model.__sklearn_is_fitted__()
+    if model.__sklearn_is_fitted__() and "held_out_errors_" not in vars(model):
+        raise AttributeError("Intervals need a fit with calibrate=True, on at least 50 distinct labelled documents.")
+    return True
 
 
 class SLDA(Supervised):
