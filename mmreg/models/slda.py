@@ -56,7 +56,7 @@ class SLDA(Supervised):
             if coef.shape != (self.n_components,) or coef.dtype.kind not in "iuf" or not np.isfinite(coef).all():
                 raise InputError(f"fixed_coef must be {self.n_components} numbers, not {self.fixed_coef!r}.")
 
-    def prepare(self, X: Any, y: Any, **inputs: Any) -> Data:  # type: ignore[override]
+    def prepare(self, X: Any, y: Any, **inputs: Any) -> Data:
         data = super().prepare(X, y, **inputs)
         scores, self.target_mean_, self.target_scale_ = standardize(self.targets_)
         observed = {"target": scores}
@@ -65,7 +65,8 @@ class SLDA(Supervised):
         return replace(data, observed=observed)
 
     def rehearse(self, data: Data, callback: Callback) -> Data:
-        scale, variances = self.target_scale_, calibration.VARIANCES
+        scale = self.target_scale_
+        variances: Sequence[float] = calibration.VARIANCES
         if not is_auto(self.response_variance):
             variances = (float(np.clip(float(self.response_variance) / scale / scale, *_VARIANCE_RANGE)),)
         variance = variances[0]
@@ -115,10 +116,10 @@ class SLDA(Supervised):
         return self.chain_coefs_[0]
 
     def _unclipped(self, X: Any) -> np.ndarray:
-        counts = self.count_words(X)
+        counts, n_chains = self.count_words(X), len(self.chains_)
         chains = zip(self.chains_, self.chain_coefs_, strict=True)
         # Not a matrix product, whose rounding can depend on the other rows.
-        return sum((self.infer(counts, chain) * coef).sum(axis=1) for chain, coef in chains) / len(self.chains_)
+        return np.asarray(sum((self.infer(counts, chain) * coef).sum(axis=1) for chain, coef in chains)) / n_chains
 
     def _chance(self, position: np.ndarray) -> np.ndarray:
         return expit(self.link_[0] + self.link_[1] * position) if hasattr(self, "link_") else super()._chance(position)

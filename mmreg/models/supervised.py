@@ -31,7 +31,7 @@ class Supervised(RegressorMixin, LDA):
         super().check_settings()
         require_switch("clip", self.clip)
 
-    def prepare(self, X: Any, y: Any, **inputs: Any) -> Data:  # type: ignore[override]
+    def prepare(self, X: Any, y: Any, **inputs: Any) -> Data:
         data = super().prepare(X, y, **inputs)
         self.targets_, classes = read_target(y, len(data.groupings["doc"].names))
         if classes:

@@ -47,7 +47,7 @@ class WordsAndTopics(Supervised):
         if not is_auto(weight) and (isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= weight <= 1e6):
             raise InputError(f'topic_weight must be "auto" or a number from 0 to 1,000,000, not {weight!r}.')
 
-    def fit(self, X: Any, y: Any = None, **controls: Any) -> Self:  # type: ignore[override]
+    def fit(self, X: Any, y: Any = None, **controls: Any) -> Self:
         """Fit the topics to all the documents, then the linear model to the labelled ones."""
         self.check_settings()
         X = tokens.materialize(X)
