@@ -179,7 +179,9 @@ class Tokenizer(TransformerMixin, Settings):
         chosen = protected | {token for _, token in ranked}
         # A bare negation whose bound forms were all kept would be a column of zeros.
         used = {token if token in chosen else negations.get(token) for token in found.tokens}
-        if vocabulary := sorted(chosen & used):
+        # Negations survive every limit, but they are no vocabulary if the limits took all the other words.
+        only_negations = not ranked and not analyzer.keep_words and len(found.tokens) > len(protected)
+        if (vocabulary := sorted(chosen & used)) and not only_negations:
             return vocabulary
         if found.tokens:
             raise InputError(
