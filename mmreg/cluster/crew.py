@@ -95,7 +95,7 @@ class Member:
         self.inbox: dict[Hashable, list[Any]] = defaultdict(list)
         self.rank = -1
         self._peers: Sequence[_Peer] = ()
-        self._worker = distributed.get_worker()
+        self._worker: Any = distributed.get_worker()
         # Not the thread that Dask has for all actors: after a loss, this one may be left waiting for a dead peer.
         self._thread = ThreadPoolExecutor(1)
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import cloudpickle
 import numpy as np
 
 from mmreg.cluster import shard
@@ -22,7 +21,7 @@ from mmreg.engine.start import first_labels
 from mmreg.engine.streams import derive_key
 from mmreg.engine.sweeps import UNDEFINED, one_run
 from mmreg.engine.terms import Move, Posterior, Term
-from mmreg.errors import InputError, PluginError
+from mmreg.errors import InputError
 from mmreg.models import regularizing
 from mmreg.plugins.base import Regularizer
 
@@ -165,14 +164,9 @@ class DrivenChain(Chain):
 
     def _catch_up(self, crew: Crew) -> None:
         self._crew, labels, layout = crew, self._checkpoint, self._session.layout(crew)
-        try:
-            plan = cloudpickle.dumps(self._plan)
-        except Exception as error:  # pickle fails with errors of every kind
-            raise PluginError(f"The model can't be sent to the workers: {error}.") from None
-        crew.all(shard.close_shard, self._name)
-        own = [(self._name, plan, None if labels is None else labels[layout.sites(rank)]) for rank in range(len(crew))]
+        shares = [None if labels is None else labels[layout.sites(rank)] for rank in range(len(crew))]
         words, part = np.zeros((2, *self.counts["word"].counts.shape), np.int32)
-        for rows in crew.each(shard.open_shard, own):
+        for rows in crew.each(shard.open_shard, [(self._name, self._plan, share) for share in shares]):
             rows.unpack(part)
             words += part
         if (words.sum(axis=1) != self.counts["word"].sizes).any():

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import field
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import pandas as pd
 import pyarrow as pa
@@ -46,8 +46,11 @@ class ParquetCorpus(Settings):
     target: str | None = "label"
     """The column that a supervised model reads, if `fit` is given no y."""
 
+    def __iter__(self) -> NoReturn:
+        raise InputError('A ParquetCorpus needs a cluster, as in fit(corpus, cluster="local"), and serves only to fit.')
+
     def files(self) -> list[Path]:
-        root = existing(Path(self.path) if "://" not in str(self.path) else str(self.path), "path").absolute()
+        root = existing(str(self.path), "path").absolute()
         if root.is_file():
             return [root]
         found = [

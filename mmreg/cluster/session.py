@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
+import cloudpickle
 import joblib
 import numpy as np
 
@@ -19,7 +20,7 @@ from mmreg.cluster.parquet import ParquetCorpus
 from mmreg.cluster.plan import NO_SITES, Plan, refusal
 from mmreg.cluster.sources import InMemory, OnWorkers, Source
 from mmreg.engine.counts import Grouping
-from mmreg.errors import InputError, MmregWarning
+from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.models.base import Model
 from mmreg.models.data import Data
 from mmreg.models.recorder import Recorder
@@ -53,6 +54,10 @@ class Session:
             raise refusal(f"{model.name} has no grid of documents and words")
         if inputs.get("groupings") is not None:
             raise refusal("a grouping cuts across the grid")
+        try:
+            self._pickled_model = cloudpickle.dumps(model)
+        except Exception as error:  # pickle fails with errors of every kind
+            raise PluginError(f"The model can't be sent to the workers: {error}.") from None
         self.n_partitions = n_partitions
         self._n_local_workers = min(joblib.cpu_count() if model.n_jobs == -1 else model.n_jobs, n_partitions)
         self.source: Source
@@ -96,7 +101,9 @@ class Session:
     def _retrying(self, action: Callable[[Crew], Result]) -> Result:
         for _ in range(_MOST_LOSSES_IN_A_ROW):
             try:
-                self._crew = self._crew or self._hire()
+                if self._crew is None:
+                    self._crew = self._hire()
+                    self._crew.all(shard.try_loading, self._pickled_model)
                 return action(self._crew)
             except WorkerLost as loss:
                 self._dismiss()

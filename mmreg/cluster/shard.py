@@ -126,6 +126,14 @@ class Shard(Chain):
         return Probe(term, self.terms[term], held).random_log_weights(-(-n_moves // self._layout.n_workers))
 
 
+def try_loading(member: Member, pickled_model: bytes) -> None:
+    """A message that a worker can't unpickle would only look like a lost worker."""
+    try:
+        pickle.loads(pickled_model)
+    except (ImportError, AttributeError) as error:
+        raise PluginError(f"A worker can't load the model: {error}. Install each plugin on every worker.") from None
+
+
 def hold_sites(member: Member, layout: Layout, read: Callable[[Member], Mapping[str, np.ndarray]]) -> None:
     sites, expected = read(member), layout.sites(member.rank)
     if len(sites["doc"]) != expected.stop - expected.start:
@@ -138,11 +146,8 @@ def held_sites(member: Member) -> Mapping[str, np.ndarray]:
     return member.kept["holding"].sites
 
 
-def open_shard(member: Member, name: Hashable, pickled_plan: bytes, labels: np.ndarray | None) -> Rows:
-    try:
-        plan = pickle.loads(pickled_plan)
-    except (ImportError, AttributeError) as error:
-        raise PluginError(f"A worker can't load the model: {error}. Install each plugin on every worker.") from None
+def open_shard(member: Member, name: Hashable, plan: Plan, labels: np.ndarray | None) -> Rows:
+    close_shard(member, name)
     with warnings.catch_warnings(action="ignore"):  # the driver has given the same ones
         member.kept[name] = Shard(member, name, plan, labels)
     return member.kept[name].own_words()
@@ -154,4 +159,5 @@ def ask_shard(member: Member, name: Hashable, method: Callable[..., Any], *argum
 
 def close_shard(member: Member, name: Hashable) -> None:
     member.kept.pop(name, None)
-    member.inbox.pop((name, 0), None)
+    for number in range(member.kept["holding"].layout.n_partitions):
+        member.inbox.pop((name, number), None)

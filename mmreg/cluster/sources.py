@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import clone, is_regressor
+from sklearn.base import is_regressor
 
 from mmreg.cluster import vocabulary
 from mmreg.cluster.crew import Crew, Member
@@ -19,6 +19,7 @@ from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
 from mmreg.models.calibration import originals_of
 from mmreg.models.data import Data, require_room
+from mmreg.models.partitions import group_sizes
 from mmreg.models.slda import SLDA
 from mmreg.models.tokens import token_groupings
 from mmreg.models.topic_model import TopicModel
@@ -26,7 +27,6 @@ from mmreg.models.topic_model import TopicModel
 Sites = Mapping[str, np.ndarray]
 Reader = Callable[[Member], Sites]
 """Runs on a worker, and gives each of its sites' document and word."""
-_AT_ONCE = 2**20
 
 
 class InMemory:
@@ -34,12 +34,7 @@ class InMemory:
         if others := sorted(data.groupings.keys() - set(AXES)):
             raise refusal(f"the grouping {others[0]} cuts across the grid")
         self.data, self.digest = data, data.digest
-        self.sizes = {
-            axis: sum(
-                np.bincount(groups[at : at + _AT_ONCE], minlength=len(names)) for at in range(0, len(groups), _AT_ONCE)
-            )
-            for axis, (groups, names) in data.groupings.items()
-        }
+        self.sizes = {axis: group_sizes(grouping) for axis, grouping in data.groupings.items()}
 
     def originals(self) -> np.ndarray:
         return originals_of(self.data)
@@ -68,7 +63,7 @@ class OnWorkers:
         self._parts = corpus.parts()
         if y is None and corpus.target is not None and is_regressor(model):
             y = corpus.column(corpus.target, "target")
-        self._tokenizer = Tokenizer() if model.tokenizer is None else clone(model.tokenizer)
+        self._tokenizer = model.new_tokenizer()
         self.sizes, self._hashes = with_crew(partial(vocabulary.fit, self._tokenizer, self._parts))
         require_room(int(self.sizes["doc"].sum()), 0, 0, 0, 0)
         # A matrix of the right shape stands in for the documents, so that the model reads y and the words as ever.

@@ -26,11 +26,15 @@ def within_axis(data: Data, axis: str, n_partitions: int) -> Data:
     return _reordered(data, *arrange(cells, paired_rounds(n_slices), (axis,), sites_each=2), sites_each=2)
 
 
-def _site_slices(grouping: Grouping, n_slices: int) -> np.ndarray:
+def group_sizes(grouping: Grouping) -> np.ndarray:
     groups, sizes = grouping.groups, np.zeros(len(grouping.names), np.int64)
     for first in range(0, len(groups), _AT_ONCE):  # bincount would copy all the sites to 64 bits
         sizes += np.bincount(groups[first : first + _AT_ONCE], minlength=len(sizes))
-    return slices_of_equal_mass(sizes, n_slices)[groups]
+    return sizes
+
+
+def _site_slices(grouping: Grouping, n_slices: int) -> np.ndarray:
+    return slices_of_equal_mass(group_sizes(grouping), n_slices)[grouping.groups]
 
 
 def _reordered(data: Data, order: np.ndarray, grid: Grid, sites_each: int) -> Data:

@@ -36,10 +36,13 @@ def folder(reviews, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def assert_as_threaded():
-    def check(fitted, X, y=None):
-        threaded = clone(fitted).set_params(n_jobs=2, block_moves=False).fit(X, y)
-        np.testing.assert_equal([asdict(c) for c in fitted.chains_], [asdict(c) for c in threaded.chains_])
-        return threaded
+def fit_both(client):
+    """Fits on threads, which also compiles once for all workers, then on the cluster, and allows no difference."""
 
-    return check
+    def fit(model, X, y=None, *, corpus=None, cluster=client, **controls):
+        threaded = clone(model).set_params(n_jobs=2, block_moves=False).fit(X, y)
+        model.fit(*((X, y) if corpus is None else (corpus,)), cluster=cluster, **controls)
+        np.testing.assert_equal([asdict(c) for c in model.chains_], [asdict(c) for c in threaded.chains_])
+        return model, threaded
+
+    return fit

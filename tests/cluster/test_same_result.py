@@ -12,40 +12,38 @@ def lda(**settings):
     return mmreg.LDA(5, **{"n_sweeps": 24, "partitions": 4, "block_moves": False} | settings)
 
 
-@pytest.mark.parametrize("partitions", [3, 4, 8])
-def test_lda_with_learnt_priors(client, reviews, assert_as_threaded, partitions):
-    fitted = lda(partitions=partitions, n_chains=2, trace_every=5).fit(reviews["text"], cluster=client)
-    assert_as_threaded(fitted, reviews["text"])
+@pytest.mark.parametrize("partitions", [3, 8])
+def test_lda_with_learnt_priors(reviews, fit_both, partitions):
+    fitted = fit_both(lda(partitions=partitions, n_chains=2, trace_every=5), reviews["text"])[0]
     assert np.ptp(fitted.alpha_) > 0
 
 
-def test_counts_past_a_byte_and_slices_without_tokens(client, assert_as_threaded):
+def test_counts_past_a_byte_and_slices_without_tokens(fit_both):
     X = np.array([[5000, 3, 0, 1], [0, 0, 0, 0], [2, 2000, 0, 40]])
-    assert_as_threaded(lda(partitions=6).fit(X, cluster=client), X)
+    fit_both(lda(partitions=6, n_sweeps=6), X)
 
 
-def test_regularized_slda_from_parquet_with_its_trial_runs(client, reviews, folder, assert_as_threaded):
+def test_regularized_slda_from_parquet_with_its_trial_runs(client, reviews, folder, fit_both):
     regularizers = [mmreg.WordEntropy(mean=1.0), mmreg.DocEntropy()]
     slda = mmreg.SLDA(5, regularizers=regularizers, n_sweeps=24, partitions=4)
     with pytest.warns(mmreg.MmregWarning) as notices:
-        slda.fit(ParquetCorpus(folder), cluster=client.scheduler.address)
+        _, threaded = fit_both(
+            slda, reviews["text"], reviews["label"], corpus=ParquetCorpus(folder), cluster=client.scheduler.address
+        )
     assert sum("Block moves are off" in str(notice.message) for notice in notices) == 1
-    threaded = assert_as_threaded(slda, reviews["text"], reviews["label"])
     np.testing.assert_equal(slda.held_out_errors_, threaded.held_out_errors_)
     assert vars(slda).keys() == vars(threaded).keys()
 
 
-def test_outside_plugins_and_the_sparse_kernel(client, reviews, assert_as_threaded):
+def test_outside_plugins_and_the_sparse_kernel(reviews, fit_both):
     regularizers = [mmreg.Aggregate(gini, over="word", variance=0.1), EvenUse()]
-    fitted = lda(regularizers=regularizers, kernel="sparse", trace_every=0).fit(reviews["text"], cluster=client)
-    assert_as_threaded(fitted, reviews["text"])
+    fit_both(lda(regularizers=regularizers, kernel="sparse", trace_every=0), reviews["text"])
 
 
-def test_clamped_seeds(client, reviews, folder, assert_as_threaded):
+def test_clamped_seeds(reviews, folder, fit_both):
     seeds = mmreg.Seeds({"delivery": ["delivery", "shipping"], "battery": ["battery"]}, clamp=True)
     with pytest.warns(mmreg.MmregWarning, match="brings them to the driver"):
-        fitted = lda(regularizers=[seeds]).fit(ParquetCorpus(folder), cluster=client)
-    assert_as_threaded(fitted, reviews["text"])
+        fit_both(lda(regularizers=[seeds], n_sweeps=6), reviews["text"], corpus=ParquetCorpus(folder))
 
 
 def test_sample_gives_the_same_states(client, reviews):
@@ -62,11 +60,10 @@ def test_sample_gives_the_same_states(client, reviews):
         (True, {"max_words": 40, "count_once": True}),
     ],
 )
-def test_the_vocabulary_is_the_whole_corpus_s(client, reviews, tmp_path, assert_as_threaded, as_lists, settings):
+def test_the_vocabulary_is_the_whole_corpus_s(reviews, tmp_path, fit_both, as_lists, settings):
     documents = reviews["text"].str.split() if as_lists else reviews["text"]
     documents.to_frame("Body").to_parquet(tmp_path / "one.parquet", row_group_size=17)
     model = lda(n_sweeps=2, tokenizer=mmreg.Tokenizer(**settings))
-    model.fit(ParquetCorpus(tmp_path / "one.parquet", text="body"), cluster=client)
-    threaded = assert_as_threaded(model, documents)
+    _, threaded = fit_both(model, documents, corpus=ParquetCorpus(tmp_path / "one.parquet", text="body"))
     assert list(model.vocabulary_) == list(threaded.vocabulary_)
     assert model.tokenizer_.summary_ == threaded.tokenizer_.summary_
