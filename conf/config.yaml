@@ -19,5 +19,8 @@ hydra:
     subdir: ${hydra.job.num}
   # A run writes its own config.yaml.
   output_subdir: null
+  callbacks:
+    ledger:
+      _target_: mmreg.app.sweeps.ledger.Ledger
   help:
     template: $CONFIG

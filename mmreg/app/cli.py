@@ -19,12 +19,13 @@ from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBase
 
 from mmreg.app import job, schemas
 from mmreg.app.help import show_help
+from mmreg.app.sweeps.conclusion import concluding_a_sweep
 from mmreg.app.terminal import show_error
 from mmreg.errors import InputError
 from mmreg.plugins.registry import Registry
 
 _PACKAGE = Path(__file__).parent.parent
-_FREE_TEXT = ("text", "load", "data.path", "data.where", "hydra.run.dir")
+_FREE_TEXT = ("text", "load", "data.path", "data.where", "paper.data", "hydra.run.dir")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -43,7 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Python 3.14 checks help texts in a way that Hydra's lazy one fails.
         stack.enter_context(patch.object(argparse.ArgumentParser, "_check_help", lambda *_: None, create=True))
         try:
-            hydra.main(str(conf), "config", version_base="1.3")(job.run)()
+            with concluding_a_sweep(registry):
+                hydra.main(str(conf), "config", version_base="1.3")(job.run)()
         except job.JobError:
             return 1
         except (HydraException, OmegaConfBaseException) as error:

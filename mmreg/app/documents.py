@@ -87,6 +87,8 @@ class DocumentStudy:
         corpus, counts = self.data, model.count_words(self.data.documents)
         coherence = topics.npmi(model.components_, counts)
         metrics = {"npmi": coherence.mean(), "diversity": topics.diversity(model.components_)}
+        if len(model.chains_) > 1:
+            metrics["stability"] = model.stability_.mean()
         if self._target is None and len({*(corpus.labels or [])} - {None}) > 1:
             metrics["nmi"] = communities.nmi(model.doc_topics_, corpus.labels or [])
         table: pd.DataFrame = model.topic_table()

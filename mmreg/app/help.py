@@ -17,6 +17,7 @@ _EXAMPLES = {
     "Find a network's communities": "model=sparse_mmsb regularizer=node data.path=edges.tsv model.n_components=12",
     "Regularize with your own function": "regularizer=aggregate regularizer.aggregate.statistic=my_module.gini",
     "Compare settings": "-m model=slda 'regularizer=[],[word],[doc],[word,doc]' model.n_components=5,20",
+    "Choose the number of topics": "-m model.n_components=5,10,20,40 model.n_chains=2 evaluation.folds=3",
     "Score a new file": "task=predict load=out/model.npz data.path=new.csv data.text=body",
     "See the settings of a choice": "model=slda regularizer=doc --help",
 }

@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from mmreg.app import fitting, predicting, reviewing
 from mmreg.app.checkpoints import Interrupted
+from mmreg.app.paper.command import rerun
 from mmreg.app.request import Request
 from mmreg.app.schemas import refuse_unknown
 from mmreg.app.terminal import console, show_error, show_warnings
@@ -27,6 +28,7 @@ TASKS: dict[str, Callable[[Request], None]] = {
     "predict": predicting.predict,
     "explain": reviewing.explain,
     "rename": reviewing.rename,
+    "paper": rerun,
 }
 
 

@@ -31,8 +31,12 @@ def model_file(request: Request) -> Path:
 
 
 def load_file(request: Request, path: Path) -> Any:
+    return load_trusting(request.trusted_functions(), path)
+
+
+def load_trusting(import_paths: list[str], path: Path) -> Any:
     """Imports only what the command line names. The file just says where each function goes."""
-    given = {_short(name): name for name in request.trusted_functions()}
+    given = {_short(name): name for name in import_paths}
     wanted = _functions_in(path)
     functions = {
         # A function that was given as an import path goes back in as one.

@@ -52,6 +52,18 @@ class Tracking(Settings):
     run_name: str | None = None
 
 
+class Paper(Settings):
+    """The settings of task=paper."""
+
+    data: str | None = None
+    """A folder that holds the corpora, at any depth."""
+    quick: bool = False
+    """Few documents, sweeps and folds, to check that everything runs."""
+    corpora: Sequence[str] = ("books", "dvd", "kitchen", "electronics", "movies")
+    experiments: Sequence[str] = ("table1", "table2", "table3", "table4", "figure4", "figure6")
+    recipes: Sequence[str] = ("paper", "defaults")
+
+
 def flatten(config: Config, prefix: str = "") -> Config:
     """The settings under the dotted names that the command line uses."""
     flat: Config = {}

@@ -9,7 +9,7 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
-from mmreg.app.options import Command, Config, Evaluation, Selection, Tracking
+from mmreg.app.options import Command, Config, Evaluation, Paper, Selection, Tracking
 from mmreg.data.readers import CorpusFile, GraphFile
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
@@ -20,6 +20,7 @@ SECTIONS: dict[str, tuple[Any, ...]] = {
     "tokenizer": (Tokenizer,),
     "evaluation": (Evaluation,),
     "tracking": (Tracking,),
+    "paper": (Paper,),
 }
 COPIES = range(2, 10)
 _OWN_SECTION = ("regularizers", "tokenizer")

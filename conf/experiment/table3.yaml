@@ -1,0 +1,16 @@
+# @package _global_
+# +experiment=table3: a linear model on words and 50 topics, without and with the word regularizer.
+# Add model.topic_weight=0 for words alone.
+defaults:
+  - override /model: words_and_topics
+
+model:
+  n_components: 50
+  n_sweeps: 100
+evaluation:
+  folds: 5
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      regularizer: "[],[word]"

@@ -1,0 +1,83 @@
+"""A multirun's finished fits, each labelled by what sets it apart from the others."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from mmreg.app.options import Config, flatten
+from mmreg.app.sweeps.ledger import Note
+
+UNREGULARIZED = "none"
+COMPONENTS = "model.n_components"
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    number: int
+    folder: Path
+    config: Config
+    metrics: dict[str, float]
+    folds: pd.DataFrame
+    """The held-out scores, indexed by fold."""
+    differences: Config
+    """Its settings that the multirun varies, regularizers aside."""
+    regularizers: str
+
+    def setting(self, but: str = "") -> str:
+        pairs = (f"{_short(key)}={value}" for key, value in self.differences.items() if key != but)
+        return " ".join(pairs)
+
+    def label(self, but: str = "") -> str:
+        return " ".join(filter(None, [self.setting(but), self.regularizers]))
+
+
+def read_jobs(notes: Sequence[Note]) -> list[Job]:
+    """Jobs with the same settings count once, as does the baseline of a sweep over ++regularizer.word.variance."""
+    found: list[tuple[Note, Config]] = []
+    for note in notes:
+        config = yaml.safe_load(Path(note.folder, "config.yaml").read_text("utf-8"))
+        if all(config != other for _, other in found):
+            found.append((note, config))
+    configs = [config for _, config in found]
+    settings = _differences([flatten(config | {"regularizer": {}}) for config in configs])
+    return [
+        Job(note.number, Path(note.folder), config, *_scores(Path(note.folder)), own, _regularizers(config, configs))
+        for (note, config), own in zip(found, settings, strict=True)
+    ]
+
+
+def baseline_of(job: Job, jobs: Iterable[Job]) -> Job | None:
+    """The unregularized job whose other settings are the same."""
+    wanted = job.config | {"regularizer": {}}
+    return next((other for other in jobs if other is not job and other.config == wanted), None)
+
+
+def _scores(folder: Path) -> tuple[dict[str, float], pd.DataFrame]:
+    path = folder / "folds.csv"
+    folds = pd.read_csv(path, index_col="fold") if path.exists() else pd.DataFrame()
+    return json.loads((folder / "metrics.json").read_text("utf-8")), folds
+
+
+def _regularizers(config: Config, configs: list[Config]) -> str:
+    labels = []
+    for name, values in config["regularizer"].items():
+        others = [other["regularizer"][name] for other in configs if name in other["regularizer"]]
+        tuned = ", ".join(f"{key}={value}" for key, value in _differences([values, *others])[0].items())
+        labels.append(f"{name}({tuned})" if tuned else name)
+    return "+".join(labels) or UNREGULARIZED
+
+
+def _differences(settings: list[Config]) -> list[Config]:
+    """Of each, the entries that another has with a different value."""
+    return [
+        {key: value for key, value in own.items() if any(other.get(key, value) != value for other in settings)}
+        for own in settings
+    ]
+
+
+def _short(key: str) -> str:
+    return {COMPONENTS: "K", "model.name": "model"}.get(key, key.removeprefix("model."))
