@@ -25,6 +25,12 @@ def training_rows(model: Any, corpus: Corpus, counts: Any, kept: dict[str, Any],
     return _table(corpus, kept, columns | _topics(model, model.doc_topics_))
 
 
+def sampled_rows(model: Any, corpus: Corpus) -> pd.DataFrame:
+    """What the fitted model alone knows of its training documents."""
+    tokens = model.best_chain_.counts["doc"].sum(axis=1, dtype=float).round().astype(int)
+    return _table(corpus, {}, {"tokens": tokens} | _topics(model, model.doc_topics_))
+
+
 def new_rows(model: Any, corpus: Corpus, counts: Any, kept: dict[str, Any]) -> pd.DataFrame:
     columns = predictions(model, counts) | {"tokens": counts.sum(axis=1)}
     return _table(corpus, kept, columns | _topics(model, model.transform(counts)))

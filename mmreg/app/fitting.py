@@ -18,6 +18,7 @@ from mmreg.app.graphs import GraphStudy
 from mmreg.app.options import Config, Evaluation, flatten
 from mmreg.app.request import Request
 from mmreg.app.result import Fold, Result, finite
+from mmreg.app.sharded import ShardedStudy, is_sharded
 from mmreg.app.terminal import ProgressBars, console
 from mmreg.app.tracking import Tracker
 from mmreg.data.readers.files import existing
@@ -25,7 +26,7 @@ from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.models.results import Progress
 from mmreg.settings import require_choice, require_whole
 
-Study = DocumentStudy | GraphStudy
+Study = DocumentStudy | GraphStudy | ShardedStudy
 _STUDIES: dict[str, type[Study]] = {"documents": DocumentStudy, "graph": GraphStudy}
 _DECISIVE = ("model", "regularizer", "tokenizer", "data", "evaluation")
 _FILE_SETTINGS = ("path", "labels", "vocabulary")
@@ -69,7 +70,8 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
     require_whole("evaluation.folds", evaluation.folds, 0)
     require_whole("evaluation.seed", evaluation.seed, 0)
     with console.status("Reading the data"):
-        study = _STUDIES[model.reads](config, model)
+        cluster = request.command.cluster
+        study = (ShardedStudy if is_sharded(config, cluster) else _STUDIES[model.reads])(config, model)
     if checkpoint and checkpoint.digest != study.digest():
         raise InputError(f"{study.data.name} has changed since the checkpoint, so the run can't be resumed. Fit again.")
     config = config | {"data": _with_absolute_paths(config["data"])}
@@ -83,8 +85,8 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
     with keeper.deferring_signals():
         with tracker.run(name, config, study.data.name, checkpoint.digest, request.sweep):
             with ProgressBars() as bars:
-                _score_folds(study, model, evaluation, keeper, bars)
-                _fit(study, model, None, keeper, bars.start_fit("All the data"))
+                _score_folds(study, model, evaluation, keeper, bars, cluster)
+                _fit(study, model, None, keeper, bars.start_fit("All the data"), cluster)
             _save(model, request.folder)
             try:
                 with console.status("Writing the results"):
@@ -99,15 +101,17 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
         summary.show_result(result, tracker.directions())
 
 
-def _fit(study: Study, model: Any, split: Any, keeper: Keeper, show: Any) -> None:
+def _fit(study: Study, model: Any, split: Any, keeper: Keeper, show: Any, cluster: str | None) -> None:
     def callback(progress: Progress) -> None:
         show(progress)
         keeper.after_sweep(progress)
 
-    study.fit(model, split, callback=callback, resume=keeper.checkpoint.snapshot or None)
+    study.fit(model, split, callback=callback, resume=keeper.checkpoint.snapshot or None, cluster=cluster)
 
 
-def _score_folds(study: Study, model: Any, evaluation: Evaluation, keeper: Keeper, bars: ProgressBars) -> None:
+def _score_folds(
+    study: Study, model: Any, evaluation: Evaluation, keeper: Keeper, bars: ProgressBars, cluster: str | None
+) -> None:
     if evaluation.folds == 0:
         return
     try:
@@ -117,7 +121,7 @@ def _score_folds(study: Study, model: Any, evaluation: Evaluation, keeper: Keepe
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", MmregWarning)  # the last fit says what holds for the saved model
                 trained = clone(model)
-                _fit(study, trained, splits[number], keeper, bars.start_fit(title))
+                _fit(study, trained, splits[number], keeper, bars.start_fit(title), cluster)
                 keeper.after_fold(study.score(trained, splits[number]))
     except InputError as error:
         # Data too small to split can still be fitted. Any other mistake will stop the last fit as well.

@@ -24,6 +24,8 @@ class Command(Settings):
     batch_size: int = 5000
     """Rows that predict holds at once."""
     checkpoint_seconds: float = 60.0
+    cluster: str | None = None
+    """Fit on Dask workers: "local", or a scheduler's address."""
 
 
 class Selection(Settings):

@@ -14,7 +14,7 @@ def lda(**settings):
 
 @pytest.mark.parametrize("partitions", [3, 8])
 def test_lda_with_learnt_priors(reviews, fit_both, partitions):
-    fitted = fit_both(lda(partitions=partitions, n_chains=2, trace_every=5), reviews["text"])[0]
+    fitted = fit_both(lda(partitions=partitions, n_chains=2, n_sweeps=12, trace_every=5), reviews["text"])[0]
     assert np.ptp(fitted.alpha_) > 0
 
 

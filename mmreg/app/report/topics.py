@@ -54,7 +54,8 @@ def _examples(result: Result, name: str) -> list[dict[str, Any]]:
     examples: dict[str, dict[str, Any]] = {}
     for row, share in shares.items():
         example = excerpt(result, row)
-        examples.setdefault(example["text"], example | {"share": share})
+        if example["text"]:  # texts that stayed on a cluster's workers are blank here
+            examples.setdefault(example["text"], example | {"share": share})
         if len(examples) == _EXAMPLES:
             break
     return list(examples.values())
