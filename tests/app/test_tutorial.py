@@ -1,0 +1,60 @@
+import re
+import runpy
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+DOCS = Path(__file__).parents[2] / "docs"
+TUTORIAL = (DOCS / "tutorial.md").read_text("utf-8")
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", TUTORIAL, re.DOTALL)
+
+
+def test_the_pictures_exist():
+    pictures = set(re.findall(r"\(images/(.+?)\)", TUTORIAL))
+    assert pictures == {path.name for path in DOCS.glob("images/tutorial-*")} != set()
+
+
+def test_the_commands_lead_to_named_complaints_and_an_explanation(mmreg, data_folder):
+    # The publisher's layout, with every complaint and a tenth of the other reviews.
+    reviews = pd.read_json(data_folder / "corpora/clothing_reviews.jsonl.gz", lines=True).set_index("id")
+    reviews = reviews[(reviews["label"] <= 2) | (reviews.index % 10 == 0)].rename_axis(None)
+    published = reviews.rename(columns={"text": "Review Text", "label": "Rating", "department": "Department Name"})
+    published.to_csv("Womens Clothing E-Commerce Reviews.csv")
+    Path("convert.py").write_text(*blocks("python"))
+    runpy.run_path("convert.py")
+    ratings, complaints, rename, explain, predict = (
+        block.replace("\\\n", "").removeprefix("python -m mmreg ") for block in blocks("sh")
+    )
+
+    scored = mmreg(f"{ratings} model.n_sweeps=60 model.response_variance=0.3", "ratings").metrics
+    assert scored["mse"] < 0.8 * scored["mean_baseline_mse"]
+    found = mmreg(f"{complaints} model.n_sweeps=300", "complaints")
+    assert len(found.table("documents")) == 2370
+
+    # A shorter run has other default names. As the tutorial says, the command refuses those, and the reader edits them.
+    topics = found.table("topics").set_index("name")["distinctive_words"].str.split(", ")
+    Path("names.yaml").write_text(*blocks("yaml"))
+    wishes, edited = yaml.safe_load(*blocks("yaml")), {}
+    if not set(wishes) <= set(topics.index):
+        assert topics.index[0] in mmreg(rename, None, status=1).err
+        assert list(found.table("topics")["name"]) == list(topics.index)
+    for old, new in wishes.items():
+        overlap = topics.map(set(old.split()).intersection).map(len)
+        if overlap.max() >= 2:
+            edited[overlap.idxmax()] = new
+    Path("names.yaml").write_text(yaml.safe_dump(edited))
+    mmreg(rename, None)
+    named = {"wrong size", "thin or see-through", "colour not as pictured", "ruined in the wash"}
+    shares = found.table("shares")
+    assert named <= set(shares["name"])
+    assert shares[shares["name"] == "wrong size"]["share"].between(0.1, 0.3).all()
+    assert all(name in Path("complaints/report.html").read_text("utf-8") for name in named)
+
+    lines = mmreg(explain, None).out.splitlines()
+    assert "shrank" in "".join(lines[1:-2])
+    assert float(lines[-2].split()[0]) < float(lines[0].split()[0])
+    assert "wrong size" in set(mmreg(predict, "lukewarm").table("predictions")["topic_name"])
