@@ -59,7 +59,8 @@ class Counts:
         for axis, whole in (sizes or {}).items():
             self.axes[axis].sizes[:], self.n_sites = whole, int(whole.sum())
         self.axes["all"] = Axis(
-            groups=np.broadcast_to(np.uint32(0), len(self.labels)),
+            # With fewer than two entries, numba would take it for a contiguous array and compile everything again.
+            groups=np.broadcast_to(np.uint32(0), max(len(self.labels), 2)),
             counts=table(1, n_components, np.int64),
             sizes=np.array([self.n_sites], np.int64),
             prior=np.zeros(n_components),

@@ -1,7 +1,6 @@
 """Checks that a term which may run on threads declares everything that two of them would write."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -49,11 +48,3 @@ def _most_writers(bench: Bench, name: str, value: Any) -> int:
                     written[number, cell].add(groups[site])
             bench.move(site, old)
     return max(map(len, written.values()), default=0)
-
-
-def _arrays(value: Any) -> Iterator[np.ndarray]:
-    if isinstance(value, np.ndarray):
-        yield value
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _arrays(item)

@@ -14,8 +14,9 @@ MAY_IMPORT = {
     "plugins": {"engine", "data"},
     "evaluation": {"engine", "data"},
     "regularizers": {"plugins"},  # no more than an outside plugin has
-    "models": {"plugins", "evaluation", "engine", "data"},
-    "app": {"models", "plugins", "evaluation", "engine", "data"},
+    "models": {"cluster", "plugins", "evaluation", "engine", "data"},  # cluster only when a fit is given one
+    "cluster": {"models", "plugins", "evaluation", "engine", "data"},
+    "app": {"cluster", "models", "plugins", "evaluation", "engine", "data"},
 }
 
 
