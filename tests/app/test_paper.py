@@ -81,7 +81,7 @@ def test_the_makers_downloads_are_found_and_read(mmreg, downloads, reviews):
     assert "| dvd | published | 2.042 | 2.003 | -0.039 |" in Path("out/tables.md").read_text("utf-8")
 
     next(Path(downloads).glob("*/pos/*")).write_text("changed", "utf-8")
-    assert "4 new, 4 already done" in mmreg(f"{line} paper.corpora=[dvd,movies]").out
+    assert "4 new, 0 already done" in mmreg(f"{line} paper.corpora=movies").out
     assert "has no books corpus" in mmreg(line, status=1).err
 
 

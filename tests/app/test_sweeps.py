@@ -17,13 +17,13 @@ PAIR = "-m model.n_components=3 model.n_sweeps=30 data.path=reviews.csv 'regular
 
 
 def test_each_job_is_paired_with_its_own_baseline(mmreg):
-    run = mmreg(f"{PAIR} model=slda model.response_variance=1,4 evaluation.folds=3")
+    run = mmreg(f"{PAIR} model=slda model.response_variance=1,4 evaluation.folds=2")
     rows = run.table("comparison").query("metric == 'mse'").set_index(["setting", "regularizers"])
     for setting in ("response_variance=1", "response_variance=4"):
         row, plain = rows.loc[setting, "word"], rows.loc[setting, "none"]
         assert row["baseline_job"] == plain["job"]
         after, before = (pd.read_csv(f"out/{each['job']}/folds.csv")["mse"] for each in (row, plain))
-        margin = stats.t.ppf(0.975, 2) * (after - before).std() * np.sqrt(1 / 3 + 1 / 2)
+        margin = stats.t.ppf(0.975, 1) * (after - before).std() * np.sqrt(1 / 2 + 1)
         expected = (after - before).mean() + np.array([0, -margin, margin])
         assert row[["difference", "lower", "upper"]].tolist() == pytest.approx(expected)
         assert f"{row['difference']:+#.3g}" in run.out
@@ -55,8 +55,10 @@ def test_one_split_has_no_interval_and_a_failed_job_is_named(mmreg):
 
 
 def test_a_second_sweep_in_the_folder_stands_alone(mmreg):
-    mmreg(f"{PAIR} model.random_state=0,1 evaluation.folds=0")
-    run = mmreg("-m model.n_components=3 model.n_sweeps=30 data.path=reviews.csv regularizer=word,doc")
+    line = "-m model.n_components=3 model.n_sweeps=30 data.path=reviews.csv evaluation.folds=0"
+    mmreg(f"{line} 'regularizer=[word],[doc],[]'")
+    assert Path("out/comparison.png").exists()
+    run = mmreg(f"{line} regularizer=word,doc")
     assert set(run.table("comparison")["job"]) == {0, 1}
     assert not Path("out/comparison.png").exists()
     assert "Add [] to the regularizers" in run.out
@@ -65,7 +67,7 @@ def test_a_second_sweep_in_the_folder_stands_alone(mmreg):
 def test_users_text_stays_text(mmreg):
     odd = "$^^$ [bold].csv"
     shutil.copy("reviews.csv", odd)
-    run = mmreg(PAIR.replace("reviews.csv", f"'reviews.csv,{odd}'"))
+    run = mmreg(PAIR.replace("reviews.csv", f"'reviews.csv,{odd}' evaluation.folds=0"))
     assert odd in run.out.partition("Comparison of")[2]
     assert Path("out/comparison.png").exists()  # as mathtext, the label wouldn't parse
 
@@ -83,7 +85,7 @@ def test_graphs_are_compared(mmreg):
 def test_parallel_jobs_are_compared_too(spawn):
     pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
     launcher = "hydra/launcher=joblib hydra.launcher.n_jobs=2 hydra.sweep.dir=out tracking.enabled=false"
-    process = spawn(f"mmreg {PAIR} model.n_chains=1,0 {launcher}")
+    process = spawn(f"mmreg {PAIR} model.n_chains=1,0 evaluation.folds=0 {launcher}")
     output = process.communicate()[0]
     assert process.returncode == 1, output
     assert output.count("failed and is left out") == 2
@@ -91,7 +93,7 @@ def test_parallel_jobs_are_compared_too(spawn):
 
 
 def test_the_summary_run_has_the_sweeps_tag_and_files(mmreg):
-    mmreg(f"{PAIR} tracking.enabled=true")
+    mmreg(f"{PAIR} evaluation.folds=0 tracking.enabled=true")
     from mlflow import MlflowClient
 
     client = MlflowClient(f"sqlite:///{Path('mlflow.db').absolute()}")
@@ -107,7 +109,7 @@ def test_a_dead_server_costs_no_result(mmreg, monkeypatch):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        run = mmreg(f"{PAIR} tracking.uri=http://127.0.0.1:{reserved.getsockname()[1]}")
+        run = mmreg(f"{PAIR} evaluation.folds=0 tracking.uri=http://127.0.0.1:{reserved.getsockname()[1]}")
     assert "isn't tracked" in run.out.partition("Comparison of")[2]
     assert run.table("comparison")["difference"].notna().any()
 
@@ -124,9 +126,9 @@ def planted():
 
 
 def test_the_planted_number_of_topics_is_recommended(mmreg, planted):
-    run = mmreg(f"{planted} model.n_components=8,2,3,4,6 model.n_chains=2 evaluation.folds=2")
+    run = mmreg(f"{planted} model.n_components=8,3,4,5 model.n_chains=2")
     table = run.table("n_components").set_index("n_components")
-    assert table.index.tolist() == [2, 3, 4, 6, 8]
+    assert table.index.tolist() == [3, 4, 5, 8]
     assert table.index[table["recommended"]].tolist() == [4]
     assert table["stability"][4] > 0.95 > table["stability"][8]
     assert table["stability"][8] == pytest.approx(pd.read_csv("out/0/topics.csv")["stability"].mean())

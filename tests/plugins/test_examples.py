@@ -60,7 +60,7 @@ def test_they_run_in_a_parallel_multirun_and_are_tracked(python, tmp_path):
 
     client = MlflowClient(f"sqlite:///{tmp_path / 'mlflow.db'}")
     runs = client.search_runs([client.get_experiment_by_name("mmreg").experiment_id])
-    by_cost = {float(r.data.params["regularizer.compact.cost"]): r.data for r in runs if r.data.params}
+    by_cost = {float(r.data.params["regularizer.compact.cost"]): r.data for r in runs if r.data.metrics}
     assert {data.params["model.column"] for data in by_cost.values()} == {"product"}
     assert by_cost[1].metrics["compact_mean"] < by_cost[0.01].metrics["compact_mean"]
     assert json.loads((tmp_path / "out/1/metrics.json").read_text())["doc_entropy"] == by_cost[1].metrics["doc_entropy"]

@@ -47,7 +47,7 @@ def rerun(request: Request) -> None:
 def _chosen(settings: Paper, name: str) -> list[str]:
     """Each list's default is all of its choices."""
     choices, chosen = getattr(Paper, name), as_list(getattr(settings, name))
-    for each in chosen or [None]:
+    for each in chosen or [""]:
         require_choice(f"paper.{name}", each, choices)
     return [choice for choice in choices if choice in chosen]
 

@@ -97,9 +97,9 @@ class Runner:
 
 def _score(model: Any, split: Split) -> dict[str, float]:
     train, targets, held_out = split.train, split.reviews.targets, split.held_out
-    scores = {"documents": train.shape[0], "words": train.shape[1], "tokens": train.sum()}
+    scores = {"documents": train.shape[0], "words": train.shape[1], "tokens": int(train.sum())}
     if not held_out.any():
-        return {name: float(value) for name, value in scores.items()}
+        return scores
     model.set_params(trace_every=0).fit(train, targets[~held_out], vocabulary=split.tokenizer.vocabulary_)
     if is_regressor(model):
         scores |= {"mse": prediction.mse(targets[held_out], model.predict(split.test))} | split.baselines
@@ -109,7 +109,7 @@ def _score(model: Any, split: Split) -> dict[str, float]:
             "fitted_perplexity": perplexity(split.test, model.transform(split.test), model.components_),
             "npmi": topics.npmi(model.components_, train).mean(),
         }
-    return {name: float(value) for name, value in scores.items()}
+    return scores
 
 
 def _setting(config: Config) -> Config:

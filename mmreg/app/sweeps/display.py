@@ -40,8 +40,9 @@ def show_topic_changes(changes: pd.DataFrame) -> None:
         "similarity": [f"{mean:.2f}" for mean in similarities.mean()],
     }
     if kind == "topic":
-        words = {side: [", ".join(each.split(", ")[:3]) for each in least[f"words_{side}"]] for side in _WORDS[4:6]}
-        columns |= {"changed most": least["name"], **words}
+        columns["changed most"] = least["name"]
+        for side in ("lost", "gained"):
+            columns[side] = [", ".join(words.split(", ")[:3]) for words in least[f"words_{side}"]]
     _table(_labels(least), columns)
 
 

@@ -16,7 +16,7 @@ from mmreg.plugins.registry import Registry
 HELD_OUT = {"mse": "lower", "perplexity": "lower", "auc": "higher", "average_precision": "higher"}
 """Scores from the folds, and which way is better."""
 LAST_FIT = ("npmi", "stability", "nmi", "overlapping_f1", "word_entropy", "doc_entropy", "node_entropy")
-_COLUMNS = ["job", "setting", "regularizers", "metric", "value", "baseline_job", *("difference", "lower", "upper")]
+_COLUMNS = ["job", "setting", "regularizers", "metric", "value", "baseline_job", "difference", "lower", "upper"]
 
 
 def score_changes(jobs: list[Job]) -> pd.DataFrame:

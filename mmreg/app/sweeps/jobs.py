@@ -52,7 +52,7 @@ def read_jobs(notes: Sequence[Note]) -> list[Job]:
 
 def baseline_of(job: Job, jobs: Iterable[Job]) -> Job | None:
     """The unregularized job whose other settings are the same."""
-    wanted = job.config | {"regularizer": {}}
+    wanted: Config = job.config | {"regularizer": {}}
     return next((other for other in jobs if other is not job and other.config == wanted), None)
 
 
