@@ -7,7 +7,6 @@ import numpy as np
 
 from mmreg.errors import MmregWarning
 from mmreg.evaluation.convergence import effective_sample_size, split_rhat
-from mmreg.settings import is_auto
 
 _FEWEST_DRAWS = 10
 _LARGEST_CLIMB = 0.003
@@ -20,7 +19,7 @@ def diagnose(model: Any) -> dict[str, float]:
     Chains settle in different modes and creep for thousands of sweeps, so R-hat is seldom near 1 even when more
     sweeps would change little. The warning therefore asks only whether a chain was still climbing fast.
     """
-    burn_in = min(2 * model.n_sweeps // 3, 500) if is_auto(model.burn_in) else model.burn_in
+    burn_in = model.burn_in_sweeps()
     draws = np.array([chain.trace["log_joint"][chain.trace["sweep"] > burn_in] for chain in model.chains_])
     if (averaged := model.n_sweeps - burn_in) < _FEWEST_DRAWS:
         _warn(f"the estimates average only {averaged} of its sweeps")

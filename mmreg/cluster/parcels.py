@@ -1,12 +1,12 @@
 """What travels: rows of counts at about a byte a cell, and the changes in terms' own arrays."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mmreg.engine.counts import Counts
-from mmreg.engine.terms import Term
+from mmreg.engine.terms import Term, arrays_in
 
 Patch = list[tuple[np.ndarray, np.ndarray]]
 """For each array, positions and the values there."""
@@ -29,14 +29,6 @@ class Rows(NamedTuple):
     def unpack(self, table: np.ndarray) -> None:
         table[self.where] = self.low
         table[self.where].put(self.positions, self.large)
-
-
-def arrays_in(state: Any) -> Iterator[np.ndarray]:
-    if isinstance(state, np.ndarray):
-        yield state
-    elif isinstance(state, tuple):
-        for item in state:
-            yield from arrays_in(item)
 
 
 def own_arrays(term: Term, counts: Counts) -> list[np.ndarray]:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mmreg.cluster.layout import AXES
-from mmreg.cluster.parcels import arrays_in, own_arrays
+from mmreg.cluster.parcels import own_arrays
 from mmreg.engine.counts import Counts, Grouping
 from mmreg.engine.grid import Grid
 from mmreg.engine.parallel import misfit
 from mmreg.engine.probes import Probe
-from mmreg.engine.terms import Posterior, Term, no_refresh
+from mmreg.engine.terms import Posterior, Term, arrays_in, no_refresh
 from mmreg.errors import InputError
 from mmreg.models import regularizing
 from mmreg.models.base import Model

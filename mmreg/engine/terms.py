@@ -4,7 +4,7 @@ The functions named here are plain Python, which the engine compiles. A state is
 whatever changes lives in its arrays, so a new value compiles nothing.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -28,6 +28,14 @@ def no_density(state: Any) -> float:
 
 def no_refresh(state: Any) -> None:
     pass
+
+
+def arrays_in(state: Any) -> Iterator[np.ndarray]:
+    if isinstance(state, np.ndarray):
+        yield state
+    elif isinstance(state, tuple):
+        for item in state:
+            yield from arrays_in(item)
 
 
 class Clamp(NamedTuple):

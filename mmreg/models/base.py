@@ -27,6 +27,7 @@ from mmreg.settings import is_auto, require_choice, require_switch, require_whol
 
 Callback = Callable[[Progress], None]
 _PARTITIONS = 8
+_LONGEST_AUTO_BURN_IN = 500
 
 
 class Model(Plugin):
@@ -98,6 +99,9 @@ class Model(Plugin):
         if self.random_state is not None:
             require_whole("random_state", self.random_state, 0, 2**63 - 1)
         by_label(self.regularizers)
+
+    def burn_in_sweeps(self) -> int:
+        return min(2 * self.n_sweeps // 3, _LONGEST_AUTO_BURN_IN) if is_auto(self.burn_in) else int(self.burn_in)
 
     def block_axes(self, counts: Counts, regularizers: Mapping[str, Term]) -> list[str]:
         """The axes along which to make block moves."""

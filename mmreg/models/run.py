@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import joblib
@@ -18,13 +19,11 @@ from mmreg.models import regularizing
 from mmreg.models.data import Data, require_room
 from mmreg.models.recorder import Recorder
 from mmreg.models.results import Estimate, Progress
-from mmreg.settings import is_auto
 
 if TYPE_CHECKING:
     from mmreg.models.base import Model
 
 _thread_pools = cache(ThreadpoolController)
-_LONGEST_AUTO_BURN_IN = 500
 
 
 @dataclass(frozen=True)
@@ -47,9 +46,7 @@ class Run:
     def __init__(self, model: "Model", data: Data, seed: int) -> None:
         self._model, self._data, self._seed = model, data, seed
         self._regularizers = regularizing.by_label(model.regularizers)
-        self._burn_in = (
-            min(2 * model.n_sweeps // 3, _LONGEST_AUTO_BURN_IN) if is_auto(model.burn_in) else int(model.burn_in)
-        )
+        self._burn_in = model.burn_in_sweeps()
         groupings = list(data.groupings.values())
         n_groups = sum(len(grouping.names) for grouping in groupings)
         require_room(len(groupings[0].groups), n_groups, len(groupings), model.n_components, model.n_chains)
@@ -114,17 +111,23 @@ class Run:
 
     def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
         for what, value in self._identity().items():
-            if str(snapshot.get(what)) != str(value):
+            # A later release may have more settings, but those that the snapshot knew of must be unchanged.
+            if not set(str(snapshot.get(what)).split()) <= set(str(value).split()):
                 raise InputError(f"The snapshot can't be resumed: it was taken with different {what}.")
         for number, recorder in enumerate(self.recorders):
             prefix = f"chain{number}/"
             recorder.restore({key.removeprefix(prefix): v for key, v in snapshot.items() if key.startswith(prefix)})
 
     def _identity(self) -> dict[str, np.ndarray]:
-        model = self._model
-        shape = [model.name, model.n_components, model.n_sweeps, self._burn_in, model.n_chains, *self._regularizers]
+        plugins = {self._model.name: self._model, **self._regularizers}
+        settings = [
+            f"{label}.{name}={value}"
+            for label, plugin in plugins.items()
+            for name, value in plugin.get_params(deep=False).items()
+            if isinstance(value, str | Real) and name != "n_jobs"
+        ]
         return {
             "data": np.array(self._data.digest()),
-            "settings": np.array(" ".join(map(str, shape))),
+            "settings": np.array(" ".join(["+".join(plugins), *settings])),
             "seed": np.array(self._seed),
         }

@@ -29,7 +29,7 @@ class Bench:
         self.counts.labels[:] = labels
         for axis in self.counts.axes.values():
             axis.counts.fill(0)
-            np.add.at(axis.counts, (axis.groups, labels), 1)
+            np.add.at(axis.counts, (axis.groups[: len(labels)], labels), 1)
 
     def start_from(self, labels: np.ndarray) -> None:
         self.count(labels)

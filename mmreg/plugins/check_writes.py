@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mmreg.engine.terms import arrays_in
 from mmreg.errors import PluginError
 from mmreg.plugins.bench import Bench
 
@@ -35,7 +36,7 @@ def _most_writers(bench: Bench, name: str, value: Any) -> int:
     """The most groups whose moves change any one cell of `value`, apart from what the engine keeps."""
     probe, counts = bench.probes[name], bench.counts
     engine_keeps = [counts.labels, *(axis.counts for axis in counts.axes.values())]
-    arrays = [a for a in _arrays(value) if not any(np.may_share_memory(a, kept) for kept in engine_keeps)]
+    arrays = [a for a in arrays_in(value) if not any(np.may_share_memory(a, kept) for kept in engine_keeps)]
     groups, written = counts[probe.term.local_to or "all"].groups, defaultdict(set)
     for labels in np.random.default_rng(0).permutation(bench.labellings)[:_N_STARTS]:
         bench.start_from(labels)
