@@ -1,5 +1,6 @@
 """How many topics: what each criterion picks from a sweep, and one recommendation."""
 
+from statistics import median_high, median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ class _Criterion(NamedTuple):
     prefers: str = "smallest"
 
 
-# The first one present decides. Too few topics recur as readily as the right number, so stability prefers more.
+# Of those with a middle pick, the first decides.
+# Too few topics recur as readily as the right number, so stability prefers more.
 _CRITERIA = {
     "mse": _Criterion("held-out MSE", lower_is_better=True),
     "perplexity": _Criterion("held-out perplexity", lower_is_better=True),
@@ -43,7 +45,7 @@ def recommend_n_components(table: pd.DataFrame) -> Recommendation:
         table = table.set_index("n_components")
     if table.index.name != "n_components" or not table.index.is_unique:
         raise InputError("The table needs a column n_components, and one row for each of its values.")
-    picks, rules = {}, []
+    picks, rules = {}, {}
     for name, criterion in _CRITERIA.items():
         scores, errors = (column for _, column in table.reindex(columns=[name, f"{name}_se"]).astype(float).items())
         losses = scores[np.isfinite(scores)] * (1 if criterion.lower_is_better else -1)
@@ -55,10 +57,14 @@ def recommend_n_components(table: pd.DataFrame) -> Recommendation:
         close = losses.index[losses <= losses[best] + np.fmax(tolerance, errors[best])]
         picks[name] = int(close.min() if criterion.prefers == "smallest" else close.max())
         edge = "; it is also the largest tried, so more may do better" if picks[name] == table.index.max() else ""
-        rules.append(
+        rules[name] = (
             f"{picks[name]} is the {criterion.prefers} number of topics whose {criterion.description} "
             f"is within {within} of the best{edge}."
         )
     if not picks:
         raise InputError(f"The table has no scores to choose by. It needs one of the columns {', '.join(_CRITERIA)}.")
-    return Recommendation(next(iter(picks.values())), picks, rules[0])
+    # One criterion alone can be far off: a few topics that only tell praise from blame may have the best MSE.
+    middle = {median_low(picks.values()), median_high(picks.values())}
+    first, decider = next(iter(picks)), next(name for name, pick in picks.items() if pick in middle)
+    outvoted = f" By {_CRITERIA[first].description} it would be {picks[first]}, but the middle pick decides."
+    return Recommendation(picks[decider], picks, rules[decider] + (outvoted if decider != first else ""))

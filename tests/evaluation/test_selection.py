@@ -25,12 +25,14 @@ def test_each_criterion_picks_and_perplexity_decides(sweep):
     assert rule == "10 is the smallest number of topics whose held-out perplexity is within 1% of the best."
 
 
-def test_mse_decides_when_there_is_a_target(sweep):
+def test_mse_decides_unless_it_is_outvoted(sweep):
     sweep["mse"] = [1.2, 1.0, 1.03, 1.04]
     assert recommend_n_components(sweep).n_components == 20
-    with_errors = recommend_n_components(sweep.assign(mse_se=0.05))
-    assert with_errors.n_components == 5
-    assert "MSE is within one standard error" in with_errors.rule
+    outvoted = recommend_n_components(sweep.assign(mse_se=0.05))
+    assert (outvoted.n_components, outvoted.picks["mse"]) == (10, 5)
+    assert "By held-out MSE it would be 5, but the middle pick decides" in outvoted.rule
+    alone = recommend_n_components(sweep.assign(mse_se=0.05)[["n_components", "mse", "mse_se"]])
+    assert "MSE is within one standard error" in alone.rule
 
 
 def test_a_pick_at_the_end_of_the_sweep_says_so(sweep):
