@@ -113,7 +113,7 @@ def test_a_resumed_fit_equals_the_uninterrupted_one(model, sweep):
 
 def test_pipelines_take_the_model_as_a_last_or_middle_step():
     slda = SLDA(4, n_sweeps=30)
-    piped = make_pipeline(Tokenizer(), clone(slda)).fit(TEXTS, STARS)
+    piped = make_pipeline(Tokenizer(count_once=True), clone(slda)).fit(TEXTS, STARS)
     assert_array_equal(piped.predict(NEW), slda.fit(TEXTS, STARS).predict(NEW))
     features = make_pipeline(CountVectorizer(stop_words="english"), LDA(12, n_sweeps=60), Ridge())
     assert features.fit(TEXTS[:150], STARS[:150]).score(TEXTS[150:], STARS[150:]) > 0

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
-from mmreg import LDA, SLDA, DocEntropy, InputError, WordEntropy
+from mmreg import LDA, SLDA, DocEntropy, InputError, Tokenizer, WordEntropy
 from mmreg.models import tokens
 
 pytestmark = pytest.mark.filterwarnings("ignore::mmreg.MmregWarning", "error::RuntimeWarning")
@@ -26,7 +26,8 @@ def lda(n_components=2, **settings):
 
 
 def slda(n_components=2, **settings):
-    return SLDA(n_components, **{"n_sweeps": 12, "n_inference_sweeps": 8} | settings)
+    every_token = Tokenizer(count_once=False)  # so that the texts and X are the same data
+    return SLDA(n_components, **{"n_sweeps": 12, "n_inference_sweeps": 8, "tokenizer": every_token} | settings)
 
 
 @pytest.fixture(scope="module")
@@ -256,3 +257,8 @@ def test_a_job_too_big_for_memory_is_refused_before_allocating(counts, n_compone
         assert tracemalloc.get_traced_memory()[1] < 2**20
     finally:
         tracemalloc.stop()
+
+
+def test_only_a_supervised_model_counts_a_word_once_by_default():
+    assert_array_equal(lda().fit(TEXTS).count_words(TEXTS).toarray(), X)
+    assert_array_equal(slda(tokenizer=None).fit(TEXTS, Y).count_words(TEXTS).toarray(), X > 0)
