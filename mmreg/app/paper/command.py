@@ -31,7 +31,7 @@ def rerun(request: Request) -> None:
     reviews = _reviews(settings, names)
     # The usual folder is new each time, so a restart wouldn't find the finished runs.
     folder = request.folder if request.folder_was_named else Path("outputs", "paper" + "-quick" * settings.quick)
-    runner = Runner(request.registry, folder / "runs")
+    runner = Runner(request.registry, folder / "runs", settings.trials)
     terminal.heading("The paper's experiments")
     terminal.facts({name: f"{len(each.targets):,} reviews, {each.source}" for name, each in reviews.items()})
 
@@ -70,7 +70,7 @@ def _write(scores: pd.DataFrame, folder: Path, quick: bool) -> list[str]:
     tables = list(tables_of(scores))
     for title, note, cells in tables:
         terminal.heading(title, note)
-        terminal.table({name: cells[name] for name in cells}, words=("corpus", "from"))
+        terminal.table({name: cells[name] for name in cells}, words=cells.columns)  # a wide table wraps
     if tables:
         with files.replacing(folder / "tables.md") as stream:
             stream.write("\n".join([*[f"{_QUICK_NOTE}\n"] * quick, *(table.markdown() for table in tables)]))

@@ -9,7 +9,7 @@ from mmreg.app.sweeps.plots import drawing
 
 _FIGURES = {"figure4": ("Figure 4", "word"), "figure6": ("Figure 6", "doc")}
 _RECIPES = {"paper": "SLDA with the paper's likely settings", "defaults": "LDA with our defaults"}
-_PERPLEXITIES = {"fitted_perplexity": "fitted tokens'", "perplexity": "completion"}
+_PERPLEXITIES = {"fitted_perplexity": "fitted", "perplexity": "completion"}
 _COLOURS = ("#d55e00", "#009e73", "#0072b2", "#8e44ad")
 
 
@@ -39,6 +39,6 @@ def _draw(runs: pd.DataFrame, title: str, axis: str, path: Path) -> None:
             column[-1].set_xlabel("variance")
         grid[0, 0].set(ylabel=f"mean {axis} entropy, bits", ylim=(0, None))
         for axes, kind in zip(grid[1:, 0], _PERPLEXITIES.values(), strict=True):
-            axes.set_ylabel(f"{kind} perplexity,\nchange in %")
+            axes.set_ylabel(f"change in {kind}\nperplexity, %")
         figure.suptitle(title)
         figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
