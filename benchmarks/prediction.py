@@ -153,6 +153,8 @@ def report(by_corpus):
         if {ours, peer} <= set(means):
             print(f"\n{ours} against {peer}: {(means[ours] / means[peer]).mean() - 1:+.1%} on average")
             for name, table in by_corpus.items():
+                if len(table) < N_FOLDS:  # the interval assumes a whole cross-validation
+                    continue
                 mean, lower, upper = np.array(paired_difference(table[ours], table[peer])) / table[peer].mean()
                 print(f"  {name}: {mean:+.1%} (95% interval {lower:+.1%} to {upper:+.1%})")
 
