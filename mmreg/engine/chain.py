@@ -112,7 +112,8 @@ class Chain:
     def log_joint(self) -> float:
         """The sum of all log densities, with the regularizers at their present strengths."""
         factors = {name: float(strength[0]) for name, strength in self.strengths.items()}
-        return sum(self.map(lambda probe: factors.get(probe.name, 1.0) * probe.log_density(), self.probes.values()))
+        total = sum(self.map(lambda probe: factors.get(probe.name, 1.0) * probe.log_density(), self.probes.values()))
+        return self._blame_for_nan() if np.isnan(total) else total
 
     def entropy(self, axis: str) -> float:
         return self._entropy(axis)()
