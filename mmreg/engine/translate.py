@@ -5,6 +5,7 @@ is copied with every function that it mentions translated in turn, and is named 
 """
 
 import dis
+import functools
 import hashlib
 import uuid
 from collections.abc import Callable, Iterator
@@ -154,6 +155,7 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
+@functools.cache
 def _global_names(code: CodeType) -> list[str]:
     steps = (step for inner in _nested(code) for step in dis.get_instructions(inner))
     return sorted({step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
