@@ -29,8 +29,9 @@ def function_term(
         """As if one of the group's sites moved from old to new."""
         if not is_active(state.noise, group):
             return 0.0
-        for k in range(len(state.row)):
-            state.row[k] = (state.axis.counts[group, k] + (k == new) - (k == old)) + state.prior[k]
+        for k in range(len(state.row)):  # in 32 bits throughout, so that the loop is vectorized
+            change = (np.int32(k) == np.int32(new)) - np.int32(np.int32(k) == np.int32(old))
+            state.row[k] = np.int32(state.axis.counts[group, k] + change) + state.prior[k]
         return log_noise(state.noise, group, function(state.row))
 
     def log_weight(state: _Functions, site: int, old: int, new: int) -> float:
