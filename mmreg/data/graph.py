@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from mmreg.errors import InputError
-from mmreg.settings import is_auto
+from mmreg.settings import is_auto, require_switch
 
 MAX_WEIGHT = 100_000_000  # Below any recent Unix time, so a column of timestamps can't pass for counts.
 
@@ -108,7 +108,7 @@ def from_listing(
 
 def as_graph(data: Any, directed: bool | str = "auto") -> Graph:
     """A Graph from a Graph, an adjacency matrix (undirected under "auto" if symmetric) or a networkx graph."""
-    require_switch("directed", directed)
+    require_switch("directed", directed, or_auto=True)
     if hasattr(data, "is_multigraph"):
         data = from_networkx(data)
     if isinstance(data, Graph):
@@ -150,11 +150,6 @@ def karate_club() -> Graph:
     network = networkx.karate_club_graph()
     graph = from_networkx(network, weight=None, name="karate_club")
     return replace(graph, labels=[(club,) for _, club in network.nodes(data="club")])
-
-
-def require_switch(name: str, value: Any) -> None:
-    if not isinstance(value, bool | np.bool_) and not is_auto(value):
-        raise InputError(f'{name} must be true, false or "auto", not {value!r}.')
 
 
 def _as_square_matrix(data: Any) -> sparse.csr_array:

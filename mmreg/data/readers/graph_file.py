@@ -5,12 +5,12 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
-from mmreg.data.graph import Graph, require_switch
+from mmreg.data.graph import Graph
 from mmreg.data.readers.edge_list import edge_list_graph
 from mmreg.data.readers.files import existing, suffix
 from mmreg.data.readers.node_tables import read_labels, read_node_table
 from mmreg.errors import MmregWarning
-from mmreg.settings import Settings, require_choice
+from mmreg.settings import Settings, require_choice, require_switch
 
 FORMATS = {".gml": "gml", ".graphml": "graphml", ".net": "pajek", ".paj": "pajek", ".adjlist": "adjlist"}
 
@@ -30,8 +30,8 @@ class GraphFile(Settings):
 
     def read(self) -> Graph:
         require_choice("format", self.format, ["auto", "edgelist", *dict.fromkeys(FORMATS.values())])
-        require_switch("directed", self.directed)
-        require_switch("header", self.header)
+        require_switch("directed", self.directed, or_auto=True)
+        require_switch("header", self.header, or_auto=True)
         path = existing(self.path, "path")
         format = FORMATS.get(suffix(path), "edgelist") if self.format == "auto" else self.format
         attribute = None

@@ -15,7 +15,7 @@ from mmreg.models.graphs.nodes import pair_positions, without_pairs
 from mmreg.models.graphs.start import spectral_roles
 from mmreg.models.results import Estimate, State
 from mmreg.plugins import Grouping
-from mmreg.settings import is_auto, require_choice, require_positive
+from mmreg.settings import is_auto, require_choice, require_positive, require_switch
 
 _BLOCK_TABLES = 12  # K × K tables of 8 bytes a cell: counts, prior, their running sums and means
 _SCORED_CELLS_AT_ONCE = 2**20
@@ -47,8 +47,7 @@ class GraphModel(Model):
 
     def check_settings(self) -> None:
         super().check_settings()
-        if not isinstance(self.assortative, bool | np.bool_):
-            raise InputError(f"assortative must be true or false, not {self.assortative!r}.")
+        require_switch("assortative", self.assortative)
         require_choice("start", self.start, ("spectral", "random"))
 
     def fit(self, X: Any, held_out: Any = None, groupings: Any = None, **options: Any) -> Self:  # type: ignore[override]
