@@ -24,7 +24,8 @@ def whole_move(counts: Counts, terms: Iterable[Term], *others: Bound) -> Bound:
     """Everything that a move changes: the label, then the counts, then the terms."""
     parts = [
         Bound(_relabel, counts.labels),
-        *(Bound(count_move, axis) for axis in counts.axes.values()),
+        *(Bound(count_move, axis) for name, axis in counts.axes.items() if name != "all"),
+        Bound(_count_in_totals, counts.totals),
         *(Bound(term.update, term.state) for term in terms),
         *others,
     ]
@@ -67,3 +68,8 @@ def _in_turn(first: Callable[..., None], second: Callable[..., None]) -> Callabl
 
 def _relabel(labels: np.ndarray, site: int, old: int, new: int) -> None:
     labels[site] = new
+
+
+def _count_in_totals(totals: np.ndarray, site: int, old: int, new: int) -> None:
+    totals[old] -= 1
+    totals[new] += 1

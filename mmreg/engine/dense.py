@@ -9,7 +9,6 @@ from mmreg.engine.vectors import (
     LANES,
     count_below,
     cumulative_sum,
-    lane,
     load,
     opaque,
     prefetch,
@@ -17,6 +16,8 @@ from mmreg.engine.vectors import (
     splat,
     store,
     sum_lanes,
+    tallied,
+    tally_below,
 )
 
 _PER_CACHE_LINE = 16
@@ -63,16 +64,16 @@ def draw_dense(
 def locate(point: Any, totals: Any, partial_sums: np.ndarray, length: int) -> int:
     """Where `point` falls among weights that were summed down the lanes.
 
-    A cumulative sum across the lanes' totals picks a lane, and that lane's partial sums pick a vector.
+    A cumulative sum across the lanes' totals picks a lane, and that lane's partial sums pick a vector. Every lane picks
+    its vector at once, so that the second step needn't wait for the first.
     """
     cumulative = cumulative_sum(totals)
     chosen_lane = count_below(cumulative, splat(point)) & (LANES - 1)
-    within_lane = lane(splat(point) - (cumulative - totals), chosen_lane)
-    position, start = chosen_lane, 0
+    within_lanes, passed, start = splat(point) - (cumulative - totals), splat(0.0), 0
     while start + LANES < length:
-        position += LANES * (partial_sums[np.uint64(start + chosen_lane)] < within_lane)
+        passed = tally_below(passed, load(partial_sums, start), within_lanes)
         start = opaque(start + LANES)
-    return position
+    return chosen_lane + LANES * tallied(passed, chosen_lane)
 
 
 def set_lane(buffer: np.ndarray, k: int, value: Any) -> None:

@@ -1,7 +1,7 @@
 """Compiles a function for given arguments, once per machine, and explains in a few lines when it can't."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
@@ -10,16 +10,19 @@ import numpy as np
 
 from mmreg.engine.failures import explain
 from mmreg.engine.translate import OPTIONS, digest, translate
+from mmreg.engine.vectors import merging
 from mmreg.errors import PluginError
 
+_Path = tuple[int, ...]
 _dispatchers: dict[str, Any] = {}
 _lock = threading.Lock()
 _target: Any = None
+_merged: Any = None
 
 
 def _entry(args: tuple[Any, ...]) -> Any:
     """Copied for each kernel with its own `_target`. numba can cache this, which it can't do for a closure."""
-    return _target(*args)
+    return _target(*_merged(args))
 
 
 def compile_kernel(
@@ -31,11 +34,12 @@ def compile_kernel(
     """
     try:
         signature = tuple(numba.typeof(argument) for argument in (*fixed, *later))
-        translation = translate(function, allocates)
-        key = digest(translation.fingerprint, [_describe_type(kind) for kind in signature], _TOOLCHAIN)
+        translation, twins = translate(function, allocates), _twins(fixed)
+        key = digest(translation.fingerprint, [_describe_type(kind) for kind in signature], twins, _TOOLCHAIN)
         with _lock:
             if key not in _dispatchers:
-                entry = FunctionType(_entry.__code__, {"__name__": __name__, "_target": translation.value})
+                scope = {"__name__": __name__, "_target": translation.value, "_merged": merging(twins)}
+                entry = FunctionType(_entry.__code__, scope)
                 entry.__qualname__ = f"{function.__name__}_{key}"
                 cache = translation.cacheable and all(map(_is_importable, signature))
                 dispatcher = numba.njit(entry, cache=cache, nogil=True, **OPTIONS | {"_nrt": True})
@@ -49,6 +53,27 @@ def compile_kernel(
 
 
 _TOOLCHAIN = (numba.__version__, np.__version__, sorted(OPTIONS["fastmath"]), OPTIONS["error_model"])
+
+
+def _twins(fixed: tuple[Any, ...]) -> list[tuple[_Path, _Path]]:
+    """Where an array is first passed, and where again. Told so, LLVM finds a site's rows once for all the terms."""
+    first: dict[Any, _Path] = {}
+    pairs = [(first.setdefault(_identity(array), path), path) for path, array in _arrays_by_path(fixed)]
+    return [(original, path) for original, path in pairs if original != path]
+
+
+def _identity(array: np.ndarray) -> Any:
+    if not array.size:
+        return id(array)
+    return array.ctypes.data, array.shape, array.strides, array.dtype, array.flags.writeable
+
+
+def _arrays_by_path(state: Any, path: _Path = ()) -> Iterator[tuple[_Path, np.ndarray]]:
+    if isinstance(state, np.ndarray):
+        yield path, state
+    elif isinstance(state, tuple):
+        for index, item in enumerate(state):
+            yield from _arrays_by_path(item, (*path, index))
 
 
 def _is_tuple(kind: Any) -> bool:

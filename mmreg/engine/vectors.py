@@ -4,12 +4,12 @@ This is the only module that writes LLVM by hand.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, imputils
 
 LANES = 8
 _INDEX, _WHOLE = ir.IntType(32), ir.IntType(64)
@@ -126,11 +126,6 @@ def replace_lane(_: Any, vector: Any, index: Any, replacement: Any) -> _Lowering
 
 
 @_intrinsic
-def lane(_: Any, vector: Any, index: Any) -> _Lowering:
-    return types.float32(_vector, types.int64), lambda _c, builder, _s, args: builder.extract_element(*args)
-
-
-@_intrinsic
 def sum_lanes(_: Any, vector: Any) -> _Lowering:
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         total = args[0]
@@ -161,6 +156,25 @@ def count_below(_: Any, vector: Any, limit: Any) -> _Lowering:
         return builder.zext(builder.ctpop(bits), _WHOLE)
 
     return types.int64(_vector, _vector), lower
+
+
+@_intrinsic
+def tally_below(_: Any, tally: Any, vector: Any, limit: Any) -> _Lowering:
+    """Adds 1 to each lane of `tally` where `vector` is below `limit`. A tally's bits are integers, for `tallied`."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        below = builder.zext(builder.fcmp_ordered("<", *args[1:]), _INDICES)
+        return builder.bitcast(builder.add(builder.bitcast(args[0], _INDICES), below), _FLOATS)
+
+    return _vector(_vector, _vector, _vector), lower
+
+
+@_intrinsic
+def tallied(_: Any, tally: Any, index: Any) -> _Lowering:
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.zext(builder.extract_element(builder.bitcast(args[0], _INDICES), args[1]), _WHOLE)
+
+    return types.int64(_vector, types.int64), lower
 
 
 @_intrinsic
@@ -204,3 +218,19 @@ def rarely(_: Any) -> _Lowering:
         builder.call(marker, [])
 
     return types.void(), lower
+
+
+def merging(twins: Sequence[tuple[Sequence[int], Sequence[int]]]) -> Callable[..., Any]:
+    """A function that returns its nested tuple with the item at each pair's first path put at its second too."""
+
+    @_intrinsic
+    def merged(_: Any, nested: Any) -> _Lowering:
+        def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+            value = args[0]
+            for first, twin in twins:
+                value = builder.insert_value(value, builder.extract_value(value, first), twin)
+            return imputils.impl_ret_borrowed(context, builder, nested, value)
+
+        return nested(nested), lower
+
+    return merged
