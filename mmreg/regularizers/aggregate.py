@@ -70,8 +70,7 @@ class Aggregate(Regularizer):
         _try_in_python(statistic, counts.n_components)
 
         build: Any = sum_term if isinstance(statistic, Sum) else function_term
-        prior = axis.prior if self.smoothed else np.zeros(counts.n_components)
-        term, evaluate = build(statistic, axis, prior, make_noise(target, variance, self.side, chosen))
+        term, evaluate = build(statistic, axis, self.smoothed, make_noise(target, variance, self.side, chosen))
         if not chosen.any():
             return replace(term, local_to=self.over)
         values = np.zeros(len(names))

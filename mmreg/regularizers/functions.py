@@ -20,7 +20,7 @@ class _Functions(NamedTuple):
 
 
 def function_term(
-    statistic: Callable[[np.ndarray], float], axis: Axis, prior: np.ndarray, noise: Noise
+    statistic: Callable[[np.ndarray], float], axis: Axis, smoothed: bool, noise: Noise
 ) -> tuple[Term, Callable[..., None]]:
     """The term, and a function that evaluates the statistic for every group's raw counts."""
     function = allocating(statistic)
@@ -61,6 +61,7 @@ def function_term(
 
     log_weight.mmreg_source = statistic  # type: ignore[attr-defined]
     n_groups, n_components = axis.counts.shape
+    prior = axis.prior if smoothed else np.zeros(n_components)
     state = _Functions(axis, noise, prior, np.zeros(n_groups), np.zeros(n_components), np.full(2, -1), np.zeros(1))
     term = Term(
         state=state,

@@ -21,9 +21,22 @@ def shared_if_equal(noise: Noise, sizes: np.ndarray) -> Noise:
     return in_use[:1].copy() if len(in_use) and (in_use == in_use[0]).all() else noise
 
 
-def is_active(noise: Noise, group: int) -> bool:
+def penalized_range(noise: Noise) -> tuple[float, float]:
+    """The lowest and highest value − target that costs anything."""
+    return -np.inf if noise[:, 1].any() else 0.0, np.inf if noise[:, 2].any() else 0.0
+
+
+def target_of(noise: Noise, group: int) -> float:
+    return noise[_row(noise, group), 0]
+
+
+def weight_of(noise: Noise, group: int) -> float:
     row = _row(noise, group)
-    return noise[row, 1] + noise[row, 2] > 0
+    return max(noise[row, 1], noise[row, 2])
+
+
+def is_active(noise: Noise, group: int) -> bool:
+    return weight_of(noise, group) > 0
 
 
 def log_noise(noise: Noise, group: int, value: float) -> float:

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mmreg.errors import InputError
-from mmreg.plugins import Axis, Term, allocating, rarely
-from mmreg.regularizers.noise import Noise, is_active, log_noise, shared_if_equal
+from mmreg.plugins import Axis, Term, allocating
+from mmreg.regularizers.noise import Noise, is_active, log_noise, penalized_range, shared_if_equal, target_of, weight_of
+from mmreg.regularizers.summands import Summands, new_summands, summing
 
-_MOST_TABULATED = 2**16
-_SMALL_COUNTS = 64
-_TOTAL, _SIZE, _INTERCEPT, _SLOPE = range(4)
+_TOTAL, _SIZE = range(2)
+_MISS, _SLOPE = range(2)
 
 
 @dataclass(frozen=True)
@@ -30,97 +30,112 @@ class Sum:
 
 
 class _Sums(NamedTuple):
-    axis: Axis
+    summands: Summands
     noise: Noise
-    prior: np.ndarray  # (K,) what is added to the counts
-    running: np.ndarray  # (groups, 4) Σ each(count), Σ count, and the line that a linear finish follows
-    steps: np.ndarray  # (n, K) each(n + 1 + prior_k) − each(n + prior_k)
-    tabulated_prior: np.ndarray
+    running: np.ndarray  # (groups, 2) Σ each(count) and Σ count
 
 
-def sum_term(statistic: Sum, axis: Axis, prior: np.ndarray, noise: Noise) -> tuple[Term, Callable[..., None]]:
+class _Lines(NamedTuple):
+    """A group's miss is (statistic − target) / √(2 variance), so its log density is −miss²."""
+
+    summands: Summands
+    noise: Noise
+    running: np.ndarray  # (groups, 2) the miss, and its slope in the total
+    intercepts: np.ndarray
+    lowest: float  # 0 if only misses above the target count, or else −∞
+    highest: float
+
+
+def sum_term(statistic: Sum, axis: Axis, smoothed: bool, noise: Noise) -> tuple[Term, Callable[..., None]]:
     """The term, and a function that evaluates the statistic for every group's raw counts."""
-    each, finish, linear = allocating(statistic.each), allocating(statistic.finish), bool(statistic.linear)
-    if linear:
-        _require_linear(statistic.finish)
+    finish, (_, _, totals) = allocating(statistic.finish), summing(statistic.each)
 
-    def density(state: _Sums, group: int, total: float) -> float:
-        if linear:
-            return log_noise(
-                state.noise, group, state.running[group, _INTERCEPT] + state.running[group, _SLOPE] * total
-            )
-        return log_noise(state.noise, group, finish(total, state.running[group, _SIZE]))
+    def evaluate(axis: Axis, values: np.ndarray) -> None:
+        sums = totals(axis.counts, np.zeros(len(axis.prior)))
+        for group in range(len(values)):
+            if axis.sizes[group] > 0:
+                values[group] = finish(sums[group], np.float64(axis.sizes[group]))
 
-    def step(state: _Sums, k: int, count: Any) -> float:
-        if np.uint64(count) < np.uint64(len(state.steps)):
-            return state.steps[np.uint64(count), k]
-        rarely()
-        return each(count + 1 + state.prior[k]) - each(count + state.prior[k])
+    term = (_linear_term if statistic.linear else _curved_term)(statistic, new_summands(axis, smoothed), noise)
+    term.log_weight.mmreg_source = statistic.each  # type: ignore[attr-defined]
+    return term, evaluate
+
+
+def _curved_term(statistic: Sum, summands: Summands, noise: Noise) -> Term:
+    finish, (change, retabulate, totals) = allocating(statistic.finish), summing(statistic.each)
+
+    def density(state: _Sums, group: int, added: float) -> float:
+        value = finish(state.running[group, _TOTAL] + added, state.running[group, _SIZE])
+        return log_noise(state.noise, group, value)
 
     def log_weight(state: _Sums, site: int, old: int, new: int) -> float:
-        group, counts = state.axis.groups[site], state.axis.counts
-        if not linear and not is_active(state.noise, group):
+        group = state.summands.axis.groups[site]
+        if not is_active(state.noise, group):
             return 0.0
-        total = state.running[group, _TOTAL]
-        change = step(state, new, counts[group, new]) - step(state, old, counts[group, old] - 1)
-        return density(state, group, total + change) - density(state, group, total)
+        return density(state, group, change(state.summands, group, old, new, 0)) - density(state, group, 0.0)
 
     def update(state: _Sums, site: int, old: int, new: int) -> None:
-        group, counts = state.axis.groups[site], state.axis.counts
-        state.running[group, _TOTAL] += step(state, new, counts[group, new] - 1) - step(state, old, counts[group, old])
+        group = state.summands.axis.groups[site]
+        state.running[group, _TOTAL] += change(state.summands, group, old, new, 1)
 
     def log_density(state: _Sums) -> float:
         total = 0.0
         for group in range(len(state.running)):
-            if state.axis.sizes[group] > 0 and is_active(state.noise, group):
-                total += density(state, group, state.running[group, _TOTAL])
+            if state.summands.axis.sizes[group] > 0 and is_active(state.noise, group):
+                total += density(state, group, 0.0)
         return total
 
-    def sum_groups(counts: np.ndarray, prior: np.ndarray, running: np.ndarray) -> None:
-        n_groups, n_components = counts.shape
-        known = np.zeros((min(_SMALL_COUNTS, n_groups), n_components))
-        for small in range(len(known)):
-            for k in range(n_components):
-                known[small, k] = each(small + prior[k])
-        for group in range(n_groups):
-            total = 0.0
-            for k in range(n_components):
-                count = np.uint32(counts[group, k])
-                total += known[count, k] if count < len(known) else each(count + prior[k])
-            running[group, _TOTAL] = total
-
-    def tabulate(state: _Sums) -> None:
-        prior, running = state.prior, state.running
-        for k in range(len(prior)):
-            state.tabulated_prior[k] = prior[k]
-            for count in range(len(state.steps)):
-                state.steps[count, k] = each(count + 1 + prior[k]) - each(count + prior[k])
-        prior_total = prior.sum()
-        for group in range(len(running)):
-            size = running[group, _SIZE] = state.axis.sizes[group] + prior_total
-            if linear and state.axis.sizes[group] > 0 and is_active(state.noise, group):
-                running[group, _INTERCEPT] = finish(0.0, size)
-                running[group, _SLOPE] = (finish(size, size) - finish(0.0, size)) / size
-
     def refresh(state: _Sums) -> None:
-        for k in range(len(state.prior)):
-            if state.tabulated_prior[k] != state.prior[k]:
-                tabulate(state)
-        sum_groups(state.axis.counts, state.prior, state.running)
+        axis, prior = state.summands.axis, state.summands.prior
+        retabulate(state.summands)
+        sums, prior_total = totals(axis.counts, prior), prior.sum()
+        for group in range(len(sums)):
+            state.running[group, _TOTAL], state.running[group, _SIZE] = sums[group], axis.sizes[group] + prior_total
 
-    def evaluate(axis: Axis, values: np.ndarray) -> None:
-        running = np.zeros((len(values), 1))
-        sum_groups(axis.counts, np.zeros(len(axis.prior)), running)
-        for group in range(len(values)):
-            if axis.sizes[group] > 0:
-                values[group] = finish(running[group, _TOTAL], np.float64(axis.sizes[group]))
+    state = _Sums(summands, shared_if_equal(noise, summands.axis.sizes), np.zeros((len(noise), 2)))
+    return Term(state=state, log_weight=log_weight, update=update, log_density=log_density, refresh=refresh)
 
-    log_weight.mmreg_source = statistic.each  # type: ignore[attr-defined]
-    n_groups, n_components = axis.counts.shape
-    n_steps = min(axis.sizes.max(initial=0), max(_MOST_TABULATED // n_components, _SMALL_COUNTS))
-    tables = np.zeros((n_groups, 4)), np.zeros((n_steps, n_components)), np.full(n_components, -1.0)
-    state = _Sums(axis, shared_if_equal(noise, axis.sizes), prior, *tables)
-    return Term(state=state, log_weight=log_weight, update=update, log_density=log_density, refresh=refresh), evaluate
+
+def _linear_term(statistic: Sum, summands: Summands, noise: Noise) -> Term:
+    _require_linear(statistic.finish)
+    finish, (change, retabulate, totals) = allocating(statistic.finish), summing(statistic.each)
+
+    def log_weight(state: _Lines, site: int, old: int, new: int) -> float:
+        group = state.summands.axis.groups[site]
+        before = state.running[group, _MISS]
+        after = before + state.running[group, _SLOPE] * change(state.summands, group, old, new, 0)
+        return _penalty(state, before) - _penalty(state, after)
+
+    def update(state: _Lines, site: int, old: int, new: int) -> None:
+        group = state.summands.axis.groups[site]
+        state.running[group, _MISS] += state.running[group, _SLOPE] * change(state.summands, group, old, new, 1)
+
+    def refresh(state: _Lines) -> None:
+        axis, prior = state.summands.axis, state.summands.prior
+        is_stale, sums, prior_total = retabulate(state.summands), totals(axis.counts, prior), prior.sum()
+        for group in range(len(sums)):
+            if is_active(state.noise, group):
+                if is_stale:
+                    size, scale = axis.sizes[group] + prior_total, math.sqrt(weight_of(state.noise, group))
+                    state.intercepts[group] = scale * (finish(0.0, size) - target_of(state.noise, group))
+                    state.running[group, _SLOPE] = scale * (finish(size, size) - finish(0.0, size)) / size
+                state.running[group, _MISS] = state.intercepts[group] + state.running[group, _SLOPE] * sums[group]
+
+    state = _Lines(summands, noise, np.zeros((len(noise), 2)), np.zeros(len(noise)), *penalized_range(noise))
+    return Term(state=state, log_weight=log_weight, update=update, log_density=_lines_density, refresh=refresh)
+
+
+def _penalty(state: _Lines, miss: float) -> float:
+    miss = state.lowest if miss < state.lowest else miss
+    miss = state.highest if miss > state.highest else miss
+    return miss * miss
+
+
+def _lines_density(state: _Lines) -> float:
+    total = 0.0
+    for group in range(len(state.running)):
+        total -= _penalty(state, state.running[group, _MISS])
+    return total
 
 
 def _require_linear(finish: Callable[[float, float], float]) -> None:
