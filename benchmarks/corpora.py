@@ -9,6 +9,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from mmreg.data.readers import CorpusFile
 
 N_HELD_OUT = 500
+_LONGEST_HELD_OUT = 1000  # some longer posts are encoded files, with one word thousands of times
 
 
 def newsgroups(data_folder: Path | str) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -16,9 +17,10 @@ def newsgroups(data_folder: Path | str) -> tuple[sparse.csr_array, sparse.csr_ar
     posts = CorpusFile(path=str(Path(data_folder) / "corpora/20newsgroups.jsonl.gz")).read().documents
     counts = sparse.csr_array(CountVectorizer(min_df=5, stop_words="english", dtype=np.int32).fit_transform(posts))
     counts = counts[np.random.default_rng(0).permutation(np.flatnonzero(counts.sum(axis=1)))]
-    counts = counts[:, np.flatnonzero(counts[N_HELD_OUT:].sum(axis=0))]
-    counts.sort_indices()
-    return counts[N_HELD_OUT:], counts[:N_HELD_OUT]
+    held_out = np.zeros(counts.shape[0], bool)
+    held_out[np.flatnonzero(counts.sum(axis=1) <= _LONGEST_HELD_OUT)[:N_HELD_OUT]] = True
+    counts = counts[:, np.flatnonzero(counts[~held_out].sum(axis=0))].sorted_indices()
+    return counts[~held_out], counts[held_out]
 
 
 def generated(n_documents: int = 188_000, n_words: int = 50_000, n_topics: int = 100) -> sparse.csr_array:
