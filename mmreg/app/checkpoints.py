@@ -87,8 +87,8 @@ class Keeper:
             raise Interrupted(f"Stopped. {outcome}", self._signal)
 
     def after_fold(self, fold: Fold) -> None:
+        self.checkpoint.snapshot = {}  # first, since the next fold may be running already
         self.checkpoint.folds.append(fold)
-        self.checkpoint.snapshot = {}
 
     def _on_signal(self, number: int, frame: Any) -> None:
         if self._signal == number == signal.SIGINT:

@@ -1,32 +1,29 @@
 """The tasks that fit: score the held-out folds, fit on everything, save, and then describe."""
 
 import tempfile
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from textwrap import shorten
 from typing import Any
 
 import pandas as pd
-from sklearn.base import clone
 
 from mmreg.app import build, files, report, summary
 from mmreg.app.checkpoints import Checkpoint, Keeper
 from mmreg.app.convergence import diagnose
 from mmreg.app.documents import DocumentStudy
+from mmreg.app.folds import Fitter, Study
 from mmreg.app.graphs import GraphStudy
 from mmreg.app.options import Config, Evaluation, flatten
 from mmreg.app.request import Request
-from mmreg.app.result import Fold, Result, finite
+from mmreg.app.result import Result, finite
 from mmreg.app.sharded import ShardedStudy, is_sharded
 from mmreg.app.terminal import ProgressBars, console
 from mmreg.app.tracking import Tracker
 from mmreg.data.readers.files import existing
-from mmreg.errors import InputError, MmregWarning, PluginError
-from mmreg.models.results import Progress
+from mmreg.errors import InputError
 from mmreg.settings import require_choice, require_whole
 
-Study = DocumentStudy | GraphStudy | ShardedStudy
 _STUDIES: dict[str, type[Study]] = {"documents": DocumentStudy, "graph": GraphStudy}
 _DECISIVE = ("model", "regularizer", "tokenizer", "data", "evaluation")
 _FILE_SETTINGS = ("path", "labels", "vocabulary")
@@ -85,8 +82,9 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
     with keeper.deferring_signals():
         with tracker.run(name, config, study.data.name, checkpoint.digest, request.sweep):
             with ProgressBars() as bars:
-                _score_folds(study, model, evaluation, keeper, bars, cluster)
-                _fit(study, model, None, keeper, bars.start_fit("All the data"), cluster)
+                fitter = Fitter(study, keeper, bars, cluster)
+                fitter.score_folds(model, evaluation)
+                fitter.fit_everything(model)
             _save(model, request.folder)
             try:
                 with console.status("Writing the results"):
@@ -99,39 +97,6 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
                 console.print(f"The fitted model is safe in {request.folder / files.MODEL}.", soft_wrap=True)
                 raise
         summary.show_result(result, tracker.directions())
-
-
-def _fit(study: Study, model: Any, split: Any, keeper: Keeper, show: Any, cluster: str | None) -> None:
-    def callback(progress: Progress) -> None:
-        show(progress)
-        keeper.after_sweep(progress)
-
-    study.fit(model, split, callback=callback, resume=keeper.checkpoint.snapshot or None, cluster=cluster)
-
-
-def _score_folds(
-    study: Study, model: Any, evaluation: Evaluation, keeper: Keeper, bars: ProgressBars, cluster: str | None
-) -> None:
-    if evaluation.folds == 0:
-        return
-    try:
-        splits: list[Any] = study.splits(evaluation)
-        for number in range(len(keeper.checkpoint.folds), len(splits)):
-            title = "Held-out check" if len(splits) == 1 else f"Fold {number + 1} of {len(splits)}"
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", MmregWarning)  # the last fit says what holds for the saved model
-                trained = clone(model)
-                _fit(study, trained, splits[number], keeper, bars.start_fit(title), cluster)
-                keeper.after_fold(study.score(trained, splits[number]))
-    except InputError as error:
-        # Data too small to split can still be fitted. Any other mistake will stop the last fit as well.
-        if evaluation.folds > 1 or isinstance(error, PluginError):
-            raise
-        keeper.after_fold(Fold({}))
-        bars.drop_unfinished()
-        warnings.warn(
-            f"There are no held-out scores, as a fifth can't be held out: {error}", MmregWarning, stacklevel=2
-        )
 
 
 def _save(model: Any, folder: Path) -> None:

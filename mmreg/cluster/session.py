@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import cloudpickle
-import joblib
 import numpy as np
 
 from mmreg.cluster import shard
@@ -25,7 +24,7 @@ from mmreg.models.base import Model
 from mmreg.models.data import Data
 from mmreg.models.recorder import Recorder
 from mmreg.models.results import Estimate
-from mmreg.models.run import RemoteData, Run
+from mmreg.models.run import RemoteData, Run, thread_count
 from mmreg.models.topic_model import TopicModel
 
 Result = TypeVar("Result")
@@ -59,7 +58,7 @@ class Session:
         except Exception as error:  # pickle fails with errors of every kind
             raise PluginError(f"The model can't be sent to the workers: {error}.") from None
         self.n_partitions = n_partitions
-        self._n_local_workers = min(joblib.cpu_count() if model.n_jobs == -1 else model.n_jobs, n_partitions)
+        self._n_local_workers = min(thread_count(model), n_partitions)
         self.source: Source
         if isinstance(X, ParquetCorpus):
             self.source = OnWorkers(X, model, y, inputs, self._retrying)

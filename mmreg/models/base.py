@@ -21,12 +21,11 @@ from mmreg.errors import InputError, MmregWarning
 from mmreg.models.data import Data
 from mmreg.models.regularizing import by_label
 from mmreg.models.results import Estimate, Progress, State
-from mmreg.models.run import Run, start_run
+from mmreg.models.run import Run, partition_count, start_run
 from mmreg.plugins.base import Plugin, Regularizer
 from mmreg.settings import is_auto, require_choice, require_switch, require_whole
 
 Callback = Callable[[Progress], None]
-_PARTITIONS = 8
 _LONGEST_AUTO_BURN_IN = 500
 
 
@@ -173,8 +172,7 @@ class Model(Plugin):
         self.seed_ = int(np.random.default_rng().integers(2**63) if self.random_state is None else self.random_state)
         if resume and self.random_state is None:
             self.seed_ = int(resume["seed"])
-        shares_a_chain = session is not None or (self.n_jobs != 1 and self.n_chains == 1)
-        n_partitions = (_PARTITIONS if shares_a_chain else 1) if is_auto(self.partitions) else int(self.partitions)
+        n_partitions = partition_count(self, on_cluster=session is not None)
         data = session.prepare(self, X, y, inputs, n_partitions) if session else self.prepare(X, y, **inputs)
         if n_partitions > 1 and not session:
             data = self.partition(data, n_partitions)

@@ -19,10 +19,12 @@ from mmreg.models import regularizing
 from mmreg.models.data import Data, require_room
 from mmreg.models.recorder import Recorder
 from mmreg.models.results import Estimate, Progress
+from mmreg.settings import is_auto
 
 if TYPE_CHECKING:
     from mmreg.models.base import Model
 
+_PARTITIONS = 8
 _thread_pools = cache(ThreadpoolController)
 
 
@@ -36,6 +38,16 @@ class RemoteData(Data):
     def originals(self) -> np.ndarray:
         """A number for each document, in order of appearance, that its repeats share."""
         raise NotImplementedError
+
+
+def thread_count(model: "Model") -> int:
+    return int(joblib.cpu_count() if model.n_jobs == -1 else model.n_jobs)
+
+
+def partition_count(model: "Model", on_cluster: bool = False) -> int:
+    if not is_auto(model.partitions):
+        return int(model.partitions)
+    return _PARTITIONS if on_cluster or (model.n_jobs != 1 and model.n_chains == 1) else 1
 
 
 def start_run(model: "Model", data: Data, seed: int) -> "Run":
@@ -72,7 +84,7 @@ class Run:
 
     def sweeps(self) -> Iterator[Progress]:
         first, n_sweeps = self.recorders[0], self._model.n_sweeps
-        n_threads = joblib.cpu_count() if self._model.n_jobs == -1 else self._model.n_jobs
+        n_threads = thread_count(self._model)
         # The threads go to the grid if there is one, or else to the chains.
         over_chains = map if self._data.grid else self._map
         with ThreadPoolExecutor(n_threads) as pool:

@@ -49,6 +49,18 @@ def test_a_run_stopped_again_and_again_ends_like_one_never_stopped(fit, mmreg, s
     assert np.array_equal(load("out/model.npz").components_, load("whole/model.npz").components_)
 
 
+def test_folds_that_ran_at_once_resume_to_the_same_result(fit, mmreg, stop_at):
+    job = "model=slda evaluation.folds=3 model.n_jobs=2"
+    fit(job, "whole")
+    stop_at("Fold 2 of 3", "burn-in")
+    fit(job, status=130)
+    stop_at("Fold 3 of 3", "averaging")
+    mmreg("task=resume load=out", None, status=130)
+    mmreg("task=resume load=out", None)
+    for name in ("metrics.json", "documents.csv", "folds.csv"):
+        assert Path("out", name).read_bytes() == Path("whole", name).read_bytes()
+
+
 def test_resume_follows_moved_data_but_refuses_changes(fit, mmreg, stop_at, reviews):
     stop_at("All the data", "averaging")
     fit(status=130)

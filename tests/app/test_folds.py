@@ -1,0 +1,39 @@
+import threading
+from pathlib import Path
+
+import pytest
+
+from mmreg.app.documents import DocumentStudy
+from mmreg.errors import InputError
+
+JOB = "model=slda evaluation.folds=4"
+
+
+def test_folds_run_at_once_and_score_as_they_do_in_turn(fit, monkeypatch):
+    fit(f"{JOB} model.partitions=8", "in_turn")
+    both_running, score = threading.Barrier(2, timeout=120), DocumentStudy.score
+
+    def score_in_pairs(*arguments):
+        both_running.wait()
+        return score(*arguments)
+
+    monkeypatch.setattr(DocumentStudy, "score", score_in_pairs)
+    fit(f"{JOB} model.n_jobs=2", "at_once")
+    for name in ("metrics.json", "documents.csv", "folds.csv"):
+        assert Path("at_once", name).read_bytes() == Path("in_turn", name).read_bytes()
+
+
+def test_a_graphs_folds_score_alike_on_any_number_of_threads(mmreg):
+    job = "model=sparse_mmsb model.n_components=2 model.n_sweeps=30 model.partitions=2 evaluation.folds=3"
+    assert mmreg(f"{job} model.n_jobs=3", "three").metrics == mmreg(job, "one").metrics
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_failing_fold_stops_the_run_with_its_own_message(fit, monkeypatch, n_jobs):
+    def refuse(*_):
+        raise InputError("This fold can't be scored.")
+
+    monkeypatch.setattr(DocumentStudy, "score", refuse)
+    threads_before = set(threading.enumerate())
+    assert "This fold can't be scored." in fit(f"{JOB} model.n_jobs={n_jobs}", status=1).err
+    assert not [each for each in set(threading.enumerate()) - threads_before if "ThreadPool" in each.name]
