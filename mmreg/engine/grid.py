@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mmreg.engine.kernels import compile_kernel
+
 MOST_PARTITIONS = 100  # a cell's number fits 16 bits
 
 
@@ -42,7 +44,19 @@ def arrange(
     cells: np.ndarray, rounds: list[list[int]], axes: tuple[str, ...], sites_each: int = 1
 ) -> tuple[np.ndarray, Grid]:
     """(the order that brings each cell's items together, the grid in that order), given each item's cell."""
-    order = np.argsort(cells, kind="stable")
-    numbers = np.arange(max(map(max, rounds)) + 2, dtype=cells.dtype)
-    starts = (sites_each * np.searchsorted(cells[order], numbers)).tolist()
+    order, edges = np.zeros(len(cells), np.uint32), np.zeros(max(map(max, rounds)) + 2, np.int64)
+    compile_kernel(_sort_by_cell, np.ascontiguousarray(cells, np.uint16), edges, order)()
+    starts = (sites_each * edges).tolist()
     return order, Grid(axes, [[(starts[cell], starts[cell + 1]) for cell in cells] for cells in rounds])
+
+
+def _sort_by_cell(cells: np.ndarray, edges: np.ndarray, order: np.ndarray) -> None:
+    """A stable counting sort, in a quarter of the memory that `argsort` takes."""
+    for item in range(len(cells)):
+        edges[cells[item] + 1] += 1
+    for cell in range(1, len(edges)):
+        edges[cell] += edges[cell - 1]
+    next_slot = edges.copy()
+    for item in range(len(cells)):
+        order[next_slot[cells[item]]] = item
+        next_slot[cells[item]] += 1

@@ -25,7 +25,7 @@ def first_labels(
     """
     randoms = np.zeros_like(counts.labels)
     compile_kernel(_fill_randomly, randoms, runs, counts.n_components, key, offset)()
-    labels = randoms.copy() if start is None else np.array(start)
+    labels = randoms if start is None else np.array(start)
     step = max(_CELLS_AT_ONCE // counts.n_components, 1)
     for first in range(0, len(labels) if clamps else 0, step):
         sites = slice(first, first + step)

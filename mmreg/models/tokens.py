@@ -100,8 +100,10 @@ def whole_counts(X: Any) -> sparse.csr_array:
 
 def token_groupings(X: sparse.csr_array, vocabulary: Sequence[Any] | np.ndarray) -> dict[str, Grouping]:
     """Sites run document by document, and within one, word by word."""
-    docs = np.repeat(np.arange(X.shape[0], dtype=np.uint32), X.sum(axis=1))
-    words = np.repeat(X.indices.astype(np.uint32), X.data)
+    lengths = X.sum(axis=1)
+    # In this order, the 64-bit copies that NumPy makes are gone before both axes are held.
+    words = np.repeat(X.indices.astype(np.int32, copy=False), X.data).view(np.uint32)
+    docs = np.repeat(np.arange(X.shape[0], dtype=np.uint32), lengths)
     return {"doc": Grouping(docs, range(X.shape[0])), "word": Grouping(words, vocabulary)}
 
 
