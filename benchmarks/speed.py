@@ -34,13 +34,19 @@ class Case(NamedTuple):
     """The first is the one that the ratios are taken against."""
 
 
+THREADS = {
+    "mmreg, one thread": ours,
+    "mmreg, two threads": partial(ours, n_jobs=2),
+    "mmreg, two threads and 4 partitions": partial(ours, n_jobs=2, partitions=4),
+}
 CASES = {
     "lda": Case(
         "LDA",
         "newsgroups",
         (20, 100),
-        {"tomotopy": tools.tomotopy_fit, "mmreg": ours, "mmreg, two threads": partial(ours, n_jobs=2)},
+        {"tomotopy": tools.tomotopy_fit, "mmreg": ours},
     ),
+    "threads": Case("Threads", "newsgroups", (20, 100), THREADS),
     "peers": Case(
         "LDA, other samplers",
         "newsgroups",
@@ -48,14 +54,21 @@ CASES = {
         {"mmreg": ours, "topica": partial(tools.topica_fit, sampler="sparse"), "mallet": tools.mallet_fit},
     ),
     "slda": Case(
-        "SLDA, and the cost of regularizers",
+        "SLDA",
         "newsgroups",
         (20, 100),
         {
             "tomotopy SLDA": partial(tools.tomotopy_fit, supervised=True),
             "mmreg SLDA with word and doc": partial(ours, supervised=True, regularizers="word doc", **ALWAYS_ON),
-            "mmreg LDA with word and doc": partial(ours, regularizers="word doc", **ALWAYS_ON),
+        },
+    ),
+    "regularizers": Case(
+        "The cost of regularizers",
+        "newsgroups",
+        (20, 100),
+        {
             "mmreg LDA": partial(ours, **ALWAYS_ON),
+            "mmreg LDA with word and doc": partial(ours, regularizers="word doc", **ALWAYS_ON),
         },
     ),
     "aggregates": Case(
@@ -80,7 +93,7 @@ CASES = {
         "LDA",
         "generated",
         (20, 100),
-        {"tomotopy": tools.tomotopy_fit, "mmreg": ours, "mmreg, two threads": partial(ours, n_jobs=2)},
+        {"mmreg": ours, "mmreg, two threads": partial(ours, n_jobs=2), "tomotopy": tools.tomotopy_fit},
     ),
 }
 # Each racer with the length of its first run, in sweeps or passes.
@@ -136,8 +149,9 @@ def own_process() -> ProcessPoolExecutor:
 def compare(case: Case, corpus: Corpus, sweeps: int, rounds: int) -> None:
     print(f"\n### {case.title}: {case.corpus}, {corpus.n_tokens:,} tokens, {sweeps} sweeps, {rounds} rounds\n")
     contenders = installed(case.contenders)
-    print(f"| K | Contender | ns a token a sweep | Speed against {next(iter(contenders))} | Perplexity | Peak MB |")
-    print("|---:|---|---:|---:|---:|---:|")
+    speeds = f"ns a token a sweep | Speed against {next(iter(contenders))}"
+    print(f"| K | Contender | {speeds} | Held-out log-likelihood | Perplexity | Peak MB |")
+    print("|---:|---|---:|---:|---:|---:|---:|")
     for K in case.sizes:
         with ExitStack() as stack:
             processes = {name: stack.enter_context(own_process()) for name in contenders}
@@ -156,7 +170,8 @@ def compare(case: Case, corpus: Corpus, sweeps: int, rounds: int) -> None:
             spread = f" ({ratio.min():.2f} to {ratio.max():.2f})" if column and rounds > 1 else ""
             is_settled = topics is not None and "burn_in" not in getattr(contenders[name], "keywords", {})
             cells = [K, name, f"{np.median(seconds[:, column]) * 1e9 / sweeps / n_tokens:.0f}"]
-            cells += [f"{np.median(ratio):.2f}×{spread}", f"{corpus.score(topics):,.0f}" if is_settled else ""]
+            cells.append(f"{np.median(ratio):.2f}×{spread}")
+            cells += [f"{-math.log(score := corpus.score(topics)):.3f}", f"{score:,.0f}"] if is_settled else ["", ""]
             print("|", " | ".join(map(str, [*cells, "" if name == "mallet" else f"{peak:,.0f}"])), "|", flush=True)
 
 
