@@ -2,9 +2,6 @@
 
 import hashlib
 from collections import Counter
-from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +9,7 @@ from mmreg.cluster.crew import Crew, Member
 from mmreg.cluster.parquet import Part
 from mmreg.data.documents import tally
 from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
+from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import row_keys
 
@@ -27,9 +25,8 @@ def fit(tokenizer: Tokenizer, parts: list[Part], crew: Crew) -> tuple[dict[str, 
     for in_documents, stopped in crew.each(_tally_parts, [(tokenizer, share) for share in shares]):
         frequencies.update(in_documents)
         dropped.update(stopped)
-    counts = SimpleNamespace(shape=(n_documents,), indices=_Tallied(np.array(list(frequencies.values()))))
-    found: Any = SimpleNamespace(tokens=list(frequencies), counts=counts)
-    tokenizer.with_vocabulary(tokenizer._choose_vocabulary(found, analyzer))
+    limits = tokenizer.min_df, tokenizer.max_df, tokenizer.max_words
+    tokenizer.with_vocabulary(choose_vocabulary(frequencies, n_documents, analyzer, *limits))
 
     doc_sizes, word_sizes, hashes, unknown = zip(*crew.all(_count_parts, tokenizer), strict=True)
     sizes = {"doc": np.concatenate(doc_sizes), "word": np.sum(word_sizes, axis=0)}
@@ -47,16 +44,6 @@ def fit(tokenizer: Tokenizer, parts: list[Part], crew: Crew) -> tuple[dict[str, 
     return sizes, np.concatenate(hashes)
 
 
-@dataclass
-class _Tallied:
-    """Stands in for the whole corpus's column indices, of which the tokenizer only takes the `bincount`."""
-
-    frequencies: np.ndarray
-
-    def __array_function__(self, function: Any, *call: Any) -> Any:
-        return self.frequencies if function is np.bincount else NotImplemented
-
-
 def _tally_parts(member: Member, tokenizer: Tokenizer, parts: list[Part]) -> tuple[Counter[str], Counter[str]]:
     """(how many documents have each token, the stop words' totals)."""
     frequencies: Counter[str] = Counter()
@@ -67,7 +54,7 @@ def _tally_parts(member: Member, tokenizer: Tokenizer, parts: list[Part]) -> tup
             found = tallied[part] = tally(part.documents(), tokenizer._analyzer())
         except InputError as error:
             raise InputError(f"{part.path.name}, row group {part.row_group}: {error}") from None
-        frequencies.update(dict(zip(found.tokens, np.bincount(found.counts.indices).tolist(), strict=True)))
+        frequencies.update(document_frequencies(found))
         stopped.update(found.stopped)
     return frequencies, stopped
 
@@ -78,7 +65,7 @@ def _count_parts(member: Member, tokenizer: Tokenizer) -> tuple[np.ndarray, np.n
     doc_sizes, word_sizes, hashes = [np.zeros(0, np.int64)], np.zeros(len(tokenizer.vocabulary_), np.int64), bytearray()
     unknown: Counter[str] = Counter()
     for part in list(tallied):
-        counts, lacking = tokenizer._count(tallied.pop(part), tokenizer.vocabulary_, analyzer)
+        counts, lacking = count_over(tallied.pop(part), tokenizer.vocabulary_, analyzer, tokenizer.count_once)
         counted[part] = counts
         doc_sizes.append(np.ravel(counts.sum(axis=1)))
         word_sizes += np.ravel(counts.sum(axis=0))

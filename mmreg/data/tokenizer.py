@@ -1,9 +1,7 @@
 """Turns documents into a documents × words matrix of counts."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +11,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from mmreg.data.analyzer import Analyzer
-from mmreg.data.documents import Tally, as_document, tally
+from mmreg.data.documents import as_document, tally
 from mmreg.data.stop_words import NEGATIONS, STOP_WORDS
+from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies
 from mmreg.data.words import fold
 from mmreg.errors import InputError
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
@@ -67,8 +66,9 @@ class Tokenizer(TransformerMixin, Settings):
     def fit_transform(self, documents: Any, y: Any = None) -> sparse.csr_matrix:
         analyzer = self._analyzer()
         found = tally(documents, analyzer)
-        vocabulary = self._choose_vocabulary(found, analyzer)
-        counts, unknown = self._count(found, vocabulary, analyzer)
+        limits = self.min_df, self.max_df, self.max_words
+        vocabulary = choose_vocabulary(document_frequencies(found), found.counts.shape[0], analyzer, *limits)
+        counts, unknown = count_over(found, vocabulary, analyzer, self.count_once)
         dropped = found.stopped + unknown
         self.vocabulary_ = np.array(vocabulary, dtype=object)
         self.summary_ = TokenizerSummary(
@@ -89,7 +89,7 @@ class Tokenizer(TransformerMixin, Settings):
         """The counts, and how many tokens were skipped for being outside the vocabulary (stop words aside)."""
         check_is_fitted(self)
         analyzer = self._analyzer()
-        counts, unknown = self._count(tally(documents, analyzer), self.vocabulary_, analyzer)
+        counts, unknown = count_over(tally(documents, analyzer), self.vocabulary_, analyzer, self.count_once)
         return counts, unknown.total()
 
     def count_unseen(self, documents: Any) -> int:
@@ -105,7 +105,7 @@ class Tokenizer(TransformerMixin, Settings):
         check_is_fitted(self)
         analyzer = self._analyzer()
         found = tally([as_document(document)], analyzer)
-        return list(found.stopped + self._count(found, self.vocabulary_, analyzer)[1])
+        return list(found.stopped + count_over(found, self.vocabulary_, analyzer, self.count_once)[1])
 
     def with_vocabulary(self, words: Iterable[str]) -> Self:
         """Takes these words as the columns, in this order, in place of fitting."""
@@ -158,63 +158,6 @@ class Tokenizer(TransformerMixin, Settings):
             split=self.split,
         )
 
-    def _choose_vocabulary(self, found: Tally, analyzer: Analyzer) -> list[str]:
-        n_documents = found.counts.shape[0]
-        if n_documents == 0:
-            raise InputError("There are no documents to fit.")
-        min_df = 1 + (n_documents >= 100) + (n_documents >= 1000) if is_auto(self.min_df) else self.min_df
-        fewest = _in_documents("min_df", min_df, n_documents)
-        most = _in_documents("max_df", self.max_df, n_documents)
-        frequencies = np.bincount(found.counts.indices, minlength=len(found.tokens)).tolist()
-        negations = {token: negation for token in found.tokens if (negation := analyzer.negation_of(token))}
-        protected = {token for token in found.tokens if fold(token) in analyzer.keep_words} | {*negations.values()}
-        ranked = sorted(
-            (-frequency, token)
-            for token, frequency in zip(found.tokens, frequencies, strict=True)
-            if fewest <= frequency <= most and token not in protected
-        )
-        if self.max_words is not None:
-            require_whole("max_words", self.max_words, 1)
-            del ranked[max(0, self.max_words - len(protected)) :]
-        chosen = protected | {token for _, token in ranked}
-        # A bare negation whose bound forms were all kept would be a column of zeros.
-        used = {token if token in chosen else negations.get(token) for token in found.tokens}
-        # Negations survive every limit, but they are no vocabulary if the limits took all the other words.
-        only_negations = not ranked and not analyzer.keep_words and len(found.tokens) > len(protected)
-        if (vocabulary := sorted(chosen & used)) and not only_negations:
-            return vocabulary
-        if found.tokens:
-            raise InputError(
-                f"No words are left: none is in at least {fewest:g} and at most {most:g} of the {n_documents:,} "
-                "documents. Lower min_df or raise max_df."
-            )
-        raise InputError(
-            "No words are left: the documents are empty or hold only stop words, numbers and single letters. "
-            "Check that this is the text you meant, or change stop_words, keep_words or split."
-        )
-
-    def _count(
-        self, found: Tally, vocabulary: Iterable[str], analyzer: Analyzer
-    ) -> tuple[sparse.csr_matrix, Counter[str]]:
-        """The counts over the vocabulary, and those of the words that it lacks."""
-        column_of = {word: column for column, word in enumerate(vocabulary)}
-        unknown: Counter[str] = Counter()
-        known, columns = [], []
-        for number, (token, total) in enumerate(zip(found.tokens, found.totals.tolist(), strict=True)):
-            # An unknown "not_good" counts as "not", and never as "good".
-            word = token if token in column_of else analyzer.negation_of(token)
-            if word in column_of:
-                known.append(number)
-                columns.append(column_of[word])
-            elif not analyzer.is_bigram(token):
-                unknown[token] = total
-        shape = len(found.tokens), len(column_of)
-        counts = found.counts @ sparse.csr_matrix((np.ones(len(known), np.int32), (known, columns)), shape=shape)
-        counts.sort_indices()
-        if self.count_once and not is_auto(self.count_once):
-            counts.data[:] = 1
-        return counts, unknown
-
 
 def _word_list(name: str, value: Any) -> list[str]:
     words = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else None
@@ -228,12 +171,3 @@ def _word_set(name: str, value: Any, by_language: dict[str, str] | None = None) 
         require_choice(name, value.lower(), by_language)
         return frozenset(by_language[value.lower()].split())
     return frozenset(() if value is None else map(fold, _word_list(name, value)))
-
-
-def _in_documents(name: str, limit: Any, n_documents: int) -> float:
-    if isinstance(limit, Real) and not isinstance(limit, bool):
-        if isinstance(limit, Integral) and int(limit) >= 0:
-            return int(limit)
-        if 0 <= float(limit) <= 1:
-            return round(float(limit) * n_documents, 6)  # 0.07 × 100 is a hair above 7
-    raise InputError(f"{name} must be a whole number of documents or a share from 0.0 to 1.0, not {limit!r}.")
