@@ -56,7 +56,8 @@ def sum_term(statistic: Sum, axis: Axis, smoothed: bool, noise: Noise) -> tuple[
             if axis.sizes[group] > 0:
                 values[group] = finish(sums[group], np.float64(axis.sizes[group]))
 
-    term = (_linear_term if statistic.linear else _curved_term)(statistic, new_summands(axis, smoothed), noise)
+    build = _linear_term if statistic.linear else _curved_term
+    term = build(statistic, new_summands(axis, smoothed), shared_if_equal(noise, axis.sizes))
     term.log_weight.mmreg_source = statistic.each  # type: ignore[attr-defined]
     return term, evaluate
 
@@ -92,7 +93,7 @@ def _curved_term(statistic: Sum, summands: Summands, noise: Noise) -> Term:
         for group in range(len(sums)):
             state.running[group, _TOTAL], state.running[group, _SIZE] = sums[group], axis.sizes[group] + prior_total
 
-    state = _Sums(summands, shared_if_equal(noise, summands.axis.sizes), np.zeros((len(noise), 2)))
+    state = _Sums(summands, noise, np.zeros((len(summands.axis.sizes), 2)))
     return Term(state=state, log_weight=log_weight, update=update, log_density=log_density, refresh=refresh)
 
 
@@ -114,14 +115,15 @@ def _linear_term(statistic: Sum, summands: Summands, noise: Noise) -> Term:
         axis, prior = state.summands.axis, state.summands.prior
         is_stale, sums, prior_total = retabulate(state.summands), totals(axis.counts, prior), prior.sum()
         for group in range(len(sums)):
-            if is_active(state.noise, group):
+            if axis.sizes[group] > 0 and is_active(state.noise, group):
                 if is_stale:
                     size, scale = axis.sizes[group] + prior_total, math.sqrt(weight_of(state.noise, group))
                     state.intercepts[group] = scale * (finish(0.0, size) - target_of(state.noise, group))
                     state.running[group, _SLOPE] = scale * (finish(size, size) - finish(0.0, size)) / size
                 state.running[group, _MISS] = state.intercepts[group] + state.running[group, _SLOPE] * sums[group]
 
-    state = _Lines(summands, noise, np.zeros((len(noise), 2)), np.zeros(len(noise)), *penalized_range(noise))
+    n_groups = len(summands.axis.sizes)
+    state = _Lines(summands, noise, np.zeros((n_groups, 2)), np.zeros(n_groups), *penalized_range(noise))
     return Term(state=state, log_weight=log_weight, update=update, log_density=_lines_density, refresh=refresh)
 
 
