@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
+from itertools import product
 from typing import NoReturn
 
 import numpy as np
@@ -165,8 +166,8 @@ class Chain:
         return GridSweep(sweep, grid, self.counts, self.terms.values(), self.map)
 
     def _blame_for_nan(self) -> NoReturn:
-        for name, probe in self.probes.items():
-            if not (probe.random_log_weights(100_000) < np.inf).all():
+        for n_moves, (name, probe) in product((1000, 100_000), self.probes.items()):
+            if not (probe.random_log_weights(n_moves) < np.inf).all():
                 source = where_defined(probe.term.log_weight)
                 raise PluginError(f"{name} gave a log-weight that is NaN or infinite ({source}).")
         raise PluginError(f"One of these gave a log-weight that is NaN or infinite: {', '.join(self.terms)}.")
