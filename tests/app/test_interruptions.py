@@ -1,6 +1,7 @@
 import errno
 import os
 import re
+import shutil
 import signal
 import sys
 import time
@@ -70,6 +71,16 @@ def test_resume_follows_moved_data_but_refuses_changes(fit, mmreg, stop_at, revi
     for change in ("model.n_sweeps=99", "model=slda", "regularizer=word"):
         assert "keeps its settings" in mmreg(f"task=resume load=out data.path=moved.csv {change}", status=1).err
     assert len(mmreg("task=resume load=out data.path=moved.csv model.n_sweeps=30").table("documents")) == 200
+
+
+def test_a_checkpoint_of_the_first_format_still_resumes(mmreg):
+    shutil.copytree(Path(__file__).parent / "formats", ".", dirs_exist_ok=True)
+    stored = Checkpoint.read(Path("version_1.npz"))
+    run = mmreg("task=resume load=version_1.npz")
+    trace = load("out/model.npz").trace_
+    assert run.metrics["mse"] == stored.folds[0].metrics["mse"]
+    assert trace["sweep"].tolist() == list(range(1, 31))
+    assert trace["log_joint"][:25].tolist() == stored.snapshot["chain0/trace"][:, 1].tolist()
 
 
 def test_a_checkpoint_imports_nothing_by_itself(fit, mmreg, stop_at):
