@@ -3,8 +3,6 @@
 defaults:
   - override /model: lda
 
-model:
-  n_sweeps: 100
 evaluation:
   folds: 1
 hydra:

@@ -6,9 +6,8 @@ defaults:
 
 model:
   n_components: 50
-  n_sweeps: 100
 evaluation:
-  folds: 5
+  folds: 10
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -61,8 +61,6 @@ class Paper(Settings):
     """A folder that holds the corpora, at any depth."""
     quick: bool = False
     """Few documents, sweeps and folds, to check that everything runs."""
-    trials: bool = False
-    """Let SLDA's defaults pick the response variance by trial runs. Otherwise it is a quarter of the target's."""
     corpora: Sequence[str] = ("books", "dvd", "kitchen", "electronics", "movies")
     experiments: Sequence[str] = ("table1", "table2", "table3", "table4", "figure4", "figure6")
     recipes: Sequence[str] = ("paper", "defaults")

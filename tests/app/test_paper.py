@@ -1,5 +1,4 @@
 import gzip
-import json
 from collections import Counter
 from pathlib import Path
 
@@ -51,16 +50,6 @@ def test_an_experiments_config_gives_the_commands_scores(mmreg):
     folds = pd.concat([pd.read_csv(f"sweep/{job}/folds.csv") for job in (0, 1)]).sort_values("fold", kind="stable")
     for name in ("mse", "ridge_mse", "perplexity", "fitted_perplexity"):
         assert scores[name].tolist() == pytest.approx(folds[name].tolist())
-
-
-def test_the_variance_is_fixed_unless_trials_are_asked_for(mmreg, reviews):
-    def variance(folder, trials):
-        mmreg(f"{QUICK} paper.experiments=table1 paper.recipes=defaults paper.trials={trials}", folder)
-        [kept] = Path(folder, "runs").iterdir()
-        return json.loads(kept.read_text("utf-8"))["model"]["response_variance"]
-
-    assert variance("fixed", False) == pytest.approx(reviews["label"].var(ddof=0) / 4)
-    assert variance("tried", True) == "auto"
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def rerun(request: Request) -> None:
     reviews = _reviews(settings, names)
     # The usual folder is new each time, so a restart wouldn't find the finished runs.
     folder = request.folder if request.folder_was_named else Path("outputs", "paper" + "-quick" * settings.quick)
-    runner = Runner(request.registry, folder / "runs", settings.trials)
+    runner = Runner(request.registry, folder / "runs")
     terminal.heading("The paper's experiments")
     terminal.facts({name: f"{len(each.targets):,} reviews, {each.source}" for name, each in reviews.items()})
 

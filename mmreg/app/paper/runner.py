@@ -23,7 +23,6 @@ from mmreg.errors import MmregWarning
 from mmreg.evaluation import prediction, topics
 from mmreg.evaluation.perplexity import perplexity
 from mmreg.evaluation.splits import document_folds
-from mmreg.models.calibration import VARIANCES
 from mmreg.models.words_and_topics import WordsAndTopics
 from mmreg.plugins.registry import Registry
 
@@ -57,8 +56,8 @@ class Split:
 
 
 class Runner:
-    def __init__(self, registry: Registry, folder: Path, trials: bool) -> None:
-        self._registry, self._folder, self._trials = registry, folder, trials
+    def __init__(self, registry: Registry, folder: Path) -> None:
+        self._registry, self._folder = registry, folder
         self.fitted = self.reused = 0
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -77,9 +76,6 @@ class Runner:
                     row = {"experiment": plan.experiment, "recipe": plan.recipe, "corpus": corpus, "fold": fold}
                     row |= _setting(plan.config)
                     key: Config = {"version": version("mmreg"), "data": data, "fold": fold} | plan.config
-                    if not self._trials and key["model"].get("response_variance") == "auto":
-                        variance = VARIANCES[0] * float(reviews.targets[~split.held_out].var())
-                        key["model"] = key["model"] | {"response_variance": variance}
                     yield row | self._kept_or_scored(key, split, row)
 
     def _kept_or_scored(self, key: Config, split: Split, row: Config) -> dict[str, float]:
