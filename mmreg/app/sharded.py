@@ -13,6 +13,7 @@ from mmreg.app.schemas import SECTIONS
 from mmreg.cluster import ParquetCorpus
 from mmreg.data.corpus import Corpus
 from mmreg.data.readers import CorpusFile
+from mmreg.data.readers.parquet import holds_parquet
 from mmreg.errors import InputError
 from mmreg.evaluation import topics
 from mmreg.settings import Settings
@@ -26,7 +27,7 @@ class _Read(Settings):
 
 def is_sharded(config: Config, cluster: str | None) -> bool:
     path = config["data"]["path"]
-    return bool(cluster and path and Path(path).expanduser().is_dir() and ParquetCorpus(path).files())
+    return bool(cluster and path and (folder := Path(path).expanduser()).is_dir() and holds_parquet(folder))
 
 
 class ShardedStudy:

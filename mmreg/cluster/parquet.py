@@ -1,8 +1,6 @@
 """A corpus in Parquet files, of which each worker reads its own row groups."""
 
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import field
 from os import PathLike
 from pathlib import Path
@@ -10,14 +8,14 @@ from typing import Any, NamedTuple, NoReturn
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from mmreg.data.numerals import MISSING
 from mmreg.data.readers.files import existing
+from mmreg.data.readers.parquet import Shard, opened, shards_of
 from mmreg.data.readers.table import find_column
 from mmreg.errors import InputError
 from mmreg.settings import Settings
 
-_ENDINGS = (".parquet", ".pq")
 _ROWS_AT_ONCE = 4096
 
 
@@ -31,7 +29,9 @@ class Part(NamedTuple):
     n_bytes: int
 
     def documents(self) -> Iterator[Any]:
-        with _opened(self.path) as file:
+        if not self.path.exists():
+            raise InputError(f"There is no file {self.path}. Every worker must find the corpus at the same path.")
+        with opened(self.path) as file:
             for batch in file.iter_batches(_ROWS_AT_ONCE, [self.row_group], [self.column], use_threads=False):
                 yield from batch.column(0).to_pylist()
 
@@ -49,63 +49,59 @@ class ParquetCorpus(Settings):
     def __iter__(self) -> NoReturn:
         raise InputError('A ParquetCorpus needs a cluster, as in fit(corpus, cluster="local"), and serves only to fit.')
 
-    def files(self) -> list[Path]:
-        root = existing(str(self.path), "path").absolute()
-        if root.is_file():
-            return [root]
-        found = [
-            path
-            for path in root.rglob("*")
-            if path.suffix.lower() in _ENDINGS
-            and path.is_file()
-            and not any(name.startswith(("_", ".")) for name in path.relative_to(root).parts)
-        ]
-        return sorted(found, key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(30), str(path)), path))
+    def _shards(self) -> list[Shard]:
+        return shards_of(existing(str(self.path), "path").absolute())
 
     def parts(self) -> list[Part]:
         parts, n_rows = [], 0
-        for path in self.files():
-            with _opened(path) as file:
-                column = _column(path, file, self.text, "text")
-                if not _holds_text(kind := file.schema_arrow.field(column).type):
-                    raise InputError(f"The column {column!r} of {path} must hold texts or token lists, not {kind}.")
+        for shard in self._shards():
+            column = _column(shard.path, shard.stored, self.text, "text")
+            with opened(shard.path) as file:
+                _require_texts(shard.path, file, column)
                 for number in range(file.num_row_groups):
                     about = file.metadata.row_group(number)
                     rows = range(n_rows, n_rows := n_rows + about.num_rows)
-                    parts.append(Part(path, number, column, rows, about.total_byte_size))
-        if n_rows == 0:
-            raise InputError(f"{self.path} holds no Parquet file with documents.")
+                    parts.append(Part(shard.path, number, column, rows, about.total_byte_size))
         return [part for part in parts if part.rows]
 
     def column(self, name: str, setting: str) -> pd.Series:
-        """A whole column, such as the target."""
-        columns = []
-        for path in self.files():
-            with _opened(path) as file:
-                columns.append(file.read([_column(path, file, name, setting)]).column(0).to_pandas())
-        return pd.concat([column for column in columns if len(column)], ignore_index=True)
+        """A whole column, such as the ids."""
+        pieces = []
+        for shard in self._shards():
+            column = _column(shard.path, shard.columns, name, setting)
+            with opened(shard.path) as file:
+                if column in shard.keys:
+                    pieces.append(pd.Series([shard.keys[column]] * file.metadata.num_rows, dtype=object))
+                else:
+                    pieces.append(file.read([column]).column(0).to_pandas())
+        return pd.concat(pieces, ignore_index=True)
+
+    def targets(self) -> pd.Series | None:
+        return None if self.target is None else self.column(self.target, "target").map(_as_target)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    try:
-        with pq.ParquetFile(path) as file:
-            yield file
-    except FileNotFoundError:
-        raise InputError(f"There is no file {path}. Every worker must find the corpus at the same path.") from None
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path} can't be read as Parquet: {error}") from None
+def _as_target(value: Any) -> Any:
+    """As in any other table, padding doesn't count, and "" or "NA" is unlabelled."""
+    if not isinstance(value, str):
+        return value
+    return None if value.strip().casefold() in MISSING else value.strip()
 
 
-def _column(path: Path, file: Any, name: str, setting: str) -> str:
-    names = file.schema_arrow.names
+def _column(path: Path, names: list[str], name: str, setting: str) -> str:
     if (position := find_column(names, name)) is None:
         raise InputError(f"{path} has no column {name!r}. Set {setting} to one of: {', '.join(names)}.")
     return names[position]
 
 
+def _require_texts(path: Path, file: Any, column: str) -> None:
+    """pandas gives a column of nothing but missing values a number's type."""
+    kind = file.schema_arrow.field(column).type
+    if not _holds_text(kind) and file.read([column]).column(0).null_count < file.metadata.num_rows:
+        raise InputError(f"The column {column!r} of {path} must hold texts or token lists, not {kind}.")
+
+
 def _holds_text(kind: Any) -> bool:
-    """Lists and dictionaries have a value type. A column of nothing but missing values has the type null."""
+    """Lists and dictionaries have a value type, which is null if all are empty."""
     if hasattr(kind, "value_type"):
         return _holds_text(kind.value_type)
     return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null())

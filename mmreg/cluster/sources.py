@@ -61,8 +61,8 @@ class OnWorkers:
         if given := [name for name, value in inputs.items() if value is not None]:
             raise InputError(f"A ParquetCorpus takes no {given[0]}. To choose its words, set the tokenizer.")
         self._parts = corpus.parts()
-        if y is None and corpus.target is not None and is_regressor(model):
-            y = corpus.column(corpus.target, "target")
+        if y is None and is_regressor(model):
+            y = corpus.targets()
         self._tokenizer = model.new_tokenizer()
         self.sizes, self._hashes = with_crew(partial(vocabulary.fit, self._tokenizer, self._parts))
         require_room(int(self.sizes["doc"].sum()), 0, 0, 0, 0)

@@ -15,6 +15,18 @@ from mmreg.data.analyzer import Analyzer, Document
 from mmreg.errors import InputError
 
 
+class JoinedTokens(str):
+    """A file's list of tokens. It is shown and searched as a text, but counted as the list."""
+
+    tokens: list[str]
+
+    @classmethod
+    def of(cls, tokens: list[str]) -> "JoinedTokens":
+        joined = cls(" ".join(tokens))
+        joined.tokens = tokens
+        return joined
+
+
 @dataclass(frozen=True)
 class Tally:
     """Every token of a corpus, before a vocabulary is chosen."""
@@ -45,7 +57,7 @@ def tally(documents: Any, analyzer: Analyzer) -> Tally:
 
 def as_document(value: Any, name: str = "The document") -> Document:
     if isinstance(value, str):
-        return value
+        return value.tokens if isinstance(value, JoinedTokens) else value
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     is_list = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)

@@ -7,12 +7,13 @@ from typing import Any
 import pandas as pd
 
 from mmreg.data.corpus import Corpus
+from mmreg.data.readers import parquet
 from mmreg.data.readers.counts import Bags, read_vocabulary, vocabulary_beside
 from mmreg.data.readers.delimited import opens_with_header, read_delimited
 from mmreg.data.readers.files import chunks, existing, numbered_lines, plain_name, suffix
 from mmreg.data.readers.matrices import read_matrix
 from mmreg.data.readers.pairs import SPLITTERS, read_pairs
-from mmreg.data.readers.records import read_jsonl, read_parquet, read_xlsx
+from mmreg.data.readers.records import read_jsonl, read_xlsx
 from mmreg.data.readers.table import Table, find_column, missing_column
 from mmreg.data.readers.texts import read_folder, read_lines, read_mallet
 from mmreg.errors import InputError
@@ -24,7 +25,7 @@ ENDINGS = {
     "csv": (".csv",),
     "tsv": (".tsv", ".tab"),
     "xlsx": (".xlsx", ".xlsm"),
-    "parquet": (".parquet", ".pq"),
+    "parquet": parquet.ENDINGS,
     "jsonl": (".jsonl", ".ndjson", ".json"),
     "uci": (".uci",),
     "mm": (".mm", ".mtx"),
@@ -66,7 +67,7 @@ class CorpusFile(Settings):
         require_choice("decimal", self.decimal, ["auto", ".", ","])
         path = existing(self.path, "path")
         format = self._format_of(path) if self.format == "auto" else self.format
-        if path.is_dir() != (format == "folder"):
+        if path.is_dir() != (format == "folder") and format != "parquet":
             raise InputError(f"format is {format}, but {path} is a {'folder' if path.is_dir() else 'file'}.")
         holds_counts = format in ("uci", "mm", *SPLITTERS)
         if self.vocabulary is not None and (not holds_counts or format == "blitzer"):
@@ -87,7 +88,7 @@ class CorpusFile(Settings):
     def _format_of(self, path: Path) -> str:
         name = plain_name(path).lower()
         if path.is_dir():
-            return "folder"
+            return "parquet" if parquet.holds_parquet(path) else "folder"
         for format, endings in ENDINGS.items():
             if name.endswith(endings):
                 return format
@@ -131,7 +132,7 @@ class CorpusFile(Settings):
         if format == "xlsx":
             return read_xlsx(path, self.sheet, self.text, self.id)
         if format == "parquet":
-            return read_parquet(path)
+            return parquet.read_parquet(path)
         readers = {"jsonl": read_jsonl, "lines": read_lines, "mallet": read_mallet, "folder": read_folder}
         return readers[format](path, self.encoding)
 

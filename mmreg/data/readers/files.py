@@ -28,6 +28,20 @@ def existing(path: str | Path | None, setting: str) -> Path:
     return found
 
 
+def visible_paths(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """All that a folder holds but what is hidden. Unlike rglob, it enters linked folders, though never in a circle."""
+    above = (*above, folder.resolve())
+    for entry in folder.iterdir():
+        if not entry.name.startswith((".", "__MACOSX")):
+            yield entry
+            if entry.is_dir() and entry.resolve() not in above:
+                yield from visible_paths(entry, above)
+
+
+def is_notice(file: Path) -> bool:
+    return any(word in file.name.lower() for word in ("readme", "license", "licence"))
+
+
 def plain_name(path: Path) -> str:
     """The file's name without .gz."""
     return path.name[:-3] if path.suffix.lower() == ".gz" else path.name

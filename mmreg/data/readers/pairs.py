@@ -1,5 +1,6 @@
 """Bags of words with a line of word:count pairs for each document: lda-c, svmlight and Blitzer's reviews."""
 
+import re
 from array import array
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -31,7 +32,7 @@ def _split_svmlight(line: str) -> Line:
 
 
 def _split_blitzer(line: str) -> Line:
-    cells = line.split()
+    cells = re.findall(r"\S+", line, re.ASCII)  # a word may hold a no-break space
     label = cells.pop().removeprefix("#label#:") if cells[-1].startswith("#label#:") else ""
     return label, cells
 

@@ -1,4 +1,4 @@
-"""Tables whose cells have types: JSON Lines, Parquet and xlsx. Every cell becomes text."""
+"""Tables whose cells have types: JSON Lines and xlsx. Every cell becomes text."""
 
 import json
 import math
@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from mmreg.data.documents import JoinedTokens
 from mmreg.data.readers.files import numbered_lines, open_binary
 from mmreg.data.readers.table import (
     TITLE_ROWS,
@@ -31,12 +32,7 @@ def read_jsonl(path: Path, encoding: str) -> Table:
     keys = list(dict.fromkeys(key for record in _json_records(path, encoding) for key in record))
     if len(keys) > MAX_KEYS:
         raise InputError(f"{path} has {len(keys):,} different keys; the limit is {MAX_KEYS:,}. Each key is a column.")
-    return Table(keys, ([_as_text(record.get(key)) for key in keys] for record in _json_records(path, encoding)))
-
-
-def read_parquet(path: Path) -> Table:
-    rows = _parquet_rows(path)
-    return Table(next(rows), rows)
+    return Table(keys, ([as_text(record.get(key)) for key in keys] for record in _json_records(path, encoding)))
 
 
 def read_xlsx(path: Path, sheet: str | None, text: str, id: str | None) -> Table:
@@ -69,38 +65,27 @@ def _json_records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
         yield record
 
 
-def _parquet_rows(path: Path) -> Iterator[list[str]]:
-    """The column names, then the rows."""
-    from pyarrow import ArrowException, parquet
-
-    with open_binary(path) as stream:
-        try:
-            file = parquet.ParquetFile(stream)
-            yield file.schema_arrow.names
-            for batch in file.iter_batches(batch_size=1024):
-                for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-                    yield [_as_text(cell) for cell in row]
-        except ArrowException as error:
-            raise InputError(f"Can't read {path} as Parquet: {error}") from error
-
-
 def _sheets(path: Path) -> dict[str, list[list[str]]]:
     with open_binary(path) as stream:
         try:
             frames = pd.read_excel(stream, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
         except Exception as error:  # A damaged workbook fails anywhere in zipfile, the XML parser or openpyxl.
             raise InputError(f"Can't read {path} as an xlsx workbook: {error}") from error
-    return {name: [[_as_text(cell) for cell in row] for row in frame.to_numpy()] for name, frame in frames.items()}
+    return {name: [[as_text(cell) for cell in row] for row in frame.to_numpy()] for name, frame in frames.items()}
 
 
-def _as_text(cell: Any) -> str:
+def as_text(cell: Any) -> str:
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, list) and all(isinstance(token, str) for token in cell):
-        cell = " ".join(cell)
-    elif isinstance(cell, bool | list | dict):
+        return JoinedTokens.of([_encodable(token) for token in cell])
+    if isinstance(cell, bool | list | dict):
         cell = json.dumps(cell, ensure_ascii=False, default=str)
-    # JSON can hold half an emoji, as in a cut-off post, and no output file could.
-    return str(cell).encode(errors="replace").decode()
+    return _encodable(str(cell))
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half an emoji, as in a cut-off post, and no output file could."""
+    return text.encode(errors="replace").decode()

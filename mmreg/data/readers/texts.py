@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mmreg.data.readers.files import numbered_lines, open_text, suffix
+from mmreg.data.readers.files import is_notice, numbered_lines, open_text, suffix, visible_paths
 from mmreg.data.readers.table import Table
 from mmreg.errors import InputError
 
@@ -43,19 +43,13 @@ def read_folder(path: Path, encoding: str) -> Table:
 
 def _document_files(folder: Path) -> list[Path]:
     """Files named .txt or .md, and those with no extension or a number for one, as in news and mail archives."""
-    # rglob enters no linked folder, but a class is often a link.
-    inside = (file for entry in folder.iterdir() for file in (entry.rglob("*") if entry.is_dir() else [entry]))
-    files = sorted(file.relative_to(folder) for file in inside if file.is_file())
-    files = [file for file in files if not any(part.startswith((".", "__MACOSX")) for part in file.parts)]
+    files = sorted(file.relative_to(folder) for file in visible_paths(folder) if file.is_file())
+    files = [file for file in files if file.name != "_SUCCESS"]  # Spark's mark of a finished table
     texts = [file for file in files if suffix(file).rstrip(".0123456789") in ("", ".txt", ".text", ".md")]
     if any(len(file.parts) > 1 for file in texts):
-        texts = [file for file in texts if len(file.parts) > 1 or not _is_notice(file)]
+        texts = [file for file in texts if len(file.parts) > 1 or not is_notice(file)]
     if not texts:
         raise InputError(
             f"The folder {folder} holds no .txt or .md file. To read a table in it, set path to that file."
         )
     return texts
-
-
-def _is_notice(file: Path) -> bool:
-    return any(word in file.name.lower() for word in ("readme", "license", "licence"))

@@ -1,0 +1,89 @@
+"""A Parquet file, or a folder of them as Spark, Dask and pandas write one, as a table."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from mmreg.data.readers.files import is_notice, open_binary, visible_paths
+from mmreg.data.readers.records import as_text
+from mmreg.data.readers.table import Table
+from mmreg.errors import InputError
+
+ENDINGS = (".parquet", ".parq", ".pq")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Shard(NamedTuple):
+    path: Path
+    stored: list[str]
+    """The names of the file's own columns."""
+    keys: dict[str, str | None]
+    """The columns that its path gives, as year=2024/ does."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.stored, *self.keys]
+
+
+def holds_parquet(folder: Path) -> bool:
+    return any(map(_is_named_parquet, _files(folder)))
+
+
+def shards_of(root: Path) -> list[Shard]:
+    """The files that have rows, with part.2 before part.10. Any other kind of file is refused, so none is missed."""
+    shards = []
+    for path in sorted(_files(root), key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(30), str(path)), path)):
+        with opened(path) as file:
+            stored, n_rows = file.schema_arrow.names, file.metadata.num_rows
+        pairs = [name.split("=", 1) for name in path.relative_to(root).parts[:-1] if "=" in name]
+        keys = {key: None if value == _NO_VALUE else unquote(value) for key, value in pairs if key not in stored}
+        if n_rows:
+            shards.append(Shard(path, stored, keys))
+    if not shards:
+        raise InputError(f"{root} holds no Parquet file with documents.")
+    return shards
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    from pyarrow import ArrowException, parquet
+
+    with open_binary(path) as stream:
+        try:
+            yield parquet.ParquetFile(stream)
+        except ArrowException as error:
+            raise InputError(f"Can't read {path} as Parquet: {error}") from error
+
+
+def read_parquet(root: Path) -> Table:
+    """The columns that all the files have."""
+    shards = shards_of(root)
+    shared = set.intersection(*(set(shard.columns) for shard in shards))
+    names = [name for name in shards[0].columns if name in shared]
+
+    def rows() -> Iterator[list[str]]:
+        for shard in shards:
+            with opened(shard.path) as file:
+                for batch in file.iter_batches(batch_size=1024):
+                    for record in batch.to_pylist():
+                        record |= shard.keys
+                        yield [as_text(record[name]) for name in names]
+
+    return Table(names, rows())
+
+
+def _is_named_parquet(path: Path) -> bool:
+    return any(ending.lower() in ENDINGS for ending in path.suffixes)
+
+
+def _files(root: Path) -> list[Path]:
+    return [root] if root.is_file() else [path for path in visible_paths(root) if _is_data(root, path)]
+
+
+def _is_data(root: Path, path: Path) -> bool:
+    """Writers start the names of their own records with "_", but the column in a folder's name may start so too."""
+    is_record = any(re.fullmatch("_[^=]*", name) for name in path.relative_to(root).parts)
+    return path.is_file() and not is_record and (_is_named_parquet(path) or not is_notice(path))

@@ -1,0 +1,80 @@
+"""Folders as pandas and Spark write them, which one process and a cluster's workers must read alike."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mmreg import Tokenizer
+from mmreg.cluster import ParquetCorpus
+from mmreg.data.readers import CorpusFile
+from mmreg.errors import InputError
+
+FRAME = pd.DataFrame({"text": ["red apple", "green pear", None, None], "label": [1, 2, 4, 5]})
+FIRST, REST = FRAME[:2], FRAME[2:]
+
+
+def both_readings(path):
+    here, there = CorpusFile(path=path).read(), ParquetCorpus(path)
+    documents = [document or "" for part in there.parts() for document in part.documents()]
+    return (here.documents, here.numeric_target().tolist()), (documents, there.targets().astype(float).tolist())
+
+
+def assert_whole(path):
+    expected = FRAME["text"].fillna("").tolist(), FRAME["label"].tolist()
+    assert both_readings(path) == (expected, expected)
+
+
+@pytest.mark.parametrize("name", ["part.10.parquet", "z.parquet.gzip", "z.parq", "z_0", "z_licensed.parquet"])
+def test_no_file_is_missed_for_its_name(tmp_path, name):
+    FIRST.to_parquet(tmp_path / "part.2.parquet")
+    REST.to_parquet(tmp_path / name)
+    assert_whole(tmp_path)
+
+
+def test_writers_records_empty_files_and_a_numeric_column_of_nothing_do_no_harm(tmp_path):
+    FIRST.to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame().to_parquet(tmp_path / "b.parquet")
+    pd.DataFrame({"text": [], "label": []}).to_parquet(tmp_path / "c.parquet")
+    REST.assign(text=np.nan).to_parquet(tmp_path / "d.parquet")
+    for name in ("_SUCCESS", ".a.parquet.crc", "README.md"):
+        (tmp_path / name).touch()
+    assert_whole(tmp_path)
+
+
+def test_linked_folders_are_entered_but_not_in_a_circle(tmp_path):
+    for name, frame in {"corpus": FIRST, "elsewhere": REST}.items():
+        (tmp_path / name).mkdir()
+        frame.to_parquet(tmp_path / name / "a.parquet")
+    (tmp_path / "corpus/more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "corpus")
+    assert_whole(tmp_path / "corpus")
+
+
+def test_a_column_may_be_in_the_paths(tmp_path):
+    FRAME.assign(shop="a/b c").to_parquet(tmp_path, partition_cols=["label", "shop"])
+    assert_whole(tmp_path)
+    assert set(CorpusFile(path=tmp_path).read().columns["shop"]) == {"a/b c"}
+
+
+def test_a_file_of_another_kind_is_refused_by_name(tmp_path):
+    FIRST.to_parquet(tmp_path / "a.parquet")
+    REST.to_csv(tmp_path / "b.csv")
+    for read in (CorpusFile(path=tmp_path).read, ParquetCorpus(tmp_path).parts):
+        with pytest.raises(InputError, match=r"b\.csv as Parquet"):
+            read()
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_blank_targets_are_unlabelled(tmp_path, dtype):
+    FRAME.assign(label=pd.Series(["spam ", "", "NA", "ham"], dtype=dtype)).to_parquet(tmp_path / "a.parquet")
+    assert ParquetCorpus(tmp_path).targets().dropna().to_dict() == {0: "spam", 3: "ham"}
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.jsonl"])
+def test_a_files_token_lists_are_counted_as_they_are(tmp_path, name):
+    frame = pd.DataFrame({"text": [["New York", "2024"], [], ["C++"]]})
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    documents = CorpusFile(path=tmp_path / name).read().take([0, 1, 2]).documents
+    assert documents == ["New York 2024", "", "C++"]
+    assert set(Tokenizer().fit(documents).vocabulary_) == {"New York", "2024", "C++"}
