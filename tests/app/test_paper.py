@@ -67,6 +67,16 @@ def downloads(reviews):
     return "données"
 
 
+def test_the_downloads_may_be_linked_and_littered(downloads, reviews):
+    Path("data/__MACOSX/txt_sentoken").mkdir(parents=True)
+    Path("data/linked").symlink_to(Path(downloads).absolute())
+    Path(downloads, "txt_sentoken/notes.txt").write_text("Unpacked on Monday.")
+    with Path(downloads, "processed_stars/dvd/all_balanced.review").open("a", encoding="utf-8") as stream:
+        stream.write("voilà:1 good:1 #label#:4.0\n")
+    found = find_reviews("data", ["dvd", "movies"])
+    assert (len(found["movies"].targets), len(found["dvd"].targets)) == (len(reviews), len(reviews) + 1)
+
+
 def test_the_makers_downloads_are_found_and_read(mmreg, downloads, reviews):
     found = find_reviews(downloads, ["dvd", "movies"])
     assert dict(zip(found["movies"].documents, found["movies"].targets, strict=True)) == dict(

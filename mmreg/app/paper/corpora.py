@@ -10,7 +10,7 @@ import numpy as np
 from mmreg.data.corpus import Corpus
 from mmreg.data.demo import generate_reviews
 from mmreg.data.readers import CorpusFile
-from mmreg.data.readers.files import existing
+from mmreg.data.readers.files import existing, visible_paths
 from mmreg.errors import InputError
 
 _AMAZON = ("books", "dvd", "kitchen", "electronics")
@@ -35,7 +35,8 @@ class Reviews:
 
 def find_reviews(folder: str, names: Sequence[str]) -> dict[str, Reviews]:
     root = existing(folder, "paper.data")
-    paths = {name: _find(root, name) for name in names}
+    inside = sorted(visible_paths(root)) if root.is_dir() else []
+    paths = {name: _find(root, inside, name) for name in names}
     return {name: _read(path) for name, path in paths.items()}
 
 
@@ -44,9 +45,9 @@ def generated_reviews(size: int) -> Reviews:
     return Reviews("made up by a program", reviews["text"].tolist(), reviews["label"].to_numpy(float))
 
 
-def _find(root: Path, name: str) -> Path:
+def _find(root: Path, inside: list[Path], name: str) -> Path:
     for pattern in _PATTERNS[name]:
-        if found := sorted(root.rglob(pattern)):
+        if found := [path for path in inside if path.match(pattern)]:
             return found[0]
     raise InputError(
         f"{root} has no {name} corpus: nothing in it is named {' or '.join(_PATTERNS[name])}. "
@@ -56,6 +57,8 @@ def _find(root: Path, name: str) -> Path:
 
 def _read(path: Path) -> Reviews:
     corpus = CorpusFile(path=str(path), encoding="latin-1" if path.suffix == ".review" else "utf-8").read()
+    if path.is_dir() and corpus.labels:  # a file beside the classes' folders is no review
+        corpus = corpus.take([label is not None for label in corpus.labels])
     is_polar = corpus.labels is not None and set(corpus.labels) == _POLARITY.keys()
     targets = (
         np.array([_POLARITY[str(label)] for label in corpus.labels or []]) if is_polar else corpus.numeric_target()
