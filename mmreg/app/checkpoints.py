@@ -34,9 +34,12 @@ class Checkpoint:
     """Those that are finished."""
     snapshot: dict[str, np.ndarray] = field(default_factory=dict)
     """Of the fit that comes after them. Empty if it is to start afresh."""
+    cluster: str | None = None
+    """Only for messages: an address in a file is never contacted."""
 
     def write(self, path: Path) -> None:
         header = {"config": self.config, "digest": self.digest, "folds": [fold.metrics for fold in self.folds]}
+        header |= {"cluster": self.cluster} if self.cluster else {}
         parts = {"snapshot": self.snapshot} | {f"fold{n}": fold.columns for n, fold in enumerate(self.folds)}
         arrays = {f"{part}/{name}": array for part, named in parts.items() for name, array in named.items()}
         write_archive(path, "checkpoint", header, arrays)
@@ -49,7 +52,7 @@ class Checkpoint:
             return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
         folds = [Fold(metrics, part(f"fold{n}/")) for n, metrics in enumerate(header["folds"])]
-        return cls(header["config"], header["digest"], folds, part("snapshot/"))
+        return cls(header["config"], header["digest"], folds, part("snapshot/"), header.get("cluster"))
 
 
 class Keeper:
@@ -78,7 +81,8 @@ class Keeper:
         self.checkpoint.snapshot = progress.snapshot() or self.checkpoint.snapshot
         try:
             self.checkpoint.write(self.path)
-            outcome = f"To carry on: python -m mmreg task=resume {shlex.quote(f'load={self.path}')}"
+            where = [f"cluster={self.checkpoint.cluster}"] if self.checkpoint.cluster else []
+            outcome = f"To carry on: python -m mmreg task=resume {shlex.join([f'load={self.path}', *where])}"
         except InputError as error:
             outcome = str(error)
             warnings.warn(outcome, MmregWarning, stacklevel=2)

@@ -44,6 +44,10 @@ def resume(request: Request) -> None:
     config, typed = checkpoint.config, build.settle(request.config, request.registry)
     config["data"] |= {name: typed["data"][name] for name in _FILE_SETTINGS if typed["data"][name] is not None}
     _refuse_changes(request, config, typed)
+    if checkpoint.cluster and not request.command.cluster:
+        raise InputError(f"This run was on a cluster, and resumes only on one. Add cluster={checkpoint.cluster}.")
+    if request.command.cluster and not checkpoint.cluster:
+        raise InputError("This run wasn't on a cluster, so it can't resume on one. Leave cluster out.")
     needed = build.import_paths(config, request.registry)
     if not set(needed) <= set(request.trusted_functions()):
         raise InputError(f"This run needs your own code. {build.how_to_trust(needed)}")
@@ -73,7 +77,7 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
         raise InputError(f"{study.data.name} has changed since the checkpoint, so the run can't be resumed. Fit again.")
     config = config | {"data": _with_absolute_paths(config["data"])}
     files.protect_inputs(request.folder, [config["data"][name] for name in _FILE_SETTINGS])
-    checkpoint = replace(checkpoint, config=config) if checkpoint else Checkpoint(config, study.digest())
+    checkpoint = replace(checkpoint or Checkpoint(config, study.digest()), config=config, cluster=cluster)
     keeper = Keeper(checkpoint, request.folder / files.CHECKPOINT, request.command.checkpoint_seconds)
     name = request.tracking.run_name or _name(config, request.overrides)
     summary.show_start(name, study.title)

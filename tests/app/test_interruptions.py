@@ -73,6 +73,16 @@ def test_resume_follows_moved_data_but_refuses_changes(fit, mmreg, stop_at, revi
     assert len(mmreg("task=resume load=out data.path=moved.csv model.n_sweeps=30").table("documents")) == 200
 
 
+def test_a_run_on_a_cluster_resumes_by_the_printed_command_and_only_on_one(fit, mmreg, stop_at):
+    pytest.importorskip("distributed")
+    stop_at("All the data", "averaging")
+    printed = fit("cluster=local model.partitions=2 evaluation.folds=0", status=130).out
+    assert "Add cluster=local" in " ".join(mmreg("task=resume load=out", None, status=1).err.split())
+    command = " ".join(printed.partition("python -m mmreg")[2].split())
+    assert mmreg(command, None).out
+    assert len(load("out/model.npz").trace_["sweep"]) == 30
+
+
 def test_a_checkpoint_of_the_first_format_still_resumes(mmreg):
     shutil.copytree(Path(__file__).parent / "formats", ".", dirs_exist_ok=True)
     stored = Checkpoint.read(Path("version_1.npz"))
