@@ -19,6 +19,7 @@ from mmreg.app.result import Fold
 from mmreg.app.sharded import ShardedStudy
 from mmreg.app.terminal import ProgressBars
 from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.models.data import fits_at_once
 from mmreg.models.results import Progress
 from mmreg.models.run import partition_count, thread_count
 
@@ -53,18 +54,20 @@ class Fitter:
 
     def _score(self, model: Any, splits: list[Any]) -> None:
         n_threads = thread_count(model)
-        at_once = 1 if self.cluster else min(n_threads, len(splits))
+        to_do = range(len(self.keeper.checkpoint.folds), len(splits))
+        at_once = 1 if self.cluster else max(min(n_threads, len(to_do)), 1)
         if at_once > 1:
             # Each fold keeps the last fit's partitions, so it scores the same sampler.
             model = clone(model).set_params(n_jobs=n_threads // at_once, partitions=partition_count(model))
 
         def score(number: int) -> Fold:
             title = "Held-out check" if len(splits) == 1 else f"Fold {number + 1} of {len(splits)}"
+            fits_at_once.set(at_once if number == to_do[0] else 1)  # the first asks for room for all
             self._fit(trained := clone(model), splits[number], number, title)
             return self.study.score(trained, splits[number])
 
         with self._mapping(at_once) as run:
-            for fold in run(score, range(len(self.keeper.checkpoint.folds), len(splits))):
+            for fold in run(score, to_do):
                 self.keeper.after_fold(fold)
 
     def _fit(self, model: Any, split: Any, number: int, title: str) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,9 @@ import psutil
 from mmreg.engine.counts import MOST_SITES, Grouping
 from mmreg.engine.grid import Grid
 from mmreg.errors import InputError
+
+fits_at_once = ContextVar("fits_at_once", default=1)
+"""How many fits like this thread's are about to start, for `require_room`."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,9 @@ def require_room(n_sites: int, n_groups: int, n_axes: int, n_components: int, n_
     per_chain = n_sites * (4 + 4 * n_axes) + n_groups * (8 * n_components + 48)
     # Besides the chains: each site's groups, and the float64 tables that a fitted model hands out.
     needed = n_chains * per_chain + n_sites * 4 * n_axes + n_groups * n_components * 8
+    needed *= fits_at_once.get()
     if needed > (free := psutil.virtual_memory().available):
         raise InputError(
             f"This job needs about {needed / 2**30:,.1f} GiB of memory, and {free / 2**30:,.1f} GiB is free. "
-            "Lower n_components or n_chains, or use less data."
+            f"Lower {'n_jobs, ' * (fits_at_once.get() > 1)}n_components or n_chains, or use less data."
         )

@@ -1,6 +1,7 @@
 """A linear model on a document's words and its topic proportions (Balasubramanyan and Cohen, 2013, Table 3)."""
 
 import copy
+import threading
 from collections.abc import Sequence
 from dataclasses import field
 from numbers import Real
@@ -22,6 +23,7 @@ _TOPIC_WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
 _INNER_FOLDS = 5
 _ENOUGH_TO_CHOOSE = 3000  # validation documents, after which further inner folds are skipped
 _SVR_TUBE = 0.1
+_liblinear = threading.Lock()  # it has one random generator for the whole process
 
 
 class WordsAndTopics(Supervised):
@@ -143,4 +145,5 @@ def _svr(features: sparse.csr_matrix, y: np.ndarray, cost: float, seed: int) -> 
     from sklearn.svm import LinearSVR
 
     features.indices, features.indptr = sparse.safely_cast_index_arrays(features)
-    return LinearSVR(C=cost, epsilon=_SVR_TUBE, max_iter=100_000, random_state=seed % 2**32).fit(features, y)
+    with _liblinear:
+        return LinearSVR(C=cost, epsilon=_SVR_TUBE, max_iter=100_000, random_state=seed % 2**32).fit(features, y)

@@ -1,10 +1,17 @@
+import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
+import psutil
 import pytest
+from scipy import sparse
 
 from mmreg.app.documents import DocumentStudy
 from mmreg.errors import InputError
+from mmreg.models.words_and_topics import _svr
 
 JOB = "model=slda evaluation.folds=4"
 
@@ -37,3 +44,21 @@ def test_a_failing_fold_stops_the_run_with_its_own_message(fit, monkeypatch, n_j
     threads_before = set(threading.enumerate())
     assert "This fold can't be scored." in fit(f"{JOB} model.n_jobs={n_jobs}", status=1).err
     assert not [each for each in set(threading.enumerate()) - threads_before if "ThreadPool" in each.name]
+
+
+def test_folds_that_run_at_once_need_room_for_all(fit, monkeypatch):
+    def needed(n_jobs):
+        message = " ".join(fit(f"{JOB} model.n_components=60000 model.n_jobs={n_jobs}", status=1).err.split())
+        assert ("Lower n_jobs" in message) == (n_jobs > 1)
+        return float(re.search(r"about ([\d.]+) GiB", message)[1])
+
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2**20))
+    assert needed(4) == pytest.approx(4 * needed(1), abs=0.25)
+
+
+def test_svrs_that_run_at_once_keep_their_own_random_streams():
+    random = np.random.default_rng(0)
+    X, y = sparse.csr_matrix(random.poisson(0.2, (400, 300)).astype(float)), random.normal(size=400)
+    with ThreadPoolExecutor(4) as pool:
+        fitted = list(pool.map(lambda _: _svr(X.copy(), y, 0.05, seed=0).coef_.tobytes(), range(12)))
+    assert len(set(fitted)) == 1
