@@ -59,10 +59,11 @@ def _hold_out(data: Data, labelled: np.ndarray, seed: int) -> np.ndarray:
 
 
 def margin(sorted_errors: np.ndarray, level: float) -> float:
-    """The split-conformal quantile, or the largest error if there are too few for this level."""
+    """The split-conformal quantile, which is infinite if there are too few errors for this level."""
     if not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, such as 0.9, not {level!r}.")
-    return float(sorted_errors[min(math.ceil((len(sorted_errors) + 1) * level), len(sorted_errors)) - 1])
+    rank = math.ceil((len(sorted_errors) + 1) * level)
+    return float(sorted_errors[rank - 1]) if rank <= len(sorted_errors) else math.inf
 
 
 def fit_link(is_second: np.ndarray, positions: np.ndarray) -> np.ndarray:

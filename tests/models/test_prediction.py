@@ -83,6 +83,12 @@ def test_intervals_cover_their_share_of_new_targets(level):
     assert interval_coverage(NEW_Y, *model.predict_interval(NEW, level).T) == pytest.approx(level, abs=3 * error)
 
 
+def test_a_level_that_too_few_errors_support_gives_the_whole_range(slda):
+    n_errors = len(slda.held_out_errors_)
+    assert (slda.predict_interval(NEW, 1 - 0.5 / n_errors) == [Y.min(), Y.max()]).all()
+    assert (slda.predict_interval(NEW, 1 - 2 / n_errors) != [Y.min(), Y.max()]).any()
+
+
 def test_calibration_is_paid_for_only_with_trials_or_on_request(slda):
     assert hasattr(slda, "predict_interval")
     for settings in ({"response_variance": 0.1}, {"calibrate": False}):
