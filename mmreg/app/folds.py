@@ -55,14 +55,14 @@ class Fitter:
     def _score(self, model: Any, splits: list[Any]) -> None:
         n_threads = thread_count(model)
         to_do = range(len(self.keeper.checkpoint.folds), len(splits))
-        at_once = 1 if self.cluster else max(min(n_threads, len(to_do)), 1)
+        at_once = 1 if self.cluster else min(n_threads, len(splits))
         if at_once > 1:
             # Each fold keeps the last fit's partitions, so it scores the same sampler.
             model = clone(model).set_params(n_jobs=n_threads // at_once, partitions=partition_count(model))
 
         def score(number: int) -> Fold:
             title = "Held-out check" if len(splits) == 1 else f"Fold {number + 1} of {len(splits)}"
-            fits_at_once.set(at_once if number == to_do[0] else 1)  # the first asks for room for all
+            fits_at_once.set(min(at_once, len(to_do)) if number == to_do[0] else 1)  # the first asks for room for all
             self._fit(trained := clone(model), splits[number], number, title)
             return self.study.score(trained, splits[number])
 
