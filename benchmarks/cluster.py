@@ -40,11 +40,12 @@ def write_corpus(folder: Path, n_documents: int) -> int:
     target = np.random.default_rng(0).normal(size=n_documents)
     sparse.save_npz(folder / "counts.npz", counts, compressed=False)
     np.save(folder / "target.npy", target)
+    (folder / "corpus").mkdir()
     for number, rows in enumerate(np.array_split(np.arange(n_documents), N_FILES)):
         part = counts[rows]
         ends = np.append(0, part.sum(axis=1).cumsum()).astype(np.int32)
         lists = pa.ListArray.from_arrays(ends, words.take(np.repeat(part.indices, part.data)))
-        pq.write_table(pa.table({"text": lists, "label": target[rows]}), folder / f"part.{number}.parquet")
+        pq.write_table(pa.table({"text": lists, "label": target[rows]}), folder / f"corpus/{number}.parquet")
     return int(counts.sum())
 
 
@@ -79,7 +80,7 @@ def contend(pipe, folder: Path, model: mmreg.LDA, name: str) -> None:
         from mmreg.cluster.crew import local_cluster
 
         with local_cluster(2) as cluster, Client(cluster) as client:
-            model.fit(ParquetCorpus(folder), cluster=client, callback=take_turns)
+            model.fit(ParquetCorpus(folder / "corpus"), cluster=client, callback=take_turns)
             peaks = [peak_mib(), *client.run(peak_mib).values()]
     else:
         X, y = sparse.load_npz(folder / "counts.npz"), np.load(folder / "target.npy")
