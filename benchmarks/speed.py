@@ -226,6 +226,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data_folder", type=Path, help="holds corpora/20newsgroups.jsonl.gz")
     parser.add_argument("cases", nargs="*", help=f"any of: {', '.join(CASES)}, race (default: all)")
+    parser.add_argument(
+        "--corpus", choices=("newsgroups", "generated"), help="in place of a case's own, the race aside"
+    )
     parser.add_argument("--sweeps", type=int, default=60)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--race-topics", type=int, default=1000)
@@ -238,13 +241,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         prepared: dict[str, Corpus] = {}
         for name in options.cases or [*CASES, "race"]:
-            source = CASES[name].corpus if name in CASES else "newsgroups"
+            source = (options.corpus or CASES[name].corpus) if name in CASES else "newsgroups"
             if source not in prepared:
                 prepared[source] = prepare(source, options.data_folder, Path(scratch))
             if name == "race":
                 race(prepared[source], options.race_topics, options.race_seconds, options.plot)
             else:
-                compare(CASES[name], prepared[source], options.sweeps, options.rounds)
+                compare(CASES[name]._replace(corpus=source), prepared[source], options.sweeps, options.rounds)
 
 
 if __name__ == "__main__":
