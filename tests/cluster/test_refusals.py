@@ -71,7 +71,7 @@ def test_bad_corpora(client, folder, tmp_path):
         (ParquetCorpus(folder, target="stars"), "no column 'stars'. Set target"),
         (ParquetCorpus("s3://bucket/corpus"), "must be a local file"),
         (ParquetCorpus(tmp_path / "none"), "holds no Parquet file"),
-        (ParquetCorpus(tmp_path / "torn.parquet"), "as Parquet"),
+        (ParquetCorpus(tmp_path / "torn.parquet"), r"Can't read .*torn\.parquet as Parquet"),
         (ParquetCorpus(tmp_path / "hole.parquet", target=None), "hole.parquet, row group 0: Document 1"),
     ):
         with pytest.raises(mmreg.InputError, match=message):
