@@ -10,7 +10,7 @@ from mmreg.app.columns import column, matching_rows
 from mmreg.app.options import Config, Selection
 from mmreg.data.corpus import Corpus
 from mmreg.data.demo import generate_reviews
-from mmreg.data.numerals import MISSING
+from mmreg.data.numerals import is_missing
 from mmreg.data.readers import CorpusFile, GraphFile
 from mmreg.errors import InputError
 
@@ -43,7 +43,7 @@ def read_target(corpus: Corpus) -> np.ndarray:
     try:
         return corpus.numeric_target()
     except InputError:
-        names = [None if (label or "").casefold() in MISSING else label for label in corpus.labels or []]
+        names = [None if is_missing(label) else label for label in corpus.labels or []]
         distinct = pd.Series(list({*names} - {None}), dtype=object)
         if not names or pd.to_numeric(distinct.str.replace(",", "."), errors="coerce").notna().any():
             raise

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 import pandas as pd
 import pyarrow as pa
 
-from mmreg.data.numerals import MISSING
+from mmreg.data.numerals import is_missing
 from mmreg.data.readers.files import existing
 from mmreg.data.readers.parquet import Shard, opened, shards_of
 from mmreg.data.readers.table import find_column
@@ -84,7 +84,7 @@ def _as_target(value: Any) -> Any:
     """As in any other table, padding doesn't count, and "" or "NA" is unlabelled."""
     if not isinstance(value, str):
         return value
-    return None if value.strip().casefold() in MISSING else value.strip()
+    return None if is_missing(value) else value.strip()
 
 
 def _column(path: Path, names: list[str], name: str, setting: str) -> str:

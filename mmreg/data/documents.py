@@ -1,5 +1,6 @@
 """Checks what users pass as documents, and counts their tokens."""
 
+import sys
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
@@ -23,7 +24,7 @@ class JoinedTokens(str):
     @classmethod
     def of(cls, tokens: list[str]) -> "JoinedTokens":
         joined = cls(" ".join(tokens))
-        joined.tokens = tokens
+        joined.tokens = list(map(sys.intern, tokens))  # a corpus then holds each word once
         return joined
 
 

@@ -15,11 +15,15 @@ NUMBER = {
 }
 
 
+def is_missing(cell: str | None) -> bool:
+    return cell is None or cell.strip().casefold() in MISSING
+
+
 def parse_numbers(
     cells: Sequence[str | None], decimal: str, semicolons: bool, describe: Callable[[int], str]
 ) -> np.ndarray:
     """Floats, NaN for missing. `describe` names the place of the cell at a position, for errors."""
-    written = [cell for cell in dict.fromkeys(cells) if cell is not None and cell.strip().casefold() not in MISSING]
+    written = [cell for cell in dict.fromkeys(cells) if cell is not None and not is_missing(cell)]
 
     def refuse(cell: str, reason: str) -> InputError:
         return InputError(f"{describe(cells.index(cell))}: {cell[:80]!r} {reason}")

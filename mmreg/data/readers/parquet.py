@@ -29,13 +29,14 @@ class Shard(NamedTuple):
 
 
 def holds_parquet(folder: Path) -> bool:
-    return any(map(_is_named_parquet, _files(folder)))
+    return any(_is_named_parquet(path) and _is_data(folder, path) for path in visible_paths(folder))
 
 
 def shards_of(root: Path) -> list[Shard]:
     """The files that have rows, with part.2 before part.10. Any other kind of file is refused, so none is missed."""
     shards = []
-    for path in sorted(_files(root), key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(30), str(path)), path)):
+    files = [root] if root.is_file() else [path for path in visible_paths(root) if _is_data(root, path)]
+    for path in sorted(files, key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(30), str(path)), path)):
         with opened(path) as file:
             stored, n_rows = file.schema_arrow.names, file.metadata.num_rows
         pairs = [name.split("=", 1) for name in path.relative_to(root).parts[:-1] if "=" in name]
@@ -77,10 +78,6 @@ def read_parquet(root: Path) -> Table:
 
 def _is_named_parquet(path: Path) -> bool:
     return any(ending.lower() in ENDINGS for ending in path.suffixes)
-
-
-def _files(root: Path) -> list[Path]:
-    return [root] if root.is_file() else [path for path in visible_paths(root) if _is_data(root, path)]
 
 
 def _is_data(root: Path, path: Path) -> bool:
