@@ -77,7 +77,7 @@ def contend(pipe, folder: Path, model: mmreg.LDA, name: str) -> None:
     if name == "cluster":
         from distributed import Client
 
-        from mmreg.cluster.crew import local_cluster
+        from mmreg.cluster.workers import local_cluster
 
         with local_cluster(2) as cluster, Client(cluster) as client:
             model.fit(ParquetCorpus(folder / "corpus"), cluster=client, callback=take_turns)

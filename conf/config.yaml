@@ -21,6 +21,6 @@ hydra:
   output_subdir: null
   callbacks:
     ledger:
-      _target_: mmreg.app.sweeps.ledger.Ledger
+      _target_: mmreg.app.studies.comparison.MultirunComparison
   help:
     template: $CONFIG

@@ -1,9 +1,11 @@
 """Regularized mixed-membership models on one compiled Gibbs engine."""
 
+from mmreg import aliases  # noqa: F401
+from mmreg.data.inputs import Documents
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.estimator.storage import load
 from mmreg.models import LDA, MMSB, SLDA, SparseMMSB, WordsAndTopics
-from mmreg.models.storage import load
 from mmreg.plugins import Regularizer, hookimpl
 from mmreg.regularizers import Aggregate, Balance, DocEntropy, NodeEntropy, Seeds, Sum, WordEntropy
 
@@ -14,6 +16,7 @@ __all__ = [
     "Aggregate",
     "Balance",
     "DocEntropy",
+    "Documents",
     "InputError",
     "MmregWarning",
     "NodeEntropy",

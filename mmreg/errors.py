@@ -1,5 +1,7 @@
 """What mmreg raises and warns with when the fault is in what it was given."""
 
+import traceback
+
 
 class InputError(ValueError):
     """Data or settings that can't be used. The message names the cause, so it needs no traceback."""
@@ -11,3 +13,16 @@ class PluginError(InputError):
 
 class MmregWarning(UserWarning):
     """A run finished, but its result deserves a second look."""
+
+
+def describe_failure(error: BaseException) -> str:
+    """An exception in one line, with the last place in someone's own code that it passed."""
+    if isinstance(error, SyntaxError):
+        return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})"
+    frames = [
+        (frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in {"importlib", "mmreg", "numpy", "pluggy"}
+    ]
+    where = f" ({frames[-1][0]}, line {frames[-1][1]})" if frames else ""
+    return f"{type(error).__name__}: {error}{where}"

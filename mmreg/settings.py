@@ -1,8 +1,12 @@
 """The base of everything that users configure: each setting is declared once, as an annotated field."""
 
+import ast
+import inspect
 import math
+import textwrap
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, dataclass_transform
 
@@ -19,6 +23,35 @@ class Settings(BaseEstimator):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         dataclass(cls, kw_only=True, eq=False, repr=False)
+        cls.__doc__ = _Help(cls.__doc__ or "")  # type: ignore[assignment]
+
+
+class _Help:
+    """A class's docstring, followed by those of its settings. It reads the source, so it is made on demand."""
+
+    def __init__(self, summary: str) -> None:
+        self._summary = inspect.cleandoc(summary)
+
+    def __get__(self, instance: Any, cls: type) -> str:
+        texts = {name: text for parent in reversed(cls.__mro__) for name, text in _field_docstrings(parent).items()}
+        lines = [
+            f"{each.name}{'' if each.default is MISSING else f' : default {each.default!r}'}\n"
+            + textwrap.indent(textwrap.fill(texts.get(each.name, ""), 100), "    ")
+            for each in fields(cls)
+        ]
+        return "\n".join([self._summary, "", "Parameters", "----------", *lines]) if lines else self._summary
+
+
+def _field_docstrings(cls: type) -> dict[str, str]:
+    try:
+        body = ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0].body if issubclass(cls, Settings) else []  # type: ignore[attr-defined]
+    except (OSError, TypeError, SyntaxError):  # a class typed at a prompt has no source
+        return {}
+    return {
+        ast.unparse(setting.target): " ".join(str(text.value.value).split())
+        for setting, text in pairwise(body)
+        if isinstance(setting, ast.AnnAssign) and isinstance(text, ast.Expr) and isinstance(text.value, ast.Constant)
+    }
 
 
 def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> None:

@@ -22,6 +22,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     "=": operator.eq,
 }
+# Names and values need no quotes, as in `Dept name == Tops or state == OR`, so Python's own parser can't read them.
 _TERM = r"""\s*("[^"]*"|'[^']*'|[^<>=!\s"'][^<>=!]*?)\s*"""
 _CONDITION = re.compile(rf"{_TERM}({'|'.join(_COMPARISONS)}){_TERM}(?:(?<=\s)(and|or)\s(?=.)|$)", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
@@ -41,7 +42,7 @@ def column(corpus: Corpus, name: str, setting: str) -> list[str]:
 
 
 def matching_rows(corpus: Corpus, where: str) -> np.ndarray:
-    """A mask, from comparisons such as `stars <= 2` joined by `and` and `or`. `and` binds tighter."""
+    """A mask of the rows that satisfy comparisons such as `stars <= 2`, joined by `and` (binds tighter) and `or`."""
     chosen, clause, position = np.zeros(len(corpus), bool), np.ones(len(corpus), bool), 0
     while True:
         if not (condition := _CONDITION.match(where, position)):
@@ -59,7 +60,7 @@ def matching_rows(corpus: Corpus, where: str) -> np.ndarray:
 
 
 def _compare(corpus: Corpus, name: str, compare: Callable[[Any, Any], Any], value: str) -> np.ndarray:
-    """A bare number compares as one, and anything else as text. An empty cell is neither below nor above."""
+    """Compare as numbers if `value` is an unquoted number, or else as text. Empty cells fail <, <=, > and >=."""
     cells = column(corpus, name, "data.where")
     if _NUMBER.fullmatch(value):
         try:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmreg.app.document_tables import predictions, share_column
+from mmreg.app.datasets.document_tables import predictions, share_columns
 from mmreg.errors import InputError
-from mmreg.models.storage import load
+from mmreg.estimator.storage import load
 
 
 class _TextModel:
@@ -15,14 +15,16 @@ class _TextModel:
         self._model = load(path)
 
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
-        """From a list of texts, or a table with one column or with one named `text`."""
+        """From a list of texts, or a table with one column or with one named `text` and one for each input."""
         table = pd.DataFrame(np.atleast_1d(model_input) if isinstance(model_input, str) else model_input)
         if table.shape[1] != 1 and "text" not in table:
             raise InputError("Pass a list of texts, or a table with one column or with a column named text.")
         texts, model = table["text" if "text" in table else table.columns[0]].tolist(), self._model
-        proportions = model.transform(texts)
-        shares = {share_column(model.topic_names_[topic]): proportions[:, topic] for topic in model.topic_order_}
-        return pd.DataFrame(predictions(model, texts) | shares, table.index)
+        inputs = {name: table[name].tolist() for name in model.all_inputs() if name in table}
+        documents = model.read_new(texts, **inputs).as_X()
+        return pd.DataFrame(
+            predictions(model, documents) | share_columns(model, model.transform(documents)), table.index
+        )
 
 
 def _load_pyfunc(path: str) -> _TextModel:

@@ -1,13 +1,23 @@
-"""What a task is given."""
+"""What a task is given: the config, the run's folder, and the saved model that `load` names."""
 
+import re
+import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mmreg.app.build import import_paths, section, settle
-from mmreg.app.options import Command, Config, Tracking, as_list
+from mmreg.app import files
+from mmreg.app.config import Command, Config, Tracking, as_list, import_function, import_paths, section, settle
+from mmreg.app.tracking import Tracker
+from mmreg.data.readers.files import existing
 from mmreg.errors import InputError
-from mmreg.plugins.registry import Registry
+from mmreg.estimator.archive import read_archive
+from mmreg.estimator.model import Model
+from mmreg.estimator.registry import Registry
+from mmreg.estimator.storage import load
+
+_MLFLOW_RUN = re.compile(r"(?:runs:/)?([0-9a-f]{32})(?:/.*)?")
 
 
 @dataclass(frozen=True)
@@ -18,7 +28,7 @@ class Request:
     folder_was_named: bool
     overrides: list[str]
     """As typed on the command line."""
-    sweep: str | None
+    multirun: str | None
     """The name of the multirun that this job belongs to."""
     warnings: list[str] = field(default_factory=list)
     """Those raised so far, each once."""
@@ -35,12 +45,68 @@ class Request:
         """The import paths that the command line itself names."""
         return [*as_list(self.command.functions), *import_paths(settle(self.config, self.registry), self.registry)]
 
-    def refuse_fit_settings(self) -> None:
-        """A saved model keeps the settings that it was fitted with."""
+    def require_trusted(self, saved: Config) -> None:
+        """Refuse a config from a file if it would import a function that the command line doesn't name."""
+        if not set(needed := import_paths(saved, self.registry)) <= set(self.trusted_functions()):
+            raise InputError(f"This run needs your own code. {_how_to_trust(needed)}")
+
+    def model_file(self) -> Path:
+        path = existing(self.command.load, "load")
+        return existing(path / files.MODEL, "load") if path.is_dir() else path
+
+    def load_model(self) -> Model:
+        """The model that `load` names: a file, a run's folder or an MLflow run."""
+        place = self.command.load or ""
+        if (run := _MLFLOW_RUN.fullmatch(place)) and not Path(place).exists():
+            with tempfile.TemporaryDirectory() as folder:
+                path = Tracker(self.tracking).download_model(run[1], Path(folder))
+                model = load_trusting(self.trusted_functions(), path)
+        else:
+            model = load_trusting(self.trusted_functions(), self.model_file())
         for override in self.overrides:
             if override.lstrip("+").startswith(("model.", "tokenizer.", "evaluation.")) and ".split=" not in override:
                 raise InputError(f"{override} would do nothing: a saved model keeps its settings. Leave it out.")
+        return model
 
     def note_warning(self, message: Warning | str, *where: Any, **more: Any) -> None:
         if str(message) not in self.warnings:
             self.warnings.append(str(message))
+
+
+def load_trusting(trusted: list[str], path: Path) -> Model:
+    """Load a model with the user's functions that it needs. Only the `trusted` import paths are imported."""
+    given = {_short(name): name for name in trusted}
+    wanted = _functions_in(path)
+    functions = {
+        # A function that was given as an import path goes back in as one.
+        key: given[_short(called)] if called.startswith('"') else import_function(given[_short(called)])
+        for key, called in wanted.items()
+        if _short(called) in given
+    }
+    try:
+        return load(path, functions)
+    except InputError as error:
+        reason, in_python, _ = str(error).partition("Pass it again")
+        if not in_python or not wanted:
+            raise
+        paths = (called.strip('"') if called.startswith('"') else f"MODULE.{called}" for called in wanted.values())
+        raise InputError(reason + _how_to_trust(paths)) from None
+
+
+def _how_to_trust(paths: Iterable[str]) -> str:
+    listed = ",".join(dict.fromkeys(paths))
+    return f"mmreg imports nothing on a file's word alone. If you trust that code, add 'functions=[{listed}]'."
+
+
+def _functions_in(path: Path) -> dict[str, str]:
+    """What each of the user's functions was called, by its key in `load`'s `functions`."""
+    header, _ = read_archive(path, "model")
+    try:
+        parts = [header["model"], *header["regularizers"], *header["tokenizers"].values()]
+        return {f"{part['label']}.{key}": str(called) for part in parts for key, called in part["functions"].items()}
+    except (AttributeError, KeyError, TypeError):
+        return {}  # `load` will say what is wrong with the file
+
+
+def _short(name: str) -> str:
+    return re.split("[.:]", name.strip('"'))[-1]

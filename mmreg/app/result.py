@@ -1,4 +1,4 @@
-"""What a fit found, as plain data that the terminal, the files and the tracker are drawn from."""
+"""What a fit found, as plain data for the terminal, the files, the report and the tracker."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmreg.app.options import Config
+from mmreg.app.config import Config
 from mmreg.data.corpus import Corpus
 from mmreg.data.graph import Graph
+from mmreg.data.inputs import Documents
+from mmreg.estimator.model import Model
 
 
 @dataclass(frozen=True)
@@ -27,17 +29,19 @@ class Result:
     config: Config
     folder: Path
     data: Corpus | Graph
-    model: Any
+    model: Model
     """Fitted on all the data."""
     facts: dict[str, str]
     """What was read, kept and dropped, in words."""
     metrics: dict[str, float]
     """All finite. Held-out ones are means over the folds."""
     tables: dict[str, pd.DataFrame]
-    """By file name without .csv: topics, documents and shares, or roles, nodes and blocks; and folds."""
+    """By file name without .csv: those in `files.TABLES` that apply, and the model's own."""
     warnings: list[str]
+    documents: Documents | None = None
+    """The documents with their other inputs, if there are any."""
 
 
 def finite(metrics: dict[str, Any]) -> dict[str, float]:
-    """A measure that is undefined on this data is left out."""
+    """The metrics as floats, without those that are undefined on this data."""
     return {name: float(value) for name, value in metrics.items() if np.isfinite(value)}

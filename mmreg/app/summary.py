@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 from rich.text import Text
@@ -10,6 +10,7 @@ from rich.text import Text
 from mmreg.app import files
 from mmreg.app.result import Result
 from mmreg.app.terminal import console, facts, heading, number, plain, show_places, show_warnings, table
+from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation.topics import default_names
 
 _MOST_ROWS = 30
@@ -41,7 +42,7 @@ def show_result(result: Result, directions: dict[str, str]) -> None:
     heading("Data")
     facts(result.facts)
     if "topics" in result.tables:
-        show_topics(result.model, result.tables["topics"])
+        show_topics(cast(TopicModel, result.model), result.tables["topics"])
     if "roles" in result.tables:
         _show_roles(result.tables["roles"])
     if "shares" in result.tables:
@@ -49,7 +50,8 @@ def show_result(result: Result, directions: dict[str, str]) -> None:
     if "folds" in result.tables:
         _show_held_out(result)
     _show_fit(result)
-    _show_regularizers(result.model.reached_)
+    if result.model.reached_:
+        _show_regularizers(result.model.reached_)
     show_warnings(result.warnings)
     names = ", ".join(path.name for path in files.written(result))
     show_places({"Folder": shown_path(result.folder), "Files": names} | directions)
@@ -59,22 +61,18 @@ def shown_path(path: Path) -> str:
     return os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path)
 
 
-def show_topics(model: Any, topics: pd.DataFrame) -> None:
+def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
     shown, words = _first_rows("Topics", topics, "topics.csv"), model.top_words(8)
     columns: dict[str, Any] = {"#": shown["topic"], "size": [f"{size:.1%}" for size in shown["size"]]}
     if "coef" in shown:
-        columns["coef"] = [
-            plain(number(value), "green" if value >= model.coef_.mean() else "red") for value in shown["coef"]
-        ]
+        mean = topics["coef"].mean()
+        columns["coef"] = [plain(number(value), "green" if value >= mean else "red") for value in shown["coef"]]
     if "stability" in shown:
         columns["stability"] = [f"{value:.2f}" for value in shown["stability"]]
-    # A default name only repeats some of the top words.
+    # A default name isn't shown, since it only repeats some of the top words.
     defaults = default_names(model.components_, model.topic_sizes_, model.vocabulary_)
     columns["top words"] = [
-        Text.assemble(
-            plain("" if name == defaults[topic] else f"{name}: ", "bold"),
-            plain(" ".join(words[topic])),
-        )
+        Text.assemble(plain("" if name == defaults[topic] else f"{name}: ", "bold"), plain(" ".join(words[topic])))
         for topic, name in zip(shown["topic"], shown["name"], strict=True)
     ]
     table(columns, words=["top words"])
@@ -145,11 +143,9 @@ def _show_fit(result: Result) -> None:
 
 
 def _show_regularizers(reached: dict[str, dict[str, float]]) -> None:
-    if not reached:
-        return
     heading("Regularizers")
     figures = {
         title: [number(report[key]) if key in report else "" for report in reached.values()]
         for key, title in {"mean": "mean reached", "variance": "variance"}.items()
     }
-    table({"": list(reached)} | {title: cells for title, cells in figures.items() if any(cells)}, words=[""])
+    table({"": reached} | figures, words=[""])

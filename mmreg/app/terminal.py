@@ -1,6 +1,8 @@
 """The pieces that the terminal's output is made of. Users' text is never read as markup or as control codes."""
 
+import math
 import re
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -10,7 +12,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from mmreg.models.results import Progress
+from mmreg.errors import InputError
+from mmreg.estimator.chains import Progress
 
 console = Console(markup=False, emoji=False, highlight=False)
 _errors = Console(stderr=True, markup=False, emoji=False, highlight=False)
@@ -23,6 +26,10 @@ def plain(value: Any, style: str = "") -> Text:
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}" if abs(value) >= 1 else f"{value:#.3g}"
+
+
+def number_or_blank(value: float) -> str:
+    return "" if math.isnan(value) else number(value)
 
 
 def heading(title: str, note: str = "") -> None:
@@ -39,7 +46,9 @@ def facts(lines: Mapping[str, str]) -> None:
 
 
 def table(columns: Mapping[str, Iterable[Any]], words: Iterable[str] = ()) -> None:
-    """The columns named in `words` may wrap, and the others are figures."""
+    """Print the columns that aren't blank. Those named in `words` may wrap, and the others align as numbers."""
+    listed = {name: list(cells) for name, cells in columns.items()}
+    columns = {name: cells for name, cells in listed.items() if any(map(str, cells))}
     shown, words = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim"), set(words)
     for name in columns:
         is_words = name in words
@@ -63,6 +72,14 @@ def show_warnings(messages: Iterable[str]) -> None:
 
 def show_error(message: str) -> None:
     _errors.print(Text.assemble(("Error: ", "bold red"), plain(message)), soft_wrap=True)
+
+
+def show_failure(error: Exception) -> None:
+    """A message if the fault is in the input or the system, and a traceback if it is in the code."""
+    if isinstance(error, InputError | OSError):
+        show_error(str(error))
+    else:
+        traceback.print_exception(error)
 
 
 class ProgressBars(progress.Progress):

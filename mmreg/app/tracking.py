@@ -1,4 +1,4 @@
-"""Records runs in MLflow, which is imported only then. A failure to track costs a warning, never the run."""
+"""Records runs in MLflow, which is imported only then. If tracking fails, the run goes on with a warning."""
 
 import json
 import logging
@@ -17,10 +17,10 @@ from urllib.parse import urlsplit
 from filelock import FileLock
 
 from mmreg.app import files
-from mmreg.app.options import Config, Tracking, flatten
+from mmreg.app.config import Config, Tracking, flatten
 from mmreg.app.result import Result
 from mmreg.errors import InputError, MmregWarning
-from mmreg.models.storage import load
+from mmreg.estimator.storage import load
 
 _DEFAULT_URI = "sqlite:///mlflow.db"
 _MOST_POINTS = 1000
@@ -29,7 +29,7 @@ _ENVIRONMENT = {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    # MLflow's own patience with a dead server is four minutes.
+    # By default, MLflow waits four minutes for a dead server.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
 }
@@ -43,12 +43,12 @@ class Tracker:
         self._info: Any = None
 
     @contextmanager
-    def run(self, name: str, config: Config, data: str, digest: str, sweep: str | None) -> Iterator[None]:
+    def run(self, name: str, config: Config, data: str, digest: str, multirun: str | None) -> Iterator[None]:
         """A run that ends as FINISHED, FAILED or KILLED."""
         if self._settings.enabled:
             with self._forgiving("This run isn't tracked"):
                 tags = {"data": data, "data_digest": digest, "mmreg_version": version("mmreg")}
-                self._start(name, config, tags | ({"sweep": sweep} if sweep else {}))
+                self._start(name, config, tags | ({"sweep": multirun} if multirun else {}))
         status = "KILLED"
         try:
             yield
@@ -62,14 +62,17 @@ class Tracker:
                     self._client.set_terminated(self._info.run_id, status)
 
     def log(self, result: Result) -> None:
-        if not self._info:
-            return
-        with self._forgiving("The results aren't all tracked"):
-            self._client.log_batch(self._info.run_id, metrics=_metrics(result))
-            for path in files.written(result):
-                self._client.log_artifact(self._info.run_id, str(path))
-            if getattr(result.model, "tokenizer_", None) is not None:
-                self._log_pyfunc(result.folder / files.MODEL)
+        if self._info:
+            with self._forgiving("The results aren't all tracked"):
+                self._client.log_batch(self._info.run_id, metrics=_metrics(result))
+                self._log_files(files.written(result))
+                if getattr(result.model, "tokenizer_", None) is not None:
+                    self._log_pyfunc(result.folder / files.MODEL)
+
+    def log_comparison(self, paths: list[Path]) -> None:
+        if self._info:
+            with self._forgiving("The comparison isn't all tracked"):
+                self._log_files(paths)
 
     def directions(self) -> dict[str, str]:
         """How to open the run."""
@@ -109,7 +112,7 @@ class Tracker:
             os.environ.setdefault(name, value)
         import mlflow
 
-        # MLflow remembers stores by their URI, so a relative one would outlive a change of folder.
+        # MLflow remembers stores by their URI, so a relative one would be wrong after a change of folder.
         database = self._uri.removeprefix("sqlite:///")
         return mlflow.MlflowClient(self._uri if database == self._uri else f"sqlite:///{Path(database).absolute()}")
 
@@ -126,13 +129,17 @@ class Tracker:
                 raise
             return self._client.get_experiment_by_name(name).experiment_id
 
+    def _log_files(self, paths: list[Path]) -> None:
+        for path in paths:
+            self._client.log_artifact(self._info.run_id, str(path))
+
     def _log_pyfunc(self, model_file: Path) -> None:
         import mlflow.pyfunc
 
         try:
             load(model_file)
         except InputError:
-            return  # it needs the user's own functions, which no file may name
+            return  # the model needs the user's own functions, which MLflow's loader couldn't be given
         with tempfile.TemporaryDirectory() as folder:
             mlflow.pyfunc.save_model(
                 f"{folder}/model",
@@ -186,5 +193,5 @@ def _metrics(result: Result) -> list[Any]:
 
 
 def _key(name: str) -> str:
-    """MLflow refuses most signs, which a column's or a seed list's name may have."""
+    """Replace the characters that MLflow refuses in a key. A column's or a seed list's name may have them."""
     return "".join(character if character.isalnum() or character in "_-./ " else "_" for character in name)[:250]

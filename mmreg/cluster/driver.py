@@ -4,29 +4,26 @@ import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mmreg.cluster import shard
-from mmreg.cluster.crew import Crew
-from mmreg.cluster.parcels import Rows
+from mmreg.cluster.messages import Rows
 from mmreg.cluster.plan import NO_SITES, Orders, Plan, global_state
+from mmreg.cluster.session import Session
 from mmreg.cluster.shard import Shard
+from mmreg.cluster.workers import Workers
 from mmreg.engine.chain import Chain, Phase
-from mmreg.engine.grid import Grid
-from mmreg.engine.parallel import tallies_of
-from mmreg.engine.probes import Probe
+from mmreg.engine.compiled_term import CompiledTerm
+from mmreg.engine.grid import Grid, tallies_of
+from mmreg.engine.samplers import UNDEFINED
 from mmreg.engine.start import first_labels
-from mmreg.engine.streams import derive_key
-from mmreg.engine.sweeps import UNDEFINED, one_run
+from mmreg.engine.streams import derive_key, one_stretch
 from mmreg.engine.terms import Move, Posterior, Term
 from mmreg.errors import InputError
-from mmreg.models import regularizing
-from mmreg.plugins.base import Regularizer
-
-if TYPE_CHECKING:
-    from mmreg.cluster.session import Session
+from mmreg.estimator import regularizing
+from mmreg.estimator.plugin import Regularizer
 
 Result = TypeVar("Result")
 
@@ -34,12 +31,12 @@ Result = TypeVar("Result")
 class DrivenChain(Chain):
     """It has no sites. It keeps their labels as of a checkpoint, and the orders of every sweep since.
 
-    From those, any crew can be brought to where the last one was, so a loss never shows above this class.
+    From those, any workers can be brought to where the last ones were, so a loss never shows above this class.
     """
 
-    def __init__(self, session: "Session", plan: Plan, burn_in: int) -> None:
+    def __init__(self, session: Session, plan: Plan, burn_in: int) -> None:
         self._session, self._plan, self._name = session, plan, uuid.uuid4().hex
-        self._crew: Crew | None = None
+        self._workers: Workers | None = None
         self._checkpoint: np.ndarray | None = None  # None is the random start, which workers can draw again
         self._since: list[Orders] = []
         self._has_tables, self._refreshed = False, set[str]()
@@ -49,11 +46,11 @@ class DrivenChain(Chain):
         super().__init__(posterior, self._fetching(regularizers), seed=plan.seed, burn_in=burn_in)
 
     def _start(self, posterior: Posterior, sampler: str, moves: list[Move], grid: Grid | None) -> list[Phase]:
-        self.probes = {name: _DrivenProbe(name, term, self) for name, term in self.terms.items()}
+        self.compiled = {name: _DrivenTerm(name, term, self) for name, term in self.terms.items()}
         choosers = [type(r).first_labels is not Regularizer.first_labels for r in self._plan.model.regularizers]
         if posterior.start is not None or any(choosers):
             self._checkpoint = _chosen_start(self._plan, self._session.gather_sites())
-        self._with_crew(lambda: None)
+        self._with_workers(lambda: None)
         return [(1, self._sweep)]
 
     def _fetching(self, terms: Mapping[str, Term]) -> dict[str, Term]:
@@ -71,7 +68,7 @@ class DrivenChain(Chain):
 
     def table(self, axis: str) -> np.ndarray:
         if not self._has_tables:
-            for stretches in self._with_crew(lambda: self._ask(Shard.own_rows)):
+            for stretches in self._with_workers(lambda: self._ask(Shard.own_rows)):
                 for name, rows in stretches:
                     rows.unpack(self.counts[name].counts)
             self._has_tables = True
@@ -84,7 +81,7 @@ class DrivenChain(Chain):
         for name in names:
             if name not in self._refreshed:
                 self.table("word")
-                self.probes[name].refresh()
+                self.compiled[name].refresh()
                 self._refreshed.add(name)
 
     def log_joint(self) -> float:
@@ -101,19 +98,19 @@ class DrivenChain(Chain):
     def assign(self, labels: np.ndarray) -> None:
         if labels.shape != (self.counts.n_sites,) or not 0 <= labels.min() <= labels.max() < self.counts.n_components:
             raise InputError(f"Expected {self.counts.n_sites} labels from 0 to {self.counts.n_components - 1}.")
-        self._checkpoint, self._since, self._crew, self._has_tables = labels.astype(np.uint16), [], None, False
-        self._with_crew(lambda: None)
+        self._checkpoint, self._since, self._workers, self._has_tables = labels.astype(np.uint16), [], None, False
+        self._with_workers(lambda: None)
 
     def random_log_weights(self, name: str, n_moves: int) -> np.ndarray:
         orders = self._orders(np.uint64(0))
-        return np.concatenate(self._with_crew(lambda: self._ask(Shard.random_log_weights, orders, name, n_moves)))
+        return np.concatenate(self._with_workers(lambda: self._ask(Shard.random_log_weights, orders, name, n_moves)))
 
     def close(self) -> None:
-        self._session.safely(lambda crew: crew.all(shard.close_shard, self._name))
+        self._session.safely(lambda workers: workers.all(shard.close_shard, self._name))
 
     def _take_checkpoint(self) -> np.ndarray:
         if self._since or self._checkpoint is None:
-            self._checkpoint, self._since = np.concatenate(self._with_crew(lambda: self._ask(Shard.labels))), []
+            self._checkpoint, self._since = np.concatenate(self._with_workers(lambda: self._ask(Shard.labels))), []
         return self._checkpoint
 
     def _orders(self, key: np.uint64) -> Orders:
@@ -127,9 +124,9 @@ class DrivenChain(Chain):
         if len(self._since) >= self._session.cluster.checkpoint_every:
             self._take_checkpoint()
         orders = self._orders(key)
-        n_moved = self._with_crew(lambda: self._run(orders))
+        n_moved = self._with_workers(lambda: self._run(orders))
         if n_moved == UNDEFINED:
-            self._crew = None  # the search for the culprit needs the workers as they were before this sweep
+            self._workers = None  # the search for the culprit needs the workers as they were before this sweep
             return UNDEFINED
         self._since.append(orders)
         self._has_tables = False
@@ -151,22 +148,22 @@ class DrivenChain(Chain):
         return n_moved
 
     def _ask(self, method: Callable[..., Any], *arguments: Any) -> list[Any]:
-        assert self._crew
-        return self._crew.all(shard.ask_shard, self._name, method, *arguments)
+        assert self._workers
+        return self._workers.all(shard.ask_shard, self._name, method, *arguments)
 
-    def _with_crew(self, action: Callable[[], Result]) -> Result:
-        def attempt(crew: Crew) -> Result:
-            if crew is not self._crew:
-                self._catch_up(crew)
+    def _with_workers(self, action: Callable[[], Result]) -> Result:
+        def attempt(workers: Workers) -> Result:
+            if workers is not self._workers:
+                self._catch_up(workers)
             return action()
 
         return self._session.safely(attempt)
 
-    def _catch_up(self, crew: Crew) -> None:
-        self._crew, labels, layout = crew, self._checkpoint, self._session.layout(crew)
-        shares = [None if labels is None else labels[layout.sites(rank)] for rank in range(len(crew))]
+    def _catch_up(self, workers: Workers) -> None:
+        self._workers, labels, layout = workers, self._checkpoint, self._session.layout(workers)
+        shares = [None if labels is None else labels[layout.sites(rank)] for rank in range(len(workers))]
         words, part = np.zeros((2, *self.counts["word"].counts.shape), np.int32)
-        for rows in crew.each(shard.open_shard, [(self._name, self._plan, share) for share in shares]):
+        for rows in workers.each(shard.open_shard, [(self._name, self._plan, share) for share in shares]):
             rows.unpack(part)
             words += part
         if (words.sum(axis=1) != self.counts["word"].sizes).any():
@@ -177,7 +174,7 @@ class DrivenChain(Chain):
             self._run(orders)
 
 
-class _DrivenProbe(Probe):
+class _DrivenTerm(CompiledTerm):
     def __init__(self, name: str, term: Term, chain: DrivenChain) -> None:
         super().__init__(name, term, chain.counts)
         self._chain = chain
@@ -192,5 +189,5 @@ def _chosen_start(plan: Plan, sites: Mapping[str, np.ndarray]) -> np.ndarray:
     posterior, regularizers = plan.build(counts)
     clamps = [term.clamp for term in (*posterior.terms.values(), *regularizers.values()) if term.clamp]
     start = regularizing.with_start(posterior, regularizing.by_label(plan.model.regularizers), plan.seed).start
-    counts.assign(first_labels(counts, one_run(0, counts.n_sites), clamps, start, derive_key(plan.seed)))
+    counts.assign(first_labels(counts, one_stretch(0, counts.n_sites), clamps, start, derive_key(plan.seed)))
     return counts.labels

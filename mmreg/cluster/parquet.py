@@ -25,7 +25,7 @@ class Part(NamedTuple):
     path: Path
     row_group: int
     column: str
-    rows: range  # among all the corpus's
+    rows: range  # their positions in the whole corpus
     n_bytes: int
 
     def documents(self) -> Iterator[Any]:
@@ -49,35 +49,37 @@ class ParquetCorpus(Settings):
     def __iter__(self) -> NoReturn:
         raise InputError('A ParquetCorpus needs a cluster, as in fit(corpus, cluster="local"), and serves only to fit.')
 
-    def _shards(self) -> list[Shard]:
-        return shards_of(existing(str(self.path), "path").absolute())
-
     def parts(self) -> list[Part]:
+        """The row groups that have rows, in order. It lists the folder anew, and `column` then reads the same files."""
         parts, n_rows = [], 0
-        for shard in self._shards():
+        for shard in self._shards(anew=True):
             column = _column(shard.path, shard.stored, self.text, "text")
-            with opened(shard.path) as file:
-                _require_texts(shard.path, file, column)
-                for number in range(file.num_row_groups):
-                    about = file.metadata.row_group(number)
-                    rows = range(n_rows, n_rows := n_rows + about.num_rows)
-                    parts.append(Part(shard.path, number, column, rows, about.total_byte_size))
+            _require_texts(shard, column)
+            for number in range(shard.footer.num_row_groups):
+                group = shard.footer.row_group(number)
+                rows = range(n_rows, n_rows := n_rows + group.num_rows)
+                parts.append(Part(shard.path, number, column, rows, group.total_byte_size))
         return [part for part in parts if part.rows]
 
     def column(self, name: str, setting: str) -> pd.Series:
-        """A whole column, such as the ids."""
+        """A whole column, such as the ids. An error tells the user to change `setting`."""
         pieces = []
         for shard in self._shards():
             column = _column(shard.path, shard.columns, name, setting)
-            with opened(shard.path) as file:
-                if column in shard.keys:
-                    pieces.append(pd.Series([shard.keys[column]] * file.metadata.num_rows, dtype=object))
-                else:
-                    pieces.append(file.read([column]).column(0).to_pandas())
+            if column in shard.keys:
+                pieces.append(pd.Series([shard.keys[column]] * shard.footer.num_rows, dtype=object))
+            else:
+                pieces.append(_read(shard, column).to_pandas())
         return pd.concat(pieces, ignore_index=True)
 
     def targets(self) -> pd.Series | None:
         return None if self.target is None else self.column(self.target, "target").map(_as_target)
+
+    def _shards(self, *, anew: bool = False) -> list[Shard]:
+        root = existing(str(self.path), "path").absolute()
+        if anew or root not in getattr(self, "_listed", ()):
+            self._listed = {root: shards_of(root)}
+        return self._listed[root]
 
 
 def _as_target(value: Any) -> Any:
@@ -93,15 +95,20 @@ def _column(path: Path, names: list[str], name: str, setting: str) -> str:
     return names[position]
 
 
-def _require_texts(path: Path, file: Any, column: str) -> None:
-    """pandas gives a column of nothing but missing values a number's type."""
-    kind = file.schema_arrow.field(column).type
-    if not _holds_text(kind) and file.read([column]).column(0).null_count < file.metadata.num_rows:
-        raise InputError(f"The column {column!r} of {path} must hold texts or token lists, not {kind}.")
+def _read(shard: Shard, column: str) -> pa.ChunkedArray:
+    with opened(shard.path, shard.footer) as file:
+        return file.read([column]).column(0)
+
+
+def _require_texts(shard: Shard, column: str) -> None:
+    """A column of nothing but missing values passes whatever its type, since pandas saves one as numbers."""
+    kind = shard.footer.schema.to_arrow_schema().field(column).type
+    if not _holds_text(kind) and _read(shard, column).null_count < shard.footer.num_rows:
+        raise InputError(f"The column {column!r} of {shard.path} must hold texts or token lists, not {kind}.")
 
 
 def _holds_text(kind: Any) -> bool:
-    """Lists and dictionaries have a value type, which is null if all are empty."""
+    """Whether an Arrow type is a string, or a list or dictionary of strings. Lists that are all empty hold nulls."""
     if hasattr(kind, "value_type"):
         return _holds_text(kind.value_type)
     return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null())

@@ -3,21 +3,58 @@
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from mmreg.cluster.layout import AXES
-from mmreg.cluster.parcels import own_arrays
+from mmreg.cluster.messages import own_arrays
+from mmreg.engine.compiled_term import CompiledTerm
 from mmreg.engine.counts import Counts, Grouping
-from mmreg.engine.grid import Grid
-from mmreg.engine.parallel import misfit
-from mmreg.engine.probes import Probe
+from mmreg.engine.grid import Grid, misfit, slices_of_equal_mass
 from mmreg.engine.terms import Posterior, Term, arrays_in, no_refresh
 from mmreg.errors import InputError
-from mmreg.models import regularizing
-from mmreg.models.base import Model
-from mmreg.models.data import Data
+from mmreg.estimator import regularizing
+from mmreg.estimator.data import Data
+from mmreg.estimator.definition import ModelDefinition
+
+AXES = ("doc", "word")
+
+
+class Layout:
+    """The grid of `across_axes`, worked out from the groups' sizes alone, and which worker holds what of it.
+
+    Document slice i meets word slice (i + r) mod P in round r. A worker keeps a stretch of document slices.
+    """
+
+    def __init__(self, sizes: Mapping[str, np.ndarray], n_partitions: int, n_workers: int) -> None:
+        self.sizes, self.n_partitions, self.n_workers = sizes, n_partitions, n_workers
+        edges = np.arange(n_partitions + 1)
+        self._bounds = {a: np.searchsorted(slices_of_equal_mass(sizes[a], n_partitions), edges).tolist() for a in AXES}
+        self._held = [range(*pair) for pair in pairwise(n * n_partitions // n_workers for n in range(n_workers + 1))]
+
+    def held_by(self, rank: int) -> range:
+        return self._held[rank]
+
+    def holder_of(self, doc_slice: int) -> int:
+        return next(rank for rank, held in enumerate(self._held) if doc_slice % self.n_partitions in held)
+
+    def docs(self, rank: int) -> slice:
+        return slice(self._bounds["doc"][self._held[rank].start], self._bounds["doc"][self._held[rank].stop])
+
+    def words(self, word_slice: int) -> slice:
+        return slice(*self._bounds["word"][word_slice : word_slice + 2])
+
+    def sites(self, rank: int) -> slice:
+        """Where a worker's sites stand among all. Cells are ordered by document slice first, so it is one stretch."""
+        docs, sizes = self.docs(rank), self.sizes["doc"]
+        return slice(int(sizes[: docs.start].sum()), int(sizes[: docs.stop].sum()))
+
+    def cells(self, docs: np.ndarray, words: np.ndarray) -> np.ndarray:
+        """Each site's cell."""
+        of_doc, of_word = (slices_of_equal_mass(self.sizes[axis], self.n_partitions) for axis in AXES)
+        return of_doc[docs] * np.uint16(self.n_partitions) + of_word[words]
+
 
 NO_SITES = dict.fromkeys(AXES, np.zeros(0, np.uint32))
 
@@ -43,14 +80,14 @@ def global_state(terms: Mapping[str, Term], counts: Counts) -> dict[str, list[np
 class Plan:
     """One chain, short of its sites."""
 
-    model: Model
+    model: ModelDefinition
     data: Data
     sizes: Mapping[str, np.ndarray]
     seed: int
 
     def counts(self, sites: Mapping[str, np.ndarray]) -> Counts:
         groupings = {axis: Grouping(sites[axis], names) for axis, (_, names) in self.data.groupings.items()}
-        return Counts(groupings, int(self.model.n_components), self.sizes)
+        return replace(self.data, groupings=groupings).counts(self.model.n_components, self.sizes)
 
     def build(self, counts: Counts) -> tuple[Posterior, dict[str, Term]]:
         """The model's posterior, and the regularizers' terms."""
@@ -64,8 +101,8 @@ class Plan:
         """On the driver, before anything is compiled."""
         if reason := misfit(Grid(AXES, []), posterior.counts, terms):
             raise refusal(reason)
-        if posterior.moves or posterior.runs:
-            raise refusal(f"{self.model.name} has moves or runs of its own, which could span workers")
+        if posterior.moves or posterior.stretches:
+            raise refusal(f"{self.model.name} has moves or random streams of its own, which could span workers")
         longer = copy.copy(posterior.counts)
         longer.n_sites += 1
         self._require_same_shapes(terms, longer)
@@ -77,9 +114,12 @@ class Plan:
         bare.axes = {name: axis._replace(groups=axis.groups[:0]) for name, axis in counts.axes.items()}
         for name, twin in self._require_same_shapes(terms, bare).items():
             found = []
-            for probe, held in ((Probe(name, terms[name], counts), counts), (Probe(name, twin, bare), bare)):
-                probe.refresh()
-                found.append([np.array(probe.log_density()), *own_arrays(probe.term, held)])
+            for compiled, held in (
+                (CompiledTerm(name, terms[name], counts), counts),
+                (CompiledTerm(name, twin, bare), bare),
+            ):
+                compiled.refresh()
+                found.append([np.array(compiled.log_density()), *own_arrays(compiled.term, held)])
             if any(one.tobytes() != other.tobytes() for one, other in zip(*found, strict=True)):
                 raise refusal(f"{name} goes through the sites themselves outside log_weight and update")
 

@@ -9,19 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmreg.cluster.crew import Member
-from mmreg.cluster.layout import AXES, Layout
-from mmreg.cluster.parcels import Ledger, Patch, Rows, overwrite, own_arrays
-from mmreg.cluster.plan import Orders, Plan, global_state
+from mmreg.cluster.messages import ChangeTracker, Patch, Rows, overwrite, own_arrays
+from mmreg.cluster.plan import AXES, Layout, Orders, Plan, global_state
+from mmreg.cluster.workers import Worker
 from mmreg.engine.chain import Chain, Phase
+from mmreg.engine.compiled_term import CompiledTerm
 from mmreg.engine.counts import add_labels
-from mmreg.engine.grid import Grid, arrange, crossed_rounds
+from mmreg.engine.grid import CellSweep, Grid, arrange, crossed_rounds, tallies_of
 from mmreg.engine.kernels import compile_kernel
-from mmreg.engine.parallel import Slot, tallies_of
-from mmreg.engine.probes import Probe
 from mmreg.engine.start import first_labels
-from mmreg.engine.streams import derive_key
-from mmreg.engine.sweeps import one_run
+from mmreg.engine.streams import derive_key, one_stretch
 from mmreg.engine.terms import Move, Posterior
 from mmreg.errors import InputError, PluginError
 
@@ -40,25 +37,25 @@ class Holding(NamedTuple):
 class Shard(Chain):
     """Its tables have every group's row. Those of other workers' documents are never written, so take no memory."""
 
-    def __init__(self, member: Member, name: Hashable, plan: Plan, labels: np.ndarray | None) -> None:
-        self._name, self._rank, self._inbox, self._send = name, member.rank, member.inbox, member.send
-        self._layout, sites, self._grid = member.kept["holding"]
+    def __init__(self, worker: Worker, name: Hashable, plan: Plan, labels: np.ndarray | None) -> None:
+        self._name, self._rank, self._inbox, self._send = name, worker.rank, worker.inbox, worker.send
+        self._layout, sites, self._grid = worker.kept["holding"]
         self._offset = self._layout.sites(self._rank).start
         self._plan, self._given = plan, labels
         super().__init__(*plan.build(plan.counts(sites)), seed=plan.seed, burn_in=0, sampler=plan.model.sampler)
 
     def _start(self, posterior: Posterior, sampler: str, moves: list[Move], grid: Grid | None) -> list[Phase]:
-        counts, terms, runs = self.counts, self.terms.values(), one_run(0, len(self.counts.labels))
+        counts, terms, runs = self.counts, self.terms.values(), one_stretch(0, len(self.counts.labels))
         if self._given is None:
             self._given = first_labels(counts, runs, self._clamps, None, derive_key(self._seed), self._offset)
         counts.labels[:], self._given = self._given, None
         for axis in counts.axes.values():
             compile_kernel(add_labels, axis, counts.labels)()
         word_state = [array for term in terms if term.local_to == "word" for array in own_arrays(term, counts)]
-        self._ledger = Ledger(word_state)
+        self._changes = ChangeTracker(word_state)
         self._plan.require_no_use_of_sites(self.terms, counts)
         [(_, sweep)] = self._compile(posterior, runs, sampler, moves)
-        self._slot, self._tallies = Slot(sweep, counts, terms), tallies_of(counts, terms)
+        self._cell_sweep, self._tallies = CellSweep(sweep, counts, terms), tallies_of(counts, terms)
         self._global = [array for arrays in global_state(self.terms, counts).values() for array in arrays]
         return []
 
@@ -72,13 +69,13 @@ class Shard(Chain):
     def begin(self, orders: Orders) -> None:
         self._key = orders.key
         self._open_inbox(0)
-        self._ledger.undo()
+        self._changes.undo()
         overwrite([*self._adjustable().values(), *self._global, *self._tallies], [*orders.settings, *orders.tallies])
-        for probe in self.probes.values():
-            if probe.term.local_to in AXES:
-                probe.refresh()
+        for compiled in self.compiled.values():
+            if compiled.term.local_to in AXES:
+                compiled.refresh()
         overwrite(self._tallies, orders.tallies)
-        self._ledger.open()
+        self._changes.open()
 
     def run_round(self, number: int, tallies: list[np.ndarray], orders: Orders | None) -> list[Outcome]:
         if orders:
@@ -88,7 +85,7 @@ class Shard(Chain):
         outcomes, deliveries = [], []
         for doc_slice in self._layout.held_by(self._rank):
             first, end = self._grid.rounds[number][doc_slice]
-            outcomes.append(self._slot.run(one_run(first, end, key=self._offset + first), self._key))
+            outcomes.append(self._cell_sweep.run(one_stretch(first, end, key=self._offset + first), self._key))
             deliveries += self._pass_on(doc_slice, number)
         for delivery in deliveries:
             delivery.result()
@@ -100,17 +97,17 @@ class Shard(Chain):
         word_slice, following = (doc_slice + number) % layout.n_partitions, (number + 1) % layout.n_partitions
         ranks = ({layout.holder_of(doc_slice - 1)} if following else set(range(layout.n_workers))) - {self._rank}
         if following and layout.n_workers > 1:
-            self._ledger.charge(word_slice)
-            patch = self._ledger.patch(word_slice) if ranks else None
-        parcel = (word_slice, Rows.pack(self.table("word"), layout.words(word_slice)), patch) if ranks else None
-        return [self._send(rank, (self._name, following), parcel) for rank in ranks]
+            self._changes.charge(word_slice)
+            patch = self._changes.patch(word_slice) if ranks else None
+        message = (word_slice, Rows.pack(self.table("word"), layout.words(word_slice)), patch) if ranks else None
+        return [self._send(rank, (self._name, following), message) for rank in ranks]
 
     def _open_inbox(self, number: int) -> None:
-        parcels: list[tuple[int, Rows, Patch | None]] = self._inbox.pop((self._name, number), [])
-        for word_slice, rows, patch in parcels:
+        messages: list[tuple[int, Rows, Patch | None]] = self._inbox.pop((self._name, number), [])
+        for word_slice, rows, patch in messages:
             self.take_words(rows)
             if patch:
-                self._ledger.apply(word_slice, patch)
+                self._changes.apply(word_slice, patch)
 
     def own_rows(self) -> list[tuple[str, Rows]]:
         """After a sweep: its documents, and the word slices of its last round."""
@@ -123,10 +120,10 @@ class Shard(Chain):
         self.begin(orders)
         held = copy.copy(self.counts)
         held.n_sites = len(held.labels)
-        return Probe(term, self.terms[term], held).random_log_weights(-(-n_moves // self._layout.n_workers))
+        return CompiledTerm(term, self.terms[term], held).random_log_weights(-(-n_moves // self._layout.n_workers))
 
 
-def try_loading(member: Member, pickled_model: bytes) -> None:
+def try_loading(worker: Worker, pickled_model: bytes) -> None:
     """A message that a worker can't unpickle would only look like a lost worker."""
     try:
         pickle.loads(pickled_model)
@@ -134,30 +131,30 @@ def try_loading(member: Member, pickled_model: bytes) -> None:
         raise PluginError(f"A worker can't load the model: {error}. Install each plugin on every worker.") from None
 
 
-def hold_sites(member: Member, layout: Layout, read: Callable[[Member], Mapping[str, np.ndarray]]) -> None:
-    sites, expected = read(member), layout.sites(member.rank)
+def hold_sites(worker: Worker, layout: Layout, read: Callable[[Worker], Mapping[str, np.ndarray]]) -> None:
+    sites, expected = read(worker), layout.sites(worker.rank)
     if len(sites["doc"]) != expected.stop - expected.start:
         raise InputError("The corpus has changed since the fit began.")
     order, grid = arrange(layout.cells(sites["doc"], sites["word"]), crossed_rounds(layout.n_partitions), AXES)
-    member.kept["holding"] = Holding(layout, {axis: groups[order] for axis, groups in sites.items()}, grid)
+    worker.kept["holding"] = Holding(layout, {axis: groups[order] for axis, groups in sites.items()}, grid)
 
 
-def held_sites(member: Member) -> Mapping[str, np.ndarray]:
-    return member.kept["holding"].sites
+def held_sites(worker: Worker) -> Mapping[str, np.ndarray]:
+    return worker.kept["holding"].sites
 
 
-def open_shard(member: Member, name: Hashable, plan: Plan, labels: np.ndarray | None) -> Rows:
-    close_shard(member, name)
+def open_shard(worker: Worker, name: Hashable, plan: Plan, labels: np.ndarray | None) -> Rows:
+    close_shard(worker, name)
     with warnings.catch_warnings(action="ignore"):  # the driver has given the same ones
-        member.kept[name] = Shard(member, name, plan, labels)
-    return member.kept[name].own_words()
+        worker.kept[name] = Shard(worker, name, plan, labels)
+    return worker.kept[name].own_words()
 
 
-def ask_shard(member: Member, name: Hashable, method: Callable[..., Any], *arguments: Any) -> Any:
-    return method(member.kept[name], *arguments)
+def ask_shard(worker: Worker, name: Hashable, method: Callable[..., Any], *arguments: Any) -> Any:
+    return method(worker.kept[name], *arguments)
 
 
-def close_shard(member: Member, name: Hashable) -> None:
-    member.kept.pop(name, None)
-    for number in range(member.kept["holding"].layout.n_partitions):
-        member.inbox.pop((name, number), None)
+def close_shard(worker: Worker, name: Hashable) -> None:
+    worker.kept.pop(name, None)
+    for number in range(worker.kept["holding"].layout.n_partitions):
+        worker.inbox.pop((name, number), None)

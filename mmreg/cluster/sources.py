@@ -1,6 +1,7 @@
 """Where the workers' sites come from: the driver's memory, or files that they read themselves."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -10,34 +11,34 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import is_regressor
 
-from mmreg.cluster import vocabulary
-from mmreg.cluster.crew import Crew, Member
-from mmreg.cluster.layout import AXES
 from mmreg.cluster.parquet import ParquetCorpus, Part
-from mmreg.cluster.plan import refusal
-from mmreg.data.tokenizer import Tokenizer
+from mmreg.cluster.plan import AXES, refusal
+from mmreg.cluster.workers import Worker, Workers
+from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
+from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies, tally
 from mmreg.errors import InputError
-from mmreg.models.calibration import originals_of
-from mmreg.models.data import Data, require_room
-from mmreg.models.partitions import group_sizes
-from mmreg.models.slda import SLDA
-from mmreg.models.tokens import token_groupings
-from mmreg.models.topic_model import TopicModel
+from mmreg.estimator.chains import Runner
+from mmreg.estimator.data import Data, group_sizes, memory_needed
+from mmreg.estimator.tokens import token_groupings
+from mmreg.estimator.topic_model import TopicModel
+from mmreg.evaluation.arrays import row_keys
 
 Sites = Mapping[str, np.ndarray]
-Reader = Callable[[Member], Sites]
-"""Runs on a worker, and gives each of its sites' document and word."""
+Reader = Callable[[Worker], Sites]
+"""Stretches on a worker, and gives each of its sites' document and word."""
 
 
 class InMemory:
     def __init__(self, data: Data) -> None:
+        if len(data.kinds) > 1:
+            raise refusal("a grid takes only one kind of site")
         if others := sorted(data.groupings.keys() - set(AXES)):
             raise refusal(f"the grouping {others[0]} cuts across the grid")
         self.data, self.digest = data, data.digest
         self.sizes = {axis: group_sizes(grouping) for axis, grouping in data.groupings.items()}
 
     def originals(self) -> np.ndarray:
-        return originals_of(self.data)
+        return Runner().originals(self.data)
 
     def reader(self, docs: slice) -> Reader:
         of_site = self.data.groupings["doc"].groups
@@ -54,21 +55,21 @@ class OnWorkers:
         model: TopicModel,
         y: Any,
         inputs: Mapping[str, Any],
-        with_crew: Callable[[Callable[[Crew], Any]], Any],
+        with_workers: Callable[[Callable[[Workers], Any]], Any],
     ) -> None:
-        if type(model).prepare not in (TopicModel.prepare, SLDA.prepare):
+        if (type(model).prepare, type(model).add_sites) != (TopicModel.prepare, TopicModel.add_sites):
             raise InputError(f"{model.name} prepares its documents in its own way, so pass them in memory.")
-        if given := [name for name, value in inputs.items() if value is not None]:
-            raise InputError(f"A ParquetCorpus takes no {given[0]}. To choose its words, set the tokenizer.")
+        if inputs.get("vocabulary") is not None:
+            raise InputError("A ParquetCorpus takes no vocabulary. To choose its words, set the tokenizer.")
         self._parts = corpus.parts()
         if y is None and is_regressor(model):
             y = corpus.targets()
         self._tokenizer = model.new_tokenizer()
-        self.sizes, self._hashes = with_crew(partial(vocabulary.fit, self._tokenizer, self._parts))
-        require_room(int(self.sizes["doc"].sum()), 0, 0, 0, 0)
+        self.sizes, self._hashes = with_workers(partial(_fit_tokenizer, self._tokenizer, self._parts))
+        memory_needed(int(self.sizes["doc"].sum()), 0, 0, 0, 0)  # refuses more tokens than the engine can count
         # A matrix of the right shape stands in for the documents, so that the model reads y and the words as ever.
         stand_in = sparse.csr_array(([1], ([0], [0])), shape=tuple(len(self.sizes[axis]) for axis in AXES))
-        self.data = model.prepare(stand_in, y, vocabulary=self._tokenizer.vocabulary_)
+        self.data = model.read(stand_in, y, {**inputs, "vocabulary": self._tokenizer.vocabulary_})
         model.tokenizer_ = self._tokenizer
 
     def digest(self) -> str:
@@ -85,13 +86,13 @@ class OnWorkers:
 Source = InMemory | OnWorkers
 
 
-def _as_sent(sites: Sites, member: Member) -> Sites:
+def _as_sent(sites: Sites, worker: Worker) -> Sites:
     return sites
 
 
-def _from_parts(tokenizer: Tokenizer, parts: list[Part], docs: slice, member: Member) -> Sites:
+def _from_parts(tokenizer: Tokenizer, parts: list[Part], docs: slice, worker: Worker) -> Sites:
     """A part that another worker counted, as those at the edges of a stretch can be, is read again."""
-    counted = member.kept.pop("counted", {})
+    counted = worker.kept.pop("counted", {})
     pieces: dict[str, list[np.ndarray]] = {axis: [np.zeros(0, np.uint32)] for axis in AXES}
     for part in parts:
         counts = counted.pop(part) if part in counted else tokenizer.transform(part.documents())
@@ -100,3 +101,65 @@ def _from_parts(tokenizer: Tokenizer, parts: list[Part], docs: slice, member: Me
         pieces["doc"].append(sites["doc"].groups + np.uint32(first))
         pieces["word"].append(sites["word"].groups)
     return {axis: np.concatenate(pieces.pop(axis)) for axis in AXES}
+
+
+def _fit_tokenizer(
+    tokenizer: Tokenizer, parts: list[Part], workers: Workers
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """(the sizes of the documents and the words, a hash of each document). The workers keep the counts."""
+    analyzer, n_documents = tokenizer.analyzer(), parts[-1].rows.stop
+    n_bytes = np.array([part.n_bytes for part in parts])
+    ranks = (n_bytes.cumsum() - n_bytes / 2) * len(workers) // (n_bytes.sum() + 1)
+    shares = [[part for part, to in zip(parts, ranks, strict=True) if to == rank] for rank in range(len(workers))]
+    frequencies: Counter[str] = Counter()
+    dropped: Counter[str] = Counter()
+    for in_documents, stopped in workers.each(_tally_parts, [(tokenizer, share) for share in shares]):
+        frequencies.update(in_documents)
+        dropped.update(stopped)
+    limits = tokenizer.min_df, tokenizer.max_df, tokenizer.max_words
+    tokenizer.with_vocabulary(choose_vocabulary(frequencies, n_documents, analyzer, *limits))
+
+    doc_sizes, word_sizes, hashes, unknown = zip(*workers.all(_count_parts, tokenizer), strict=True)
+    sizes = {"doc": np.concatenate(doc_sizes), "word": np.sum(word_sizes, axis=0)}
+    for words in unknown:
+        dropped.update(words)
+    tokenizer.summary_ = TokenizerSummary(
+        documents=n_documents,
+        empty_documents=int((sizes["doc"] == 0).sum()),
+        words_kept=len(sizes["word"]),
+        words_dropped=len(dropped),
+        tokens_kept=int(sizes["doc"].sum()),
+        tokens_dropped=dropped.total(),
+        commonest_dropped=tuple(dropped.most_common(20)),
+    )
+    return sizes, np.concatenate(hashes)
+
+
+def _tally_parts(worker: Worker, tokenizer: Tokenizer, parts: list[Part]) -> tuple[Counter[str], Counter[str]]:
+    """(how many documents have each token, the stop words' totals)."""
+    frequencies: Counter[str] = Counter()
+    stopped: Counter[str] = Counter()
+    worker.kept["tallied"] = tallied = {}
+    for part in parts:
+        try:
+            found = tallied[part] = tally(part.documents(), tokenizer.analyzer())
+        except InputError as error:
+            raise InputError(f"{part.path.name}, row group {part.row_group}: {error}") from None
+        frequencies.update(document_frequencies(found))
+        stopped.update(found.stopped)
+    return frequencies, stopped
+
+
+def _count_parts(worker: Worker, tokenizer: Tokenizer) -> tuple[np.ndarray, np.ndarray, np.ndarray, Counter[str]]:
+    tallied, analyzer = worker.kept.pop("tallied"), tokenizer.analyzer()
+    worker.kept["counted"] = counted = {}
+    doc_sizes, word_sizes, hashes = [np.zeros(0, np.int64)], np.zeros(len(tokenizer.vocabulary_), np.int64), bytearray()
+    unknown: Counter[str] = Counter()
+    for part in list(tallied):
+        counts, lacking = count_over(tallied.pop(part), tokenizer.vocabulary_, analyzer, tokenizer.count_once)
+        counted[part] = counts
+        doc_sizes.append(np.ravel(counts.sum(axis=1)))
+        word_sizes += np.ravel(counts.sum(axis=0))
+        hashes += b"".join(hashlib.blake2b(key, digest_size=8).digest() for key in row_keys(counts))
+        unknown.update(lacking)
+    return np.concatenate(doc_sizes), word_sizes, np.frombuffer(hashes, np.uint64), unknown

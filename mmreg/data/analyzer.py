@@ -1,4 +1,4 @@
-"""From one document to its tokens: stop words go, negations bind, neighbours pair up."""
+"""Turns a document into tokens: drops stop words, joins a negation to the next word, and forms bigrams."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -14,13 +14,13 @@ _CONTENT, _STOP, _NEGATION, _PUNCTUATION = range(4)
 _Piece = tuple[int, str]
 
 # These two sets are part of how saved models read text, so unlike the stop lists they must not be edited.
-# A negation stops at these: "not for me but great", "not only cheap".
+# A negation isn't joined to a word beyond one of these: "not for me but great", "not only cheap".
 _NEW_CLAUSE = frozenset(
     """although and because but however if just only since though unless until when which while
     aber nur sondern und weil et mais parce seulement pero porque sino solo y ma perché mas só
     alleen maar omdat а но потому только""".split()  # noqa: SIM905
 )
-# It reaches past these even when they aren't stop words: "not a very good", "not particularly good".
+# A negation skips these, even if they aren't stop words: "not a very good", "not particularly good".
 _MODIFIERS = frozenset(
     """a all an any as at be been completely entirely especially even exactly longer nearly necessarily overly
     particularly quite really so super terribly that the too totally very""".split()  # noqa: SIM905

@@ -26,7 +26,7 @@ class Corpus:
     name: str = "corpus"
     target_name: str = "label"
     decimal: str = "auto"
-    semicolons: bool = False  # Such files often come from places where 1.234 is a thousand and more.
+    semicolons: bool = False  # Whether the file separated its cells so. If it did, 1.234 may mean 1234.
     row_numbers: list[int] | None = None  # Where each row stood in the input; 1, 2, ... if None.
 
     def __post_init__(self) -> None:

@@ -86,7 +86,7 @@ def from_listing(
     name: str = "graph",
     advice: str = "",
 ) -> Graph:
-    """Applies the rules to edges listed by node position.
+    """A Graph from a list of edges, whose ends are positions in `nodes`. `advice` ends the error for a bad weight.
 
     Self-loops and isolated nodes are kept, repeats are summed and a weight of 0 is no edge. In an undirected graph a
     pair listed both ways is one edge, with the larger of the two directions' weights.

@@ -22,7 +22,7 @@ def is_missing(cell: str | None) -> bool:
 def parse_numbers(
     cells: Sequence[str | None], decimal: str, semicolons: bool, describe: Callable[[int], str]
 ) -> np.ndarray:
-    """Floats, NaN for missing. `describe` names the place of the cell at a position, for errors."""
+    """The cells as floats, with NaN for missing ones. `describe(i)` tells where cell i is in the file, for errors."""
     written = [cell for cell in dict.fromkeys(cells) if cell is not None and not is_missing(cell)]
 
     def refuse(cell: str, reason: str) -> InputError:

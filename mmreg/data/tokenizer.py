@@ -11,9 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from mmreg.data.analyzer import Analyzer
-from mmreg.data.documents import as_document, tally
 from mmreg.data.stop_words import NEGATIONS, STOP_WORDS
-from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies
+from mmreg.data.vocabulary import as_document, choose_vocabulary, count_over, document_frequencies, tally
 from mmreg.data.words import fold
 from mmreg.errors import InputError
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
@@ -36,12 +35,13 @@ class Tokenizer(TransformerMixin, Settings):
     """Counts the words of texts or token lists, one row for every document. docs/tokenizing.md has the rules."""
 
     stop_words: str | Sequence[str] | None = "english"
-    """A language, a list of words, or None."""
+    """Words to leave out: a language's name, a list of words, or None."""
     extra_stop_words: Sequence[str] = ()
+    """Words to leave out besides `stop_words`."""
     keep_words: Sequence[str] = ()
     """Words that no stop list or frequency limit removes."""
     negations: str | Sequence[str] | None = "auto"
-    """A language, a list of words, or None. "auto" is the language that `stop_words` names, or else English."""
+    """Words such as "not": a language, a list, or None. "auto" is the language of `stop_words`, or else English."""
     bind_negations: bool = True
     """Read "not very good" as "not_good"."""
     min_df: int | float | str = "auto"
@@ -49,22 +49,24 @@ class Tokenizer(TransformerMixin, Settings):
     max_df: int | float = 1.0
     """The most documents a word may be in, or a share of them."""
     max_words: int | None = None
+    """Keep only this many words, those in the most documents. None sets no limit."""
     bigrams: bool = False
     """Also count pairs of neighbouring words, such as "battery life"."""
     count_once: bool | str = "auto"
     """Count a word at most once per document. "auto" does so inside a model that predicts a target."""
     lowercase: bool = True
+    """Put every word in lower case."""
     unspaced_ngram: int = 2
     """How many characters make a token in scripts without spaces, such as Chinese, Japanese and Thai."""
     split: Callable[[str], Iterable[str]] | None = None
-    """Your own function from a text to its words."""
+    """Your own function from a text to its words, in place of the built-in splitting."""
 
     def fit(self, documents: Any, y: Any = None) -> Self:
         self.fit_transform(documents)
         return self
 
     def fit_transform(self, documents: Any, y: Any = None) -> sparse.csr_matrix:
-        analyzer = self._analyzer()
+        analyzer = self.analyzer()
         found = tally(documents, analyzer)
         limits = self.min_df, self.max_df, self.max_words
         vocabulary = choose_vocabulary(document_frequencies(found), found.counts.shape[0], analyzer, *limits)
@@ -88,7 +90,7 @@ class Tokenizer(TransformerMixin, Settings):
     def transform_with_unseen(self, documents: Any) -> tuple[sparse.csr_matrix, int]:
         """The counts, and how many tokens were skipped for being outside the vocabulary (stop words aside)."""
         check_is_fitted(self)
-        analyzer = self._analyzer()
+        analyzer = self.analyzer()
         counts, unknown = count_over(tally(documents, analyzer), self.vocabulary_, analyzer, self.count_once)
         return counts, unknown.total()
 
@@ -97,13 +99,13 @@ class Tokenizer(TransformerMixin, Settings):
 
     def tokens(self, document: Any) -> list[str]:
         """The tokens that would be looked up in the vocabulary."""
-        [(tokens, _)] = self._analyzer().analyze([as_document(document)])
+        [(tokens, _)] = self.analyzer().analyze([as_document(document)])
         return tokens
 
     def ignored(self, document: Any) -> list[str]:
         """The distinct words of a document that don't count: its stop words, then its unseen words."""
         check_is_fitted(self)
-        analyzer = self._analyzer()
+        analyzer = self.analyzer()
         found = tally([as_document(document)], analyzer)
         return list(found.stopped + count_over(found, self.vocabulary_, analyzer, self.count_once)[1])
 
@@ -118,7 +120,7 @@ class Tokenizer(TransformerMixin, Settings):
 
     def frozen_params(self) -> dict[str, Any]:
         """Every setting but `split`, ready for JSON, with word lists spelt out so that later releases read alike."""
-        analyzer = self._analyzer()
+        analyzer = self.analyzer()
         params = self.get_params(deep=False)
         del params["split"]
         return {name: value.item() if isinstance(value, np.generic) else value for name, value in params.items()} | {
@@ -137,7 +139,8 @@ class Tokenizer(TransformerMixin, Settings):
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
-    def _analyzer(self) -> Analyzer:
+    def analyzer(self) -> Analyzer:
+        """Check the settings, and return the rules that they give for turning a document into tokens."""
         for name in ("bind_negations", "bigrams", "count_once", "lowercase"):
             require_switch(name, getattr(self, name), or_auto=name == "count_once")
         require_whole("unspaced_ngram", self.unspaced_ngram, 1, 8)

@@ -1,21 +1,60 @@
-"""Which tokens become a corpus's words, and the counts over them."""
+"""The steps from documents to a matrix of counts: `tally` all tokens, `choose_vocabulary`, and `count_over` it."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+import sys
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import count
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from mmreg.data.analyzer import Analyzer
-from mmreg.data.documents import Tally
+from mmreg.data.analyzer import Analyzer, Document
 from mmreg.data.words import fold
 from mmreg.errors import InputError
 from mmreg.settings import is_auto, require_whole
 
 
+class JoinedTokens(str):
+    """A document that a file gave as a list of tokens. It acts as their joined text, but is counted as the list."""
+
+    tokens: list[str]
+
+    @classmethod
+    def of(cls, tokens: list[str]) -> "JoinedTokens":
+        joined = cls(" ".join(tokens))
+        joined.tokens = list(map(sys.intern, tokens))  # a corpus then holds each word once
+        return joined
+
+
+class Tally(NamedTuple):
+    """Every token of a corpus, before a vocabulary is chosen."""
+
+    tokens: list[str]
+    counts: sparse.csr_matrix  # documents × tokens
+    stopped: Counter[str]  # the stop words that were left out
+
+
+def tally(documents: Any, analyzer: Analyzer) -> Tally:
+    number_of: dict[str, int] = defaultdict(count().__next__)
+    numbers, row_ends = array("i"), [0]
+    all_stopped: Counter[str] = Counter()
+    for tokens, stopped in analyzer.analyze(_each_document(documents)):
+        numbers.extend(map(number_of.__getitem__, tokens))
+        row_ends.append(len(numbers))
+        all_stopped.update(stopped)
+    counts = sparse.csr_matrix(
+        (np.ones(len(numbers), np.int32), np.array(numbers), row_ends), shape=(len(row_ends) - 1, len(number_of))
+    )
+    counts.sum_duplicates()
+    return Tally(list(number_of), counts, all_stopped)
+
+
 def document_frequencies(found: Tally) -> dict[str, int]:
+    """How many documents hold each token."""
     in_documents = np.bincount(found.counts.indices, minlength=len(found.tokens))
     return dict(zip(found.tokens, in_documents.tolist(), strict=True))
 
@@ -23,6 +62,7 @@ def document_frequencies(found: Tally) -> dict[str, int]:
 def choose_vocabulary(
     frequencies: Mapping[str, int], n_documents: int, analyzer: Analyzer, min_df: Any, max_df: Any, max_words: Any
 ) -> list[str]:
+    """The sorted tokens within the Tokenizer's limits, to which negations and `keep_words` aren't subject."""
     if n_documents == 0:
         raise InputError("There are no documents to fit.")
     min_df = 1 + (n_documents >= 100) + (n_documents >= 1000) if is_auto(min_df) else min_df
@@ -39,7 +79,7 @@ def choose_vocabulary(
         require_whole("max_words", max_words, 1)
         del ranked[max(0, max_words - len(protected)) :]
     chosen = protected | {token for _, token in ranked}
-    # A bare negation whose bound forms were all kept would be a column of zeros.
+    # "not" gets a column only if it occurs alone, or stands in for a dropped token such as "not_good".
     used = {token if token in chosen else negations.get(token) for token in frequencies}
     # Negations survive every limit, but they are no vocabulary if the limits took all the other words.
     only_negations = not ranked and not analyzer.keep_words and len(frequencies) > len(protected)
@@ -59,24 +99,47 @@ def choose_vocabulary(
 def count_over(
     found: Tally, vocabulary: Iterable[str], analyzer: Analyzer, count_once: bool | str
 ) -> tuple[sparse.csr_matrix, Counter[str]]:
-    """The counts over the vocabulary, and those of the words that it lacks."""
+    """The documents × vocabulary counts, and the total of each token that isn't in the vocabulary."""
     column_of = {word: column for column, word in enumerate(vocabulary)}
     unknown: Counter[str] = Counter()
     known, columns = [], []
-    for number, (token, total) in enumerate(zip(found.tokens, found.totals.tolist(), strict=True)):
+    totals = np.ravel(found.counts.sum(axis=0)).tolist()
+    for number, token in enumerate(found.tokens):
         # An unknown "not_good" counts as "not", and never as "good".
         word = token if token in column_of else analyzer.negation_of(token)
         if word in column_of:
             known.append(number)
             columns.append(column_of[word])
         elif not analyzer.is_bigram(token):
-            unknown[token] = total
+            unknown[token] = totals[number]
     shape = len(found.tokens), len(column_of)
     counts = found.counts @ sparse.csr_matrix((np.ones(len(known), np.int32), (known, columns)), shape=shape)
     counts.sort_indices()
     if count_once and not is_auto(count_once):
         counts.data[:] = 1
     return counts, unknown
+
+
+def as_document(value: Any, name: str = "The document") -> Document:
+    if isinstance(value, str):
+        return value.tokens if isinstance(value, JoinedTokens) else value
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    is_list = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)
+    if is_list and all(isinstance(token, str) for token in value):
+        return value
+    raise InputError(f"{name} must be a string or a list of strings, not {value!r:.60}.")
+
+
+def _each_document(documents: Any) -> Iterator[Document]:
+    wanted = "The documents must be a list or column of texts, or of token lists"
+    if isinstance(documents, str):
+        raise InputError(f"{wanted}, not one string. For a single document, pass [text].")
+    if getattr(documents, "ndim", 1) != 1:
+        raise InputError(f'{wanted}, not a table of shape {documents.shape}. Pass one column, as in frame["text"].')
+    if isinstance(documents, bytes | Mapping | Set) or not isinstance(documents, Iterable):
+        raise InputError(f"{wanted}, not {type(documents).__name__}.")
+    return (as_document(value, f"Document {row} (counting from 0)") for row, value in enumerate(documents))
 
 
 def _in_documents(name: str, limit: Any, n_documents: int) -> float:

@@ -51,7 +51,7 @@ _ELIDED_START = regex.compile(
 
 
 def clean(text: str) -> str:
-    """The text without markup, links and typographic variants. A full stop stands where a block ended."""
+    """The text without markup, links and typographic variants. Links and paragraph breaks become full stops."""
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text)
     if "<" in text:

@@ -8,20 +8,17 @@ from typing import NoReturn
 
 import numpy as np
 
-from mmreg.engine.blocks import block_move
-from mmreg.engine.compose import Bound, at_strength, total_log_weight, whole_move
+from mmreg.engine.compiled_term import CompiledTerm
+from mmreg.engine.compose import Bound, at_strength, total_log_weight, weight_of, whole_move
 from mmreg.engine.counts import mean_entropy
 from mmreg.engine.failures import where_defined
-from mmreg.engine.grid import Grid
+from mmreg.engine.grid import Grid, GridSweep, Map, misfit
 from mmreg.engine.kernels import compile_kernel
-from mmreg.engine.moves import move_sweep
-from mmreg.engine.parallel import GridSweep, Map, misfit
-from mmreg.engine.probes import Probe
-from mmreg.engine.samplers import fast_sweep, gibbs_sweep
+from mmreg.engine.moves import block_move, move_sweep
+from mmreg.engine.samplers import UNDEFINED, Sweep, fast_sweep, gibbs_sweep
 from mmreg.engine.schedule import Schedule
 from mmreg.engine.start import barrier, first_labels
-from mmreg.engine.streams import Runs, derive_key
-from mmreg.engine.sweeps import UNDEFINED, Sweep, one_run
+from mmreg.engine.streams import Stretches, derive_key, one_stretch
 from mmreg.engine.terms import Move, Posterior, Term
 from mmreg.errors import MmregWarning, PluginError
 
@@ -52,7 +49,7 @@ class Chain:
         self.counts = posterior.counts
         self.regularizers = regularizers
         self.terms = {**posterior.terms, **regularizers}
-        self.probes = {name: Probe(name, term, self.counts) for name, term in self.terms.items()}
+        self.compiled = {name: CompiledTerm(name, term, self.counts) for name, term in self.terms.items()}
         self.parameters = {
             f"{name}.{key}": value for name, term in self.terms.items() for key, value in term.parameters.items()
         }
@@ -68,13 +65,13 @@ class Chain:
 
     def _start(self, posterior: Posterior, sampler: str, moves: list[Move], grid: Grid | None) -> list[Phase]:
         """Give the sites their first labels, and plan a sweep."""
-        runs = posterior.runs or one_run(0, self.counts.n_sites)
-        self.assign(first_labels(self.counts, runs, self._clamps, posterior.start, derive_key(self._seed)))
+        stretches = posterior.stretches or one_stretch(0, self.counts.n_sites)
+        self.assign(first_labels(self.counts, stretches, self._clamps, posterior.start, derive_key(self._seed)))
         self.refresh()
         if grid and (reason := misfit(grid, self.counts, self.terms)):
             warnings.warn(f"The chain runs on one thread, since {reason}.", MmregWarning, stacklevel=2)
             grid = None
-        phases = self._compile(posterior, runs, sampler, moves)
+        phases = self._compile(posterior, stretches, sampler, moves)
         return [(every, self._on_grid(sweep, grid)) for every, sweep in phases]
 
     def step(self) -> int:
@@ -97,6 +94,9 @@ class Chain:
         self.sweep += 1
         return n_moved
 
+    def close(self) -> None:
+        """A chain whose sites are in other processes frees them."""
+
     def labels(self) -> np.ndarray:
         return self.counts.labels.copy()
 
@@ -108,23 +108,22 @@ class Chain:
         return self.counts[axis].counts
 
     def refresh(self) -> None:
-        list(self.map(lambda probe: probe.refresh(), self.probes.values()))
+        list(self.map(lambda compiled: compiled.refresh(), self.compiled.values()))
 
     def log_joint(self) -> float:
         """The sum of all log densities, with the regularizers at their present strengths."""
         factors = {name: float(strength[0]) for name, strength in self.strengths.items()}
-        total = sum(self.map(lambda probe: factors.get(probe.name, 1.0) * probe.log_density(), self.probes.values()))
+        total = sum(
+            self.map(lambda compiled: factors.get(compiled.name, 1.0) * compiled.log_density(), self.compiled.values())
+        )
         return self._blame_for_nan() if np.isnan(total) else total
 
     def entropy(self, axis: str) -> float:
         return self._entropy(axis)()
 
     def log_weight(self, without: Collection[str] = ()) -> Bound:
-        parts = [
-            at_strength(term, self.strengths[name]) if name in self.strengths else Bound(term.log_weight, term.state)
-            for name, term in self.terms.items()
-            if name not in without
-        ]
+        weights = {name: weight_of(term, self.counts) for name, term in self.terms.items() if name not in without}
+        parts = [at_strength(w, self.strengths[name]) if name in self.strengths else w for name, w in weights.items()]
         return total_log_weight([*parts, *self._barriers])
 
     def snapshot(self) -> dict[str, np.ndarray]:
@@ -140,25 +139,36 @@ class Chain:
         self.refresh()
 
     def _adjustable(self) -> dict[str, np.ndarray]:
-        return {f"parameter/{name}": value for name, value in self.parameters.items()} | {
-            f"strength/{name}": value for name, value in self.strengths.items()
-        }
+        """Every array, besides the labels, that sampling changes."""
+        by_group = {name: axis for name, axis in self.counts.axes.items() if axis.group_priors.size}
+        return (
+            {f"parameter/{name}": value for name, value in self.parameters.items()}
+            | {f"strength/{name}": value for name, value in self.strengths.items()}
+            | {f"group_priors/{name}": axis.group_priors for name, axis in by_group.items()}
+        )
 
-    def _compile(self, posterior: Posterior, runs: Runs, sampler: str, moves: list[Move]) -> list[tuple[int, Sweep]]:
+    def _compile(
+        self, posterior: Posterior, stretches: Stretches, sampler: str, moves: list[Move]
+    ) -> list[tuple[int, Sweep]]:
+        """A pass for each kind of site and each kind of move, with how many sweeps apart it runs."""
         counts, terms, draw = self.counts, self.terms.values(), posterior.draw
         mover = whole_move(counts, terms)
+
+        def single_site(kind: str) -> Sweep:
+            own = stretches.within(counts.kinds[kind].sites)
+            if sampler == "gibbs" or draw is None or kind not in counts.kinds_in(draw.over):
+                return gibbs_sweep(counts, own, self.log_weight(), mover)
+            with_draw = whole_move(counts, terms, Bound(draw.update, draw.state))
+            return fast_sweep(counts, own, draw, self.log_weight(without=draw.covers), with_draw)
+
         try:
-            if sampler == "gibbs" or draw is None:
-                single = gibbs_sweep(counts, runs, self.log_weight(), mover)
-            else:
-                with_draw = whole_move(counts, terms, Bound(draw.update, draw.state))
-                single = fast_sweep(counts, runs, draw, self.log_weight(without=draw.covers), with_draw)
+            singles = [(1, single_site(kind)) for kind in counts.kinds]
             several = [(m.every, move_sweep(counts, m, self.log_weight(without=m.covers), mover)) for m in moves]
         except PluginError:
-            for probe in self.probes.values():
-                _ = probe.log_weight, probe.update  # compiled alone, the faulty term raises under its own name
+            for compiled in self.compiled.values():
+                _ = compiled.log_weight, compiled.update  # compiled alone, the faulty term raises under its own name
             raise
-        return [(1, single), *several]
+        return [*singles, *several]
 
     def _on_grid(self, sweep: Sweep, grid: Grid | None) -> Callable[[np.uint64], int]:
         if grid is None or sweep.sites_per_step is None:
@@ -166,8 +176,8 @@ class Chain:
         return GridSweep(sweep, grid, self.counts, self.terms.values(), self.map)
 
     def _blame_for_nan(self) -> NoReturn:
-        for n_moves, (name, probe) in product((1000, 100_000), self.probes.items()):
-            if not (probe.random_log_weights(n_moves) < np.inf).all():
-                source = where_defined(probe.term.log_weight)
+        for n_moves, (name, compiled) in product((1000, 100_000), self.compiled.items()):
+            if not (compiled.random_log_weights(n_moves) < np.inf).all():
+                source = where_defined(compiled.term.log_weight)
                 raise PluginError(f"{name} gave a log-weight that is NaN or infinite ({source}).")
         raise PluginError(f"One of these gave a log-weight that is NaN or infinite: {', '.join(self.terms)}.")

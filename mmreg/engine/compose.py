@@ -20,27 +20,48 @@ def total_log_weight(parts: Iterable[Bound]) -> Bound:
     return _fold([part for part in parts if part.function is not no_weight], _added, no_weight)
 
 
+def weight_of(term: Term, counts: Counts) -> Bound:
+    return only_at(counts.mask(term.scope), Bound(term.log_weight, term.state))
+
+
+def update_of(term: Term, counts: Counts) -> Bound:
+    return only_at(counts.mask(term.scope), Bound(term.update, term.state), otherwise=no_update)
+
+
 def whole_move(counts: Counts, terms: Iterable[Term], *others: Bound) -> Bound:
     """Everything that a move changes: the label, then the counts, then the terms."""
+    counters = [
+        *((name, Bound(count_move, axis)) for name, axis in counts.axes.items() if name != "all"),
+        *((name, Bound(_count_in_totals, counts.totals_of(name))) for name in ("all", *counts.partial_totals)),
+    ]
     parts = [
         Bound(_relabel, counts.labels),
-        *(Bound(count_move, axis) for name, axis in counts.axes.items() if name != "all"),
-        Bound(_count_in_totals, counts.totals),
-        *(Bound(term.update, term.state) for term in terms),
+        *(only_at(counts.mask([name]), counter, otherwise=no_update) for name, counter in counters),
+        *(update_of(term, counts) for term in terms),
         *others,
     ]
     return _fold([part for part in parts if part.function is not no_update], _in_turn, no_update)
 
 
-def at_strength(term: Term, strength: np.ndarray) -> Bound:
-    """A term's log-weight times strength[0]."""
-    log_weight = term.log_weight
+def only_at(mask: np.ndarray | None, part: Bound, otherwise: Callable[..., Any] = no_weight) -> Bound:
+    """The same function, called only for the sites in the mask."""
+    function = part.function
+
+    def masked(state: Any, site: int, old: int, new: int) -> Any:
+        return function(state[1], site, old, new) if state[0][site] else otherwise(state[1], site, old, new)
+
+    return part if mask is None or function is otherwise else Bound(masked, (mask, part.state))
+
+
+def at_strength(weight: Bound, strength: np.ndarray) -> Bound:
+    """A log-weight times strength[0]."""
+    log_weight = weight.function
 
     def scaled(state: Any, site: int, old: int, new: int) -> float:
         factor = state[0][0]
         return factor * log_weight(state[1], site, old, new) if factor > 0 else 0.0
 
-    return Bound(scaled, (strength, term.state))
+    return Bound(scaled, (strength, weight.state))
 
 
 def _fold(parts: list[Bound], join: Callable[..., Any], nothing: Callable[..., Any]) -> Bound:

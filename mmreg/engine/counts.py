@@ -1,11 +1,13 @@
 """Sites, the axes that group them, and each axis's groups × K table of counts."""
 
+import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mmreg.engine.estimate import Estimate
 from mmreg.engine.kernels import compile_kernel
 from mmreg.errors import InputError
 
@@ -22,13 +24,29 @@ class Grouping(NamedTuple):
     names: Sequence[Any] | np.ndarray
 
 
+class Kind(NamedTuple):
+    """Consecutive sites of one sort, such as a corpus's tokens or the ends of its links."""
+
+    sites: range
+    axes: tuple[str, ...]
+    """Those on which these sites have a group. On any other, their group is the number one past its last."""
+    n_options: np.ndarray | None = None
+    """For sites that choose something other than a component: how many options each has. No axis counts them."""
+
+
 class Axis(NamedTuple):
     """One axis as compiled code sees it. The engine keeps `counts` current; terms only read it."""
 
     groups: np.ndarray  # (sites,) the group of each site
     counts: np.ndarray  # (groups, K) how many of a group's sites have each label
     sizes: np.ndarray  # (groups,) how many sites a group has
-    prior: np.ndarray  # (K,) the model's pseudo-counts on this axis, or zeros
+    prior: np.ndarray  # (K,) the model's pseudo-counts on this axis, or zeros. If they differ by group, their mean
+    group_priors: np.ndarray = np.zeros((0, 0))  # (groups, K) if they differ by group, or else empty
+
+
+def prior_of(axis: Axis, group: int, k: int) -> float:
+    """One group's pseudo-count of the component k, whether or not the prior differs by group."""
+    return axis.group_priors[group, k] if len(axis.group_priors) else axis.prior[k]
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -48,54 +66,136 @@ class Counts:
     """Every site's label and every axis's counts. `counts["doc"]` is an `Axis`; the axis "all" has a single group."""
 
     def __init__(
-        self, groupings: Mapping[str, Grouping], n_components: int, sizes: Mapping[str, np.ndarray] | None = None
+        self,
+        groupings: Mapping[str, Grouping],
+        n_components: int,
+        sizes: Mapping[str, np.ndarray] | None = None,
+        *,
+        kinds: Mapping[str, Kind] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        fitted: Estimate | None = None,
     ) -> None:
         """If other processes hold some of the sites, `sizes` has the whole groups' sizes, and `n_sites` counts all."""
         self.n_components = n_components
         self.n_sites = len(next(iter(groupings.values())).groups)
         self.labels = np.zeros(self.n_sites, np.uint16)
+        self.kinds = kinds or {"sites": Kind(range(self.n_sites), tuple(groupings))}
+        self.inputs = inputs or {}
+        """What the plugins declared that they read, by name, with a row for each group of the first axis."""
+        self.fitted = fitted
+        """None in training. On new data, what training learnt: then every axis but the first is `frozen`."""
+        choices = [kind.n_options for kind in self.kinds.values() if kind.n_options is not None]
+        self.n_counted = self.n_sites - sum(map(len, choices))
+        """How many sites choose a component. They come first."""
+        self.n_options = np.concatenate([np.full(self.n_counted if choices else 0, n_components), *choices])
+        """(sites,) how many labels each site can take; empty if that is K for all."""
+
         self.names = {axis: grouping.names for axis, grouping in groupings.items()} | {"all": ["all"]}
-        self.axes = {axis: self._new_axis(axis, grouping) for axis, grouping in groupings.items()}
+        learnt = list(groupings)[1:] if fitted else []
+        self.frozen = {axis: self._frozen_axis(axis, groupings[axis], fitted) for axis in learnt if fitted}
+        """Axes that hold the counts of training, which no move changes."""
+        self.emissions: dict[str, np.ndarray] = {}
+        """Tables that terms work out from a frozen axis, and share."""
+        self.axes = {axis: self._new_axis(axis, groupings[axis]) for axis in groupings if axis not in learnt}
         for axis, whole in (sizes or {}).items():
             self.axes[axis].sizes[:], self.n_sites = whole, int(whole.sum())
+        self._masks: dict[tuple[str, ...], np.ndarray] = {}
+        self.partial_totals = {
+            axis: table(1, n_components, np.int64)[0]
+            for axis in self.axes
+            if self.kinds_in([axis]) != self.kinds_in(["all"])
+        }
         self.axes["all"] = Axis(
             # With fewer than two entries, numba would take it for a contiguous array and compile everything again.
             groups=np.broadcast_to(np.uint32(0), max(len(self.labels), 2)),
             counts=table(1, n_components, np.int64),
-            sizes=np.array([self.n_sites], np.int64),
+            sizes=np.array([self.n_counted if choices else self.n_sites], np.int64),
             prior=np.zeros(n_components),
         )
 
-    def _new_axis(self, name: str, grouping: Grouping) -> Axis:
+    def _checked_groups(self, name: str, grouping: Grouping) -> np.ndarray:
         groups, n_groups = np.ascontiguousarray(grouping.groups, np.uint32), len(grouping.names)
-        if groups.shape != (self.n_sites,) or (self.n_sites and groups.max() >= n_groups):
+        covered = [groups[kind.sites.start : kind.sites.stop] for kind in self.kinds.values() if name in kind.axes]
+        if groups.shape != (self.n_sites,) or any(part.size and part.max() >= n_groups for part in covered):
             raise InputError(f"The axis {name!r} must put each of {self.n_sites} sites in one of {n_groups} groups.")
-        axis = Axis(
-            groups, table(n_groups, self.n_components), np.zeros(n_groups, np.int64), np.zeros(self.n_components)
-        )
-        compile_kernel(_measure_groups, axis)()
+        return groups
+
+    def _new_axis(self, name: str, grouping: Grouping) -> Axis:
+        counts, sizes = table(len(grouping.names), self.n_components), np.zeros(len(grouping.names), np.int64)
+        axis = Axis(self._checked_groups(name, grouping), counts, sizes, np.zeros(self.n_components))
+        compile_kernel(_measure_groups, axis, self.n_counted)()
         return axis
 
+    def _frozen_axis(self, name: str, grouping: Grouping, fitted: Estimate) -> Axis:
+        if name not in fitted.counts or len(fitted.counts[name]) != len(grouping.names):
+            raise InputError(f"On new data, the axis {name!r} must have the groups that it had in training.")
+        counts, prior = fitted.counts[name], fitted.priors[name]
+        priors = (prior,) if prior.ndim == 1 else (prior.mean(axis=0), prior)
+        return Axis(self._checked_groups(name, grouping), counts, counts.sum(axis=1), *priors)
+
     def __getitem__(self, axis: str) -> Axis:
-        if axis not in self.axes:
-            raise InputError(f"There is no {axis!r} axis. The axes are: {', '.join(self.axes)}.")
-        return self.axes[axis]
+        if axis not in self.names:
+            raise InputError(f"There is no {axis!r} axis. The axes are: {', '.join(self.names)}.")
+        return self.axes[axis] if axis in self.axes else self.frozen[axis]
 
     @property
     def totals(self) -> np.ndarray:
         """(K,) how many sites have each label."""
         return self.axes["all"].counts[0]
 
+    def totals_of(self, axis: str) -> np.ndarray:
+        """(K,) the same, of the sites that this axis covers."""
+        return self.partial_totals.get(axis, self.totals)
+
+    def kinds_in(self, names: Collection[str]) -> list[str]:
+        """The kinds that are named, and those that a named axis counts."""
+        if len(self.kinds) == 1:
+            return list(self.kinds)
+        if unknown := set(names) - {*self.kinds, *self.names}:
+            raise InputError(f"{min(unknown)!r} is no kind of site or axis: {', '.join([*self.kinds, *self.names])}.")
+        return [
+            name
+            for name, kind in self.kinds.items()
+            if name in names or (kind.n_options is None and not {"all", *kind.axes}.isdisjoint(names))
+        ]
+
+    def mask(self, names: Collection[str]) -> np.ndarray | None:
+        """True for each site of `kinds_in(names)`. None if that is every site, which then needs no test."""
+        chosen = tuple(self.kinds_in(names))
+        if len(chosen) < len(self.kinds) and chosen not in self._masks:
+            sizes = [len(kind.sites) for kind in self.kinds.values()]
+            self._masks[chosen] = np.repeat([name in chosen for name in self.kinds], sizes)
+        return self._masks.get(chosen)
+
+    def first_kind(self) -> "Counts":
+        """A view of the first kind of site alone, for code that knows of no others."""
+        if len(self.kinds) == 1:
+            return self
+        view, (name, kind) = copy.copy(self), next(iter(self.kinds.items()))
+        view.kinds, view.n_sites, view.labels = {name: kind}, len(kind.sites), self.labels[: len(kind.sites)]
+        view.axes = {a: self[a]._replace(groups=self[a].groups[: view.n_sites]) for a in (*kind.axes, "all")}
+        return view
+
+    def give_group_priors(self, axis: str, priors: np.ndarray) -> Axis:
+        """Let each group have its own prior. Terms that took the axis before this see only the mean."""
+        self.axes[axis] = self[axis]._replace(group_priors=np.array(priors, float, order="C"))
+        self.axes[axis].prior[:] = priors.mean(axis=0)
+        return self.axes[axis]
+
     def assign(self, labels: np.ndarray) -> None:
         """Give every site a label, and count afresh."""
-        if labels.shape != self.labels.shape or (
-            labels.size and not 0 <= labels.min() <= labels.max() < self.n_components
-        ):
+        limit = self.n_options if len(self.n_options) else self.n_components
+        if labels.shape != self.labels.shape or labels.min(initial=0) < 0 or (labels >= limit).any():
             raise InputError(f"Expected {self.n_sites} labels from 0 to {self.n_components - 1}.")
         self.labels[:] = labels
         for axis in self.axes.values():
             axis.counts.fill(0)
-            compile_kernel(add_labels, axis, self.labels)()
+            compile_kernel(add_labels, axis, self.labels[: self.n_counted])()
+        self.add_up_partial_totals()
+
+    def add_up_partial_totals(self) -> None:
+        for name, totals in self.partial_totals.items():
+            totals[:] = self[name].counts.sum(axis=0)
 
 
 def count_move(axis: Axis, site: int, old: int, new: int) -> None:
@@ -121,11 +221,13 @@ def mean_entropy(axis: Axis) -> float:
     return total / max(n_groups, 1)
 
 
-def _measure_groups(axis: Axis) -> None:
-    for site in range(len(axis.groups)):
-        axis.sizes[axis.groups[site]] += 1
+def _measure_groups(axis: Axis, n_sites: int) -> None:
+    for site in range(n_sites):
+        if axis.groups[site] < len(axis.sizes):
+            axis.sizes[axis.groups[site]] += 1
 
 
 def add_labels(axis: Axis, labels: np.ndarray) -> None:
     for site in range(len(labels)):
-        axis.counts[axis.groups[site], labels[site]] += 1
+        if axis.groups[site] < len(axis.sizes):
+            axis.counts[axis.groups[site], labels[site]] += 1

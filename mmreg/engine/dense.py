@@ -29,6 +29,11 @@ def lane_buffer(n_components: int) -> np.ndarray:
     return aligned_zeros((-(-n_components // LANES) * LANES,), np.float32)
 
 
+def single(count: int) -> Any:
+    """A count as a float32. Going through 32 bits lets a loop of these be vectorized."""
+    return np.float32(np.int32(count))
+
+
 def draw_dense(
     scale: np.ndarray,
     table: np.ndarray,

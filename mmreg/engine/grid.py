@@ -1,11 +1,15 @@
 """Cuts the sites into cells that share no group, so that the cells of one round can be sampled at once."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mmreg.engine.counts import Counts, aligned_zeros
 from mmreg.engine.kernels import compile_kernel
+from mmreg.engine.samplers import UNDEFINED, Sweep
+from mmreg.engine.streams import Stretches, one_stretch
+from mmreg.engine.terms import Term
 
 MOST_PARTITIONS = 100  # a cell's number fits 16 bits
 
@@ -60,3 +64,65 @@ def _sort_by_cell(cells: np.ndarray, edges: np.ndarray, order: np.ndarray) -> No
     for item in range(len(cells)):
         order[next_slot[cells[item]]] = item
         next_slot[cells[item]] += 1
+
+
+Map = Callable[[Callable[..., Any], Iterable[Any]], Iterable[Any]]
+
+
+def misfit(grid: Grid, counts: Counts, terms: Mapping[str, Term]) -> str | None:
+    """What keeps the cells from running at once, if anything does."""
+    for name, term in terms.items():
+        if term.local_to not in grid.axes and term.tallies is None:
+            return f"{name} isn't local to {' or '.join(grid.axes)}"
+    others = [axis for axis in counts.axes if axis not in (*grid.axes, "all")]
+    return f"the grouping {others[0]} cuts across the grid" if others else None
+
+
+def tallies_of(counts: Counts, terms: Iterable[Term]) -> list[np.ndarray]:
+    return [counts["all"].counts, *(getattr(term.state, field) for term in terms for field in term.tallies or ())]
+
+
+class CellSweep:
+    """A sweep with its own tallies and scratch, so that it can run on one cell while others run."""
+
+    def __init__(self, sweep: Sweep, counts: Counts, terms: Collection[Term]) -> None:
+        tallies = tallies_of(counts, terms)
+        scratch = [getattr(term.state, field) for term in terms for field in term.scratch]
+        self._shared = [*tallies, *sweep.scratch, *scratch]
+        self._own = [aligned_zeros(array.shape, array.dtype) for array in self._shared]
+        self._n_tallies = len(tallies)
+        self._run = sweep.with_arrays({a.ctypes.data: own for a, own in zip(self._shared, self._own, strict=True)})
+
+    def run(self, stretches: Stretches, key: np.uint64) -> tuple[int, list[np.ndarray]]:
+        """(how many sites moved, the change in each tally)."""
+        for shared, own in zip(self._shared, self._own, strict=True):
+            own[...] = shared
+        n_moved = self._run(stretches, key)
+        return n_moved, [self._own[i] - self._shared[i] for i in range(self._n_tallies)]
+
+
+class GridSweep:
+    """Runs a sweep round by round.
+
+    Within a round each cell has its own copy of the tallies (the K totals, say) and sees no other cell's moves. The
+    copies' changes are added up afterwards. So the result depends on the grid, and never on how many threads ran it.
+    """
+
+    def __init__(self, sweep: Sweep, grid: Grid, counts: Counts, terms: Collection[Term], map: Map) -> None:
+        self._map, self._tallies = map, tallies_of(counts, terms)
+        self._sweeps = [CellSweep(sweep, counts, terms) for _ in range(max(len(cells) for cells in grid.rounds))]
+        step = sweep.sites_per_step or 1
+        self._rounds = [
+            [one_stretch(first // step, end // step, key=first) for first, end in cells] for cells in grid.rounds
+        ]
+
+    def __call__(self, key: np.uint64) -> int:
+        n_moved = 0
+        for cells in self._rounds:
+            for moved, changes in list(self._map(lambda job: job[0].run(job[1], key), zip(self._sweeps, cells))):  # noqa: B905
+                if moved == UNDEFINED:
+                    return UNDEFINED
+                n_moved += moved
+                for tally, change in zip(self._tallies, changes, strict=True):
+                    tally += change
+        return n_moved

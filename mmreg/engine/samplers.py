@@ -1,28 +1,74 @@
-"""The two single-site samplers. Both leave the same posterior unchanged."""
+"""A compiled pass over the sites, and the two samplers that make one. Both leave the same posterior unchanged."""
 
 import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from mmreg.engine.compose import Bound
 from mmreg.engine.counts import MOST_SITES, Counts
-from mmreg.engine.streams import Runs, high_uniform, low_uniform, random_bits, uniform
-from mmreg.engine.sweeps import UNDEFINED, Sweep
+from mmreg.engine.kernels import compile_kernel
+from mmreg.engine.streams import Stretches, high_uniform, low_uniform, random_bits, uniform
 from mmreg.engine.terms import Draw
 from mmreg.engine.vectors import rarely
 
+UNDEFINED = -1
 
-def gibbs_sweep(counts: Counts, runs: Runs, weights: Bound, mover: Bound) -> Sweep:
+
+class Sweep:
+    """A compiled pass. Called with a random key, it returns how many sites moved, or UNDEFINED on meeting a NaN."""
+
+    def __init__(
+        self,
+        function: Callable[..., int],
+        fixed: tuple[Any, ...],
+        stretches: Stretches,
+        scratch: Sequence[np.ndarray],
+        sites_per_step: int | None = 1,
+    ) -> None:
+        """`function` takes (*fixed, stretches, key). `sites_per_step` is None if a step may touch any site."""
+        self.scratch, self.sites_per_step = scratch, sites_per_step
+        self._function, self._fixed, self._stretches = function, fixed, stretches
+        self._whole = self.with_arrays({})
+
+    def __call__(self, key: np.uint64) -> int:
+        return self._whole(self._stretches, key)
+
+    def with_arrays(self, stand_ins: Mapping[int, np.ndarray]) -> Callable[[Stretches, np.uint64], int]:
+        """The same code on other arrays, given by the address of those that they replace."""
+        fixed = _replaced(self._fixed, stand_ins)
+        return compile_kernel(self._function, *fixed, later=(self._stretches, np.uint64(0)), allocates=False)
+
+
+def _replaced(state: Any, stand_ins: Mapping[int, np.ndarray]) -> Any:
+    if isinstance(state, tuple):
+        items = [_replaced(item, stand_ins) for item in state]
+        return type(state)(*items) if hasattr(state, "_fields") else tuple(items)
+    if isinstance(state, np.ndarray) and state.size and state.ctypes.data in stand_ins:
+        return stand_ins[state.ctypes.data].reshape(state.shape)
+    return state
+
+
+def gibbs_sweep(counts: Counts, stretches: Stretches, weights: Bound, mover: Bound) -> Sweep:
     """Evaluate every term for every component, and draw."""
     log_weight, move = weights.function, mover.function
 
-    def gibbs(labels: np.ndarray, terms: Any, everything: Any, scores: np.ndarray, runs: Runs, key: Any) -> int:
+    def gibbs(
+        labels: np.ndarray,
+        n_options: np.ndarray,
+        terms: Any,
+        everything: Any,
+        row: np.ndarray,
+        stretches: Stretches,
+        key: Any,
+    ) -> int:
         n_moved = 0
-        for run in range(len(runs.keys)):
-            stream, first = random_bits(key, runs.keys[run]), runs.starts[run]
-            for site in range(first, runs.starts[run + 1]):
+        for stretch in range(len(stretches.keys)):
+            stream, first = random_bits(key, stretches.keys[stretch]), stretches.starts[stretch]
+            for site in range(first, stretches.starts[stretch + 1]):
                 old, best = as_index(labels[site]), 0.0
+                scores = row[: n_options[site] if len(n_options) else len(row)]
                 for k in range(len(scores)):
                     scores[k] = 0.0 if k == old else log_weight(terms, site, old, k)
                     best = max(best, scores[k])
@@ -36,20 +82,20 @@ def gibbs_sweep(counts: Counts, runs: Runs, weights: Bound, mover: Bound) -> Swe
                     n_moved += 1
         return n_moved
 
-    scores = np.zeros(counts.n_components)
-    return Sweep(gibbs, (counts.labels, weights.state, mover.state, scores), runs, scratch=[scores])
+    row = np.zeros(counts.n_options.max(initial=counts.n_components))
+    return Sweep(gibbs, (counts.labels, counts.n_options, weights.state, mover.state, row), stretches, scratch=[row])
 
 
-def fast_sweep(counts: Counts, runs: Runs, proposer: Draw, remaining: Bound, mover: Bound) -> Sweep:
+def fast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remaining: Bound, mover: Bound) -> Sweep:
     """Let the model draw from its own conditional, and the remaining terms accept or refuse."""
     draw, prepare, log_weight, move = proposer.draw, proposer.refresh, remaining.function, mover.function
 
-    def fast(labels: np.ndarray, model: Any, terms: Any, everything: Any, runs: Runs, key: Any) -> int:
+    def fast(labels: np.ndarray, model: Any, terms: Any, everything: Any, stretches: Stretches, key: Any) -> int:
         n_moved = 0
-        for run in range(len(runs.keys)):
+        for stretch in range(len(stretches.keys)):
             prepare(model)
-            stream, first = random_bits(key, runs.keys[run]), runs.starts[run]
-            for position in range(runs.starts[run + 1] - first):
+            stream, first = random_bits(key, stretches.keys[stretch]), stretches.starts[stretch]
+            for position in range(stretches.starts[stretch + 1] - first):
                 site = as_index(first + position)
                 bits = random_bits(stream, position)
                 old = as_index(labels[site])
@@ -65,7 +111,7 @@ def fast_sweep(counts: Counts, runs: Runs, proposer: Draw, remaining: Bound, mov
         return n_moved
 
     scratch = [getattr(proposer.state, field) for field in proposer.scratch]
-    return Sweep(fast, (counts.labels, proposer.state, remaining.state, mover.state), runs, scratch)
+    return Sweep(fast, (counts.labels, proposer.state, remaining.state, mover.state), stretches, scratch)
 
 
 def accepts(log_ratio: float, uniform: float) -> bool:

@@ -26,6 +26,7 @@ def sparse_rows(axis: Axis, axis_name: str) -> Term:
     """A term that weighs nothing. Its state is the lists for `draw_sparse`, which it keeps current."""
     n_components = axis.counts.shape[1]
     room = -(-np.minimum(axis.sizes, n_components) // LANES) * LANES
+    room = np.append(room, 0)  # looking ahead may reach a site that has no group
     extents = np.column_stack([np.cumsum(room) - room, np.zeros_like(room)])
     lists = np.zeros(room.sum(), np.uint16), np.zeros(room.sum(), np.int32)
     state = SparseRows(axis, extents, *lists, table(1, n_components))

@@ -7,11 +7,18 @@ import numpy as np
 _GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Runs(NamedTuple):
-    """Stretches of sites, each with a stream of its own: run i is the sites from starts[i] up to starts[i + 1]."""
+class Stretches(NamedTuple):
+    """Consecutive sites that share a random stream: stretch i is those from starts[i] up to starts[i + 1]."""
 
     starts: np.ndarray
     keys: np.ndarray
+
+    def within(self, sites: range) -> "Stretches":
+        return Stretches(self.starts.clip(sites.start, sites.stop), self.keys)
+
+
+def one_stretch(first: int, end: int, key: int = 0) -> Stretches:
+    return Stretches(np.array([first, end], np.int64), np.array([key], np.uint64))
 
 
 def random_bits(key: Any, position: Any) -> Any:

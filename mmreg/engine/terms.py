@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmreg.engine.counts import Counts
-from mmreg.engine.streams import Runs
+from mmreg.engine.streams import Stretches
 
 
 def no_weight(state: Any, site: int, old: int, new: int) -> float:
@@ -64,9 +64,11 @@ class Term:
     log_density: Callable[[Any], float] = no_density
     """(state): the log of the whole factor."""
     refresh: Callable[[Any], None] = no_refresh
-    """(state): rebuild all that `update` maintains, from the counts. Runs at the start and after every sweep."""
+    """(state): rebuild all that `update` maintains, from the counts. Stretches at the start and after every sweep."""
     local_to: str | None = None
     """The axis along which the term factorizes: it reads and writes only what belongs to the site's group there."""
+    over: tuple[str, ...] = ()
+    """With several kinds of site: the kinds, or the axes, whose sites it is called for. By default `local_to`'s."""
     clamp: Clamp | None = None
     scratch: tuple[str, ...] = ()
     """The state's working buffers, by field name. Each thread gets its own."""
@@ -87,6 +89,10 @@ class Term:
     """Regularizers: Python that gives the figure to report."""
     goal: Goal | None = None
 
+    @property
+    def scope(self) -> tuple[str, ...]:
+        return self.over or (self.local_to or "all",)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Draw:
@@ -98,9 +104,11 @@ class Draw:
     """(state, site, old, uniform): the new label, given a float32 in (0, 1]."""
     update: Callable[[Any, int, int, int], None] = no_update
     refresh: Callable[[Any], None] = no_refresh
-    """(state): runs before each run of sites. `update` isn't told of moves of several sites."""
+    """(state): runs before each stretch of sites. `update` isn't told of moves of several sites."""
     scratch: tuple[str, ...] = ()
     """Every field of the state that it writes to. Each thread gets its own."""
+    over: tuple[str, ...] = ("all",)
+    """With several kinds of site: the kinds, or the axes, whose sites it draws. The gibbs sampler takes the rest."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,5 +154,5 @@ class Posterior:
     """By the axis whose block moves they steer."""
     start: np.ndarray | None = None
     """Each site's first label, if not a random one."""
-    runs: Runs | None = None
-    """One run for each group of the first axis, for groups whose results mustn't depend on each other."""
+    stretches: Stretches | None = None
+    """A random stream for each group of the first axis, for groups whose results mustn't depend on each other."""

@@ -1,4 +1,4 @@
-"""The forms in which the measures take their inputs."""
+"""Checks that the measures share: each turns an input into one standard form, or says what is wrong with it."""
 
 from typing import TypeAlias
 
@@ -12,7 +12,7 @@ Counts: TypeAlias = sparse.sparray | sparse.spmatrix | np.ndarray
 
 
 def as_counts(X: Counts) -> sparse.csr_array:
-    """A documents × words copy of X, in which equal rows are stored alike."""
+    """A documents × words CSR copy of X with no repeated or zero entries, so that equal rows have equal bytes."""
     counts = sparse.csr_array(X, copy=True)
     if counts.ndim != 2:
         raise InputError(f"Counts must be a documents × words matrix, not of shape {counts.shape}.")
@@ -36,7 +36,7 @@ def as_distributions(weights: ArrayLike, name: str, width: int | None = None) ->
 
 
 def as_edges(sources: ArrayLike, targets: ArrayLike, n_nodes: int) -> np.ndarray:
-    """(source, target) rows of node numbers."""
+    """An edges × 2 array of (source, target), checked to hold valid node numbers."""
     if np.shape(sources) != np.shape(targets):
         raise InputError(f"There are {np.size(sources)} sources but {np.size(targets)} targets.")
     edges = np.column_stack([sources, targets]).astype(np.int64)

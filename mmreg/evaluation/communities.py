@@ -15,7 +15,7 @@ _CHUNK_NEIGHBOURS = 2**20
 
 
 def nmi(memberships: ArrayLike, labels: ArrayLike | Sequence[Hashable]) -> float:
-    """Normalized mutual information of each item's strongest component and its label, unless None, NaN or ()."""
+    """Normalized mutual information of strongest components and labels. Labels of None, NaN or () are skipped."""
     classes, _ = pd.factorize(pd.Series([None if label == () else label for label in pd.Series(labels)]))
     labelled = classes >= 0
     strongest = _labelled_rows(memberships, labelled).argmax(axis=1)

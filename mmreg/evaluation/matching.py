@@ -1,4 +1,4 @@
-"""Which topics of one run are which of another, and which recur from run to run."""
+"""Pairs the topics of one run with those of another, and measures how well each recurs from run to run."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ def match_topics(a: ArrayLike, b: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
 def stability(runs: Sequence[ArrayLike], reference_index: int = 0, sizes: ArrayLike | None = None) -> np.ndarray:
     """For each topic of the reference run, its mean similarity to its matches in the other runs.
 
-    Given that run's topic `sizes`, its surplus topics score 0 and take no match from the others.
+    Given that run's topic `sizes`, those that are nearly empty or copy a larger one score 0 and aren't matched.
     """
     if len(runs) < 2:
         raise InputError("Stability compares chains, so it needs at least 2.")
@@ -39,7 +39,7 @@ def stability(runs: Sequence[ArrayLike], reference_index: int = 0, sizes: ArrayL
 
 
 def _surplus(topics: ArrayLike, sizes: ArrayLike) -> np.ndarray:
-    """Which topics are nearly empty, or as like a larger one as a recurring topic is like its match.
+    """A mask of the topics that are nearly empty, or have a similarity of at least STABLE to a larger one.
 
     Every chain with too many topics has such leftovers, so they would find matches without being real.
     """

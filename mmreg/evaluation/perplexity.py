@@ -52,7 +52,7 @@ def perplexity(X: Counts, proportions: ArrayLike, topics: ArrayLike) -> float:
 def fold_in(X: Counts, topics: ArrayLike, alpha: ArrayLike, n_iterations: int = 100) -> np.ndarray:
     """Documents × K proportions under fixed topics, by EM: θ_k ∝ α_k + the expected tokens of topic k.
 
-    It draws nothing and asks nothing of a model, so any tool's topics can be scored alike.
+    It is deterministic and needs only the topics, so any tool's topics can be scored alike.
     """
     counts = as_counts(X).astype(float)
     word_topics = as_distributions(topics, "topics", counts.shape[1]).T.copy()

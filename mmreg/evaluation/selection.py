@@ -17,8 +17,8 @@ class _Criterion(NamedTuple):
     prefers: str = "smallest"
 
 
-# Of those with a middle pick, the first decides.
-# Too few topics recur as readily as the right number, so stability prefers more.
+# The median of the criteria's picks is recommended. If there are two medians, the criterion listed first decides.
+# A model with too few topics is as stable as one with the right number, so stability prefers the largest.
 _CRITERIA = {
     "mse": _Criterion("held-out MSE", lower_is_better=True),
     "perplexity": _Criterion("held-out perplexity", lower_is_better=True),

@@ -1,4 +1,4 @@
-"""Who says so: each topic's share in each group of documents."""
+"""Each topic's mean share in each group of documents, and whether it differs from the other groups."""
 
 from collections.abc import Hashable, Sequence
 
@@ -59,6 +59,6 @@ def _against_the_rest(sizes: np.ndarray, means: np.ndarray, squares: np.ndarray)
     rest_squares = np.maximum(all_squares - squares - sizes * offsets * differences, 0)
     group = np.where(np.abs(differences) < _ROUNDING, 0, differences), np.sqrt(squares / (sizes - 1)), sizes
     others = 0, np.sqrt(rest_squares / (rest - 1)), rest
-    # Shares are skewed: in small groups, Welch invents low shares and Student high ones. So both must agree.
+    # Shares are skewed, so in small groups Welch's test finds false lows and Student's false highs. Both must agree.
     welch, student = (stats.ttest_ind_from_stats(*group, *others, equal_var=pooled).pvalue for pooled in (False, True))
     return differences, np.where((sizes > 1) & (rest > 1), np.maximum(welch, student), np.nan)

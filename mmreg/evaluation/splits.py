@@ -1,4 +1,4 @@
-"""Training and test splits, of documents and of links, across which nothing leaks."""
+"""Training and test splits of documents and of links, with all copies of an item on the same side."""
 
 import heapq
 from collections.abc import Hashable, Iterable

@@ -27,7 +27,7 @@ def distinctive_words(topics: ArrayLike, sizes: ArrayLike | None = None, n_words
     n_topics = len(distributions)
     shares = as_distributions(np.atleast_2d(np.ones(n_topics) if sizes is None else sizes), "topic sizes", n_topics)[0]
     overall = np.maximum(shares @ distributions, 1e-300)
-    # The trace of probability orders words where lift can't: in a lone topic, or in equal ones.
+    # A tiny multiple of the probability breaks ties, as in a lone topic, where every word has the same lift.
     return _best(rel_entr(distributions, overall) + 1e-9 * distributions, n_words)
 
 

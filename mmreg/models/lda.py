@@ -7,20 +7,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mmreg.models.data import Data
-from mmreg.models.dirichlet import checked_prior, emission_term, mixture_term
-from mmreg.models.partitions import across_axes
-from mmreg.models.token_draw import token_draw
-from mmreg.models.token_guides import token_guides
-from mmreg.models.topic_model import TopicModel
-from mmreg.plugins import Counts, Posterior, sparse_rows
-from mmreg.settings import is_auto, require_choice
+from mmreg.plugins import (
+    Counts,
+    Data,
+    Posterior,
+    TopicModel,
+    across_axes,
+    emission_term,
+    is_auto,
+    mixture_term,
+    require_choice,
+    require_prior,
+    sparse_rows,
+    token_draw,
+    token_guides,
+)
 
 _MOST_DENSE = 256
 
 
 class LDA(TopicModel):
-    """Topics of a collection of documents."""
+    """Topics of a collection of documents.
+
+    >>> model = LDA(10).fit(texts)
+    >>> model.top_words(5), model.transform(new_texts)
+    """
 
     alpha: float | Sequence[float] | str = "auto"
     """The prior on a document's topics: a number, one for each topic, or "auto" to learn those."""
@@ -32,10 +43,8 @@ class LDA(TopicModel):
     def check_settings(self) -> None:
         super().check_settings()
         require_choice("kernel", self.kernel, ("auto", "dense", "sparse"))
-        if not is_auto(self.alpha):
-            checked_prior("alpha", self.alpha, self.n_components)
-        if not is_auto(self.gamma):
-            checked_prior("gamma", self.gamma)
+        require_prior("alpha", self.alpha, self.n_components, or_auto=True)
+        require_prior("gamma", self.gamma, or_auto=True)
 
     def partition(self, data: Data, n_partitions: int) -> Data:
         return across_axes(data, "doc", "word", n_partitions)
@@ -46,7 +55,8 @@ class LDA(TopicModel):
             "emission": emission_term(counts, "word", self.gamma),
         }
         covers, rows = tuple(terms), None
-        if self.kernel == "sparse" or (is_auto(self.kernel) and counts.n_components > _MOST_DENSE):
+        is_sparse = self.kernel == "sparse" or (is_auto(self.kernel) and counts.n_components > _MOST_DENSE)
+        if is_sparse and not counts.fitted:
             rows = terms["rows"] = sparse_rows(counts["word"], "word")
         draw = token_draw(counts, "doc", "word", covers, rows)
         return Posterior(counts=counts, terms=terms, draw=draw, guides=token_guides(counts, "doc", "word"))

@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import field
 from numbers import Real
 from typing import Any, Self
@@ -11,12 +11,18 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from mmreg.errors import InputError
-from mmreg.evaluation.splits import distinct_documents, document_folds
-from mmreg.models import tokens
-from mmreg.models.supervised import Supervised
-from mmreg.models.targets import standardize
-from mmreg.settings import is_auto, require_choice, require_positive
+from mmreg.models.lda import LDA
+from mmreg.plugins import (
+    InputError,
+    NewDocuments,
+    Supervised,
+    distinct_documents,
+    document_folds,
+    is_auto,
+    require_choice,
+    require_positive,
+    standardize,
+)
 
 _PENALTIES = np.logspace(2.5, -1.5, 9).tolist()
 _TOPIC_WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
@@ -26,7 +32,7 @@ _SVR_TUBE = 0.1
 _liblinear = threading.Lock()  # it has one random generator for the whole process
 
 
-class WordsAndTopics(Supervised):
+class WordsAndTopics(Supervised, LDA):
     """Predicts a number from words and from the proportions of LDA's topics, which never see the target.
 
     y has a number for each document, or one of two classes. NaN or None means unlabelled.
@@ -50,9 +56,9 @@ class WordsAndTopics(Supervised):
             raise InputError(f'topic_weight must be "auto" or a number from 0 to 1,000,000, not {weight!r}.')
 
     def fit(self, X: Any, y: Any = None, **controls: Any) -> Self:
-        """Fit the topics to all the documents, then the linear model to the labelled ones."""
         self.check_settings()
-        X = tokens.materialize(X)
+        if isinstance(X, Iterable) and not isinstance(X, Sized):
+            X = list(X)  # it is read twice
         # The sampling is done by a copy, so that an interruption can't leave topics without their linear model.
         model = copy.copy(self)
         if self.topic_weight == 0:
@@ -92,11 +98,10 @@ class WordsAndTopics(Supervised):
         shares = np.hstack(proportions)
         return (np.sqrt(shares) if hasattr(self, "idf_") else shares) / np.sqrt(len(proportions))
 
-    def _unclipped(self, X: Any) -> np.ndarray:
-        counts = self.count_words(X)
-        predictions = self.intercept_ + self._word_features(counts) @ self.word_coef_
+    def unclipped(self, documents: NewDocuments) -> np.ndarray:
+        predictions = self.intercept_ + self._word_features(documents.counts) @ self.word_coef_
         if self.topic_weight_:
-            topics = self._topic_features([self.infer(counts, chain) for chain in self.chains_])
+            topics = self._topic_features([self.infer(documents.as_X(), chain) for chain in self.chains_])
             predictions += (topics * self.topic_coef_).sum(axis=1)  # a matrix product's rounding depends on other rows
         return predictions
 

@@ -1,7 +1,10 @@
-"""All that a plugin needs. The built-in models and regularizers use nothing else of the engine."""
+"""The toolkit for writing a model or a regularizer. The built-in ones import nothing else of mmreg."""
 
-from mmreg.engine.counts import Axis, Counts, Grouping, table
-from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane
+from mmreg.data.graph import Graph
+from mmreg.data.inputs import Column, Links, Lists, Table, Vectors, name_of
+from mmreg.engine.counts import Axis, Counts, Grouping, prior_of, table
+from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane, single
+from mmreg.engine.estimate import Estimate
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.samplers import draw_weighted
 from mmreg.engine.sparse import draw_sparse, prefetch_list, sparse_rows
@@ -9,37 +12,28 @@ from mmreg.engine.streams import uniform
 from mmreg.engine.terms import Clamp, Draw, Goal, Guide, Move, Posterior, Term
 from mmreg.engine.translate import allocating
 from mmreg.engine.vectors import rarely
-from mmreg.plugins.base import Regularizer
+from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
+from mmreg.estimator.data import Data, across_axes, within_axis
+from mmreg.estimator.dirichlet import emission_term, mixture_term, require_prior
+from mmreg.estimator.explanation import LinearInTopics
+from mmreg.estimator.graph_model import GraphModel
+from mmreg.estimator.model import Model, Trials
+from mmreg.estimator.plugin import Regularizer
+from mmreg.estimator.registry import hookimpl
+from mmreg.estimator.supervised import Supervised, standardize
+from mmreg.estimator.token_draw import token_draw, token_guides
+from mmreg.estimator.topic_model import NewDocuments, TopicModel
+from mmreg.evaluation.splits import distinct_documents, document_folds
 from mmreg.plugins.check import check_plugin
-from mmreg.plugins.hooks import hookimpl
-from mmreg.plugins.registry import describe_failure
+from mmreg.settings import is_auto, require_choice, require_positive, require_switch
 
 __all__ = [
-    "Axis",
-    "Clamp",
-    "Counts",
-    "Draw",
-    "Goal",
-    "Grouping",
-    "Guide",
-    "Move",
-    "Posterior",
-    "Regularizer",
-    "Term",
-    "allocating",
-    "check_plugin",
-    "compile_kernel",
-    "describe_failure",
-    "draw_dense",
-    "draw_sparse",
-    "draw_weighted",
-    "hookimpl",
-    "lane_buffer",
-    "prefetch_list",
-    "prefetch_row",
-    "rarely",
-    "set_lane",
-    "sparse_rows",
-    "table",
-    "uniform",
-]
+    "Axis", "Clamp", "Column", "Counts", "Data", "Draw", "Estimate", "Goal", "Graph", "GraphModel", "Grouping", "Guide",
+    "InputError", "LinearInTopics", "Links", "Lists", "MmregWarning", "Model", "Move", "NewDocuments", "PluginError",
+    "Posterior", "Regularizer", "Supervised", "Table", "Term", "TopicModel", "Trials", "Vectors", "across_axes",
+    "allocating", "check_plugin", "compile_kernel", "describe_failure", "distinct_documents", "document_folds",
+    "draw_dense", "draw_sparse", "draw_weighted", "emission_term", "hookimpl", "is_auto", "lane_buffer", "mixture_term",
+    "name_of", "prefetch_list", "prefetch_row", "prior_of", "rarely", "require_choice", "require_positive",
+    "require_prior", "require_switch", "set_lane", "single", "sparse_rows", "standardize", "table", "token_draw",
+    "token_guides", "uniform", "within_axis",
+]  # fmt: skip

@@ -1,83 +1,124 @@
 """The one check that a plugin's author calls in their tests."""
 
+import math
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import bdtr, bdtrc
 from sklearn.base import clone
 
+from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts
 from mmreg.engine.terms import Posterior, Term
-from mmreg.errors import InputError, PluginError
-from mmreg.plugins.base import Plugin, Regularizer
-from mmreg.plugins.bench import Bench
-from mmreg.plugins.check_samplers import check_samplers
-from mmreg.plugins.check_terms import check_term
-from mmreg.plugins.check_writes import check_writes
-from mmreg.plugins.registry import Registry
+from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.estimator.model import Model
+from mmreg.estimator.plugin import Plugin, Regularizer
+from mmreg.estimator.registry import Registry
+from mmreg.estimator.regularizing import build_terms
+from mmreg.estimator.topic_model import TopicModel
+from mmreg.plugins.check_terms import Enumeration, check_term, check_writes, require_exercised
 
 _DOCUMENTS = np.array([[2, 1, 0], [0, 1, 1], [0, 0, 1]])
 _TARGETS = np.array([1.0, -1.0, 0.5])
 _COLUMN = ["a", "b", "a"]
 _GRAPH = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
-_MOST_LABELLINGS = 20_000
+_MOST_LABELLINGS = 2**15
+_N_TRIALS, _FALSE_ALARMS = 5000, 1e-6
 
 
-def check_plugin(plugin: Plugin, X: Any = None, y: Any = None, *, model: Plugin | None = None, **inputs: Any) -> None:
+def check_plugin(plugin: Plugin, X: Any = None, y: Any = None, *, model: Model | None = None, **inputs: Any) -> None:
     """Raise a PluginError that says what to fix, unless a regularizer or a model keeps the term contract.
 
-    X, y and `inputs` are as for `fit`, with about eight sites at most; three documents or three nodes by default.
-    A regularizer is tried on `model`, by default LDA, or the sparse MMSB for one over nodes. `n_components` is
-    lowered until every labelling can be listed.
+    X, y and `inputs` are as for `fit`, with about eight sites at most; by default, three documents or three nodes and
+    made-up inputs. A regularizer is tried on `model`, by default LDA, or the sparse MMSB for one over nodes.
+    `n_components` is lowered until every labelling can be listed.
     """
-    if not isinstance(plugin, Plugin):
+    if not isinstance(plugin, Model | Regularizer):
         raise InputError(f"check_plugin takes a regularizer or a model, such as mmreg.WordEntropy(), not {plugin!r}.")
     regularizer = plugin if isinstance(plugin, Regularizer) else None
-    host: Any = clone((model or _default_model(regularizer)) if regularizer else plugin)
-    if X is None and host.reads == "graph":
-        X = _GRAPH
-    elif X is None:
-        X, y = _DOCUMENTS, _TARGETS if y is None else y
-        if regularizer and regularizer.over not in ("doc", "word", "all"):
+    host: Model = clone((model or _default_model(regularizer)) if regularizer else plugin)
+    host.set_params(regularizers=[regularizer] if regularizer else [])
+    if X is None:
+        X, y = (_GRAPH, y) if host.reads == "graph" else (_DOCUMENTS, _TARGETS if y is None else y)
+        inputs = {name: each.example(len(X)) for name, each in host.all_inputs().items()} | inputs
+        if (
+            regularizer
+            and regularizer.over not in ("doc", "word", "all")
+            and host.reads != "graph"
+            and host.inputs is None
+        ):
             inputs.setdefault("groupings", {regularizer.over: _COLUMN})
 
     posterior = _tiny_posterior(host, X, y, inputs)
-    added = {regularizer.label(): _regularizer_term(regularizer, posterior.counts)} if regularizer else {}
-    bench = Bench(posterior.counts, {**posterior.terms, **added})
-    bench.fit_parameters()
+    added = {regularizer.label(): _regularizer_term(regularizer, posterior.counts, host.name)} if regularizer else {}
+    _check_posterior(host, posterior, added, "")
+    if (
+        plugin.inputs is not None
+        and isinstance(host, TopicModel)
+        and (not regularizer or regularizer.for_new_documents())
+    ):
+        _check_new_documents(host, X, y, inputs, plugin)
+
+
+def _check_posterior(model: Model, posterior: Posterior, added: Mapping[str, Term], place: str) -> None:
+    """Checks the added terms, or if there are none, the model's; and then the samplers."""
+    tiny = Enumeration(posterior.counts, {**posterior.terms, **added})
+    tiny.fit_parameters()
     for name in added or posterior.terms:
-        title = f"The regularizer {name}" if added else f"The term {name} of {host.name}"
-        check_term(bench, name, title)
-        check_writes(bench, name, title)
-    fixed = replace(posterior, terms=_fixed(posterior.terms))
-    check_samplers(bench, fixed, _fixed(added), host.block_axes(posterior.counts, added), next(iter(added), host.name))
+        title = (f"The regularizer {name}" if added else f"The term {name} of {model.name}") + place
+        check_term(tiny, name, title)
+        check_writes(tiny, name, title)
+        if not posterior.counts.fitted:
+            require_exercised(tiny, name, title)
+    fixed, owner = replace(posterior, terms=_fixed(posterior.terms)), next(iter(added), model.name) + place
+    _check_samplers(tiny, fixed, _fixed(added), model.block_axes(posterior.counts, added), owner)
 
 
-def _default_model(regularizer: Regularizer) -> Plugin:
+def _check_new_documents(model: TopicModel, X: Any, y: Any, inputs: dict[str, Any], plugin: Plugin) -> None:
+    with warnings.catch_warnings(action="ignore", category=MmregWarning):
+        model.set_params(n_sweeps=4, burn_in="auto").fit(X, y, **inputs)
+    documents = model.read_new(X, **{name: value for name, value in inputs.items() if name in model.all_inputs()})
+    _check_posterior(model, *model.posterior_of_new(documents, model.best_chain_), ", on new documents,")
+    together = model.transform(documents)
+    for row in range(len(together)):
+        if (model.transform(documents.take(np.array([row]))) != together[row]).any():
+            raise PluginError(
+                f"Under {plugin.name}, a new document's proportions depend on its place in the batch. Read each "
+                "document's data from counts.inputs, and keep no array of your own with a row for each."
+            )
+
+
+def _default_model(regularizer: Regularizer) -> Model:
     return Registry.installed().find("model", "sparse_mmsb" if regularizer.over == "node" else "lda")()
 
 
-def _tiny_posterior(model: Any, X: Any, y: Any, inputs: dict[str, Any]) -> Posterior:
+def _tiny_posterior(model: Model, X: Any, y: Any, inputs: dict[str, Any]) -> Posterior:
     model.check_settings()
     model.seed_ = 0
-    data = model.prepare(X, y, **inputs)
-    n_sites = len(next(iter(data.groupings.values())).groups)
-    if 2**n_sites > _MOST_LABELLINGS:
-        raise InputError(f"check_plugin lists every labelling, so {n_sites:,} sites are too many. Give it about eight.")
-    if model.n_components**n_sites > _MOST_LABELLINGS:
-        model.n_components = 3 if 3**n_sites <= _MOST_LABELLINGS else 2
-        data = model.prepare(X, y, **inputs)
+    for n_components in (model.n_components, 3, 2):
+        model.n_components = n_components
+        data = model.read(X, y, inputs)
+        choices = [
+            size for kind in data.kinds.values() if kind.n_options is not None for size in kind.n_options.tolist()
+        ]
+        if model.n_components ** min(data.n_sites - len(choices), 64) * math.prod(choices[:64]) <= _MOST_LABELLINGS:
+            break
+    else:
+        raise InputError(
+            f"check_plugin lists every labelling, so {data.n_sites:,} sites are too many. Give it about eight."
+        )
     data = model.rehearse(data, lambda progress: None)
-    posterior = model.posterior(data, Counts(data.groupings, model.n_components), np.random.default_rng(0))
+    posterior = model.posterior(data, data.counts(model.n_components), np.random.default_rng(0))
     if not isinstance(posterior, Posterior):
         raise PluginError(f"{model.name} must return a Posterior from posterior(), not {posterior!r:.60}.")
     return posterior
 
 
-def _regularizer_term(regularizer: Regularizer, counts: Counts) -> Term:
-    term, name = regularizer.term(counts), regularizer.label()
-    if not isinstance(term, Term):
-        raise PluginError(f"The regularizer {name} must return a Term from term(), not {term!r:.60}.")
+def _regularizer_term(regularizer: Regularizer, counts: Counts, model_name: str) -> Term:
+    [(name, term)] = build_terms({regularizer.label(): regularizer}, counts, model_name, ()).items()
     if regularizer.for_new_documents() is not None and term.local_to != "doc":
         raise PluginError(
             f'The regularizer {name} acts on new documents, so its term must be local_to="doc". '
@@ -89,3 +130,62 @@ def _regularizer_term(regularizer: Regularizer, counts: Counts) -> Term:
 def _fixed(terms: Any) -> dict[str, Term]:
     """The same terms with their parameters and strengths held still, as they must be for a fixed posterior."""
     return {name: replace(term, learn=None, refit=None, goal=None) for name, term in terms.items()}
+
+
+def _check_samplers(
+    tiny: Enumeration, posterior: Posterior, regularizers: Mapping[str, Term], block_axes: Sequence[str], owner: str
+) -> None:
+    """Sweeps must leave the enumerated posterior unchanged. Each stage adds one thing, so a failure names its cause.
+
+    A trial starts from an exact draw, so trials are independent however slowly the chain mixes, and how often anything
+    happens in them is binomial.
+    """
+    exact, plain = tiny.probabilities(), replace(posterior, moves=())
+    moves = replace(posterior, moves=[replace(move, every=1) for move in posterior.moves])
+    sampler = "fast" if posterior.draw else "gibbs"
+    stages: list[tuple[Posterior, str, Sequence[str], str]] = [
+        (plain, "gibbs", (), "the gibbs sampler. Look for state that outlives refresh")
+    ]
+    if posterior.draw:
+        stages.append((plain, "fast", (), "its Draw, which must be the exact conditional of the terms that it covers"))
+    if posterior.moves:
+        stages.append((moves, sampler, (), "its Moves. Check what each covers, and its log q(back) - log q(forth)"))
+    if block_axes:
+        stages.append((plain, sampler, block_axes, "block moves. A Guide mustn't depend on the block's present label"))
+    for stage, sampler, axes, culprit in stages:
+        chain = Chain(stage, regularizers, seed=0, burn_in=0, sampler=sampler, block_axes=axes)
+        if mismatch := _mismatch(tiny.labellings, exact, _trials(tiny, chain, exact)):
+            raise PluginError(f"{owner} doesn't match the enumerated posterior ({mismatch}) under {culprit}.")
+
+
+def _trials(tiny: Enumeration, chain: Chain, exact: np.ndarray) -> np.ndarray:
+    ends = np.random.default_rng(0).choice(tiny.labellings, _N_TRIALS, p=exact)
+    for labels in ends:
+        tiny.start_from(labels)
+        chain.step()
+        chain.step()
+        labels[:] = tiny.counts.labels
+    return ends
+
+
+def _mismatch(labellings: np.ndarray, exact: np.ndarray, ends: np.ndarray) -> str | None:
+    """The event whose frequency is least believable, if chance can't explain it."""
+    n_components = int(max(labellings.max(), ends.max())) + 1
+    possible, seen = _events(labellings, n_components), _events(ends, n_components)
+    chances = np.array([exact[happens].sum() for happens in possible.values()]).clip(0, 1)
+    hits = np.array([happened.sum() for happened in seen.values()])
+    tails = np.minimum(bdtr(hits, len(ends), chances), bdtrc(hits - 1, len(ends), chances))
+    worst = tails.argmin()
+    if tails[worst] > _FALSE_ALARMS / (2 * len(tails)):
+        return None
+    return f"{list(seen)[worst]} in {hits[worst] / len(ends):.1%} of draws, not {chances[worst]:.1%}"
+
+
+def _events(labellings: np.ndarray, n_components: int) -> dict[str, np.ndarray]:
+    sites = labellings.T
+    n_used = (np.diff(np.sort(labellings), axis=1) > 0).sum(axis=1) + 1
+    return (
+        {f"site {i} has the label {k}": site == k for i, site in enumerate(sites) for k in range(n_components)}
+        | {f"sites {j} and {i} share a label": sites[i] == sites[j] for i in range(len(sites)) for j in range(i)}
+        | {f"the sites use {n} of the labels": n_used == n for n in range(1, n_components + 1)}
+    )

@@ -1,50 +1,143 @@
-"""Checks one term against its own log density. States are compared by how they behave, since some hold scratch."""
+"""Checks one term against its own log density, on data so small that every labelling can be listed."""
 
-from collections.abc import Callable
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
 
+from mmreg.engine.compiled_term import CompiledTerm
+from mmreg.engine.counts import Counts, count_move
 from mmreg.engine.failures import where_defined
+from mmreg.engine.terms import Term, arrays_in, no_weight
 from mmreg.errors import PluginError
-from mmreg.plugins.bench import Bench
-from mmreg.plugins.registry import describe_failure
+from mmreg.estimator.registry import describe_failure
 
-_N_STARTS = 20
+_N_STARTS, _N_STARTS_FOR_WRITES = 20, 5
 _TOLERANCE = 1e-5  # loose enough for float32 states
 
 
-def check_term(bench: Bench, name: str, title: str) -> None:
-    checker, random = _Checker(bench, name, title), np.random.default_rng(0)
-    for labels in random.permutation(bench.labellings)[:_N_STARTS]:
+class Enumeration:
+    """Terms on tiny data, driven from Python one move at a time."""
+
+    def __init__(self, counts: Counts, terms: Mapping[str, Term]) -> None:
+        self.counts = counts
+        self.compiled = {name: CompiledTerm(name, term, counts) for name, term in terms.items()}
+        n_labels = counts.n_options if len(counts.n_options) else np.full(counts.n_sites, counts.n_components)
+        self.allowed = np.arange(n_labels.max(initial=counts.n_components)) < n_labels[:, None]
+        for clamp in filter(None, (term.clamp for term in terms.values())):
+            sites = self.sites_in([clamp.axis])
+            self.allowed[sites, : counts.n_components] &= clamp.allowed[counts[clamp.axis].groups[sites]]
+        if not self.allowed.any(axis=1).all():
+            raise PluginError(f"The clamps leave no component for site {self.allowed.any(axis=1).argmin()}.")
+        self.labellings = np.array(list(itertools.product(*map(np.flatnonzero, self.allowed))))
+        """Every one that the clamps allow."""
+        self._counted = {name: self.sites_in([name]) for name in counts.axes}
+
+    def sites_in(self, names: Collection[str]) -> np.ndarray:
+        return np.array([site for kind in self.counts.kinds_in(names) for site in self.counts.kinds[kind].sites], int)
+
+    def count(self, labels: np.ndarray) -> None:
+        """Set the labels and the counts, and tell no term."""
+        self.counts.labels[:] = labels
+        for name, axis in self.counts.axes.items():
+            axis.counts.fill(0)
+            np.add.at(axis.counts, (axis.groups[self._counted[name]], labels[self._counted[name]]), 1)
+        self.counts.add_up_partial_totals()
+
+    def start_from(self, labels: np.ndarray) -> None:
+        self.count(labels)
+        for compiled in self.compiled.values():
+            compiled.refresh()
+
+    def move(self, site: int, new: int) -> None:
+        """As the engine does it: the label, then the counts, then the terms."""
+        old = int(self.counts.labels[site])
+        self.counts.labels[site] = new
+        for name, axis in self.counts.axes.items():
+            if site in self._counted[name]:
+                count_move(axis, site, old, new)
+        self.counts.add_up_partial_totals()
+        for compiled in self.compiled.values():
+            compiled.update(site, old, new)
+
+    def moves(self) -> list[tuple[int, int, int]]:
+        """Every (site, old, new) that could come next."""
+        labels = self.counts.labels.tolist()
+        return [(site, labels[site], new) for site, new in np.argwhere(self.allowed).tolist() if new != labels[site]]
+
+    def fit_parameters(self) -> None:
+        """Parameters often start at zero, where a mistake in their use wouldn't show."""
+        self.count(self.labellings[np.random.default_rng(0).integers(len(self.labellings))])
+        for compiled in self.compiled.values():
+            if compiled.term.refit:
+                compiled.refresh()
+                compiled.term.refit()
+
+    def probabilities(self) -> np.ndarray:
+        """Of each labelling, from the log densities alone."""
+        logs = np.zeros(len(self.labellings))
+        for row, labels in enumerate(self.labellings):
+            self.start_from(labels)
+            logs[row] = sum(compiled.log_density() for compiled in self.compiled.values())
+        if not np.isfinite(logs.max()):
+            raise PluginError(f"A log density is NaN or infinite at the labels {self.labellings[logs.argmax()]}.")
+        weights = np.exp(logs - logs.max())
+        return weights / weights.sum()
+
+
+def check_term(tiny: Enumeration, name: str, title: str) -> None:
+    checker, random = _Checker(tiny, name, title), np.random.default_rng(0)
+    for labels in random.permutation(tiny.labellings)[:_N_STARTS]:
         checker.check_indices(labels)
         checker.check_refresh(labels)
-        for site, old, new in bench.moves():
+        for site, old, new in tiny.moves():
             checker.check_move(labels, site, old, new)
 
 
+def require_exercised(tiny: Enumeration, name: str, title: str) -> None:
+    """A term that weighs nothing on this data would pass every other check, right or wrong."""
+    term, weighed = tiny.compiled[name].term, set()
+    for labels in np.random.default_rng(0).permutation(tiny.labellings)[:_N_STARTS]:
+        tiny.start_from(labels)
+        weighed |= {move[0] for move in tiny.moves() if tiny.compiled[name].log_weight(*move) != 0}
+    forbids = term.clamp is not None and not term.clamp.allowed.all()
+    only_keeps_state = term.log_weight is no_weight and term.clamp is None
+    for scope in term.scope:
+        if weighed.isdisjoint(tiny.sites_in([scope])) and not forbids and not only_keeps_state:
+            where = f" of the {scope!r} sites" * (len(tiny.counts.kinds) > 1)
+            raise PluginError(
+                f"{title} was never exercised: every log-weight{where} is 0 on this data, so nothing was checked. "
+                f"Give check_plugin an X, inputs or settings on which it acts ({where_defined(term.log_weight)})."
+            )
+
+
 class _Checker:
-    def __init__(self, bench: Bench, name: str, title: str) -> None:
-        self.bench, self.probe, self.term, self.title = bench, bench.probes[name], bench.probes[name].term, title
-        if self.term.local_to not in (None, *bench.counts.axes):
-            axes = ", ".join(bench.counts.axes)
+    """States are compared by how they behave, since some hold scratch."""
+
+    def __init__(self, tiny: Enumeration, name: str, title: str) -> None:
+        self.tiny, self.compiled, self.term, self.title = tiny, tiny.compiled[name], tiny.compiled[name].term, title
+        if self.term.local_to not in (None, *tiny.counts.axes):
+            axes = ", ".join(tiny.counts.axes)
             raise PluginError(f"{title}: local_to is {self.term.local_to!r}, but the axes are: {axes}.")
 
     def check_indices(self, labels: np.ndarray) -> None:
         """Compiled code doesn't check indices, so run each function as Python first."""
-        self.bench.count(labels)
+        self.tiny.count(labels)
         self._in_python(self.term.refresh)
         self._in_python(self.term.log_density)
-        for move in self.bench.moves():
+        moves = [move for move in self.tiny.moves() if move[0] in self.tiny.sites_in(self.term.scope)]
+        for move in moves:
             self._in_python(self.term.log_weight, *move)
-        for site, old, new in self.bench.moves():
-            self.bench.count(labels)
+        for site, old, new in moves:
+            self.tiny.count(labels)
             self._in_python(self.term.refresh)
-            self.bench.count(np.where(np.arange(len(labels)) == site, new, labels))
+            self.tiny.count(np.where(np.arange(len(labels)) == site, new, labels))
             self._in_python(self.term.update, site, old, new)
 
     def check_refresh(self, labels: np.ndarray) -> None:
-        self.bench.start_from(labels)
+        self.tiny.start_from(labels)
         once = self._behaviour()
         if not np.isfinite(once[0]):
             self._fail(
@@ -56,23 +149,23 @@ class _Checker:
             self._fail("log_weight", f"is NaN or infinite at the labels {labels}", "Look for log(0) and 0 / 0")
         if not _same(self._behaviour(), once):
             self._fail("log_weight", "changes the state", "Only update and refresh may do so")
-        self.probe.refresh()
+        self.compiled.refresh()
         if not _same(self._behaviour(), once):
             self._fail("refresh", "gives another state when run twice", "Clear what it adds to")
 
     def check_move(self, labels: np.ndarray, site: int, old: int, new: int) -> None:
-        bench, move = self.bench, f"moving site {site} from {old} to {new} at the labels {labels}"
-        bench.start_from(labels)
+        tiny, move = self.tiny, f"moving site {site} from {old} to {new} at the labels {labels}"
+        tiny.start_from(labels)
         before, others_before = self._behaviour(), self._weights_outside(site)
-        weight = self.probe.log_weight(site, old, new)
-        bench.move(site, new)
-        updated, moved, tables = self._behaviour(), bench.counts.labels.copy(), self._tables()
-        bench.move(site, old)
+        weight = self.compiled.log_weight(site, old, new)
+        tiny.move(site, new)
+        updated, moved, tables = self._behaviour(), tiny.counts.labels.copy(), self._tables()
+        tiny.move(site, old)
         restored = self._behaviour()
-        bench.count(moved)
+        tiny.count(moved)
         if not _same(tables, self._tables()):
             self._fail("update", "or log_weight writes to the counts", "The engine keeps those; terms only read them")
-        bench.start_from(moved)
+        tiny.start_from(moved)
         rebuilt = self._behaviour()
 
         if not _same(weight, rebuilt[0] - before[0]):
@@ -90,15 +183,15 @@ class _Checker:
     def _behaviour(self) -> np.ndarray:
         """The log density, then the log-weight of every move."""
         return np.array(
-            [self.probe.log_density(), *(self.probe.log_weight(*move) for move in self.bench.moves())], float
+            [self.compiled.log_density(), *(self.compiled.log_weight(*move) for move in self.tiny.moves())], float
         )
 
     def _weights_outside(self, site: int) -> list[float]:
-        groups = self.bench.counts[self.term.local_to or "all"].groups
-        return [self.probe.log_weight(*move) for move in self.bench.moves() if groups[move[0]] != groups[site]]
+        groups = self.tiny.counts[self.term.local_to or "all"].groups
+        return [self.compiled.log_weight(*move) for move in self.tiny.moves() if groups[move[0]] != groups[site]]
 
     def _tables(self) -> np.ndarray:
-        return np.concatenate([axis.counts.ravel() for axis in self.bench.counts.axes.values()])
+        return np.concatenate([axis.counts.ravel() for axis in self.tiny.counts.axes.values()])
 
     def _in_python(self, function: Callable[..., Any], *move: int) -> None:
         try:
@@ -116,3 +209,43 @@ class _Checker:
 
 def _same(first: Any, second: Any) -> bool:
     return np.allclose(first, second, rtol=_TOLERANCE, atol=_TOLERANCE)
+
+
+def check_writes(tiny: Enumeration, name: str, title: str) -> None:
+    """A term that may run on threads must declare everything that two of them would write."""
+    term = tiny.compiled[name].term
+    fields, declared = getattr(term.state, "_fields", ()), (*term.scratch, *(term.tallies or ()))
+    for field in set(declared) - set(fields):
+        raise PluginError(
+            f"{title}: scratch or tallies names {field!r}, but the state's fields are: {', '.join(fields)}."
+        )
+    if term.local_to is None and term.tallies is None:
+        return
+    for field in (field for field in fields if field not in declared):
+        n_writers = _most_writers(tiny, name, getattr(term.state, field))
+        if term.local_to is None and n_writers:
+            raise PluginError(f"{title} writes to state.{field}. Name it in tallies or scratch, or leave tallies out.")
+        if n_writers > 1:
+            raise PluginError(
+                f"{title} writes to the same part of state.{field} for the sites of more than one {term.local_to}. "
+                "Name it in scratch if it is a working buffer, or else leave local_to out."
+            )
+
+
+def _most_writers(tiny: Enumeration, name: str, value: Any) -> int:
+    """The most groups whose moves change any one cell of `value`, apart from what the engine keeps."""
+    compiled, counts = tiny.compiled[name], tiny.counts
+    engine_keeps = [counts.labels, *counts.partial_totals.values(), *(axis.counts for axis in counts.axes.values())]
+    arrays = [a for a in arrays_in(value) if not any(np.may_share_memory(a, kept) for kept in engine_keeps)]
+    groups, written = counts[compiled.term.local_to or "all"].groups, defaultdict(set)
+    for labels in np.random.default_rng(0).permutation(tiny.labellings)[:_N_STARTS_FOR_WRITES]:
+        tiny.start_from(labels)
+        for site, old, new in tiny.moves():
+            before = [array.copy() for array in arrays]
+            compiled.log_weight(site, old, new)
+            tiny.move(site, new)
+            for number, (was, now) in enumerate(zip(before, arrays, strict=True)):
+                for cell in np.flatnonzero(~np.isclose(was, now, rtol=0, atol=0, equal_nan=True)):
+                    written[number, cell].add(groups[site])
+            tiny.move(site, old)
+    return max(map(len, written.values()), default=0)

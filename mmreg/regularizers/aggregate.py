@@ -5,25 +5,36 @@ Each group contributes exp(−(target − statistic(its counts))² / 2·variance
 
 import math
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import field, replace
 from functools import cache
 from numbers import Real
 from types import FunctionType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
-from mmreg.errors import InputError, PluginError
-from mmreg.plugins import Counts, Goal, Regularizer, Term, compile_kernel, describe_failure
-from mmreg.regularizers.functions import function_term
-from mmreg.regularizers.groups import chosen_groups, per_group
-from mmreg.regularizers.noise import SIDES, make_noise
+from mmreg.plugins import (
+    Axis,
+    Counts,
+    Goal,
+    InputError,
+    PluginError,
+    Regularizer,
+    Term,
+    allocating,
+    compile_kernel,
+    describe_failure,
+    name_of,
+    require_choice,
+)
+from mmreg.regularizers.noise import SIDES, Noise, is_active, log_noise, make_noise
 from mmreg.regularizers.sums import Sum, sum_term
-from mmreg.settings import require_choice
 
 _SMALLEST_VARIANCE = 1e-100  # keeps every log density finite
 _FIRST_VARIANCE = 20.0
+Names = Sequence[Any] | np.ndarray
 
 
 class Aggregate(Regularizer):
@@ -61,15 +72,15 @@ class Aggregate(Regularizer):
         require_choice("side", self.side, SIDES)
         if self.mean is not None and not (isinstance(self.mean, Real) and math.isfinite(self.mean)):
             raise InputError(f"mean must be a number, not {self.mean!r}.")
-        target, variance = per_group("target", self.target, names), per_group("variance", self.variance, names)
+        target, variance = _per_group("target", self.target, names), _per_group("variance", self.variance, names)
         if (variance < _SMALLEST_VARIANCE).any():
             raise InputError(f"variance must be a number above 0, not {np.nanmin(variance):g}.")
-        chosen = chosen_groups(self.mask, names) & (axis.sizes > 0) & ~np.isnan(target + variance)
+        chosen = _chosen_groups(self.mask, names) & (axis.sizes > 0) & ~np.isnan(target + variance)
         if self.mean is not None and len(np.unique(target[chosen])) > 1:
             raise InputError("mean needs one target for all groups, since it tunes how near the mean comes to it.")
         _try_in_python(statistic, counts.n_components)
 
-        build: Any = sum_term if isinstance(statistic, Sum) else function_term
+        build: Any = sum_term if isinstance(statistic, Sum) else _function_term
         term, evaluate = build(statistic, axis, self.smoothed, make_noise(target, variance, self.side, chosen))
         if not chosen.any():
             return replace(term, local_to=self.over)
@@ -113,3 +124,112 @@ def _try_in_python(statistic: Callable[[np.ndarray], float], n_components: int) 
             raise PluginError(f"the statistic failed on the counts {shown}: {describe_failure(error)}.") from None
         if not isinstance(value, Real | np.bool_):
             raise PluginError(f"the statistic must return one number, not {value!r:.60}.")
+
+
+class _Functions(NamedTuple):
+    axis: Axis
+    noise: Noise
+    prior: np.ndarray  # (K,) what is added to the counts
+    density: np.ndarray  # (groups,) each group's log noise as it stands
+    row: np.ndarray  # (K,) the statistic's argument: a copy, which it is free to sort
+    last_move: np.ndarray  # the (site, new) last weighed, so that making that move needs no second call
+    last_density: np.ndarray
+
+
+def _function_term(
+    statistic: Callable[[np.ndarray], float], axis: Axis, smoothed: bool, noise: Noise
+) -> tuple[Term, Callable[..., None]]:
+    """The term of any statistic, at one call a move; and a function that gives its value for every group."""
+    function = allocating(statistic)
+
+    def group_density(state: _Functions, group: int, old: int, new: int) -> float:
+        """As if one of the group's sites moved from old to new."""
+        if not is_active(state.noise, group):
+            return 0.0
+        for k in range(len(state.row)):  # in 32 bits throughout, so that the loop is vectorized
+            change = (np.int32(k) == np.int32(new)) - np.int32(np.int32(k) == np.int32(old))
+            state.row[k] = np.int32(state.axis.counts[group, k] + change) + state.prior[k]
+        return log_noise(state.noise, group, function(state.row))
+
+    def log_weight(state: _Functions, site: int, old: int, new: int) -> float:
+        group = state.axis.groups[site]
+        state.last_move[0], state.last_move[1] = site, new
+        state.last_density[0] = group_density(state, group, old, new)
+        return state.last_density[0] - state.density[group]
+
+    def update(state: _Functions, site: int, old: int, new: int) -> None:
+        group = state.axis.groups[site]
+        is_known = state.last_move[0] == site and state.last_move[1] == new
+        state.density[group] = state.last_density[0] if is_known else group_density(state, group, 0, 0)
+        state.last_move[0] = -1
+
+    def log_density(state: _Functions) -> float:
+        return state.density.sum()
+
+    def refresh(state: _Functions) -> None:
+        state.last_move[0] = -1
+        for group in range(len(state.density)):
+            state.density[group] = group_density(state, group, 0, 0)
+
+    def evaluate(axis: Axis, values: np.ndarray) -> None:
+        for group in range(len(values)):
+            if axis.sizes[group] > 0:
+                values[group] = function(axis.counts[group].astype(np.float64))
+
+    log_weight.mmreg_source = statistic  # type: ignore[attr-defined]
+    n_groups, n_components = axis.counts.shape
+    prior = axis.prior if smoothed else np.zeros(n_components)
+    state = _Functions(axis, noise, prior, np.zeros(n_groups), np.zeros(n_components), np.full(2, -1), np.zeros(1))
+    term = Term(
+        state=state,
+        log_weight=log_weight,
+        update=update,
+        log_density=log_density,
+        refresh=refresh,
+        scratch=("row", "last_move", "last_density"),
+    )
+    return term, evaluate
+
+
+def _per_group(setting: str, value: Any, names: Names) -> np.ndarray:
+    """One number for each group. A dict leaves the groups that it doesn't name NaN."""
+    keyed = _is_keyed(value, names)
+    numbers = np.asarray(list(dict(value).values()) if keyed else value)
+    if numbers.dtype.kind not in "iuf" or not np.isfinite(numbers).all():
+        raise InputError(f"{setting} must be a finite number, or one for each group, not {value!r:.60}.")
+    if keyed:
+        spread = np.full(len(names), np.nan)
+        spread[_positions(setting, value.keys(), names)] = numbers
+        return spread
+    if numbers.shape not in ((), (len(names),)):
+        raise InputError(f"{setting} has {numbers.size:,} values, but there are {len(names):,} groups.")
+    return np.broadcast_to(numbers.astype(float), len(names))
+
+
+def _chosen_groups(mask: Any, names: Names) -> np.ndarray:
+    """True for each group that a mask picks. No mask picks all but the group of missing values."""
+    if mask is None:
+        return np.ones(len(names), bool) if isinstance(names, range) else np.array([name != "" for name in names])
+    if isinstance(mask, str) or not isinstance(mask, Iterable):
+        raise InputError(f"mask must be a list of groups' names, or true or false for each group, not {mask!r}.")
+    if _is_keyed(mask, names) and np.asarray(list(dict(mask).values())).dtype == bool:
+        mask = [name for name, is_picked in dict(mask).items() if is_picked]
+    if np.asarray(mask := list(mask)).dtype != bool:
+        return np.isin(np.arange(len(names)), _positions("mask", mask, names))
+    if len(mask) != len(names):
+        raise InputError(f"mask has {len(mask):,} values, but there are {len(names):,} groups.")
+    return np.array(mask)
+
+
+def _is_keyed(value: Any, names: Names) -> bool:
+    """A column of a shuffled or filtered frame goes with the documents by position, as the texts do."""
+    is_column = isinstance(names, range) and isinstance(value, pd.Series) and len(value) == len(names)
+    return isinstance(value, Mapping | pd.Series) and not is_column
+
+
+def _positions(setting: str, wanted: Iterable[Any], names: Names) -> list[int]:
+    index, keys = {name_of(name): group for group, name in enumerate(names)}, [name_of(name) for name in wanted]
+    if unknown := [key for key in keys if key not in index]:
+        examples = ", ".join(map(str, names[:5]))
+        raise InputError(f"{setting} names {', '.join(unknown[:5])}, which isn't among the groups ({examples}, ...).")
+    return [index[key] for key in keys]

@@ -4,10 +4,9 @@ import math
 from dataclasses import field, replace
 from typing import Self
 
-from mmreg.plugins import Counts, Regularizer, Term
+from mmreg.plugins import Counts, Regularizer, Term, require_positive
 from mmreg.regularizers.aggregate import Aggregate
 from mmreg.regularizers.sums import Sum
-from mmreg.settings import require_positive
 
 entropy = Sum(
     each=lambda count: count * math.log2(count) if count > 0 else 0.0,

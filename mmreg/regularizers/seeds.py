@@ -9,10 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from mmreg.errors import InputError, MmregWarning
-from mmreg.plugins import Axis, Clamp, Counts, Regularizer, Term
-from mmreg.regularizers.groups import index_of
-from mmreg.settings import require_positive
+from mmreg.plugins import Axis, Clamp, Counts, InputError, MmregWarning, Regularizer, Term, name_of, require_positive
 
 
 class _Seeds(NamedTuple):
@@ -82,7 +79,7 @@ class Seeds(Regularizer):
         if len(lists) > counts.n_components:
             raise InputError(f"there are {len(lists)} lists of seeds, but n_components is {counts.n_components}.")
         sizes = counts[axis_name].sizes
-        index = {name: group for name, group in index_of(counts.names[axis_name]).items() if sizes[group]}
+        index = {name_of(name): group for group, name in enumerate(counts.names[axis_name]) if sizes[group]}
         seeded, missing = np.zeros(counts[axis_name].counts.shape, bool), []
         for k, (name, seeds) in enumerate(lists.items()):
             for seed in map(str, seeds):
@@ -97,7 +94,7 @@ class Seeds(Regularizer):
 
 
 def _seeded_axis(counts: Counts) -> str:
-    return "node" if "node" in counts.axes else "word"
+    return "word" if "word" in counts.axes else "node"
 
 
 def _richest_documents(counts: Counts, sites: np.ndarray, components: np.ndarray, n_named: int) -> np.ndarray:

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmreg.errors import InputError
-from mmreg.plugins import Axis, Term, allocating
+from mmreg.plugins import Axis, InputError, Term, allocating, rarely
 from mmreg.regularizers.noise import Noise, is_active, log_noise, penalized_range, shared_if_equal, target_of, weight_of
-from mmreg.regularizers.summands import Summands, new_summands, summing
 
+_MOST_TABULATED, _SMALL_COUNTS = 2**16, 64
 _TOTAL, _SIZE = range(2)
 _MISS, _SLOPE = range(2)
 
@@ -29,8 +28,17 @@ class Sum:
         return self.finish(sum(self.each(count) for count in counts), counts.sum())
 
 
+class _Summands(NamedTuple):
+    """What it takes to sum each(count + prior) over a group, with most counts' steps looked up."""
+
+    axis: Axis
+    prior: np.ndarray  # (K,) what is added to the counts
+    steps: np.ndarray  # (n, K) each(n + 1 + prior_k) − each(n + prior_k); one column if nothing is added
+    tabulated_prior: np.ndarray
+
+
 class _Sums(NamedTuple):
-    summands: Summands
+    summands: _Summands
     noise: Noise
     running: np.ndarray  # (groups, 2) Σ each(count) and Σ count
 
@@ -38,7 +46,7 @@ class _Sums(NamedTuple):
 class _Lines(NamedTuple):
     """A group's miss is (statistic − target) / √(2 variance), so its log density is −miss²."""
 
-    summands: Summands
+    summands: _Summands
     noise: Noise
     running: np.ndarray  # (groups, 2) the miss, and its slope in the total
     intercepts: np.ndarray
@@ -48,7 +56,7 @@ class _Lines(NamedTuple):
 
 def sum_term(statistic: Sum, axis: Axis, smoothed: bool, noise: Noise) -> tuple[Term, Callable[..., None]]:
     """The term, and a function that evaluates the statistic for every group's raw counts."""
-    finish, (_, _, totals) = allocating(statistic.finish), summing(statistic.each)
+    finish, (_, _, totals) = allocating(statistic.finish), _summing(statistic.each)
 
     def evaluate(axis: Axis, values: np.ndarray) -> None:
         sums = totals(axis.counts, np.zeros(len(axis.prior)))
@@ -57,13 +65,63 @@ def sum_term(statistic: Sum, axis: Axis, smoothed: bool, noise: Noise) -> tuple[
                 values[group] = finish(sums[group], np.float64(axis.sizes[group]))
 
     build = _linear_term if statistic.linear else _curved_term
-    term = build(statistic, new_summands(axis, smoothed), shared_if_equal(noise, axis.sizes))
+    term = build(statistic, _new_summands(axis, smoothed), shared_if_equal(noise, axis.sizes))
     term.log_weight.mmreg_source = statistic.each  # type: ignore[attr-defined]
     return term, evaluate
 
 
-def _curved_term(statistic: Sum, summands: Summands, noise: Noise) -> Term:
-    finish, (change, retabulate, totals) = allocating(statistic.finish), summing(statistic.each)
+def _new_summands(axis: Axis, smoothed: bool) -> _Summands:
+    n_components = len(axis.prior)
+    prior, width = (axis.prior, n_components) if smoothed else (np.zeros(n_components), 1)
+    n_steps = min(axis.sizes.max(initial=0), max(_MOST_TABULATED // width, _SMALL_COUNTS))
+    return _Summands(axis, prior, np.zeros((n_steps, width)), np.full(n_components, -1.0))
+
+
+def _summing(each: Callable[[float], float]) -> tuple[Callable[..., float], Callable[..., bool], Callable[..., Any]]:
+    """The functions (change, retabulate, totals) for this summand."""
+    each = allocating(each)
+
+    def step(state: _Summands, k: int, count: Any) -> float:
+        if np.uint64(count) < np.uint64(len(state.steps)):
+            return state.steps[np.uint64(count), np.uint32(k if state.steps.shape[1] > 1 else 0)]
+        rarely()
+        return each(count + 1 + state.prior[k]) - each(count + state.prior[k])
+
+    def change(state: _Summands, group: int, old: int, new: int, counted: int) -> float:
+        """`counted` is 1 if the counts already show the move, or else 0."""
+        counts = state.axis.counts
+        return step(state, new, counts[group, new] - counted) - step(state, old, counts[group, old] - 1 + counted)
+
+    def retabulate(state: _Summands) -> bool:
+        """Whether the prior had changed."""
+        prior, is_stale = state.prior, False
+        for k in range(len(prior)):
+            is_stale |= state.tabulated_prior[k] != prior[k]
+            state.tabulated_prior[k] = prior[k]
+        for count in range(len(state.steps) if is_stale else 0):
+            for k in range(state.steps.shape[1]):
+                state.steps[count, k] = each(count + 1 + prior[k]) - each(count + prior[k])
+        return is_stale
+
+    def totals(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        n_groups, n_components = counts.shape
+        known, sums = np.zeros((min(_SMALL_COUNTS, n_groups), n_components)), np.zeros(n_groups)
+        for small in range(len(known)):
+            for k in range(n_components):
+                known[small, k] = each(small + prior[k])
+        for group in range(n_groups):
+            total = 0.0
+            for k in range(n_components):
+                count = np.uint32(counts[group, k])
+                total += known[count, k] if count < len(known) else each(count + prior[k])
+            sums[group] = total
+        return sums
+
+    return change, retabulate, totals
+
+
+def _curved_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
+    finish, (change, retabulate, totals) = allocating(statistic.finish), _summing(statistic.each)
 
     def density(state: _Sums, group: int, added: float) -> float:
         value = finish(state.running[group, _TOTAL] + added, state.running[group, _SIZE])
@@ -97,9 +155,9 @@ def _curved_term(statistic: Sum, summands: Summands, noise: Noise) -> Term:
     return Term(state=state, log_weight=log_weight, update=update, log_density=log_density, refresh=refresh)
 
 
-def _linear_term(statistic: Sum, summands: Summands, noise: Noise) -> Term:
+def _linear_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
     _require_linear(statistic.finish)
-    finish, (change, retabulate, totals) = allocating(statistic.finish), summing(statistic.each)
+    finish, (change, retabulate, totals) = allocating(statistic.finish), _summing(statistic.each)
 
     def log_weight(state: _Lines, site: int, old: int, new: int) -> float:
         group = state.summands.axis.groups[site]

@@ -31,7 +31,7 @@ def plugins(monkeypatch):
     Path("broken_plugin.py").write_text("1 / 0")
     monkeypatch.syspath_prepend(Path.cwd())
     added = [EntryPoint(name, f"{name}_plugin", "mmreg") for name in ("gentle", "broken")]
-    monkeypatch.setattr("mmreg.plugins.registry.entry_points", lambda group: [*entry_points(group=group), *added])
+    monkeypatch.setattr("mmreg.estimator.registry.entry_points", lambda group: [*entry_points(group=group), *added])
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from mmreg import LDA, DocEntropy, InputError, Tokenizer, WordEntropy
 from mmreg.app.columns import matching_rows
 from mmreg.app.files import as_text
 from mmreg.data.corpus import Corpus
-from mmreg.models.storage import load
+from mmreg.estimator.storage import load
 
 SUPERVISED = "model=slda model.response_variance=0.5"
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 from scipy import sparse
 
-from mmreg.app.documents import DocumentStudy
+from mmreg.app.datasets.documents import DocumentDataset
 from mmreg.errors import InputError
 from mmreg.models.words_and_topics import _svr
 
@@ -18,13 +18,13 @@ JOB = "model=slda evaluation.folds=4"
 
 def test_folds_run_at_once_and_score_as_they_do_in_turn(fit, monkeypatch):
     fit(f"{JOB} model.partitions=8", "in_turn")
-    both_running, score = threading.Barrier(2, timeout=120), DocumentStudy.score
+    both_running, score = threading.Barrier(2, timeout=120), DocumentDataset.score
 
     def score_in_pairs(*arguments):
         both_running.wait()
         return score(*arguments)
 
-    monkeypatch.setattr(DocumentStudy, "score", score_in_pairs)
+    monkeypatch.setattr(DocumentDataset, "score", score_in_pairs)
     fit(f"{JOB} model.n_jobs=2", "at_once")
     for name in ("metrics.json", "documents.csv", "folds.csv"):
         assert Path("at_once", name).read_bytes() == Path("in_turn", name).read_bytes()
@@ -40,7 +40,7 @@ def test_a_failing_fold_stops_the_run_with_its_own_message(fit, monkeypatch, n_j
     def refuse(*_):
         raise InputError("This fold can't be scored.")
 
-    monkeypatch.setattr(DocumentStudy, "score", refuse)
+    monkeypatch.setattr(DocumentDataset, "score", refuse)
     threads_before = set(threading.enumerate())
     assert "This fold can't be scored." in fit(f"{JOB} model.n_jobs={n_jobs}", status=1).err
     assert not [each for each in set(threading.enumerate()) - threads_before if "ThreadPool" in each.name]

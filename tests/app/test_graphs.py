@@ -3,7 +3,7 @@ from pathlib import Path
 import networkx
 import pytest
 
-from mmreg.models.storage import load
+from mmreg.estimator.storage import load
 
 SPARSE = "model=sparse_mmsb regularizer=node model.n_components=2 model.n_sweeps=60"
 

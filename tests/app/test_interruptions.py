@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mmreg.app.checkpoints import Checkpoint
+from mmreg.app.tasks.checkpoints import Checkpoint
 from mmreg.app.terminal import ProgressBars
-from mmreg.models.storage import load
+from mmreg.estimator.storage import load
 
 JOB = "model=slda evaluation.folds=2"
 

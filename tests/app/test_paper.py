@@ -8,8 +8,8 @@ import pytest
 from matplotlib.image import imread
 from scipy import stats
 
-from mmreg.app.paper.corpora import find_reviews
-from mmreg.app.paper.tables import tables_of
+from mmreg.app.studies.paper.corpora import find_reviews
+from mmreg.app.studies.paper.results import tables_of
 
 QUICK = "task=paper paper.quick=true"
 
@@ -26,7 +26,7 @@ def test_quick_mode_makes_every_table_and_figure(mmreg):
         "figure4": ["none", "word 0.5", "word 0.2"],
         "figure6": ["none", "doc 0.5", "doc 0.2"],
     }
-    # For each recipe, the tables share their 2 unregularized folds and the figures their 2 values of K.
+    # For each preset, the tables share their 2 unregularized folds and the figures their 2 values of K.
     assert len(list(Path("out/runs").iterdir())) == len(scores) - 8
     assert Path("out/tables.md").read_text("utf-8").count("## Table") == 4
     for name in ("figure4-paper", "figure4-defaults", "figure6-paper", "figure6-defaults"):

@@ -9,7 +9,7 @@ import pytest
 from scipy import io, sparse
 
 from mmreg import LDA, load
-from mmreg.app.report.charts import Scale
+from mmreg.app.report.charts import finish, new_axes
 from mmreg.evaluation.matching import STABLE
 
 SLDA = "model=slda model.response_variance=0.5"
@@ -126,7 +126,7 @@ def test_renaming_leaves_another_models_report_alone(fit, mmreg, reviews):
 
 def test_a_failed_report_is_a_warning_and_leaves_no_stale_page(fit, monkeypatch):
     fit("evaluation.folds=0 data.by=product")
-    monkeypatch.setattr("mmreg.app.report.topics.describe", lambda result: 1 / 0)
+    monkeypatch.setattr("mmreg.app.report.documents.describe", lambda result, corpus: 1 / 0)
     run = fit("evaluation.folds=0")
     assert "Warning: report.html couldn't be written (ZeroDivisionError" in run.out
     kept = {"model.npz", "metrics.json", "config.yaml", "topics.csv", "documents.csv"}
@@ -147,7 +147,7 @@ def test_a_failed_report_is_a_warning_and_leaves_no_stale_page(fit, monkeypatch)
 def test_odd_fits_get_a_report(fit, reviews, line, change):
     reviews.assign(**change).to_csv("reviews.csv", index=False)
     run = fit(line)
-    assert "couldn't" not in run.out
+    assert not re.search("couldn't|deprecated|layout|encountered", run.out)
     assert len(Page().rows["topics"]) == 1 + len(run.table("topics"))
 
 
@@ -183,7 +183,19 @@ def test_a_network_gets_its_blocks_and_memberships(mmreg, n_roles):
 
 
 @pytest.mark.parametrize("values", [[0, 0], [3, 3], [-1e-9, 2e-9], [-2.41e6, -2.4e6], [0, 4500], [np.nan], [0, 1e300]])
-def test_ticks_are_distinct_and_inside_the_chart(values):
-    pixels, labels = zip(*Scale(values, 0, 100).ticks(), strict=True)
+def test_ticks_are_distinct(values):
+    with new_axes() as axes:
+        axes.plot(values)
+        axes.set_xticks([])
+        labels = re.findall(r">([^<]+)</text>", finish(axes, "title", "").drawing)
     assert 2 <= len(set(labels)) == len(labels) <= 7
-    assert 0 <= min(pixels) < max(pixels) <= 100
+
+
+def test_a_charts_label_stays_text(fit, reviews):
+    target = "<b>$\\frac$ 电池"
+    reviews.assign(**{target: np.linspace(0, 1, len(reviews))}).to_csv("reviews.csv", index=False)
+    run = fit(f"""{SLDA} 'data.target="{target}"' tracking.enabled=false""")
+    page = Page()
+    assert f"true {target}" in page.texts["predictions"]
+    assert len(re.findall(r"M ([\d.]+ [\d.]+) L \1 ", page.source)) == 40  # a dot for each held-out document
+    assert "Glyph" not in run.out

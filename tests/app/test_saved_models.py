@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mmreg.models.storage import load
+from mmreg.estimator.storage import load
 
 SUPERVISED = "model=slda model.response_variance=0.5 evaluation.folds=0"
 OWN_CODE = """

@@ -8,7 +8,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import pytest
 
 from mmreg.data.readers import CorpusFile
-from mmreg.models.storage import load
+from mmreg.estimator.storage import load
 
 QUICK = "data.path=reviews.csv model.n_sweeps=30"
 

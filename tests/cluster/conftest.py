@@ -10,7 +10,7 @@ from mmreg.data.demo import generate_reviews
 @pytest.fixture(scope="session")
 def client():
     distributed = pytest.importorskip("distributed")
-    from mmreg.cluster.crew import local_cluster
+    from mmreg.cluster.workers import local_cluster
 
     with local_cluster(3) as cluster, distributed.Client(cluster, set_as_default=False) as client:
         yield client

@@ -11,8 +11,8 @@ import mmreg
 from mmreg.cluster import Cluster, ParquetCorpus
 
 pytest.importorskip("distributed")
-from mmreg.cluster.crew import Crew
 from mmreg.cluster.shard import Shard
+from mmreg.cluster.workers import Workers
 
 
 def slda():
@@ -24,7 +24,7 @@ def test_a_worker_killed_in_mid_sweep_costs_the_sweeps_since_the_checkpoint(
     client, reviews, folder, fit_both, monkeypatch
 ):
     victim = psutil.Process(min(client.run(os.getpid).values()))
-    rounds, sweeps, ask = [], [], Crew.all
+    rounds, sweeps, ask = [], [], Workers.all
 
     def ask_or_kill(crew, function, *arguments):
         if arguments[1:2] == (Shard.run_round,):
@@ -33,7 +33,7 @@ def test_a_worker_killed_in_mid_sweep_costs_the_sweeps_since_the_checkpoint(
                 victim.kill()
         return ask(crew, function, *arguments)
 
-    monkeypatch.setattr(Crew, "all", ask_or_kill)
+    monkeypatch.setattr(Workers, "all", ask_or_kill)
     with pytest.warns(mmreg.MmregWarning, match="A worker was lost"):
         fit_both(
             slda(),

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from cluster.plugins import EvenUse, gini
+from plugins.outsiders import OwnPriors, Pull
+from sklearn.base import clone
 
 import mmreg
 from mmreg.cluster import ParquetCorpus
@@ -67,3 +69,15 @@ def test_the_vocabulary_is_the_whole_corpus_s(reviews, tmp_path, fit_both, as_li
     _, threaded = fit_both(model, documents, corpus=ParquetCorpus(tmp_path / "one.parquet", text="body"))
     assert list(model.vocabulary_) == list(threaded.vocabulary_)
     assert model.tokenizer_.summary_ == threaded.tokenizer_.summary_
+
+
+@pytest.mark.parametrize("from_files", [False, True])
+def test_each_shard_gets_its_rows_of_an_input(client, reviews, folder, from_files):
+    wanted = np.random.default_rng(0).integers(3, size=len(reviews))
+    inputs = {"pulls": 30.0 * np.eye(3)[wanted], "priors": np.eye(3)[wanted[::-1]]}
+    model = OwnPriors(3, regularizers=[Pull()], n_sweeps=10, partitions=4, block_moves=False)
+    threaded = clone(model).fit(reviews["text"], **inputs)
+    model.fit(ParquetCorpus(folder) if from_files else reviews["text"], cluster=client, **inputs)
+    np.testing.assert_equal(model.doc_topics_, threaded.doc_topics_)
+    has_words = model.best_chain_.counts["doc"].any(axis=1)
+    np.testing.assert_equal(model.best_chain_.counts["doc"].argmax(axis=1)[has_words], wanted[has_words])

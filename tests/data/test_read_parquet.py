@@ -78,3 +78,12 @@ def test_a_files_token_lists_are_counted_as_they_are(tmp_path, name):
     documents = CorpusFile(path=tmp_path / name).read().take([0, 1, 2]).documents
     assert documents == ["New York 2024", "", "C++"]
     assert set(Tokenizer().fit(documents).vocabulary_) == {"New York", "2024", "C++"}
+
+
+def test_columns_come_from_the_files_that_the_parts_were_listed_from(tmp_path):
+    FIRST.to_parquet(tmp_path / "a.parquet")
+    corpus = ParquetCorpus(tmp_path)
+    corpus.parts()
+    REST.to_parquet(tmp_path / "b.parquet")
+    assert corpus.targets().tolist() == [1, 2]
+    assert corpus.parts()[-1].rows.stop == len(corpus.targets()) == 4

@@ -209,3 +209,63 @@ def test_take_and_digest(tmp_path):
     assert corpus.digest() == read(tmp_path, "text;label\nab;1\nc;2\n", "b.csv").digest()
     assert corpus.digest() != read(tmp_path, "text,label\na,1\nbc,2\n").digest()
     assert corpus.digest() != read(tmp_path, "text,label\nab,1\nc,3\n").digest()
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_table_has_the_cells_that_read_gives_and_needs_no_text_column(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    corpus, table = CorpusFile(path=tmp_path / name).read(), CorpusFile(path=tmp_path / name, text="absent").table()
+    labels = [label or "" for label in corpus.labels]
+    assert table.to_dict("list") == {"id": IDS, "text": TEXTS, "label": labels, "shop": list("wxyz")}
+
+
+SHOPS = {"shop": ["a", "b", "c"], "size": ["1,5", "2,5", "007"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("shop\na\n\nNA\n", {"shop": ["a", "", "NA"]}),
+        ("authors\nann;bob\nbob;cy\ncy\ndi;ann\n", {"authors": ["ann;bob", "bob;cy", "cy", "di;ann"]}),
+        ("authors\nann;bob\nbob;cy\ncy\n", {"authors": ["ann;bob", "bob;cy", "cy"]}),
+        ('authors\n"Lee, A"\n"Wu, B"\n', {"authors": ["Lee, A", "Wu, B"]}),
+        ("shop;size\na;1,5\nb;2,5\nc;007\n", SHOPS),
+        ("Shops, 2024\n\nshop;size\na;1,5\nb;2,5\nc;007\n", SHOPS),
+        ("Shops;;\nshop;size;\na;1,5;\nb;2,5;\nc;007;\n", SHOPS),
+        ('Shops\nshop,size\na,"1,5"\nb,"2,5"\nc,007\n', SHOPS),
+        (",kind\n0,text\n1,video\n", {"kind": ["text", "video"]}),
+        ("a,b,a\n1,,\n2,,\n", {"a": ["1", "2"], "b": ["", ""], "a.3": ["", ""]}),
+        ('"long\nname",b\n"1\n2",3\n', {"long\nname": ["1\n2"], "b": ["3"]}),
+    ],
+)
+def test_a_tables_header_is_its_first_full_row(tmp_path, content, expected):
+    (tmp_path / "a.csv").write_text(content)
+    assert CorpusFile(path=tmp_path / "a.csv").table().to_dict("list") == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "\n", "is empty"),
+        ("a.csv", "shop,size\n", "holds no rows"),
+        ("a.csv", "shop,size\na,1\nb,2,5\nc,3\n", "line 3: found 3 cell"),
+        ("a.csv", "shop;size\na;1\nb\nc;3\n", "line 3: found 1 cell"),
+        ("a.csv", "authors\nann;bob\nbob;cy\n", "could be a title, or the header of one column"),
+        ("a.ldac", "1 0:1\n", "a table must be one of: csv"),
+    ],
+)
+def test_an_unclear_table_is_refused(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=message):
+        CorpusFile(path=tmp_path / name).table()
+
+
+def test_a_table_keeps_lists_and_takes_one_sheet(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"authors": ["Ann Lee", "Bob"]}\n')
+    assert CorpusFile(path=tmp_path / "a.jsonl").table()["authors"][0].tokens == ["Ann Lee", "Bob"]
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        for name in SHOPS:
+            pd.DataFrame(SHOPS)[[name]].to_excel(book, sheet_name=name, index=False)
+    with pytest.raises(InputError, match="Set sheet to one of: shop, size"):
+        CorpusFile(path=tmp_path / "a.xlsx").table()
+    assert CorpusFile(path=tmp_path / "a.xlsx", sheet="size").table().to_dict("list") == {"size": SHOPS["size"]}

@@ -1,49 +1,48 @@
-import ast
+import importlib
+import pydoc
 import re
 import subprocess
 import sys
+from dataclasses import fields
+from graphlib import TopologicalSorter
 from pathlib import Path
 
+import grimp
+import pytest
+
 import mmreg
-from mmreg.plugins.registry import Registry
+from mmreg.estimator.registry import Registry
 
 PACKAGE = Path(mmreg.__file__).parent
-MAY_IMPORT = {
-    "engine": set(),
-    "data": set(),
-    "plugins": {"engine", "data"},
-    "evaluation": {"engine", "data"},
-    "regularizers": {"plugins"},  # no more than an outside plugin has
-    "models": {"cluster", "plugins", "evaluation", "engine", "data"},  # cluster only when a fit is given one
-    "cluster": {"models", "plugins", "evaluation", "engine", "data"},
-    "app": {"cluster", "models", "plugins", "evaluation", "engine", "data"},
-}
 
 
-def imports(part):
-    """(file, dotted name) of everything imported, in functions too."""
-    for path in (PACKAGE / part).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                assert not getattr(node, "level", 0), f"{path} has a relative import"
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                yield from ((path.name, prefix + alias.name) for alias in node.names)
+def test_no_module_imports_itself_by_any_path():
+    """`lint-imports` checks the layers, but passes a circle through a package's own __init__."""
+    graph = grimp.build_graph("mmreg", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert len(list(TopologicalSorter(imports).static_order())) > 100
 
 
-def test_imports_point_down():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(MAY_IMPORT)
-    upward = [
-        (part, file, name)
-        for part, allowed in MAY_IMPORT.items()
-        for file, name in imports(part)
-        if name.split(".")[0] == "mmreg" and f"{name}.".split(".")[1] not in {part, "errors", "settings", *allowed}
-    ]
-    assert upward == []
+@pytest.mark.parametrize(
+    ("old", "name"),
+    [
+        ("models.storage", "load"),
+        ("models.results", "Estimate"),
+        ("models.graphs.sparse_mmsb", "SparseMMSB"),
+        ("plugins.registry", "Registry"),
+        ("app.sweeps.ledger", "Ledger"),
+    ],
+)
+def test_released_names_still_import(old, name):
+    assert callable(getattr(importlib.import_module(f"mmreg.{old}"), name))
 
 
-def test_only_the_app_imports_hydra_or_mlflow():
-    users = {part for part in MAY_IMPORT for _, name in imports(part) if re.match("hydra|omegaconf|mlflow", name)}
-    assert users == {"app"}
+@pytest.mark.parametrize("name", [name for name in mmreg.__all__ if hasattr(getattr(mmreg, name), "get_params")])
+def test_help_explains_every_setting(name):
+    cls = getattr(mmreg, name)
+    shown = pydoc.render_doc(cls, renderer=pydoc.plaintext)
+    for setting in fields(cls):
+        assert re.search(rf"\| +{setting.name}( : default .*)?\n \| {{6}}\S", shown), setting.name
 
 
 def test_importing_mmreg_loads_neither():

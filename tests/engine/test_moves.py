@@ -4,10 +4,9 @@ from engine.enumeration import Tiny
 from scipy.special import softmax
 
 import mmreg
-from mmreg.engine.blocks import block_move
 from mmreg.engine.chain import Chain
 from mmreg.engine.compose import whole_move
-from mmreg.engine.moves import Proposal, make_apply, move_sweep
+from mmreg.engine.moves import Proposal, block_move, make_apply, move_sweep
 from mmreg.plugins import Counts, compile_kernel
 
 X = np.array([[2, 1, 0], [0, 2, 2]])

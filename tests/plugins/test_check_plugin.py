@@ -7,8 +7,8 @@ import pytest
 from regularizers.statistics import gini
 
 import mmreg
+from mmreg.estimator.registry import Registry
 from mmreg.plugins import Axis, Move, Term, check_plugin, uniform
-from mmreg.plugins.registry import Registry
 
 BUILT_IN = {key: cls for key, cls in Registry.installed().packages.items() if cls == "mmreg"}
 SETTINGS = {"seeds": {"components": {"first": [0], "second": [2]}, "boost": 3.0}, "aggregate": {"statistic": gini}}

@@ -3,7 +3,7 @@ from importlib.metadata import EntryPoint, entry_points
 import pytest
 
 import mmreg
-from mmreg.plugins.registry import Registry
+from mmreg.estimator.registry import Registry
 
 GOOD = """\
 import mmreg

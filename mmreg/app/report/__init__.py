@@ -11,21 +11,22 @@ import pandas as pd
 from markupsafe import escape
 
 from mmreg.app import files
-from mmreg.app.report import fit, network, predictions, shares, topics
+from mmreg.app.report import documents, fit, network, shares
 from mmreg.app.result import Result
 from mmreg.app.terminal import number
+from mmreg.data.graph import Graph
 from mmreg.errors import MmregWarning
 
-# As the `topic` macro writes it. Users' text can't imitate it, having no bare <.
+# A topic's name as the `topic` macro writes it. Users' text can't imitate this, because its < is escaped.
 _NAME = re.compile(r'<bdi data-topic="(\d+)">([^<]*)</bdi>')
 
 
 def write(result: Result) -> None:
-    """The page, and with `data.by`, the picture of the shares."""
-    with _forgiving(result.folder / files.REPORT):
+    """Write the page and, if `data.by` is set, the picture of the shares."""
+    with _warning_on_failure(result.folder / files.REPORT):
         _write_page(result.folder, _render(result))
     if "shares" in result.tables:
-        with _forgiving(result.folder / files.SHARES_PICTURE):
+        with _warning_on_failure(result.folder / files.SHARES_PICTURE):
             shares.draw(result.tables["shares"], result.folder / files.SHARES_PICTURE)
 
 
@@ -33,7 +34,7 @@ def rename(folder: Path, before: list[str], after: list[str], with_shares: bool)
     """Put new names in a report that has the old ones, and list the files changed. The data isn't needed."""
     page, picture, changed = folder / files.REPORT, folder / files.SHARES_PICTURE, []
     if page.is_file():
-        with _forgiving(page, keep_old=True):
+        with _warning_on_failure(page, keep_old=True):
             text = page.read_bytes().decode()
             found = {(int(topic), name) for topic, name in _NAME.findall(text)}
             if found and found <= set(enumerate(map(escape, before))):
@@ -41,7 +42,7 @@ def rename(folder: Path, before: list[str], after: list[str], with_shares: bool)
                 _write_page(folder, renamed)
                 changed.append(page.name)
     if with_shares and picture.is_file():
-        with _forgiving(picture, keep_old=True):
+        with _warning_on_failure(picture, keep_old=True):
             table = pd.read_csv(folder / "shares.csv", converters=dict.fromkeys(["column", "group"], files.from_text))
             shares.draw(table.assign(name=[after[topic] for topic in table["topic"]]), picture)
             changed.append(picture.name)
@@ -56,11 +57,9 @@ def _render(result: Result) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {"number": number, "as": format}
-    if "roles" in result.tables:
-        return pages.get_template("network.html").render(fit.describe(result) | network.describe(result))
-    parts = fit.describe(result) | topics.describe(result) | predictions.describe(result)
-    grids = shares.grids(result.tables["shares"]) if "shares" in result.tables else []
-    return pages.get_template("documents.html").render(parts, grids=grids)
+    if isinstance(result.data, Graph):
+        return pages.get_template("network.html").render(fit.describe(result) | network.describe(result, result.data))
+    return pages.get_template("documents.html").render(fit.describe(result) | documents.describe(result, result.data))
 
 
 def _write_page(folder: Path, text: str) -> None:
@@ -69,10 +68,11 @@ def _write_page(folder: Path, text: str) -> None:
 
 
 @contextmanager
-def _forgiving(path: Path, keep_old: bool = False) -> Iterator[None]:
+def _warning_on_failure(path: Path, keep_old: bool = False) -> Iterator[None]:
+    """Turn any error in writing `path` into a warning, since the fit's other files are worth keeping."""
     try:
         if not keep_old:
-            path.unlink(missing_ok=True)  # an earlier run's mustn't pass for this one's
+            path.unlink(missing_ok=True)  # so that an earlier run's file isn't taken for this run's
         yield
     except Exception as error:
         reason = f"{type(error).__name__}: {error}".rstrip(".")

@@ -1,75 +1,73 @@
-"""Small charts as SVG paths, which the `chart` macro draws. Importing matplotlib would take longer than the page."""
+"""The report's small charts, which matplotlib draws as SVG elements for the page."""
 
-from dataclasses import dataclass, field
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import StringIO
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from markupsafe import Markup
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 346, 8, 180  # of the plotting area, in the macro's view box
-_MOST_TICKS = 6
-
-
-class Scale:
-    """From the range of some values to a range of pixels."""
-
-    def __init__(self, values: ArrayLike, start: float, end: float, margin: float = 0.0) -> None:
-        finite = np.asarray(values, float)[np.isfinite(values)]
-        low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
-        padding = margin * (high - low) if high - low > 1e-9 * abs(high) else (abs(high) or 1.0) / 2
-        self.low, self.high, self.start, self.end = low - padding, high + padding, start, end
-
-    def __call__(self, values: ArrayLike) -> np.ndarray:
-        fractions = (np.asarray(values, float) - self.low) / (self.high - self.low)
-        return (self.start + fractions.clip(0, 1) * (self.end - self.start)).round(1)
-
-    def ticks(self) -> list[tuple[float, str]]:
-        """(pixel, label) at round values."""
-        least = (self.high - self.low) / _MOST_TICKS
-        power = 10 ** np.floor(np.log10(least))
-        step = power * next(factor for factor in (1, 2, 5, 10) if factor * power >= least)
-        values = step * np.arange(np.ceil(self.low / step), np.floor(self.high / step) + 1) + 0.0  # no -0
-        unit, suffix = (1e6, "M") if step >= 1e4 else (1e3, "k") if step >= 1e3 else (1, "")
-        if suffix == "M" and np.abs(values).max() < 1e6:
-            unit, suffix = 1e3, "k"
-        return [(float(self(value)), f"{value / unit:,.7g}{suffix}" if value else "0") for value in values]
+BLUE, ORANGE, GREY, FAINT, INK = "#2563b8", "#e0a458", "#b4bfcc", "#5b6675", "#1c2430"  # as in style.css
+_STYLE: Any = {
+    "svg.fonttype": "none",  # text stays text, so the browser's fonts show any script
+    "text.parse_math": False,  # a $ in a user's text is a dollar
+    "axes.formatter.useoffset": False,
+    "font.sans-serif": ["DejaVu Sans"],
+    "path.simplify": False,  # it would drop dots, which are strokes of no length
+}
 
 
-@dataclass
-class Chart:
+class Chart(NamedTuple):
     title: str
     x_label: str
-    x: Scale
-    y: Scale
-    note: str = ""
-    marks: list[tuple[str, str]] = field(default_factory=list)
-    """(CSS class, path)."""
-
-    def line(self, style: str, xs: ArrayLike, ys: ArrayLike) -> None:
-        points = [f"{x:g} {y:g}" for x, y in zip(self.x(xs), self.y(ys), strict=True) if np.isfinite(y)]
-        if points:
-            self.marks.append((style, "M" + "L".join(points)))
-
-    def uprights(self, style: str, xs: ArrayLike, lows: ArrayLike, highs: ArrayLike) -> None:
-        """Vertical strokes. One of no length is a dot."""
-        strokes = zip(self.x(xs), self.y(lows), self.y(highs), strict=True)
-        self.marks.append((style, "".join(f"M{x:g} {low:g}V{high:g}" for x, low, high in strokes)))
+    note: str
+    drawing: Markup
+    """The content of an <svg> element of 360 × 216 points."""
 
 
-def chart(title: str, x_label: str, xs: ArrayLike, ys: ArrayLike, note: str = "", margin: float = 0.0) -> Chart:
-    """An empty chart with room for these values."""
-    return Chart(title, x_label, Scale(xs, _LEFT, _RIGHT, margin), Scale(ys, _BOTTOM, _TOP, margin), note)
+@contextmanager
+def new_figure(inches: tuple[float, float], font_size: float) -> Iterator[Any]:
+    """A matplotlib figure that ignores the user's matplotlibrc. Save it before the block ends."""
+    from matplotlib import figure, style  # slow to import, and most tasks draw nothing
+
+    with style.context(["default", _STYLE, {"font.size": font_size}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        yield figure.Figure(inches)
 
 
-def histogram(title: str, x_label: str, values: np.ndarray, highest: float, note: str) -> Chart:
-    counts, edges = np.histogram(values.clip(0, highest), 24, (0, highest))
-    drawn = chart(title, x_label, edges, [0, max(1.05 * counts.max(), _MOST_TICKS)], note)
-    drawn.uprights("bars", (edges[1:] + edges[:-1]) / 2, np.zeros(len(counts)), counts)
-    return drawn
+@contextmanager
+def new_axes() -> Iterator[Any]:
+    """Axes to draw one chart on. Pass them to `finish` before the block ends."""
+    with new_figure((5, 3), font_size=11.5) as figure:
+        axes = figure.add_subplot(frame_on=False, axisbelow=True)
+        axes.grid(axis="y", color="#e1e6ec")
+        axes.tick_params(left=False, bottom=False, labelcolor=FAINT)
+        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+        yield axes
 
 
-def decimals(largest: float, digits: int) -> int:
-    """How many places show that many digits of the largest figure in a column."""
-    return max(0, digits - 1 - int(np.floor(np.log10(largest or 1.0))))
+def finish(axes: Any, title: str, x_label: str, note: str = "") -> Chart:
+    axes.set_xlabel(shortened(x_label, 40), color=FAINT)
+    for axis in (axes.xaxis, axes.yaxis):
+        if np.abs(axis.get_view_interval()).max() >= 1000:
+            axis.set_major_formatter("{x:,.10g}")
+    axes.figure.tight_layout(pad=0.3)
+    for artist in axes.findobj():
+        artist.set_clip_on(False)  # a clipping path needs an id, which another chart on the page might share
+    axes.figure.savefig(stream := StringIO(), format="svg", transparent=True)
+    svg = stream.getvalue()
+    svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<g ") : svg.rindex("</svg>")])
+    # One decimal of a point is enough, and halves the size.
+    svg = re.sub(r'<path d="[^"]*"', lambda path: re.sub(r"(?<=\.\d)\d+|\n", "", path[0]), svg)
+    return Chart(title, x_label, note, Markup(svg))
+
+
+def shortened(text: str, length: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def evenly(n_items: int, most: int) -> np.ndarray:

@@ -7,11 +7,14 @@ import numpy as np
 import yaml
 from scipy import stats
 
-from mmreg.app import summary
-from mmreg.app.report.charts import Chart, chart, evenly, histogram
+from mmreg.app import files, summary
+from mmreg.app.config import file_settings
+from mmreg.app.report.charts import BLUE, GREY, Chart, evenly, finish, new_axes
 from mmreg.app.result import Result
+from mmreg.estimator.model import Model
 
 _MOST_CHAINS, _MOST_POINTS, _MOST_AXES, _MOST_WARNINGS = 6, 200, 4, 20
+_MOST_ROWS, _MOST_COLUMNS = 25, 12
 _CELLS_AT_ONCE = 2**20
 _MEANINGS = {
     "mse": "The mean squared miss. Lower is better.",
@@ -31,7 +34,7 @@ _MEANINGS = {
 
 
 def describe(result: Result) -> dict[str, Any]:
-    model = result.model
+    model: Model = result.model
     axes = list(model.best_chain_.counts)[:_MOST_AXES]
     return {
         "run": result.name,
@@ -46,6 +49,11 @@ def describe(result: Result) -> dict[str, Any]:
         "titles": summary.HELD_OUT | summary.OF_THE_FIT,
         "of_the_fit": [name for name in summary.OF_THE_FIT if name in result.metrics],
         "meanings": _MEANINGS,
+        "own_tables": {
+            name: (table.iloc[:_MOST_ROWS, :_MOST_COLUMNS], table.shape)
+            for name, table in result.tables.items()
+            if name not in files.TABLES
+        },
         "histograms": [_entropies(model, axis) for axis in axes] if model.n_components > 1 else [],
         "curves": _curves(model, axes),
         "settings": yaml.safe_dump(_shareable(result.config), sort_keys=False, allow_unicode=True),
@@ -53,34 +61,40 @@ def describe(result: Result) -> dict[str, Any]:
     }
 
 
-def _entropies(model: Any, axis: str) -> Chart:
+def _entropies(model: Model, axis: str) -> Chart:
+    """A histogram of how mixed the groups of an axis are, such as the documents or the words."""
     counts = model.best_chain_.counts[axis]
     parts = np.array_split(counts, 1 + counts.size // _CELLS_AT_ONCE)
     bits = np.concatenate([stats.entropy(part[part.any(axis=1)], base=2, axis=1) for part in parts])
     note = f"The mean is {bits.mean():.2f} bits, and at the last sweep alone {model.entropy_[axis]:.2f}."
-    return histogram(f"Entropy per {axis}", "bits", bits, np.log2(model.n_components), note)
+    highest = np.log2(model.n_components)
+    with new_axes() as plot:
+        plot.hist(bits.clip(0, highest), bins=24, range=(0, highest), color=BLUE, rwidth=0.88)
+        plot.locator_params("y", integer=True)
+        return finish(plot, f"Entropy per {axis}", "bits", note)
 
 
-def _curves(model: Any, axes: list[str]) -> list[Chart]:
+def _curves(model: Model, axes: list[str]) -> list[Chart]:
+    """The log joint and each axis's mean entropy, sweep by sweep, with a line for each chain."""
     traces, sweeps = [chain.trace for chain in model.chains_[:_MOST_CHAINS]], model.trace_["sweep"]
     if len(sweeps) < 2:
         return []
     points, curves = evenly(len(sweeps), _MOST_POINTS), []
     titles = {"log_joint": "Log joint"} | {f"{axis}_entropy": f"Mean bits per {axis}" for axis in axes}
     for name, title in titles.items():
-        # The first sweeps are so far from the rest that they would flatten it.
-        settled = [trace[name][len(sweeps) // 20 :] for trace in traces]
-        drawn = chart(title, "sweep", [0, sweeps[-1]], settled, margin=0.03)
-        for rank, trace in reversed(list(enumerate(traces))):
-            values = trace[name][points]
-            inside = (values >= drawn.y.low) & (values <= drawn.y.high)
-            drawn.line("curve other" if rank else "curve", sweeps[points][inside], values[inside])
-        curves.append(drawn)
+        with new_axes() as plot:
+            # The first sweeps are so far from the rest that they would flatten it, so they don't set the scale.
+            settled = np.ma.masked_invalid([trace[name][len(sweeps) // 20 :] for trace in traces])
+            for rank, trace in reversed(list(enumerate(traces))):
+                values = np.ma.masked_outside(trace[name][points], settled.min(), settled.max())
+                plot.plot(sweeps[points], values, color=GREY if rank else BLUE)
+            plot.set_xlim(left=0)
+            curves.append(finish(plot, title, "sweep"))
     return curves
 
 
 def _shareable(config: dict[str, Any]) -> dict[str, Any]:
-    """Without unset values, or the paths on the analyst's machine."""
-    unwanted = {"path", "labels", "vocabulary"}
+    """The settings without unset data values, and without file paths, which the page's readers shouldn't see."""
+    unwanted = file_settings(config["data"])
     data = {name: value for name, value in config["data"].items() if name not in unwanted and value not in (None, [])}
     return config | {"data": data}

@@ -4,18 +4,22 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
 from mmreg.app.report.charts import evenly
 from mmreg.app.result import Result
+from mmreg.data.graph import Graph
 
 _MOST_ROLES, _MOST_BLOCKS, _MOST_BARS, _MOST_NODES, _MOST_EDGES = 50, 20, 200, 150, 1500
-_N_COLOURS = 12  # .role0 and on, in style.css. The smaller roles share the next one.
+_N_COLOURS = 12  # style.css colours this many roles, and all smaller ones are grey.
 
 
-def describe(result: Result) -> dict[str, Any]:
+def describe(result: Result, data: Graph) -> dict[str, Any]:
+    """The variables of network.html."""
     roles, memberships = result.tables["roles"], result.model.memberships_
     order = roles["role"].to_numpy()
-    blocks = result.model.blocks_[np.ix_(order[:_MOST_BLOCKS], order[:_MOST_BLOCKS])]
+    largest = np.ix_(order[:_MOST_BLOCKS], order[:_MOST_BLOCKS])
+    blocks = result.model.blocks_[largest] if "blocks" in result.tables else np.zeros((0, 0))
     strongest = np.argsort(order)[memberships.argmax(axis=1)]
     bars = np.lexsort((-memberships.max(axis=1), strongest))[evenly(len(memberships), _MOST_BARS)]
     return {
@@ -24,10 +28,10 @@ def describe(result: Result) -> dict[str, Any]:
         "n_nodes": len(memberships),
         "mixed": float((memberships.max(axis=1) < 0.75).mean()),
         "blocks": blocks.tolist(),
-        "highest_block": float(blocks.max()) or 1.0,
+        "highest_block": float(blocks.max(initial=0)) or 1.0,
         "n_bars": len(bars),
         "bands": _bands(_by_colour(memberships[bars], order)),
-        "drawing": _drawing(result, memberships, order),
+        "drawing": _drawing(data, result.tables["nodes"], memberships, order),
     }
 
 
@@ -38,7 +42,7 @@ def _by_colour(memberships: np.ndarray, order: np.ndarray) -> np.ndarray:
 
 
 def _bands(totals: np.ndarray) -> list[str]:
-    """A path for each colour, in a box that is 100 high and one wide for each node."""
+    """The stacked bars as an SVG path for each colour, in a box that is 100 high and one wide for each node."""
     tops = (100 * totals).round(1)
     return [
         "".join(f"M{x} {a:g}h1V{b:g}h-1z" for x, (a, b) in enumerate(tops[:, k : k + 2]) if b > a)
@@ -46,10 +50,8 @@ def _bands(totals: np.ndarray) -> list[str]:
     ]
 
 
-def _drawing(result: Result, memberships: np.ndarray, order: np.ndarray) -> dict[str, Any] | None:
+def _drawing(data: Graph, nodes: pd.DataFrame, memberships: np.ndarray, order: np.ndarray) -> dict[str, Any] | None:
     """The largest connected part of the best-connected nodes, in a box of 640 × 420."""
-    data: Any = result.data
-    nodes = result.tables["nodes"]
     chosen = nodes["degree"].nlargest(_MOST_NODES).index
     among = np.isin(data.sources, chosen) & np.isin(data.targets, chosen) & (data.sources != data.targets)
     graph = nx.Graph(zip(data.sources[among].tolist(), data.targets[among].tolist(), strict=True))

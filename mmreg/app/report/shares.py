@@ -1,6 +1,5 @@
 """Topic share by a column: a grid of bars, for the page and as a picture."""
 
-import warnings
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -9,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mmreg.app.report.charts import BLUE, FAINT, GREY, INK, ORANGE, new_figure, shortened
+
 _MOST_COLUMNS, _MOST_TOPICS, _MOST_GROUPS = 6, 30, 12
-_COLOURS = {1: "#2563b8", 0: "#b4bfcc", -1: "#e0a458"}  # as .more, .bar and .less in style.css
-_BAR_ROOM = 0.66  # of a cell in the picture; the figure takes the rest
+_COLOURS = {1: BLUE, 0: GREY, -1: ORANGE}  # by `side`
+_BAR_ROOM = 0.66  # the part of a cell's width that the bar may fill; its percentage takes the rest
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,10 @@ class Grid:
 
     column: str
     groups: dict[str, int]
-    """Each with its number of documents."""
+    """The groups that are shown, each with its number of documents."""
     n_groups: int
     rows: list[list[dict[str, Any]]]
-    """Rows of shares.csv, with a `side`: 1 or -1 if the share is above or below the others', and 0 if it may not be."""
+    """Rows of shares.csv by topic, with a `side`: 1 or -1 if clearly above or below the other groups, else 0."""
     highest: float
     """The share that fills a cell."""
     most_raised: dict[str, Any] | None
@@ -57,20 +58,15 @@ def _grid(column: str, shares: pd.DataFrame) -> Grid:
 
 
 def draw(shares: pd.DataFrame, path: Path) -> None:
-    from matplotlib import style
-    from matplotlib.figure import Figure
-
     panels, picture = grids(shares), BytesIO()
     heights = [1.2 + 0.3 * len(grid.rows) for grid in panels]
     width = 2.6 + 1.25 * max(4, *(len(grid.groups) for grid in panels))
-    with style.context(["default", {"text.parse_math": False, "font.size": 9}]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")  # the page has every script
-        figure = Figure((width, sum(heights) + 0.3))
+    with new_figure((width, sum(heights) + 0.3), font_size=9) as figure:
         for number, (grid, height) in enumerate(zip(panels, heights, strict=True)):
             box = np.array([2.5, sum(heights[number + 1 :]) + 0.5, width - 2.6, height - 1.1])
             _draw_grid(figure.add_axes(tuple(box / np.tile(figure.get_size_inches(), 2))), grid)
         legend = "Blue: more than in the other groups. Orange: less. Lines are 95% intervals."
-        figure.text(2.5 / width, 0.2 / figure.get_figheight(), legend, color="#5b6675")
+        figure.text(2.5 / width, 0.2 / figure.get_figheight(), legend, color=FAINT)
         figure.savefig(picture, format="png", dpi=110)
     path.write_bytes(picture.getvalue())
 
@@ -83,19 +79,14 @@ def _draw_grid(axes: Any, grid: Grid) -> None:
         lefts + _BAR_ROOM * (cells[c] / grid.highest).clip(0, 1) for c in ("share", "lower", "upper")
     )
     axes.hlines(rows, lefts, share, colors=list(cells["side"].map(_COLOURS)), linewidth=12)
-    axes.hlines(rows, lower, upper, colors="#1c2430", linewidth=1)
+    axes.hlines(rows, lower, upper, colors=INK, linewidth=1)
     for left, row, value in zip(lefts, rows, cells["share"], strict=True):
         axes.text(left - 0.03, row, f"{value:.0%}", ha="right", va="center_baseline")
     for row, (first, *_) in enumerate(grid.rows):
-        axes.text(-0.05, row, _cut(f"{first['name']}", 34), ha="right", va="center_baseline")
+        axes.text(-0.05, row, shortened(f"{first['name']}", 34), ha="right", va="center_baseline")
     for column, (group, size) in enumerate(grid.groups.items()):
-        axes.text(column + 0.95 - _BAR_ROOM, -0.7, f"{_cut(group, 16)}\nn = {size:,}", va="bottom")
+        axes.text(column + 0.95 - _BAR_ROOM, -0.7, f"{shortened(group, 16)}\nn = {size:,}", va="bottom")
     part = f" (the {len(grid.groups)} largest of {grid.n_groups:,})" if grid.n_groups > len(grid.groups) else ""
-    axes.set_title(f"Topic share by {_cut(grid.column, 40)}{part}", loc="left", pad=36, weight="bold")
+    axes.set_title(f"Topic share by {shortened(grid.column, 40)}{part}", loc="left", pad=36, weight="bold")
     axes.set(xlim=(0, max(4, len(grid.groups))), ylim=(len(grid.rows) - 0.5, -0.5))
     axes.set_axis_off()
-
-
-def _cut(text: str, length: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= length else f"{text[: length - 1]}…"

@@ -1,6 +1,7 @@
 """The settings that describe a file of documents, and the choice of its reader."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +9,11 @@ import pandas as pd
 
 from mmreg.data.corpus import Corpus
 from mmreg.data.readers import parquet
-from mmreg.data.readers.counts import Bags, read_vocabulary, vocabulary_beside
-from mmreg.data.readers.delimited import opens_with_header, read_delimited
-from mmreg.data.readers.files import chunks, existing, numbered_lines, plain_name, suffix
-from mmreg.data.readers.matrices import read_matrix
-from mmreg.data.readers.pairs import SPLITTERS, read_pairs
-from mmreg.data.readers.records import read_jsonl, read_xlsx
+from mmreg.data.readers.counts import COUNT_FORMATS, read_counts
+from mmreg.data.readers.files import existing, numbered_lines, plain_name, suffix
+from mmreg.data.readers.spreadsheets import opens_with_header, read_delimited, read_xlsx
 from mmreg.data.readers.table import Table, find_column, missing_column
-from mmreg.data.readers.texts import read_folder, read_lines, read_mallet
+from mmreg.data.readers.texts import read_folder, read_jsonl, read_lines, read_mallet
 from mmreg.errors import InputError
 from mmreg.settings import Settings, require_choice, require_whole
 
@@ -35,23 +33,36 @@ ENDINGS = {
     "lines": (),
     "folder": (),
 }
+TABLE_FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl")
 
 
 class CorpusFile(Settings):
     """A file or folder of documents. docs/data.md describes the formats and settings."""
 
     path: str | None = None
+    """The file or folder to read. A file may be gzipped."""
     text: str = "text"
+    """The column that holds the documents."""
     target: str | None = "label"
+    """The column of targets or classes, or None."""
     id: str | None = "id"
+    """The column of ids. Without one, documents are numbered from 1."""
     format: str = "auto"
+    """The file's format, such as csv, xlsx, parquet, jsonl, lines or svmlight. "auto" goes by its name."""
     encoding: str = "utf-8"
+    """The file's text encoding, such as utf-8, cp1252 or utf-16. It is never guessed."""
     vocabulary: str | None = None
+    """A file with one word a line, for formats that number their words. None looks for one beside `path`."""
     delimiter: str | None = None
+    """What separates a CSV file's cells: a character, or tab, space, comma or semicolon. None detects it."""
     decimal: str = "auto"
+    """The decimal mark of numbers, "." or ",". "auto" infers it from the column's values."""
     quoted: bool = True
+    """Whether double quotes enclose cells in a CSV or TSV file. If false, they are ordinary characters."""
     sheet: str | None = None
+    """The xlsx sheet to read. None takes the one that has the text column."""
     zero_based: bool = False
+    """Whether an svmlight file numbers its vocabulary from 0, as scikit-learn does, and not from 1."""
 
     def read(self) -> Corpus:
         [corpus] = self._read(None)
@@ -62,16 +73,38 @@ class CorpusFile(Settings):
         require_whole("size", size, 1)
         return self._read(size)
 
-    def _read(self, size: int | None) -> Iterator[Corpus]:
+    def table(self) -> pd.DataFrame:
+        """Every named column of a CSV, TSV, xlsx, Parquet or JSON Lines file, in text cells like those of `read`.
+
+        No text column is needed: the header is the first row that is as wide as the table.
+        """
+        path, format = self._locate()
+        format = "tsv" if format == "lines" and self.format == "auto" else format  # a spreadsheet saved as .txt
+        if format not in TABLE_FORMATS:
+            raise InputError(f"{path} is read as {format}, but a table must be one of: {', '.join(TABLE_FORMATS)}.")
+        table = self._open(path, format, text=None)
+        if not (rows := list(table.rows)):
+            raise InputError(f"{path} holds no rows.")
+        return _frame(table.columns, rows)
+
+    def holds_counts(self) -> bool:
+        return self._locate()[1] in COUNT_FORMATS
+
+    def _locate(self) -> tuple[Path, str]:
+        """Check the settings, and return the path and its format."""
         require_choice("format", self.format, ["auto", *ENDINGS])
         require_choice("decimal", self.decimal, ["auto", ".", ","])
         path = existing(self.path, "path")
         format = self._format_of(path) if self.format == "auto" else self.format
         if path.is_dir() != (format == "folder") and format != "parquet":
             raise InputError(f"format is {format}, but {path} is a {'folder' if path.is_dir() else 'file'}.")
-        holds_counts = format in ("uci", "mm", *SPLITTERS)
-        if self.vocabulary is not None and (not holds_counts or format == "blitzer"):
+        if self.vocabulary is not None and (format not in COUNT_FORMATS or format == "blitzer"):
             raise InputError(f"vocabulary is for formats that number their words, and {path} is read as {format}.")
+        return path, format
+
+    def _read(self, size: int | None) -> Iterator[Corpus]:
+        path, format = self._locate()
+        holds_counts = format in COUNT_FORMATS
         n_read = 0
         for part in (self._count_parts if holds_counts else self._text_parts)(path, format, size):
             documents = part["documents"]
@@ -107,30 +140,22 @@ class CorpusFile(Settings):
         )
 
     def _text_parts(self, path: Path, format: str, size: int | None) -> Iterator[dict[str, Any]]:
-        table = self._table(path, format)
-        chosen: dict[str, int | None] = {}
-        for rows in chunks(table.rows, size):
-            chosen = chosen or {
-                field: self._column(path, table.columns, setting)
-                for field, setting in {"documents": "text", "labels": "target", "ids": "id"}.items()
-            }
-            cells = [list(column) for column in zip(*rows, strict=True)]
-            others = {
-                name: cells[index]
-                for index, name in enumerate(_distinct(table.columns))
-                if name and index not in chosen.values()
-            }
-            yield {field: cells[index] for field, index in chosen.items() if index is not None} | {
-                "columns": pd.DataFrame(others, index=range(len(rows)), dtype=object),
+        """For each batch, the fields of a Corpus that the file gives."""
+        table = self._open(path, format, self.text)
+        while rows := list(islice(table.rows, size)):
+            settings = {"documents": "text", "labels": "target", "ids": "id"}
+            chosen = {field: self._column(path, table.columns, setting) for field, setting in settings.items()}
+            yield {field: [row[index] for row in rows] for field, index in chosen.items() if index is not None} | {
+                "columns": _frame(table.columns, rows, without=chosen.values()),
                 "target_name": self.target or "label",
                 "semicolons": table.semicolons,
             }
 
-    def _table(self, path: Path, format: str) -> Table:
+    def _open(self, path: Path, format: str, text: str | None) -> Table:
         if format in ("csv", "tsv"):
-            return read_delimited(path, self.encoding, self.delimiter, self.quoted, self.text, self.id)
+            return read_delimited(path, self.encoding, self.delimiter, self.quoted, text, self.id)
         if format == "xlsx":
-            return read_xlsx(path, self.sheet, self.text, self.id)
+            return read_xlsx(path, self.sheet, text, self.id)
         if format == "parquet":
             return parquet.read_parquet(path)
         readers = {"jsonl": read_jsonl, "lines": read_lines, "mallet": read_mallet, "folder": read_folder}
@@ -139,23 +164,11 @@ class CorpusFile(Settings):
     def _count_parts(self, path: Path, format: str, size: int | None) -> Iterator[dict[str, Any]]:
         labelled = self._column(path, ["label"] if format in ("svmlight", "blitzer") else [], "target") is not None
         self._column(path, [], "id")
-        for bags in self._bags(path, format, size):
-            labels = bags.labels if labelled else None
-            yield {"documents": bags.counts, "vocabulary": bags.vocabulary, "labels": labels}
-
-    def _bags(self, path: Path, format: str, size: int | None) -> Iterator[Bags]:
-        listed = existing(self.vocabulary, "vocabulary") if self.vocabulary else vocabulary_beside(path)
-        words = read_vocabulary(listed, self.encoding) if listed and format != "blitzer" else None
-        if format in SPLITTERS:
-            yield from read_pairs(path, format, self.encoding, words, self.zero_based, size)
-            return
-        whole = read_matrix(path, self.encoding, words, uci=format == "uci")
-        step = size or whole.counts.shape[0] or 1
-        for start in range(0, whole.counts.shape[0], step):
-            yield Bags(whole.counts[start : start + step], whole.vocabulary)
+        for counts, words, labels in read_counts(path, format, self.encoding, self.vocabulary, self.zero_based, size):
+            yield {"documents": counts, "vocabulary": words, "labels": labels if labelled else None}
 
     def _column(self, path: Path, columns: list[str], setting: str) -> int | None:
-        """Only the id and target columns may be absent, and only under their default names."""
+        """The position of the column that a setting names. `id` and `target` may name none if left at their default."""
         name = getattr(self, setting)
         index = find_column(columns, name)
         if index is None and (setting == "text" or name not in (None, getattr(CorpusFile, setting))):
@@ -163,7 +176,12 @@ class CorpusFile(Settings):
         return index
 
 
-def _distinct(names: list[str]) -> list[str]:
-    """Numbers the later columns of a repeated name by their position."""
+def _frame(names: list[str], rows: list[list[str]], without: Collection[int | None] = ()) -> pd.DataFrame:
+    """The named columns, except those at the positions `without`. A repeated name gets its position as a suffix."""
     first = {name: index for index, name in reversed(list(enumerate(names)))}
-    return [name if not name or first[name] == index else f"{name}.{index + 1}" for index, name in enumerate(names)]
+    columns = {
+        name if first[name] == index else f"{name}.{index + 1}": [row[index] for row in rows]
+        for index, name in enumerate(names)
+        if name and index not in without
+    }
+    return pd.DataFrame(columns, index=range(len(rows)), dtype=object)

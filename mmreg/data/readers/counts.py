@@ -1,17 +1,28 @@
-"""What the bag-of-words formats share: the vocabulary file, and the checks on sizes and counts."""
+"""Bags of words: files that give each document's word counts, in place of its text.
 
-from collections.abc import Callable
+UCI and Matrix Market list "document word count" entries. lda-c, svmlight and Blitzer's reviews have a line of
+word:count pairs for each document.
+"""
+
+import io
+import re
+import warnings
+from array import array
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.io import mminfo, mmread
 
-from mmreg.data.readers.files import open_text, plain_name
-from mmreg.errors import InputError
+from mmreg.data.readers.files import existing, numbered_lines, open_text, plain_name, require_plausible
+from mmreg.errors import InputError, MmregWarning
 
+COUNT_FORMATS = ("uci", "mm", "ldac", "svmlight", "blitzer")
 MAX_COUNT = 2**31 - 1
-MAX_UNUSED = 1_000_000
+NUMBERS = re.compile(r"[0-9eE+. \t-]+")
 
 
 class Bags(NamedTuple):
@@ -20,7 +31,26 @@ class Bags(NamedTuple):
     labels: list[str] | None = None
 
 
-def vocabulary_beside(path: Path) -> Path | None:
+def read_counts(
+    path: Path, format: str, encoding: str, vocabulary_path: str | None, zero_based: bool, size: int | None
+) -> Iterator[Bags]:
+    """Batches of `size` documents. Without a vocabulary file, batches of word:count lines each have their own words."""
+    listed = existing(vocabulary_path, "vocabulary") if vocabulary_path else _vocabulary_beside(path)
+    vocabulary = _read_vocabulary(listed, encoding) if listed and format != "blitzer" else None
+    lines = numbered_lines(path, encoding)
+    if format in ("uci", "mm"):
+        entries = _read_entries(path, (line for _, line in lines), uci=format == "uci")
+        counts, words, _ = _entries_as_bags(path, entries, vocabulary)
+        step = size or counts.shape[0] or 1
+        yield from (Bags(counts[start : start + step], words) for start in range(0, counts.shape[0], step))
+        return
+    if format == "svmlight":
+        lines = ((number, line) for number, line in lines if not line.startswith("#"))
+    while bags := _read_pairs(path, format, islice(lines, size), vocabulary, zero_based):
+        yield bags
+
+
+def _vocabulary_beside(path: Path) -> Path | None:
     name = plain_name(path)
     stem = Path(name).stem
     usual = [f"{name}.vocab", f"{stem}.vocab", f"{stem}.vocab.txt", f"{stem}.tokens"]
@@ -32,7 +62,7 @@ def vocabulary_beside(path: Path) -> Path | None:
     return next((file for file in candidates if file.is_file()), None)
 
 
-def read_vocabulary(path: Path, encoding: str) -> list[str]:
+def _read_vocabulary(path: Path, encoding: str) -> list[str]:
     with open_text(path, encoding) as stream:
         words = [line.strip() for line in stream.read().rstrip().split("\n")]
     first_line: dict[str, int] = {}
@@ -43,19 +73,149 @@ def read_vocabulary(path: Path, encoding: str) -> list[str]:
     return words
 
 
-def require_plausible(path: Path, size: int, what: str, n_entries: int) -> None:
-    """Keeps memory in proportion to the file, whatever numbers it states."""
-    if not 0 <= size <= n_entries + MAX_UNUSED:
-        raise InputError(
-            f"{path} claims {size:,} {what} but has {n_entries:,} entries. At most {MAX_UNUSED:,} more {what} than "
-            "entries are accepted."
-        )
+def _read_entries(path: Path, lines: Iterator[str], *, uci: bool) -> sparse.coo_array:
+    """Check the lines and hand them to scipy's Matrix Market reader."""
+    content = io.BytesIO()
+    if uci:  # The same entries as Matrix Market's, with the three sizes on a line each and no banner.
+        sizes = [next(lines, "") for _ in range(3)]
+        if not all(size.isdecimal() for size in sizes):
+            raise InputError(f"{path} should open with three lines: the numbers of documents, words and entries.")
+        content.write(f"%%MatrixMarket matrix coordinate real general\n{' '.join(sizes)}\n".encode())
+    else:  # scipy would cut 0.5 to 0 under a banner that promises integers.
+        content.write(f"{next(lines, '').replace('integer', 'real')}\n".encode())
+    n_entries = 0 if uci else -1  # Matrix Market's line of sizes is no entry
+    for line in lines:
+        if not line.startswith("%"):
+            if not NUMBERS.fullmatch(line):  # scipy would read 1,5 as 1.
+                raise InputError(f"{path}: the line {line[:60]!r} should hold whole numbers separated by spaces.")
+            content.write(f"{line}\n".encode())
+            n_entries += 1
+    try:
+        content.seek(0)
+        n_documents, n_words, claimed, layout, field, symmetry = mminfo(content)
+        if layout == "array" and symmetry != "general":
+            claimed = n_words * (n_words + 1) // 2
+        if claimed != n_entries:
+            raise InputError(f"{path} claims {claimed:,} entries but has {n_entries:,}. Is it cut short?")
+        if field == "complex":
+            raise InputError(f"{path} holds complex numbers, not counts.")
+        require_plausible(path, n_documents, "documents", n_entries)
+        require_plausible(path, n_words, "words", n_entries)
+        content.seek(0)
+        return sparse.coo_array(mmread(content), dtype=np.float64)
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:
+        # scipy's line numbers count the lines that it was given, not the file's.
+        reason = str(error).split(": ", 1)[-1] if str(error).startswith("Line") else error
+        raise InputError(f"Can't read {path} as {'UCI' if uci else 'Matrix Market'}: {reason}") from error
 
 
-def count_matrix(
+def _entries_as_bags(path: Path, entries: sparse.coo_array, vocabulary: list[str] | None) -> Bags:
+    n_documents, n_words = entries.shape
+    if vocabulary is not None and len(vocabulary) < n_words:
+        raise InputError(f"{path} has {n_words:,} words but its vocabulary only {len(vocabulary):,}. Set vocabulary.")
+    if vocabulary is not None and len(vocabulary) == n_documents != n_words:
+        raise InputError(f"{path} has a row for each word of its vocabulary. Save it with documents as rows.")
+    if vocabulary is not None and len(vocabulary) > n_words:
+        message = f"{path} has {n_words:,} words, so only that many of its vocabulary's {len(vocabulary):,} are used."
+        warnings.warn(message, MmregWarning, stacklevel=2)
+    words = vocabulary[:n_words] if vocabulary else [str(number) for number in range(1, n_words + 1)]
+
+    def describe(entry: int) -> str:
+        return f"{path}, document {entries.row[entry] + 1}, word {entries.col[entry] + 1}"
+
+    return Bags(_count_matrix(entries.row, entries.col, entries.data, entries.shape, describe), words)
+
+
+def _read_pairs(
+    path: Path, format: str, lines: Iterator[tuple[int, str]], vocabulary: list[str] | None, zero_based: bool
+) -> Bags | None:
+    """The documents of these word:count lines, or None if there are no lines."""
+    seen: dict[str, int] = {}  # each word as written, with a code in order of appearance
+    codes, counts, lengths, numbers, labels = array("i"), array("d"), [], [], []
+    for number, line in lines:
+        try:
+            label, pairs = _split_line(line, format)
+            for pair in pairs:
+                word, count = _split_pair(pair)
+                codes.append(seen.setdefault(word, len(seen)))
+                counts.append(count)
+        except ValueError as error:
+            raise InputError(f"{path}, line {number}: {error}. If the file isn't {format}, set format.") from error
+        lengths.append(len(pairs))
+        numbers.append(number)
+        labels.append(label)
+    if not numbers:
+        return None
+    rows = np.repeat(np.arange(len(numbers)), lengths)
+
+    def describe(entry: int) -> str:
+        return f"{path}, line {numbers[rows[entry]]}"
+
+    if format == "ldac" or vocabulary is not None:
+        first = 0 if format == "ldac" or zero_based else 1
+        columns = _numbered_columns(list(seen), first, vocabulary, lambda code: describe(codes.index(code)))
+        if vocabulary is None:
+            n_words = max(columns, default=-1) + 1
+            require_plausible(path, n_words, "words", len(codes))
+            vocabulary = [str(number) for number in range(n_words)]
+    else:
+        vocabulary = sorted(seen, key=lambda word: (len(word) if word.isdecimal() else np.inf, word))
+        position = {word: index for index, word in enumerate(vocabulary)}
+        columns = [position[word] for word in seen]
+    words = np.array(columns, dtype=np.int32)[np.asarray(codes)]
+    matrix = _count_matrix(rows, words, np.asarray(counts), (len(numbers), len(vocabulary)), describe)
+    return Bags(matrix, vocabulary, None if format == "ldac" else labels)
+
+
+def _split_line(line: str, format: str) -> tuple[str, list[str]]:
+    """A line's label, which is empty if it has none, and its word:count pairs."""
+    if format == "blitzer":
+        cells = re.findall(r"\S+", line, re.ASCII)  # a word may hold a no-break space
+        label = cells.pop().removeprefix("#label#:") if cells[-1].startswith("#label#:") else ""
+        return label, cells
+    if format == "ldac":
+        stated, *pairs = line.split()
+        if stated != str(len(pairs)):
+            raise ValueError(f"an lda-c line opens with its number of pairs, here {len(pairs)}, not {stated[:40]!r}")
+        return "", pairs
+    cells = line.split()
+    if "#" in line:  # A comment, unless it is a word such as #python:2.
+        opens = (at for at, cell in enumerate(cells) if at and cell.startswith("#") and ":" not in cell)
+        cells = cells[: next(opens, None)]
+    label = "" if ":" in cells[0] else cells.pop(0)
+    return label, cells[1:] if cells and cells[0].startswith("qid:") else cells
+
+
+def _split_pair(pair: str) -> tuple[str, float]:
+    word, colon, count = pair.rpartition(":")
+    try:
+        return word, float(count if colon else "")
+    except ValueError:
+        raise ValueError(f"{pair[:40]!r} is not a word:count pair") from None
+
+
+def _numbered_columns(
+    words: list[str], first: int, vocabulary: list[str] | None, describe: Callable[[int], str]
+) -> list[int]:
+    """The matrix column of each word, in a file that writes words as numbers starting at `first`."""
+    for code, word in enumerate(words):
+        if not word.isdecimal() or len(word) > 18:
+            raise InputError(f"{describe(code)}: {word[:40]!r} is not a word's number. Check format and vocabulary.")
+        if int(word) < first:
+            raise InputError(f"{describe(code)}: svmlight numbers words from 1, but here is a 0. Set zero_based=true.")
+        if vocabulary is not None and int(word) - first >= len(vocabulary):
+            raise InputError(
+                f"{describe(code)}: word {word} is past the vocabulary's {len(vocabulary):,} words. Set vocabulary."
+            )
+    return [int(word) - first for word in words]
+
+
+def _count_matrix(
     rows: np.ndarray, words: np.ndarray, counts: np.ndarray, shape: tuple[int, int], describe: Callable[[int], str]
 ) -> sparse.csr_array:
-    """Sums repeated entries. `describe` names the place of the entry at a position, for errors."""
+    """Check the counts and sum repeated entries. `describe(i)` tells where entry i is in the file, for errors."""
     unfit = ~((counts >= 0) & (counts <= MAX_COUNT) & (counts == np.floor(counts)))
     if unfit.any():
         entry = int(unfit.argmax())

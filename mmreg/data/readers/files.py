@@ -6,16 +6,16 @@ import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from mmreg.errors import InputError
 
-Item = TypeVar("Item")
+MAX_UNUSED = 1_000_000
 
 
 def existing(path: str | Path | None, setting: str) -> Path:
+    """The local file or folder that a setting names."""
     if path is None or path == "":
         raise InputError(f"Set {setting} to the file to read.")
     if "://" in str(path):
@@ -29,7 +29,7 @@ def existing(path: str | Path | None, setting: str) -> Path:
 
 
 def visible_paths(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """All that a folder holds but what is hidden. Unlike rglob, it enters linked folders, though never in a circle."""
+    """Every path under a folder that isn't hidden. Unlike rglob, it follows links to folders, unless they loop."""
     above = (*above, folder.resolve())
     for entry in folder.iterdir():
         if not entry.name.startswith((".", "__MACOSX")):
@@ -38,7 +38,7 @@ def visible_paths(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
                 yield from visible_paths(entry, above)
 
 
-def is_notice(file: Path) -> bool:
+def is_readme_or_licence(file: Path) -> bool:
     return any(word in file.name.lower() for word in ("readme", "license", "licence"))
 
 
@@ -82,13 +82,17 @@ def numbered_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
         yield from ((number, line.strip()) for number, line in enumerate(stream, 1) if not line.isspace())
 
 
-def chunks(items: Iterator[Item], size: int | None) -> Iterator[list[Item]]:
-    while chunk := list(islice(items, size)):
-        yield chunk
+def require_plausible(path: Path, size: int, what: str, n_entries: int) -> None:
+    """Refuse a stated size far beyond the file's content, since memory would be allocated for all of it."""
+    if not 0 <= size <= n_entries + MAX_UNUSED:
+        raise InputError(
+            f"{path} claims {size:,} {what} but has {n_entries:,} entries. At most {MAX_UNUSED:,} more {what} than "
+            "entries are accepted."
+        )
 
 
 def delimiter_choices(delimiter: str | None, usual: str) -> str:
-    """The delimiters to try, as one string."""
+    """The characters to try as delimiters: the one that the `delimiter` setting names, or else the `usual` ones."""
     if delimiter is None:
         return usual
     character = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}.get(delimiter, delimiter)

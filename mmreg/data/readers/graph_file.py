@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from mmreg.data.graph import Graph
-from mmreg.data.readers.edge_list import edge_list_graph
 from mmreg.data.readers.files import existing, suffix
-from mmreg.data.readers.node_tables import read_labels, read_node_table
+from mmreg.data.readers.node_tables import edge_list_graph, read_labels, read_node_table
 from mmreg.errors import MmregWarning
 from mmreg.settings import Settings, require_choice, require_switch
 
@@ -19,14 +18,23 @@ class GraphFile(Settings):
     """A file of edges, and perhaps one of node labels. docs/data.md describes the formats and settings."""
 
     path: str | None = None
+    """The file of edges. It may be gzipped."""
     labels: str | None = None
+    """A file with a node and a label on each line, or the name of a node attribute in the graph's file."""
     directed: bool | str = "auto"
+    """Whether edges have a direction. "auto" is what the file says; edge and adjacency lists are undirected."""
     weight: str | None = "auto"
+    """The column or edge attribute of weights, or None. "auto" is weight, value, count or an unnamed third column."""
     header: bool | str = "auto"
+    """Whether an edge list starts with column names. "auto" decides from its first lines."""
     format: str = "auto"
+    """edgelist, gml, graphml, pajek or adjlist. "auto" goes by the file's name."""
     encoding: str = "utf-8"
+    """The file's text encoding, such as utf-8, cp1252 or utf-16. It is never guessed."""
     delimiter: str | None = None
+    """What separates an edge list's columns: a character, or tab, space, comma or semicolon. None detects it."""
     comments: bool = True
+    """Whether # and % start comments. Set it to false if ids start with them."""
 
     def read(self) -> Graph:
         require_choice("format", self.format, ["auto", "edgelist", *dict.fromkeys(FORMATS.values())])
@@ -56,7 +64,7 @@ class GraphFile(Settings):
 
 
 def _warn_of_lookalikes(graph: Graph) -> None:
-    """Ids stay as written, so one node typed in two ways becomes two."""
+    """Warn of ids such as Ann and ann, or 1 and 1.0, which may be one node typed in two ways."""
     first: dict[str, str] = {}
     for node in map(str, graph.nodes):
         other = first.setdefault(unicodedata.normalize("NFKC", node).casefold().removesuffix(".0"), node)

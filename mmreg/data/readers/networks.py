@@ -1,6 +1,7 @@
 """Graph formats whose nodes and edges carry attributes: GML, GraphML, Pajek and adjacency lists."""
 
 import re
+import warnings
 from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
@@ -10,20 +11,21 @@ from xml.etree.ElementTree import ParseError
 import networkx as nx
 
 from mmreg.data.graph import Graph, from_networkx, with_direction
-from mmreg.data.readers.edge_list import WEIGHT_ADVICE, WEIGHT_NAMES
-from mmreg.data.readers.files import numbered_lines, open_binary, open_text
-from mmreg.data.readers.pajek import read_pajek
+from mmreg.data.readers.files import numbered_lines, open_binary, open_text, require_plausible
+from mmreg.data.readers.node_tables import WEIGHT_ADVICE, WEIGHT_NAMES
 from mmreg.data.readers.table import find_column
-from mmreg.errors import InputError
+from mmreg.errors import InputError, MmregWarning
 from mmreg.settings import is_auto
 
 MALFORMED = (nx.NetworkXError, ParseError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+PAJEK_SECTIONS = ("*network", "*vertices", "*arcs", "*edges", "*arcslist", "*edgeslist")
+PAJEK_VERTEX = re.compile(r'(\d+)\s*(?:"([^"]*)"|(\S*))')
 
 
 def read_network(
     path: Path, format: str, encoding: str, directed: bool | str, weight: str | None, labels: str | None
 ) -> Graph:
-    """`labels` names a node attribute."""
+    """Read a graph in one of these formats. `weight` names an attribute of the edges, and `labels` one of the nodes."""
     try:
         network, stated_direction = _parse(path, format, encoding)
     except InputError:
@@ -39,7 +41,7 @@ def read_network(
 def _parse(path: Path, format: str, encoding: str) -> tuple[Any, bool]:
     """A multigraph, so that no repeat is lost, and whether the file calls it directed."""
     if format == "pajek":
-        return read_pajek(path, encoding)
+        return _parse_pajek(path, encoding)
     if format == "adjlist":
         lines = (line for _, line in numbered_lines(path, encoding))
         return nx.parse_adjlist(lines, create_using=nx.MultiDiGraph), False
@@ -82,3 +84,50 @@ def _labels(path: Path, network: Any, name: str) -> list[tuple[str, ...]]:
     default = network.graph.get("node_default", {}).get(keys[at])
     values = (value if isinstance(value, list) else [value] for _, value in network.nodes(keys[at], default))
     return [tuple(str(label) for label in labels if label not in (None, "")) for labels in values]
+
+
+def _parse_pajek(path: Path, encoding: str) -> tuple[nx.MultiDiGraph, bool]:
+    """networkx's own reader isn't used: it merges vertices that share a name, and reads only one section of edges."""
+    section, n_vertices, names = "", 0, {}
+    lines: list[tuple[int, int, float, bool]] = []
+    for number, line in numbered_lines(path, encoding):
+        first, *rest = line.split()
+        try:
+            if first.startswith("*"):
+                section = first.lower()
+                if section not in PAJEK_SECTIONS:
+                    raise InputError(f"{path}, line {number}: {first} is not read, only {', '.join(PAJEK_SECTIONS)}.")
+                n_vertices = int(rest[0]) if section == "*vertices" else n_vertices
+            elif first.startswith("%"):
+                continue
+            elif section == "*vertices" and (vertex := PAJEK_VERTEX.match(line)):
+                names[_vertex(vertex[1], n_vertices)] = vertex[2] or vertex[3]
+            else:
+                listed = section.endswith("list")
+                value = float(rest[1]) if not listed and len(rest) > 1 and not rest[1][0].isalpha() else 1.0
+                for end in rest if listed else [rest[0]]:
+                    lines.append((_vertex(first, n_vertices), _vertex(end, n_vertices), value, "arcs" in section))
+        except InputError:
+            raise
+        except (ValueError, IndexError) as error:
+            raise InputError(
+                f"{path}, line {number}: {line[:60]!r} is no Pajek line for a network of {n_vertices:,} vertices."
+            ) from error
+    require_plausible(path, n_vertices, "vertices", len(names) + 2 * len(lines))
+    if any(value < 0 for _, _, value, _ in lines):
+        message = f"{path} has negative line values, which Pajek draws dotted. They count as links, without the sign."
+        warnings.warn(message, MmregWarning, stacklevel=2)
+    directed = any(is_arc for *_, is_arc in lines)
+    network = nx.MultiDiGraph()
+    network.add_nodes_from((vertex, {"label": names.get(vertex) or None}) for vertex in range(1, n_vertices + 1))
+    for source, target, value, is_arc in lines:
+        network.add_edge(source, target, weight=abs(value))
+        if directed and not is_arc and source != target:
+            network.add_edge(target, source, weight=abs(value))
+    return network, directed
+
+
+def _vertex(number: str, n_vertices: int) -> int:
+    if not 1 <= int(number) <= n_vertices:
+        raise ValueError(number)
+    return int(number)

@@ -1,4 +1,4 @@
-"""Tables with a node in the first column, as people have them: edge lists and lists of labels."""
+"""Text files with a node in the first column: edge lists, and lists of the nodes' labels."""
 
 import io
 import re
@@ -10,19 +10,38 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from mmreg.data.graph import Graph, from_listing
 from mmreg.data.readers.files import delimiter_choices, open_text
-from mmreg.data.readers.table import TITLE_ROWS
+from mmreg.data.readers.table import TITLE_ROWS, filled, find_column, missing_column
 from mmreg.errors import InputError
+from mmreg.settings import is_auto
 
+END_NAMES = [
+    ("source", "target"),
+    ("source", "destination"),
+    ("src", "dst"),
+    ("src", "dest"),
+    ("from", "to"),
+    ("fromnodeid", "tonodeid"),
+    ("node1", "node2"),
+    ("id1", "id2"),
+    ("sender", "receiver"),
+    ("sourceid", "targetid"),
+]
+WEIGHT_NAMES = ("weight", "value", "count")
+WHOLE = re.compile(r"|\+?\d+([.,](0{0,2}|0{4,}))?|\d(\.\d+)?[eE]\+?\d+")
+WEIGHT_ADVICE = " To ignore weights, set weight=null."
 MAX_COLUMNS = 100
 COMMENT = re.compile(r"^ *(?:#|%(?![\dA-Fa-f]{2})).*| +#(?: .*)?$", re.MULTILINE)
 # networkx ends its lines with a dictionary of attributes.
 ATTRIBUTES = re.compile(r"\{(?:'.*)?\}$", re.MULTILINE)
-# Lines typed into a file of tabs.
+# A line of numbers that someone typed with spaces into a tab-separated file.
 SPACED_NUMBERS = re.compile(r"^ *\d+(?: +\d+)+ *$", re.MULTILINE)
 
 
 class NodeTable(NamedTuple):
+    """A file's cells, with each distinct text stored once, since a node's id recurs in all its edges."""
+
     codes: np.ndarray  # Each cell's position in `values`, without empty rows and columns.
     values: np.ndarray  # The distinct stripped texts, starting with the empty one.
     lines: np.ndarray  # Each row's line number.
@@ -60,6 +79,28 @@ def read_node_table(path: Path, encoding: str, delimiter: str | None, comments: 
     return table
 
 
+def edge_list_graph(path: Path, table: NodeTable, header: bool | str, weight: str | None, directed: bool) -> Graph:
+    at = _header_row(path, table) if is_auto(header) else 0 if header else None
+    names = None if at is None else list(table.cells(at))
+    table = table.after(0 if at is None else at + 1)
+    end_columns = _end_columns(names or []) or [0, 1]
+    ends = table.codes[:, end_columns]
+    if (lacking := (ends == 0).any(axis=1)).any():
+        row = int(lacking.argmax())
+        raise InputError(
+            f"{path}, line {table.lines[row]}: an edge needs two nodes, but this line has "
+            f"{' '.join(table.cells(row)).strip()[:60]!r}. Start notes with #, or set delimiter."
+        )
+    positions, used = pd.factorize(ends.ravel())
+    nodes = table.values[used].tolist()
+    column = _weight_column(path, table, names, weight)
+    if column in end_columns:
+        raise InputError(f"{path} needs two columns of nodes beside its weights. Name them source and target.")
+    weights = np.ones(len(ends)) if column is None else _weights(path, table, column)
+    sources, targets = positions.reshape(-1, 2).T
+    return from_listing(nodes, sources, targets, weights, directed=directed, name=path.name, advice=WEIGHT_ADVICE)
+
+
 def read_labels(path: Path, encoding: str, comments: bool, nodes: list[Hashable]) -> dict[str, tuple[str, ...]]:
     """The labels of each node that the file names, from lines of a node and a label."""
     table = read_node_table(path, encoding, None, comments)
@@ -67,7 +108,7 @@ def read_labels(path: Path, encoding: str, comments: bool, nodes: list[Hashable]
     for at, row in enumerate(table.cells(slice(TITLE_ROWS))):
         if row[0] in known:
             break
-        if simplified(row[0]) in ("node", "nodeid", "id", "vertex", "name", "user", "userid"):
+        if _simplified(row[0]) in ("node", "nodeid", "id", "vertex", "name", "user", "userid"):
             table = table.after(at + 1)
             break
     if (unfit := table.codes[:, 2:].any(axis=1) | (table.codes[:, 0] == 0)).any():
@@ -88,7 +129,7 @@ def read_labels(path: Path, encoding: str, comments: bool, nodes: list[Hashable]
     return {node: tuple(label for label in listed if label) for node, listed in labels.items()}
 
 
-def simplified(name: str) -> str:
+def _simplified(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
@@ -143,9 +184,72 @@ def _weight_in(attributes: re.Match[str]) -> str:
 
 
 def _delimiter(lines: list[str], marks: str) -> str | None:
-    """The first of `marks` that most lines hold, or None for white space."""
+    """The first of `marks` that most lines hold, or None for white space, which includes runs of aligning tabs."""
     if len(marks) == 1:
         return None if marks == " " else marks
     mark = next((mark for mark in marks if 2 * sum(mark in line.strip() for line in lines) > len(lines)), None)
     aligned = mark == "\t" and not any(" " in line for line in lines) and sum("\t\t" in line for line in lines)
     return None if aligned and len({len(line.split()) for line in lines}) == 1 else mark
+
+
+def _end_columns(names: list[str]) -> list[int] | None:
+    """The positions of the source and target columns, if a header has one of the usual pairs of names."""
+    simple = [_simplified(name) for name in names]
+    return next(([simple.index(end) for end in ends] for ends in END_NAMES if set(ends) <= set(simple)), None)
+
+
+def _header_row(path: Path, table: NodeTable) -> int | None:
+    """The position of an edge list's header, or None if it starts with an edge."""
+    cells = table.cells(slice(1000))
+    for at, row in enumerate(cells[:TITLE_ROWS]):
+        if _end_columns(row) and all(filled(title) < max(filled(row), 2) for title in cells[:at]):
+            return at
+    if cells.shape[1] > 4:
+        raise InputError(
+            f"{path} has {cells.shape[1]} columns, none named source and target. If the first two hold the edges, set "
+            "header=true or header=false. If it lists neighbours, set format=adjlist."
+        )
+    first, rest = cells[0], cells[1:]
+    if any(map(_is_number, first[:2])) or len(rest) == 0:
+        return None
+    recurs = np.isin(table.codes[1:, :2], table.codes[0, :2]).any()
+    if recurs or filled(first[:2]) < 2:
+        return None
+    if any(name and not _is_number(name) and all(map(_is_number, rest[:, at])) for at, name in enumerate(first)):
+        return 0
+    if any(map(_is_number, first)):
+        return None
+    raise InputError(
+        f"{path}, line {table.lines[0]}: {first[0]!r} and {first[1]!r} appear nowhere else, so they could be column "
+        "names or an edge. Set header=true or header=false."
+    )
+
+
+def _weight_column(path: Path, table: NodeTable, names: list[str] | None, weight: str | None) -> int | None:
+    if weight is None:
+        return None
+    if is_auto(weight):
+        if names is None:
+            return 2 if table.codes.shape[1] > 2 else None
+        return next((at for name in WEIGHT_NAMES if (at := find_column(names, name)) is not None), None)
+    if (column := find_column(names or [], weight)) is None:
+        raise missing_column(path, "weight", weight, names or [])
+    return column
+
+
+def _weights(path: Path, table: NodeTable, column: int) -> np.ndarray:
+    """An empty cell counts 1. Only zeros may follow a decimal mark, and not three, since 1.000 may be a thousand."""
+    codes, used = pd.factorize(table.codes[:, column])
+    written = table.values[used]
+    for code, cell in enumerate(written):
+        if not WHOLE.fullmatch(cell):
+            line = table.lines[np.argmax(codes == code)]
+            raise InputError(
+                f"{path}, line {line}: the weight {cell[:40]!r} is not a plain whole number. Weights count repeated "
+                f"edges.{WEIGHT_ADVICE} If it is part of a node's id, set delimiter."
+            )
+    return np.array([float(cell.replace(",", ".") or 1) for cell in written])[codes]
+
+
+def _is_number(cell: str) -> bool:
+    return cell.lstrip("+-").replace(".", "", 1).isdecimal()

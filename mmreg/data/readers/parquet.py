@@ -1,4 +1,8 @@
-"""A Parquet file, or a folder of them as Spark, Dask and pandas write one, as a table."""
+"""A Parquet file, or a folder of them as Spark, Dask and pandas write one, as a table.
+
+pyarrow.dataset isn't used: it casts every file to one schema, which fails where ids are numbers in one file and text
+in the next, and it reads shop=007/ as the number 7.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,9 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from mmreg.data.readers.files import is_notice, open_binary, visible_paths
-from mmreg.data.readers.records import as_text
-from mmreg.data.readers.table import Table
+from mmreg.data.readers.files import is_readme_or_licence, open_binary, visible_paths
+from mmreg.data.readers.table import Table, as_text
 from mmreg.errors import InputError
 
 ENDINGS = (".parquet", ".parq", ".pq")
@@ -17,11 +20,12 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Shard(NamedTuple):
+    """One file of the table."""
+
     path: Path
-    stored: list[str]
-    """The names of the file's own columns."""
-    keys: dict[str, str | None]
-    """The columns that its path gives, as year=2024/ does."""
+    footer: Any  # pyarrow's FileMetaData, kept so that it is parsed only once
+    stored: list[str]  # the names of the columns in the file
+    keys: dict[str, str | None]  # the columns that its path gives, as year=2024/ does
 
     @property
     def columns(self) -> list[str]:
@@ -38,23 +42,23 @@ def shards_of(root: Path) -> list[Shard]:
     files = [root] if root.is_file() else [path for path in visible_paths(root) if _is_data(root, path)]
     for path in sorted(files, key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(30), str(path)), path)):
         with opened(path) as file:
-            stored, n_rows = file.schema_arrow.names, file.metadata.num_rows
+            stored, footer = file.schema_arrow.names, file.metadata
         pairs = [name.split("=", 1) for name in path.relative_to(root).parts[:-1] if "=" in name]
         keys = {key: None if value == _NO_VALUE else unquote(value) for key, value in pairs if key not in stored}
-        if n_rows:
-            shards.append(Shard(path, stored, keys))
+        if footer.num_rows:
+            shards.append(Shard(path, footer, stored, keys))
     if not shards:
         raise InputError(f"{root} holds no Parquet file with documents.")
     return shards
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Any]:
+def opened(path: Path, footer: Any = None) -> Iterator[Any]:
     from pyarrow import ArrowException, parquet
 
     with open_binary(path) as stream:
         try:
-            yield parquet.ParquetFile(stream)
+            yield parquet.ParquetFile(stream, metadata=footer)
         except ArrowException as error:
             raise InputError(f"Can't read {path} as Parquet: {error}") from error
 
@@ -67,7 +71,7 @@ def read_parquet(root: Path) -> Table:
 
     def rows() -> Iterator[list[str]]:
         for shard in shards:
-            with opened(shard.path) as file:
+            with opened(shard.path, shard.footer) as file:
                 for batch in file.iter_batches(batch_size=1024):
                     for record in batch.to_pylist():
                         record |= shard.keys
@@ -81,6 +85,6 @@ def _is_named_parquet(path: Path) -> bool:
 
 
 def _is_data(root: Path, path: Path) -> bool:
-    """Writers start the names of their own records with "_", but the column in a folder's name may start so too."""
-    is_record = any(re.fullmatch("_[^=]*", name) for name in path.relative_to(root).parts)
-    return path.is_file() and not is_record and (_is_named_parquet(path) or not is_notice(path))
+    """False for a README, a licence or a writer's bookkeeping such as _SUCCESS. A folder like _year=2024 is data."""
+    is_bookkeeping = any(re.fullmatch("_[^=]*", name) for name in path.relative_to(root).parts)
+    return path.is_file() and not is_bookkeeping and (_is_named_parquet(path) or not is_readme_or_licence(path))

@@ -1,20 +1,20 @@
-"""What every source of texts becomes: named columns and a stream of rows. Also how a column is found."""
+"""The table of text cells that each reader of texts returns, and how a column is found by its name."""
 
-import re
-import warnings
+import json
+import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mmreg.errors import InputError, MmregWarning
+from mmreg.data.vocabulary import JoinedTokens
+from mmreg.errors import InputError
 
-TITLE_ROWS = 30
-TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
+TITLE_ROWS = 30  # how far down a file its header is looked for
 
 
 class Table(NamedTuple):
     columns: list[str]
     rows: Iterator[list[str]]
-    semicolons: bool = False
+    semicolons: bool = False  # whether they separate the cells, which hints at a decimal comma
 
 
 def find_column(columns: Sequence[str], name: str | None) -> int | None:
@@ -22,24 +22,10 @@ def find_column(columns: Sequence[str], name: str | None) -> int | None:
     if name is None:
         return None
     exact = [index for index, column in enumerate(columns) if column == name]
-    matches = exact or [index for index, column in enumerate(columns) if _folded(column) == _folded(name)]
+    matches = exact or [index for index, column in enumerate(columns) if folded(column) == folded(name)]
     if len(matches) > 1:
         raise InputError(f"There are {len(matches)} columns named {name!r}. Rename all but one.")
     return matches[0] if matches else None
-
-
-def find_header(rows: Sequence[list[str]], text: str) -> int | None:
-    """The row that names the text column. Titles above it are narrower, or set apart by an empty row."""
-    for index, row in enumerate(rows):
-        if _folded(text) in map(_folded, row):
-            above = [filled(title) for title in rows[:index]]
-            if not above or above[-1] == 0 or max(above) < filled(row):
-                return index
-    return None
-
-
-def likeliest_header(rows: Sequence[list[str]]) -> list[str]:
-    return [cell.strip() for cell in max(rows, key=filled, default=[])]
 
 
 def missing_column(source: object, setting: str, name: str, columns: Sequence[str], advice: str = "") -> InputError:
@@ -49,31 +35,28 @@ def missing_column(source: object, setting: str, name: str, columns: Sequence[st
     return InputError(f"{source} has no column {name!r}. Set {setting} to one of: {choices}.{advice}")
 
 
-def without_spacers(rows: Iterator[list[str]], header: list[str], has_ids: bool) -> Iterator[list[str]]:
-    """Drops repeated headers and empty rows, except where an empty row holds the place of an empty document."""
-    waiting, last = 0, header
-    for row in rows:
-        if not filled(row):
-            waiting += not has_ids
-        elif row != header or len(header) == 1:
-            yield from ([""] * len(header) for _ in range(waiting))
-            waiting, last = 0, row
-            yield row
-    if (
-        len(header) > 1
-        and last is not header
-        and TOTAL.fullmatch(name := next(cell.strip() for cell in last if cell.strip()))
-    ):
-        message = f"The last row starts with {name!r} and is read as a document. Remove it if it sums up the others."
-        warnings.warn(message, MmregWarning, stacklevel=2)
-    # Spreadsheets trail empty rows, but a single column has no other way to end in an empty document.
-    if len(header) == 1:
-        yield from ([""] for _ in range(waiting))
+def as_text(cell: Any) -> str:
+    """A cell of a typed format (JSON, Parquet or xlsx) as text. A missing value becomes the empty string."""
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, list) and all(isinstance(token, str) for token in cell):
+        return JoinedTokens.of([_encodable(token) for token in cell])
+    if isinstance(cell, bool | list | dict):
+        cell = json.dumps(cell, ensure_ascii=False, default=str)
+    return _encodable(str(cell))
+
+
+def _encodable(text: str) -> str:
+    """Replace lone surrogates, which JSON allows (half an emoji in a cut-off post) but UTF-8 can't encode."""
+    return text.encode(errors="replace").decode()
 
 
 def filled(row: Sequence[str]) -> int:
+    """How many cells aren't blank."""
     return sum(1 for cell in row if cell and not cell.isspace())
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return " ".join(str(name).split()).casefold()

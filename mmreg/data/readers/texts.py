@@ -1,11 +1,37 @@
-"""Texts without a header: one a line, MALLET's "id label text" lines, and folders of files."""
+"""Texts without a header row: JSON Lines, plain lines, MALLET's "id label text" lines, and folders of files."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from mmreg.data.readers.files import is_notice, numbered_lines, open_text, suffix, visible_paths
-from mmreg.data.readers.table import Table
+from mmreg.data.readers.files import is_readme_or_licence, numbered_lines, open_text, suffix, visible_paths
+from mmreg.data.readers.table import Table, as_text
 from mmreg.errors import InputError
+
+MAX_KEYS = 1000
+# Numbers stay as written: an id of 1.10, or of twenty digits, wouldn't survive a float.
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
+
+
+def read_jsonl(path: Path, encoding: str) -> Table:
+    # A key may first appear on the last line, and every batch must have the same columns.
+    keys = list(dict.fromkeys(key for record in _json_records(path, encoding) for key in record))
+    if len(keys) > MAX_KEYS:
+        raise InputError(f"{path} has {len(keys):,} different keys; the limit is {MAX_KEYS:,}. Each key is a column.")
+    return Table(keys, ([as_text(record.get(key)) for key in keys] for record in _json_records(path, encoding)))
+
+
+def _json_records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
+    for number, line in numbered_lines(path, encoding):
+        try:
+            record = DECODER.decode(line)
+        except (ValueError, RecursionError) as error:
+            reason = getattr(error, "msg", "nested too deeply")
+            raise InputError(f"{path}, line {number}: {reason}. JSON Lines has one whole object a line.") from error
+        if not isinstance(record, dict):
+            raise InputError(f'{path}, line {number}: JSON Lines has one object a line, such as {{"text": "..."}}.')
+        yield record
 
 
 def read_lines(path: Path, encoding: str) -> Table:
@@ -47,7 +73,7 @@ def _document_files(folder: Path) -> list[Path]:
     files = [file for file in files if file.name != "_SUCCESS"]  # Spark's mark of a finished table
     texts = [file for file in files if suffix(file).rstrip(".0123456789") in ("", ".txt", ".text", ".md")]
     if any(len(file.parts) > 1 for file in texts):
-        texts = [file for file in texts if len(file.parts) > 1 or not is_notice(file)]
+        texts = [file for file in texts if len(file.parts) > 1 or not is_readme_or_licence(file)]
     if not texts:
         raise InputError(
             f"The folder {folder} holds no .txt or .md file. To read a table in it, set path to that file."

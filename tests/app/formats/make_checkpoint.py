@@ -7,10 +7,10 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from mmreg.app.checkpoints import Checkpoint
 from mmreg.app.cli import main
+from mmreg.app.tasks.checkpoints import Checkpoint
 from mmreg.data.demo import generate_reviews
-from mmreg.models.archive import FORMAT_VERSION
+from mmreg.estimator.archive import FORMAT_VERSION
 
 JOB = "model=slda regularizer=[word,doc] model.n_components=3 model.n_sweeps=30 tokenizer.max_words=60"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import mmreg
 from mmreg.data.demo import generate_reviews
-from mmreg.models.archive import FORMAT_VERSION
+from mmreg.estimator.archive import FORMAT_VERSION
 
 if __name__ == "__main__":
     reviews = generate_reviews(60)

@@ -1,0 +1,221 @@
+"""A run's config: the app's own settings, and how a config becomes a model.
+
+Models, regularizers, the tokenizer and the readers declare their settings themselves.
+"""
+
+import dataclasses
+import pkgutil
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import Field, fields
+from typing import Any, TypeAlias, TypeVar
+
+import yaml
+from omegaconf import MISSING
+
+from mmreg.data.readers import CorpusFile, GraphFile
+from mmreg.data.readers.files import existing, open_text
+from mmreg.data.tokenizer import Tokenizer
+from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
+from mmreg.estimator.model import Model
+from mmreg.estimator.registry import Registry
+from mmreg.settings import Settings
+
+Config: TypeAlias = dict[str, Any]
+"""A run's resolved settings, as plain data."""
+S = TypeVar("S", bound=Settings)
+
+
+class Command(Settings):
+    """The top level of the config."""
+
+    task: str = "fit"
+    load: str | None = None
+    """A model file, a run's folder or an MLflow run; for resume, a checkpoint."""
+    functions: Sequence[str] = ()
+    """The import paths of your own functions that the loaded file needs. No others are imported."""
+    text: str | None = None
+    """For explain, the document."""
+    names: Mapping[Any, str] | None = None
+    """For rename, the new names by old name or number."""
+    batch_size: int = 5000
+    """Rows that predict holds at once."""
+    checkpoint_seconds: float = 60.0
+    cluster: str | None = None
+    """Fit on Dask workers: "local", or a scheduler's address."""
+
+
+class Selection(Settings):
+    """The settings under `data` that apply once a file of documents is read."""
+
+    where: str | None = None
+    keep: Sequence[str] = ()
+    """Columns to carry into documents.csv and predictions.csv."""
+    by: Sequence[str] = ()
+    """Columns by which shares.csv gives the topics' shares."""
+    groupings: Sequence[str] = ()
+    """Columns that the model gets as axes, besides those that a regularizer's `over` names."""
+
+
+class Joined(Settings):
+    """The setting under `data` that adds columns, to documents or to nodes."""
+
+    metadata: str | None = None
+    """A table with a row for each document or node."""
+
+
+class Evaluation(Settings):
+    folds: int = 1
+    """0 holds nothing out, 1 holds out a fifth once, and more cross-validate."""
+    seed: int = 0
+
+
+class Tracking(Settings):
+    enabled: bool = True
+    uri: str | None = None
+    """None is MLFLOW_TRACKING_URI if that is set, or else mlflow.db in the working directory."""
+    experiment: str = "mmreg"
+    run_name: str | None = None
+
+
+class Paper(Settings):
+    """The settings of task=paper."""
+
+    data: str | None = None
+    """A folder that holds the corpora, at any depth."""
+    quick: bool = False
+    """Few documents, sweeps and folds, to check that everything runs."""
+    corpora: Sequence[str] = ("books", "dvd", "kitchen", "electronics", "movies")
+    experiments: Sequence[str] = ("table1", "table2", "table3", "table4", "figure4", "figure6")
+    recipes: Sequence[str] = ("paper", "defaults")
+
+
+SECTIONS: dict[str, tuple[type[Settings], ...]] = {
+    "data": (CorpusFile, Selection, Joined, GraphFile),
+    "tokenizer": (Tokenizer,),
+    "evaluation": (Evaluation,),
+    "tracking": (Tracking,),
+    "paper": (Paper,),
+}
+"""The classes whose fields make up each section of the config."""
+
+
+def input_settings(data: Config) -> Config:
+    """Those of the `data` settings that stand for plugins' inputs, and are set."""
+    own = setting_names(*SECTIONS["data"])
+    return {name: value for name, value in data.items() if name not in own and value is not None}
+
+
+def file_settings(data: Config) -> dict[str, str]:
+    """Those of the `data` settings that may name a file, and are set."""
+    names = ["path", "labels", "vocabulary", "metadata", *input_settings(data)]
+    return {name: data[name] for name in names if isinstance(data.get(name), str)}
+
+
+def flatten(config: Config, prefix: str = "") -> Config:
+    """The settings under the dotted names that the command line uses."""
+    flat: Config = {}
+    for key, value in config.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def as_list(value: Any) -> list[str]:
+    """A setting that may be None, one name or several, as a list of names."""
+    return [str(each) for each in (value if isinstance(value, list | tuple) else [] if value is None else [value])]
+
+
+def section(cls: type[S], values: Config) -> S:
+    """An instance of `cls`, made from those of the values that are its settings."""
+    return cls(**{name: values[name] for name in setting_names(cls)})
+
+
+def setting_names(*classes: type[Settings]) -> list[str]:
+    return [setting.name for cls in classes for setting in fields(cls)]
+
+
+def default_of(setting: Field) -> Any:
+    if setting.default_factory is not dataclasses.MISSING:
+        return setting.default_factory()
+    if setting.default is dataclasses.MISSING:
+        return MISSING
+    return list(setting.default) if isinstance(setting.default, tuple) else setting.default
+
+
+def refuse_unused(config: Config, name: str, cls: type[Settings], reason: str, but: Collection[str] = ()) -> None:
+    """Refuse a setting of `cls` that the section `name` changes from its default, unless it is listed in `but`."""
+    for setting in fields(cls):
+        if setting.name not in but and config[name][setting.name] != default_of(setting):
+            raise InputError(f"{name}.{setting.name} doesn't apply: {reason}.")
+
+
+def settle(config: Config, registry: Registry) -> Config:
+    """The config without unselected regularizers, and with each mapping that was given as a YAML file read in."""
+    chosen = {key: entry for key, entry in config["regularizer"].items() if isinstance(entry, dict) and "name" in entry}
+    for key in sorted(config["regularizer"].keys() - chosen.keys()):
+        warnings.warn(f"regularizer.{key} has settings but isn't selected, so it is off.", MmregWarning, stacklevel=2)
+    settled = config | {"model": dict(config["model"]), "regularizer": {k: dict(v) for k, v in chosen.items()}}
+    for _, cls, values in _parts(settled, registry):
+        for setting in fields(cls):
+            value = values.get(setting.name)
+            if "Mapping" in str(setting.type) and isinstance(value, str) and value != MISSING:
+                values[setting.name] = read_yaml(value, setting.name)
+    return settled
+
+
+def build_model(config: Config, registry: Registry) -> Model:
+    model, tokenizer, *regularizers = (_instance(*part) for part in _parts(config, registry))
+    model.regularizers = regularizers
+    if hasattr(model, "tokenizer"):
+        model.tokenizer = tokenizer
+    model.check_settings()
+    return model
+
+
+def import_paths(config: Config, registry: Registry) -> list[str]:
+    """The functions that building and fitting this config would import."""
+    return [
+        values[setting.name]
+        for _, cls, values in _parts(config, registry)
+        for setting in fields(cls)
+        if "Callable" in str(setting.type) and isinstance(values.get(setting.name), str)
+    ]
+
+
+def import_function(path: str) -> Callable[..., Any]:
+    try:
+        return pkgutil.resolve_name(path)
+    except Exception as error:
+        raise PluginError(f"The function {path} can't be imported: {describe_failure(error)}.") from None
+
+
+def read_yaml(path: str, setting: str) -> Any:
+    """Every value is read as text, so that the word `no` and the id 007 stay what they are."""
+    with open_text(existing(path, setting), "utf-8") as stream:
+        try:
+            return yaml.load(stream, yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _parts(config: Config, registry: Registry) -> Iterator[tuple[str, type[Settings], Config]]:
+    """(place in the config, class, values) of the model, the tokenizer and each regularizer."""
+    yield "model", registry.find("model", config["model"]["name"]), config["model"]
+    yield "tokenizer", Tokenizer, config["tokenizer"]
+    for key, values in config["regularizer"].items():
+        yield f"regularizer.{key}", registry.find("regularizer", values["name"]), values
+
+
+def _instance(place: str, cls: type[Settings], values: Config) -> Any:
+    """Like `section`, for a plugin: it checks the keys, and imports the functions that are given by path."""
+    hints = {setting.name: str(setting.type) for setting in fields(cls)}
+    arguments = {name: value for name, value in values.items() if name != "name"}
+    for name, value in arguments.items():
+        if name not in hints:
+            raise InputError(f"There is no setting {place}.{name}. Choose from: {', '.join(hints)}.")
+        if value == MISSING:
+            raise InputError(f"{place}.{name} has no default. Set it.")
+        takes_paths = "str" in hints[name].split(" | ")
+        if "Callable" in hints[name] and isinstance(value, str) and not takes_paths:
+            arguments[name] = import_function(value)
+    return cls(**arguments)

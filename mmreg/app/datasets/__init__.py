@@ -1,0 +1,47 @@
+"""The kinds of data that a run can fit: documents, a graph, or a folder of Parquet files on a cluster."""
+
+from typing import Any, Generic, TypeVar
+
+import pandas as pd
+
+from mmreg.app.config import Evaluation
+from mmreg.app.result import Fold
+from mmreg.data.corpus import Corpus
+from mmreg.data.graph import Graph
+from mmreg.data.inputs import Documents
+from mmreg.estimator.model import Model
+
+M = TypeVar("M", bound=Model)
+Split = TypeVar("Split")
+Description = tuple[dict[str, str], dict[str, float], dict[str, pd.DataFrame]]
+"""The facts, metrics and tables of a `Result`."""
+
+
+class Dataset(Generic[M, Split]):
+    """Data for models of type M. A subclass is made from (config, model), and reads what the `data` settings name."""
+
+    data: Corpus | Graph
+    title: str
+    """A line that tells the user what was read."""
+    documents: Documents | None = None
+    """The documents with their other inputs, if there are any."""
+
+    def digest(self) -> str:
+        """A fingerprint of all that a fit reads. A checkpoint is resumed only if it is unchanged."""
+        return self.data.digest()
+
+    def splits(self, evaluation: Evaluation) -> list[Split]:
+        """What each fold holds out."""
+        raise NotImplementedError
+
+    def fit(self, model: M, held_out: Split | None, **controls: Any) -> None:
+        """Fit on everything but `held_out`, which is one of `splits` or None. `controls` are passed to `model.fit`."""
+        raise NotImplementedError
+
+    def score(self, model: M, held_out: Split) -> Fold:
+        """Score a model on the part that was held out of its fit."""
+        raise NotImplementedError
+
+    def describe(self, model: M, folds: list[Fold]) -> Description:
+        """Describe the model that was fitted on everything."""
+        raise NotImplementedError

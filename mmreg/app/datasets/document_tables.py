@@ -1,0 +1,60 @@
+"""The tables with a row for each document, and the topics' shares by a column."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mmreg.app.result import Fold
+from mmreg.data.corpus import Corpus
+from mmreg.estimator.topic_model import NewDocuments, TopicModel
+
+
+def share_column(topic_name: str) -> str:
+    return f"share: {topic_name}"
+
+
+def share_columns(model: TopicModel, proportions: np.ndarray) -> dict[str, np.ndarray]:
+    names = model.topic_names_
+    return {share_column(names[topic]): proportions[:, topic] for topic in model.topic_order_}
+
+
+def training_rows(
+    model: TopicModel, corpus: Corpus, documents: NewDocuments, kept: dict[str, list[str]], folds: list[Fold]
+) -> pd.DataFrame:
+    columns: dict[str, Any] = {} if corpus.labels is None else {"target": corpus.labels}
+    if "predict" in model.offers():
+        columns["prediction"] = model.predict(documents.as_X())
+    if folds:
+        held_out = pd.concat(pd.DataFrame(fold.columns).assign(fold=number) for number, fold in enumerate(folds))
+        held_out = held_out.astype({"fold": "Int64"}).set_index("row").reindex(range(len(corpus)))
+        columns |= held_out.rename(columns={"prediction": "held_out_prediction"}).to_dict("series")
+    columns["tokens"] = documents.counts.sum(axis=1)
+    return document_rows(model, corpus, kept, columns, model.doc_topics_)
+
+
+def predictions(model: TopicModel, documents: NewDocuments | sparse.csr_array) -> dict[str, Any]:
+    """The prediction, and its probability or its 90% interval, as far as the model gives them."""
+    columns = {"prediction": model.predict(documents)} if "predict" in model.offers() else {}
+    if "predict_proba" in model.offers():
+        columns[f"probability: {model.classes_[1]}"] = model.predict_proba(documents)[:, 1]
+    elif "predict_interval" in model.offers():
+        columns["lower"], columns["upper"] = model.predict_interval(documents, level=0.9).T
+    return columns
+
+
+def shares_by(model: TopicModel, by: dict[str, list[str]]) -> pd.DataFrame:
+    parts = {name: model.topic_shares([cell.strip() or None for cell in cells]) for name, cells in by.items()}
+    return pd.concat(parts, names=["column"]).reset_index(level="column").reset_index(drop=True)
+
+
+def document_rows(
+    model: TopicModel, corpus: Corpus, kept: dict[str, list[str]], columns: dict[str, Any], proportions: np.ndarray
+) -> pd.DataFrame:
+    """Each document's id, its `kept` input columns, the given `columns`, its strongest topic and its shares."""
+    strongest = proportions.argmax(axis=1)
+    names = np.array(model.topic_names_, object)[strongest]
+    columns = columns | {"topic": strongest, "topic_name": names} | share_columns(model, proportions)
+    inputs = {f"{name} (input)" if name in columns else name: cells for name, cells in kept.items()}
+    return pd.DataFrame({"id": corpus.ids} | inputs | columns)

@@ -1,0 +1,181 @@
+"""Documents: how they are read, split, fitted and described."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import is_regressor
+
+from mmreg.app.columns import column, columns_of, matching_rows
+from mmreg.app.config import Config, Evaluation, Selection, as_list, refuse_unused, section, setting_names
+from mmreg.app.datasets import Dataset, Description
+from mmreg.app.datasets.document_scores import perplexities, score_predictions
+from mmreg.app.datasets.document_tables import shares_by, training_rows
+from mmreg.app.datasets.inputs import InputFiles
+from mmreg.app.files import short_hash
+from mmreg.app.result import Fold, finite
+from mmreg.data.corpus import Corpus
+from mmreg.data.demo import generate_reviews
+from mmreg.data.inputs import Documents, digest_of
+from mmreg.data.numerals import is_missing
+from mmreg.data.readers import CorpusFile, GraphFile
+from mmreg.data.readers.table import find_column
+from mmreg.data.tokenizer import Tokenizer
+from mmreg.errors import InputError
+from mmreg.estimator.topic_model import TopicModel
+from mmreg.evaluation import communities, topics
+from mmreg.evaluation.splits import document_folds
+
+_OWN_AXES = {"doc", "word", "all"}
+
+
+class DocumentDataset(Dataset[TopicModel, np.ndarray]):
+    """A corpus in memory. A split is a mask of the held-out documents."""
+
+    data: Corpus
+
+    def __init__(self, config: Config, model: TopicModel) -> None:
+        self.data, self._whole, self._all_ids, self.title = _read_corpus(config, model)
+        self.documents = self._whole if self._whole.inputs else None
+        corpus, settings = self.data, config["data"]
+        if corpus.vocabulary is not None:
+            refuse_unused(config, "tokenizer", Tokenizer, f"{corpus.name} holds counts, not texts")
+        self._target = read_target(corpus) if is_regressor(model) else None
+        self._kept = named_columns(corpus, settings["keep"], "data.keep")
+        self._by = named_columns(corpus, settings["by"], "data.by")
+        axes = sorted({regularizer.over for regularizer in model.regularizers} - _OWN_AXES)
+        # An axis that isn't a column may still be one that the model makes itself.
+        self._other_axes = [name for name in axes if find_column(list(columns_of(corpus)), name) is None]
+        names = [*as_list(settings["groupings"]), *(name for name in axes if name not in self._other_axes)]
+        self._groupings = named_columns(corpus, names, "data.groupings")
+
+    def digest(self) -> str:
+        others = [part for part in (self._groupings, self.documents and digest_of(self.documents.inputs)) if part]
+        return short_hash(json.dumps([self.data.digest(), *others])) if others else self.data.digest()
+
+    def splits(self, evaluation: Evaluation) -> list[np.ndarray]:
+        return held_out_masks(self.data.documents, evaluation)
+
+    def fit(self, model: TopicModel, held_out: np.ndarray | None, **controls: Any) -> None:
+        rows = np.ones(len(self.data), bool) if held_out is None else ~held_out
+        inputs: dict[str, Any] = {}
+        if self.data.vocabulary is not None:
+            inputs["vocabulary"] = np.array(self.data.vocabulary, object)[self._words(held_out)]
+        if self._groupings:
+            inputs["groupings"] = {name: np.array(cells, object)[rows] for name, cells in self._groupings.items()}
+        target = None if self._target is None else self._target[rows]
+        try:
+            model.fit(self._documents(rows, held_out), target, **inputs, **controls)
+        except InputError as error:
+            if any(f"{axis!r} axis" in str(error) for axis in self._other_axes):
+                raise InputError(f"{error} A column can be one too: {', '.join(columns_of(self.data))}.") from None
+            raise
+        if hasattr(model, "training_rows_"):  # so that task=predict can find what new documents link to
+            model.document_ids_ = self._all_ids
+
+    def score(self, model: TopicModel, held_out: np.ndarray) -> Fold:
+        test = model.read_new(self._documents(held_out, held_out))
+        metrics, columns = perplexities(model, test), {"row": np.flatnonzero(held_out)}
+        if self._target is not None:
+            train = model.count_words(self._documents(~held_out, held_out))
+            targets = self._target[~held_out], self._target[held_out]
+            scores, columns["prediction"] = score_predictions(model, train, test, targets)
+            metrics = scores | metrics
+        return Fold(finite(metrics), columns)
+
+    def describe(self, model: TopicModel, folds: list[Fold]) -> Description:
+        corpus, documents = self.data, model.read_new(self._whole)
+        counts = documents.counts
+        coherence = topics.npmi(model.components_, counts)
+        metrics = {"npmi": coherence.mean(), "diversity": topics.diversity(model.components_)}
+        if len(model.chains_) > 1:
+            metrics["stability"] = model.stability_.mean()
+        if self._target is None and len({*(corpus.labels or [])} - {None}) > 1:
+            metrics["nmi"] = communities.nmi(model.doc_topics_, corpus.labels or [])
+        table = model.topic_table()
+        tables = {
+            "topics": table.assign(npmi=coherence[table["topic"]]),
+            "documents": training_rows(model, corpus, documents, self._kept, folds),
+        }
+        if self._by:
+            tables["shares"] = shares_by(model, self._by)
+        return self._facts(model, counts), metrics, tables
+
+    def _facts(self, model: TopicModel, counts: sparse.csr_array) -> dict[str, str]:
+        empty = int((counts.sum(axis=1) == 0).sum())
+        facts = {
+            "Documents": f"{len(self.data):,}" + (f", {empty:,} of them with no word left" if empty else ""),
+            "Words": f"{counts.shape[1]:,}",
+            "Tokens": f"{counts.sum():,}",
+        }
+        if self._target is not None and (unlabelled := int(pd.isna(self._target).sum())):
+            facts["Documents"] += f"; {unlabelled:,} without a target"
+        if summary := getattr(model.tokenizer_, "summary_", None):
+            facts["Words"] += f" kept, {summary.words_dropped:,} dropped"
+            facts["Tokens"] += f" kept, {summary.tokens_dropped:,} dropped"
+            if summary.commonest_dropped:
+                facts["Most dropped"] = ", ".join(word for word, _ in summary.commonest_dropped[:12])
+        return facts
+
+    def _documents(self, rows: np.ndarray, held_out: np.ndarray | None) -> Documents | list[str] | sparse.csr_array:
+        part = self._whole[rows]
+        part.X = part.X if isinstance(part.X, list) else part.X[:, self._words(held_out)]
+        return part if part.inputs else part.X
+
+    def _words(self, held_out: np.ndarray | None) -> slice | np.ndarray:
+        """The columns of a count matrix that a fit gets. As with texts, a fold knows only its training words."""
+        counts = cast(sparse.csr_array, self.data.documents)
+        return slice(None) if held_out is None else np.flatnonzero(counts[~held_out].sum(axis=0))
+
+
+def _read_corpus(config: Config, model: TopicModel) -> tuple[Corpus, Documents, list[str], str]:
+    """The rows that `data.where` chooses, the same with their other inputs, all rows' ids, and a line about them."""
+    files, where = InputFiles(config["data"], model.all_inputs()), config["data"]["where"]
+    if (source := corpus_file(config, files)).path is None:
+        refuse_unused(config, "data", CorpusFile, "data.path isn't set, so there is no file to read")
+        reviews = generate_reviews().astype(str)
+        ids, texts, labels = (reviews.pop(name).tolist() for name in ("id", "text", "label"))
+        corpus = Corpus(ids, texts, labels=labels, columns=reviews, name="generated reviews")
+        kind = "made up by a program. Set data.path to use your own"
+    else:
+        corpus, kind = source.read(), "documents"
+    corpus = files.join(corpus)
+    documents = Documents(corpus.documents, **files.read(corpus, corpus.ids))
+    files.finish()
+    if where is None:
+        return corpus, documents, corpus.ids, f"{corpus.name}: {len(corpus):,} {kind}"
+    if not (rows := matching_rows(corpus, where)).any():
+        raise InputError(f"None of the {len(corpus):,} rows of {corpus.name} has {where}. Change data.where.")
+    title = f"{corpus.name}, where {where}: {rows.sum():,} of {len(corpus):,} {kind}"
+    return corpus.take(rows), documents[rows], corpus.ids, title
+
+
+def corpus_file(config: Config, files: InputFiles) -> CorpusFile:
+    reason, used = "it is for graphs, and this model reads documents", setting_names(CorpusFile, Selection)
+    refuse_unused(config, "data", GraphFile, reason, but=[*used, *files.settings_in_use()])
+    return files.without_joined(section(CorpusFile, config["data"]))
+
+
+def read_target(corpus: Corpus) -> np.ndarray:
+    """The labels as floats, NaN where missing. If none is a number, they are class names, None where missing."""
+    try:
+        return corpus.numeric_target()
+    except InputError:
+        names = [None if is_missing(label) else label for label in corpus.labels or []]
+        distinct = pd.Series(list({*names} - {None}), dtype=object)
+        if not names or pd.to_numeric(distinct.str.replace(",", "."), errors="coerce").notna().any():
+            raise
+        return np.array(names, object)
+
+
+def named_columns(corpus: Corpus, names: str | Sequence[str], setting: str) -> dict[str, list[str]]:
+    return {name: column(corpus, name, setting) for name in as_list(names)}
+
+
+def held_out_masks(documents: list[Any] | sparse.csr_array, evaluation: Evaluation) -> list[np.ndarray]:
+    """For each fold, the documents that it holds out. A single fold holds out a fifth."""
+    folds = document_folds(documents, 5 if evaluation.folds == 1 else evaluation.folds, evaluation.seed)
+    return [folds == fold for fold in range(evaluation.folds)]

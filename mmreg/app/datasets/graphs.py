@@ -1,0 +1,133 @@
+"""A network: how it is read, how its links are held out and scored, and its tables."""
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mmreg.app.config import Config, Evaluation, Selection, refuse_unused, section, setting_names
+from mmreg.app.datasets import Dataset, Description
+from mmreg.app.datasets.document_tables import share_column
+from mmreg.app.datasets.inputs import InputFiles
+from mmreg.app.files import short_hash
+from mmreg.app.result import Fold, finite
+from mmreg.data.corpus import Corpus
+from mmreg.data.graph import Graph, karate_club
+from mmreg.data.inputs import digest_of
+from mmreg.data.readers import CorpusFile, GraphFile
+from mmreg.data.tokenizer import Tokenizer
+from mmreg.errors import InputError
+from mmreg.estimator.graph_model import GraphModel
+from mmreg.evaluation import communities
+from mmreg.evaluation.splits import LinkSplit, hold_out_links, link_folds
+
+
+def graph_file(config: Config, also_used: Collection[str] = ()) -> GraphFile:
+    for name, cls in (("data", CorpusFile), ("data", Selection), ("tokenizer", Tokenizer)):
+        refuse_unused(
+            config,
+            name,
+            cls,
+            "it is for documents, and this model reads a graph",
+            [*setting_names(GraphFile), *also_used],
+        )
+    return section(GraphFile, config["data"])
+
+
+class GraphDataset(Dataset[GraphModel, LinkSplit]):
+    data: Graph
+
+    def __init__(self, config: Config, model: GraphModel) -> None:
+        source = graph_file(config, ["id"] if config["data"]["metadata"] else [])
+        if source.path is None:
+            refuse_unused(config, "data", GraphFile, "data.path isn't set, so there is no file to read")
+            self.data, self.title = karate_club(), "Zachary's karate club. Set data.path to use your own network"
+        else:
+            self.data = source.read()
+            self.title = f"{self.data.name}: {len(self.data.nodes):,} nodes"
+        self._ids, self._scores_links = np.fromiter(self.data.nodes, object), "score_pairs" in model.offers()
+        files, ids = InputFiles(config["data"] | {"target": None}, model.all_inputs()), list(map(str, self._ids))
+        nodes = files.join(Corpus(ids, [""] * len(ids), name=self.data.name), by_id=True)
+        self._inputs = files.read(nodes, ids, in_order=False)
+        files.finish()
+
+    def digest(self) -> str:
+        return (
+            short_hash(json.dumps([self.data.digest(), digest_of(self._inputs)]))
+            if self._inputs
+            else self.data.digest()
+        )
+
+    def splits(self, evaluation: Evaluation) -> list[LinkSplit]:
+        if not self._scores_links:
+            raise InputError("The model doesn't score links. Set evaluation.folds=0.")
+        edges = self.data.sources, self.data.targets, len(self._ids), self.data.directed
+        if evaluation.folds == 1:
+            return [hold_out_links(*edges, 0.2, evaluation.seed)]
+        return link_folds(*edges, evaluation.folds, evaluation.seed)
+
+    def fit(self, model: GraphModel, held_out: LinkSplit | None, **controls: Any) -> None:
+        controls |= {
+            name: value.set_axis(self._ids) if isinstance(value, pd.DataFrame) else value
+            for name, value in self._inputs.items()
+        }
+        if held_out is None:
+            model.fit(self.data, **controls)
+        else:
+            unobserved = self._ids[np.concatenate([held_out.links, held_out.non_links])]
+            model.fit(self.data.take_edges(held_out.train), held_out=unobserved, **controls)
+
+    def score(self, model: GraphModel, held_out: LinkSplit) -> Fold:
+        train, pairs = self.data.take_edges(held_out.train), np.concatenate([held_out.links, held_out.non_links])
+        rankings = {
+            "": model.score_pairs(self._ids[pairs]),
+            "adamic_adar_": communities.adamic_adar(train.sources, train.targets, len(self._ids), pairs),
+        }
+        measures = {"auc": communities.link_auc, "average_precision": communities.link_average_precision}
+        metrics = {
+            prefix + name: measure(*np.split(scores, [len(held_out.links)]))
+            for prefix, scores in rankings.items()
+            for name, measure in measures.items()
+        }
+        return Fold(finite(metrics))
+
+    def describe(self, model: GraphModel, folds: list[Fold]) -> Description:
+        labels, memberships, metrics = self.data.labels or [], model.memberships_, {}
+        if any(len(each) > 1 for each in labels):
+            metrics["overlapping_f1"] = communities.overlapping_f1(memberships, labels)
+        elif any(labels):
+            metrics["nmi"] = communities.nmi(memberships, labels)
+        found, kind = self.data.summary, "directed" if self.data.directed else "undirected"
+        facts = {
+            "Nodes": f"{found.nodes:,}, {found.isolated:,} of them without an edge",
+            "Edges": f"{found.edges:,} {kind}; {found.self_loops:,} self-loops, {found.repeats:,} repeats, "
+            f"{found.both_ways:,} listed both ways",
+        }
+        return facts, metrics, self._tables(model)
+
+    def _tables(self, model: GraphModel) -> dict[str, pd.DataFrame]:
+        memberships, ids = model.memberships_, self._ids.astype(str)
+        roles, strongest = np.arange(memberships.shape[1]), memberships.argmax(axis=1)
+        given = [name for regularizer in model.regularizers for name in regularizer.component_names()]
+        names = np.array([given[role] if role < len(given) else f"role {role}" for role in roles], object)
+        degrees = np.bincount(np.concatenate([self.data.sources, self.data.targets]), minlength=len(ids))
+        by_degree = np.argsort(-degrees, kind="stable")
+        labels = {"labels": ["; ".join(each) for each in self.data.labels]} if self.data.labels else {}
+        shares = {share_column(name): memberships[:, role] for role, name in enumerate(names)}
+        overview = {
+            "role": roles,
+            "name": names,
+            "size": memberships.mean(axis=0),
+            "nodes": np.bincount(strongest, minlength=len(roles)),
+            "best_connected": [", ".join(ids[by_degree[strongest[by_degree] == role][:10]]) for role in roles],
+        }
+        tables = {
+            "roles": pd.DataFrame(overview).sort_values("size", ascending=False, kind="stable"),
+            "nodes": pd.DataFrame({"id": ids} | labels | {"degree": degrees, "role": strongest} | shares),
+        }
+        if "blocks_" in model.offers():
+            blocks = pd.DataFrame(model.blocks_, columns=[f"to {name}" for name in names], index=names)
+            tables["blocks"] = blocks.rename_axis("from").reset_index()
+        return tables

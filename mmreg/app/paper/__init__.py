@@ -1,1 +1,0 @@
-"""The experiments of Balasubramanyan and Cohen (2013), rerun by one command."""

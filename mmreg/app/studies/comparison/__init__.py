@@ -1,0 +1,132 @@
+"""Compares the fits of a multirun when it ends, and sends the findings to the terminal, its folder and MLflow."""
+
+import json
+import shlex
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from hydra.core.utils import JobReturn
+from hydra.experimental.callback import Callback
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from mmreg.app import files
+from mmreg.app.config import Config, Tracking
+from mmreg.app.studies.comparison import effects, n_components
+from mmreg.app.studies.comparison.jobs import Job, Outcome, baseline_of, read_jobs
+from mmreg.app.terminal import console, show_failure, show_places, show_warnings
+from mmreg.app.tracking import Tracker
+from mmreg.errors import InputError, MmregWarning
+from mmreg.estimator.registry import Registry
+
+_OUTPUTS = ("comparison.csv", "comparison.png", "topic_changes.csv", "n_components.csv", "n_components.png")
+_OUTCOMES = ".jobs"
+
+
+class MultirunComparison(Callback):
+    """The Hydra callback that conf/config.yaml installs. Jobs may run in other processes, so each leaves a file."""
+
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        for earlier in Path(config.hydra.sweep.dir, _OUTCOMES).glob("*.json"):
+            earlier.unlink()
+
+    def on_job_end(self, config: DictConfig, job_return: JobReturn, **_: Any) -> None:
+        hydra = config.hydra
+        if hydra.mode != RunMode.MULTIRUN:
+            return
+        error = job_return.return_value
+        # A job may have failed because its config can't be resolved.
+        task = OmegaConf.select(config, "task", throw_on_resolution_failure=False)
+        tracking = dict(config.tracking) if error is None else {}
+        outcome = Outcome(hydra.job.num, hydra.runtime.output_dir, list(hydra.overrides.task), task, tracking, error)
+        folder = Path(hydra.runtime.cwd, hydra.sweep.dir, _OUTCOMES)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{outcome.number}.json").write_text(json.dumps(outcome._asdict()), "utf-8")
+
+    def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        folder = Path(config.hydra.sweep.dir).absolute()
+        try:
+            outcomes = [Outcome(**json.loads(path.read_text("utf-8"))) for path in (folder / _OUTCOMES).glob("*.json")]
+            if fits := sorted(outcome for outcome in outcomes if outcome.task == "fit"):
+                _conclude(fits, folder)
+        except Exception as error:  # Hydra would make it a warning, and exit with 0
+            show_failure(error)
+            raise SystemExit(1) from None
+        if any(outcome.error is not None for outcome in outcomes):
+            raise SystemExit(1)
+
+
+def _conclude(outcomes: list[Outcome], folder: Path) -> None:
+    finished = [outcome for outcome in outcomes if outcome.error is None]
+    remarks = [
+        f"Job {outcome.number} ({shlex.join(outcome.overrides)}) failed and is left out: {outcome.error}"
+        for outcome in outcomes
+        if outcome.error is not None
+    ]
+    places: dict[str, str] = {}
+    if len(jobs := read_jobs(finished)) > 1:
+        with warnings.catch_warnings(record=True, action="always", category=MmregWarning) as caught:
+            written = _compare(jobs, folder)
+            places = {"Folder": str(folder), "Files": " ".join(path.name for path in written)}
+            places |= _track(Tracker(Tracking(**finished[0].tracking)), folder.name, jobs, written)
+        remarks += [str(warning.message) for warning in caught if warning.category is MmregWarning]
+    show_warnings(dict.fromkeys(remarks))
+    show_places(places)
+
+
+def _compare(jobs: list[Job], folder: Path) -> list[Path]:
+    """Show the comparison, write its files, and list them."""
+    changes, choices = effects.score_changes(jobs), n_components.choose(jobs)
+    compared = changes.dropna(subset="difference")
+    try:
+        topics = effects.topic_changes(jobs, Registry.installed())
+    except InputError as error:
+        warnings.warn(f"The topics aren't compared: {error}", MmregWarning, stacklevel=2)
+        topics = pd.DataFrame()
+
+    console.print()
+    console.rule(f"Comparison of {len(jobs)} runs", align="left", style="dim")
+    if len(compared) or sum(len(choice.scores) for choice in choices) < len(jobs):
+        effects.show_scores(changes)
+    if len(topics):
+        effects.show_topic_changes(topics)
+    for choice in choices:
+        n_components.show_choice(choice)
+    for hint in _hints(jobs, choices):
+        console.print(f"\n{hint}", style="dim", soft_wrap=True)
+
+    for name in _OUTPUTS:  # an earlier multirun in this folder may have left some
+        (folder / name).unlink(missing_ok=True)
+    tables = {"comparison": changes, "topic_changes": topics, "n_components": n_components.choice_table(choices)}
+    for name, table in tables.items():
+        if len(table):
+            files.write_table(table, folder / f"{name}.csv")
+    if len(drawn := compared[~compared["metric"].str.endswith("_entropy")]):
+        effects.plot_changes(drawn, folder / "comparison.png")
+    if choices:
+        n_components.plot_choices(choices, folder / "n_components.png")
+    return [folder / name for name in _OUTPUTS if (folder / name).exists()]
+
+
+def _hints(jobs: list[Job], choices: list[n_components.Choice]) -> Iterator[str]:
+    regularized = [job for job in jobs if job.config["regularizer"]]
+    if lonely := [str(job.number) for job in regularized if baseline_of(job, jobs) is None]:
+        yield f"No unregularized run has the other settings of job {', '.join(lonely)}. Add [] to the regularizers."
+    if any(len(job.folds) == 0 for job in jobs):
+        yield "Nothing was held out, so there are no held-out scores. Set evaluation.folds=5 for them."
+    elif any(len(job.folds) == 1 for job in jobs):
+        yield "One held-out split gives no interval, so a difference may be chance. Set evaluation.folds=5 or more."
+    if any("stability" not in choice.scores for choice in choices):
+        yield "Stability compares chains, so it is absent. Set model.n_chains=2 or more for it."
+
+
+def _track(tracker: Tracker, multirun: str, jobs: list[Job], paths: list[Path]) -> dict[str, str]:
+    """Log the comparison's files as one more MLflow run of this multirun. Returns how to open it."""
+    regularizers: Config = {name: {} for job in jobs for name in job.config["regularizer"]}
+    config = {"regularizer": regularizers, "data": {"path": None}, "jobs": len(jobs)}
+    with tracker.run(f"comparison of {multirun}", config, "the sweep's runs", "summary", multirun):
+        tracker.log_comparison(paths)
+    return tracker.directions()

@@ -1,0 +1,99 @@
+"""A multirun's finished fits, each labelled by what sets it apart from the others."""
+
+import json
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import yaml
+
+from mmreg.app.config import Config, flatten
+
+UNREGULARIZED = "none"
+COMPONENTS = "model.n_components"
+
+
+class Outcome(NamedTuple):
+    """How a job ended. `error` is None if it finished."""
+
+    number: int
+    folder: str
+    overrides: list[str]
+    task: str
+    tracking: dict[str, Any]
+    error: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    number: int
+    folder: Path
+    config: Config
+    metrics: dict[str, float]
+    folds: pd.DataFrame
+    """The held-out scores, indexed by fold."""
+    differences: Config
+    """Its settings that the multirun varies, regularizers aside."""
+    regularizers: str
+
+    def setting(self, but: str = "") -> str:
+        return " ".join(f"{_short(key)}={value}" for key, value in self.differences.items() if key != but)
+
+    def label(self, but: str = "") -> str:
+        return " ".join(filter(None, [self.setting(but), self.regularizers]))
+
+
+def read_jobs(outcomes: list[Outcome]) -> list[Job]:
+    """Jobs with the same config count once. Varying ++regularizer.word.variance, say, repeats the baseline."""
+    found: list[tuple[Outcome, Config]] = []
+    for outcome in outcomes:
+        config = yaml.safe_load(Path(outcome.folder, "config.yaml").read_text("utf-8"))
+        if all(config != other for _, other in found):
+            found.append((outcome, config))
+    configs = [config for _, config in found]
+    settings = _differences([flatten(config | {"regularizer": {}}) for config in configs])
+    return [
+        Job(job.number, Path(job.folder), config, *_scores(Path(job.folder)), own, _regularizers(config, configs))
+        for (job, config), own in zip(found, settings, strict=True)
+    ]
+
+
+def baseline_of(job: Job, jobs: Iterable[Job]) -> Job | None:
+    """The unregularized job whose other settings are the same."""
+    wanted: Config = job.config | {"regularizer": {}}
+    return next((other for other in jobs if other is not job and other.config == wanted), None)
+
+
+def _scores(folder: Path) -> tuple[dict[str, float], pd.DataFrame]:
+    path = folder / "folds.csv"
+    folds = pd.read_csv(path, index_col="fold") if path.exists() else pd.DataFrame()
+    return json.loads((folder / "metrics.json").read_text("utf-8")), folds
+
+
+def _regularizers(config: Config, configs: list[Config]) -> str:
+    labels = []
+    for name, values in config["regularizer"].items():
+        others = [other["regularizer"][name] for other in configs if name in other["regularizer"]]
+        tuned = ", ".join(f"{key}={value}" for key, value in _differences([values, *others])[0].items())
+        labels.append(f"{name}({tuned})" if tuned else name)
+    return "+".join(labels) or UNREGULARIZED
+
+
+def _differences(settings: list[Config]) -> list[Config]:
+    """For each of the configs, the entries that some other one has with a different value."""
+    return [
+        {key: value for key, value in own.items() if any(other.get(key, value) != value for other in settings)}
+        for own in settings
+    ]
+
+
+def _short(key: str) -> str:
+    return {COMPONENTS: "K", "model.name": "model"}.get(key, key.removeprefix("model."))
+
+
+def wrapped(label: str, width: int = 40) -> str:
+    """A job's label, cut to fit in a plot."""
+    return textwrap.fill(label, width, max_lines=4, placeholder=" …")

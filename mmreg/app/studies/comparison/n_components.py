@@ -1,0 +1,95 @@
+"""Recommends a number of topics, K, for each group of jobs that differ only in K."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from mmreg.app import files
+from mmreg.app.studies.comparison.effects import HELD_OUT
+from mmreg.app.studies.comparison.jobs import COMPONENTS, UNREGULARIZED, Job, wrapped
+from mmreg.app.terminal import console, heading, number_or_blank, plain, table
+from mmreg.evaluation.selection import Recommendation, recommend_n_components
+
+CRITERIA = {"mse": "MSE", "perplexity": "perplexity", "stability": "stability", "npmi": "coherence"}
+
+
+class Choice(NamedTuple):
+    """The evidence and the recommendation for one group of jobs."""
+
+    label: str
+    scores: pd.DataFrame
+    """A row for each K."""
+    recommendation: Recommendation
+
+    def agreement(self) -> str:
+        picks = self.recommendation.picks
+        listed = ", ".join(f"{CRITERIA[name]} {pick}" for name, pick in picks.items())
+        return f"The criteria {'agree' if len(set(picks.values())) == 1 else 'disagree'}: {listed}."
+
+
+def choose(jobs: list[Job]) -> list[Choice]:
+    groups: dict[str, list[Job]] = {}
+    for job in jobs:
+        if CRITERIA.keys() & job.metrics.keys():
+            groups.setdefault(job.label(but=COMPONENTS), []).append(job)
+    tables = {label: _scores(group) for label, group in groups.items() if len(group) > 1}
+    return [
+        Choice("" if list(groups) == [UNREGULARIZED] else label, table, recommend_n_components(table))
+        for label, table in tables.items()
+    ]
+
+
+def _scores(jobs: list[Job]) -> pd.DataFrame:
+    rows = []
+    for job in jobs:
+        row = {"n_components": job.config["model"]["n_components"], "job": job.number}
+        for name in filter(job.metrics.__contains__, CRITERIA):
+            row[name] = job.metrics[name]
+            if name in job.folds and len(job.folds) > 1:
+                row[f"{name}_se"] = job.folds[name].sem()
+        rows.append(row)
+    return pd.DataFrame(rows).sort_values("n_components", ignore_index=True)
+
+
+def choice_table(choices: list[Choice]) -> pd.DataFrame:
+    tables = []
+    for label, scores, (best, picks, rule) in choices:
+        sizes = scores["n_components"]
+        picked_by = [" ".join(name for name, pick in picks.items() if pick == size) for size in sizes]
+        rows = scores.assign(picked_by=picked_by, recommended=sizes == best, rule=[rule * (k == best) for k in sizes])
+        tables.append(rows.assign(setting=label)[["setting", *rows]])
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def show_choice(choice: Choice) -> None:
+    label, scores, (best, picks, rule) = choice
+    heading("How many topics?", label)
+    sizes = scores["n_components"]
+    criteria = {title: map(number_or_blank, scores[name]) for name, title in CRITERIA.items() if name in scores}
+    picked_by = [", ".join(CRITERIA[name] for name, pick in picks.items() if pick == size) for size in sizes]
+    table({"topics": sizes, **criteria, "picked by": picked_by}, words=["picked by"])
+    console.print(plain(f"\n  Recommended: {best} topics.", "bold"), plain(rule), soft_wrap=True)
+    console.print(plain(f"  {choice.agreement()}"), soft_wrap=True)
+
+
+def plot_choices(choices: list[Choice], path: Path) -> None:
+    names = [name for name in CRITERIA if any(name in choice.scores for choice in choices)]
+    sizes = sorted({size for choice in choices for size in choice.scores["n_components"]})
+    with files.drawing(path, max(2.6 * len(names), 7), 2.9 + 0.2 * len(choices)) as figure:
+        [row] = figure.subplots(1, len(names), squeeze=False)
+        legend = {}
+        for axes, name in zip(row, names, strict=True):
+            for number, (label, scores, (best, picks, _)) in enumerate(choices):
+                if name in picks:
+                    by_size, colour = scores.set_index("n_components"), f"C{number % 10}"
+                    line = axes.errorbar(by_size.index, by_size[name], by_size.get(f"{name}_se"), fmt=".-", c=colour)
+                    axes.plot(picks[name], by_size[name][picks[name]], "o", markersize=12, mfc="none", color=colour)
+                    axes.axvline(best, color=colour, linestyle=":", linewidth=1)
+                    legend[f"{wrapped(label, 80)}{': ' * bool(label)}{best} topics recommended (dotted)"] = line
+            axes.set(title=f"{CRITERIA[name]}, {HELD_OUT.get(name, 'higher')} is better", xlabel="topics", xscale="log")
+            shown = sizes[:: 1 + len(sizes) // 9]
+            axes.set_xticks(shown, map(str, shown))
+            axes.minorticks_off()
+        figure.suptitle("How many topics? A ring marks each criterion's pick")
+        figure.legend(legend.values(), legend.keys(), loc="outside lower center")

@@ -1,1 +1,0 @@
-"""What follows a multirun: its jobs compared, and a number of topics recommended."""

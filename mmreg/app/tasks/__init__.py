@@ -1,0 +1,75 @@
+"""What `task=` can name, and the function that Hydra calls to run it."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
+
+from hydra.conf import HydraConf
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from mmreg.app.config import Config
+from mmreg.app.request import Request
+from mmreg.app.schemas import CONFIG_ERRORS, explain_error, refuse_unknown
+from mmreg.app.studies import paper
+from mmreg.app.tasks import explain, fit, predict, rename
+from mmreg.app.tasks.checkpoints import Interrupted
+from mmreg.app.terminal import console, show_failure, show_warnings
+from mmreg.errors import InputError, MmregWarning
+from mmreg.estimator.registry import Registry
+from mmreg.settings import require_choice
+
+TASKS: dict[str, Callable[[Request], None]] = {
+    "fit": fit.fit,
+    "resume": fit.resume,
+    "predict": predict.predict,
+    "explain": explain.explain,
+    "rename": rename.rename,
+    "paper": paper.rerun,
+}
+"""--help describes each task by the first line of its docstring."""
+
+
+def run_job(config: DictConfig) -> str | None:
+    """Run the config's task. A failure ends a single run. A job of a multirun returns the error's message instead."""
+    hydra, registry = HydraConfig.get(), Registry.installed()
+    try:
+        _run_task(config, hydra, registry)
+    except Interrupted as stop:
+        show_warnings([str(stop)])
+        raise SystemExit(128 + stop.signal) from None
+    except Exception as error:
+        show_failure(InputError(explain_error(error, registry)) if isinstance(error, CONFIG_ERRORS) else error)
+        if hydra.mode != RunMode.MULTIRUN:
+            raise SystemExit(1) from None
+        return str(error)  # if a job raised, Hydra would skip the callback that compares the others
+    finally:
+        with suppress(OSError):
+            Path(hydra.runtime.output_dir).rmdir()  # Hydra makes it even for a job that writes nothing there
+    return None
+
+
+def _run_task(config: DictConfig, hydra: HydraConf, registry: Registry) -> None:
+    request = Request(
+        config=cast(Config, OmegaConf.to_container(config, resolve=True)),
+        registry=registry,
+        folder=Path(hydra.runtime.output_dir),
+        folder_was_named=any(override.startswith("hydra.run.dir=") for override in hydra.overrides.hydra),
+        overrides=list(hydra.overrides.task),
+        multirun=Path(hydra.sweep.dir).name if hydra.mode == RunMode.MULTIRUN else None,
+    )
+    if os.getcwd() not in sys.path:  # so that users' own modules import under any launcher
+        sys.path.append(os.getcwd())
+    if request.multirun:
+        console.rule(f"Job {request.folder.name}", align="left", style="dim")
+        console.print(" ".join(request.overrides), style="dim")
+    with warnings.catch_warnings(action="always", category=MmregWarning):
+        warnings.showwarning = request.note_warning
+        refuse_unknown(request.config, request.registry)
+        require_choice("task", request.command.task, TASKS)
+        TASKS[request.command.task](request)

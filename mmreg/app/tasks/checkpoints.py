@@ -1,0 +1,100 @@
+"""Saves a run's progress at intervals, and when it is told to stop."""
+
+import shlex
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from mmreg.app.config import Config
+from mmreg.app.result import Fold
+from mmreg.errors import InputError, MmregWarning
+from mmreg.estimator.archive import read_archive, write_archive
+from mmreg.estimator.chains import Progress
+
+
+class Interrupted(BaseException):
+    def __init__(self, message: str, signal: int) -> None:
+        super().__init__(message)
+        self.signal = signal
+
+
+@dataclass
+class Checkpoint:
+    config: Config
+    digest: str
+    folds: list[Fold] = field(default_factory=list)
+    """The folds that are finished."""
+    snapshot: dict[str, np.ndarray] = field(default_factory=dict)
+    """The sampler's state in the fit that follows those folds. Empty if that fit is to start afresh."""
+    cluster: str | None = None
+    """Only for messages: an address in a file is never contacted."""
+
+    def write(self, path: Path) -> None:
+        header = {"config": self.config, "digest": self.digest, "folds": [fold.metrics for fold in self.folds]}
+        header |= {"cluster": self.cluster} if self.cluster else {}
+        parts = {"snapshot": self.snapshot} | {f"fold{n}": fold.columns for n, fold in enumerate(self.folds)}
+        arrays = {f"{part}/{name}": array for part, named in parts.items() for name, array in named.items()}
+        write_archive(path, "checkpoint", header, arrays)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        header, arrays = read_archive(path, "checkpoint")
+
+        def part(prefix: str) -> dict[str, np.ndarray]:
+            return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+        folds = [Fold(metrics, part(f"fold{n}/")) for n, metrics in enumerate(header["folds"])]
+        return cls(header["config"], header["digest"], folds, part("snapshot/"), header.get("cluster"))
+
+
+class CheckpointWriter:
+    """Rewrites a checkpoint every `seconds`. On SIGINT or SIGTERM it lets the sweep finish, writes, and stops."""
+
+    def __init__(self, checkpoint: Checkpoint, path: Path, seconds: float) -> None:
+        self.checkpoint, self.path, self._seconds = checkpoint, path, seconds
+        self._written_at = time.monotonic()
+        self._signal: int | None = None
+
+    @contextmanager
+    def deferring_signals(self) -> Iterator[None]:
+        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        before = {number: signal.signal(number, self._on_signal) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+        if self._signal:
+            raise Interrupted("The run was told to stop after its last sweep, so it finished first.", self._signal)
+
+    def after_sweep(self, progress: Progress) -> None:
+        if not self._signal and time.monotonic() - self._written_at < self._seconds:
+            return
+        self.checkpoint.snapshot = progress.snapshot() or self.checkpoint.snapshot
+        try:
+            self.checkpoint.write(self.path)
+            where = [f"cluster={self.checkpoint.cluster}"] if self.checkpoint.cluster else []
+            outcome = f"To carry on: python -m mmreg task=resume {shlex.join([f'load={self.path}', *where])}"
+        except InputError as error:
+            outcome = str(error)
+            warnings.warn(outcome, MmregWarning, stacklevel=2)
+        self._written_at = time.monotonic()
+        if self._signal:
+            raise Interrupted(f"Stopped. {outcome}", self._signal)
+
+    def after_fold(self, fold: Fold) -> None:
+        self.checkpoint.snapshot = {}  # first, since the next fold may be running already
+        self.checkpoint.folds.append(fold)
+
+    def _on_signal(self, number: int, frame: object) -> None:
+        if self._signal == number == signal.SIGINT:
+            raise Interrupted("Stopped at once by a second Ctrl-C.", number)
+        self._signal = number

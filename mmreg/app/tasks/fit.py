@@ -1,0 +1,184 @@
+"""task=fit and task=resume: score the held-out folds, fit on all the data, save the model, and describe it."""
+
+import tempfile
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from textwrap import shorten
+
+import numpy as np
+import pandas as pd
+
+from mmreg.app import files, report, summary
+from mmreg.app.config import Config, Evaluation, build_model, file_settings, flatten, section, settle
+from mmreg.app.datasets import Dataset
+from mmreg.app.datasets.documents import DocumentDataset
+from mmreg.app.datasets.graphs import GraphDataset
+from mmreg.app.datasets.parquet import ParquetDataset, is_parquet_folder
+from mmreg.app.request import Request
+from mmreg.app.result import Result, finite
+from mmreg.app.tasks.checkpoints import Checkpoint, CheckpointWriter
+from mmreg.app.tasks.folds import Fitter
+from mmreg.app.terminal import ProgressBars, console
+from mmreg.app.tracking import Tracker
+from mmreg.data.readers.files import existing
+from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.estimator.model import Model
+from mmreg.evaluation.convergence import effective_sample_size, split_rhat
+from mmreg.settings import require_choice, require_whole
+
+_DATASETS: dict[str, Callable[..., Dataset]] = {"documents": DocumentDataset, "graph": GraphDataset}
+"""By what the model `reads`."""
+_FIT_SECTIONS = ("model", "regularizer", "tokenizer", "data", "evaluation")
+_FEWEST_DRAWS = 10
+_LARGEST_CLIMB = 0.003
+_NOISE = 2  # standard deviations of the log joint
+
+
+def fit(request: Request) -> None:
+    """Fit a model, score it on held-out data, and write its tables."""
+    if request.command.load is not None:
+        raise InputError("load is for a saved model or checkpoint. Set task to predict, explain, rename or resume.")
+    _run(request, settle({name: request.config[name] for name in _FIT_SECTIONS}, request.registry), None)
+
+
+def resume(request: Request) -> None:
+    """Finish an interrupted run from load=<checkpoint.npz>."""
+    path = existing(request.command.load, "load").absolute()
+    path = existing(path / files.CHECKPOINT, "load") if path.is_dir() else path
+    checkpoint = Checkpoint.read(path)
+    config, typed = checkpoint.config, settle(request.config, request.registry)
+    # A checkpoint from an earlier release, or from before a plugin was installed, lacks the newer settings.
+    config["data"] = dict.fromkeys(typed["data"]) | config["data"] | file_settings(typed["data"])
+    _refuse_changes(request, config, typed)
+    if checkpoint.cluster and not request.command.cluster:
+        raise InputError(f"This run was on a cluster, and resumes only on one. Add cluster={checkpoint.cluster}.")
+    if request.command.cluster and not checkpoint.cluster:
+        raise InputError("This run wasn't on a cluster, so it can't resume on one. Leave cluster out.")
+    request.require_trusted(config)
+    _run(request if request.folder_was_named else replace(request, folder=path.parent), config, checkpoint)
+
+
+def _refuse_changes(request: Request, saved: Config, typed: Config) -> None:
+    before, now = flatten(saved), flatten({name: typed[name] for name in _FIT_SECTIONS})
+    for override in request.overrides:
+        key = override.partition("=")[0].lstrip("+")
+        is_choice = key in ("model", "regularizer")
+        names = [name for name in now if name.startswith(key) and name.endswith(".name")] if is_choice else [key]
+        if any(now.get(n) != before.get(n) for n in names):
+            raise InputError(f"A resumed run keeps its settings, and {override} would change them. Leave it out.")
+
+
+def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None:
+    model = build_model(config, request.registry)
+    require_choice(f"{model.name}.reads", getattr(model, "reads", None), _DATASETS)
+    evaluation = section(Evaluation, config["evaluation"])
+    require_whole("evaluation.folds", evaluation.folds, 0)
+    require_whole("evaluation.seed", evaluation.seed, 0)
+    cluster = request.command.cluster
+    with console.status("Reading the data"):
+        kind = ParquetDataset if cluster and is_parquet_folder(config["data"]["path"]) else _DATASETS[model.reads]
+        dataset = kind(config, model)
+    if checkpoint and checkpoint.digest != dataset.digest():
+        changed = dataset.data.name
+        raise InputError(f"{changed} has changed since the checkpoint, so the run can't be resumed. Fit again.")
+    config = config | {"data": _with_absolute_paths(config["data"])}
+    files.protect_inputs(request.folder, file_settings(config["data"]).values())
+    checkpoint = replace(checkpoint or Checkpoint(config, dataset.digest()), config=config, cluster=cluster)
+    writer = CheckpointWriter(checkpoint, request.folder / files.CHECKPOINT, request.command.checkpoint_seconds)
+    name = request.tracking.run_name or _name(config, request.overrides)
+    summary.show_start(name, dataset.title)
+
+    tracker = Tracker(request.tracking)
+    with writer.deferring_signals():
+        with tracker.run(name, config, dataset.data.name, checkpoint.digest, request.multirun):
+            with ProgressBars() as bars:
+                Fitter(dataset, writer, bars).run(model, evaluation)
+            _save(model, request.folder)
+            try:
+                with console.status("Writing the results"):
+                    result = _describe(request, name, dataset, model, checkpoint)
+                    files.write_result(result)
+                    writer.path.unlink(missing_ok=True)
+                    report.write(result)
+                    tracker.log(result)
+            except BaseException:
+                console.print(f"The fitted model is safe in {request.folder / files.MODEL}.", soft_wrap=True)
+                raise
+        summary.show_result(result, tracker.directions())
+
+
+def _save(model: Model, folder: Path) -> None:
+    try:
+        model.save(folder / files.MODEL)
+    except InputError as error:
+        spare = Path(tempfile.mkdtemp(prefix="mmreg-")) / files.MODEL
+        model.save(spare)
+        raise InputError(f"{error} The fitted model is safe in {spare}.") from None
+
+
+def _describe(request: Request, name: str, dataset: Dataset, model: Model, checkpoint: Checkpoint) -> Result:
+    folds = [fold for fold in checkpoint.folds if fold.metrics]
+    scores = pd.DataFrame([fold.metrics for fold in folds])
+    facts, metrics, tables = dataset.describe(model, folds)
+    metrics = scores.mean().to_dict() | metrics | _convergence(model)
+    metrics |= {f"{axis}_entropy": bits for axis, bits in model.entropy_.items()}
+    metrics |= {f"{label}_{key}": value for label, reached in model.reached_.items() for key, value in reached.items()}
+    own = model.tables()
+    if unfit := [name for name in own if name in files.TABLES or not name.isidentifier()]:
+        raise PluginError(
+            f"{model.name} can't call a table {unfit[0]!r}. It needs a plain name that no other file has."
+        )
+    files.protect_inputs(request.folder, file_settings(checkpoint.config["data"]).values(), own)
+    tables |= own
+    if folds:
+        tables["folds"] = scores.rename_axis("fold").reset_index()
+    return Result(
+        name,
+        checkpoint.config,
+        request.folder,
+        dataset.data,
+        model,
+        facts,
+        finite(metrics),
+        tables,
+        request.warnings,
+        dataset.documents,
+    )
+
+
+def _convergence(model: Model) -> dict[str, float]:
+    """R-hat and the effective sample size of the log joint after burn-in, with a warning if the run was too short.
+
+    Chains settle in different modes and creep for thousands of sweeps, so R-hat is seldom near 1 even when more
+    sweeps would change little. The warning therefore asks only whether a chain was still climbing fast.
+    """
+    burn_in = model.burn_in_sweeps()
+    draws = np.array([chain.trace["log_joint"][chain.trace["sweep"] > burn_in] for chain in model.chains_])
+    reason = None
+    if (averaged := model.n_sweeps - burn_in) < _FEWEST_DRAWS:
+        reason = f"the estimates average only {averaged} of its sweeps"
+    elif draws.shape[1] >= _FEWEST_DRAWS:
+        early, late = np.array_split(draws, 2, axis=1)
+        climb, size = late.mean(axis=1) - early.mean(axis=1), np.abs(late.mean(axis=1))
+        if (climbing := climb > np.maximum(_LARGEST_CLIMB * size, _NOISE * late.std(axis=1))).any():
+            reason = f"the log joint was still rising after burn-in, by {(climb / size)[climbing].max():.1%}"
+    if reason:
+        warnings.warn(f"The run was too short: {reason}. Raise model.n_sweeps.", MmregWarning, stacklevel=2)
+    return {"rhat": split_rhat(draws), "ess": effective_sample_size(draws)}
+
+
+def _with_absolute_paths(data: Config) -> Config:
+    """The `data` settings with absolute paths, so that the run can be repeated or resumed from another folder."""
+    paths = {name: Path(path).expanduser() for name, path in file_settings(data).items()}
+    return data | {name: str(path.absolute()) for name, path in paths.items() if path.is_file() or name == "path"}
+
+
+def _name(config: Config, overrides: list[str]) -> str:
+    """The run's default name, such as "slda K=20 word+doc word.variance=0.2"."""
+    sections = ("model.", "tokenizer.", *(f"regularizer.{name}." for name in config["regularizer"]))
+    typed = [override.lstrip("+") for override in overrides if not override.startswith("model.n_components=")]
+    tuned = [override.partition(".")[2] for override in typed if override.startswith(sections)]
+    model, regularizers = config["model"], "+".join(config["regularizer"]) or "unregularized"
+    return shorten(" ".join([model["name"], f"K={model['n_components']}", regularizers, *tuned]), 100, placeholder=" …")

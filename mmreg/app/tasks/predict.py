@@ -1,0 +1,113 @@
+"""task=predict: scores a new file with a saved model, a batch at a time."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mmreg.app import files
+from mmreg.app.columns import matching_rows
+from mmreg.app.config import Config, file_settings
+from mmreg.app.datasets.document_tables import document_rows, predictions
+from mmreg.app.datasets.documents import corpus_file, named_columns
+from mmreg.app.datasets.graphs import graph_file
+from mmreg.app.datasets.inputs import InputFiles
+from mmreg.app.request import Request
+from mmreg.app.summary import show_start, shown_path
+from mmreg.app.terminal import console, facts, show_places, show_warnings
+from mmreg.data.corpus import Corpus
+from mmreg.data.inputs import Documents
+from mmreg.data.readers.files import existing
+from mmreg.data.readers.node_tables import END_NAMES, read_node_table
+from mmreg.errors import InputError, MmregWarning
+from mmreg.estimator.graph_model import GraphModel
+from mmreg.estimator.topic_model import TopicModel
+from mmreg.settings import is_auto, require_whole
+
+Batches = Iterator[tuple[pd.DataFrame, dict[str, int]]]
+"""For each batch, its rows of predictions.csv and the counts to add to the totals that are shown."""
+
+
+def predict(request: Request) -> None:
+    """Score data.path, a file of documents or of node pairs, with load=<model.npz or runs:/ID>."""
+    require_whole("batch_size", request.command.batch_size, 1)
+    source = existing(request.config["data"]["path"], "data.path")
+    files.protect_inputs(request.folder, file_settings(request.config["data"]).values(), ["predictions"])
+    model = request.load_model()
+    show_start(f"{model.name} K={model.n_components}", f"Scoring {source.absolute().name}")
+    score: Callable[..., Batches] = _score_pairs if model.reads == "graph" else _score_documents
+    path, totals = request.folder / "predictions.csv", Counter[str]()
+    with console.status("Scoring") as status, files.replacing(path) as stream:
+        for rows, tallies in score(model, request.config, request.command.batch_size):
+            files.write_rows(rows, stream, header=not totals)
+            totals.update({"Rows": len(rows)} | tallies)
+            status.update(f"Scored {totals['Rows']:,} rows")
+        if not totals:
+            raise InputError(f"{source} has no row to score. Check data.where and data.header.")
+    facts({name: f"{total:,}" for name, total in totals.items()})
+    show_warnings(request.warnings)
+    show_places({"File": shown_path(path)})
+
+
+def _score_documents(model: TopicModel, config: Config, size: int) -> Batches:
+    inputs, where = InputFiles(config["data"], model.all_inputs()), config["data"]["where"]
+    # A model fitted in Python has no ids, so its documents go by their numbers, from 1.
+    numbers = [str(row + 1) for row in range(getattr(model, "training_rows_", (None, 0))[1])]
+    for read in map(inputs.join, corpus_file(config, inputs).batches(size)):
+        rows = np.ones(len(read), bool) if where is None else matching_rows(read, where)
+        given = Documents(read.documents, **inputs.read(read, getattr(model, "document_ids_", numbers)))[rows]
+        if not len(batch := read.take(rows)):
+            continue
+        counts, unseen = _count(model, batch)
+        documents, tokens = model.with_inputs(counts, given).as_X(), counts.sum(axis=1)
+        kept = named_columns(batch, config["data"]["keep"], "data.keep")
+        tallies = {
+            "Known tokens": int(tokens.sum()),
+            "Unseen tokens, skipped": unseen,
+            "Rows with no known word": int((tokens == 0).sum()),
+        }
+        columns = predictions(model, documents) | {"tokens": tokens}
+        yield document_rows(model, batch, kept, columns, model.transform(documents)), tallies
+    inputs.finish()
+
+
+def _count(model: TopicModel, batch: Corpus) -> tuple[sparse.csr_array, int]:
+    """The counts over the model's vocabulary, and the number of tokens outside it."""
+    if isinstance(batch.documents, list):
+        if model.tokenizer_ is None:
+            raise InputError(f"This model was fitted on counts, and {batch.name} holds texts. Give it counts.")
+        counts, unseen = model.tokenizer_.transform_with_unseen(batch.documents)
+        return sparse.csr_array(counts), unseen
+    if batch.vocabulary == list(model.vocabulary_):
+        return batch.documents, 0
+    column_of = {word: column for column, word in enumerate(model.vocabulary_)}
+    columns = np.array([column_of.get(word, -1) for word in batch.vocabulary or []], int)
+    known, shape = np.flatnonzero(columns >= 0), (len(columns), len(model.vocabulary_))
+    counts = batch.documents @ sparse.csr_array((np.ones(len(known), np.int32), (known, columns[known])), shape=shape)
+    return counts, int(batch.documents.sum() - counts.sum())
+
+
+def _score_pairs(model: GraphModel, config: Config, size: int) -> Batches:
+    if "score_pairs" not in model.offers():
+        raise InputError(f"{model.name} doesn't score links.")
+    source, nodes = graph_file(config), {str(node): node for node in model.nodes_}
+    table = read_node_table(existing(source.path, "data.path"), source.encoding, source.delimiter, source.comments)
+    first = table.cells(0)[:2]
+    if is_auto(source.header) and nodes.keys().isdisjoint(first):
+        table = table.after(1)
+        if [cell.casefold() for cell in first] not in map(list, END_NAMES):
+            message = f"The first line ({', '.join(first)}) was taken for a header. If it isn't, set data.header=false."
+            warnings.warn(message, MmregWarning, stacklevel=2)
+    elif source.header is True:
+        table = table.after(1)
+    for start in range(0, len(table.codes), size):
+        pairs = table.cells(slice(start, start + size))[:, :2]
+        known = np.array([a in nodes and b in nodes for a, b in pairs])
+        scores = np.full(len(pairs), np.nan)
+        if known.any():
+            scores[known] = model.score_pairs([(nodes[a], nodes[b]) for a, b in pairs[known]])
+        rows = pd.DataFrame({"source": pairs[:, 0], "target": pairs[:, 1], "score": scores})
+        yield rows, {"With an unknown node, so no score": int((~known).sum())}

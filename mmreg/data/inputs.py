@@ -1,0 +1,239 @@
+"""Inputs with a row for each document or node: the kinds that a plugin can declare, and how rows stay together."""
+
+import hashlib
+import json
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mmreg.errors import InputError
+
+
+class TrainingRows(NamedTuple):
+    """Where the training rows stand in the collection that they were taken from. Links point into that collection."""
+
+    positions: np.ndarray
+    n_all: int
+
+
+@dataclass(frozen=True)
+class Input:
+    """Something that a plugin reads. Its name is a keyword of `fit` and `transform`, and a `data.*` setting."""
+
+    name: str
+    required: bool | Literal["fit"] = True
+    """"fit" if new documents may come without it. An input that wasn't given is absent from `inputs`."""
+    wanted: ClassVar[str]
+
+    def check(self, value: Any, n_rows: int, noun: str, training: TrainingRows) -> Any:
+        """The value in the one form that plugins get."""
+        try:
+            if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+                raise TypeError(f"it is {value!r:.60}")
+            value = _indexable(value)
+            if _length(value) != n_rows:
+                raise InputError(f"{self.name} has {_length(value):,} rows, but there are {n_rows:,} {noun}s.")
+            return self.convert(value, training)
+        except InputError:
+            raise
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{self.name} must be {self.wanted} for each {noun}, but {error}.") from None
+
+    def convert(self, value: Any, training: TrainingRows) -> Any:
+        raise NotImplementedError
+
+    def example(self, n_rows: int) -> Any:
+        """Made-up rows for `check_plugin`."""
+        raise NotImplementedError
+
+
+class Vectors(Input):
+    """Plugins get a rows × width array of finite floats, 32-bit if they came so. Single numbers have the width 1."""
+
+    wanted = "a row of numbers"
+
+    def convert(self, value: Any, training: TrainingRows) -> np.ndarray:
+        array = np.asarray(value.toarray() if sparse.issparse(value) else value)
+        array = np.array(array.tolist()) if array.dtype == object else array  # a column of lists
+        vectors: np.ndarray = np.ascontiguousarray(array[:, None] if array.ndim == 1 else array, _float_type(array))
+        if vectors.ndim != 2 or vectors.shape[1] == 0:
+            raise ValueError(f"its shape is {array.shape}")
+        if not (finite := np.isfinite(vectors).all(axis=1)).all():
+            raise ValueError(f"row {finite.argmin()} (counting from 0) has a NaN or an infinity")
+        return vectors
+
+    def example(self, n_rows: int) -> np.ndarray:
+        return np.random.default_rng(0).normal(size=(n_rows, 3))
+
+
+class Links(Input):
+    """Plugins get a sparse rows × training rows matrix of weights. So new documents link to training ones."""
+
+    wanted = "a matrix with a row of weights"
+
+    def convert(self, value: Any, training: TrainingRows) -> sparse.csr_array:
+        links = sparse.csr_array(value if sparse.issparse(value) else np.asarray(value, float), dtype=float, copy=True)
+        if links.ndim != 2 or not (np.isfinite(links.data) & (links.data >= 0)).all():
+            raise ValueError("it isn't a matrix of finite numbers from 0 up")
+        links.check_format(full_check=True)
+        if links.shape[1] == training.n_all:
+            links = links[:, training.positions]
+        elif links.shape[1] != len(training.positions):
+            raise InputError(
+                f"{self.name} has {links.shape[1]:,} columns, and needs one for each of the "
+                f"{len(training.positions):,} training rows. scikit-learn splits only the rows of a keyword, so for "
+                f"cross-validation pass X as mmreg.Documents(texts, {self.name}=...)."
+            )
+        links.sum_duplicates()
+        links.eliminate_zeros()
+        return links
+
+    def example(self, n_rows: int) -> np.ndarray:
+        return np.add.outer(range(n_rows), range(n_rows)) == 1  # the first two link to each other
+
+
+class Column(Input):
+    """Plugins get an object array with one value for each row, such as its class, and None where it is missing."""
+
+    wanted = "one value"
+
+    def convert(self, value: Any, training: TrainingRows) -> np.ndarray:
+        cells = _cells(value)
+        if not all(map(pd.api.types.is_scalar, cells)):
+            raise ValueError("a row has several")
+        return np.fromiter((None if _is_blank(cell) else cell for cell in cells), object)
+
+    def example(self, n_rows: int) -> list[str]:
+        return ["ab"[row % 2] for row in range(n_rows)]
+
+
+class Lists(Input):
+    """Plugins get an object array with a tuple of distinct names for each row. A text is split at semicolons."""
+
+    wanted = "a list of names"
+
+    def convert(self, value: Any, training: TrainingRows | None = None) -> np.ndarray:
+        return np.fromiter(map(_names, _cells(value)), object)
+
+    def example(self, n_rows: int) -> list[list[str]]:
+        return [["a", "b"][: 1 + (row == 1)] for row in range(n_rows)]
+
+
+class Table(Input):
+    """Plugins get a DataFrame, such as the covariates, with its rows numbered from 0."""
+
+    wanted = "a table with a row"
+
+    def convert(self, value: Any, training: TrainingRows) -> pd.DataFrame:
+        return pd.DataFrame(value).reset_index(drop=True)
+
+    def example(self, n_rows: int) -> pd.DataFrame:
+        return pd.DataFrame({"x": np.linspace(-1, 1, n_rows)})
+
+
+class Documents:
+    """Documents together with their other inputs, as one X that `documents[rows]` and scikit-learn can split.
+
+    `Documents(texts, embeddings=E, links=A)` takes what `fit` would. A part remembers which rows it has, so a fit sees
+    only the links within it, and held-out rows only their links to the training ones.
+    """
+
+    def __init__(self, X: Any, **inputs: Any) -> None:
+        if isinstance(X, str) or not isinstance(X, Iterable):
+            raise InputError(f"Documents takes a list of texts or a matrix of counts, not {X!r:.60}.")
+        self.X = _indexable(X)
+        self.inputs = {name: _indexable(value) for name, value in inputs.items() if value is not None}
+        self.rows = TrainingRows(np.arange(_length(self.X)), _length(self.X))
+        for name, value in self.inputs.items():
+            if _length(value) != len(self):
+                raise InputError(f"{name} has {_length(value):,} rows, but there are {len(self):,} documents.")
+
+    def __len__(self) -> int:
+        return len(self.rows.positions)
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
+    def __getitem__(self, rows: Any) -> "Documents":
+        """The rows that positions, a mask or a slice select."""
+        chosen = np.atleast_1d(np.arange(len(self))[rows])
+        part = Documents(take(self.X, chosen), **{name: take(value, chosen) for name, value in self.inputs.items()})
+        part.rows = TrainingRows(self.rows.positions[chosen], self.rows.n_all)
+        return part
+
+
+def take(value: Any, positions: np.ndarray) -> Any:
+    """Some rows of a list, an array, a sparse matrix or a pandas object."""
+    if isinstance(value, list):
+        return [value[position] for position in positions]
+    return value.iloc[positions] if hasattr(value, "iloc") else value[positions]
+
+
+def in_order_of(ids: Sequence[Hashable], value: Any) -> Any:
+    """A dict by id, or a pandas object whose index has every id, in the order of `ids`. Others go by position."""
+    if isinstance(value, Mapping) and not value.keys().isdisjoint(ids):
+        return [value.get(each) for each in ids]
+    if isinstance(value, pd.Series | pd.DataFrame) and value.index.is_unique and set(ids) <= set(value.index):
+        is_square = isinstance(value, pd.DataFrame) and value.columns.equals(value.index)
+        return value.reindex(index=ids, columns=ids) if is_square else value.reindex(ids)
+    return value
+
+
+def digest_of(inputs: Mapping[str, Any]) -> str:
+    """A fingerprint of checked inputs."""
+    digest = hashlib.sha256()
+    for name, value in sorted(inputs.items()):
+        for part in (name.encode(), *_as_bytes(value)):
+            digest.update(part)
+    return digest.hexdigest()
+
+
+def name_of(value: Any) -> str:
+    """Groups are matched by their names as text. pandas stores whole numbers as floats when some are missing."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _as_bytes(value: Any) -> Iterator[bytes]:
+    if sparse.issparse(value):
+        yield from (part.astype("<f8").tobytes() for part in (value.indptr, value.indices, value.data))
+    elif isinstance(value, pd.DataFrame):
+        yield value.to_csv().encode()
+    else:
+        yield json.dumps(value.tolist(), default=str).encode() if value.dtype == object else value.tobytes()
+
+
+def _indexable(value: Any) -> Any:
+    if sparse.issparse(value):
+        return sparse.csr_array(value)
+    if isinstance(value, Mapping):
+        return pd.DataFrame({name: list(column) for name, column in value.items()})
+    return value if hasattr(value, "shape") else list(value)
+
+
+def _length(value: Any) -> int:
+    return value.shape[0] if sparse.issparse(value) else len(value)
+
+
+def _float_type(array: np.ndarray) -> type:
+    return np.float32 if array.dtype == np.float32 else np.float64
+
+
+def _cells(value: Any) -> list[Any]:
+    if sparse.issparse(value) or isinstance(value, pd.DataFrame):
+        raise TypeError("it is a table")
+    return value if isinstance(value, list) else value.tolist()
+
+
+def _is_blank(cell: Any) -> bool:
+    return not cell.strip() if isinstance(cell, str) else bool(pd.isna(cell))
+
+
+def _names(cell: Any) -> tuple[str, ...]:
+    items = cell.split(";") if isinstance(cell, str) else cell if isinstance(cell, Iterable) else [cell]
+    items = sorted(items, key=str) if isinstance(items, set | frozenset) else items
+    return tuple(dict.fromkeys(name_of(item).strip() for item in items if not _is_blank(item)))

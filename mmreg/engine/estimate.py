@@ -1,0 +1,32 @@
+"""What a chain has learnt once it has run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One chain's result. Counts and parameters are means over the sweeps after burn-in."""
+
+    counts: dict[str, np.ndarray]
+    """By axis, groups × K."""
+    priors: dict[str, np.ndarray]
+    """By axis, (K,); or groups × K where each group has a prior of its own."""
+    parameters: dict[str, np.ndarray]
+    """By "term.parameter"."""
+    trace: dict[str, np.ndarray]
+    """"sweep", "log_joint", "moved" (the share of sites) and "<axis>_entropy", at every traced sweep."""
+    regularizers: dict[str, dict[str, float]]
+    """By label: the "strength" that burn-in ended with, and where they apply, the "mean" reached and the "variance"."""
+
+    def proportions(self, axis: str) -> np.ndarray:
+        """groups × K: each group's distribution over the components."""
+        smoothed = self.counts[axis] + self.priors[axis]
+        smoothed[~smoothed.any(axis=1)] = 1.0
+        return smoothed / smoothed.sum(axis=1, keepdims=True)
+
+    def emissions(self, axis: str) -> np.ndarray:
+        """K × groups: each component's distribution over the groups."""
+        smoothed = (self.counts[axis] + self.priors[axis]).T
+        return smoothed / smoothed.sum(axis=1, keepdims=True)

@@ -1,0 +1,155 @@
+"""All of a model's chains on one data set, advanced together, and the runner that says where they run."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import ThreadpoolController
+
+from mmreg.engine.chain import Chain
+from mmreg.engine.estimate import Estimate
+from mmreg.engine.grid import Map
+from mmreg.engine.streams import derive_key
+from mmreg.errors import InputError
+from mmreg.estimator import regularizing
+from mmreg.estimator.data import Data, require_memory
+from mmreg.estimator.definition import ModelDefinition
+from mmreg.estimator.recorder import Recorder
+from mmreg.evaluation.splits import distinct_documents
+
+_thread_pools = cache(ThreadpoolController)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Given to `fit`'s callback: once before compiling, with sweep 0, and then after every sweep."""
+
+    stage: str
+    """"compiling", "rehearsing" (trial runs that choose a setting), "burn-in" or "averaging"."""
+    sweep: int
+    n_sweeps: int
+    trace: Mapping[str, float] = field(default_factory=dict)
+    """This sweep's entry in the first chain's trace, if it has one."""
+    snapshot: Callable[[], dict[str, np.ndarray]] = dict
+    """Call it inside the callback for plain arrays from which `fit(..., resume=)` carries on."""
+    memory: int = 0
+    """While compiling: the bytes that the fit is about to take."""
+
+
+class Runner:
+    """Holds the sites and samples them. This one does so in this process; a subclass may do so in others."""
+
+    def read(self, model: ModelDefinition, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
+        data, n_partitions = model.read(X, y, keywords), model.partition_count()
+        return model.partition(data, n_partitions) if n_partitions > 1 else data
+
+    def start(self, model: ModelDefinition, data: Data, seed: int, on_threads: Map) -> Chain:
+        """Build the posterior, add the regularizers' terms, and compile a chain over them."""
+        counts, regularizers = data.counts(model.n_components), regularizing.by_label(model.regularizers)
+        posterior = model.posterior(data, counts, np.random.default_rng(seed))
+        terms = regularizing.build_terms(regularizers, counts, model.name, posterior.terms)
+        return Chain(
+            regularizing.with_start(posterior, regularizers, seed),
+            terms,
+            seed=seed,
+            burn_in=model.burn_in_sweeps(),
+            sampler=model.sampler,
+            block_axes=model.block_axes(counts, terms),
+            block_every=model.block_every,
+            grid=data.grid,
+            map=on_threads if data.grid else map,
+        )
+
+    def close(self) -> None:
+        """Called at the end of the fit, however it ended."""
+
+    def digest(self, data: Data) -> str:
+        return data.digest()
+
+    def originals(self, data: Data) -> np.ndarray:
+        """A number for each document, in order of appearance, that its repeats share."""
+        docs, words = data.groupings["doc"], data.groupings["word"]
+        tokens = slice(next(iter(data.kinds.values())).sites.stop if len(data.kinds) > 1 else None)
+        entries = np.ones(len(docs.groups[tokens]), np.int32), (docs.groups[tokens], words.groups[tokens])
+        return distinct_documents(sparse.csr_array(entries, shape=(len(docs.names), len(words.names))))
+
+
+class Chains:
+    def __init__(self, model: ModelDefinition, data: Data, runner: Runner) -> None:
+        self._model, self._data, self._runner = model, data, runner
+        self._regularizers, self._burn_in = regularizing.by_label(model.regularizers), model.burn_in_sweeps()
+        self._pool: ThreadPoolExecutor | None = None
+        require_memory(data.memory(model.n_components, model.n_chains))
+        seeds = [int(derive_key(model.seed_, number)) for number in range(model.n_chains)]
+        self.recorders = [
+            Recorder(runner.start(model, data, seed, self._map), model.n_sweeps, model.trace_every) for seed in seeds
+        ]
+
+    def sweeps(self) -> Iterator[Progress]:
+        first, n_sweeps = self.recorders[0], self._model.n_sweeps
+        n_threads = self._model.thread_count()
+        # The threads go to the grid if there is one, or else to the chains.
+        over_chains = map if self._data.grid else self._map
+        with ThreadPoolExecutor(n_threads) as pool:
+            self._pool = pool if n_threads > 1 else None
+            while first.chain.sweep < n_sweeps:
+                # BLAS threads would spin against the samplers, and their number could change a refit's rounding.
+                with _thread_pools().limit(limits=1, user_api="blas"):
+                    list(over_chains(Recorder.step, self.recorders))
+                sweep = first.chain.sweep
+                traced = first.trace[-1] if first.trace and first.trace[-1]["sweep"] == sweep else {}
+                stage = "burn-in" if sweep <= self._burn_in else "averaging"
+                yield Progress(stage, sweep, n_sweeps, traced, self.snapshot)
+        self._pool = None
+
+    def _map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]:
+        return self._pool.map(function, items) if self._pool else map(function, items)
+
+    def estimates(self, warn: bool = True) -> list[Estimate]:
+        """The best chain first, by its log joint after burn-in."""
+
+        def log_joint(recorder: Recorder) -> float:
+            return float(np.mean([row["log_joint"] for row in recorder.trace if row["sweep"] > self._burn_in]))
+
+        ranked = sorted(self.recorders, key=log_joint, reverse=True)
+        reports = [regularizing.reached(self._regularizers, recorder.chain) for recorder in ranked]
+        if warn:
+            regularizing.warn_of_misses(ranked[0].chain, ranked[0].moved, reports[0])
+        for recorder in ranked:
+            recorder.chain.close()
+        return [recorder.estimate(report) for recorder, report in zip(ranked, reports, strict=True)]
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        return self._identity() | {
+            f"chain{number}/{key}": value
+            for number, recorder in enumerate(self.recorders)
+            for key, value in recorder.snapshot().items()
+        }
+
+    def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
+        for what, value in self._identity().items():
+            # A later release may have more settings, but those that the snapshot knew of must be unchanged.
+            if not set(str(snapshot.get(what)).split()) <= set(str(value).split()):
+                raise InputError(f"The snapshot can't be resumed: it was taken with different {what}.")
+        for number, recorder in enumerate(self.recorders):
+            prefix = f"chain{number}/"
+            recorder.restore({key.removeprefix(prefix): v for key, v in snapshot.items() if key.startswith(prefix)})
+
+    def _identity(self) -> dict[str, np.ndarray]:
+        plugins = {self._model.name: self._model, **self._regularizers}
+        settings = [
+            f"{label}.{name}={value}"
+            for label, plugin in plugins.items()
+            for name, value in plugin.get_params(deep=False).items()
+            if isinstance(value, str | Real) and name != "n_jobs"
+        ]
+        return {
+            "data": np.array(self._runner.digest(self._data)),
+            "settings": np.array(" ".join(["+".join(plugins), *settings])),
+            "seed": np.array(self._model.seed_),
+        }

@@ -1,0 +1,162 @@
+"""A model's input, reduced to sites, and their arrangement on a grid for threads."""
+
+import hashlib
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+from numpy.typing import ArrayLike
+
+from mmreg.data.inputs import digest_of, name_of
+from mmreg.engine.counts import MOST_COMPONENTS, MOST_SITES, Counts, Grouping, Kind
+from mmreg.engine.estimate import Estimate
+from mmreg.engine.grid import Grid, arrange, crossed_rounds, paired_rounds, slices_of_equal_mass
+from mmreg.errors import InputError, MmregWarning, PluginError
+
+_SITES_AT_ONCE = 2**20
+
+
+@dataclass(frozen=True)
+class Data:
+    """The sites that a model samples, and all that its terms may read."""
+
+    groupings: Mapping[str, Grouping]
+    """The axes, by name. The first is that of the rows: "doc" or "node"."""
+    observed: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Whatever else the model's terms need, such as each document's target."""
+    grid: Grid | None = None
+    """Set by the model's `partition`."""
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    """What the model and its regularizers declared, checked, with a row for each group of the first axis."""
+    fitted: Estimate | None = None
+    """None in training. On new documents, what training learnt."""
+
+    @property
+    def n_sites(self) -> int:
+        return len(next(iter(self.groupings.values())).groups)
+
+    @property
+    def n_rows(self) -> int:
+        return len(next(iter(self.groupings.values())).names)
+
+    def with_sites(self, kind: str, groupings: Mapping[str, Grouping], n_options: ArrayLike | None = None) -> "Data":
+        """The same data with more sites, of a new kind. They have a group on the axes given, old or new, and no other.
+
+        They choose a component, unless `n_options` says among how many other things each one chooses. Such sites
+        come last, and only terms that name their kind in `over` see them.
+        """
+        kinds = self.kinds or {"sites": Kind(range(self.n_sites), tuple(self.groupings))}
+        sites = range(self.n_sites, self.n_sites + len(next(iter(groupings.values())).groups))
+        options = None if n_options is None else np.broadcast_to(n_options, len(sites)).astype(np.int64)
+        if kind in (*kinds, *self.groupings, *groupings, "all"):
+            raise PluginError(f"The kind {kind!r} needs a name that no axis or other kind has.")
+        if options is None and any(earlier.n_options is not None for earlier in kinds.values()):
+            raise PluginError(f"Add the {kind!r} sites before those with n_options.")
+        if options is not None and not ((options >= 1) & (options <= MOST_COMPONENTS)).all():
+            raise InputError(f"Each of the {kind!r} sites needs from 1 to {MOST_COMPONENTS:,} options.")
+        joined = {}
+        for axis in {**self.groupings, **groupings}:
+            names = (self.groupings.get(axis) or groupings[axis]).names
+            parts = [
+                np.asarray(known[axis].groups, np.uint32) if axis in known else np.full(size, len(names), np.uint32)
+                for known, size in ((self.groupings, self.n_sites), (groupings, len(sites)))
+            ]
+            joined[axis] = Grouping(np.concatenate(parts), names)
+        return replace(self, groupings=joined, kinds={**kinds, kind: Kind(sites, tuple(groupings), options)})
+
+    def counts(self, n_components: int, sizes: Mapping[str, np.ndarray] | None = None) -> Counts:
+        """Empty tables for one chain."""
+        kinds = self.kinds if len(self.kinds) > 1 else None  # a plugin may have replaced the sites of a lone kind
+        return Counts(self.groupings, int(n_components), sizes, kinds=kinds, inputs=self.inputs, fitted=self.fitted)
+
+    def memory(self, n_components: int, n_chains: int) -> int:
+        n_groups = sum(len(grouping.names) for grouping in self.groupings.values())
+        return memory_needed(self.n_sites, n_groups, len(self.groupings), n_components, n_chains)
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(digest_of(self.inputs).encode() if self.inputs else b"")
+        for name, array in ({axis: g.groups for axis, g in self.groupings.items()} | dict(self.observed)).items():
+            digest.update(name.encode())
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def groupings_from_columns(columns: Any, base: str, existing: Mapping[str, Grouping]) -> dict[str, Grouping]:
+    """New axes from columns with a value for each group of the axis `base`. Missing values share the group ""."""
+    if not isinstance(columns, Mapping | pd.DataFrame):
+        raise InputError(f"groupings must be a dict or DataFrame of columns, not {type(columns).__name__}.")
+    sites, names = existing[base]
+    added = {}
+    for name, column in columns.items():
+        if name in existing or name == "all":
+            raise InputError(f"The model has a {name!r} axis of its own. Give the grouping another name.")
+        if np.shape(column) != (len(names),):
+            raise InputError(f"The grouping {name!r} needs one value for each {base}: {len(names):,} of them.")
+        codes, values = pd.factorize(np.array(["" if pd.isna(v) else name_of(v) for v in column], object), sort=True)
+        added[str(name)] = Grouping(codes.astype(np.uint32)[sites], values)
+    return added
+
+
+def memory_needed(n_sites: int, n_groups: int, n_axes: int, n_components: int, n_chains: int = 1) -> int:
+    """The bytes that a fit takes. One that is past the engine's limit is refused."""
+    if n_sites > MOST_SITES:
+        raise InputError(f"The data has {n_sites:,} tokens or edge ends, and the limit is {MOST_SITES:,}.")
+    per_chain = n_sites * (4 + 4 * n_axes) + n_groups * (8 * n_components + 48)
+    # Besides the chains: each site's groups, and the float64 tables that a fitted model hands out.
+    return n_chains * per_chain + n_sites * 4 * n_axes + n_groups * n_components * 8
+
+
+def require_memory(n_bytes: int, settings_to_lower: str = "n_components or n_chains") -> None:
+    if n_bytes > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"This job needs about {n_bytes / 2**30:,.1f} GiB of memory, and {free / 2**30:,.1f} GiB is free. "
+            f"Lower {settings_to_lower}, or use less data."
+        )
+
+
+def across_axes(data: Data, first: str, second: str, n_partitions: int) -> Data:
+    """A `partition` for sites with a group on each of two axes, such as tokens."""
+    if len(data.kinds) > 1:
+        return without_grid(data, "a grid takes only one kind of site")
+    cells = _site_slices(data.groupings[first], n_partitions) * np.uint16(n_partitions)
+    cells += _site_slices(data.groupings[second], n_partitions)
+    return _reordered(data, *arrange(cells, crossed_rounds(n_partitions), (first, second)), sites_each=1)
+
+
+def within_axis(data: Data, axis: str, n_partitions: int) -> Data:
+    """A `partition` for pairs of sites (2p, 2p + 1) with groups on one axis, such as the ends of edges."""
+    if len(data.kinds) > 1:
+        return without_grid(data, "a grid takes only one kind of site")
+    n_slices = 2 * n_partitions
+    ends = _site_slices(data.groupings[axis], n_slices).reshape(-1, 2)
+    cells = ends.min(axis=1) * np.uint16(n_slices) + ends.max(axis=1)
+    return _reordered(data, *arrange(cells, paired_rounds(n_slices), (axis,), sites_each=2), sites_each=2)
+
+
+def without_grid(data: Data, reason: str) -> Data:
+    warnings.warn(f"Each chain runs on one thread, since {reason}.", MmregWarning, stacklevel=3)
+    return data
+
+
+def group_sizes(grouping: Grouping) -> np.ndarray:
+    groups, sizes = grouping.groups, np.zeros(len(grouping.names), np.int64)
+    for first in range(0, len(groups), _SITES_AT_ONCE):  # bincount would copy all the sites to 64 bits
+        sizes += np.bincount(groups[first : first + _SITES_AT_ONCE], minlength=len(sizes))
+    return sizes
+
+
+def _site_slices(grouping: Grouping, n_slices: int) -> np.ndarray:
+    return slices_of_equal_mass(group_sizes(grouping), n_slices)[grouping.groups]
+
+
+def _reordered(data: Data, order: np.ndarray, grid: Grid, sites_each: int) -> Data:
+    groupings = {
+        axis: Grouping(groups.reshape(-1, sites_each)[order].ravel(), names)
+        for axis, (groups, names) in data.groupings.items()
+    }
+    return replace(data, groupings=groupings, grid=grid)

@@ -1,0 +1,221 @@
+"""The two Dirichlet-multinomial terms that mixed-membership models are made of, with their parameters integrated out.
+
+mixture:   each group has a distribution over components.  A site weighs n_gk + α_k.
+emission:  each component has a distribution over groups.  A site weighs (n_gk + γ) / (n_k + Gγ).
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import digamma
+
+from mmreg.engine.counts import Axis, Counts, prior_of, table
+from mmreg.engine.terms import Term
+from mmreg.errors import InputError
+from mmreg.settings import is_auto
+
+_FIRST_ALPHA, _FIRST_GAMMA = 0.1, 0.05
+_SMALLEST, _LARGEST = 1e-9, 1e9
+# A component that is empty for a while must be able to come back, and counts that are still random ask for infinity.
+_LEARNT_RANGE = (1e-3, 10.0)
+_ITERATIONS = 20
+_TABULATED = 64
+
+
+class _Emission(NamedTuple):
+    axis: Axis
+    totals: np.ndarray
+
+
+class Learnt(NamedTuple):
+    """Either term on new data, where the distributions that training learnt are held fixed."""
+
+    groups: np.ndarray
+    chances: np.ndarray  # (groups, K)
+    labels: np.ndarray
+
+
+def mixture_term(counts: Counts, axis_name: str, alpha: Any) -> Term:
+    """`alpha` is a number, K numbers, a groups × K array, or "auto" to learn one for each component."""
+    if counts.fitted and axis_name in counts.frozen:
+        return _learnt_term(counts, axis_name, counts.fitted.proportions(axis_name))
+    axis = _with_prior(counts, axis_name, "alpha", _FIRST_ALPHA if is_auto(alpha) else alpha, counts.n_components)
+    return Term(
+        state=axis,
+        log_weight=_mixture_weight,
+        log_density=_mixture_density_by_group if axis.group_priors.size else _mixture_density,
+        local_to=axis_name,
+        parameters={} if counts.fitted else {"alpha": axis.prior},
+        learn=(lambda: _learn_mixture_prior(axis)) if is_auto(alpha) else None,
+    )
+
+
+def emission_term(counts: Counts, axis_name: str, gamma: Any) -> Term:
+    """`gamma` is a number, a groups × K array, or "auto" to learn a number."""
+    if counts.fitted and axis_name in counts.frozen:
+        return _learnt_term(counts, axis_name, learnt_emissions(counts, axis_name))
+    axis, totals = (
+        _with_prior(counts, axis_name, "gamma", _FIRST_GAMMA if is_auto(gamma) else gamma),
+        counts.totals_of(axis_name),
+    )
+    return Term(
+        state=_Emission(axis, totals),
+        log_weight=_emission_weight,
+        log_density=_emission_density_by_group if axis.group_priors.size else _emission_density,
+        over=(axis_name,),
+        tallies=(),
+        parameters={"gamma": axis.prior},
+        learn=(lambda: _learn_emission_prior(axis, totals)) if is_auto(gamma) else None,
+    )
+
+
+def learnt_emissions(counts: Counts, axis_name: str) -> np.ndarray:
+    """groups × K, p(group | component) of a frozen axis, laid out for the dense kernel and made once."""
+    if axis_name not in counts.emissions and counts.fitted:
+        counts.emissions[axis_name] = table(len(counts.names[axis_name]), counts.n_components, np.float32)
+        counts.emissions[axis_name][:] = counts.fitted.emissions(axis_name).T
+    return counts.emissions[axis_name]
+
+
+def _with_prior(counts: Counts, axis_name: str, name: str, value: Any, n_components: int | None = None) -> Axis:
+    axis = counts[axis_name]
+    if np.ndim(value) == 2:
+        priors = np.asarray(value, float)
+        if priors.shape != axis.counts.shape or not ((priors >= _SMALLEST) & (priors <= _LARGEST)).all():
+            raise InputError(
+                f"{name} must have the shape {axis.counts.shape}, and be from {_SMALLEST:g} to {_LARGEST:g}."
+            )
+        return counts.give_group_priors(axis_name, priors)
+    require_prior(name, value, n_components, or_auto=True)
+    axis.prior[:] = counts.fitted.priors[axis_name] if counts.fitted else value
+    return axis
+
+
+def _learnt_term(counts: Counts, axis_name: str, chances: np.ndarray) -> Term:
+    state, rows = Learnt(counts[axis_name].groups, chances, counts.labels), next(iter(counts.axes))
+    return Term(state=state, log_weight=_learnt_weight, log_density=_learnt_density, local_to=rows, over=(axis_name,))
+
+
+def _learnt_weight(state: Learnt, site: int, old: int, new: int) -> float:
+    group = state.groups[site]
+    return math.log(np.float64(state.chances[group, new]) / state.chances[group, old])
+
+
+def _learnt_density(state: Learnt) -> float:
+    total = 0.0
+    for site in range(len(state.groups)):
+        if state.groups[site] < len(state.chances):
+            total += math.log(np.float64(state.chances[state.groups[site], state.labels[site]]))
+    return total
+
+
+def require_prior(name: str, value: Any, n_components: int | None = None, *, or_auto: bool = False) -> None:
+    """Refuse all but a number that a Dirichlet prior can take; or if `n_components` is given, that many."""
+    prior = np.asarray(value)
+    is_numeric = prior.dtype.kind in "iuf" and prior.shape in ((), (n_components,))
+    if not (or_auto and is_auto(value)) and not (is_numeric and ((prior >= _SMALLEST) & (prior <= _LARGEST)).all()):
+        others = (f", {n_components} such numbers" if n_components else "") + ' or "auto"' * or_auto
+        raise InputError(f"{name} must be a number from {_SMALLEST:g} to {_LARGEST:g}{others}, not {value!r}.")
+
+
+def _odds(axis: Axis, site: int, old: int, new: int) -> float:
+    group = axis.groups[site]
+    staying = (axis.counts[group, old] - 1) + prior_of(axis, group, old)
+    return (axis.counts[group, new] + prior_of(axis, group, new)) / staying
+
+
+def _mixture_weight(axis: Axis, site: int, old: int, new: int) -> float:
+    return math.log(_odds(axis, site, old, new))
+
+
+def _emission_weight(state: _Emission, site: int, old: int, new: int) -> float:
+    n_groups, prior = len(state.axis.sizes), state.axis.prior
+    crowding = ((state.totals[old] - 1) + n_groups * prior[old]) / (state.totals[new] + n_groups * prior[new])
+    return math.log(_odds(state.axis, site, old, new) * crowding)
+
+
+def _mixture_density(axis: Axis) -> float:
+    return _log_rising_table(axis) - _log_rising_sum(axis.sizes, axis.prior.sum())
+
+
+def _emission_density(state: _Emission) -> float:
+    return _log_rising_table(state.axis) - _log_rising_sum(state.totals, len(state.axis.sizes) * state.axis.prior[0])
+
+
+def _mixture_density_by_group(axis: Axis) -> float:
+    return _log_polya(axis.counts, axis.group_priors)
+
+
+def _emission_density_by_group(state: _Emission) -> float:
+    return _log_polya(state.axis.counts.T, state.axis.group_priors.T)
+
+
+def _log_polya(counts: np.ndarray, priors: np.ndarray) -> float:
+    """The log probability of each row's sequence of draws, given that row's own Dirichlet prior."""
+    total = 0.0
+    for row in range(len(counts)):
+        total += math.lgamma(priors[row].sum()) - math.lgamma(priors[row].sum() + counts[row].sum())
+        for column in np.flatnonzero(counts[row]):
+            total += math.lgamma(counts[row, column] + priors[row, column]) - math.lgamma(priors[row, column])
+    return total
+
+
+def _log_rising_sum(counts: np.ndarray, prior: float) -> float:
+    """Σ log Γ(n + prior) / Γ(prior)."""
+    total, at_zero = 0.0, math.lgamma(prior)
+    for n in counts:
+        total += math.lgamma(n + prior) - at_zero
+    return total
+
+
+def _log_rising_table(axis: Axis) -> float:
+    """The same sum over every cell, with small counts looked up, since the trace asks for it after each sweep."""
+    n_groups, n_components = axis.counts.shape
+    known = np.zeros((n_components, _TABULATED))
+    for k in range(n_components):
+        for n in range(1, _TABULATED):
+            known[k, n] = known[k, n - 1] + math.log(n - 1 + axis.prior[k])
+    total = 0.0
+    for group in range(n_groups):
+        within = 0.0
+        for k in range(n_components):
+            count = np.uint32(axis.counts[group, k])
+            if count < _TABULATED:
+                within += known[k, count]
+            else:
+                within += math.lgamma(count + axis.prior[k]) - math.lgamma(axis.prior[k])
+        total += within
+    return total
+
+
+def _learn_mixture_prior(axis: Axis) -> None:
+    """One α for each component, by Minka's fixed-point iteration for the maximum of the evidence."""
+    n_components = len(axis.prior)
+    if n_components == 1 or not axis.sizes.any():
+        return
+    cells = np.flatnonzero(axis.counts)
+    pairs, repeats = np.unique(
+        axis.counts.ravel()[cells].astype(np.int64) * n_components + cells % n_components, return_counts=True
+    )
+    counts, components = np.divmod(pairs, n_components)
+    sizes, size_repeats = np.unique(axis.sizes, return_counts=True)
+    alpha = axis.prior
+    for _ in range(_ITERATIONS):
+        gains = np.bincount(components, repeats * _gain(counts, alpha[components]), n_components)
+        alpha = np.clip(alpha * gains / (size_repeats @ _gain(sizes, alpha.sum())), *_LEARNT_RANGE)
+    axis.prior[:] = alpha
+
+
+def _learn_emission_prior(axis: Axis, totals: np.ndarray) -> None:
+    """One γ for all groups, likewise."""
+    counts, repeats = np.unique(axis.counts[axis.counts > 0], return_counts=True)
+    gamma, n_groups = axis.prior[0], len(axis.sizes)
+    for _ in range(_ITERATIONS):
+        ratio = repeats @ _gain(counts, gamma) / (n_groups * _gain(totals, n_groups * gamma).sum())
+        gamma = np.clip(gamma * ratio, *_LEARNT_RANGE)
+    axis.prior[:] = gamma
+
+
+def _gain(counts: np.ndarray, prior: np.ndarray | float) -> np.ndarray:
+    return digamma(counts + prior) - digamma(prior)

@@ -1,0 +1,97 @@
+"""Steps one chain, and keeps its trace and its running sums."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mmreg.engine.chain import Chain
+from mmreg.engine.estimate import Estimate
+from mmreg.errors import InputError
+
+
+@dataclass(frozen=True)
+class State:
+    """A copy of the chain after one sweep."""
+
+    sweep: int
+    burning_in: bool
+    labels: np.ndarray
+    log_joint: float
+    parameters: Mapping[str, np.ndarray]
+    _counts: Mapping[str, np.ndarray] = field(repr=False)
+
+    def counts(self, axis: str) -> np.ndarray:
+        """groups × K, in the input's order."""
+        if axis not in self._counts:
+            raise InputError(f"There is no {axis!r} axis. The axes are: {', '.join(self._counts)}.")
+        return self._counts[axis]
+
+
+class Recorder:
+    def __init__(self, chain: Chain, n_sweeps: int, trace_every: int) -> None:
+        self.chain, self._n_sweeps, self._trace_every = chain, n_sweeps, trace_every
+        self._axes = [axis for axis in chain.counts.axes if axis != "all"]
+        self._count_sums = {axis: np.zeros(chain.counts[axis].counts.shape, np.float32) for axis in self._axes}
+        self._parameter_sums = {name: np.zeros(value.shape) for name, value in chain.parameters.items()}
+        self.moved: list[float] = []
+        self.trace: list[dict[str, float]] = []
+
+    def step(self) -> None:
+        chain = self.chain
+        self.moved.append(chain.step() / max(chain.counts.n_sites, 1))
+        if chain.sweep > chain.schedule.burn_in:
+            list(chain.map(self._add_counts, self._axes))
+            for name, total in self._parameter_sums.items():
+                total += chain.parameters[name]
+        if chain.sweep == self._n_sweeps or (self._trace_every and chain.sweep % self._trace_every == 0):
+            entropies = chain.map(chain.entropy, self._axes)
+            self._add_to_trace([chain.sweep, chain.log_joint(), self.moved[-1], *entropies])
+
+    def state(self) -> State:
+        chain = self.chain
+        return State(
+            sweep=chain.sweep,
+            burning_in=chain.sweep <= chain.schedule.burn_in,
+            labels=chain.labels(),
+            log_joint=chain.log_joint(),
+            parameters={name: value.copy() for name, value in chain.parameters.items()},
+            _counts={axis: chain.table(axis).copy() for axis in chain.counts.axes},
+        )
+
+    def estimate(self, regularizers: dict[str, dict[str, float]]) -> Estimate:
+        """The averages. They are divided in place, so this can be called only once."""
+        n_averaged = self.chain.sweep - self.chain.schedule.burn_in
+        axes = {name: self.chain.counts[name] for name in self._axes}
+        return Estimate(
+            counts={axis: np.divide(total, n_averaged, out=total) for axis, total in self._count_sums.items()},
+            priors={name: (a.group_priors if a.group_priors.size else a.prior).copy() for name, a in axes.items()},
+            parameters={name: total / n_averaged for name, total in self._parameter_sums.items()},
+            trace={column: np.array([row[column] for row in self.trace]) for column in self.trace[0]},
+            regularizers=regularizers,
+        )
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        history = {"moved": np.array(self.moved), "trace": np.array([list(row.values()) for row in self.trace])}
+        return self.chain.snapshot() | history | {key: total.copy() for key, total in self._sums().items()}
+
+    def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
+        self.chain.restore(snapshot)
+        self.moved = snapshot["moved"].tolist()
+        for row in snapshot["trace"].tolist():
+            self._add_to_trace(row)
+        for key, total in self._sums().items():
+            total[...] = snapshot[key]
+
+    def _add_counts(self, axis: str) -> None:
+        total = self._count_sums[axis]
+        np.add(total, self.chain.table(axis), out=total, dtype=np.float32, casting="unsafe")
+
+    def _add_to_trace(self, row: list[float]) -> None:
+        columns = ["log_joint", "moved", *(f"{axis}_entropy" for axis in self._axes)]
+        self.trace.append({"sweep": int(row[0]), **dict(zip(columns, row[1:], strict=True))})
+
+    def _sums(self) -> dict[str, np.ndarray]:
+        return {f"count_sum/{axis}": total for axis, total in self._count_sums.items()} | {
+            f"parameter_sum/{name}": total for name, total in self._parameter_sums.items()
+        }

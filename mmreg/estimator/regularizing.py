@@ -1,0 +1,128 @@
+"""Builds the regularizers' terms for a model, and afterwards says what each one did."""
+
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from mmreg.engine.chain import Chain
+from mmreg.engine.counts import Counts
+from mmreg.engine.terms import Goal, Posterior, Term
+from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
+from mmreg.estimator.plugin import Regularizer
+
+_NEGLIGIBLE_LOG_WEIGHT = 1e-3
+_FROZEN = 0.01  # of the moves made before the regularizers came on
+_FEWEST_MOVES_TO_JUDGE = 1000
+
+
+def by_label(regularizers: Any) -> dict[str, Regularizer]:
+    """The regularizers under distinct labels: a repeated one is numbered."""
+    if not isinstance(regularizers, list | tuple) or not all(isinstance(r, Regularizer) for r in regularizers):
+        raise InputError(f"regularizers must be a list such as [mmreg.WordEntropy()], not {regularizers!r}.")
+    labelled: dict[str, Regularizer] = {}
+    for regularizer in regularizers:
+        label, number = regularizer.label(), 1
+        while label in labelled:
+            number += 1
+            label = f"{regularizer.label()}_{number}"
+        labelled[label] = regularizer
+    return labelled
+
+
+def build_terms(
+    regularizers: Mapping[str, Regularizer], counts: Counts, model_name: str, taken: Collection[str]
+) -> dict[str, Term]:
+    terms = {}
+    for label, regularizer in regularizers.items():
+        if regularizer.over not in counts.axes:
+            raise InputError(
+                f"The regularizer {label} needs a {regularizer.over!r} axis, which {model_name} doesn't have here. "
+                f"Its axes are: {', '.join(counts.axes)}."
+            )
+        if label in taken:
+            raise PluginError(f"The regularizer {label} has the name of one of {model_name}'s own terms.")
+        try:
+            terms[label] = regularizer.term(counts)
+        except InputError as error:
+            raise type(error)(f"Regularizer {label}: {error}") from None
+        except Exception as error:
+            raise PluginError(f"The regularizer {label} failed: {describe_failure(error)}.") from error
+        if not isinstance(terms[label], Term):
+            raise PluginError(f"The regularizer {label} must return a Term from term(), not {terms[label]!r:.60}.")
+        if not terms[label].over and terms[label].local_to is None:
+            terms[label] = replace(terms[label], over=(regularizer.over,))
+    return terms
+
+
+def with_start(posterior: Posterior, regularizers: Mapping[str, Regularizer], seed: int) -> Posterior:
+    """The posterior with the first labels that its regularizers ask for."""
+    counts = posterior.counts.first_kind()
+    for regularizer in regularizers.values():
+        if type(regularizer).first_labels is not Regularizer.first_labels:
+            start = posterior.start
+            if start is None:
+                start = np.random.default_rng(seed).integers(counts.n_components, size=counts.n_sites, dtype=np.uint16)
+            chosen = regularizer.first_labels(counts, start[: counts.n_sites])
+            posterior = replace(posterior, start=np.concatenate([chosen, start[counts.n_sites :]]))
+    return posterior
+
+
+def reached(regularizers: Mapping[str, Regularizer], chain: Chain) -> dict[str, dict[str, float]]:
+    report = {}
+    for label, term in chain.regularizers.items():
+        strength = float(chain.strengths[label][0])
+        report[label] = {"strength": strength}
+        if term.measure:
+            report[label]["mean"] = float(term.measure())
+        if isinstance(variance := getattr(regularizers[label], "variance", None), Real):
+            report[label]["variance"] = float(variance) / strength
+    return report
+
+
+def warn_of_misses(chain: Chain, moved: list[float], report: Mapping[str, Mapping[str, float]]) -> None:
+    """Warn of a regularizer that missed the mean it was asked for, did nothing, or stopped the chain."""
+    pulls = {
+        label: np.abs(chain.compiled[label].random_log_weights(1000)).mean() * report[label]["strength"]
+        for label in chain.regularizers
+    }
+    for label, term in chain.regularizers.items():
+        if term.goal:
+            mean, (wanted, target) = report[label]["mean"], term.goal
+            if abs(mean - wanted) > 0.1 * abs(wanted - target) + 0.01 * abs(wanted) + 1e-3:
+                reason = _why_missed(mean, term.goal, is_pulling=pulls[label] > 0.1)
+                _warn(f"{label} was asked for a mean of {wanted:g} and reached {mean:.3g}. {reason}.")
+        elif term.clamp is None and pulls[label] < _NEGLIGIBLE_LOG_WEIGHT and _rarely_charges(chain, label):
+            _warn(f"{label} had no effect: it weighs next to nothing in the chain's moves. Tighten it, or drop it.")
+
+    start, n_sites = chain.schedule.regularizers_from, chain.counts.n_sites
+    free, held = moved[start // 2 : start], moved[chain.schedule.burn_in :]
+    enough = free and np.mean(free) * len(held) * n_sites > _FEWEST_MOVES_TO_JUDGE
+    if pulls and enough and np.mean(held) < _FROZEN * np.mean(free):
+        _warn(
+            f"{max(pulls, key=pulls.__getitem__)} froze the chain: {np.mean(held):.3%} of sites moved in a sweep, "
+            f"against {np.mean(free):.0%} before it came on. Loosen it, or ask for the result with mean."
+        )
+
+
+def _why_missed(mean: float, goal: Goal, is_pulling: bool) -> str:
+    reached, wanted = mean - goal.target, goal.mean - goal.target
+    is_too_near = abs(reached) < abs(wanted)
+    if reached * wanted < 0 or (is_too_near and not is_pulling):
+        return f"It is out of reach: the regularizer can only draw the mean towards {goal.target:g}"
+    if is_too_near:
+        return "The chain drifted past it. Give it a longer burn_in, or set the variance yourself"
+    return "It may be out of reach, or need a longer burn_in"
+
+
+def _rarely_charges(chain: Chain, label: str) -> bool:
+    """A second, longer look, since a regularizer may act on a few sites only."""
+    weights = chain.compiled[label].random_log_weights(min(20 * chain.counts.n_sites, 50_000))
+    return bool(np.abs(weights).max() * chain.strengths[label][0] < 100 * _NEGLIGIBLE_LOG_WEIGHT)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(f"The regularizer {message}", MmregWarning, stacklevel=5)

@@ -1,0 +1,224 @@
+"""LDA's own conditional, (n_dk + α_k)(n_wk + γ) / (n_k + Vγ), on the dense or the sparse kernel, and its guides."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmreg.engine.counts import Axis, Counts, prior_of
+from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane, single
+from mmreg.engine.sparse import draw_sparse, prefetch_list
+from mmreg.engine.terms import Draw, Guide, Term
+from mmreg.estimator.dirichlet import learnt_emissions
+
+_LOOKAHEAD = 6
+_NO_GROUP = -1
+_RESCALE_EVERY = 8
+
+
+class _TokenDraw(NamedTuple):
+    mixture: Axis
+    emission: Axis
+    totals: np.ndarray
+    labels: np.ndarray
+    rows: Any  # the sparse kernel's lists
+    current: np.ndarray  # (1,) the document that `scale` is for
+    gamma: np.ndarray  # γ and Vγ, as float32
+    alpha: np.ndarray
+    scale: np.ndarray  # (n_dk + α_k) / (n_k + Vγ)
+    scale_sum: np.ndarray  # (1,) for the sparse kernel
+    grown: np.ndarray  # the scale with one token more, and with one fewer, so the next draw waits for no division
+    shrunk: np.ndarray
+    scratch: np.ndarray
+
+
+class _LearntDraw(NamedTuple):
+    """For new documents, where a token weighs (n_dk + α_k) × p(word | topic)."""
+
+    mixture: Axis
+    words: np.ndarray  # (sites,)
+    topics: np.ndarray  # (V, K) p(word | topic)
+    current: np.ndarray
+    scale: np.ndarray  # n_dk + α_k
+    scratch: np.ndarray
+
+
+class _BlockGuide(NamedTuple):
+    other: Axis
+    emission: Axis
+    totals: np.ndarray
+    inverse_totals: np.ndarray
+
+
+def token_draw(
+    counts: Counts, mixture: str, emission: str, covers: tuple[str, ...], rows: Term | None = None
+) -> Draw | None:
+    """Covers a mixture term and an emission term on these axes. Fastest when a mixture group's sites are adjacent.
+
+    With `rows`, the emission axis's `sparse_rows` term, it uses the sparse kernel. It is None, which leaves the sites
+    to the gibbs sampler, if the emission's prior differs by group or the mixture is frozen.
+    """
+    if mixture in counts.frozen:
+        return None
+    if emission in counts.frozen:
+        learnt = _learnt_state(counts, mixture, emission)
+        return Draw(
+            state=learnt, covers=covers, draw=_draw_learnt, update=_update_learnt, refresh=_forget, over=(emission,)
+        )
+    if counts[emission].group_priors.size:
+        return None
+    own = {"current": np.array([_NO_GROUP]), "gamma": np.zeros(2, np.float32), "scale_sum": np.zeros(1)}
+    own |= {name: lane_buffer(counts.n_components) for name in ("alpha", "scale", "grown", "shrunk", "scratch")}
+    totals = counts.totals_of(emission)
+    state = _TokenDraw(counts[mixture], counts[emission], totals, counts.labels, rows and rows.state, **own)
+    draw, update = (_draw_sparse, _update_sparse) if rows else (_draw_dense, _update_dense)
+    return Draw(
+        state=state, covers=covers, draw=draw, update=update, refresh=_refresh, scratch=tuple(own), over=(emission,)
+    )
+
+
+def token_guides(counts: Counts, mixture: str, emission: str) -> dict[str, Guide]:
+    """Steers block moves: a document's block to where its words are common, and a word's to where its documents are."""
+    if emission in counts.frozen:
+        return {mixture: Guide(state=_learnt_state(counts, mixture, emission), weigh=_weigh_learnt_block)}
+
+    def guide(other: str) -> Guide:
+        state = _BlockGuide(counts[other], counts[emission], counts.totals_of(emission), np.zeros(counts.n_components))
+        return Guide(state=state, weigh=_weigh_block)
+
+    return {axis: guide(mixture if axis == emission else emission) for axis in counts.axes if axis != "all"}
+
+
+def _learnt_state(counts: Counts, mixture: str, emission: str) -> _LearntDraw:
+    buffers = np.array([_NO_GROUP]), lane_buffer(counts.n_components), lane_buffer(counts.n_components)
+    return _LearntDraw(counts[mixture], counts[emission].groups, learnt_emissions(counts, emission), *buffers)
+
+
+def _refresh(state: _TokenDraw) -> None:
+    state.current[0] = _NO_GROUP
+    state.gamma[0] = state.emission.prior[0]
+    state.gamma[1] = state.emission.prior[0] * len(state.emission.sizes)
+    for k in range(len(state.totals)):
+        state.alpha[k] = state.mixture.prior[k]
+
+
+def _scale(state: _TokenDraw, doc: int, k: int, added: int) -> Any:
+    in_doc, in_all = single(state.mixture.counts[doc, k] + added), single(state.totals[k] + added)
+    return (in_doc + state.alpha[k]) / (in_all + state.gamma[1])
+
+
+def _enter(state: _TokenDraw, doc: int) -> None:
+    state.current[0] = doc
+    for k in range(state.mixture.group_priors.shape[1]):
+        state.alpha[k] = state.mixture.group_priors[doc, k]
+
+
+def _ahead(words: np.ndarray, site: int) -> Any:
+    return np.uint32(min(site + _LOOKAHEAD, len(words) - 1))
+
+
+def _draw_dense(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
+    words, word_counts, gamma = state.emission.groups, state.emission.counts, state.gamma[0]
+    prefetch_row(word_counts, words[_ahead(words, site)])
+    doc, word = state.mixture.groups[site], words[site]
+    if doc != state.current[0]:
+        _enter(state, doc)
+        for k in range(len(state.totals)):
+            state.scale[k] = _scale(state, doc, k, 0)
+            state.grown[k] = _scale(state, doc, k, 1)
+            state.shrunk[k] = _scale(state, doc, k, -1)
+    old_weight = state.shrunk[old] * (single(word_counts[word, old] - 1) + gamma)
+    return draw_dense(state.scale, word_counts, word, gamma, old, old_weight, uniform, state.scratch)
+
+
+def _update_dense(state: _TokenDraw, site: int, old: int, new: int) -> None:
+    doc, was_old, was_new = state.mixture.groups[site], state.scale[old], state.scale[new]
+    set_lane(state.scale, old, state.shrunk[old])
+    set_lane(state.scale, new, state.grown[new])
+    state.grown[old], state.shrunk[new] = was_old, was_new
+    state.shrunk[old], state.grown[new] = _scale(state, doc, old, -1), _scale(state, doc, new, 1)
+
+
+def _draw_sparse(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
+    words, gamma, ahead = state.emission.groups, state.gamma[0], _ahead(state.emission.groups, site)
+    prefetch_list(state.rows, words[ahead], state.labels[ahead])
+    doc, word = state.mixture.groups[site], words[site]
+    if doc != state.current[0]:
+        _enter(state, doc)
+        total = 0.0
+        for k in range(len(state.totals)):
+            state.scale[k] = _scale(state, doc, k, 0)
+            total += state.scale[k]
+        state.scale_sum[0] = total
+    old_weight = _scale(state, doc, old, -1) * (single(state.emission.counts[word, old] - 1) + gamma)
+    scale_sum = state.scale_sum[0]
+    return draw_sparse(state.scale, scale_sum, state.rows, word, gamma, old, old_weight, uniform, state.scratch)
+
+
+def _update_sparse(state: _TokenDraw, site: int, old: int, new: int) -> None:
+    doc = state.mixture.groups[site]
+    before = np.float64(state.scale[old]) + state.scale[new]
+    state.scale[old], state.scale[new] = _scale(state, doc, old, 0), _scale(state, doc, new, 0)
+    state.scale_sum[0] += (np.float64(state.scale[old]) + state.scale[new]) - before
+
+
+def _forget(state: _LearntDraw) -> None:
+    state.current[0] = _NO_GROUP
+
+
+def _learnt_scale(state: _LearntDraw, doc: int, k: int, without: int) -> Any:
+    return np.float32(np.int32(state.mixture.counts[doc, k] - without) + prior_of(state.mixture, doc, k))
+
+
+def _draw_learnt(state: _LearntDraw, site: int, old: int, uniform: float) -> int:
+    prefetch_row(state.topics, state.words[_ahead(state.words, site)])
+    doc, word = state.mixture.groups[site], state.words[site]
+    if doc != state.current[0]:
+        state.current[0] = doc
+        for k in range(len(state.mixture.prior)):
+            state.scale[k] = _learnt_scale(state, doc, k, 0)
+    old_weight = _learnt_scale(state, doc, old, 1) * state.topics[word, old]
+    return draw_dense(state.scale, state.topics, word, np.float32(0), old, old_weight, uniform, state.scratch)
+
+
+def _update_learnt(state: _LearntDraw, site: int, old: int, new: int) -> None:
+    doc = state.mixture.groups[site]
+    set_lane(state.scale, old, _learnt_scale(state, doc, old, 0))
+    set_lane(state.scale, new, _learnt_scale(state, doc, new, 0))
+
+
+def _weigh_block(state: _BlockGuide, sites: np.ndarray, size: int, old: int, weights: np.ndarray) -> None:
+    other, n_words = state.other, len(state.emission.sizes)
+    # The block's tokens are left out of the counts while it is weighed, so that its present label doesn't matter.
+    n_tokens = 0
+    while n_tokens < size and state.emission.groups[sites[n_tokens]] < n_words:  # other kinds of site come later
+        other.counts[other.groups[sites[n_tokens]], old] -= 1
+        n_tokens += 1
+    smoothing = state.emission.prior[0] * n_words
+    for k in range(len(weights)):
+        state.inverse_totals[k] = 1 / ((state.totals[k] - (n_tokens if k == old else 0)) + smoothing)
+    for i in range(n_tokens):
+        group = other.groups[sites[i]]
+        for k in range(len(weights)):
+            weights[k] *= (other.counts[group, k] + other.prior[k]) * state.inverse_totals[k]
+        _rescale_at_times(weights, i)
+    for i in range(n_tokens):
+        other.counts[other.groups[sites[i]], old] += 1
+
+
+def _weigh_learnt_block(state: _LearntDraw, sites: np.ndarray, size: int, old: int, weights: np.ndarray) -> None:
+    for i in range(size):
+        word = state.words[sites[i]]
+        if word < len(state.topics):
+            for k in range(len(weights)):
+                weights[k] *= state.topics[word, k]
+            _rescale_at_times(weights, i)
+
+
+def _rescale_at_times(weights: np.ndarray, n_factors: int) -> None:
+    """Keeps a long product from underflowing."""
+    if n_factors % _RESCALE_EVERY == _RESCALE_EVERY - 1:
+        total = 0.0
+        for k in range(len(weights)):
+            total += weights[k]
+        for k in range(len(weights)):
+            weights[k] /= total

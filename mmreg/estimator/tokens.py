@@ -1,0 +1,114 @@
+"""From what users pass as X to checked counts, and from counts to one site per token."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mmreg.engine.counts import MOST_SITES, Grouping
+from mmreg.errors import InputError
+
+
+def materialize(X: Any) -> Any:
+    """A generator or a streamed corpus as a list, so that it can be looked at twice."""
+    is_ready = hasattr(X, "shape") or hasattr(X, "__array__") or isinstance(X, str | bytes | Mapping | Set)
+    return list(X) if isinstance(X, Iterable) and not is_ready else X
+
+
+def is_text(X: Any) -> bool:
+    """True for texts and lists of tokens, and for near misses, which the tokenizer explains best."""
+    if isinstance(X, pd.DataFrame):
+        return any(isinstance(value, str) for value in X.head(1).to_numpy().ravel())
+    if isinstance(X, str | bytes | Mapping | Set):
+        return not sparse.issparse(X)  # the DOK format is a dict
+    return _is_column(X) and len(X) > 0 and isinstance(next(_first_items(X), ""), str | bytes)
+
+
+def has_no_entries(X: Any) -> bool:
+    """True for no documents, or only empty lists, which could as well be token lists as a gensim corpus."""
+    return _is_column(X) and all(isinstance(document, list | tuple) and not document for document in X)
+
+
+def word_list(vocabulary: Any) -> list[Any]:
+    """The words in the order of their columns. gensim maps numbers to words, and scikit-learn words to numbers."""
+    if isinstance(vocabulary, Mapping):
+        by_number = all(isinstance(key, Integral) for key in vocabulary)
+        words = dict(vocabulary.items()) if by_number else {number: word for word, number in vocabulary.items()}
+        if words.keys() != set(range(len(vocabulary))):
+            raise InputError(f"The vocabulary must number its words from 0 to {len(vocabulary) - 1}, each once.")
+        return [words[number] for number in range(len(words))]
+    if isinstance(vocabulary, str | bytes | Set) or not isinstance(vocabulary, Iterable):
+        raise InputError(f"vocabulary must list the columns' words in order, not be a {type(vocabulary).__name__}.")
+    return list(vocabulary)
+
+
+def _is_column(X: Any) -> bool:
+    if isinstance(X, np.ndarray):
+        return X.dtype.kind in "OSUT"
+    return isinstance(X, list | pd.Series | pd.Index | pd.api.extensions.ExtensionArray)
+
+
+def _first_items(documents: Any) -> Iterator[Any]:
+    for document in documents:
+        if isinstance(document, list | tuple | np.ndarray):
+            yield from document[:1]
+        elif not pd.api.types.is_scalar(document) or not pd.isna(document):
+            yield document
+
+
+def from_pairs(X: Any, n_words: int | None) -> Any:
+    """A gensim corpus, with (word number, count) pairs, as a matrix. Anything else is returned as it is."""
+    if not _is_column(X) or not isinstance(next(_first_items(X), None), tuple):
+        return X
+    pairs = [pair for document in X for pair in document]
+    if not all(isinstance(p, tuple) and len(p) == 2 and all(isinstance(n, Real) for n in p) for p in pairs):
+        raise InputError("Each document of a gensim corpus must be a list of (word number, count) pairs.")
+    words, counts = np.array(pairs, float).T
+    n_words = n_words or int(words.max()) + 1
+    if (words % 1).any() or words.min() < 0 or words.max() >= n_words:
+        raise InputError(f"The corpus has word numbers that aren't among 0 to {n_words - 1}.")
+    rows = np.repeat(np.arange(len(X)), [len(document) for document in X])
+    return sparse.csr_array((counts, (rows, words.astype(np.int64))), shape=(len(X), n_words))
+
+
+def whole_counts(X: Any) -> sparse.csr_array:
+    """A numeric matrix as int32 counts, with each row's words in order."""
+    counts = sparse.csr_array(X)
+    try:
+        counts.check_format(full_check=True)
+    except ValueError as error:
+        raise InputError(f"X is a malformed sparse matrix: {error}.") from None
+    values = counts.data
+    if values.size and values.min() < 0:
+        raise InputError(f"Negative values in data: X must hold counts, but it has {values.min():g}.")
+    if values.dtype.kind == "f" and (fractions := values[values % 1 != 0]).size:
+        raise InputError(
+            f"X must hold whole counts, but it has {fractions[0]:g}. Pass the texts or their counts, not tf-idf."
+        )
+    if (n_tokens := values.sum(dtype=float)) > MOST_SITES:
+        raise InputError(f"X has {n_tokens:,.0f} tokens, and the limit is {MOST_SITES:,}.")
+    if counts.dtype != np.int32 or not counts.has_canonical_format or not values.all():
+        counts = counts.astype(np.int32, copy=True)
+        counts.sum_duplicates()
+        counts.eliminate_zeros()
+    return counts
+
+
+def token_groupings(X: sparse.csr_array, vocabulary: Sequence[Any] | np.ndarray) -> dict[str, Grouping]:
+    """Sites run document by document, and within one, word by word."""
+    lengths = X.sum(axis=1)
+    # In this order, the 64-bit copies that NumPy makes are gone before both axes are held.
+    words = np.repeat(X.indices.astype(np.int32, copy=False), X.data).view(np.uint32)
+    docs = np.repeat(np.arange(X.shape[0], dtype=np.uint32), lengths)
+    return {"doc": Grouping(docs, range(X.shape[0])), "word": Grouping(words, vocabulary)}
+
+
+def batches(X: sparse.csr_array, n_components: int, budget: int = 2**22) -> Iterator[np.ndarray]:
+    """The positions of consecutive rows, with about `budget` tokens and table cells in each batch."""
+    cost = np.cumsum(X.sum(axis=1) + n_components)
+    edges = np.unique([0, *(np.flatnonzero(np.diff(cost // budget)) + 1), X.shape[0]])
+    return (np.arange(first, end) for first, end in pairwise(edges))

@@ -1,0 +1,183 @@
+import shutil
+import socket
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+from scipy import stats
+
+from mmreg import load
+from mmreg.app.datasets.documents import DocumentDataset
+from mmreg.app.studies.comparison.effects import verdict
+from mmreg.app.studies.comparison.n_components import Choice
+from mmreg.evaluation.selection import recommend_n_components
+
+PAIR = "-m model.n_components=3 model.n_sweeps=30 data.path=reviews.csv 'regularizer=[],[word]'"
+
+
+def test_each_job_is_paired_with_its_own_baseline(mmreg):
+    run = mmreg(f"{PAIR} model=slda model.response_variance=1,4 evaluation.folds=2")
+    rows = run.table("comparison").query("metric == 'mse'").set_index(["setting", "regularizers"])
+    for setting in ("response_variance=1", "response_variance=4"):
+        row, plain = rows.loc[setting, "word"], rows.loc[setting, "none"]
+        assert row["baseline_job"] == plain["job"]
+        after, before = (pd.read_csv(f"out/{each['job']}/folds.csv")["mse"] for each in (row, plain))
+        margin = stats.t.ppf(0.975, 1) * (after - before).std() * np.sqrt(1 / 2 + 1)
+        expected = (after - before).mean() + np.array([0, -margin, margin])
+        assert row[["difference", "lower", "upper"]].tolist() == pytest.approx(expected)
+        assert f"{row['difference']:+#.3g}" in run.out
+    expected = load(f"out/{plain['job']}/model.npz").compare_topics(load(f"out/{row['job']}/model.npz"))
+    changes = run.table("topic_changes").query(f"job == {row['job']}")
+    assert changes["similarity"].tolist() == pytest.approx(expected["similarity"].tolist())
+    assert imread("out/comparison.png").std() > 0
+    assert "evaluation.folds=5" not in run.out
+
+
+@pytest.mark.parametrize(
+    ("metric", "interval", "expected"),
+    [("mse", (-2, -1), "better"), ("mse", (1, 2), "worse"), ("auc", (1, 2), "better"), ("auc", (-1, 2), "unclear")],
+)
+def test_a_verdict_knows_which_way_is_better(metric, interval, expected):
+    assert verdict(metric, *interval) == expected
+
+
+def test_one_split_has_no_interval_and_a_failed_job_is_named(mmreg):
+    run = mmreg(f"{PAIR} ++regularizer.word.variance=0.5,0.2,-1", status=1)
+    rows = run.table("comparison").query("metric == 'perplexity'")
+    assert rows["regularizers"].tolist() == ["none", "word(variance=0.5)", "word(variance=0.2)"]
+    assert rows["difference"].tolist()[1:] == pytest.approx(rows["value"][1:] - rows["value"].iloc[0])
+    assert rows["lower"].isna().all()
+    assert "Set evaluation.folds=5" in run.out
+    [remark] = [line for line in run.out.splitlines() if "is left out" in line]
+    assert "Job 5" in remark
+    assert "variance=-1" in remark
+
+
+def test_a_second_multirun_in_the_folder_stands_alone(mmreg):
+    line = "-m model.n_components=3 model.n_sweeps=30 data.path=reviews.csv evaluation.folds=0"
+    mmreg(f"{line} 'regularizer=[word],[doc],[]'")
+    assert Path("out/comparison.png").exists()
+    run = mmreg(f"{line} regularizer=word,doc")
+    assert set(run.table("comparison")["job"]) == {0, 1}
+    assert not Path("out/comparison.png").exists()
+    assert "Add [] to the regularizers" in run.out
+
+
+def test_users_text_stays_text(mmreg):
+    odd = "$^^$ [bold].csv"
+    shutil.copy("reviews.csv", odd)
+    run = mmreg(PAIR.replace("reviews.csv", f"'reviews.csv,{odd}' evaluation.folds=0"))
+    assert odd in run.out.partition("Comparison of")[2]
+    assert Path("out/comparison.png").exists()  # as mathtext, the label wouldn't parse
+
+
+def test_graphs_are_compared(mmreg):
+    run = mmreg(
+        "-m model=sparse_mmsb model.n_components=2 model.n_sweeps=30 'regularizer=[],[node]' evaluation.folds=2"
+    )
+    rows = run.table("comparison").query("regularizers == 'node'").set_index("metric")
+    assert rows.loc["auc", "lower"] <= rows.loc["auc", "difference"] <= rows.loc["auc", "upper"]
+    assert {"nmi", "node_entropy"} <= set(rows.index)
+    assert sorted(run.table("topic_changes")["other_role"]) == [0, 1]
+
+
+def test_parallel_jobs_are_compared_too(spawn):
+    pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
+    launcher = "hydra/launcher=joblib hydra.launcher.n_jobs=2 hydra.sweep.dir=out tracking.enabled=false"
+    process = spawn(f"mmreg {PAIR} model.n_chains=1,0 evaluation.folds=0 {launcher}")
+    output = process.communicate()[0]
+    assert process.returncode == 1, output
+    assert output.count("failed and is left out") == 2
+    assert pd.read_csv("out/comparison.csv")["baseline_job"].dropna().unique().tolist() == [0]
+
+
+def test_the_summary_run_has_the_multiruns_tag_and_files(mmreg):
+    mmreg(f"{PAIR} evaluation.folds=0 tracking.enabled=true")
+    from mlflow import MlflowClient
+
+    client = MlflowClient(f"sqlite:///{Path('mlflow.db').absolute()}")
+    runs = client.search_runs([client.get_experiment_by_name("mmreg").experiment_id], "tags.sweep = 'out'")
+    [summary] = [run for run in runs if run.info.run_name == "comparison of out"]
+    assert len(runs) == 3
+    assert summary.info.status == "FINISHED"
+    logged = {artifact.path for artifact in client.list_artifacts(summary.info.run_id)}
+    assert logged == {"comparison.csv", "comparison.png", "topic_changes.csv"}
+
+
+def test_a_dead_server_costs_no_result(mmreg, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        run = mmreg(f"{PAIR} evaluation.folds=0 tracking.uri=http://127.0.0.1:{reserved.getsockname()[1]}")
+    assert "isn't tracked" in run.out.partition("Comparison of")[2]
+    assert run.table("comparison")["difference"].notna().any()
+
+
+@pytest.fixture
+def planted():
+    """Documents drawn from four topics with 15 words each."""
+    random = np.random.default_rng(0)
+    words = np.array([[f"{stem}{letter}" for letter in "abcdefghijklmno"] for stem in ("ka", "lo", "mi", "ru")])
+    topics = [random.choice(4, 40, p=shares) for shares in random.dirichlet([0.3] * 4, 300)]
+    texts = [" ".join(words[each, random.integers(15, size=40)]) for each in topics]
+    pd.DataFrame({"text": texts}).to_csv("planted.csv", index=False)
+    return "-m data.path=planted.csv model.n_sweeps=100"
+
+
+def test_the_planted_number_of_topics_is_recommended(mmreg, planted):
+    run = mmreg(f"{planted} model.n_components=8,3,4,5 model.n_chains=2")
+    table = run.table("n_components").set_index("n_components")
+    assert table.index.tolist() == [3, 4, 5, 8]
+    assert table.index[table["recommended"]].tolist() == [4]
+    assert table["stability"][4] > 0.95 > table["stability"][8]
+    assert table["stability"][8] == pytest.approx(pd.read_csv("out/0/topics.csv")["stability"].mean())
+    assert "Recommended: 4 topics. 4 is the smallest number of topics whose held-out perplexity" in run.out
+    assert ("criteria disagree" in run.out) == (table["picked_by"].count() > 1)
+    assert imread("out/n_components.png").std() > 0
+
+
+def test_mse_decides_and_missing_stability_is_said(mmreg):
+    run = mmreg(
+        "-m data.path=reviews.csv model=slda model.n_sweeps=30 model.response_variance=1 model.n_components=1,6"
+    )
+    assert sorted(" ".join(run.table("n_components")["picked_by"].dropna()).split()) == ["mse", "npmi", "perplexity"]
+    assert "Recommended: 6 topics. 6 is the smallest number of topics whose held-out MSE" in run.out
+    assert "Set model.n_chains=2" in run.out
+
+
+@pytest.mark.parametrize(
+    ("npmi", "expected"),
+    [([0.1, 0.2], "disagree: MSE 5, coherence 40."), ([0.2, 0.1], "agree: MSE 5, coherence 5.")],
+)
+def test_disagreement_is_said_plainly(npmi, expected):
+    scores = pd.DataFrame({"n_components": [5, 40], "mse": [1.0, 2.0], "npmi": npmi})
+    assert Choice("", scores, recommend_n_components(scores)).agreement() == f"The criteria {expected}"
+
+
+def test_a_bug_in_one_job_is_shown_and_the_others_are_compared(mmreg, monkeypatch):
+    fit = DocumentDataset.fit
+
+    def fit_unless_doc(dataset, model, *rest, **controls):
+        if any(regularizer.name == "doc" for regularizer in model.regularizers):
+            raise ZeroDivisionError("a bug")
+        fit(dataset, model, *rest, **controls)
+
+    monkeypatch.setattr(DocumentDataset, "fit", fit_unless_doc)
+    run = mmreg(f"{PAIR.replace('[],', '[doc],[],')} evaluation.folds=0", status=1)
+    assert "Traceback" in run.err
+    assert "failed and is left out: a bug" in run.out
+    assert set(run.table("comparison")["job"]) == {1, 2}
+
+
+@pytest.mark.parametrize("line", ["task=explain,rename", "task=${nothing}", "tracking.uri=${nothing}"])
+def test_a_multirun_with_nothing_to_compare_still_fails(mmreg, line):
+    run = mmreg(f"-m {line}", status=1)
+    assert run.err.startswith("Error: ")
+    assert "Traceback" not in run.err
+
+
+def test_a_comparison_that_cannot_be_written_fails(mmreg):
+    Path("out/comparison.csv").mkdir(parents=True)
+    assert "comparison.csv" in mmreg(f"{PAIR} evaluation.folds=0", status=1).err
