@@ -5,8 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from mlflow import MlflowClient
+
+from mmreg.data.demo import generate_reviews
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = sorted(path.parent for path in ROOT.glob("examples/*/pyproject.toml"))
@@ -34,7 +37,7 @@ def python(tmp_path_factory):
 
 
 def test_their_own_tests_pass(python, tmp_path):
-    assert "3 passed" in python("-m", "pytest", "-p", "no:cacheprovider", *PACKAGES, cwd=tmp_path)
+    assert "9 passed" in python("-m", "pytest", "-p", "no:cacheprovider", *PACKAGES, cwd=tmp_path)
 
 
 def test_help_lists_them_with_their_settings(python, tmp_path):
@@ -64,3 +67,25 @@ def test_they_run_in_a_parallel_multirun_and_are_tracked(python, tmp_path):
     assert {data.params["model.column"] for data in by_cost.values()} == {"product"}
     assert by_cost[1].metrics["compact_mean"] < by_cost[0.01].metrics["compact_mean"]
     assert json.loads((tmp_path / "out/1/metrics.json").read_text())["doc_entropy"] == by_cost[1].metrics["doc_entropy"]
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "table"),
+    [("author_topic", [], "authors"), ("block_lda", ["data.links=cites"], "links_by_topic")],
+)
+def test_the_wider_models_run_with_folds_saving_and_a_report(python, tmp_path, model, settings, table):
+    reviews = generate_reviews(150)
+    alike = reviews.groupby("product")["id"].shift()
+    reviews.assign(authors=reviews["product"] + "; <b>all", cites=alike).to_csv(tmp_path / "in.csv", index=False)
+    common = ["-m", "mmreg", "data.path=in.csv", "tracking.enabled=false", *settings]
+    job = f"model={model} regularizer=word model.n_components=4 model.n_sweeps=30 evaluation.folds=2 hydra.run.dir=out"
+    python(*common, *job.split(), cwd=tmp_path)
+    python(*common, "task=predict", "load=out", "batch_size=40", "hydra.run.dir=new", cwd=tmp_path)
+
+    assert len(pd.read_csv(tmp_path / "out/folds.csv")) == 2
+    assert len(pd.read_csv(tmp_path / f"out/{table}.csv")) >= 4
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert f"<h2>{table.replace('_', ' ').capitalize()}</h2>" in page
+    assert "<b>all" not in page
+    fitted, new = (pd.read_csv(tmp_path / name)["topic"] for name in ("out/documents.csv", "new/predictions.csv"))
+    assert (fitted == new).mean() > 0.8
