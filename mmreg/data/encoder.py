@@ -79,7 +79,7 @@ def _folder(encoder: str | os.PathLike, download: bool) -> Path:
         return Path(folder)
     if not isinstance(encoder, str) or not re.fullmatch(r"\w([\w.-]*\w)?/\w([\w.-]*\w)?", name):
         raise InputError(f"The encoder {name!r} is no folder, nor a name like sentence-transformers/all-MiniLM-L6-v2.")
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
@@ -88,6 +88,8 @@ def _folder(encoder: str | os.PathLike, download: bool) -> Path:
         if all(isinstance(path, str) for path in paths):
             return Path(str(paths[0])).parent
         if download:
+            # Without a network this fails at once, where a download would retry for half a minute.
+            get_hf_file_metadata(hf_hub_url(name, _FILES[0]), timeout=constants.HF_HUB_ETAG_TIMEOUT)
             return [Path(hf_hub_download(name, file)) for file in _FILES][-1].parent
     except Exception as error:  # the hub's errors differ with its version and its HTTP client
         raise InputError(

@@ -127,6 +127,7 @@ def hub(model, tmp_path, monkeypatch):
         return shutil.copy(model / file, local / "snapshots/abc" / file)
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda url, timeout: None)
     return asked
 
 
@@ -216,6 +217,16 @@ def test_a_name_is_downloaded_once_and_only_when_allowed(model, hub):
     hub.clear()
     encode(["e"], "tiny/model")
     encode(["f"], "tiny/model", download=False)
+    assert not hub
+
+
+def test_no_network_fails_before_any_download(hub, monkeypatch):
+    def refuse(url, timeout):
+        raise ConnectionError("refused")
+
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", refuse)
+    with pytest.raises(InputError, match=r"Check the network.*refused"):
+        encode(TEXTS, "tiny/model")
     assert not hub
 
 
