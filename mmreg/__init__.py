@@ -7,7 +7,7 @@ from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.storage import load
 from mmreg.models import LDA, MMSB, SLDA, SparseMMSB, WordsAndTopics
 from mmreg.plugins import Regularizer, hookimpl
-from mmreg.regularizers import Aggregate, Balance, DocEntropy, NodeEntropy, Seeds, Sum, WordEntropy
+from mmreg.regularizers import Aggregate, Balance, DocEntropy, Labels, Neighbors, NodeEntropy, Seeds, Sum, WordEntropy
 
 __all__ = [
     "LDA",
@@ -18,7 +18,9 @@ __all__ = [
     "DocEntropy",
     "Documents",
     "InputError",
+    "Labels",
     "MmregWarning",
+    "Neighbors",
     "NodeEntropy",
     "PluginError",
     "Regularizer",

@@ -188,6 +188,6 @@ def _chosen_start(plan: Plan, sites: Mapping[str, np.ndarray]) -> np.ndarray:
     counts = plan.counts(sites)
     posterior, regularizers = plan.build(counts)
     clamps = [term.clamp for term in (*posterior.terms.values(), *regularizers.values()) if term.clamp]
-    start = regularizing.with_start(posterior, regularizing.by_label(plan.model.regularizers), plan.seed).start
+    start = regularizing.with_start(posterior, plan.model.fitted_regularizers(), plan.seed).start
     counts.assign(first_labels(counts, one_stretch(0, counts.n_sites), clamps, start, derive_key(plan.seed)))
     return counts.labels

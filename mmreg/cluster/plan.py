@@ -94,7 +94,7 @@ class Plan:
         groupings = {axis: Grouping(counts[axis].groups, counts.names[axis]) for axis in self.data.groupings}
         model, data = self.model, replace(self.data, groupings=groupings)
         posterior = model.posterior(data, counts, np.random.default_rng(self.seed))
-        regularizers = regularizing.by_label(model.regularizers)
+        regularizers = model.fitted_regularizers()
         return posterior, regularizing.build_terms(regularizers, counts, model.name, posterior.terms)
 
     def require_fit(self, posterior: Posterior, terms: Mapping[str, Term]) -> None:

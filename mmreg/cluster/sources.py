@@ -59,6 +59,8 @@ class OnWorkers:
     ) -> None:
         if (type(model).prepare, type(model).add_sites) != (TopicModel.prepare, TopicModel.add_sites):
             raise InputError(f"{model.name} prepares its documents in its own way, so pass them in memory.")
+        if readers := [label for label, each in model.fitted_regularizers().items() if each.reads_rows()]:
+            raise InputError(f"{readers[0]} compares all the documents with each other, so pass them in memory.")
         if inputs.get("vocabulary") is not None:
             raise InputError("A ParquetCorpus takes no vocabulary. To choose its words, set the tokenizer.")
         self._parts = corpus.parts()

@@ -118,6 +118,10 @@ class Chain:
         )
         return self._blame_for_nan() if np.isnan(total) else total
 
+    def pseudo_counts(self, mean_counts: np.ndarray) -> np.ndarray | None:
+        added = [term.pseudo_counts(mean_counts) for term in self.terms.values() if term.pseudo_counts]
+        return np.sum(added, axis=0) if added else None
+
     def entropy(self, axis: str) -> float:
         return self._entropy(axis)()
 

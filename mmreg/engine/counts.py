@@ -74,6 +74,7 @@ class Counts:
         kinds: Mapping[str, Kind] | None = None,
         inputs: Mapping[str, Any] | None = None,
         fitted: Estimate | None = None,
+        is_partitioned: bool = False,
     ) -> None:
         """If other processes hold some of the sites, `sizes` has the whole groups' sizes, and `n_sites` counts all."""
         self.n_components = n_components
@@ -84,6 +85,8 @@ class Counts:
         """What the plugins declared that they read, by name, with a row for each group of the first axis."""
         self.fitted = fitted
         """None in training. On new data, what training learnt: then every axis but the first is `frozen`."""
+        self.is_partitioned = is_partitioned or sizes is not None
+        """Whether threads or workers share the sites. Then a term mustn't read or write another group's state."""
         choices = [kind.n_options for kind in self.kinds.values() if kind.n_options is not None]
         self.n_counted = self.n_sites - sum(map(len, choices))
         """How many sites choose a component. They come first."""

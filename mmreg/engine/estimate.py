@@ -14,7 +14,7 @@ class Estimate:
     priors: dict[str, np.ndarray]
     """By axis, (K,); or groups × K where each group has a prior of its own."""
     parameters: dict[str, np.ndarray]
-    """By "term.parameter"."""
+    """By "term.parameter"; and as "pseudo_counts.<axis>", what the terms add to an axis's proportions."""
     trace: dict[str, np.ndarray]
     """"sweep", "log_joint", "moved" (the share of sites) and "<axis>_entropy", at every traced sweep."""
     regularizers: dict[str, dict[str, float]]
@@ -22,7 +22,7 @@ class Estimate:
 
     def proportions(self, axis: str) -> np.ndarray:
         """groups × K: each group's distribution over the components."""
-        smoothed = self.counts[axis] + self.priors[axis]
+        smoothed = self.counts[axis] + self.priors[axis] + self.parameters.get(f"pseudo_counts.{axis}", 0.0)
         smoothed[~smoothed.any(axis=1)] = 1.0
         return smoothed / smoothed.sum(axis=1, keepdims=True)
 

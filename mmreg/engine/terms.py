@@ -88,6 +88,8 @@ class Term:
     measure: Callable[[], float] | None = None
     """Regularizers: Python that gives the figure to report."""
     goal: Goal | None = None
+    pseudo_counts: Callable[[np.ndarray], np.ndarray] | None = None
+    """Python that, given the first axis's mean counts, gives more to add to them when proportions are reported."""
 
     @property
     def scope(self) -> tuple[str, ...]:

@@ -132,6 +132,8 @@ def encode(value: Any, place: str, arrays: dict[str, np.ndarray]) -> Any:
         case Mapping():
             pairs = [[encode(key, place, arrays), encode(v, f"{place}/{key}", arrays)] for key, v in value.items()]
             return {"dict": pairs}
+        case os.PathLike():
+            return os.fspath(value)
         case range():
             return {"range": [value.start, value.stop, value.step]}
         case tuple():

@@ -8,7 +8,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from mmreg.engine.chain import Chain
@@ -50,7 +49,7 @@ class Runner:
 
     def start(self, model: ModelDefinition, data: Data, seed: int, on_threads: Map) -> Chain:
         """Build the posterior, add the regularizers' terms, and compile a chain over them."""
-        counts, regularizers = data.counts(model.n_components), regularizing.by_label(model.regularizers)
+        counts, regularizers = data.counts(model.n_components), model.fitted_regularizers()
         posterior = model.posterior(data, counts, np.random.default_rng(seed))
         terms = regularizing.build_terms(regularizers, counts, model.name, posterior.terms)
         return Chain(
@@ -73,10 +72,7 @@ class Runner:
 
     def originals(self, data: Data) -> np.ndarray:
         """A number for each document, in order of appearance, that its repeats share."""
-        docs, words = data.groupings["doc"], data.groupings["word"]
-        tokens = slice(next(iter(data.kinds.values())).sites.stop if len(data.kinds) > 1 else None)
-        entries = np.ones(len(docs.groups[tokens]), np.int32), (docs.groups[tokens], words.groups[tokens])
-        return distinct_documents(sparse.csr_array(entries, shape=(len(docs.names), len(words.names))))
+        return distinct_documents(data.word_counts())
 
 
 class Chains:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import psutil
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from mmreg.data.inputs import digest_of, name_of
 from mmreg.engine.counts import MOST_COMPONENTS, MOST_SITES, Counts, Grouping, Kind
@@ -33,6 +34,8 @@ class Data:
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     inputs: Mapping[str, Any] = field(default_factory=dict)
     """What the model and its regularizers declared, checked, with a row for each group of the first axis."""
+    derived: Mapping[str, Any] = field(default_factory=dict)
+    """More inputs, which regularizers worked out from the rest."""
     fitted: Estimate | None = None
     """None in training. On new documents, what training learnt."""
 
@@ -72,7 +75,23 @@ class Data:
     def counts(self, n_components: int, sizes: Mapping[str, np.ndarray] | None = None) -> Counts:
         """Empty tables for one chain."""
         kinds = self.kinds if len(self.kinds) > 1 else None  # a plugin may have replaced the sites of a lone kind
-        return Counts(self.groupings, int(n_components), sizes, kinds=kinds, inputs=self.inputs, fitted=self.fitted)
+        inputs, on_grid = {**self.inputs, **self.derived}, self.grid is not None
+        return Counts(
+            self.groupings,
+            int(n_components),
+            sizes,
+            kinds=kinds,
+            inputs=inputs,
+            fitted=self.fitted,
+            is_partitioned=on_grid,
+        )
+
+    def word_counts(self) -> sparse.csr_array:
+        """Documents × words, counted from the tokens."""
+        docs, words = self.groupings["doc"], self.groupings["word"]
+        tokens = slice(next(iter(self.kinds.values())).sites.stop if len(self.kinds) > 1 else None)
+        entries = np.ones(len(docs.groups[tokens]), np.int32), (docs.groups[tokens], words.groups[tokens])
+        return sparse.csr_array(entries, shape=(len(docs.names), len(words.names)))
 
     def memory(self, n_components: int, n_chains: int) -> int:
         n_groups = sum(len(grouping.names) for grouping in self.groupings.values())

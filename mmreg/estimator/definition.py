@@ -1,12 +1,14 @@
 """What a model is: its settings, and the steps from a user's input to the terms that are sampled."""
 
+import copy
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from typing import Any, ClassVar
 
 import joblib
 import numpy as np
+from scipy import sparse
 
 from mmreg.data.inputs import Documents, Input, Links, TrainingRows
 from mmreg.engine.chain import SAMPLERS
@@ -15,8 +17,8 @@ from mmreg.engine.grid import MOST_PARTITIONS
 from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.data import Data, without_grid
-from mmreg.estimator.plugin import Plugin, Regularizer, checked_inputs, declared_inputs
-from mmreg.estimator.regularizing import by_label
+from mmreg.estimator.plugin import Plugin, Regularizer, Rows, checked_inputs, declared_inputs
+from mmreg.estimator.regularizing import by_label, derive_inputs
 from mmreg.settings import is_auto, require_choice, require_switch, require_whole
 
 _LONGEST_AUTO_BURN_IN = 500
@@ -101,6 +103,7 @@ class ModelDefinition(Plugin):
         """From the arguments of `fit` to sites, with every declared input checked against the rows."""
         declared, rows = self.all_inputs(), None
         given = {name: value for name, value in keywords.items() if name in declared and value is not None}
+        X = list(X) if isinstance(X, Iterator) else X
         if isinstance(X, Documents):
             for name in sorted(X.inputs.keys() - declared.keys()):
                 warnings.warn(f"Neither {self.name} nor its regularizers read {name}.", MmregWarning, stacklevel=2)
@@ -111,7 +114,35 @@ class ModelDefinition(Plugin):
             self.training_rows_ = tuple(rows)
         noun, plugins = "node" if getattr(self, "reads", "") == "graph" else "document", [self, *self.regularizers]
         inputs = checked_inputs(plugins, self._by_position(given), data.n_rows, noun, rows, new=False)
-        return self.add_sites(replace(data, inputs=inputs))
+        return self._read_by_regularizers(X, self.add_sites(replace(data, inputs=inputs)))
+
+    def _read_by_regularizers(self, X: Any, data: Data) -> Data:
+        readers = {label: copy.copy(each) for label, each in by_label(self.regularizers).items() if each.reads_rows()}
+        if not readers:
+            return data
+        rows = Rows(*self.content_of(X, data), data.inputs, int(self.n_components), self.seed_)
+        derived = derive_inputs(readers, rows, new=False)
+        self.regularizer_state_ = {
+            label: {name: value for name, value in vars(each).items() if _is_learnt(name)}
+            for label, each in readers.items()
+        }
+        return replace(data, derived=derived)
+
+    def content_of(
+        self, X: Any, data: Data
+    ) -> tuple[sparse.csr_array | None, list[str] | None, sparse.csr_array | None]:
+        """The `counts`, `texts` and `edges` of the `Rows` that regularizers read."""
+        raise InputError(f"{self.name} has neither documents nor a graph for its regularizers to read.")
+
+    def fitted_regularizers(self) -> dict[str, Regularizer]:
+        """The regularizers by label, each with what it learnt in `read_training`."""
+        fitted = by_label(self.regularizers)
+        for label, state in getattr(self, "regularizer_state_", {}).items():
+            if label in fitted:
+                fitted[label] = copy.copy(fitted[label])
+                for name in filter(_is_learnt, state):
+                    setattr(fitted[label], name, state[name])
+        return fitted
 
     def _by_position(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return inputs
@@ -136,3 +167,7 @@ class ModelDefinition(Plugin):
         """The axes along which to make block moves."""
         regularized = {term.local_to for term in regularizers.values()} if self.block_moves else set()
         return [axis for axis in counts.axes if axis != "all" and (self.block_moves is True or axis in regularized)]
+
+
+def _is_learnt(attribute: str) -> bool:
+    return attribute.endswith("_") and not attribute.startswith("_")

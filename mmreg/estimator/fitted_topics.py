@@ -84,7 +84,7 @@ class FittedTopics(Model):
     def topic_names_(self) -> list[str]:
         """The name you gave a topic, or else a regularizer's name for it, or else its most distinctive words."""
         defaults = topics.default_names(self.components_, self.topic_sizes_, self.vocabulary_)
-        for regularizer in reversed(self.regularizers):
+        for regularizer in reversed(self.fitted_regularizers().values()):
             named = regularizer.component_names()[: len(defaults)]
             defaults[: len(named)] = named
         names: list[str] = []

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from mmreg.data.graph import Graph, as_graph
@@ -93,6 +94,13 @@ class GraphModel(Model):
             kinds={"ends": Kind(range(pairs.size), tuple(axes))},
         )
 
+    def content_of(self, X: Any, data: Data) -> tuple[None, None, sparse.csr_array]:
+        return None, None, self._graph_of(data).adjacency()
+
+    def _graph_of(self, data: Data) -> Graph:
+        sources, targets, weights = (data.observed[part] for part in ("sources", "targets", "weights"))
+        return Graph(self.nodes_, sources, targets, weights, self.directed_)
+
     def _by_position(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return {name: in_order_of(self.nodes_, value) for name, value in inputs.items()}
 
@@ -112,11 +120,8 @@ class GraphModel(Model):
         """Each site's first label, for `Posterior.start`."""
         if self.start == "random":
             return None
-        ends = data.groupings["node"].groups
-        edges = (data.observed[part] for part in ("sources", "targets", "weights"))
-        graph = Graph(self.nodes_, *edges, self.directed_)  # type: ignore[arg-type, call-arg]
-        roles = spectral_roles(graph, self.n_components, self.assortative, random)
-        return roles.astype(np.uint16)[ends]
+        roles = spectral_roles(self._graph_of(data), self.n_components, self.assortative, random)
+        return roles.astype(np.uint16)[data.groupings["node"].groups]
 
     def score_pairs(self, pairs: Any) -> np.ndarray:
         """A link score for each (source, target) pair of node ids, averaged over the chains."""

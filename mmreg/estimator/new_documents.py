@@ -43,7 +43,10 @@ def mean_proportions(chain: Chain, n_sweeps: int) -> np.ndarray:
         chain.step()
         if chain.sweep > chain.schedule.burn_in:
             total += docs.counts
-    return (total / (n_sweeps - chain.schedule.burn_in) + prior) / (docs.sizes + prior.sum(axis=-1))[:, None]
+    mean = total / (n_sweeps - chain.schedule.burn_in)
+    if (added := chain.pseudo_counts(mean)) is not None:
+        prior = prior + added
+    return (mean + prior) / (docs.sizes + prior.sum(axis=-1))[:, None]
 
 
 def require_local(regularizers: Mapping[str, Term]) -> None:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from mmreg.data.inputs import Input, TrainingRows
 from mmreg.engine.counts import Counts
@@ -13,6 +15,20 @@ from mmreg.errors import InputError, PluginError
 from mmreg.settings import Settings
 
 _KEYWORDS_OF_FIT = {"X", "y", "callback", "resume", "cluster", "vocabulary", "groupings", "held_out", "sample_weight"}
+
+
+class Rows(NamedTuple):
+    """The documents or nodes, for a regularizer that needs to look at them before sampling."""
+
+    counts: sparse.csr_array | None
+    """Documents × words; None for a graph."""
+    texts: list[str] | None
+    """None if the data has none. New documents have them only for a regularizer that `reads_texts`."""
+    edges: sparse.csr_array | None
+    """A graph's adjacency matrix, without the pairs that are held out; None for documents."""
+    inputs: Mapping[str, Any]
+    n_components: int
+    seed: int
 
 
 class Plugin(Settings):
@@ -26,11 +42,35 @@ class Plugin(Settings):
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
 
+    def needs(self) -> Sequence[Input]:
+        """This instance's `inputs`, for a plugin in which they depend on a setting."""
+        return self.inputs or ()
+
 
 class Regularizer(Plugin):
     """A preference about the counts. Subclasses declare their settings, set `over` to an axis, and define `term`."""
 
     over = "all"
+    replaces_start = False
+    """True if `first_labels` pays no heed to the labels that it is given. It then comes before other regularizers."""
+
+    def read_training(self, rows: Rows) -> Mapping[str, Any]:
+        """Called once in a fit. It gives more entries for `counts.inputs`, and may set attributes that end in "_".
+
+        Those are saved with the model. They are set on a copy, on which the other methods are then called.
+        """
+        return {}
+
+    def read_new(self, rows: Rows) -> Mapping[str, Any]:
+        """The same for each batch of new documents. A row of the result must depend on no other row."""
+        return {}
+
+    def reads_rows(self) -> bool:
+        return type(self).read_training is not Regularizer.read_training
+
+    def reads_texts(self) -> bool:
+        """Whether `read_new` needs `rows.texts`."""
+        return False
 
     def term(self, counts: Counts) -> Term:
         """This regularizer's factor in the target distribution. The counts aren't filled yet; the group sizes are."""
@@ -47,6 +87,10 @@ class Regularizer(Plugin):
     def component_names(self) -> list[str]:
         """Names that this regularizer gives to the first components."""
         return []
+
+    def coding(self, doc_topics: np.ndarray) -> tuple[pd.DataFrame, np.ndarray] | None:
+        """If it ties topics to classes: topics × classes probabilities, and each document's given class or -1."""
+        return None
 
     def for_new_documents(self) -> Self | None:
         """The regularizer as it acts in `transform` and `predict`, or None if it acts in training alone."""
@@ -81,9 +125,9 @@ def checked_inputs(
 
 
 def _inputs_of(plugin: Plugin | type[Plugin]) -> Sequence[Input]:
-    inputs = plugin.inputs or ()
+    inputs = cast(Plugin, plugin).needs() if not isinstance(plugin, type) else plugin.inputs or ()
     if not isinstance(inputs, tuple | list) or not all(isinstance(each, Input) for each in inputs):
         raise PluginError(f'{plugin.name}.inputs must be a tuple such as (Vectors("embeddings"),), not {inputs!r:.60}.')
-    if unfit := [each.name for each in inputs if each.name in _KEYWORDS_OF_FIT or not each.name.isidentifier()]:
+    if unfit := [each.name for each in inputs if each.name in _KEYWORDS_OF_FIT or not isinstance(each.name, str)]:
         raise PluginError(f"{plugin.name} can't call an input {unfit[0]!r}, which must be a free keyword of fit.")
     return inputs

@@ -63,10 +63,14 @@ class Recorder:
         """The averages. They are divided in place, so this can be called only once."""
         n_averaged = self.chain.sweep - self.chain.schedule.burn_in
         axes = {name: self.chain.counts[name] for name in self._axes}
+        counts = {axis: np.divide(total, n_averaged, out=total) for axis, total in self._count_sums.items()}
+        parameters = {name: total / n_averaged for name, total in self._parameter_sums.items()}
+        if (added := self.chain.pseudo_counts(counts[self._axes[0]])) is not None:
+            parameters[f"pseudo_counts.{self._axes[0]}"] = added.astype(np.float32)
         return Estimate(
-            counts={axis: np.divide(total, n_averaged, out=total) for axis, total in self._count_sums.items()},
+            counts=counts,
             priors={name: (a.group_priors if a.group_priors.size else a.prior).copy() for name, a in axes.items()},
-            parameters={name: total / n_averaged for name, total in self._parameter_sums.items()},
+            parameters=parameters,
             trace={column: np.array([row[column] for row in self.trace]) for column in self.trace[0]},
             regularizers=regularizers,
         )

@@ -1,18 +1,20 @@
 """Builds the regularizers' terms for a model, and afterwards says what each one did."""
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts
 from mmreg.engine.terms import Goal, Posterior, Term
 from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
-from mmreg.estimator.plugin import Regularizer
+from mmreg.estimator.plugin import Regularizer, Rows
 
 _NEGLIGIBLE_LOG_WEIGHT = 1e-3
 _FROZEN = 0.01  # of the moves made before the regularizers came on
@@ -45,12 +47,8 @@ def build_terms(
             )
         if label in taken:
             raise PluginError(f"The regularizer {label} has the name of one of {model_name}'s own terms.")
-        try:
+        with _blaming(label):
             terms[label] = regularizer.term(counts)
-        except InputError as error:
-            raise type(error)(f"Regularizer {label}: {error}") from None
-        except Exception as error:
-            raise PluginError(f"The regularizer {label} failed: {describe_failure(error)}.") from error
         if not isinstance(terms[label], Term):
             raise PluginError(f"The regularizer {label} must return a Term from term(), not {terms[label]!r:.60}.")
         if not terms[label].over and terms[label].local_to is None:
@@ -58,15 +56,44 @@ def build_terms(
     return terms
 
 
+def derive_inputs(regularizers: Mapping[str, Regularizer], rows: Rows, *, new: bool) -> dict[str, Any]:
+    """What the regularizers work out from the rows. Each sees what those before it gave."""
+    derived: dict[str, Any] = {}
+    for label, regularizer in _starters_first({label: r for label, r in regularizers.items() if r.reads_rows()}):
+        read = regularizer.read_new if new else regularizer.read_training
+        # Libraries round differently on different numbers of threads, and the chain would follow.
+        with _blaming(label), threadpool_limits(1):
+            found = read(rows._replace(inputs={**rows.inputs, **derived}))
+            if derived.keys() & found.keys():
+                raise InputError("a model can have only one of its kind.")
+        derived |= found
+    return derived
+
+
+def _starters_first(regularizers: Mapping[str, Regularizer]) -> list[tuple[str, Regularizer]]:
+    return sorted(regularizers.items(), key=lambda item: not item[1].replaces_start)
+
+
+@contextmanager
+def _blaming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"Regularizer {label}: {error}") from None
+    except Exception as error:
+        raise PluginError(f"The regularizer {label} failed: {describe_failure(error)}.") from error
+
+
 def with_start(posterior: Posterior, regularizers: Mapping[str, Regularizer], seed: int) -> Posterior:
     """The posterior with the first labels that its regularizers ask for."""
     counts = posterior.counts.first_kind()
-    for regularizer in regularizers.values():
+    for _, regularizer in _starters_first(regularizers):
         if type(regularizer).first_labels is not Regularizer.first_labels:
             start = posterior.start
             if start is None:
                 start = np.random.default_rng(seed).integers(counts.n_components, size=counts.n_sites, dtype=np.uint16)
-            chosen = regularizer.first_labels(counts, start[: counts.n_sites])
+            with threadpool_limits(1):
+                chosen = regularizer.first_labels(counts, start[: counts.n_sites])
             posterior = replace(posterior, start=np.concatenate([chosen, start[counts.n_sites :]]))
     return posterior
 

@@ -111,9 +111,14 @@ def how_to_pass(code: Mapping[str, str], path: str | None = None) -> str:
 
 
 def _is_code(made_by: type, setting: str, value: Any) -> bool:
-    """Whatever a setting that is annotated as Callable holds is code, since a string there is an import path."""
+    """Whatever a setting that is annotated as Callable holds is code, since a string there is an import path.
+
+    So is anything but a name or a path in one that is annotated as `str | object`.
+    """
     annotations = (inspect.get_annotations(parent).get(setting) for parent in made_by.__mro__)
-    return callable(value) or (value is not None and any("Callable" in str(a) for a in annotations))
+    hints = " ".join(map(str, annotations))
+    is_own_object = "| object" in hints and not isinstance(value, str | os.PathLike | None)
+    return callable(value) or is_own_object or (value is not None and "Callable" in hints)
 
 
 def _describe(function: Any) -> str:
@@ -130,7 +135,7 @@ def save(model: ModelDefinition, path: str | os.PathLike[str]) -> None:
     check_is_fitted(model)
     arrays: Arrays = {}
     settings = model.get_params(deep=False)
-    regularizers = by_label(settings.pop("regularizers"))
+    del settings["regularizers"]
     tokenizers = {"tokenizer": settings.pop("tokenizer")} if isinstance(settings.get("tokenizer"), Tokenizer) else {}
     fitted = {name: value for name, value in vars(model).items() if _is_fitted_name(type(model), name)}
     tokenizers["tokenizer_"] = fitted.pop("tokenizer_") if fitted.get("tokenizer_") is not None else None
@@ -138,7 +143,7 @@ def save(model: ModelDefinition, path: str | os.PathLike[str]) -> None:
         header = {
             "written_by": f"mmreg {version('mmreg')}",
             "model": Description.of("model", model.name, model, settings).to_json(arrays),
-            "regularizers": [_write_regularizer(label, r, arrays) for label, r in regularizers.items()],
+            "regularizers": [_write_regularizer(label, r, arrays) for label, r in model.fitted_regularizers().items()],
             "tokenizers": {name: _write_tokenizer(t, arrays) for name, t in tokenizers.items() if t is not None},
             "chains": encode([vars(chain) for chain in fitted.pop("chains_")], "chains", arrays),
             "attributes": _write_attributes(fitted, arrays),

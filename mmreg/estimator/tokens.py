@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mmreg.data.vocabulary import as_document
 from mmreg.engine.counts import MOST_SITES, Grouping
 from mmreg.errors import InputError
 
@@ -26,6 +27,13 @@ def is_text(X: Any) -> bool:
     if isinstance(X, str | bytes | Mapping | Set):
         return not sparse.issparse(X)  # the DOK format is a dict
     return _is_column(X) and len(X) > 0 and isinstance(next(_first_items(X), ""), str | bytes)
+
+
+def as_texts(X: Any) -> list[str] | None:
+    """Each document as one string, or None if X holds counts."""
+    if not is_text(X := materialize(X)):
+        return None
+    return [each if isinstance(each, str) else " ".join(as_document(each)) for each in X]
 
 
 def has_no_entries(X: Any) -> bool:

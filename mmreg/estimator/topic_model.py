@@ -17,11 +17,11 @@ from mmreg.engine.estimate import Estimate
 from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, PluginError
 from mmreg.estimator import new_documents, tokens
+from mmreg.estimator.coded_topics import CodedTopics
 from mmreg.estimator.data import Data, groupings_from_columns, memory_needed, require_memory
 from mmreg.estimator.dirichlet import emission_term, mixture_term
-from mmreg.estimator.fitted_topics import FittedTopics
-from mmreg.estimator.plugin import Regularizer, checked_inputs
-from mmreg.estimator.regularizing import build_terms, by_label
+from mmreg.estimator.plugin import Regularizer, Rows, checked_inputs
+from mmreg.estimator.regularizing import build_terms, derive_inputs
 from mmreg.estimator.token_draw import token_draw, token_guides
 from mmreg.evaluation import perplexity as completion
 from mmreg.settings import is_auto, require_whole
@@ -32,16 +32,19 @@ class NewDocuments(NamedTuple):
 
     counts: sparse.csr_array
     inputs: Mapping[str, Any]
+    texts: list[str] | None = None
+    """Kept only if a regularizer reads them."""
 
     def as_X(self) -> "NewDocuments | sparse.csr_array":
         """Plain counts if there is nothing else, since a plugin's own `infer` or `predict` may expect those."""
-        return self if self.inputs else self.counts
+        return self if self.inputs or self.texts is not None else self.counts
 
     def take(self, rows: np.ndarray) -> "NewDocuments":
-        return NewDocuments(self.counts[rows], {name: take(value, rows) for name, value in self.inputs.items()})
+        inputs = {name: take(value, rows) for name, value in self.inputs.items()}
+        return NewDocuments(self.counts[rows], inputs, self.texts and take(self.texts, rows))
 
 
-class TopicModel(TransformerMixin, FittedTopics):
+class TopicModel(TransformerMixin, CodedTopics):
     """A model whose first sites are the "tokens", with a `doc` and a `word` axis. A subclass defines `posterior`.
 
     One that declares `inputs`, even as (), promises to read nothing else about the documents. Its `add_sites` and
@@ -78,6 +81,9 @@ class TopicModel(TransformerMixin, FittedTopics):
         axes |= {} if groupings is None else groupings_from_columns(groupings, "doc", axes)
         kinds = {"tokens": Kind(range(len(axes["doc"].groups)), tuple(axes))}
         return Data(axes, self.read_target(y, counts.shape[0]), kinds=kinds)
+
+    def content_of(self, X: Any, data: Data) -> tuple[sparse.csr_array, list[str] | None, None]:
+        return data.word_counts(), tokens.as_texts(X), None
 
     def read_target(self, y: Any, n_documents: int) -> dict[str, np.ndarray]:
         """What the model's terms need of y, for `data.observed`."""
@@ -132,6 +138,7 @@ class TopicModel(TransformerMixin, FittedTopics):
         """New documents' counts, with their other inputs checked."""
         if isinstance(X, NewDocuments):
             return X
+        X = tokens.materialize(X)
         return self.with_inputs(self.count_words(X), X, **inputs)
 
     def with_inputs(self, counts: sparse.csr_array, X: Any, /, **keywords: Any) -> NewDocuments:
@@ -140,8 +147,10 @@ class TopicModel(TransformerMixin, FittedTopics):
         self.refuse_unread({name: value for name, value in keywords.items() if name not in declared})
         readers, rows = [self, *self._acting_on_new().values()], getattr(self, "training_rows_", (np.zeros(0), 0))
         given = (X.inputs if isinstance(X, Documents) else {}) | keywords
+        inputs = checked_inputs(readers, given, counts.shape[0], "document", TrainingRows(*rows), new=True)
+        wants_texts = any(each.reads_texts() for each in self._acting_on_new().values())
         return NewDocuments(
-            counts, checked_inputs(readers, given, counts.shape[0], "document", TrainingRows(*rows), new=True)
+            counts, inputs, tokens.as_texts(X.X if isinstance(X, Documents) else X) if wants_texts else None
         )
 
     def transform(self, X: Any, **inputs: Any) -> np.ndarray:
@@ -193,7 +202,9 @@ class TopicModel(TransformerMixin, FittedTopics):
         """What `infer` samples: the model's frozen posterior, and the terms of the regularizers that act here."""
         axes, n_topics = tokens.token_groupings(documents.counts, self.vocabulary_), chain.counts["word"].shape[1]
         kinds = {"tokens": Kind(range(len(axes["doc"].groups)), tuple(axes))}
-        data = Data(axes, kinds=kinds, inputs=documents.inputs, fitted=chain)
+        rows = Rows(documents.counts, documents.texts, None, documents.inputs, n_topics, self.seed_)
+        derived = derive_inputs(self._acting_on_new(), rows, new=True)
+        data = Data(axes, kinds=kinds, inputs=documents.inputs, derived=derived, fitted=chain)
         if self.inputs is None:
             posterior = _learnt_lda(counts := data.counts(n_topics), self.name)
         else:
@@ -204,7 +215,7 @@ class TopicModel(TransformerMixin, FittedTopics):
         return new_documents.frozen(posterior, chain.parameters, documents.counts, self.name), terms
 
     def _acting_on_new(self) -> dict[str, Regularizer]:
-        carried = {label: each.for_new_documents() for label, each in by_label(self.regularizers).items()}
+        carried = {label: each.for_new_documents() for label, each in self.fitted_regularizers().items()}
         return {label: each for label, each in carried.items() if each is not None}
 
     def perplexity(self, X: Any, **inputs: Any) -> float:

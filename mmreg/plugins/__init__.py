@@ -1,5 +1,6 @@
 """The toolkit for writing a model or a regularizer. The built-in ones import nothing else of mmreg."""
 
+from mmreg.data.encoder import encode
 from mmreg.data.graph import Graph
 from mmreg.data.inputs import Column, Links, Lists, Table, Vectors, name_of
 from mmreg.engine.counts import Axis, Counts, Grouping, prior_of, table
@@ -18,22 +19,22 @@ from mmreg.estimator.dirichlet import emission_term, mixture_term, require_prior
 from mmreg.estimator.explanation import LinearInTopics
 from mmreg.estimator.graph_model import GraphModel
 from mmreg.estimator.model import Model, Trials
-from mmreg.estimator.plugin import Regularizer
+from mmreg.estimator.plugin import Regularizer, Rows
 from mmreg.estimator.registry import hookimpl
 from mmreg.estimator.supervised import Supervised, standardize
 from mmreg.estimator.token_draw import token_draw, token_guides
 from mmreg.estimator.topic_model import NewDocuments, TopicModel
 from mmreg.evaluation.splits import distinct_documents, document_folds
 from mmreg.plugins.check import check_plugin
-from mmreg.settings import is_auto, require_choice, require_positive, require_switch
+from mmreg.settings import is_auto, require_choice, require_positive, require_switch, require_whole
 
 __all__ = [
     "Axis", "Clamp", "Column", "Counts", "Data", "Draw", "Estimate", "Goal", "Graph", "GraphModel", "Grouping", "Guide",
     "InputError", "LinearInTopics", "Links", "Lists", "MmregWarning", "Model", "Move", "NewDocuments", "PluginError",
-    "Posterior", "Regularizer", "Supervised", "Table", "Term", "TopicModel", "Trials", "Vectors", "across_axes",
+    "Posterior", "Regularizer", "Rows", "Supervised", "Table", "Term", "TopicModel", "Trials", "Vectors", "across_axes",
     "allocating", "check_plugin", "compile_kernel", "describe_failure", "distinct_documents", "document_folds",
-    "draw_dense", "draw_sparse", "draw_weighted", "emission_term", "hookimpl", "is_auto", "lane_buffer", "mixture_term",
-    "name_of", "prefetch_list", "prefetch_row", "prior_of", "rarely", "require_choice", "require_positive",
-    "require_prior", "require_switch", "set_lane", "single", "sparse_rows", "standardize", "table", "token_draw",
-    "token_guides", "uniform", "within_axis",
+    "draw_dense", "draw_sparse", "draw_weighted", "emission_term", "encode", "hookimpl", "is_auto", "lane_buffer",
+    "mixture_term", "name_of", "prefetch_list", "prefetch_row", "prior_of", "rarely", "require_choice",
+    "require_positive", "require_prior", "require_switch", "require_whole", "set_lane", "single", "sparse_rows",
+    "standardize", "table", "token_draw", "token_guides", "uniform", "within_axis",
 ]  # fmt: skip

@@ -53,7 +53,15 @@ def check_plugin(plugin: Plugin, X: Any = None, y: Any = None, *, model: Model |
             inputs.setdefault("groupings", {regularizer.over: _COLUMN})
 
     posterior = _tiny_posterior(host, X, y, inputs)
-    added = {regularizer.label(): _regularizer_term(regularizer, posterior.counts, host.name)} if regularizer else {}
+    added = (
+        {
+            regularizer.label(): _regularizer_term(
+                host.fitted_regularizers()[regularizer.label()], posterior.counts, host.name
+            )
+        }
+        if regularizer
+        else {}
+    )
     _check_posterior(host, posterior, added, "")
     if (
         plugin.inputs is not None
@@ -119,7 +127,8 @@ def _tiny_posterior(model: Model, X: Any, y: Any, inputs: dict[str, Any]) -> Pos
 
 def _regularizer_term(regularizer: Regularizer, counts: Counts, model_name: str) -> Term:
     [(name, term)] = build_terms({regularizer.label(): regularizer}, counts, model_name, ()).items()
-    if regularizer.for_new_documents() is not None and term.local_to != "doc":
+    # One that declares inputs may have another term for new documents, which is checked apart.
+    if regularizer.inputs is None and regularizer.for_new_documents() is not None and term.local_to != "doc":
         raise PluginError(
             f'The regularizer {name} acts on new documents, so its term must be local_to="doc". '
             "Otherwise return None from for_new_documents."

@@ -1,0 +1,181 @@
+"""Which documents are alike: a graph of each one's nearest neighbors, and positions in which to cluster them.
+
+Every search gives a row the same answer in any batch, and takes time linear in the number of documents.
+"""
+
+import warnings
+import zlib
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+Vectors: TypeAlias = np.ndarray | sparse.csr_array
+"""Dense rows from `as_whole_numbers`, or sparse ones from `tf_idf`."""
+
+_LENGTH = 2048  # of a dense vector. Its square is below 2²⁴, so float32 multiplies and adds without rounding
+_MOST_EXACT = 30_000
+_CELLS_SEARCHED, _SIMILARITIES_AT_ONCE = 12, 2**23
+_DOCUMENTS_PER_WORD = 1000
+_WIDTH, _SMOOTHINGS, _MOST_CLUSTERED = 64, 3, 20_000
+
+
+def as_whole_numbers(vectors: np.ndarray) -> np.ndarray:
+    """Directions, rounded so that their products are exact, and so can't depend on the batch or the threads."""
+    largest = np.abs(vectors).max(axis=1, keepdims=True, initial=np.finfo(np.float32).tiny)
+    scaled = (vectors / largest).astype(np.float32, copy=False)  # so that no square overflows
+    scaled *= _LENGTH / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1)
+    return scaled.round().astype(np.int16)
+
+
+def inverse_frequencies(counts: sparse.csr_array) -> np.ndarray:
+    return 1 + np.log((1 + counts.shape[0]) / (1 + (counts > 0).sum(axis=0)))
+
+
+def tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
+    vectors = counts.astype(np.float32)
+    vectors.data = ((1 + np.log(vectors.data)) * idf[vectors.indices]).astype(np.float32)
+    return normalize(vectors) if vectors.shape[0] else vectors
+
+
+def build_index(vectors: Vectors, seed: int) -> tuple[dict[str, Any], np.ndarray]:
+    """What `nearest` searches, as plain data; and each row's first copy, or -1 for a row of zeros.
+
+    The index has repeated rows only once, so that they can't fill anyone's list of neighbors.
+    """
+    if isinstance(vectors, np.ndarray):
+        keys = [row.tobytes() if row.any() else None for row in vectors]
+    else:
+        ends = map(slice, vectors.indptr[:-1], vectors.indptr[1:])
+        keys = [vectors.indices[row].tobytes() + vectors.data[row].tobytes() or None for row in ends]
+    numbers = pd.factorize(np.array(keys, object))[0]
+    rows = np.flatnonzero(~pd.Index(numbers).duplicated() & (numbers >= 0))
+    index = {"rows": rows, "n_rows": len(keys)}
+    if not isinstance(vectors, np.ndarray):
+        index["by_word"] = _weightiest(vectors[rows].T.tocsr())
+    else:
+        index["vectors"] = vectors[rows]
+        if len(rows) > _MOST_EXACT:
+            index["centres"] = _cell_centres(vectors[rows], seed)
+    return index, np.append(rows, -1)[numbers]
+
+
+def nearest(index: dict[str, Any], queries: Vectors, n_neighbors: int) -> sparse.csr_array:
+    """queries × indexed rows, with the cosines of each query's nearest. Those that aren't above 0 are left out."""
+    n_neighbors = min(n_neighbors, len(index["rows"]))
+    if n_neighbors == 0 or queries.shape[0] == 0:
+        return sparse.csr_array((queries.shape[0], index["n_rows"]))
+    if "by_word" in index:
+        from sparse_dot_topn import sp_matmul_topn
+
+        found = sp_matmul_topn(*map(_with_small_indices, (queries, index["by_word"])), n_neighbors).tocoo()
+        rows, columns, cosines = found.row, found.col, found.data
+    else:
+        search = _search_cells if "centres" in index else _search_all
+        products, columns = (np.ravel(part) for part in search(index, np.asarray(queries), n_neighbors))
+        rows, cosines = np.repeat(np.arange(queries.shape[0]), n_neighbors), products / _LENGTH**2
+    kept, shape = cosines > 0, (queries.shape[0], index["n_rows"])
+    return sparse.csr_array((cosines[kept], (rows[kept], index["rows"][columns[kept]])), shape, float)
+
+
+def neighbor_graph(index: dict[str, Any], vectors: Vectors, firsts: np.ndarray, n_neighbors: int) -> sparse.csr_array:
+    """Symmetric, with 1 where either of two rows is among the other's nearest. Copies of a row share its weight."""
+    found = nearest(index, vectors[index["rows"]], n_neighbors + 1)  # one of them is the row itself
+    rows, places = np.flatnonzero(firsts >= 0), np.searchsorted(index["rows"], firsts[firsts >= 0])
+    spread = sparse.csr_array((1 / np.bincount(places)[places], (rows, places)), (len(firsts), len(index["rows"])))
+    return symmetric(spread @ found.sign())
+
+
+def symmetric(links: sparse.csr_array) -> sparse.csr_array:
+    """The larger of each pair's two weights, and no link from a row to itself."""
+    upper = sparse.triu(links.maximum(links.T), k=1, format="csr")
+    return sparse.csr_array(upper + upper.T, dtype=float)
+
+
+def principal_directions(vectors: Vectors, seed: int) -> np.ndarray:
+    """Each row's leading principal components, at length 1. Rows of zeros stay so."""
+    from sklearn.decomposition import PCA
+
+    used = np.flatnonzero(abs(vectors).sum(axis=1))
+    width = min(_WIDTH, len(used) - 1, vectors.shape[1] - sparse.issparse(vectors))
+    positions = np.zeros((vectors.shape[0], max(width, 1)), np.float32)
+    if width > 0:
+        sample = np.random.default_rng(seed).permutation(used)[: 2 * _MOST_CLUSTERED]
+        with np.errstate(invalid="ignore"):  # rows that are all the same have no variance to explain
+            fitted = PCA(width, random_state=seed % 2**32).fit(vectors[sample].astype(np.float32))
+        for rows in np.array_split(used, -(-len(used) // _MOST_CLUSTERED)):
+            positions[rows] = normalize(fitted.transform(vectors[rows].astype(np.float32)))
+    return positions
+
+
+def smoothed(positions: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
+    """Each position averaged with its neighbors' a few times, which draws a cluster together."""
+    average = normalize(graph + sparse.eye_array(len(positions)), norm="l1").astype(np.float32)
+    for _ in range(_SMOOTHINGS):
+        positions = average @ positions
+    return normalize(positions)
+
+
+def clusters(positions: np.ndarray, n_clusters: int, random: np.random.Generator, centres: Any = None) -> np.ndarray:
+    """Each row's cluster by k-means: the best of several tries, or one from the given centres."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    if len(positions) <= n_clusters:
+        return np.arange(len(positions))
+    sample = positions[random.permutation(len(positions))[: max(_MOST_CLUSTERED, 2 * n_clusters)]]
+    start = {"n_init": int(np.clip(300 // n_clusters, 2, 10))} if centres is None else {"init": centres, "n_init": 1}
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # some topics may start empty
+        return KMeans(n_clusters, random_state=random.integers(2**31), **start).fit(sample).predict(positions)
+
+
+def generator_of(labels: np.ndarray) -> np.random.Generator:
+    """Random numbers that differ from chain to chain, as the labels that each would have started with do."""
+    return np.random.default_rng(zlib.crc32(labels.tobytes()))
+
+
+def _weightiest(by_word: sparse.csr_array) -> sparse.csr_array:
+    """Keeps for each word the documents in which it weighs most, so that a common word doesn't match everything."""
+    for word in np.flatnonzero(np.diff(by_word.indptr) > _DOCUMENTS_PER_WORD):
+        weights = by_word.data[by_word.indptr[word] : by_word.indptr[word + 1]]
+        weights[np.argsort(-weights, kind="stable")[_DOCUMENTS_PER_WORD:]] = 0
+    by_word.eliminate_zeros()
+    return by_word
+
+
+def _with_small_indices(matrix: sparse.csr_array) -> sparse.csr_matrix:
+    return sparse.csr_matrix((matrix.data.astype(np.float32), *sparse.safely_cast_index_arrays(matrix)), matrix.shape)
+
+
+def _search_all(index: dict[str, Any], queries: np.ndarray, n_neighbors: int) -> tuple[np.ndarray, np.ndarray]:
+    known, products, columns = index["vectors"].astype(np.float32).T, [], []
+    for part in np.array_split(queries, -(-len(queries) * known.shape[1] // _SIMILARITIES_AT_ONCE)):
+        block = part.astype(np.float32) @ known
+        columns.append(np.argpartition(block, -n_neighbors, axis=1)[:, -n_neighbors:].copy())
+        products.append(np.take_along_axis(block, columns[-1], axis=1))
+    return np.concatenate(products), np.concatenate(columns)
+
+
+def _cell_centres(vectors: np.ndarray, seed: int) -> np.ndarray:
+    import faiss
+
+    n_cells = 2 * int(np.sqrt(len(vectors)))
+    sample = vectors[np.random.default_rng(seed).permutation(len(vectors))[: 40 * n_cells]].astype(np.float32)
+    means = faiss.Kmeans(vectors.shape[1], n_cells, niter=8, spherical=True, seed=seed % 2**31)
+    means.train(normalize(sample))
+    return as_whole_numbers(np.asarray(means.centroids))
+
+
+def _search_cells(index: dict[str, Any], queries: np.ndarray, n_neighbors: int) -> tuple[np.ndarray, np.ndarray]:
+    """Approximate: each vector belongs to its nearest centre, and a query looks only among its few nearest."""
+    import faiss
+
+    n_cells, width = index["centres"].shape
+    centres = faiss.IndexFlatIP(width)
+    centres.add(index["centres"].astype(np.float32))
+    cells = faiss.IndexIVFFlat(centres, width, n_cells, faiss.METRIC_INNER_PRODUCT)
+    cells.nprobe = _CELLS_SEARCHED
+    cells.add(index["vectors"].astype(np.float32))
+    return cells.search(queries.astype(np.float32), n_neighbors)
