@@ -93,7 +93,7 @@ class Neighbors(Regularizer):
         if words is None:
             return {GRAPH: graph}
         directions = [
-            similarity.principal_directions(each, rows.seed) for each in (vectors or {"words": words}).values()
+            similarity.principal_directions(each, rows.n_components, rows.seed) for each in (vectors or {"words": words}).values()
         ]
         return {GRAPH: graph, POSITIONS: similarity.smoothed(np.hstack(directions), graph)}
 

@@ -94,12 +94,12 @@ def symmetric(links: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(upper + upper.T, dtype=float)
 
 
-def principal_directions(vectors: Vectors, seed: int) -> np.ndarray:
-    """Each row's leading principal components, at length 1. Rows of zeros stay so."""
+def principal_directions(vectors: Vectors, n_clusters: int, seed: int) -> np.ndarray:
+    """Each row's leading principal components, enough to set the clusters apart, at length 1. Rows of zeros stay so."""
     from sklearn.decomposition import PCA
 
     used = np.flatnonzero(abs(vectors).sum(axis=1))
-    width = min(_WIDTH, len(used) - 1, vectors.shape[1] - sparse.issparse(vectors))
+    width = min(max(_WIDTH, n_clusters), len(used) - 1, vectors.shape[1] - sparse.issparse(vectors))
     positions = np.zeros((vectors.shape[0], max(width, 1)), np.float32)
     if width > 0:
         sample = np.random.default_rng(seed).permutation(used)[: 2 * _MOST_CLUSTERED]
