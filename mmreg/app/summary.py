@@ -19,6 +19,7 @@ HELD_OUT = {
     "r2": "R²",
     "coverage": "Inside the 90% interval",
     "accuracy": "Accuracy",
+    "macro_f1": "Macro F1",
     "auc": "AUC",
     "log_loss": "Log loss",
     "average_precision": "Average precision",
@@ -26,6 +27,7 @@ HELD_OUT = {
     "fitted_perplexity": "Perplexity of fitted tokens",
 }
 _BASELINES = {"mean_baseline_": "the mean", "ridge_": "ridge on tf-idf", "adamic_adar_": "Adamic-Adar"}
+_BASELINES |= {"majority_": "the commonest class", "logistic_": "logistic on tf-idf"}
 OF_THE_FIT = {
     "npmi": "Coherence (NPMI)",
     "diversity": "Diversity",
@@ -67,6 +69,8 @@ def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
     if "coef" in shown:
         mean = topics["coef"].mean()
         columns["coef"] = [plain(number(value), "green" if value >= mean else "red") for value in shown["coef"]]
+    if "favors" in shown:
+        columns["favors"] = [plain(str(name)[:24]) for name in shown["favors"]]
     if "stability" in shown:
         columns["stability"] = [f"{value:.2f}" for value in shown["stability"]]
     # A default name isn't shown, since it only repeats some of the top words.
@@ -75,7 +79,7 @@ def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
         Text.assemble(plain("" if name == defaults[topic] else f"{name}: ", "bold"), plain(" ".join(words[topic])))
         for topic, name in zip(shown["topic"], shown["name"], strict=True)
     ]
-    table(columns, words=["top words"])
+    table(columns, words=["favors", "top words"])
 
 
 def _show_roles(roles: pd.DataFrame) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import is_regressor
 
 from mmreg.cluster.parquet import ParquetCorpus, Part
 from mmreg.cluster.plan import AXES, refusal
@@ -20,7 +19,7 @@ from mmreg.errors import InputError
 from mmreg.estimator.chains import Runner
 from mmreg.estimator.data import Data, group_sizes, memory_needed
 from mmreg.estimator.tokens import token_groupings
-from mmreg.estimator.topic_model import TopicModel
+from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation.arrays import row_keys
 
 Sites = Mapping[str, np.ndarray]
@@ -64,7 +63,7 @@ class OnWorkers:
         if inputs.get("vocabulary") is not None:
             raise InputError("A ParquetCorpus takes no vocabulary. To choose its words, set the tokenizer.")
         self._parts = corpus.parts()
-        if y is None and is_regressor(model):
+        if y is None and needs_target(model):
             y = corpus.targets()
         self._tokenizer = model.new_tokenizer()
         self.sizes, self._hashes = with_workers(partial(_fit_tokenizer, self._tokenizer, self._parts))

@@ -10,12 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from mmreg.data.inputs import Documents
 from mmreg.errors import InputError
-from mmreg.estimator.supervised import Supervised
+from mmreg.estimator.classes import class_sizes
+from mmreg.estimator.supervised import Supervised, weighted_sums
 from mmreg.estimator.topic_model import NewDocuments
 from mmreg.evaluation.arrays import upper_quantile
 
 _TEN_POINTS = 0.1
 _SMALLEST_SHOWN_SHARE = 0.05
+_MOST_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,16 @@ class Explanation:
     """After clipping. Named classes count as 0 and 1, in the order of `classes_`."""
     ignored: tuple[str, ...]
     """Stop words, and words outside the vocabulary."""
+    of_class: Any = None
+    """With more than two classes: the one whose score this is. It counts as 1, and all the others as 0."""
+    probability: float | None = None
+    """With more than two classes: that class's probability, which depends on the others' scores too."""
 
     def __repr__(self) -> str:
         shown = [part for part in self.contributions if part.words or part.share >= _SMALLEST_SHOWN_SHARE]
         rest = [part.amount for part in self.contributions if part not in shown]
-        rows = [(self.baseline, " ", "baseline, the mean target")]
+        is_class = self.probability is not None
+        rows = [(self.baseline, " ", "baseline, the class's frequency" if is_class else "baseline, the mean target")]
         for part in shown:
             words = ", ".join(part.words[:8]) + (", ..." if len(part.words) > 8 else "")
             rows.append((part.amount, "+", f"{part.name} ({part.share:.0%}){': ' if words else ''}{words}"))
@@ -59,7 +66,8 @@ class Explanation:
             rows.append((self.other_chains, "+", "averaging with the other chains"))
         if not np.isclose(self.unclipped, self.prediction, rtol=1e-12, atol=0):
             rows.append((self.unclipped, " ", "before clipping"))
-        rows.append((self.prediction, " ", "prediction"))
+        outcome = f"score for {self.of_class}, whose probability is {self.probability:.1%}" if is_class else None
+        rows.append((self.prediction, " ", outcome or "prediction"))
         scale = max(abs(number) for number, _, _ in rows) or 1.0
         decimals = max(0, 3 - int(np.floor(np.log10(scale))))
         numbers = [f"{number:{sign}.{decimals}f}" for number, sign, _ in rows]
@@ -73,34 +81,38 @@ class LinearInTopics(Supervised):
 
     @property
     def coef_(self) -> np.ndarray:
-        """η: the prediction for a document wholly of each topic."""
+        """η: the prediction for a document wholly of each topic. Topics × classes, with more than two of those."""
         return self.chain_coefs_[0]
 
     def unclipped(self, documents: NewDocuments) -> np.ndarray:
         chains = zip(self.chains_, self.chain_coefs_, strict=True)
-        # Not a matrix product, whose rounding can depend on the other rows.
-        scores = [(self.infer(documents.as_X(), chain) * coef).sum(axis=1) for chain, coef in chains]
+        scores = [weighted_sums(self.infer(documents.as_X(), chain), coef) for chain, coef in chains]
         return np.asarray(sum(scores)) / len(scores)
 
-    def explain(self, text: Any, **inputs: Any) -> Explanation:
+    def explain(self, text: Any, *, of_class: Any = None, **inputs: Any) -> Explanation:
         """One document's prediction in parts: the baseline, and each topic's contribution with its words.
 
-        `text` is in any form that `predict` takes a list of. Each of `inputs` has one row.
+        `text` is in any form that `predict` takes a list of. Each of `inputs` has one row. With more than two
+        classes, it explains the score of `of_class`, by default the predicted one.
         """
         is_matrix = getattr(text, "ndim", 1) == 2 or isinstance(text, Documents)
         document = self.read_new(
             text if is_matrix else text.reshape(1, -1) if sparse.issparse(text) else [text], **inputs
         )
         text = (text.X[0] if isinstance(text.X, list) else text.X) if isinstance(text, Documents) else text
-        counts, coefs = document.counts, self.chain_coefs_
+        counts, probability = document.counts, None
         if counts.shape[0] != 1:
             raise InputError(f"explain takes one document, not {counts.shape[0]:,}.")
+        if self.has_many_classes():
+            [chances] = self.predict_proba(document)
+            column = int(chances.argmax()) if of_class is None else self._column_of(of_class)
+            of_class, probability = self.classes_[column].item(), float(chances[column])
+        coefs, targets = self._one_response(of_class)
         shares = [self.infer(document.as_X(), chain)[0] for chain in self.chains_]
         scores = [(chain_shares * chain_coefs).sum() for chain_shares, chain_coefs in zip(shares, coefs, strict=True)]
-        baseline, unclipped = float(np.nanmean(self.targets_)), float(sum(scores) / len(scores))
+        baseline, unclipped = float(np.nanmean(targets)), float(sum(scores) / len(scores))
         amounts = shares[0] * (coefs[0] - baseline)
         names, words = self.topic_names_, self._words_by_topic(counts, shares[0])
-        limits = (np.nanmin(self.targets_), np.nanmax(self.targets_)) if self.clip else (-np.inf, np.inf)
         return Explanation(
             baseline=baseline,
             contributions=tuple(
@@ -109,20 +121,23 @@ class LinearInTopics(Supervised):
             ),
             other_chains=unclipped - float(scores[0]),
             unclipped=unclipped,
-            prediction=float(np.clip(unclipped, *limits)),
+            prediction=unclipped if self.has_many_classes() else float(self.clipped(np.array(unclipped))),
             ignored=tuple(self.tokenizer_.ignored(text)) if self.tokenizer_ and not _is_numeric(text) else (),
+            of_class=of_class,
+            probability=probability,
         )
 
-    def topic_effects(self, level: float = 0.95) -> pd.DataFrame:
+    def topic_effects(self, level: float = 0.95, *, of_class: Any = None) -> pd.DataFrame:
         """How the prediction changes when a topic gains ten points of share from the others, in proportion to theirs.
 
         The interval is that of a linear regression of the targets on the training documents' shares. It takes topics
-        and shares as given, though both were fitted to these targets, so it can be too narrow.
+        and shares as given, though both were fitted to these targets, so it can be too narrow. With more than two
+        classes, name the one whose score is meant in `of_class`.
         """
         check_is_fitted(self)
-        quantile, coef = upper_quantile(level), self.coef_
-        labelled = ~np.isnan(self.targets_)
-        shares, targets = self.doc_topics_[labelled], self.targets_[labelled]
+        coefs, targets = self._one_response(of_class)
+        quantile, coef, labelled = upper_quantile(level), coefs[0], ~np.isnan(targets)
+        shares, targets = self.doc_topics_[labelled], targets[labelled]
         n_documents, n_topics = shares.shape
         effects, margins = np.full((2, n_topics), np.nan)
         if n_topics > 1:
@@ -138,6 +153,32 @@ class LinearInTopics(Supervised):
         table = pd.DataFrame({"topic": range(n_topics), "name": self.topic_names_, "coef": coef, "effect": effects})
         table = table.assign(effect_low=effects - margins, effect_high=effects + margins)
         return table.take(self.topic_order_).reset_index(drop=True)
+
+    def topic_table(self, n_words: int = 10) -> pd.DataFrame:
+        """A row for each topic. With more than two classes, `favors` is the class whose score it raises most."""
+        table = super().topic_table(n_words)
+        if not self.has_many_classes():
+            return table
+        sizes = class_sizes(self.targets_, len(self.classes_))
+        return table.assign(favors=self.classes_[(self.coef_ - sizes / sizes.sum()).argmax(axis=1)[table["topic"]]])
+
+    def offers(self) -> set[str]:
+        return super().offers() - ({"topic_effects"} if self.has_many_classes() else set())  # it would need a class
+
+    def _one_response(self, of_class: Any) -> tuple[np.ndarray, np.ndarray]:
+        """(chains × K coefficients, the training targets). With many classes, those of being in this one."""
+        if self.has_many_classes():
+            column = self._column_of(of_class)
+            return self.chain_coefs_[:, :, column], np.where(np.isnan(self.targets_), np.nan, self.targets_ == column)
+        if of_class is not None:
+            raise InputError("of_class is for a target with more than two classes. Leave it out.")
+        return self.chain_coefs_, self.targets_
+
+    def _column_of(self, of_class: Any) -> int:
+        if of_class not in (classes := self.classes_.tolist()):
+            choices = ", ".join(map(repr, classes[:_MOST_LISTED])) + ", ..." * (len(classes) > _MOST_LISTED)
+            raise InputError(f"Each class has its own score. Set of_class to one of {choices}, not {of_class!r}.")
+        return classes.index(of_class)
 
     def _words_by_topic(self, counts: sparse.csr_array, shares: np.ndarray) -> list[list[str]]:
         chances = self.components_[:, counts.indices] * shares[:, None]

@@ -1,68 +1,94 @@
-"""What models that predict a target share: reading it, clipping, two classes, and scoring."""
+"""What models that predict a target share: reading it, clipping, classes, and scoring."""
 
 import warnings
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags
+from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from mmreg.errors import InputError
+from mmreg.errors import InputError, MmregWarning
+from mmreg.estimator.classes import class_probabilities, encode_classes, lone_class_warning
 from mmreg.estimator.topic_model import NewDocuments, TopicModel
-from mmreg.settings import require_switch
+from mmreg.settings import require_choice, require_switch
 
 
-def _is_binary(model: "Supervised") -> bool:
-    return "classes_" in vars(model)
+def _has_classes(model: "Supervised") -> bool:
+    return "classes_" in vars(model) or (model.target_type == "classes" and not model.__sklearn_is_fitted__())
 
 
 class Supervised(RegressorMixin, TopicModel):
-    """A topic model that predicts y: a number for each document, or one of two classes. NaN or None is unlabelled."""
+    """A topic model that predicts y: a number for each document, or a class. NaN or None is unlabelled."""
 
+    takes_many_classes: ClassVar[bool] = False
+    """Whether the subclass handles more than two. `targets_` then numbers them, and `unclipped` scores each."""
+
+    target_type: str = "auto"
+    """"auto": text and unordered categories are classes, and numbers are a quantity. "classes": numbers are too."""
     clip: bool = True
     """Keep predictions within the range of the training targets."""
 
     def check_settings(self) -> None:
         super().check_settings()
+        require_choice("target_type", self.target_type, ("auto", "classes"))
         require_switch("clip", self.clip)
 
     def read_target(self, y: Any, n_documents: int) -> dict[str, np.ndarray]:
-        self.targets_, classes = _as_numbers(y, n_documents)
+        self.targets_, classes = _as_numbers(y, n_documents, self.target_type == "classes")
+        if len(classes) > 2 and not self.takes_many_classes:
+            raise InputError(
+                f"The target has {len(classes):,} classes, but {self.name} needs numbers or exactly two classes. "
+                "Give ordered classes numbers, or use SLDA."
+            )
         if classes:
             self.classes_ = np.array(classes)
+        if self._predicts_classes() and (warning := lone_class_warning(self.targets_, classes)):
+            warnings.warn(warning, MmregWarning, stacklevel=2)
         return {}
 
+    def has_many_classes(self) -> bool:
+        """Whether the target that it was fitted on has more than two classes."""
+        return len(vars(self).get("classes_", ())) > 2
+
     def predict(self, X: Any, **inputs: Any) -> np.ndarray:
-        """A number for each document; or the likelier class, if the classes have names."""
+        """A number for each document; or its likeliest class, unless the classes were given as plain numbers."""
         check_is_fitted(self)
-        if self._has_named_classes():
-            return self.classes_[self.predict_proba(X, **inputs).argmax(axis=1)]
+        if self._predicts_classes():
+            likeliest = self.predict_proba(X, **inputs).argmax(axis=1)
+            return self.classes_[likeliest]
         return self.clipped(self.unclipped(self.read_new(X, **inputs)))
 
-    @available_if(_is_binary)
+    @available_if(_has_classes)
     def predict_proba(self, X: Any, **inputs: Any) -> np.ndarray:
-        """Documents × 2, in the order of `classes_`. Without calibration, it is the prediction read as a chance."""
-        chance = self.chance(self.between_classes(self.unclipped(self.read_new(X, **inputs))))
+        """Documents × classes, in the order of `classes_`. Without calibration, predictions are read as chances."""
+        scores = self.unclipped(self.read_new(X, **inputs))
+        if self.has_many_classes():
+            return class_probabilities(scores, getattr(self, "link_", None))
+        chance = self.chance(self.between_classes(scores))
         return np.column_stack([1 - chance, chance])
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **inputs: Any) -> float:
-        """R² over the labelled documents, or accuracy if the classes have names."""
+        """R² over the labelled documents, or accuracy if `predict` gives classes."""
         predictions, targets = self.predict(X, **inputs), np.asarray(y, object).ravel()
         known = ~pd.isna(targets)
         if len(targets) != len(predictions) or not known.any():
             raise InputError(f"score needs a y for each of the {len(predictions):,} documents, not all missing.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        if self._has_named_classes():
-            return float(np.average(predictions[known] == targets[known].astype(str), weights=weights))
+        if self._predicts_classes():
+            truth = targets[known].astype(str) if self.classes_.dtype.kind == "U" else targets[known]
+            return float(np.average(predictions[known] == truth, weights=weights))
         return float(r2_score(targets[known].astype(float), predictions[known], sample_weight=weights))
 
     def unclipped(self, documents: NewDocuments) -> np.ndarray:
-        """A number for each document. Subclasses define it; named classes count as 0 and 1."""
+        """A number for each document. Subclasses define it; two named classes count as 0 and 1.
+
+        With more, it is documents × classes: the prediction of a target that is 1 for that class and otherwise 0.
+        """
         raise NotImplementedError
 
     def chance(self, position: np.ndarray) -> np.ndarray:
@@ -77,17 +103,22 @@ class Supervised(RegressorMixin, TopicModel):
         low, high = np.nanmin(self.targets_), np.nanmax(self.targets_)
         return (values - low) / (high - low)
 
-    def _has_named_classes(self) -> bool:
-        return _is_binary(self) and self.classes_.dtype.kind not in "iuf"
+    def _predicts_classes(self) -> bool:
+        """Two numbers have `classes_` too, but they stay a regression unless `target_type` says otherwise."""
+        are_named = "classes_" in vars(self) and self.classes_.dtype.kind not in "iuf"
+        return are_named or self.has_many_classes() or (self.target_type == "classes" and _has_classes(self))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True  # on scikit-learn's test data, which isn't counts of words
+        if self._predicts_classes():  # scikit-learn's scorers take probabilities from a classifier only
+            tags.estimator_type, tags.regressor_tags = "classifier", None
+            tags.classifier_tags = ClassifierTags(poor_score=True, multi_class=self.takes_many_classes)
         return tags
 
 
-def _as_numbers(y: Any, n_documents: int) -> tuple[np.ndarray, list[Any]]:
-    """(floats with NaN for unlabelled, the two classes if the target is binary). Named classes become 0 and 1."""
+def _as_numbers(y: Any, n_documents: int, are_classes: bool) -> tuple[np.ndarray, list[Any]]:
+    """(floats with NaN for unlabelled, the classes if there are any). Named classes become 0, 1, 2, ..."""
     if y is None:
         raise InputError("This model requires y to be passed, but the target y is None.")
     values = np.asarray(y, object)
@@ -106,26 +137,16 @@ def _as_numbers(y: Any, n_documents: int) -> tuple[np.ndarray, list[Any]]:
         raise InputError("Complex data not supported: the target must be real.")
     numbers = numbers.astype(float)
     is_category = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) and not y.dtype.ordered
-    if np.isnan(numbers).all() or (is_category and len(set(values[labelled])) > 2):
-        return _encode_classes(values, labelled)
+    if are_classes or np.isnan(numbers).all() or (is_category and len(set(values[labelled])) > 2):
+        return encode_classes(values)
     if (unfit := labelled & ~np.isfinite(numbers)).any():
         row = unfit.argmax()
-        raise InputError(f"The target in row {row} (counting from 0) is {values[row]!r}, which isn't a finite number.")
+        raise InputError(
+            f"The target in row {row} (counting from 0) is {values[row]!r}, which isn't a finite number. "
+            'If the targets are classes, set target_type="classes".'
+        )
     distinct = np.unique(numbers[labelled])
     return numbers, distinct.tolist() if len(distinct) == 2 else []
-
-
-def _encode_classes(values: np.ndarray, labelled: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-    classes = sorted(set(values[labelled]), key=str)
-    if len(classes) != 2:
-        examples = ", ".join(f"{name!r:.30}" for name in classes[:3])
-        raise InputError(
-            f"The target is text or a category, with {len(classes):,} different values such as {examples}. "
-            "A regression needs numbers or exactly two classes. Give ordered classes numbers, or use LDA."
-        )
-    encoded = np.full(len(values), np.nan)
-    encoded[labelled] = values[labelled] == classes[1]
-    return encoded, [str(name) for name in classes]
 
 
 def standardize(target: np.ndarray) -> tuple[np.ndarray, float, float]:
@@ -135,3 +156,10 @@ def standardize(target: np.ndarray) -> tuple[np.ndarray, float, float]:
     if np.nanmin(target) == np.nanmax(target):
         mean, spread = np.nanmin(target), 1.0
     return np.round((target - mean) / spread * 2**20) / 2**20, float(mean), float(spread)
+
+
+def weighted_sums(features: np.ndarray, coef: np.ndarray) -> np.ndarray:
+    """`features @ coef`, but rounded the same whatever the other rows are, which a matrix product doesn't promise."""
+    if coef.ndim == 1:
+        return (features * coef).sum(axis=1)
+    return np.column_stack([weighted_sums(features, column) for column in coef.T])

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import TransformerMixin, clone, is_regressor
-from sklearn.utils import Tags
+from sklearn.base import TransformerMixin, clone
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mmreg.data.inputs import Documents, TrainingRows, take
@@ -113,7 +113,7 @@ class TopicModel(TransformerMixin, CodedTopics):
     def new_tokenizer(self) -> Tokenizer:
         """An unfitted tokenizer, as this model uses it. Counting a word once per document predicts better."""
         tokenizer = Tokenizer() if self.tokenizer is None else clone(self.tokenizer)
-        return tokenizer.set_params(count_once=is_regressor(self)) if is_auto(tokenizer.count_once) else tokenizer
+        return tokenizer.set_params(count_once=needs_target(self)) if is_auto(tokenizer.count_once) else tokenizer
 
     def _validate(self, X: Any, reset: bool) -> Any:
         """scikit-learn's checks of a matrix's values, width and column names."""
@@ -233,6 +233,11 @@ class TopicModel(TransformerMixin, CodedTopics):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
+
+
+def needs_target(model: Any) -> bool:
+    """Whether the model predicts a y, as a regressor or as a classifier."""
+    return get_tags(model).estimator_type in ("regressor", "classifier")
 
 
 def _learnt_lda(counts: Counts, owner: str) -> Posterior:

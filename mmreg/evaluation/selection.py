@@ -21,6 +21,7 @@ class _Criterion(NamedTuple):
 # A model with too few topics is as stable as one with the right number, so stability prefers the largest.
 _CRITERIA = {
     "mse": _Criterion("held-out MSE", lower_is_better=True),
+    "macro_f1": _Criterion("held-out macro F1", lower_is_better=False),
     "perplexity": _Criterion("held-out perplexity", lower_is_better=True),
     "stability": _Criterion("stability", lower_is_better=False, prefers="largest"),
     "npmi": _Criterion("coherence", lower_is_better=False),
@@ -38,8 +39,8 @@ class Recommendation(NamedTuple):
 def recommend_n_components(table: pd.DataFrame) -> Recommendation:
     """Choose from a table with one row for each K, which is its column `n_components` or its index of that name.
 
-    The criteria are the columns `mse`, `perplexity`, `stability` and `npmi`, each with an optional standard error
-    such as `mse_se`. A K whose score is NaN is no candidate for that criterion.
+    The criteria are the columns `mse`, `macro_f1`, `perplexity`, `stability` and `npmi`, each with an optional standard
+    error such as `mse_se`. A K whose score is NaN is no candidate for that criterion.
     """
     if "n_components" in table:
         table = table.set_index("n_components")

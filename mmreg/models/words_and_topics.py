@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import field
 from numbers import Real
 from typing import Any, Self
@@ -16,15 +16,20 @@ from mmreg.plugins import (
     InputError,
     NewDocuments,
     Supervised,
+    class_sizes,
     distinct_documents,
     document_folds,
+    fit_softmax,
     is_auto,
+    one_hot,
     require_choice,
     require_positive,
     standardize,
+    weighted_sums,
 )
 
 _PENALTIES = np.logspace(2.5, -1.5, 9).tolist()
+_FIRST_CLASS_PENALTY = 5  # the place of 1, which suits rows of length 1
 _TOPIC_WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
 _INNER_FOLDS = 5
 _ENOUGH_TO_CHOOSE = 3000  # validation documents, after which further inner folds are skipped
@@ -33,10 +38,12 @@ _liblinear = threading.Lock()  # it has one random generator for the whole proce
 
 
 class WordsAndTopics(Supervised, LDA):
-    """Predicts a number from words and from the proportions of LDA's topics, which never see the target.
+    """Predicts a number or a class from words and from the proportions of LDA's topics, which never see the target.
 
-    y has a number for each document, or one of two classes. NaN or None means unlabelled.
+    y has a number or a class for each document. NaN or None means unlabelled.
     """
+
+    takes_many_classes = True
 
     n_components: int = field(default=50, kw_only=False)
     learner: str = "ridge"
@@ -54,6 +61,12 @@ class WordsAndTopics(Supervised, LDA):
         weight = self.topic_weight
         if not is_auto(weight) and (isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= weight <= 1e6):
             raise InputError(f'topic_weight must be "auto" or a number from 0 to 1,000,000, not {weight!r}.')
+
+    def read_target(self, y: Any, n_documents: int) -> dict[str, np.ndarray]:
+        observed = super().read_target(y, n_documents)
+        if self.has_many_classes() and self.learner == "svr":
+            raise InputError(f'The SVR takes numbers or two classes, not {len(self.classes_)}. Set learner to "ridge".')
+        return observed
 
     def fit(self, X: Any, y: Any = None, **controls: Any) -> Self:
         self.check_settings()
@@ -74,9 +87,12 @@ class WordsAndTopics(Supervised, LDA):
             self.idf_ = 1 + np.log((1 + counts.shape[0]) / (1 + (counts > 0).sum(axis=0)))
         words = self._word_features(counts[labelled])
         topics = self._topic_features([chain.proportions("doc")[labelled] for chain in self.chains_])
+        weights = _TOPIC_WEIGHTS if is_auto(self.topic_weight) else [float(self.topic_weight)]
+        if self.has_many_classes():
+            self._fit_classes(words, topics, self.targets_[labelled], _inner_splits(counts[labelled]), weights)
+            return
         scores, mean, scale = standardize(self.targets_[labelled])
         if self.learner == "ridge":
-            weights = _TOPIC_WEIGHTS if is_auto(self.topic_weight) else [float(self.topic_weight)]
             weight, self.penalty_ = _choose(words, topics, scores, _inner_splits(counts[labelled]), weights)
             fitted = _ridge(_side_by_side(words, topics, weight), scores, self.penalty_)
         else:
@@ -85,6 +101,33 @@ class WordsAndTopics(Supervised, LDA):
         self.topic_weight_, self.intercept_ = weight, mean + scale * float(np.squeeze(fitted.intercept_))
         self.word_coef_, topic_coef = np.split(scale * fitted.coef_, [words.shape[1]])
         self.topic_coef_ = weight * topic_coef
+
+    def _fit_classes(
+        self,
+        words: sparse.csr_array,
+        topics: np.ndarray,
+        codes: np.ndarray,
+        splits: list[np.ndarray],
+        weights: Sequence[float],
+    ) -> None:
+        """A ridge regression for each class, chosen and calibrated by the log loss of its cross-validated scores."""
+        sizes, links = class_sizes(codes, len(self.classes_)), {}
+        indicators = one_hot(codes, len(sizes)).toarray()
+
+        def log_loss(weight: float, penalty: float) -> float:
+            features = _side_by_side(words, topics, weight)
+            scores = [_ridge(features[~out], indicators[~out], penalty).predict(features[out]) for out in splits]
+            hidden = np.concatenate([codes[out] for out in splits])
+            links[weight, penalty], losses = fit_softmax(hidden, np.vstack(scores), sizes)
+            return losses.mean()
+
+        self.topic_weight_, self.penalty_ = weights[0], _PENALTIES[_FIRST_CLASS_PENALTY]
+        if splits:
+            self.topic_weight_, self.penalty_ = _descend(log_loss, weights)
+            self.link_ = links[self.topic_weight_, self.penalty_]
+        fitted = _ridge(_side_by_side(words, topics, self.topic_weight_), indicators, self.penalty_)
+        self.word_coef_, topic_coef = np.split(fitted.coef_.T, [words.shape[1]])
+        self.intercept_, self.topic_coef_ = fitted.intercept_, self.topic_weight_ * topic_coef
 
     def _word_features(self, counts: sparse.csr_array) -> sparse.csr_array:
         features = counts.astype(float)
@@ -102,7 +145,7 @@ class WordsAndTopics(Supervised, LDA):
         predictions = self.intercept_ + self._word_features(documents.counts) @ self.word_coef_
         if self.topic_weight_:
             topics = self._topic_features([self.infer(documents.as_X(), chain) for chain in self.chains_])
-            predictions += (topics * self.topic_coef_).sum(axis=1)  # a matrix product's rounding depends on other rows
+            predictions += weighted_sums(topics, self.topic_coef_)
         return predictions
 
 
@@ -133,6 +176,19 @@ def _choose(
     for weight in weights[1:]:
         tried |= errors(weight, _PENALTIES[max(best - 1, 0) : best + 1])
     return min(tried, key=tried.__getitem__)
+
+
+def _descend(loss: Callable[[float, float], float], weights: Sequence[float]) -> tuple[float, float]:
+    """(topic weight, penalty), by steps downhill on their grid, since each point costs a regression for every class."""
+    place, losses = (len(weights) // 2, _FIRST_CLASS_PENALTY), {}
+    while True:
+        row, column = place
+        for i, j in [place, (row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)]:
+            if (i, j) not in losses and 0 <= i < len(weights) and 0 <= j < len(_PENALTIES):
+                losses[i, j] = loss(weights[i], _PENALTIES[j])
+        if (best := min(losses, key=losses.__getitem__)) == place:
+            return weights[row], _PENALTIES[column]
+        place = best
 
 
 def _side_by_side(words: sparse.csr_array, topics: np.ndarray, weight: float) -> sparse.csr_matrix:

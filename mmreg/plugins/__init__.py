@@ -14,6 +14,7 @@ from mmreg.engine.terms import Clamp, Draw, Goal, Guide, Move, Posterior, Term
 from mmreg.engine.translate import allocating
 from mmreg.engine.vectors import rarely
 from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
+from mmreg.estimator.classes import class_sizes, fit_softmax, one_hot
 from mmreg.estimator.data import Data, across_axes, within_axis
 from mmreg.estimator.dirichlet import emission_term, mixture_term, require_prior
 from mmreg.estimator.explanation import LinearInTopics
@@ -21,7 +22,7 @@ from mmreg.estimator.graph_model import GraphModel
 from mmreg.estimator.model import Model, Trials
 from mmreg.estimator.plugin import Regularizer, Rows
 from mmreg.estimator.registry import hookimpl
-from mmreg.estimator.supervised import Supervised, standardize
+from mmreg.estimator.supervised import Supervised, standardize, weighted_sums
 from mmreg.estimator.token_draw import token_draw, token_guides
 from mmreg.estimator.topic_model import NewDocuments, TopicModel
 from mmreg.evaluation.splits import distinct_documents, document_folds
@@ -32,9 +33,10 @@ __all__ = [
     "Axis", "Clamp", "Column", "Counts", "Data", "Draw", "Estimate", "Goal", "Graph", "GraphModel", "Grouping", "Guide",
     "InputError", "LinearInTopics", "Links", "Lists", "MmregWarning", "Model", "Move", "NewDocuments", "PluginError",
     "Posterior", "Regularizer", "Rows", "Supervised", "Table", "Term", "TopicModel", "Trials", "Vectors", "across_axes",
-    "allocating", "check_plugin", "compile_kernel", "describe_failure", "distinct_documents", "document_folds",
-    "draw_dense", "draw_sparse", "draw_weighted", "emission_term", "encode", "hookimpl", "is_auto", "lane_buffer",
-    "mixture_term", "name_of", "prefetch_list", "prefetch_row", "prior_of", "rarely", "require_choice",
-    "require_positive", "require_prior", "require_switch", "require_whole", "set_lane", "single", "sparse_rows",
-    "standardize", "table", "token_draw", "token_guides", "uniform", "within_axis",
+    "allocating", "check_plugin", "class_sizes", "compile_kernel", "describe_failure", "distinct_documents",
+    "document_folds", "draw_dense", "draw_sparse", "draw_weighted", "emission_term", "encode", "fit_softmax",
+    "hookimpl", "is_auto", "lane_buffer", "mixture_term", "name_of", "one_hot", "prefetch_list", "prefetch_row",
+    "prior_of", "rarely", "require_choice", "require_positive", "require_prior", "require_switch", "require_whole",
+    "set_lane", "single", "sparse_rows", "standardize", "table", "token_draw", "token_guides", "uniform",
+    "weighted_sums", "within_axis",
 ]  # fmt: skip

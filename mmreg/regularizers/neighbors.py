@@ -28,7 +28,7 @@ from mmreg.plugins import (
     require_switch,
     require_whole,
 )  # fmt: skip
-from mmreg.regularizers import similarity
+from mmreg.regularizers import communities, similarity
 
 GRAPH, POSITIONS = "neighbors.graph", "neighbors.positions"
 """The inputs that this regularizer works out, for its own term and for other plugins."""
@@ -93,7 +93,8 @@ class Neighbors(Regularizer):
         if words is None:
             return {GRAPH: graph}
         directions = [
-            similarity.principal_directions(each, rows.n_components, rows.seed) for each in (vectors or {"words": words}).values()
+            similarity.principal_directions(each, rows.n_components, rows.seed)
+            for each in (vectors or {"words": words}).values()
         ]
         return {GRAPH: graph, POSITIONS: similarity.smoothed(np.hstack(directions), graph)}
 
@@ -128,9 +129,10 @@ class Neighbors(Regularizer):
         return self
 
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
-        """Every site starts in the cluster of its document."""
+        """Every site starts in the cluster of its document, or the community of its node."""
         if POSITIONS not in counts.inputs:
-            return labels
+            nodes, random = counts[next(iter(counts.axes))].groups, similarity.generator_of(labels)
+            return communities.best_start(counts.inputs[GRAPH], nodes, labels, counts.n_components, random)
         found = similarity.clusters(counts.inputs[POSITIONS], counts.n_components, similarity.generator_of(labels))
         return found.astype(labels.dtype)[counts["doc"].groups]
 

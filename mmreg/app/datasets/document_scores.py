@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from mmreg.estimator.topic_model import NewDocuments, TopicModel
-from mmreg.evaluation import prediction
+from mmreg.evaluation import classification, prediction
 from mmreg.evaluation.perplexity import perplexity
 
 
@@ -54,6 +54,23 @@ def score_predictions(
     elif "predict_interval" in model.offers():
         metrics["coverage"] = prediction.interval_coverage(test, *model.predict_interval(documents, level=0.9).T)
     return metrics, predictions
+
+
+def score_classes(
+    model: TopicModel, known: sparse.csr_array, held_out: NewDocuments, targets: tuple[np.ndarray, np.ndarray]
+) -> tuple[dict[str, float], np.ndarray]:
+    """`score_predictions` for more than two classes, of which the training part may lack some."""
+    (train, test), probabilities = targets, model.predict_proba(held_out.as_X())
+    predictions = model.classes_[probabilities.argmax(axis=1)]
+    if pd.isna(test).all():
+        return {}, predictions
+    contenders = {
+        "": (probabilities, model.classes_),
+        "logistic_": classification.logistic_on_tfidf(known, train, held_out.counts),
+        "majority_": classification.majority_baseline(train, len(test)),
+    }
+    scores = {prefix: classification.class_scores(test, *answer) for prefix, answer in contenders.items()}
+    return {prefix + name: value for prefix in scores for name, value in scores[prefix].items()}, predictions
 
 
 def _is_second(values: np.ndarray, classes: list[Any]) -> np.ndarray:

@@ -24,7 +24,9 @@ def training_rows(
     model: TopicModel, corpus: Corpus, documents: NewDocuments, kept: dict[str, list[str]], folds: list[Fold]
 ) -> pd.DataFrame:
     columns: dict[str, Any] = {} if corpus.labels is None else {"target": corpus.labels}
-    if "predict" in model.offers():
+    if _has_many_classes(model):
+        columns |= predictions(model, documents)
+    elif "predict" in model.offers():
         columns["prediction"] = model.predict(documents.as_X())
     if folds:
         held_out = pd.concat(pd.DataFrame(fold.columns).assign(fold=number) for number, fold in enumerate(folds))
@@ -35,13 +37,21 @@ def training_rows(
 
 
 def predictions(model: TopicModel, documents: NewDocuments | sparse.csr_array) -> dict[str, Any]:
-    """The prediction, and its probability or its 90% interval, as far as the model gives them."""
+    """The prediction, and its probabilities or its 90% interval, as far as the model gives them."""
+    if _has_many_classes(model):
+        probabilities = model.predict_proba(documents)
+        by_class = {f"probability: {name}": each for name, each in zip(model.classes_, probabilities.T, strict=True)}
+        return {"prediction": model.classes_[probabilities.argmax(axis=1)]} | by_class
     columns = {"prediction": model.predict(documents)} if "predict" in model.offers() else {}
     if "predict_proba" in model.offers():
         columns[f"probability: {model.classes_[1]}"] = model.predict_proba(documents)[:, 1]
     elif "predict_interval" in model.offers():
         columns["lower"], columns["upper"] = model.predict_interval(documents, level=0.9).T
     return columns
+
+
+def _has_many_classes(model: TopicModel) -> bool:
+    return "predict_proba" in model.offers() and len(model.classes_) > 2
 
 
 def shares_by(model: TopicModel, by: dict[str, list[str]]) -> pd.DataFrame:

@@ -7,12 +7,11 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import is_regressor
 
 from mmreg.app.columns import column, columns_of, matching_rows
 from mmreg.app.config import Config, Evaluation, Selection, as_list, refuse_unused, section, setting_names
 from mmreg.app.datasets import Dataset, Description
-from mmreg.app.datasets.document_scores import perplexities, score_predictions
+from mmreg.app.datasets.document_scores import perplexities, score_classes, score_predictions
 from mmreg.app.datasets.document_tables import shares_by, training_rows
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.files import short_hash
@@ -25,7 +24,9 @@ from mmreg.data.readers import CorpusFile, GraphFile
 from mmreg.data.readers.table import find_column
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
-from mmreg.estimator.topic_model import TopicModel
+from mmreg.estimator.classes import encode_classes, lone_class_warning
+from mmreg.estimator.model import Model
+from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation import communities, topics
 from mmreg.evaluation.splits import document_folds
 
@@ -43,7 +44,12 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         corpus, settings = self.data, config["data"]
         if corpus.vocabulary is not None:
             refuse_unused(config, "tokenizer", Tokenizer, f"{corpus.name} holds counts, not texts")
-        self._target = read_target(corpus) if is_regressor(model) else None
+        self._target = read_target(corpus, model) if needs_target(model) else None
+        self._score = score_predictions
+        if self._target is not None and self._target.dtype == object:
+            codes, classes = encode_classes(self._target)  # all the rows at once, since a fold sees only its own
+            self.caution = lone_class_warning(codes, classes)
+            self._score = score_classes if len(classes) > 2 else score_predictions
         self._kept = named_columns(corpus, settings["keep"], "data.keep")
         self._by = named_columns(corpus, settings["by"], "data.by")
         axes = sorted({regularizer.over for regularizer in model.regularizers} - _OWN_AXES)
@@ -82,7 +88,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         if self._target is not None:
             train = model.count_words(self._documents(~held_out, held_out))
             targets = self._target[~held_out], self._target[held_out]
-            scores, columns["prediction"] = score_predictions(model, train, test, targets)
+            scores, columns["prediction"] = self._score(model, train, test, targets)
             metrics = scores | metrics
         return Fold(finite(metrics), columns)
 
@@ -159,15 +165,20 @@ def corpus_file(config: Config, files: InputFiles) -> CorpusFile:
     return files.without_joined(section(CorpusFile, config["data"]))
 
 
-def read_target(corpus: Corpus) -> np.ndarray:
-    """The labels as floats, NaN where missing. If none is a number, they are class names, None where missing."""
+def read_target(corpus: Corpus, model: Model) -> np.ndarray:
+    """The labels as floats, NaN where missing. If none is a number, or the model says so, they are class names."""
+    names = [None if is_missing(label) else label for label in corpus.labels or []]
+    if any(names) and getattr(model, "target_type", None) == "classes":
+        return np.array(names, object)
     try:
         return corpus.numeric_target()
-    except InputError:
-        names = [None if is_missing(label) else label for label in corpus.labels or []]
-        distinct = pd.Series(list({*names} - {None}), dtype=object)
-        if not names or pd.to_numeric(distinct.str.replace(",", "."), errors="coerce").notna().any():
+    except InputError as error:
+        if not names:
             raise
+        distinct = pd.Series(list({*names} - {None}), dtype=object)
+        if (is_number := pd.to_numeric(distinct.str.replace(",", "."), errors="coerce").notna()).any():
+            advice = " If the column holds classes, set model.target_type=classes." * (not is_number.all())
+            raise InputError(f"{error}{advice}") from None
         return np.array(names, object)
 
 

@@ -17,6 +17,7 @@ from mmreg.evaluation.matching import STABLE
 
 _MOST_TOPICS, _EXAMPLES, _CANDIDATES, _EXCERPT = 50, 3, 30, 320
 _MOST_LEVELS, _MOST_DOTS, _MOST_PARTS = 12, 800, 5
+_MOST_CLASSES, _MOST_MIX_UPS = 20, 5
 
 
 def describe(result: Result, corpus: Corpus) -> dict[str, Any]:
@@ -83,15 +84,17 @@ def _strongest(topics: pd.DataFrame, nearer_end: str, sign: int) -> dict[str, An
 def _predictions(result: Result, corpus: Corpus) -> dict[str, Any]:
     """The predictions beside the truth, and a low and a high one explained."""
     documents, classes = result.tables["documents"], list(getattr(result.model, "classes_", []))
-    parts: dict[str, Any] = dict.fromkeys(["classes", "against_truth", "confusion", "explained"])
+    parts: dict[str, Any] = dict.fromkeys(["classes", "many_classes", "against_truth", "confusion", "explained"])
     parts["target"] = corpus.target_name
     if "prediction" not in documents or corpus.labels is None:
         return parts
     held_out = "held_out_prediction" in documents
-    truth = read_target(corpus)
+    truth = read_target(corpus, result.model)
     pairs = pd.DataFrame({"true": truth, "predicted": documents["held_out_prediction" if held_out else "prediction"]})
     pairs = pairs.dropna()
     parts |= {"predicted_unseen": held_out, "n_predicted": len(pairs)}
+    if len(classes) > 2:
+        return parts | {"many_classes": _confusion(pairs) if len(pairs) else None}
     if truth.dtype == object:
         parts["classes"] = classes
         parts["confusion"] = [
@@ -103,6 +106,21 @@ def _predictions(result: Result, corpus: Corpus) -> dict[str, Any]:
     if "explain" in result.model.offers():
         parts["explained"] = [_explained(result, corpus, row) for row in _low_and_high(documents)]
     return parts
+
+
+def _confusion(pairs: pd.DataFrame) -> dict[str, Any]:
+    """True × predicted counts of the largest classes, with the rest pooled at the end, and the commonest mistakes."""
+    largest_first = pd.Index([*pairs["true"].value_counts().index, *pairs["predicted"]]).unique()
+    shown = largest_first[:_MOST_CLASSES]
+    counts = np.zeros((len(shown) + (len(largest_first) > len(shown)),) * 2, int)
+    np.add.at(counts, (shown.get_indexer(pairs["true"]), shown.get_indexer(pairs["predicted"])), 1)  # others are at −1
+    mistakes = pairs[pairs["true"] != pairs["predicted"]].value_counts().head(_MOST_MIX_UPS)
+    return {
+        "names": shown.tolist(),
+        "n_others": len(largest_first) - len(shown),
+        "counts": counts.tolist(),
+        "mistakes": list(mistakes.items()),
+    }
 
 
 def _against_truth(pairs: pd.DataFrame, target: str) -> Chart:

@@ -20,7 +20,7 @@ from mmreg.app.request import Request
 from mmreg.app.result import Result, finite
 from mmreg.app.tasks.checkpoints import Checkpoint, CheckpointWriter
 from mmreg.app.tasks.folds import Fitter
-from mmreg.app.terminal import ProgressBars, console
+from mmreg.app.terminal import ProgressBars, console, show_warnings
 from mmreg.app.tracking import Tracker
 from mmreg.data.readers.files import existing
 from mmreg.errors import InputError, MmregWarning, PluginError
@@ -89,6 +89,7 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
     writer = CheckpointWriter(checkpoint, request.folder / files.CHECKPOINT, request.command.checkpoint_seconds)
     name = request.tracking.run_name or _name(config, request.overrides)
     summary.show_start(name, dataset.title)
+    show_warnings([dataset.caution] if dataset.caution else [])
 
     tracker = Tracker(request.tracking)
     with writer.deferring_signals():

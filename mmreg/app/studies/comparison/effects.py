@@ -18,6 +18,7 @@ from mmreg.evaluation.matching import STABLE, match_topics
 
 HELD_OUT = {"mse": "lower", "perplexity": "lower", "auc": "higher", "average_precision": "higher"}
 """Scores from the folds, and which way is better."""
+HELD_OUT |= {"accuracy": "higher", "macro_f1": "higher", "log_loss": "lower"}
 LAST_FIT = ("npmi", "stability", "nmi", "overlapping_f1", "word_entropy", "doc_entropy", "node_entropy")
 _COLUMNS = ["job", "setting", "regularizers", "metric", "value", "baseline_job", "difference", "lower", "upper"]
 _WORDS = ("setting", "regularizers", "verdict", "changed most", "lost", "gained")

@@ -11,7 +11,13 @@ from mmreg.app.studies.comparison.jobs import COMPONENTS, UNREGULARIZED, Job, wr
 from mmreg.app.terminal import console, heading, number_or_blank, plain, table
 from mmreg.evaluation.selection import Recommendation, recommend_n_components
 
-CRITERIA = {"mse": "MSE", "perplexity": "perplexity", "stability": "stability", "npmi": "coherence"}
+CRITERIA = {
+    "mse": "MSE",
+    "macro_f1": "macro F1",
+    "perplexity": "perplexity",
+    "stability": "stability",
+    "npmi": "coherence",
+}
 
 
 class Choice(NamedTuple):

@@ -1,0 +1,168 @@
+"""SLDA's factors for a document's target: one Gaussian response for a number, or one for each of many classes.
+
+A number:  y_d ~ N(η · z̄_d, σ²), where z̄_d = (n_d + α) / (N_d + Σα).
+A class:   [y_d = c] ~ N(η_c · z̄_d, σ²) for each class c. A move costs one pass over the classes.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mmreg.plugins import Axis, Counts, Term, one_hot
+
+
+class _Response(NamedTuple):
+    docs: Axis
+    target: np.ndarray  # (D,) y, with 0 where it is missing
+    precision: np.ndarray  # (D,) 1 / σ², with 0 where y is missing
+    coef: np.ndarray  # (K,) η
+    residual: np.ndarray  # (D,) y − η · z̄
+    step: np.ndarray  # (D,) how far one token moves z̄
+
+
+def response_term(counts: Counts, target: np.ndarray, variance: float, ridge: float, coef: np.ndarray | None) -> Term:
+    """NaN in `target` means unlabelled. Unless `coef` is given, it is refitted by ridge regression after each sweep."""
+    docs, labelled = counts["doc"], ~np.isnan(target)
+    first_coef = np.zeros(counts.n_components) if coef is None else np.array(coef, float)
+    state = _Response(docs, np.nan_to_num(target), labelled / variance, first_coef, *np.zeros((2, len(target))))
+    rows = slice(None) if labelled.all() else labelled
+
+    def refit() -> None:
+        shares, gram = _regressors(docs, rows, ridge)
+        state.coef[:] = np.linalg.solve(gram, target[rows].astype(np.float32) @ shares)
+
+    return Term(
+        state=state,
+        log_weight=_log_weight,
+        update=_update,
+        log_density=_log_density,
+        refresh=_refresh,
+        local_to="doc",
+        parameters={"coef": state.coef},
+        refit=refit if coef is None else None,
+    )
+
+
+def _log_weight(state: _Response, site: int, old: int, new: int) -> float:
+    doc = state.docs.groups[site]
+    shift = (state.coef[new] - state.coef[old]) * state.step[doc]
+    return state.precision[doc] * shift * (state.residual[doc] - 0.5 * shift)
+
+
+def _update(state: _Response, site: int, old: int, new: int) -> None:
+    doc = state.docs.groups[site]
+    state.residual[doc] -= (state.coef[new] - state.coef[old]) * state.step[doc]
+
+
+def _log_density(state: _Response) -> float:
+    total = 0.0
+    for doc in range(len(state.target)):
+        if state.precision[doc] > 0:
+            total += math.log(state.precision[doc] / (2 * math.pi)) - state.precision[doc] * state.residual[doc] ** 2
+    return total / 2
+
+
+def _refresh(state: _Response) -> None:
+    docs, prior_total = state.docs, state.docs.prior.sum()
+    for doc in range(len(state.target)):
+        weighted = 0.0
+        for k in range(len(state.coef)):
+            weighted += state.coef[k] * (docs.counts[doc, k] + docs.prior[k])
+        state.step[doc] = 1 / (docs.sizes[doc] + prior_total)
+        state.residual[doc] = state.target[doc] - weighted * state.step[doc]
+
+
+class _ClassResponse(NamedTuple):
+    docs: Axis
+    classes: np.ndarray  # (D,) each document's class, with −1 where it is missing
+    precision: float  # 1 / σ²
+    coef: np.ndarray  # (K, classes) η
+    residual: np.ndarray  # (D, classes) [y = c] − η_c · z̄
+    step: np.ndarray  # (D,) how far one token moves z̄
+    from_prior: np.ndarray  # (classes,) η_c · α
+
+
+def class_response_term(
+    counts: Counts, codes: np.ndarray, n_classes: int, variance: float, ridge: float, coef: np.ndarray | None
+) -> Term:
+    """As `response_term`, for classes that are numbered from 0. Ridge draws η_c towards that class's frequency."""
+    docs, labelled = counts["doc"], ~np.isnan(codes)
+    members = one_hot(codes[labelled], n_classes).T.astype(np.float32)
+    frequencies = members.sum(axis=1, dtype=float) / labelled.sum()
+    first_coef = np.tile(frequencies, (counts.n_components, 1)) if coef is None else np.array(coef, float, order="C")
+    buffers = np.zeros((len(codes), n_classes)), np.zeros(len(codes)), np.zeros(n_classes)
+    state = _ClassResponse(docs, np.where(labelled, codes, -1).astype(np.int64), 1 / variance, first_coef, *buffers)
+    rows = slice(None) if labelled.all() else labelled
+
+    def refit() -> None:
+        shares, gram = _regressors(docs, rows, ridge)
+        sums = (members @ shares).T.astype(float)
+        state.coef[:] = frequencies + np.linalg.solve(gram, sums - np.outer(sums.sum(axis=1), frequencies))
+
+    return Term(
+        state=state,
+        log_weight=_class_log_weight,
+        update=_class_update,
+        log_density=_class_log_density,
+        refresh=_class_refresh,
+        local_to="doc",
+        parameters={"coef": state.coef},
+        refit=refit if coef is None else None,
+    )
+
+
+def _class_log_weight(state: _ClassResponse, site: int, old: int, new: int) -> float:
+    doc, total = state.docs.groups[site], 0.0
+    if state.classes[doc] >= 0:
+        for c in range(state.coef.shape[1]):
+            shift = (state.coef[new, c] - state.coef[old, c]) * state.step[doc]
+            total += shift * (state.residual[doc, c] - 0.5 * shift)
+    return state.precision * total
+
+
+def _class_update(state: _ClassResponse, site: int, old: int, new: int) -> None:
+    doc = state.docs.groups[site]
+    if state.classes[doc] >= 0:
+        step = state.step[doc]
+        for c in range(state.coef.shape[1]):
+            state.residual[doc, c] -= (state.coef[new, c] - state.coef[old, c]) * step
+
+
+def _class_log_density(state: _ClassResponse) -> float:
+    total, constant = 0.0, math.log(state.precision / (2 * math.pi))
+    for doc in range(len(state.classes)):
+        if state.classes[doc] >= 0:
+            for c in range(state.coef.shape[1]):
+                total += constant - state.precision * state.residual[doc, c] ** 2
+    return total / 2
+
+
+def _class_refresh(state: _ClassResponse) -> None:
+    docs, prior_total, (n_topics, n_classes) = state.docs, state.docs.prior.sum(), state.coef.shape
+    for c in range(n_classes):
+        state.from_prior[c] = 0.0
+        for k in range(n_topics):
+            state.from_prior[c] += state.coef[k, c] * docs.prior[k]
+    for doc in range(len(state.classes)):
+        if state.classes[doc] < 0:
+            continue
+        step = state.step[doc] = 1 / (docs.sizes[doc] + prior_total)
+        for c in range(n_classes):
+            state.residual[doc, c] = (c == state.classes[doc]) - state.from_prior[c] * step
+        for k in range(n_topics):
+            if docs.counts[doc, k]:
+                share = docs.counts[doc, k] * step
+                for c in range(n_classes):
+                    state.residual[doc, c] -= state.coef[k, c] * share
+
+
+def _regressors(docs: Axis, rows: slice | np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    """(z̄ of these documents, its Gram matrix with the ridge added)."""
+    shares = docs.counts[rows].astype(np.float32)
+    shares += docs.prior.astype(np.float32)
+    shares *= (1 / (docs.sizes[rows] + docs.prior.sum())).astype(np.float32)[:, None]
+    gram = (shares.T @ shares).astype(float)
+    # The floor outweighs float32's rounding, which could otherwise make the system singular.
+    gram[np.diag_indices_from(gram)] += max(ridge, 1e-6 * gram.diagonal().max())
+    return shares, gram

@@ -1,0 +1,126 @@
+"""A first role for each node under `neighbors`: the model's own start, or Leiden's communities if they fit better.
+
+Leiden (Traag, Waltman and van Eck, 2019) can't be asked for K communities. So it runs at several resolutions, and each
+result is merged down to K. The number of runs is bounded, so the time is about linear in the edges.
+"""
+
+import heapq
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse, special
+
+_STEP = 2**0.5  # the least ratio between two resolutions
+_LONGEST_STEP = 4.0
+_MOST_STEPS = 6  # each way from a resolution of 1
+_ITERATIONS = 3
+_CRUMB = 0.05  # of a role's fair share of the edges
+
+
+def best_start(
+    graph: sparse.csr_array, nodes: np.ndarray, labels: np.ndarray, n_roles: int, random: np.random.Generator
+) -> np.ndarray:
+    """Each site's first role: its node's community, or the given `labels` if no communities fit the graph better.
+
+    `graph` is symmetric and has no self-loops, and `nodes` holds each site's node. A node without a neighbor keeps the
+    labels that it was given.
+    """
+    roles = np.full(graph.shape[0], -1, np.int32)
+    roles[nodes] = labels
+    has_sites = roles >= 0
+    linked = np.flatnonzero(has_sites & (graph @ has_sites > 0))
+    if not 1 < n_roles < len(linked):
+        return labels
+    graph, own = graph[linked][:, linked].sorted_indices(), roles[linked]
+    candidates = (_merged(graph, found, n_roles) for found in _at_several_resolutions(graph, n_roles, random))
+    best = max(candidates, key=lambda candidate: _fit(graph, candidate))
+    if _fit(graph, best) <= _fit(graph, own):
+        return labels
+    roles.fill(-1)
+    roles[linked] = best
+    chosen = roles[nodes]
+    return np.where(chosen >= 0, chosen, labels).astype(labels.dtype)
+
+
+def _at_several_resolutions(graph: sparse.csr_array, n_roles: int, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """Leiden at resolution 1; then coarser while that gives enough communities, or finer until it gives too many."""
+    degrees = graph.sum(axis=1)
+
+    def count(communities: np.ndarray) -> int:
+        # Small components are communities at any resolution, and would hide that the rest has too few.
+        return int((np.bincount(communities, degrees) >= _CRUMB * degrees.sum() / n_roles).sum())
+
+    yield (usual := _leiden(graph, 1.0, random))
+    resolution, found = 1.0, usual
+    for _ in range(_MOST_STEPS):
+        if count(found) < n_roles:
+            break
+        resolution /= _STEP
+        yield (found := _leiden(graph, resolution, random))
+    resolution, found = 1.0, usual
+    for _ in range(_MOST_STEPS):
+        if count(found) > n_roles:
+            break
+        resolution *= float(np.clip(np.sqrt(n_roles / max(count(found), 1)), _STEP, _LONGEST_STEP))
+        yield (found := _leiden(graph, resolution, random))
+
+
+def _leiden(graph: sparse.csr_array, resolution: float, random: np.random.Generator) -> np.ndarray:
+    """Each node's community, numbered from 0. A higher resolution gives more of them."""
+    from graspologic_native import leiden_csr
+
+    arrays = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data.astype(float)
+    n_nodes, seed = graph.shape[0], int(random.integers(2**63))
+    _, found = leiden_csr(*arrays, n_nodes, resolution=resolution, iterations=_ITERATIONS, seed=seed)
+    return np.unique([found[node] for node in range(n_nodes)], return_inverse=True)[1]
+
+
+def _merged(graph: sparse.csr_array, communities: np.ndarray, n_roles: int) -> np.ndarray:
+    """At most K communities. The one with the fewest edge ends joins the one that it favours most, again and again.
+
+    Those with no edge to any other all go to the smallest that remains, so that they dilute only one role.
+    """
+    blocks = _blocks(graph, communities)
+    ends = blocks.sum(axis=1).tolist()
+    links: list[dict[int, float]] = [{} for _ in ends]
+    for one, other, weight in zip(blocks.row.tolist(), blocks.col.tolist(), blocks.data.tolist(), strict=True):
+        if one != other:
+            links[one][other] = weight
+    queue = sorted((size, community) for community, size in enumerate(ends))
+    remaining, joins = set(range(len(ends))), []
+    while len(remaining) > n_roles:
+        size, small = heapq.heappop(queue)
+        if small not in remaining or size != ends[small]:  # it has gone or grown since it was queued
+            continue
+        remaining.remove(small)
+        if around := links[small]:
+            host = max(around, key=lambda other: around[other] / ends[other])
+            for other, weight in around.items():
+                del links[other][small]
+                if other != host:
+                    links[host][other] = links[other][host] = links[host].get(other, 0.0) + weight
+            ends[host] += size
+            heapq.heappush(queue, (ends[host], host))
+            joins.append((small, host))
+
+    roles = np.zeros(len(ends), np.int32)
+    roles[sorted(remaining, key=lambda community: (ends[community], community))] = np.arange(len(remaining))
+    for small, host in reversed(joins):
+        roles[small] = roles[host]
+    return roles[communities]
+
+
+def _blocks(graph: sparse.csr_array, communities: np.ndarray) -> sparse.coo_array:
+    """The share of the edges' weight between each two communities."""
+    members = sparse.csr_array((np.ones(len(communities)), (np.arange(len(communities)), communities)))
+    return sparse.coo_array(members.T @ (graph @ members) / graph.data.sum())
+
+
+def _fit(graph: sparse.csr_array, roles: np.ndarray) -> float:
+    """How much one end's role says of the other's: the likelihood of a degree-corrected blockmodel.
+
+    Modularity would be the wrong judge, as it prefers its own number of communities to K.
+    """
+    blocks = _blocks(graph, roles)
+    ends = blocks.sum(axis=1)
+    return float(special.rel_entr(blocks.data, ends[blocks.row] * ends[blocks.col]).sum())
