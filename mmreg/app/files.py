@@ -17,7 +17,7 @@ from mmreg.errors import InputError
 
 MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
 REPORT, SHARES_PICTURE = "report.html", "shares.png"
-TABLES = ("topics", "documents", "shares", "roles", "nodes", "blocks", "folds")
+TABLES = ("topics", "documents", "shares", "classes", "to_code", "roles", "nodes", "blocks", "folds")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")
 _FIGURE_STYLE: Any = {
@@ -42,7 +42,7 @@ def protect_inputs(folder: Path, inputs: Iterable[str | None], tables: Iterable[
 
 def write_result(result: Result) -> None:
     if (result.folder / "metrics.json").exists():  # remove an earlier run's files that this one won't replace
-        for name in {"folds", "shares"} - result.tables.keys():
+        for name in {"folds", "shares", "classes", "to_code"} - result.tables.keys():
             (result.folder / f"{name}.csv").unlink(missing_ok=True)
         (result.folder / SHARES_PICTURE).unlink(missing_ok=True)
     with replacing(result.folder / "metrics.json") as stream:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmreg.app.datasets.document_tables import predictions, share_columns
+from mmreg.app.datasets.document_tables import coded_classes, predictions, share_columns
 from mmreg.errors import InputError
 from mmreg.estimator.storage import load
 
@@ -22,9 +22,9 @@ class _TextModel:
         texts, model = table["text" if "text" in table else table.columns[0]].tolist(), self._model
         inputs = {name: table[name].tolist() for name in model.all_inputs() if name in table}
         documents = model.read_new(texts, **inputs).as_X()
-        return pd.DataFrame(
-            predictions(model, documents) | share_columns(model, model.transform(documents)), table.index
-        )
+        shares = model.transform(documents)
+        columns = predictions(model, documents) | coded_classes(model, shares) | share_columns(model, shares)
+        return pd.DataFrame(columns, table.index)
 
 
 def _load_pyfunc(path: str) -> _TextModel:

@@ -9,7 +9,17 @@ from rich.text import Text
 
 from mmreg.app import files
 from mmreg.app.result import Result
-from mmreg.app.terminal import console, facts, heading, number, plain, show_places, show_warnings, table
+from mmreg.app.terminal import (
+    console,
+    facts,
+    heading,
+    number,
+    number_or_blank,
+    plain,
+    show_places,
+    show_warnings,
+    table,
+)
 from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation.topics import default_names
 
@@ -20,6 +30,7 @@ HELD_OUT = {
     "coverage": "Inside the 90% interval",
     "accuracy": "Accuracy",
     "macro_f1": "Macro F1",
+    "label_accuracy": "Coded documents put in their class",
     "auc": "AUC",
     "log_loss": "Log loss",
     "average_precision": "Average precision",
@@ -47,6 +58,8 @@ def show_result(result: Result, directions: dict[str, str]) -> None:
         show_topics(cast(TopicModel, result.model), result.tables["topics"])
     if "roles" in result.tables:
         _show_roles(result.tables["roles"])
+    if "classes" in result.tables:
+        _show_classes(result.tables["classes"])
     if "shares" in result.tables:
         _show_shares(result.tables["shares"])
     if "folds" in result.tables:
@@ -86,6 +99,13 @@ def _show_roles(roles: pd.DataFrame) -> None:
     shown = _first_rows("Roles", roles, "roles.csv")
     columns = {"name": shown["name"], "size": [f"{size:.1%}" for size in shown["size"]], "nodes": shown["nodes"]}
     table(columns | {"best connected": shown["best_connected"]}, words=["name", "best connected"])
+
+
+def _show_classes(classes: pd.DataFrame) -> None:
+    shown = _first_rows("Classes", classes, "classes.csv")
+    columns = {"class": shown["class"], "coded": shown["coded"], "documents": [f"{n:,}" for n in shown["documents"]]}
+    table(columns | {"mean probability": map(number_or_blank, shown["mean_probability"])}, words=["class"])
+    console.print("  to_code.csv lists the documents that are most worth coding next.", style="dim")
 
 
 def _show_shares(shares: pd.DataFrame) -> None:
@@ -134,6 +154,13 @@ def _show_held_out(result: Result) -> None:
         result.model.name: [plain(cell, "bold") for cell in own.values()],
     }
     table(columns | {title: cells.values() for title, cells in scores.items()}, words=[""])
+    if n_coded := n_labels_held_out(result):
+        console.print(f"  {n_coded:,} coded documents were held out.", style="dim")
+
+
+def n_labels_held_out(result: Result) -> int:
+    folds = result.tables.get("folds", pd.DataFrame())
+    return int(folds["labels_held_out"].sum()) if "labels_held_out" in folds else 0
 
 
 def _show_fit(result: Result) -> None:

@@ -96,13 +96,16 @@ class Links(Input):
         return np.add.outer(range(n_rows), range(n_rows)) == 1  # the first two link to each other
 
 
+@dataclass(frozen=True)
 class Column(Input):
     """Plugins get an object array with one value for each row, such as its class, and None where it is missing."""
 
+    column: str | None = None
+    """Where the values are in a table: the data's on the command line, or a DataFrame that is passed whole."""
     wanted = "one value"
 
     def convert(self, value: Any, training: TrainingRows) -> np.ndarray:
-        cells = _cells(value)
+        cells = _cells(value[self.column] if isinstance(value, pd.DataFrame) and self.column in value else value)
         if not all(map(pd.api.types.is_scalar, cells)):
             raise ValueError("a row has several")
         return np.fromiter((None if _is_blank(cell) else cell for cell in cells), object)

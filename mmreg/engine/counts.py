@@ -99,6 +99,8 @@ class Counts:
         """Axes that hold the counts of training, which no move changes."""
         self.emissions: dict[str, np.ndarray] = {}
         """Tables that terms work out from a frozen axis, and share."""
+        self.least_priors: dict[str, float] = {}
+        """By axis, a floor under a prior that is being learnt. A regularizer that acts meanwhile may set one."""
         self.axes = {axis: self._new_axis(axis, groupings[axis]) for axis in groupings if axis not in learnt}
         for axis, whole in (sizes or {}).items():
             self.axes[axis].sizes[:], self.n_sites = whole, int(whole.sum())
@@ -207,6 +209,20 @@ def count_move(axis: Axis, site: int, old: int, new: int) -> None:
     axis.counts[group, new] += 1
 
 
+def used_range(axis: Axis, group: int) -> tuple[int, int]:
+    """Outside this range of components, the group's counts are zero. A short document's are nearly all so."""
+    first, stop = 0, axis.counts.shape[1]
+    if 4 * axis.sizes[group] < stop:
+        while first < stop and axis.counts[group, np.uint32(first)] == 0:
+            first += 1
+        last, found = first, 0
+        while last < stop and found < axis.sizes[group]:
+            found += axis.counts[group, np.uint32(last)]
+            last += 1
+        stop = last
+    return first, stop
+
+
 def mean_entropy(axis: Axis) -> float:
     """The entropy in bits of a group's raw counts, averaged over the groups that have sites."""
     n_log_n = np.zeros(_TABULATED)
@@ -216,7 +232,8 @@ def mean_entropy(axis: Axis) -> float:
     for group in range(len(axis.sizes)):
         size, within = axis.sizes[group], 0.0
         if size > 0:
-            for k in range(axis.counts.shape[1]):
+            first, stop = used_range(axis, group)
+            for k in range(np.uint32(first), np.uint32(stop)):
                 n = axis.counts[group, k]
                 within += n_log_n[np.uint32(n)] if n < _TABULATED else n * np.log2(np.float64(n))
             total += max(np.log2(size) - within / size, 0.0)

@@ -17,6 +17,12 @@ class CodedTopics(FittedTopics):
         return super().offers() | ({"predict_labels"} if is_coded else set())
 
     @property
+    def given_labels_(self) -> np.ndarray:
+        """The class with which each training document was coded, or None."""
+        by_topic, codes = self._coding()
+        return np.array([*by_topic.columns, None], object)[codes]
+
+    @property
     def doc_label_proba_(self) -> pd.DataFrame:
         """Training documents × classes: each one's probability. A coded document has 1 for its own class."""
         by_topic, codes = self._coding()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import digamma
 
-from mmreg.engine.counts import Axis, Counts, prior_of, table
+from mmreg.engine.counts import Axis, Counts, prior_of, table, used_range
 from mmreg.engine.terms import Term
 from mmreg.errors import InputError
 from mmreg.settings import is_auto
@@ -47,7 +47,7 @@ def mixture_term(counts: Counts, axis_name: str, alpha: Any) -> Term:
         log_density=_mixture_density_by_group if axis.group_priors.size else _mixture_density,
         local_to=axis_name,
         parameters={} if counts.fitted else {"alpha": axis.prior},
-        learn=(lambda: _learn_mixture_prior(axis)) if is_auto(alpha) else None,
+        learn=(lambda: _learn_mixture_prior(axis, counts.least_priors.get(axis_name, 0.0))) if is_auto(alpha) else None,
     )
 
 
@@ -178,8 +178,8 @@ def _log_rising_table(axis: Axis) -> float:
             known[k, n] = known[k, n - 1] + math.log(n - 1 + axis.prior[k])
     total = 0.0
     for group in range(n_groups):
-        within = 0.0
-        for k in range(n_components):
+        within, (first, stop) = 0.0, used_range(axis, group)
+        for k in range(np.uint32(first), np.uint32(stop)):
             count = np.uint32(axis.counts[group, k])
             if count < _TABULATED:
                 within += known[k, count]
@@ -189,7 +189,7 @@ def _log_rising_table(axis: Axis) -> float:
     return total
 
 
-def _learn_mixture_prior(axis: Axis) -> None:
+def _learn_mixture_prior(axis: Axis, least: float) -> None:
     """One α for each component, by Minka's fixed-point iteration for the maximum of the evidence."""
     n_components = len(axis.prior)
     if n_components == 1 or not axis.sizes.any():
@@ -204,7 +204,7 @@ def _learn_mixture_prior(axis: Axis) -> None:
     for _ in range(_ITERATIONS):
         gains = np.bincount(components, repeats * _gain(counts, alpha[components]), n_components)
         alpha = np.clip(alpha * gains / (size_repeats @ _gain(sizes, alpha.sum())), *_LEARNT_RANGE)
-    axis.prior[:] = alpha
+    axis.prior[:] = np.maximum(alpha, least)
 
 
 def _learn_emission_prior(axis: Axis, totals: np.ndarray) -> None:

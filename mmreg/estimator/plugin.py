@@ -102,7 +102,7 @@ def declared_inputs(plugins: Iterable[Plugin | type[Plugin]]) -> dict[str, Input
     declared: dict[str, Input] = {}
     for plugin in plugins:
         for each in _inputs_of(plugin):
-            if type(declared.setdefault(each.name, each)) is not type(each):
+            if declared.setdefault(each.name, each).wanted != each.wanted:
                 raise PluginError(f"{plugin.name} and another plugin read {each.name} as different kinds of input.")
     return declared
 

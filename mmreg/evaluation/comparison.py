@@ -1,4 +1,4 @@
-"""Whether one setting beats another on the same cross-validation folds."""
+"""Whether one setting beats another on the same cross-validation folds, or under the same seeds."""
 
 from typing import NamedTuple
 
@@ -18,11 +18,12 @@ class Difference(NamedTuple):
     upper: float
 
 
-def paired_difference(a: ArrayLike, b: ArrayLike, level: float = 0.95) -> Difference:
+def paired_difference(a: ArrayLike, b: ArrayLike, level: float = 0.95, *, independent: bool = False) -> Difference:
     """The mean of a − b over the k folds of one cross-validation. With one fold, the interval is NaN.
 
     Folds share training data, so a plain t interval is too narrow. Nadeau and Bengio's correction multiplies
     the differences' variance by 1/k + test size/training size, which is 1/k + 1/(k − 1), in place of 1/k.
+    Pairs that are `independent`, as fits under different seeds are, get the plain interval.
     """
     if np.ndim(a) != 1 or np.shape(a) != np.shape(b) or np.size(a) == 0:
         raise InputError(f"Both settings need one score for each fold, not shapes {np.shape(a)} and {np.shape(b)}.")
@@ -31,5 +32,6 @@ def paired_difference(a: ArrayLike, b: ArrayLike, level: float = 0.95) -> Differ
     k, mean = len(differences), float(differences.mean())
     if k == 1:
         return Difference(mean, np.nan, np.nan)
-    margin = float(stats.t.ppf(quantile, k - 1) * np.sqrt(differences.var(ddof=1) * (1 / k + 1 / (k - 1))))
+    variance = differences.var(ddof=1) * (1 / k + (0 if independent else 1 / (k - 1)))
+    margin = float(stats.t.ppf(quantile, k - 1) * np.sqrt(variance))
     return Difference(mean, mean - margin, mean + margin)

@@ -1,12 +1,15 @@
 """A few coded documents name and steer the first topics, one for each class. The other topics stay free."""
 
 import math
+import warnings
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 from sklearn.preprocessing import normalize
 
 from mmreg.plugins import (
@@ -15,6 +18,7 @@ from mmreg.plugins import (
     Column,
     Counts,
     InputError,
+    MmregWarning,
     Regularizer,
     Rows,
     Term,
@@ -22,10 +26,33 @@ from mmreg.plugins import (
     require_positive,
 )  # fmt: skip
 from mmreg.regularizers.neighbors import GRAPH, POSITIONS, Neighbors
-from mmreg.regularizers.similarity import generator_of
+from mmreg.regularizers.similarity import clusters, generator_of
 
 _POSITIONS = "labels.positions"
-_SPREADINGS, _PASSED_ON = 30, 0.9
+_SPREADINGS, _PASSED_ON, _MOST_DOUBT = 30, 0.9, 0.9
+
+
+class _Classes(Column):
+    def convert(self, value: Any, training: Any) -> np.ndarray:
+        """2.0 is the class 2, and "a " the class "a"."""
+        cells = [each.item() if isinstance(each, np.generic) else each for each in super().convert(value, training)]
+        cells = [int(each) if isinstance(each, float) and each.is_integer() else each for each in cells]
+        cells = [each.strip() if isinstance(each, str) else each for each in cells]
+        sizes = Counter(each for each in cells if each is not None)
+        if len(sizes) < 2:
+            found = f"only the class {next(iter(sizes))!r}" if sizes else "no class for any document"
+            raise InputError(
+                f"labels has {found}. Code a few documents of at least two classes, such as one for the rest."
+            )
+        if lone := [f"{name!r:.40}" for name, size in sizes.items() if size == 1]:
+            message = (
+                f"Only one document has the class {', '.join(lone[:5])}{' and others' * (len(lone) > 5)}. In labels, "
+                "check the spelling, code a second one, or leave it empty."
+            )
+            if len(training.positions) == training.n_all:
+                raise InputError(message)
+            warnings.warn(message, MmregWarning, stacklevel=2)  # a fold may have held the others out
+        return np.fromiter(cells, object)
 
 
 class Labels(Regularizer):
@@ -38,24 +65,25 @@ class Labels(Regularizer):
     over = "doc"
     inputs = (Column("labels", required="fit"),)
 
-    column: str = "labels"
-    """The keyword of `fit`, or on the command line the column, that has the classes. It is empty where unknown."""
+    column: str | None = None
+    """The column that has the classes, and is empty where unknown: of the data, or of a DataFrame given as `labels`."""
     boost: float | None = None
     """None holds a coded document's tokens in its class's topic. A number makes that topic so many times likelier."""
 
     def needs(self) -> Sequence[Column]:
-        return (Column(self.column, required="fit"),)
+        return (_Classes("labels", required="fit", column=self.column),)
 
     def read_training(self, rows: Rows) -> dict[str, Any]:
         if rows.counts is None:
             raise InputError("it is for documents. To name a network's roles, use seeds.")
         if self.boost is not None:
             require_positive("boost", self.boost)
-        self.codes_, self.classes_ = _coded(rows.inputs[self.column], self.column)
+        self.codes_, self.classes_ = _coded(rows.inputs["labels"])
         if len(self.classes_) > rows.n_components:
             raise InputError(f"there are {len(self.classes_)} classes, so n_components must be at least that.")
         alike = rows.inputs if GRAPH in rows.inputs else Neighbors().read_training(rows._replace(inputs={}))
         self.spread_ = _spread(alike[GRAPH], self._indicators()).astype(np.float32)
+        self.around_ = sparse.csr_array(alike[GRAPH][self.codes_ >= 0])
         return {_POSITIONS: alike[POSITIONS]}
 
     def _indicators(self) -> np.ndarray:
@@ -63,10 +91,11 @@ class Labels(Regularizer):
         return self.codes_[:, None] == np.arange(len(self.classes_))
 
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
-        found = _first_topics(
-            counts.inputs[_POSITIONS], self.spread_, self.codes_, counts.n_components, generator_of(labels)
-        )
-        return np.where(self.codes_ >= 0, self.codes_, found).astype(labels.dtype)[counts["doc"].groups]
+        """Each token takes one of two guesses at its document's topic, so where they differ, the words decide."""
+        random, docs = generator_of(labels), counts["doc"].groups
+        guesses = _guesses(counts.inputs[_POSITIONS], self.spread_, self.codes_, counts.n_components, random)
+        guesses = np.where(self.codes_ >= 0, self.codes_, guesses).astype(labels.dtype)
+        return guesses[random.integers(2, size=len(docs), dtype=np.uint8), docs]
 
     def term(self, counts: Counts) -> Term:
         docs, coded = counts["doc"], self.codes_ >= 0
@@ -89,13 +118,20 @@ class Labels(Regularizer):
         return [name_of(each) for each in getattr(self, "classes_", [])]
 
     def coding(self, doc_topics: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
-        """A named topic stands for its class, and a free one for the classes whose labels reach its documents."""
+        """A named topic stands for its class, and a free one for the classes whose labels reach its documents.
+
+        Topics are purer than people's classes. So some probability goes to all classes alike: as much as accounts for
+        how often the coded documents' neighbors would put them in a wrong one.
+        """
         reach = (doc_topics.T @ self.spread_) / doc_topics.sum(axis=0)[:, None]
         n_classes = len(self.classes_)
         # A topic that few labels reach, as one that nobody has coded, says little for any class.
         chances = normalize(reach + 0.1 * reach[:n_classes].diagonal().mean() / n_classes, norm="l1")
         chances[:n_classes] = np.eye(n_classes)
-        return pd.DataFrame(chances, columns=self.classes_), self.codes_
+        votes = self.around_ @ (doc_topics @ chances)
+        is_wrong = (votes.argmax(axis=1) != self.codes_[self.codes_ >= 0])[votes.any(axis=1)]
+        doubt = min((is_wrong.sum() + 0.5) / (len(is_wrong) + 1) * n_classes / (n_classes - 1), _MOST_DOUBT)
+        return pd.DataFrame((1 - doubt) * chances + doubt / n_classes, columns=self.classes_), self.codes_
 
 
 class _Codes(NamedTuple):
@@ -117,23 +153,11 @@ def _log_density(state: _Codes) -> float:
     return total
 
 
-def _coded(values: np.ndarray, column: str) -> tuple[np.ndarray, list[Any]]:
-    """(each document's class by number, or -1; the classes in order). 2.0 is the class 2, and "a " the class "a"."""
-    plain = [each.item() if isinstance(each, np.generic) else each for each in values]
-    plain = [
-        int(v) if isinstance(v, float) and v.is_integer() else v.strip() if isinstance(v, str) else v for v in plain
-    ]
-    found = {each for each in plain if each is not None}
+def _coded(labels: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    """(each document's class by number, or -1; the classes in order, with numbers first)."""
+    found = set(labels) - {None}
     classes = sorted(found, key=lambda each: (0, each, "") if isinstance(each, int | float) else (1, 0, str(each)))
-    if not classes:
-        raise InputError(f"no document has a value in {column}.")
-    codes = np.array(pd.Index(classes, dtype=object).get_indexer(pd.Index(plain, dtype=object)), np.int64)
-    if lone := [repr(classes[code]) for code in np.flatnonzero(np.bincount(codes[codes >= 0]) == 1)]:
-        raise InputError(
-            f"only one document has the class {', '.join(lone[:5])}{' and others' * (len(lone) > 5)}. Check the "
-            "spelling, code a second one, or leave it empty."
-        )
-    return codes, classes
+    return np.array(pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object)), np.int64), classes
 
 
 def _spread(graph: sparse.csr_array, indicators: np.ndarray) -> np.ndarray:
@@ -146,7 +170,25 @@ def _spread(graph: sparse.csr_array, indicators: np.ndarray) -> np.ndarray:
     return reached
 
 
-def _first_topics(
+def _guesses(
     positions: np.ndarray, spread: np.ndarray, codes: np.ndarray, n_topics: int, random: np.random.Generator
 ) -> np.ndarray:
-    return spread.argmax(axis=1)
+    """2 × documents: the class that spreads to each most, and the class whose centre is nearest.
+
+    The first follows a class of any shape, and the second isn't misled by a few links. If there are free topics, the
+    documents are clustered, and the clusters with the fewest coded documents go to those.
+    """
+    n_classes, found = spread.shape[1], np.zeros(len(codes), int)
+    topic_of = np.array([-1])  # for each cluster, its free topic
+    if n_topics > n_classes:
+        found = clusters(positions, n_topics, random)
+        coded = np.zeros((n_topics, n_classes))
+        np.add.at(coded, (found[codes >= 0], codes[codes >= 0]), 1)
+        named, _ = linear_sum_assignment(coded, maximize=True)
+        topic_of = np.full(n_topics, -1)
+        topic_of[np.setdiff1d(range(n_topics), named)] = range(n_classes, n_topics)
+    free, reached = topic_of[found], spread.any(axis=1)
+    by_spread = np.where(codes >= 0, codes, spread.argmax(axis=1))
+    members = (by_spread[:, None] == np.arange(n_classes)) & (((free < 0) & reached) | (codes >= 0))[:, None]
+    by_centre = (positions @ normalize(members.T @ positions).T).argmax(axis=1)
+    return np.where(free >= 0, free, [np.where(reached, by_spread, by_centre), by_centre])

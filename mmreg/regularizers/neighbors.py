@@ -49,8 +49,9 @@ class Neighbors(Regularizer):
 
     encoder: str | object | None = None
     """Turns texts into vectors: a model's name on the Hugging Face hub, its folder, or an object with encode()."""
-    strength: float = 4.0
-    """λ: what a token gains, in nats, by taking the topic that all of its document's neighbors have."""
+    strength: float | str = "auto"
+    """λ: what a token gains, in nats, by taking the topic that all of its document's neighbors have. "auto" is 4, or
+    2.5 by words alone, which the model counts already."""
     n_neighbors: int = 10
     """How many of its nearest documents each one is joined to."""
     words: bool | str = "auto"
@@ -60,7 +61,7 @@ class Neighbors(Regularizer):
         return self.encoder is not None
 
     def read_training(self, rows: Rows) -> dict[str, Any]:
-        require_positive("strength", self.strength)
+        require_positive("strength", self.strength, or_auto=True)
         require_whole("n_neighbors", self.n_neighbors, 1, 1000)
         require_switch("words", self.words, or_auto=True)
         vectors = self._given_vectors(rows, download=True)
@@ -85,6 +86,10 @@ class Neighbors(Regularizer):
             graphs[name] = similarity.neighbor_graph(self.indexes_[name], each, firsts, self.n_neighbors)
         for name in sorted(graphs.keys() - {"words"}) if words is not None else ():
             _warn_if_unlike_in_words(name, graphs[name], words)
+        if not any(graph.nnz for graph in graphs.values()) and graphs.keys() != {"words"}:
+            raise InputError(
+                f"by the {' and '.join(graphs)}, no {'node' if words is None else 'document'} has a neighbor."
+            )
         self.scales_ = {name: graph.shape[0] / max(graph.sum(), 1e-30) for name, graph in graphs.items()}
         graph: sparse.csr_array = sum(self.scales_[name] * graphs[name] for name in graphs) * (
             self.n_neighbors / len(graphs)
@@ -142,11 +147,14 @@ class Neighbors(Regularizer):
         scales, totals = _inverse_root(axis.sizes), max(self.degrees_.sum(), 1e-30)
         weights = sparse.diags_array(_inverse_root(degrees)) @ graph @ sparse.diags_array(_inverse_root(self.degrees_))
         weights, centring = sparse.csr_array(weights).sorted_indices(), np.sqrt(degrees / totals) * scales
+        strength = (
+            (2.5 if self.scales_.keys() == {"words"} else 4.0) if is_auto(self.strength) else float(self.strength)
+        )
         if counts.fitted:
             known = counts.fitted.counts[name].astype(float)
             scaled = known * _inverse_root(known.sum(axis=1))[:, None]
             overall = (np.sqrt(self.degrees_ / totals)[:, None] * scaled).sum(axis=0)
-            pulls = self.strength * (scales[:, None] * (weights @ scaled) - centring[:, None] * overall)
+            pulls = strength * (scales[:, None] * (weights @ scaled) - centring[:, None] * overall)
             return Term(
                 state=_Pulls(axis, pulls),
                 log_weight=_pull,
@@ -155,12 +163,15 @@ class Neighbors(Regularizer):
                 ramp_from=None,
                 pseudo_counts=lambda _: _shares_around(graph, known),
             )
-        fixed = weights.indptr.astype(np.int64), weights.indices.astype(np.uint32), weights.data, scales, centring
+        # The term makes documents purer, from which α would be learnt ever smaller. The prior stays worth one token.
+        counts.least_priors[name] = 1 / counts.n_components
+        weights = sparse.csr_array(sparse.diags_array(scales) @ weights @ sparse.diags_array(scales)).sorted_indices()
+        fixed = weights.indptr.astype(np.int64), weights.indices.astype(np.uint32), weights.data, centring
         for array in fixed:
             array.flags.writeable = False  # so that a cluster needn't send it every sweep
-        fields, overall = np.zeros(axis.counts.shape), np.zeros(counts.n_components)
+        seen = axis.counts.copy() if counts.is_partitioned else axis.counts
         return Term(
-            state=_Fields(axis, *fixed, fields, overall, float(self.strength), not counts.is_partitioned),
+            state=_Graph(axis, *fixed, seen, np.zeros(counts.n_components), strength, counts.is_partitioned),
             log_weight=_log_weight,
             update=_update,
             log_density=_log_density,
@@ -173,54 +184,56 @@ class Neighbors(Regularizer):
         )
 
 
-class _Fields(NamedTuple):
+class _Graph(NamedTuple):
     axis: Axis
     starts: np.ndarray  # a row's neighbors are neighbors[starts[row]:starts[row + 1]]
     neighbors: np.ndarray
-    weights: np.ndarray  # Ŵ
-    scales: np.ndarray  # (rows,) 1 / √N
+    weights: np.ndarray  # Ŵ_de / √(N_d N_e)
     centring: np.ndarray  # (rows,) u
-    fields: np.ndarray  # (rows, K) Σ_e Ŵ_de n_e / √N_e
+    seen: np.ndarray  # (rows, K) the counts themselves; or on threads, a copy from the start of the sweep
     overall: np.ndarray  # (K,) Σ_d u_d n_d
     strength: float
-    is_exact: bool  # false on threads, where the fields stay as they were at the start of the sweep
+    lags: bool
 
 
-def _log_weight(state: _Fields, site: int, old: int, new: int) -> float:
-    row = state.axis.groups[site]
-    pull, centring = state.scales[row] * (state.fields[row, new] - state.fields[row, old]), state.centring[row]
+def _log_weight(state: _Graph, site: int, old: int, new: int) -> float:
+    row, pull = state.axis.groups[site], 0.0
+    for entry in range(np.uint64(state.starts[row]), np.uint64(state.starts[row + 1])):
+        other = state.neighbors[entry]
+        pull += state.weights[entry] * (state.seen[other, new] - state.seen[other, old])
+    centring = state.centring[row]
     return state.strength * (pull - centring * (state.overall[new] - state.overall[old] + centring))
 
 
-def _update(state: _Fields, site: int, old: int, new: int) -> None:
-    row = state.axis.groups[site]
-    state.overall[old] -= state.centring[row]
-    state.overall[new] += state.centring[row]
-    if state.is_exact:
-        for entry in range(np.uint64(state.starts[row]), np.uint64(state.starts[row + 1])):
-            change = state.weights[entry] * state.scales[row]
-            state.fields[state.neighbors[entry], old] -= change
-            state.fields[state.neighbors[entry], new] += change
+def _update(state: _Graph, site: int, old: int, new: int) -> None:
+    centring = state.centring[state.axis.groups[site]]
+    state.overall[old] -= centring
+    state.overall[new] += centring
 
 
-def _log_density(state: _Fields) -> float:
+def _log_density(state: _Graph) -> float:
     total = -(state.overall**2).sum()
-    for row in range(len(state.scales)):
+    for row in range(len(state.centring)):
+        n_unseen = np.int64(state.axis.sizes[row])
         for k in range(len(state.overall)):
-            total += state.scales[row] * state.axis.counts[row, k] * state.fields[row, k]
+            count = state.axis.counts[row, k]
+            if count > 0:
+                for entry in range(np.uint64(state.starts[row]), np.uint64(state.starts[row + 1])):
+                    total += count * state.weights[entry] * state.seen[state.neighbors[entry], k]
+                n_unseen -= count
+                if n_unseen == 0:
+                    break
     return state.strength * total / 2
 
 
-def _refresh(state: _Fields) -> None:
-    state.fields.fill(0)
+def _refresh(state: _Graph) -> None:
     state.overall.fill(0)
-    for row in range(len(state.scales)):
+    for row in range(len(state.centring)):
         for k in range(len(state.overall)):
-            count = state.axis.counts[row, k]
-            if count:
-                state.overall[k] += state.centring[row] * count
-                for entry in range(np.uint64(state.starts[row]), np.uint64(state.starts[row + 1])):
-                    state.fields[state.neighbors[entry], k] += state.weights[entry] * state.scales[row] * count
+            state.overall[k] += state.centring[row] * state.axis.counts[row, k]
+        if state.lags:
+            for k in range(len(state.overall)):
+                state.seen[row, k] = state.axis.counts[row, k]
 
 
 class _Pulls(NamedTuple):

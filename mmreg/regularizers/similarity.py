@@ -5,21 +5,24 @@ Every search gives a row the same answer in any batch, and takes time linear in 
 
 import warnings
 import zlib
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import normalize
+from sklearn.utils import gen_batches
 
 Vectors: TypeAlias = np.ndarray | sparse.csr_array
 """Dense rows from `as_whole_numbers`, or sparse ones from `tf_idf`."""
 
 _LENGTH = 2048  # of a dense vector. Its square is below 2²⁴, so float32 multiplies and adds without rounding
-_MOST_EXACT = 30_000
-_CELLS_SEARCHED, _SIMILARITIES_AT_ONCE = 12, 2**23
+_MOST_EXACT = 5000
+_CELLS_SEARCHED, _SIMILARITIES_AT_ONCE, _ROWS_AT_ONCE = 12, 2**22, 2**13
 _DOCUMENTS_PER_WORD = 1000
-_WIDTH, _SMOOTHINGS, _MOST_CLUSTERED = 64, 3, 20_000
+_WIDTH, _SMOOTHINGS, _MOST_CLUSTERED = 64, 8, 20_000
+_TRIED_ON = 4000
 
 
 def as_whole_numbers(vectors: np.ndarray) -> np.ndarray:
@@ -58,7 +61,7 @@ def build_index(vectors: Vectors, seed: int) -> tuple[dict[str, Any], np.ndarray
     else:
         index["vectors"] = vectors[rows]
         if len(rows) > _MOST_EXACT:
-            index["centres"] = _cell_centres(vectors[rows], seed)
+            index |= _cells(index["vectors"], seed)
     return index, np.append(rows, -1)[numbers]
 
 
@@ -73,8 +76,8 @@ def nearest(index: dict[str, Any], queries: Vectors, n_neighbors: int) -> sparse
         found = sp_matmul_topn(*map(_with_small_indices, (queries, index["by_word"])), n_neighbors).tocoo()
         rows, columns, cosines = found.row, found.col, found.data
     else:
-        search = _search_cells if "centres" in index else _search_all
-        products, columns = (np.ravel(part) for part in search(index, np.asarray(queries), n_neighbors))
+        search = partial(_search_cells, index) if "centres" in index else partial(_search_all, index["vectors"])
+        products, columns = map(np.ravel, search(np.asarray(queries), n_neighbors))
         rows, cosines = np.repeat(np.arange(queries.shape[0]), n_neighbors), products / _LENGTH**2
     kept, shape = cosines > 0, (queries.shape[0], index["n_rows"])
     return sparse.csr_array((cosines[kept], (rows[kept], index["rows"][columns[kept]])), shape, float)
@@ -118,17 +121,22 @@ def smoothed(positions: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
     return normalize(positions)
 
 
-def clusters(positions: np.ndarray, n_clusters: int, random: np.random.Generator, centres: Any = None) -> np.ndarray:
-    """Each row's cluster by k-means: the best of several tries, or one from the given centres."""
+def clusters(positions: np.ndarray, n_clusters: int, random: np.random.Generator) -> np.ndarray:
+    """Each row's cluster by k-means. The best of several tries on a few rows is refined on more."""
+    if len(positions) <= n_clusters:
+        return np.arange(len(positions))
+    shuffled = positions[random.permutation(len(positions))[: max(_MOST_CLUSTERED, 20 * n_clusters)]]
+    n_tries, seed = int(np.clip(200 // n_clusters, 1, 10)), int(random.integers(2**31))
+    best = _k_means(shuffled[: max(_TRIED_ON, 20 * n_clusters)], n_clusters, n_init=n_tries, random_state=seed)
+    return _k_means(shuffled, n_clusters, init=best.cluster_centers_, n_init=1).predict(positions)
+
+
+def _k_means(rows: np.ndarray, n_clusters: int, **settings: Any) -> Any:
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    if len(positions) <= n_clusters:
-        return np.arange(len(positions))
-    sample = positions[random.permutation(len(positions))[: max(_MOST_CLUSTERED, 2 * n_clusters)]]
-    start = {"n_init": int(np.clip(300 // n_clusters, 2, 10))} if centres is None else {"init": centres, "n_init": 1}
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # some topics may start empty
-        return KMeans(n_clusters, random_state=random.integers(2**31), **start).fit(sample).predict(positions)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # some clusters may be empty
+        return KMeans(n_clusters, **settings).fit(rows)
 
 
 def generator_of(labels: np.ndarray) -> np.random.Generator:
@@ -149,8 +157,9 @@ def _with_small_indices(matrix: sparse.csr_array) -> sparse.csr_matrix:
     return sparse.csr_matrix((matrix.data.astype(np.float32), *sparse.safely_cast_index_arrays(matrix)), matrix.shape)
 
 
-def _search_all(index: dict[str, Any], queries: np.ndarray, n_neighbors: int) -> tuple[np.ndarray, np.ndarray]:
-    known, products, columns = index["vectors"].astype(np.float32).T, [], []
+def _search_all(known: np.ndarray, queries: np.ndarray, n_neighbors: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each query, its largest products with the known rows, and those rows."""
+    known, products, columns = known.astype(np.float32).T, [], []
     for part in np.array_split(queries, -(-len(queries) * known.shape[1] // _SIMILARITIES_AT_ONCE)):
         block = part.astype(np.float32) @ known
         columns.append(np.argpartition(block, -n_neighbors, axis=1)[:, -n_neighbors:].copy())
@@ -158,24 +167,36 @@ def _search_all(index: dict[str, Any], queries: np.ndarray, n_neighbors: int) ->
     return np.concatenate(products), np.concatenate(columns)
 
 
-def _cell_centres(vectors: np.ndarray, seed: int) -> np.ndarray:
-    import faiss
-
+def _cells(vectors: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+    """The "centres" of small clusters of the vectors, and the "cells" to which the vectors belong."""
     n_cells = 2 * int(np.sqrt(len(vectors)))
-    sample = vectors[np.random.default_rng(seed).permutation(len(vectors))[: 40 * n_cells]].astype(np.float32)
-    means = faiss.Kmeans(vectors.shape[1], n_cells, niter=8, spherical=True, seed=seed % 2**31)
-    means.train(normalize(sample))
-    return as_whole_numbers(np.asarray(means.centroids))
+    sample = vectors[np.random.default_rng(seed).permutation(len(vectors))[: 30 * n_cells]].astype(np.float32)
+    centres = as_whole_numbers(_k_means(sample, n_cells, init=sample[:n_cells], n_init=1, max_iter=4).cluster_centers_)
+    return {"centres": centres, "cells": _search_all(centres, vectors, 1)[1].ravel().astype(np.int32)}
 
 
 def _search_cells(index: dict[str, Any], queries: np.ndarray, n_neighbors: int) -> tuple[np.ndarray, np.ndarray]:
-    """Approximate: each vector belongs to its nearest centre, and a query looks only among its few nearest."""
+    """Approximate: a query looks only in the cells of its few nearest centres."""
     import faiss
+    from faiss.contrib.ivf_tools import add_preassigned, search_preassigned
 
     n_cells, width = index["centres"].shape
-    centres = faiss.IndexFlatIP(width)
-    centres.add(index["centres"].astype(np.float32))
-    cells = faiss.IndexIVFFlat(centres, width, n_cells, faiss.METRIC_INNER_PRODUCT)
-    cells.nprobe = _CELLS_SEARCHED
-    cells.add(index["vectors"].astype(np.float32))
-    return cells.search(queries.astype(np.float32), n_neighbors)
+    if index["cells"].shape != (len(index["vectors"]),) or not np.isin(index["cells"], range(n_cells)).all():
+        raise ValueError("its index of neighbors is damaged")
+    quantizer = faiss.IndexFlatIP(width)
+    quantizer.add(index["centres"].astype(np.float32))
+    # Half precision holds our whole numbers exactly.
+    cells = faiss.IndexIVFScalarQuantizer(
+        quantizer, width, n_cells, faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT, False
+    )
+    cells.is_trained, cells.nprobe = True, _CELLS_SEARCHED
+    for rows in gen_batches(len(index["cells"]), _ROWS_AT_ONCE):
+        add_preassigned(cells, index["vectors"][rows].astype(np.float32), index["cells"][rows].astype(np.int64))
+    closeness, searched = _search_all(index["centres"], queries, _CELLS_SEARCHED)
+    # Queries that share their nearest cell go together, while its vectors are in the CPU's cache.
+    order = np.argsort(searched[np.arange(len(queries)), closeness.argmax(axis=1)], kind="stable")
+    products, columns = np.zeros((len(queries), n_neighbors), np.float32), np.zeros((len(queries), n_neighbors), int)
+    for rows in (order[batch] for batch in gen_batches(len(order), _ROWS_AT_ONCE)):
+        found = search_preassigned(cells, queries[rows].astype(np.float32), n_neighbors, searched[rows])
+        products[rows], columns[rows] = found
+    return products, columns

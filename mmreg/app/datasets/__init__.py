@@ -25,8 +25,6 @@ class Dataset(Generic[M, Split]):
     """A line that tells the user what was read."""
     documents: Documents | None = None
     """The documents with their other inputs, if there are any."""
-    caution: str | None = None
-    """A warning that the user should see before waiting for the fits."""
 
     def digest(self) -> str:
         """A fingerprint of all that a fit reads. A checkpoint is resumed only if it is unchanged."""

@@ -11,9 +11,9 @@ from mmreg.evaluation import classification, prediction
 from mmreg.evaluation.perplexity import perplexity
 
 
-def perplexities(model: TopicModel, documents: NewDocuments) -> dict[str, float]:
+def perplexities(model: TopicModel, documents: NewDocuments, proportions: np.ndarray) -> dict[str, float]:
     """Perplexity by document completion, and of the same tokens that the proportions were inferred from."""
-    fitted = perplexity(documents.counts, model.transform(documents.as_X()), model.components_)
+    fitted = perplexity(documents.counts, proportions, model.components_)
     return {"perplexity": model.perplexity(documents.as_X()), "fitted_perplexity": fitted}
 
 
@@ -71,6 +71,14 @@ def score_classes(
     }
     scores = {prefix: classification.class_scores(test, *answer) for prefix, answer in contenders.items()}
     return {prefix + name: value for prefix in scores for name, value in scores[prefix].items()}, predictions
+
+
+def score_coding(model: TopicModel, proportions: np.ndarray, given: np.ndarray) -> dict[str, float]:
+    """How often the held-out documents that are coded get their own class."""
+    if not (coded := ~pd.isna(given)).any():
+        return {}
+    found = model.label_proba_of(proportions[coded]).idxmax(axis=1)
+    return {"label_accuracy": float(np.mean(found == given[coded])), "labels_held_out": int(coded.sum())}
 
 
 def _is_second(values: np.ndarray, classes: list[Any]) -> np.ndarray:

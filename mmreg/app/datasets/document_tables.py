@@ -10,6 +10,8 @@ from mmreg.app.result import Fold
 from mmreg.data.corpus import Corpus
 from mmreg.estimator.topic_model import NewDocuments, TopicModel
 
+_MOST_TO_CODE = 100
+
 
 def share_column(topic_name: str) -> str:
     return f"share: {topic_name}"
@@ -32,6 +34,8 @@ def training_rows(
         held_out = pd.concat(pd.DataFrame(fold.columns).assign(fold=number) for number, fold in enumerate(folds))
         held_out = held_out.astype({"fold": "Int64"}).set_index("row").reindex(range(len(corpus)))
         columns |= held_out.rename(columns={"prediction": "held_out_prediction"}).to_dict("series")
+    if "predict_labels" in model.offers():
+        columns |= {"coded": model.given_labels_} | _class_columns(model.doc_label_proba_)
     columns["tokens"] = documents.counts.sum(axis=1)
     return document_rows(model, corpus, kept, columns, model.doc_topics_)
 
@@ -48,6 +52,33 @@ def predictions(model: TopicModel, documents: NewDocuments | sparse.csr_array) -
     elif "predict_interval" in model.offers():
         columns["lower"], columns["upper"] = model.predict_interval(documents, level=0.9).T
     return columns
+
+
+def coded_classes(model: TopicModel, proportions: np.ndarray) -> dict[str, Any]:
+    """The classes of new documents, if the model was given some coded ones."""
+    return _class_columns(model.label_proba_of(proportions)) if "predict_labels" in model.offers() else {}
+
+
+def _class_columns(chances: pd.DataFrame) -> dict[str, Any]:
+    columns = {"class": chances.idxmax(axis=1), "class_probability": chances.max(axis=1)}
+    columns |= {f"class: {name}": each for name, each in chances.items()}
+    return {name: each.to_numpy() for name, each in columns.items()}
+
+
+def coding_tables(model: TopicModel, corpus: Corpus, documents: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """How many documents each class has, and those that are most worth coding next."""
+    by_class = documents.groupby("class", sort=False)
+    classes = pd.DataFrame({"coded": by_class["coded"].count(), "documents": by_class.size()})
+    classes["mean_probability"] = documents[documents["coded"].isna()].groupby("class")["class_probability"].mean()
+    wanted = model.documents_to_code(_MOST_TO_CODE)
+    rows = wanted["row"]
+    to_code = documents.loc[rows, ["id", "topic", "topic_name", "class", "class_probability"]]
+    if isinstance(corpus.documents, list):
+        to_code["text"] = [corpus.documents[row] for row in rows]
+    return {
+        "classes": classes.sort_values("documents", ascending=False, kind="stable").reset_index(),
+        "to_code": to_code,
+    }
 
 
 def _has_many_classes(model: TopicModel) -> bool:

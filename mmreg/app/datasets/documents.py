@@ -1,6 +1,7 @@
 """Documents: how they are read, split, fitted and described."""
 
 import json
+import warnings
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -11,8 +12,8 @@ from scipy import sparse
 from mmreg.app.columns import column, columns_of, matching_rows
 from mmreg.app.config import Config, Evaluation, Selection, as_list, refuse_unused, section, setting_names
 from mmreg.app.datasets import Dataset, Description
-from mmreg.app.datasets.document_scores import perplexities, score_classes, score_predictions
-from mmreg.app.datasets.document_tables import shares_by, training_rows
+from mmreg.app.datasets.document_scores import perplexities, score_classes, score_coding, score_predictions
+from mmreg.app.datasets.document_tables import coding_tables, shares_by, training_rows
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold, finite
@@ -23,9 +24,10 @@ from mmreg.data.numerals import is_missing
 from mmreg.data.readers import CorpusFile, GraphFile
 from mmreg.data.readers.table import find_column
 from mmreg.data.tokenizer import Tokenizer
-from mmreg.errors import InputError
+from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.classes import encode_classes, lone_class_warning
 from mmreg.estimator.model import Model
+from mmreg.estimator.plugin import checked_inputs
 from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation import communities, topics
 from mmreg.evaluation.splits import document_folds
@@ -42,13 +44,18 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         self.data, self._whole, self._all_ids, self.title = _read_corpus(config, model)
         self.documents = self._whole if self._whole.inputs else None
         corpus, settings = self.data, config["data"]
+        # A fold would find a fault in its held-out rows only after sampling.
+        checked_inputs(
+            [model, *model.regularizers], self._whole.inputs, len(corpus), "document", self._whole.rows, new=False
+        )
         if corpus.vocabulary is not None:
             refuse_unused(config, "tokenizer", Tokenizer, f"{corpus.name} holds counts, not texts")
         self._target = read_target(corpus, model) if needs_target(model) else None
         self._score = score_predictions
         if self._target is not None and self._target.dtype == object:
             codes, classes = encode_classes(self._target)  # all the rows at once, since a fold sees only its own
-            self.caution = lone_class_warning(codes, classes)
+            if warning := lone_class_warning(codes, classes):
+                warnings.warn(warning, MmregWarning, stacklevel=2)
             self._score = score_classes if len(classes) > 2 else score_predictions
         self._kept = named_columns(corpus, settings["keep"], "data.keep")
         self._by = named_columns(corpus, settings["by"], "data.by")
@@ -84,7 +91,10 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
 
     def score(self, model: TopicModel, held_out: np.ndarray) -> Fold:
         test = model.read_new(self._documents(held_out, held_out))
-        metrics, columns = perplexities(model, test), {"row": np.flatnonzero(held_out)}
+        shares = model.transform(test.as_X())
+        metrics, columns = perplexities(model, test, shares), {"row": np.flatnonzero(held_out)}
+        if "predict_labels" in model.offers() and "labels" in self._whole.inputs:
+            metrics |= score_coding(model, shares, self._whole.inputs["labels"][held_out])
         if self._target is not None:
             train = model.count_words(self._documents(~held_out, held_out))
             targets = self._target[~held_out], self._target[held_out]
@@ -99,13 +109,18 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         metrics = {"npmi": coherence.mean(), "diversity": topics.diversity(model.components_)}
         if len(model.chains_) > 1:
             metrics["stability"] = model.stability_.mean()
-        if self._target is None and len({*(corpus.labels or [])} - {None}) > 1:
-            metrics["nmi"] = communities.nmi(model.doc_topics_, corpus.labels or [])
+        unseen = np.array(corpus.labels or [], object)
+        if len(unseen) and "predict_labels" in model.offers():
+            unseen[~pd.isna(model.given_labels_)] = None
+        if self._target is None and len({*unseen} - {None}) > 1:
+            metrics["nmi"] = communities.nmi(model.doc_topics_, unseen)
         table = model.topic_table()
         tables = {
             "topics": table.assign(npmi=coherence[table["topic"]]),
             "documents": training_rows(model, corpus, documents, self._kept, folds),
         }
+        if "predict_labels" in model.offers():
+            tables |= coding_tables(model, corpus, tables["documents"])
         if self._by:
             tables["shares"] = shares_by(model, self._by)
         return self._facts(model, counts), metrics, tables

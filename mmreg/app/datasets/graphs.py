@@ -110,7 +110,7 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
     def _tables(self, model: GraphModel) -> dict[str, pd.DataFrame]:
         memberships, ids = model.memberships_, self._ids.astype(str)
         roles, strongest = np.arange(memberships.shape[1]), memberships.argmax(axis=1)
-        given = [name for regularizer in model.regularizers for name in regularizer.component_names()]
+        given = [name for regularizer in model.fitted_regularizers().values() for name in regularizer.component_names()]
         names = np.array([given[role] if role < len(given) else f"role {role}" for role in roles], object)
         degrees = np.bincount(np.concatenate([self.data.sources, self.data.targets]), minlength=len(ids))
         by_degree = np.argsort(-degrees, kind="stable")

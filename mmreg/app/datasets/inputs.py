@@ -29,12 +29,12 @@ LINK_SETTINGS = ("directed", "weight", "header", "comments")
 class InputFiles:
     """Gives a corpus, or each batch of one, its further columns and its inputs. Call `finish` after the last."""
 
-    def __init__(self, settings: Config, declared: Mapping[str, Input]) -> None:
+    def __init__(self, settings: Config, declared: Mapping[str, Input], are_new: bool = False) -> None:
         if taken := declared.keys() & set(setting_names(*SECTIONS["data"])) - {"labels"}:
             raise PluginError(f"An input can't be called {min(taken)}, since data.{min(taken)} has another meaning.")
         for name in input_settings(settings).keys() - declared.keys():
             warnings.warn(f"data.{name} is set, but nothing that is selected reads it.", MmregWarning, stacklevel=2)
-        self._settings, self._declared = settings, declared
+        self._settings, self._declared, self._are_new = settings, declared, are_new
         self._metadata = None
         if settings["metadata"] is not None:
             path = str(existing(settings["metadata"], "data.metadata"))
@@ -86,6 +86,12 @@ class InputFiles:
         inputs, columns = {}, list(columns_of(corpus))
         for name, kind in self._declared.items():
             source = self._settings.get(name)
+            if isinstance(kind, Column) and kind.column is not None:
+                if source not in (None, kind.column):
+                    raise InputError(f"data.{name} is {source!r}, but a plugin's column is {kind.column!r}. Set one.")
+                # New documents need not have what only a fit requires.
+                is_needed = kind.required is True or not self._are_new
+                source = kind.column if is_needed or find_column(columns, kind.column) is not None else None
             if source is None and kind.required and find_column(columns, name) is not None:
                 source = name
             if source is None:

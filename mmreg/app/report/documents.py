@@ -11,13 +11,14 @@ from mmreg.app.datasets.documents import read_target
 from mmreg.app.report import shares
 from mmreg.app.report.charts import BLUE, FAINT, Chart, evenly, finish, new_axes
 from mmreg.app.result import Result
+from mmreg.app.summary import n_labels_held_out
 from mmreg.data.corpus import Corpus
 from mmreg.estimator.explanation import Explanation
 from mmreg.evaluation.matching import STABLE
 
 _MOST_TOPICS, _EXAMPLES, _CANDIDATES, _EXCERPT = 50, 3, 30, 320
 _MOST_LEVELS, _MOST_DOTS, _MOST_PARTS = 12, 800, 5
-_MOST_CLASSES, _MOST_MIX_UPS = 20, 5
+_MOST_CLASSES, _MOST_MIX_UPS, _MOST_TO_CODE = 20, 5, 6
 
 
 def describe(result: Result, corpus: Corpus) -> dict[str, Any]:
@@ -39,7 +40,19 @@ def describe(result: Result, corpus: Corpus) -> dict[str, Any]:
         "lowers": _strongest(trusted, "effect_high", -1) if has_effects else None,
         "ambiguous": [part.to_dict("records") for part in result.model.ambiguous_words()] if len(table) > 1 else [],
         "grids": shares.grids(result.tables["shares"]) if "shares" in result.tables else [],
+        "coding": _coding(result, corpus) if "classes" in result.tables else None,
     } | _predictions(result, corpus)
+
+
+def _coding(result: Result, corpus: Corpus) -> dict[str, Any]:
+    classes, to_code = result.tables["classes"], result.tables["to_code"].head(_MOST_TO_CODE)
+    return {
+        "classes": classes.head(_MOST_TOPICS).to_dict("records"),
+        "n_classes": len(classes),
+        "n_coded": classes["coded"].sum(),
+        "n_held_out": n_labels_held_out(result),
+        "to_code": [row | {"document": _excerpt(corpus, at)} for at, row in to_code.to_dict("index").items()],
+    }
 
 
 def _excerpt(corpus: Corpus, row: int) -> dict[str, Any]:

@@ -22,6 +22,7 @@ _MEANINGS = {
     "coverage": "How often the truth fell in the interval. It should be near 0.9.",
     "accuracy": "The share put in the right class.",
     "macro_f1": "Precision and recall, with each class counting the same. 1 is perfect.",
+    "label_accuracy": "With few coded documents, this is rough. More folds would score them all.",
     "auc": "How often a true case outranks a false one. 0.5 is chance.",
     "log_loss": "The error of the probabilities. Lower is better.",
     "average_precision": "How far real links crowd the top of the ranking. 1 is perfect.",

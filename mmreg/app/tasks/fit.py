@@ -89,7 +89,7 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
     writer = CheckpointWriter(checkpoint, request.folder / files.CHECKPOINT, request.command.checkpoint_seconds)
     name = request.tracking.run_name or _name(config, request.overrides)
     summary.show_start(name, dataset.title)
-    show_warnings([dataset.caution] if dataset.caution else [])
+    show_warnings(request.warnings)  # now too, since the user may want to mend the data before a long wait
 
     tracker = Tracker(request.tracking)
     with writer.deferring_signals():

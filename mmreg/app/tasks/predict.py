@@ -11,7 +11,7 @@ from scipy import sparse
 from mmreg.app import files
 from mmreg.app.columns import matching_rows
 from mmreg.app.config import Config, file_settings
-from mmreg.app.datasets.document_tables import document_rows, predictions
+from mmreg.app.datasets.document_tables import coded_classes, document_rows, predictions
 from mmreg.app.datasets.documents import corpus_file, named_columns
 from mmreg.app.datasets.graphs import graph_file
 from mmreg.app.datasets.inputs import InputFiles
@@ -53,7 +53,7 @@ def predict(request: Request) -> None:
 
 
 def _score_documents(model: TopicModel, config: Config, size: int) -> Batches:
-    inputs, where = InputFiles(config["data"], model.all_inputs()), config["data"]["where"]
+    inputs, where = InputFiles(config["data"], model.all_inputs(), are_new=True), config["data"]["where"]
     # A model fitted in Python has no ids, so its documents go by their numbers, from 1.
     numbers = [str(row + 1) for row in range(getattr(model, "training_rows_", (None, 0))[1])]
     for read in map(inputs.join, corpus_file(config, inputs).batches(size)):
@@ -69,8 +69,9 @@ def _score_documents(model: TopicModel, config: Config, size: int) -> Batches:
             "Unseen tokens, skipped": unseen,
             "Rows with no known word": int((tokens == 0).sum()),
         }
-        columns = predictions(model, documents) | {"tokens": tokens}
-        yield document_rows(model, batch, kept, columns, model.transform(documents)), tallies
+        shares = model.transform(documents)
+        columns = predictions(model, documents) | coded_classes(model, shares) | {"tokens": tokens}
+        yield document_rows(model, batch, kept, columns, shares), tallies
     inputs.finish()
 
 

@@ -16,7 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 from mmreg.app import files
 from mmreg.app.config import Config, Tracking
 from mmreg.app.studies.comparison import effects, n_components
-from mmreg.app.studies.comparison.jobs import Job, Outcome, baseline_of, read_jobs
+from mmreg.app.studies.comparison.jobs import SEED, Job, Outcome, baseline_of, read_jobs
 from mmreg.app.terminal import console, show_failure, show_places, show_warnings
 from mmreg.app.tracking import Tracker
 from mmreg.errors import InputError, MmregWarning
@@ -119,6 +119,8 @@ def _hints(jobs: list[Job], choices: list[n_components.Choice]) -> Iterator[str]
         yield "Nothing was held out, so there are no held-out scores. Set evaluation.folds=5 for them."
     elif any(len(job.folds) == 1 for job in jobs):
         yield "One held-out split gives no interval, so a difference may be chance. Set evaluation.folds=5 or more."
+    if regularized and not any(SEED in job.differences for job in jobs):
+        yield "Coherence and NMI vary by seed. For verdicts on them, add model.random_state=0,1,2."
     if any("stability" not in choice.scores for choice in choices):
         yield "Stability compares chains, so it is absent. Set model.n_chains=2 or more for it."
 

@@ -9,17 +9,18 @@ import pandas as pd
 from mmreg.app import files
 from mmreg.app.config import import_paths
 from mmreg.app.request import load_trusting
-from mmreg.app.studies.comparison.jobs import Job, baseline_of, wrapped
+from mmreg.app.studies.comparison.jobs import SEED, Job, baseline_of, wrapped
 from mmreg.app.terminal import heading, number, number_or_blank, plain, table
 from mmreg.estimator.model import Model
 from mmreg.estimator.registry import Registry
 from mmreg.evaluation.comparison import Difference, paired_difference
 from mmreg.evaluation.matching import STABLE, match_topics
 
-HELD_OUT = {"mse": "lower", "perplexity": "lower", "auc": "higher", "average_precision": "higher"}
-"""Scores from the folds, and which way is better."""
-HELD_OUT |= {"accuracy": "higher", "macro_f1": "higher", "log_loss": "lower"}
-LAST_FIT = ("npmi", "stability", "nmi", "overlapping_f1", "word_entropy", "doc_entropy", "node_entropy")
+HELD_OUT = ("mse", "accuracy", "macro_f1", "label_accuracy", "log_loss", "perplexity", "auc", "average_precision")
+"""Scores from the folds."""
+_OF_QUALITY = ("npmi", "stability", "nmi", "overlapping_f1")
+LAST_FIT = (*_OF_QUALITY, "word_entropy", "doc_entropy", "node_entropy")
+BETTER = {name: "lower" if name in ("mse", "log_loss", "perplexity") else "higher" for name in HELD_OUT + _OF_QUALITY}
 _COLUMNS = ["job", "setting", "regularizers", "metric", "value", "baseline_job", "difference", "lower", "upper"]
 _WORDS = ("setting", "regularizers", "verdict", "changed most", "lost", "gained")
 _STYLES = {"better": "green", "worse": "red"}
@@ -27,24 +28,38 @@ _COLOURS = {"better": "#0072b2", "worse": "#d55e00"}
 
 
 def score_changes(jobs: list[Job]) -> pd.DataFrame:
-    """A row for each job and metric. Only a job with a baseline has a difference."""
-    rows = []
+    """A row for each job and metric, and then one for each metric of the jobs that differ only in their seeds.
+
+    Only a job with a baseline has a difference.
+    """
+    rows, by_seed = [], dict[str, list[tuple[Job, Job]]]()
     for job in jobs:
         baseline = baseline_of(job, jobs)
         for metric in filter(job.metrics.__contains__, [*HELD_OUT, *LAST_FIT]):
             compared_with, change = None, Difference(np.nan, np.nan, np.nan)
             if baseline and metric in baseline.metrics:
-                compared_with, change = baseline.number, _difference(job, baseline, metric)
+                compared_with, change = baseline.number, _difference([(job, baseline)], metric)
             row = job.number, job.setting(), job.regularizers, metric, job.metrics[metric], compared_with
-            rows.append((*row, *change, verdict(metric, change.lower, change.upper)))
-    return pd.DataFrame(rows, columns=[*_COLUMNS, "verdict"]).astype({"baseline_job": "Int64"})
+            rows.append((*row, *change, verdict(metric, change.lower, change.upper), 1))
+        if baseline:
+            by_seed.setdefault(job.label(SEED), []).append((job, baseline))
+    for pairs in (pairs for pairs in by_seed.values() if len(pairs) > 1):
+        for metric in (name for name in BETTER if all(name in job.metrics for pair in pairs for job in pair)):
+            job, change = pairs[0][0], _difference(pairs, metric)
+            value = np.mean([job.metrics[metric] for job, _ in pairs])
+            pooled = None, job.setting(SEED), job.regularizers, metric, value, None
+            rows.append((*pooled, *change, verdict(metric, change.lower, change.upper), len(pairs)))
+    return pd.DataFrame(rows, columns=[*_COLUMNS, "verdict", "seeds"]).astype({"job": "Int64", "baseline_job": "Int64"})
 
 
-def _difference(job: Job, baseline: Job, metric: str) -> Difference:
+def _difference(pairs: list[tuple[Job, Job]], metric: str) -> Difference:
+    """The last fits vary by seed. Held-out scores vary by fold too, so each fold gets its mean over the seeds."""
     if metric in LAST_FIT:
-        return Difference(job.metrics[metric] - baseline.metrics[metric], np.nan, np.nan)
-    pairs = pd.concat([job.folds[metric], baseline.folds[metric]], axis=1).dropna()
-    return paired_difference(*pairs.to_numpy().T)
+        return paired_difference(
+            *np.transpose([[job.metrics[metric] for job in pair] for pair in pairs]), independent=True
+        )
+    changes = pd.concat([job.folds[metric] - baseline.folds[metric] for job, baseline in pairs], axis=1).dropna()
+    return paired_difference(changes.mean(axis=1), np.zeros(len(changes)))
 
 
 def verdict(metric: str, lower: float, upper: float) -> str:
@@ -52,7 +67,7 @@ def verdict(metric: str, lower: float, upper: float) -> str:
         return ""
     if lower <= 0 <= upper:
         return "unclear"
-    return "better" if (upper < 0) == (HELD_OUT[metric] == "lower") else "worse"
+    return "better" if (upper < 0) == (BETTER[metric] == "lower") else "worse"
 
 
 def topic_changes(jobs: list[Job], registry: Registry) -> pd.DataFrame:
@@ -80,21 +95,28 @@ def _roles(before: Model, after: Model) -> pd.DataFrame:
 
 
 def show_scores(changes: pd.DataFrame) -> None:
-    for metric, better in HELD_OUT.items():
+    pooled, changes = changes[changes["seeds"] > 1], changes[changes["seeds"] == 1]
+    for metric in HELD_OUT:
         if len(rows := changes[changes["metric"] == metric]):
-            heading(f"Held-out {metric}", f"{better} is better")
-            columns = {
-                metric: map(number, rows["value"]),
-                "change": map(_signed, rows["difference"]),
-                "95% interval": map(_interval, rows["lower"], rows["upper"]),
-                "verdict": [plain(verdict, _STYLES.get(verdict, "")) for verdict in rows["verdict"]],
-            }
-            _show_by_job(rows, columns)
+            heading(f"Held-out {metric}", f"{BETTER[metric]} is better")
+            _show_by_job(rows, {metric: map(number, rows["value"])} | _change_columns(rows))
     if len(rows := changes[changes["metric"].isin(LAST_FIT)]):
         heading("The fits on all the data")
         values = rows.pivot(index="job", columns="metric", values="value")
         columns = {name: map(number_or_blank, values[name]) for name in LAST_FIT if name in values}
         _show_by_job(rows.drop_duplicates("job"), columns)
+    if len(pooled):
+        heading("Pooled over the seeds")
+        columns = {name: pooled[name] for name in ("setting", "regularizers", "metric")}
+        table(columns | {"mean": map(number, pooled["value"])} | _change_columns(pooled), (*_WORDS, "metric"))
+
+
+def _change_columns(rows: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "change": map(_signed, rows["difference"]),
+        "95% interval": map(_interval, rows["lower"], rows["upper"]),
+        "verdict": [plain(verdict, _STYLES.get(verdict, "")) for verdict in rows["verdict"]],
+    }
 
 
 def show_topic_changes(changes: pd.DataFrame) -> None:
@@ -126,7 +148,10 @@ def _interval(lower: float, upper: float) -> str:
 
 
 def plot_changes(changes: pd.DataFrame, path: Path) -> None:
-    """`changes` has the rows of `score_changes` that have a difference."""
+    """`changes` has the rows of `score_changes` that have a difference. Seeds are shown pooled."""
+    is_pooled = changes["seeds"] > 1
+    changes = changes[is_pooled] if is_pooled.any() else changes
+    changes = changes.assign(job=changes.groupby(["setting", "regularizers"], sort=False).ngroup())
     jobs = changes.drop_duplicates("job")
     labels = [wrapped(f"{row.setting} {row.regularizers}".strip()) for row in jobs.itertuples()]
     panels = changes.groupby("metric", sort=False)
@@ -140,9 +165,9 @@ def plot_changes(changes: pd.DataFrame, path: Path) -> None:
                 colour = _COLOURS.get(str(change.verdict), "0.3")
                 axes.plot([change.lower, change.upper], [place, place], color=colour)
                 axes.plot(change.difference, place, "o", color=colour)
-            axes.set(title=metric, xlabel=f"{HELD_OUT[str(metric)]} is better" if metric in HELD_OUT else "last fit")
+            axes.set(title=metric, xlabel=f"{BETTER[str(metric)]} is better")
             axes.locator_params(axis="x", nbins=4)
         row[0].set_yticks(range(len(jobs)), labels)
         row[0].set_ylim(len(jobs) - 0.5, -0.5)
-        intervals = "with 95% intervals over the folds" if changes["lower"].notna().any() else "without intervals"
+        intervals = "with 95% intervals" if changes["lower"].notna().any() else "without intervals"
         figure.suptitle(f"Change from the unregularized run, {intervals}")

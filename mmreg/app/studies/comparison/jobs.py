@@ -13,7 +13,7 @@ import yaml
 from mmreg.app.config import Config, flatten
 
 UNREGULARIZED = "none"
-COMPONENTS = "model.n_components"
+COMPONENTS, SEED = "model.n_components", "model.random_state"
 
 
 class Outcome(NamedTuple):
@@ -39,11 +39,11 @@ class Job:
     """Its settings that the multirun varies, regularizers aside."""
     regularizers: str
 
-    def setting(self, but: str = "") -> str:
-        return " ".join(f"{_short(key)}={value}" for key, value in self.differences.items() if key != but)
+    def setting(self, *but: str) -> str:
+        return " ".join(f"{_short(key)}={value}" for key, value in self.differences.items() if key not in but)
 
-    def label(self, but: str = "") -> str:
-        return " ".join(filter(None, [self.setting(but), self.regularizers]))
+    def label(self, *but: str) -> str:
+        return " ".join(filter(None, [self.setting(*but), self.regularizers]))
 
 
 def read_jobs(outcomes: list[Outcome]) -> list[Job]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from mmreg.app import files
-from mmreg.app.studies.comparison.effects import HELD_OUT
+from mmreg.app.studies.comparison.effects import BETTER
 from mmreg.app.studies.comparison.jobs import COMPONENTS, UNREGULARIZED, Job, wrapped
 from mmreg.app.terminal import console, heading, number_or_blank, plain, table
 from mmreg.evaluation.selection import Recommendation, recommend_n_components
@@ -38,7 +38,7 @@ def choose(jobs: list[Job]) -> list[Choice]:
     groups: dict[str, list[Job]] = {}
     for job in jobs:
         if CRITERIA.keys() & job.metrics.keys():
-            groups.setdefault(job.label(but=COMPONENTS), []).append(job)
+            groups.setdefault(job.label(COMPONENTS), []).append(job)
     tables = {label: _scores(group) for label, group in groups.items() if len(group) > 1}
     return [
         Choice("" if list(groups) == [UNREGULARIZED] else label, table, recommend_n_components(table))
@@ -93,7 +93,7 @@ def plot_choices(choices: list[Choice], path: Path) -> None:
                     axes.plot(picks[name], by_size[name][picks[name]], "o", markersize=12, mfc="none", color=colour)
                     axes.axvline(best, color=colour, linestyle=":", linewidth=1)
                     legend[f"{wrapped(label, 80)}{': ' * bool(label)}{best} topics recommended (dotted)"] = line
-            axes.set(title=f"{CRITERIA[name]}, {HELD_OUT.get(name, 'higher')} is better", xlabel="topics", xscale="log")
+            axes.set(title=f"{CRITERIA[name]}, {BETTER[name]} is better", xlabel="topics", xscale="log")
             shown = sizes[:: 1 + len(sizes) // 9]
             axes.set_xticks(shown, map(str, shown))
             axes.minorticks_off()
