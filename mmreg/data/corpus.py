@@ -28,6 +28,8 @@ class Corpus:
     decimal: str = "auto"
     semicolons: bool = False  # Whether the file separated its cells so. If it did, 1.234 may mean 1234.
     row_numbers: list[int] | None = None  # Where each row stood in the input; 1, 2, ... if None.
+    id_name: str = "id"
+    text_name: str = "text"
 
     def __post_init__(self) -> None:
         n_documents = len(self.documents) if isinstance(self.documents, list) else self.documents.shape[0]

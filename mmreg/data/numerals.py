@@ -8,7 +8,10 @@ import numpy as np
 
 from mmreg.errors import InputError
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
+SPREADSHEET_ERRORS = frozenset(
+    ["#N/A", "#NAME?", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#FIELD!", "#ERROR!"]
+)
+MISSING = {"", "na", "n/a", "nan", "null", "none", "<na>", *map(str.casefold, SPREADSHEET_ERRORS)}
 NUMBER = {
     mark: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}([{groups} \xa0\u202f'’]\d{{3}})+)(\{mark}\d*)?([eE][+-]?\d+)?")
     for mark, groups in {".": ",", ",": "."}.items()

@@ -1,10 +1,15 @@
 import gzip
+from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import pytest
+from scipy import io, sparse
 
 from mmreg.data.readers import GraphFile
 from mmreg.errors import InputError, MmregWarning
+
+FILES = Path(__file__).parent / "files"
 
 
 def read(folder, content, name="g.txt", **options):
@@ -118,3 +123,134 @@ def test_pajek_with_shared_names_and_both_kinds_of_line(tmp_path):
     graph = read(tmp_path, '*Vertices 3\n1 "x"\n2 "x"\n*Arcs\n1 2 4\n*Edgeslist\n2 3\n', "g.net", labels="label")
     assert edges(graph) == {("1", "2"): 4, ("2", "3"): 1, ("3", "2"): 1}
     assert graph.labels == [("x",), ("x",), ()]
+
+
+def test_matrix_market_is_known_by_its_name_or_its_banner(tmp_path):
+    for graph in (GraphFile(path=FILES / "graph.mtx").read(), read(tmp_path, (FILES / "graph.mtx").read_text())):
+        assert (graph.nodes, graph.directed) == ([str(number) for number in range(1, 11)], False)
+        assert (graph.summary.edges, graph.summary.self_loops, graph.summary.both_ways) == (20, 0, 0)
+    with pytest.raises(InputError, match="format=mm"):
+        GraphFile(path=FILES / "graph.mtx", format="edgelist").read()
+
+
+@pytest.mark.parametrize(("name", "write"), [("g.mtx", io.mmwrite), ("g.npz", sparse.save_npz)])
+def test_adjacency_matrices(tmp_path, name, write):
+    write(path := tmp_path / name, sparse.coo_array(np.array([[0, 3, 0], [1, 0, 0], [0, 0, 0]], np.uint32)))
+    graph = GraphFile(path=path).read()
+    assert (graph.nodes, edges(graph)) == (["1", "2", "3"], {("1", "2"): 3, ("2", "1"): 1})
+    assert edges(GraphFile(path=path, directed=False, weight=None).read()) == {("1", "2"): 1}
+    write(path, sparse.coo_array(np.ones((2, 3))))
+    with pytest.raises(InputError, match="must be square"):
+        GraphFile(path=path).read()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sharp_inside_a_name_starts_no_comment(tmp_path):
+    graph = GraphFile(path=FILES / "languages.adjlist").read()
+    assert graph.nodes == ["C", "C#", "C++", "Rust", "F#", "Java", "Kotlin", "Scala"]
+    nx.write_adjlist(nx.Graph([("C#", "F#")]), tmp_path / "g.adjlist")
+    assert GraphFile(path=tmp_path / "g.adjlist").read().nodes == ["C#", "F#"]
+    assert read(tmp_path, "a b\t# note\n", "g.adjlist").nodes == ["a", "b"]
+    assert read(tmp_path, "#a,b c, #d\n", "g.adjlist", comments=False, delimiter=",").nodes == ["#a", "b c", "#d"]
+    assert read(tmp_path, '"Flat # 5",1\n1,"#x"\n').nodes == ["Flat # 5", "1", "#x"]
+
+
+@pytest.mark.parametrize(("content", "node"), [("1,2\n2,Flat # 5\n", "Flat # 5"), ("1 2\n#nodejs 2\n", "#nodejs")])
+def test_a_comment_that_could_be_a_name_is_pointed_out(tmp_path, content, node):
+    with pytest.warns(MmregWarning, match="line 2.*comments=false"):
+        read(tmp_path, content)
+    assert node in read(tmp_path, content, comments=False).nodes
+
+
+def test_quotes_in_an_edge_list_may_be_ordinary(tmp_path):
+    with pytest.raises(InputError, match="quote=none"):
+        read(tmp_path, content := '1\t"a\n1\tb"\n')
+    assert read(tmp_path, content, quote="none").nodes == ["1", '"a', 'b"']
+
+
+def graphml(body):
+    keys = (
+        '<key id="w" for="edge" attr.name="weight" attr.type="double"><default>3</default></key>'
+        '<key id="c" attr.name="club" attr.type="string"><default>red</default></key>'
+    )
+    return f'<graphml xmlns="http://graphml.graphdrawing.org/xmlns">{keys}{body}</graphml>'
+
+
+ONE_EDGE = '<graph edgedefault="undirected"><edge source="1" target="2"/></graph>'
+WEIGHTED_EDGE = '<edge source="{}" target="{}"><data key="w">{}</data></edge>'
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("g.csv", "source,target,weight\n1,2,4\n2,3,n/a\n"),
+        ("g.csv", "a,b,weight\n1,2,4\n2,3,#DIV/0!\n"),
+        ("g.txt", "1 2 {'weight': 4}\n2 3 {'weight': nan}\n"),
+        ("g.net", "*Vertices 3\n*Edges\n1 2 4\n2 3 NA\n"),
+        ("g.mtx", "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 4\n3 2 nan\n"),
+        ("g.graphml", graphml(f"<graph>{WEIGHTED_EDGE.format(1, 2, 4)}{WEIGHTED_EDGE.format(2, 3, 'NaN')}</graph>")),
+    ],
+)
+def test_a_missing_weight_is_named_and_then_kept_or_dropped(tmp_path, name, content):
+    with pytest.raises(InputError, match=r"the weight is missing.*missing_weights=keep.*missing_weights=drop"):
+        read(tmp_path, content, name)
+    assert edges(read(tmp_path, content, name, missing_weights="keep")) == {("1", "2"): 4, ("2", "3"): 1}
+    dropped = read(tmp_path, content, name, missing_weights="drop")
+    assert (dropped.nodes, edges(dropped)) == (["1", "2", "3"], {("1", "2"): 4})
+
+
+def test_a_blank_weight_is_dropped_only_on_request(tmp_path):
+    assert edges(read(tmp_path, "1,2,4\n2,3,\n", missing_weights="drop")) == {("1", "2"): 4}
+    with pytest.warns(MmregWarning, match="missing_weights has no effect"):
+        assert edges(read(tmp_path, "1,2\n", missing_weights="drop")) == {("1", "2"): 1}
+
+
+def test_graphml_with_defaults_and_nested_graphs(tmp_path):
+    inner = (
+        '<graph edgedefault="directed"><node id="b"><data key="c">blue</data></node><node id="c"/>'
+        '<edge id="e" source="b" target="c"/><edge id="e" source="b" target="c"/></graph>'
+    )
+    body = f'<graph edgedefault="undirected"><node id="a">{inner}</node>{WEIGHTED_EDGE.format("a", "b", 2)}</graph>'
+    graph = read(tmp_path, graphml(body), "g.graphml", labels="club")
+    assert edges(graph) == {("a", "b"): 2, ("b", "a"): 2, ("b", "c"): 6}
+    assert graph.labels == [("red",), ("blue",), ("red",)]
+    graph = read(tmp_path, graphml(ONE_EDGE), "g.graphml", labels="club")
+    assert (edges(graph), graph.labels) == ({("1", "2"): 3}, [("red",), ("red",)])
+
+
+PROJECT = """*Network work
+*Vertices 2
+*Edges
+1 2
+*Partition teams.clu
+*Vertices 3
+1
+1
+2
+*Network play
+*Vertices 3
+*Edges
+2 3 3
+*Vector ages.vec
+*Vertices 2
+30.5
+41
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("g.paj", PROJECT),
+        ("g.graphml", graphml(f'{ONE_EDGE}<graph id="play"><edge source="2" target="3"/></graph>')),
+    ],
+)
+def test_one_of_several_networks_must_be_chosen(tmp_path, name, content):
+    with pytest.raises(InputError, match=r"holds 2 network.*Set network.*2 play"):
+        read(tmp_path, content, name)
+    for network in ("play", 2):
+        assert edges(read(tmp_path, content, name, network=network)) == {("2", "3"): 3}
+
+
+def test_a_pajek_partition_gives_labels(tmp_path):
+    assert read(tmp_path, PROJECT, "g.paj", network="play", labels="teams.clu").labels == [("1",), ("1",), ("2",)]

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from mmreg.data.corpus import Corpus
 from mmreg.data.readers import CorpusFile
 from mmreg.errors import InputError, MmregWarning
 
+FILES = Path(__file__).parent / "files"
 IDS = ["007", "007", "1.10", "d"]
 TEXTS = ['Café, "good"\nreally', "NA", "", "null"]
 FRAME = pd.DataFrame({"id": IDS, "text": TEXTS, "label": [4.5, 2.0, None, 1.25], "shop": list("wxyz")})
@@ -22,6 +24,7 @@ WRITERS = {
     "a.tsv": lambda path: FRAME.to_csv(path, index=False, sep="\t"),
     "tabs.txt": lambda path: FRAME.to_csv(path, index=False, sep="\t"),
     "a.jsonl.gz": lambda path: FRAME.to_json(path, orient="records", lines=True),
+    "a.json": lambda path: FRAME.to_json(path, orient="records", indent=1),
     "a.parquet": FRAME.to_parquet,
     "a.xlsx": lambda path: FRAME.to_excel(path, index=False, startrow=2, startcol=1),
 }
@@ -96,7 +99,14 @@ def test_an_empty_document_keeps_its_row(tmp_path, name, content):
         ("a.xlsx", "text\na\n", {}, "as an xlsx workbook"),
         ("a.parquet", "text\na\n", {}, "as Parquet"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', {}, "line 2"),
-        ("a.json", '[{"text": "a"}]', {}, "one object a line"),
+        ("a.json", '[{"text": "a"}, 1]', {}, "item 2"),
+        ("a.json", '[{"text": "a"},\n', {}, "as a JSON array.*line 2"),
+        ("a.csv", 'text,"label\na,1\nb,2\n', {}, "line 1.*don't pair up"),
+        ("a.csv", "pos,good\n", {"text": 2}, "set header=false"),
+        ("a.csv", "pos,good\n", {"header": False}, "Set text to one of: '1', '2'"),
+        ("a.csv", "4,5;good\n", {"header": False, "text": 2}, "Both ',' and ';'"),
+        ("a.csv", "text\na\n", {"quote": "ab"}, "quote must be"),
+        ("a.csv", "text\na\n", {"quote": "single", "quoted": False}, "contradicts"),
         ("a.pdf", "%PDF", {}, "Set format to one of"),
     ],
 )
@@ -152,6 +162,7 @@ def test_subfolders_are_labels(tmp_path):
 CELLS = st.text("ab ,;\t\"'\n#é\u2028", max_size=8)
 
 
+@pytest.mark.filterwarnings("ignore:.*each look like a row")
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(CELLS, min_size=1, max_size=6), st.sampled_from(",;\t"))
 def test_any_texts_survive_a_round_trip(tmp_path_factory, texts, delimiter):
@@ -269,3 +280,84 @@ def test_a_table_keeps_lists_and_takes_one_sheet(tmp_path):
     with pytest.raises(InputError, match="Set sheet to one of: shop, size"):
         CorpusFile(path=tmp_path / "a.xlsx").table()
     assert CorpusFile(path=tmp_path / "a.xlsx", sheet="size").table().to_dict("list") == {"size": SHOPS["size"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("stray_quotes.tsv", {"quote": "none"}),
+        ("two_line_header.csv", {"text": "What went wrong? (in your own words)"}),
+        ("no_header.tsv", {"header": False, "text": 2, "target": 1}),
+        ("array.json", {}),
+    ],
+)
+def test_sample_files_have_forty_documents(name, options):
+    documents = CorpusFile(path=FILES / name, **options).read().documents
+    assert len(documents) == 40
+    assert min(len(text.split()) for text in documents) == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "line", "n_rows"),
+    [
+        ("a.tsv", (FILES / "stray_quotes.tsv").read_text(), 7, 40),
+        ("a.csv", (FILES / "stray_quotes.tsv").read_text().replace("\t", ","), 7, 40),
+        ("a.csv", 'id,text\n9,"so good\n10,it is 13"\n', 2, 2),
+        ("a.tsv", 'text\tlabel\nfine\tx\n"so good\tx\n\nbad\ty\nit is 13"\tz\n', 3, 4),
+    ],
+)
+def test_stray_quotes_that_would_merge_rows_are_refused(tmp_path, name, content, line, n_rows):
+    with pytest.raises(InputError, match=f"line {line}: a quote opens here.*quote=none"):
+        read(tmp_path, content, name)
+    assert len(read(tmp_path, content, name, quote=None)) == n_rows
+    assert len(read(tmp_path, content, name, quote="double")) < n_rows
+
+
+@pytest.mark.parametrize("content", ['label,text\npos,"Hello\nwell, fine"\n', 'text\n"a\nb\nc"\n'])
+def test_a_cell_that_only_might_be_several_rows_is_kept_with_a_warning(tmp_path, content):
+    with pytest.warns(MmregWarning, match="line 2: a quote opens here"):
+        assert len(read(tmp_path, content)) == 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.csv", "id,label,text\n1,2,'a, b'\n2,1,c\n", {"quote": "single"}),
+        ("a.csv", 'id,text,label,"two\nlines"\n1,"a, b",2,x\n2,c,1,y\n', {}),
+        ("a.csv", '"My reviews\n\ntext,label\n"a, b",2\nc,1\n', {}),
+        ("a.csv", '2,"a, b"\n1,c\n', {"header": False, "text": 2, "target": 1}),
+        ("a.csv", "\n1;a, b;2\n2;c;1\n", {"header": False, "id": "1", "text": "2", "target": "3"}),
+        ("a.txt", "a, b\t2\nc\t1\n", {"header": False, "text": 1, "target": 2}),
+        ("a.mallet", "1 2 a, b\n2\t1 c\n", {}),
+        ("a.jsonl", '[{"text": "a, b", "label": 2}, {"text": "c", "label": 1}]', {}),
+    ],
+)
+def test_other_ways_to_write_a_table(tmp_path, name, content, options):
+    corpus = read(tmp_path, content, name, **options)
+    assert (corpus.ids, corpus.documents, corpus.labels) == (["1", "2"], ["a, b", "c"], ["2", "1"])
+
+
+def test_without_a_header_no_row_is_taken_for_one(tmp_path):
+    assert read(tmp_path, "1,2\n1,2\n", header=False, text=2).documents == ["2", "2"]
+    assert read(tmp_path, "text\nb\n", header=False).documents == ["text", "b"]
+
+
+def test_a_tab_in_a_mallet_text_is_part_of_it(tmp_path):
+    corpus = read(tmp_path, "d1 x one\ttwo\nd2 y three\tfour\tfive\n", "a.mallet")
+    assert (corpus.labels, corpus.documents) == (["x", "y"], ["one\ttwo", "three\tfour\tfive"])
+    corpus = read(tmp_path, "doc 1\tsci fi\tone\ttwo\n", "a.mallet")
+    assert (corpus.ids, corpus.labels, corpus.documents) == (["doc 1"], ["sci fi"], ["one\ttwo"])
+
+
+def test_spreadsheet_errors_are_missing_and_counted(tmp_path):
+    pd.read_csv(FILES / "spreadsheet_errors.csv", na_filter=False).to_excel(tmp_path / "a.xlsx", index=False)
+    for path in (FILES / "spreadsheet_errors.csv", tmp_path / "a.xlsx"):
+        with pytest.warns(MmregWarning, match="2 spreadsheet error cell.*#DIV/0! in the column 'label'"):
+            assert np.flatnonzero(np.isnan(CorpusFile(path=path).read().numeric_target())).tolist() == [7, 9]
+
+
+@pytest.mark.parametrize("setting", [{"header": False}, {"quote": "none"}, {"sheet": "May"}, {"delimiter": ";"}])
+def test_a_setting_that_the_format_has_no_use_for_is_pointed_out(tmp_path, setting):
+    with pytest.warns(MmregWarning, match=f"{min(setting)} has no effect"):
+        assert read(tmp_path, '["a", "b"]', "a.json", **setting).documents == ["a", "b"]

@@ -1,10 +1,9 @@
 """Bags of words: files that give each document's word counts, in place of its text.
 
-UCI and Matrix Market list "document word count" entries. lda-c, svmlight and Blitzer's reviews have a line of
+UCI, Matrix Market and .npz hold a matrix with documents as rows. lda-c, svmlight and Blitzer's reviews have a line of
 word:count pairs for each document.
 """
 
-import io
 import re
 import warnings
 from array import array
@@ -14,15 +13,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from scipy.io import mminfo, mmread
 
 from mmreg.data.readers.files import existing, numbered_lines, open_text, plain_name, require_plausible
+from mmreg.data.readers.matrices import read_matrix
 from mmreg.errors import InputError, MmregWarning
 
-COUNT_FORMATS = ("uci", "mm", "ldac", "svmlight", "blitzer")
+COUNT_FORMATS = ("uci", "mm", "npz", "ldac", "svmlight", "blitzer")
 MAX_COUNT = 2**31 - 1
-NUMBERS = re.compile(r"[0-9eE+. \t-]+")
 
 
 class Bags(NamedTuple):
@@ -37,17 +36,17 @@ def read_counts(
     """Batches of `size` documents. Without a vocabulary file, batches of word:count lines each have their own words."""
     listed = existing(vocabulary_path, "vocabulary") if vocabulary_path else _vocabulary_beside(path)
     vocabulary = _read_vocabulary(listed, encoding) if listed and format != "blitzer" else None
-    lines = numbered_lines(path, encoding)
-    if format in ("uci", "mm"):
-        entries = _read_entries(path, (line for _, line in lines), uci=format == "uci")
-        counts, words, _ = _entries_as_bags(path, entries, vocabulary)
+    if format in ("uci", "mm", "npz"):
+        entries = read_matrix(path, format, encoding, ("documents", "words"))
+        counts, words, _ = merge_repeats(path, _entries_as_bags(path, entries, vocabulary))
         step = size or counts.shape[0] or 1
         yield from (Bags(counts[start : start + step], words) for start in range(0, counts.shape[0], step))
         return
+    lines = numbered_lines(path, encoding)
     if format == "svmlight":
         lines = ((number, line) for number, line in lines if not line.startswith("#"))
     while bags := _read_pairs(path, format, islice(lines, size), vocabulary, zero_based):
-        yield bags
+        yield merge_repeats(path, bags)
 
 
 def _vocabulary_beside(path: Path) -> Path | None:
@@ -65,50 +64,24 @@ def _vocabulary_beside(path: Path) -> Path | None:
 def _read_vocabulary(path: Path, encoding: str) -> list[str]:
     with open_text(path, encoding) as stream:
         words = [line.strip() for line in stream.read().rstrip().split("\n")]
-    first_line: dict[str, int] = {}
-    for number, word in enumerate(words, 1):
-        if not word or first_line.setdefault(word, number) != number:
-            fault = f"repeats {word!r}" if word else "is empty"
-            raise InputError(f"{path}, line {number} {fault}. A vocabulary has one new word on each line.")
+    if "" in words:
+        raise InputError(f"{path}, line {words.index('') + 1} is empty. A vocabulary has a word on each line.")
     return words
 
 
-def _read_entries(path: Path, lines: Iterator[str], *, uci: bool) -> sparse.coo_array:
-    """Check the lines and hand them to scipy's Matrix Market reader."""
-    content = io.BytesIO()
-    if uci:  # The same entries as Matrix Market's, with the three sizes on a line each and no banner.
-        sizes = [next(lines, "") for _ in range(3)]
-        if not all(size.isdecimal() for size in sizes):
-            raise InputError(f"{path} should open with three lines: the numbers of documents, words and entries.")
-        content.write(f"%%MatrixMarket matrix coordinate real general\n{' '.join(sizes)}\n".encode())
-    else:  # scipy would cut 0.5 to 0 under a banner that promises integers.
-        content.write(f"{next(lines, '').replace('integer', 'real')}\n".encode())
-    n_entries = 0 if uci else -1  # Matrix Market's line of sizes is no entry
-    for line in lines:
-        if not line.startswith("%"):
-            if not NUMBERS.fullmatch(line):  # scipy would read 1,5 as 1.
-                raise InputError(f"{path}: the line {line[:60]!r} should hold whole numbers separated by spaces.")
-            content.write(f"{line}\n".encode())
-            n_entries += 1
-    try:
-        content.seek(0)
-        n_documents, n_words, claimed, layout, field, symmetry = mminfo(content)
-        if layout == "array" and symmetry != "general":
-            claimed = n_words * (n_words + 1) // 2
-        if claimed != n_entries:
-            raise InputError(f"{path} claims {claimed:,} entries but has {n_entries:,}. Is it cut short?")
-        if field == "complex":
-            raise InputError(f"{path} holds complex numbers, not counts.")
-        require_plausible(path, n_documents, "documents", n_entries)
-        require_plausible(path, n_words, "words", n_entries)
-        content.seek(0)
-        return sparse.coo_array(mmread(content), dtype=np.float64)
-    except InputError:
-        raise
-    except (ValueError, OverflowError) as error:
-        # scipy's line numbers count the lines that it was given, not the file's.
-        reason = str(error).split(": ", 1)[-1] if str(error).startswith("Line") else error
-        raise InputError(f"Can't read {path} as {'UCI' if uci else 'Matrix Market'}: {reason}") from error
+def merge_repeats(path: Path, bags: Bags) -> Bags:
+    """One column for each word, however often the vocabulary lists it."""
+    columns, words = pd.factorize(np.array(bags.vocabulary, object))
+    if len(words) == len(columns):
+        return bags
+    message = (
+        f"The vocabulary of {path} has {len(columns) - len(words):,} repeat(s), such as "
+        f"{words[np.bincount(columns).argmax()]!r}. A repeated word's counts are added up."
+    )
+    warnings.warn(message, MmregWarning, stacklevel=2)
+    entries, shape = bags.counts.tocoo(), (bags.counts.shape[0], len(words))
+    counts = count_matrix(entries.row, columns[entries.col], entries.data, shape, lambda _: str(path))
+    return Bags(counts, words.tolist(), bags.labels)
 
 
 def _entries_as_bags(path: Path, entries: sparse.coo_array, vocabulary: list[str] | None) -> Bags:
@@ -125,7 +98,7 @@ def _entries_as_bags(path: Path, entries: sparse.coo_array, vocabulary: list[str
     def describe(entry: int) -> str:
         return f"{path}, document {entries.row[entry] + 1}, word {entries.col[entry] + 1}"
 
-    return Bags(_count_matrix(entries.row, entries.col, entries.data, entries.shape, describe), words)
+    return Bags(count_matrix(entries.row, entries.col, entries.data, entries.shape, describe), words)
 
 
 def _read_pairs(
@@ -165,7 +138,7 @@ def _read_pairs(
         position = {word: index for index, word in enumerate(vocabulary)}
         columns = [position[word] for word in seen]
     words = np.array(columns, dtype=np.int32)[np.asarray(codes)]
-    matrix = _count_matrix(rows, words, np.asarray(counts), (len(numbers), len(vocabulary)), describe)
+    matrix = count_matrix(rows, words, np.asarray(counts), (len(numbers), len(vocabulary)), describe)
     return Bags(matrix, vocabulary, None if format == "ldac" else labels)
 
 
@@ -212,7 +185,7 @@ def _numbered_columns(
     return [int(word) - first for word in words]
 
 
-def _count_matrix(
+def count_matrix(
     rows: np.ndarray, words: np.ndarray, counts: np.ndarray, shape: tuple[int, int], describe: Callable[[int], str]
 ) -> sparse.csr_array:
     """Check the counts and sum repeated entries. `describe(i)` tells where entry i is in the file, for errors."""

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from typing import IO, Any
 from mmreg.errors import InputError
 
 MAX_UNUSED = 1_000_000
+MAX_LINE = 100_000_000
+FREELY_UNPACKED, MAX_PACKING = 200_000_000, 100
 
 
 def existing(path: str | Path | None, setting: str) -> Path:
@@ -61,15 +64,68 @@ def open_binary(path: Path) -> Iterator[Any]:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
+def open_zipped(path: Path, kind: str) -> Iterator[Any]:
+    """A file such as a workbook, for a library to read. Whatever goes wrong in the library is blamed on the file."""
+    with open_binary(path) as stream:
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                _require_usual_packing(path, sum(part.file_size for part in archive.infolist()), path.stat().st_size)
+            stream.seek(0)
+            yield stream
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            raise InputError(f"Can't read {path} as {kind}: {error}") from error
+
+
+class LimitedBytes(io.RawIOBase):
+    """Passes on the bytes of `open_binary`, and stops a huge line or a huge unpacking before it fills the memory."""
+
+    def __init__(self, path: Path, stream: Any, *, whole: bool) -> None:
+        """`whole` is for formats whose writers put a whole file on one line."""
+        self._path, self._stream, self._whole, self._line_length = path, stream, whole, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self._stream.read(len(buffer))
+        line_end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+        self._line_length = self._line_length + len(chunk) if line_end < 0 else len(chunk) - line_end - 1
+        if self._line_length > MAX_LINE and not self._whole:
+            raise InputError(f"{self._path} has a line that is longer than the limit of {MAX_LINE:,} bytes.")
+        if isinstance(self._stream, gzip.GzipFile):
+            _require_usual_packing(self._path, self._stream.tell(), self._stream.fileobj.tell())  # type: ignore[union-attr]
+        buffer[: len(chunk)] = chunk
+        return len(chunk)
+
+
+def _require_usual_packing(path: Path, unpacked: int, packed: int) -> None:
+    if unpacked > FREELY_UNPACKED + MAX_PACKING * packed:
+        raise InputError(
+            f"{path} unpacks to more than the limit of {FREELY_UNPACKED:,} bytes plus {MAX_PACKING} times its size. "
+            "If that is right, save it as plain text."
+        )
+
+
+@contextmanager
+def within_memory(path: object) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise InputError(f"The memory ran out while reading {path}. Give a smaller file, or more memory.") from None
+
+
+@contextmanager
+def open_text(path: Path, encoding: str, *, whole: bool = False) -> Iterator[IO[str]]:
     """Text with \\n for every kind of line end, and without a byte-order mark."""
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     except LookupError as error:
         raise InputError(f"encoding can't be {encoding!r}. Common ones are utf-8, cp1252 and utf-16.") from error
     try:
-        with open_binary(path) as stream, io.TextIOWrapper(stream, encoding=codec) as text:
-            yield text
+        with open_binary(path) as stream:
+            yield io.TextIOWrapper(io.BufferedReader(LimitedBytes(path, stream, whole=whole), 2**16), encoding=codec)
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding} text. Set encoding to the one it was saved in, such as cp1252 or utf-16."
@@ -99,3 +155,28 @@ def delimiter_choices(delimiter: str | None, usual: str) -> str:
     if len(character) != 1 or character in '"\r\n':
         raise InputError(f"delimiter must be one character, or tab, space, comma or semicolon, not {delimiter!r}.")
     return character
+
+
+def quote_mark(quote: str | None) -> str | None:
+    """The character that the `quote` setting names, or None if nothing encloses cells."""
+    name = str(quote).lower()  # so that null, false and none all mean the same
+    if name in ("none", "false", ""):
+        return None
+    character = {"auto": '"', "true": '"', "double": '"', "single": "'"}.get(name, name)
+    if len(character) != 1 or character.isalnum() or character.isspace() or character in ",;":
+        raise InputError(f"quote must be auto, double, single, none or one sign that is no delimiter, not {quote!r}.")
+    return character
+
+
+def choose_network(path: Path, names: list[str], chosen: str | None) -> int:
+    """The position, among a file's networks, of the one that the `network` setting gives by name or number."""
+    if not names:
+        raise InputError(f"{path} holds no network.")
+    if chosen is None and len(names) == 1:
+        return 0
+    if chosen is not None and names.count(str(chosen)) == 1:
+        return names.index(str(chosen))
+    if str(chosen).isdecimal() and 1 <= int(str(chosen)) <= len(names):
+        return int(str(chosen)) - 1
+    listed = ", ".join(f"{number} {name[:60]}".strip() for number, name in enumerate(names[:50], 1))
+    raise InputError(f"{path} holds {len(names):,} network(s). Set network to the number or name of one: {listed}.")

@@ -1,7 +1,6 @@
 """Graph formats whose nodes and edges carry attributes: GML, GraphML, Pajek and adjacency lists."""
 
 import re
-import warnings
 from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
@@ -11,49 +10,66 @@ from xml.etree.ElementTree import ParseError
 import networkx as nx
 
 from mmreg.data.graph import Graph, from_networkx, with_direction
-from mmreg.data.readers.files import numbered_lines, open_binary, open_text, require_plausible
-from mmreg.data.readers.node_tables import WEIGHT_ADVICE, WEIGHT_NAMES
+from mmreg.data.numerals import is_missing
+from mmreg.data.readers.comments import without_comments
+from mmreg.data.readers.files import delimiter_choices, open_text
+from mmreg.data.readers.graphml import read_graphml
+from mmreg.data.readers.pajek import read_pajek
 from mmreg.data.readers.table import find_column
-from mmreg.errors import InputError, MmregWarning
+from mmreg.data.readers.weights import WEIGHT_ADVICE, WEIGHT_NAMES, for_missing_weight, note_no_weights
+from mmreg.errors import InputError
 from mmreg.settings import is_auto
 
 MALFORMED = (nx.NetworkXError, ParseError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
-PAJEK_SECTIONS = ("*network", "*vertices", "*arcs", "*edges", "*arcslist", "*edgeslist")
-PAJEK_VERTEX = re.compile(r'(\d+)\s*(?:"([^"]*)"|(\S*))')
 
 
-def read_network(
-    path: Path, format: str, encoding: str, directed: bool | str, weight: str | None, labels: str | None
-) -> Graph:
-    """Read a graph in one of these formats. `weight` names an attribute of the edges, and `labels` one of the nodes."""
+def parse_network(
+    path: Path, format: str, encoding: str, delimiter: str | None, comments: bool, chosen: str | None
+) -> tuple[Any, bool]:
+    """A multigraph, so that no repeat is lost, and whether the file calls it directed."""
     try:
-        network, stated_direction = _parse(path, format, encoding)
+        if format == "pajek":
+            return read_pajek(path, encoding, chosen)
+        if format == "adjlist":
+            return _read_adjlist(path, encoding, delimiter, comments), False
+        network = read_graphml(path, chosen) if format == "graphml" else _read_gml(path, encoding)
+        return network, network.is_directed()
     except InputError:
         raise
     except MALFORMED as error:
         raise InputError(f"Can't read {path} as {format}: {str(error)[:200]}") from error
-    graph = from_networkx(network, _weight_attribute(path, network, weight), path.name, WEIGHT_ADVICE)
-    graph = with_direction(graph, stated_direction if is_auto(directed) else directed)
+
+
+def network_graph(
+    path: Path, format: str, network: Any, directed: bool, weight: str | None, missing: str, labels: str | None
+) -> Graph:
+    """`weight` names an attribute of the edges, and `labels` one of the nodes."""
+    if (weight := _weight_attribute(path, network, weight)) is None:
+        note_no_weights(path, missing)
+    else:
+        default = network.graph.get("edge_default", {}).get(weight, "")
+        for source, target, attributes in network.edges(data=True):
+            if is_missing(written := str(attributes.setdefault(weight, default))):
+                attributes[weight] = for_missing_weight(written, missing, f"{path}, the edge {source}, {target}")
+    graph = with_direction(from_networkx(network, weight, path.name, WEIGHT_ADVICE), directed)
     node_labels = None if labels is None else _labels(path, network, labels)
     return replace(graph, nodes=_ids(network, format), labels=node_labels)
 
 
-def _parse(path: Path, format: str, encoding: str) -> tuple[Any, bool]:
-    """A multigraph, so that no repeat is lost, and whether the file calls it directed."""
-    if format == "pajek":
-        return _parse_pajek(path, encoding)
-    if format == "adjlist":
-        lines = (line for _, line in numbered_lines(path, encoding))
-        return nx.parse_adjlist(lines, create_using=nx.MultiDiGraph), False
-    if format == "graphml":
-        with open_binary(path) as stream:
-            network = nx.read_graphml(stream, force_multigraph=True)
-    else:
-        with open_text(path, encoding) as text:
-            # networkx refuses a repeated edge unless the file announces it, which few do.
-            announced = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text.read(), count=1)
-        network = nx.parse_gml(announced.split("\n"), label=None)
-    return network, network.is_directed()
+def _read_gml(path: Path, encoding: str) -> Any:
+    with open_text(path, encoding) as text:
+        # networkx refuses a repeated edge unless the file announces it, which few do.
+        announced = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text.read(), count=1)
+    return nx.parse_gml(announced.split("\n"), label=None)
+
+
+def _read_adjlist(path: Path, encoding: str, delimiter: str | None, comments: bool) -> nx.MultiDiGraph:
+    with open_text(path, encoding) as stream:
+        text = without_comments(path, stream.read()) if comments else stream.read()
+    mark = delimiter_choices(delimiter, " ").strip(" ") or None
+    rows = ("\n".join(filter(None, map(str.strip, line.split(mark)))) for line in text.split("\n"))
+    # networkx cuts a line at any sign of a comment, even inside a name, so it gets one that no row can hold.
+    return nx.parse_adjlist(filter(None, rows), comments="\r", delimiter="\n", create_using=nx.MultiDiGraph)
 
 
 def _ids(network: Any, format: str) -> list[Hashable]:
@@ -66,6 +82,7 @@ def _ids(network: Any, format: str) -> list[Hashable]:
 
 def _weight_attribute(path: Path, network: Any, weight: str | None) -> str | None:
     keys = list(dict.fromkeys(key for *_, attributes in network.edges(data=True) for key in attributes))
+    keys += [key for key in network.graph.get("edge_default", {}) if key not in keys]
     for name in WEIGHT_NAMES if is_auto(weight) else [weight]:
         if (at := find_column(keys, name)) is not None:
             return keys[at]
@@ -76,6 +93,7 @@ def _weight_attribute(path: Path, network: Any, weight: str | None) -> str | Non
 
 def _labels(path: Path, network: Any, name: str) -> list[tuple[str, ...]]:
     keys = list(dict.fromkeys(key for _, attributes in network.nodes(data=True) for key in attributes))
+    keys += [key for key in network.graph.get("node_default", {}) if key not in keys]
     if (at := find_column(keys, name)) is None:
         raise InputError(
             f"labels: {name!r} is neither a file nor an attribute of the nodes of {path}. "
@@ -84,50 +102,3 @@ def _labels(path: Path, network: Any, name: str) -> list[tuple[str, ...]]:
     default = network.graph.get("node_default", {}).get(keys[at])
     values = (value if isinstance(value, list) else [value] for _, value in network.nodes(keys[at], default))
     return [tuple(str(label) for label in labels if label not in (None, "")) for labels in values]
-
-
-def _parse_pajek(path: Path, encoding: str) -> tuple[nx.MultiDiGraph, bool]:
-    """networkx's own reader isn't used: it merges vertices that share a name, and reads only one section of edges."""
-    section, n_vertices, names = "", 0, {}
-    lines: list[tuple[int, int, float, bool]] = []
-    for number, line in numbered_lines(path, encoding):
-        first, *rest = line.split()
-        try:
-            if first.startswith("*"):
-                section = first.lower()
-                if section not in PAJEK_SECTIONS:
-                    raise InputError(f"{path}, line {number}: {first} is not read, only {', '.join(PAJEK_SECTIONS)}.")
-                n_vertices = int(rest[0]) if section == "*vertices" else n_vertices
-            elif first.startswith("%"):
-                continue
-            elif section == "*vertices" and (vertex := PAJEK_VERTEX.match(line)):
-                names[_vertex(vertex[1], n_vertices)] = vertex[2] or vertex[3]
-            else:
-                listed = section.endswith("list")
-                value = float(rest[1]) if not listed and len(rest) > 1 and not rest[1][0].isalpha() else 1.0
-                for end in rest if listed else [rest[0]]:
-                    lines.append((_vertex(first, n_vertices), _vertex(end, n_vertices), value, "arcs" in section))
-        except InputError:
-            raise
-        except (ValueError, IndexError) as error:
-            raise InputError(
-                f"{path}, line {number}: {line[:60]!r} is no Pajek line for a network of {n_vertices:,} vertices."
-            ) from error
-    require_plausible(path, n_vertices, "vertices", len(names) + 2 * len(lines))
-    if any(value < 0 for _, _, value, _ in lines):
-        message = f"{path} has negative line values, which Pajek draws dotted. They count as links, without the sign."
-        warnings.warn(message, MmregWarning, stacklevel=2)
-    directed = any(is_arc for *_, is_arc in lines)
-    network = nx.MultiDiGraph()
-    network.add_nodes_from((vertex, {"label": names.get(vertex) or None}) for vertex in range(1, n_vertices + 1))
-    for source, target, value, is_arc in lines:
-        network.add_edge(source, target, weight=abs(value))
-        if directed and not is_arc and source != target:
-            network.add_edge(target, source, weight=abs(value))
-    return network, directed
-
-
-def _vertex(number: str, n_vertices: int) -> int:
-    if not 1 <= int(number) <= n_vertices:
-        raise ValueError(number)
-    return int(number)

@@ -1,5 +1,6 @@
 """Text files with a node in the first column: edge lists, and lists of the nodes' labels."""
 
+import csv
 import io
 import re
 from collections.abc import Hashable
@@ -11,8 +12,12 @@ import numpy as np
 import pandas as pd
 
 from mmreg.data.graph import Graph, from_listing
-from mmreg.data.readers.files import delimiter_choices, open_text
+from mmreg.data.numerals import SPREADSHEET_ERRORS, is_missing
+from mmreg.data.readers.comments import without_comments
+from mmreg.data.readers.files import delimiter_choices, open_text, quote_mark
+from mmreg.data.readers.matrices import BANNER
 from mmreg.data.readers.table import TITLE_ROWS, filled, find_column, missing_column
+from mmreg.data.readers.weights import WEIGHT_ADVICE, WEIGHT_NAMES, for_missing_weight, note_no_weights
 from mmreg.errors import InputError
 from mmreg.settings import is_auto
 
@@ -28,11 +33,8 @@ END_NAMES = [
     ("sender", "receiver"),
     ("sourceid", "targetid"),
 ]
-WEIGHT_NAMES = ("weight", "value", "count")
-WHOLE = re.compile(r"|\+?\d+([.,](0{0,2}|0{4,}))?|\d(\.\d+)?[eE]\+?\d+")
-WEIGHT_ADVICE = " To ignore weights, set weight=null."
+WHOLE = re.compile(r"\+?\d+([.,](0{0,2}|0{4,}))?|\d(\.\d+)?[eE]\+?\d+")
 MAX_COLUMNS = 100
-COMMENT = re.compile(r"^ *(?:#|%(?![\dA-Fa-f]{2})).*| +#(?: .*)?$", re.MULTILINE)
 # networkx ends its lines with a dictionary of attributes.
 ATTRIBUTES = re.compile(r"\{(?:'.*)?\}$", re.MULTILINE)
 # A line of numbers that someone typed with spaces into a tab-separated file.
@@ -53,13 +55,17 @@ class NodeTable(NamedTuple):
         return NodeTable(self.codes[n_rows:], self.values, self.lines[n_rows:])
 
 
-def read_node_table(path: Path, encoding: str, delimiter: str | None, comments: bool) -> NodeTable:
+def read_node_table(
+    path: Path, encoding: str, delimiter: str | None, comments: bool, quote: str | None = "auto"
+) -> NodeTable:
     with open_text(path, encoding) as stream:
         text = stream.read()
     if "\0" in text:
         raise InputError(f"{path} is not {encoding} text. Set encoding or format.")
+    if BANNER.match(text):
+        raise InputError(f"{path} is a Matrix Market file, not a list of nodes. As a graph, it needs format=mm.")
     if comments:
-        text = _without_comments(path, text)
+        text = without_comments(path, text)
     if "}" in text:
         text = ATTRIBUTES.sub(_weight_in, text)
     opening = [match[0] for match in islice(re.finditer(r".+", text), 4 * TITLE_ROWS) if not match[0].isspace()]
@@ -71,21 +77,24 @@ def read_node_table(path: Path, encoding: str, delimiter: str | None, comments: 
     width = max(len(line.split(mark)) for line in opening) + 1
     if width > MAX_COLUMNS:
         raise InputError(f"{path} has over {MAX_COLUMNS} columns. If it lists neighbours, set format=adjlist.")
-    table = _parse(path, text, mark, width)
+    table = _parse(path, text, mark, width, quote_mark(quote))
     if table.codes.shape[1] < 2:
         raise InputError(f"{path} needs two columns, but its lines are like {opening[0][:60]!r}. Set delimiter.")
     if broken := next((value for value in table.values if "\n" in value), None):
-        raise InputError(f"{path}: a quote opens at {broken[:40]!r} and doesn't close on that line.")
+        raise InputError(f"{path}: a quote opens at {broken[:40]!r} and doesn't close on that line. Set quote=none.")
     return table
 
 
-def edge_list_graph(path: Path, table: NodeTable, header: bool | str, weight: str | None, directed: bool) -> Graph:
+def edge_list_graph(
+    path: Path, table: NodeTable, header: bool | str, weight: str | None, directed: bool, missing: str = "auto"
+) -> Graph:
     at = _header_row(path, table) if is_auto(header) else 0 if header else None
     names = None if at is None else list(table.cells(at))
     table = table.after(0 if at is None else at + 1)
     end_columns = _end_columns(names or []) or [0, 1]
     ends = table.codes[:, end_columns]
-    if (lacking := (ends == 0).any(axis=1)).any():
+    is_no_node = np.array([not value or value in SPREADSHEET_ERRORS for value in table.values])
+    if (lacking := is_no_node[ends].any(axis=1)).any():
         row = int(lacking.argmax())
         raise InputError(
             f"{path}, line {table.lines[row]}: an edge needs two nodes, but this line has "
@@ -96,14 +105,18 @@ def edge_list_graph(path: Path, table: NodeTable, header: bool | str, weight: st
     column = _weight_column(path, table, names, weight)
     if column in end_columns:
         raise InputError(f"{path} needs two columns of nodes beside its weights. Name them source and target.")
-    weights = np.ones(len(ends)) if column is None else _weights(path, table, column)
+    if column is None:
+        note_no_weights(path, missing)
+    weights = np.ones(len(ends)) if column is None else _weights(path, table, column, missing)
     sources, targets = positions.reshape(-1, 2).T
     return from_listing(nodes, sources, targets, weights, directed=directed, name=path.name, advice=WEIGHT_ADVICE)
 
 
-def read_labels(path: Path, encoding: str, comments: bool, nodes: list[Hashable]) -> dict[str, tuple[str, ...]]:
+def read_labels(
+    path: Path, encoding: str, comments: bool, nodes: list[Hashable], quote: str | None = "auto"
+) -> dict[str, tuple[str, ...]]:
     """The labels of each node that the file names, from lines of a node and a label."""
-    table = read_node_table(path, encoding, None, comments)
+    table = read_node_table(path, encoding, None, comments, quote)
     known = set(map(str, nodes))
     for at, row in enumerate(table.cells(slice(TITLE_ROWS))):
         if row[0] in known:
@@ -126,18 +139,21 @@ def read_labels(path: Path, encoding: str, comments: bool, nodes: list[Hashable]
     alone = known.issuperset(others) and all(labels[first].keys().isdisjoint(labels[node]) for node in others)
     if first not in known and (above_numbers or alone):
         raise InputError(f"{path}, line {table.lines[0]}: {first!r} seems to be a header. Call that column 'node'.")
-    return {node: tuple(label for label in listed if label) for node, listed in labels.items()}
+    blanks = {"", *SPREADSHEET_ERRORS}
+    return {node: tuple(label for label in listed if label not in blanks) for node, listed in labels.items()}
 
 
 def _simplified(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def _parse(path: Path, text: str, mark: str | None, width: int) -> NodeTable:
+def _parse(path: Path, text: str, mark: str | None, width: int, quote: str | None) -> NodeTable:
     try:
         frame = pd.read_csv(
             io.BytesIO(text.encode()),
             sep=mark or r"\s+",
+            quotechar=quote or '"',
+            quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
             names=range(width),
             index_col=False,
             dtype=object,
@@ -147,7 +163,7 @@ def _parse(path: Path, text: str, mark: str | None, width: int) -> NodeTable:
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        raise InputError(f"Can't read {path} as a table: {str(error).strip()}. Check quotes and delimiter.") from error
+        raise InputError(f"Can't read {path} as a table: {str(error).strip()}. Set quote or delimiter.") from error
     known = {"": 0}
     columns = []
     for _, column in frame.items():
@@ -159,28 +175,9 @@ def _parse(path: Path, text: str, mark: str | None, width: int) -> NodeTable:
     return NodeTable(codes[rows][:, codes.any(axis=0)], np.array(list(known), dtype=object), rows + 1)
 
 
-def _without_comments(path: Path, text: str) -> str:
-    if "#" not in text and "%" not in text:
-        return text
-    without = COMMENT.sub("", text)
-    # Below the opening comments, #word before a delimiter is likelier an id, or a spreadsheet's error, than a comment.
-    below = text.split("\n", len(without) - len(without.lstrip("\n")))[-1]
-    hashtag = (
-        re.search(r"[\t,;| ](#\w+)", without)
-        or re.search(r"^(#[^\W\d][^\s,;]*)[\t,;]", below, re.MULTILINE)
-        or re.match(r"(#N/A|#[A-Z/0]+[!?])[\t,;]", text)
-    )
-    if hashtag:
-        raise InputError(
-            f"{path} holds {hashtag[1]!r}. If ids start with #, set comments=false; "
-            "if it is a comment, put a space after the #."
-        )
-    return without
-
-
 def _weight_in(attributes: re.Match[str]) -> str:
     weight = re.search(r"'weight': (?:np\.\w+\()?([^,)}]+)", attributes[0])
-    return weight[1] if weight else "1"
+    return weight[1] if weight else ""
 
 
 def _delimiter(lines: list[str], marks: str) -> str | None:
@@ -215,7 +212,9 @@ def _header_row(path: Path, table: NodeTable) -> int | None:
     recurs = np.isin(table.codes[1:, :2], table.codes[0, :2]).any()
     if recurs or filled(first[:2]) < 2:
         return None
-    if any(name and not _is_number(name) and all(map(_is_number, rest[:, at])) for at, name in enumerate(first)):
+    if any(
+        not is_missing(name) and not _is_number(name) and _are_numbers(rest[:, at]) for at, name in enumerate(first)
+    ):
         return 0
     if any(map(_is_number, first)):
         return None
@@ -237,18 +236,23 @@ def _weight_column(path: Path, table: NodeTable, names: list[str] | None, weight
     return column
 
 
-def _weights(path: Path, table: NodeTable, column: int) -> np.ndarray:
-    """An empty cell counts 1. Only zeros may follow a decimal mark, and not three, since 1.000 may be a thousand."""
-    codes, used = pd.factorize(table.codes[:, column])
-    written = table.values[used]
-    for code, cell in enumerate(written):
-        if not WHOLE.fullmatch(cell):
-            line = table.lines[np.argmax(codes == code)]
+def _weights(path: Path, table: NodeTable, column: int, missing: str) -> np.ndarray:
+    """Only zeros may follow a decimal mark, and not three, since 1.000 may be a thousand."""
+    used, first_rows, codes = np.unique(table.codes[:, column], return_index=True, return_inverse=True)
+    weights = np.empty(len(used))
+    for code in np.argsort(first_rows):
+        cell, place = table.values[used[code]], f"{path}, line {table.lines[first_rows[code]]}"
+        if not (WHOLE.fullmatch(cell) or is_missing(cell)):
             raise InputError(
-                f"{path}, line {line}: the weight {cell[:40]!r} is not a plain whole number. Weights count repeated "
+                f"{place}: the weight {cell[:40]!r} is not a plain whole number. Weights count repeated "
                 f"edges.{WEIGHT_ADVICE} If it is part of a node's id, set delimiter."
             )
-    return np.array([float(cell.replace(",", ".") or 1) for cell in written])[codes]
+        weights[code] = for_missing_weight(cell, missing, place) if is_missing(cell) else float(cell.replace(",", "."))
+    return weights[codes]
+
+
+def _are_numbers(cells: np.ndarray) -> bool:
+    return any(map(_is_number, cells)) and all(_is_number(cell) or is_missing(cell) for cell in cells)
 
 
 def _is_number(cell: str) -> bool:

@@ -2,11 +2,14 @@
 
 import json
 import math
+import warnings
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
+from mmreg.data.numerals import SPREADSHEET_ERRORS
 from mmreg.data.vocabulary import JoinedTokens
-from mmreg.errors import InputError
+from mmreg.errors import InputError, MmregWarning
 
 TITLE_ROWS = 30  # how far down a file its header is looked for
 
@@ -29,16 +32,37 @@ def find_column(columns: Sequence[str], name: str | None) -> int | None:
 
 
 def missing_column(source: object, setting: str, name: str, columns: Sequence[str], advice: str = "") -> InputError:
-    choices = ", ".join(repr(column[:40]) for column in columns[:50] if column)
+    choices = ", ".join(repr(" ".join(column.split())[:120]) for column in columns[:50] if column)
     if not choices:
         return InputError(f"{source} has no column {name!r}, nor any other that {setting} could name.")
     return InputError(f"{source} has no column {name!r}. Set {setting} to one of: {choices}.{advice}")
+
+
+def without_error_cells(source: object, table: Table, id: str | None) -> Table:
+    """The table with errors such as #DIV/0! as empty cells, except among its ids."""
+
+    def rows() -> Iterator[list[str]]:
+        n_errors, example = 0, ""
+        for row in table.rows:
+            if not SPREADSHEET_ERRORS.isdisjoint(row):
+                for at, cell in enumerate(row):
+                    if cell in SPREADSHEET_ERRORS and folded(table.columns[at]) != folded(id or ""):
+                        example = example or f"{cell} in the column {table.columns[at]!r}"
+                        row[at], n_errors = "", n_errors + 1
+            yield row
+        if n_errors:
+            message = f"{source} has {n_errors:,} spreadsheet error cell(s), such as {example}. They count as missing."
+            warnings.warn(message, MmregWarning, stacklevel=2)
+
+    return table._replace(rows=rows())
 
 
 def as_text(cell: Any) -> str:
     """A cell of a typed format (JSON, Parquet or xlsx) as text. A missing value becomes the empty string."""
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
+    if isinstance(cell, datetime):  # Excel and pandas store a plain day as its midnight.
+        return str(cell).removesuffix(" 00:00:00")
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, list) and all(isinstance(token, str) for token in cell):

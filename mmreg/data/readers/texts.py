@@ -1,7 +1,8 @@
-"""Texts without a header row: JSON Lines, plain lines, MALLET's "id label text" lines, and folders of files."""
+"""Texts without a header row: JSON, plain lines, MALLET's "id label text" lines, and folders of files."""
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,34 @@ MAX_KEYS = 1000
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 
 
-def read_jsonl(path: Path, encoding: str) -> Table:
+def read_json(path: Path, encoding: str) -> Table:
+    """An array of objects, or JSON Lines."""
+    array = _json_array(path, encoding)
+
+    def records() -> Iterator[dict[str, Any]]:
+        return _json_records(path, encoding) if array is None else iter(array)
+
     # A key may first appear on the last line, and every batch must have the same columns.
-    keys = list(dict.fromkeys(key for record in _json_records(path, encoding) for key in record))
+    keys = list(dict.fromkeys(key for record in records() for key in record))
     if len(keys) > MAX_KEYS:
         raise InputError(f"{path} has {len(keys):,} different keys; the limit is {MAX_KEYS:,}. Each key is a column.")
-    return Table(keys, ([as_text(record.get(key)) for key in keys] for record in _json_records(path, encoding)))
+    return Table(keys, ([as_text(record.get(key)) for key in keys] for record in records()))
+
+
+def _json_array(path: Path, encoding: str) -> list[dict[str, Any]] | None:
+    with open_text(path, encoding, whole=True) as stream:
+        if not (opening := stream.read(4096)).lstrip().startswith("["):
+            return None
+        try:
+            items = DECODER.decode(opening + stream.read())
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise InputError(f"Can't read {path} as a JSON array: {error}.") from error
+    if all(isinstance(item, str | None) for item in items):
+        return [{"text": item} for item in items]
+    for number, item in enumerate(items, 1):
+        if not isinstance(item, dict):
+            raise InputError(f'{path}, item {number}: each item must be an object, such as {{"text": "..."}}.')
+    return items
 
 
 def _json_records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
@@ -28,7 +51,9 @@ def _json_records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
             record = DECODER.decode(line)
         except (ValueError, RecursionError) as error:
             reason = getattr(error, "msg", "nested too deeply")
-            raise InputError(f"{path}, line {number}: {reason}. JSON Lines has one whole object a line.") from error
+            raise InputError(
+                f"{path}, line {number}: {reason}. Give one object a line, or an array of them."
+            ) from error
         if not isinstance(record, dict):
             raise InputError(f'{path}, line {number}: JSON Lines has one object a line, such as {{"text": "..."}}.')
         yield record
@@ -43,9 +68,14 @@ def read_lines(path: Path, encoding: str) -> Table:
 
 
 def read_mallet(path: Path, encoding: str) -> Table:
+    """Where tabs separate the fields, ids and labels may hold spaces. Elsewhere a tab is white space like any other."""
+    opening = [line.count("\t") > 1 for _, line in islice(numbered_lines(path, encoding), 1000)]
+    tabbed = 2 * sum(opening) > len(opening)
+
     def rows() -> Iterator[list[str]]:
         for number, line in numbered_lines(path, encoding):
-            cells = line.split("\t" if "\t" in line else None, 2)
+            by_tabs = "\t" in line and (tabbed or line.partition(" ")[0].count("\t") > 1)
+            cells = line.split("\t" if by_tabs else None, 2)
             if len(cells) < 2:
                 raise InputError(f"{path}, line {number}: a MALLET line holds an id, a label and then the text.")
             yield cells + [""] * (3 - len(cells))

@@ -1,0 +1,101 @@
+"""An Excel workbook's table. Rows are streamed, so the distance to a stray cell costs no memory."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from mmreg.data.readers.files import open_zipped
+from mmreg.data.readers.spreadsheets import find_header, no_header, tidy_table
+from mmreg.data.readers.table import TITLE_ROWS, Table, as_text, filled
+from mmreg.errors import InputError
+
+LAST_ROW = 2**20
+MAX_GAP = 10_000
+MAX_HEADLESS_CELLS = 20_000_000
+_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
+
+
+def read_xlsx(path: Path, sheet: str | None, header: bool, text: str | None, id: str | None) -> Table:
+    with _sheets(path) as sheets:
+        if sheet is not None:
+            if str(sheet) not in sheets:
+                raise InputError(f"{path} has no sheet {sheet!r}. Set sheet to one of: {', '.join(sheets)}.")
+            sheets = {str(sheet): sheets[str(sheet)]}
+        openings = {
+            name: [list(map(_cell_text, row)) for row in each.iter_rows(max_row=TITLE_ROWS, values_only=True)]
+            for name, each in sheets.items()
+        }
+        text = text if header else None
+        found = {name: at for name, rows in openings.items() if (at := find_header(rows, text)) is not None}
+        if not found:
+            raise no_header(path, text, list(openings.values()))
+        if len(found) > 1:
+            content = "a table" if text is None else f"a column {text!r}"
+            raise InputError(f"Several sheets of {path} have {content}. Set sheet to one of: {', '.join(found)}.")
+        [(name, at)] = found.items()
+        if not header:
+            width = _width(path, sheets[name])
+            first = next(number for number, row in enumerate(openings[name], 1) if filled(row))
+            return tidy_table(width, _rows(path, name, first, range(width)), id)
+    names = openings[name][at]
+    used = sorted({column for row in openings[name][at:] for column, cell in enumerate(row[: len(names)]) if cell})
+    return tidy_table([names[column] for column in used], _rows(path, name, at + 2, used), id)
+
+
+@contextmanager
+def _sheets(path: Path) -> Iterator[dict[str, Any]]:
+    from openpyxl import load_workbook  # slow to import
+
+    with (
+        open_zipped(path, "an xlsx workbook") as stream,
+        closing(load_workbook(stream, read_only=True, data_only=True, keep_links=False)) as book,
+    ):
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # or else every row is padded to the farthest cell
+        yield {sheet.title: sheet for sheet in book.worksheets}
+
+
+def _width(path: Path, sheet: Any) -> int:
+    width = 0
+    for number, row in enumerate(sheet.iter_rows(max_row=LAST_ROW, values_only=True), 1):
+        if len(row) > width:
+            width = max([width, *(column for column, cell in enumerate(row, 1) if cell is not None)])
+        if number * width > MAX_HEADLESS_CELLS and row:
+            raise InputError(
+                f"{path} reaches row {number:,} and column {width:,}, but a sheet without a header may span "
+                f"{MAX_HEADLESS_CELLS:,} cells. Delete any stray cells, or add a header."
+            )
+    return width
+
+
+def _rows(path: Path, name: str, first: int, columns: Sequence[int]) -> Iterator[list[str]]:
+    """These columns, from the row numbered `first` to the last that has something in them."""
+    with _sheets(path) as sheets:
+        last, empty = first - 1, None
+        for number, row in enumerate(sheets[name].iter_rows(first, LAST_ROW, 1, columns[-1] + 1, True), first):
+            # openpyxl gives the same object for every row that the file leaves out.
+            if row is empty or not any(cells := [_cell_text(row[column]) for column in columns]):
+                empty = row
+                continue
+            if (gap := number - last - 1) > MAX_GAP:
+                raise InputError(
+                    f"{path}, row {number:,} follows {gap:,} empty rows, and the limit is {MAX_GAP:,}. "
+                    "Delete it if it holds a stray cell."
+                )
+            yield from ([""] * len(columns) for _ in range(gap))
+            yield cells
+            last = number
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        cell = _ESCAPE.sub(_unescaped, cell).replace("\r\n", "\n").replace("\r", "\n")
+    return as_text(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    """Only what XML can't hold is escaped, so a name such as First_x0020_Name was typed that way."""
+    character = chr(int(escape[1], 16))
+    return escape[0] if character.isprintable() and character != "_" else character
