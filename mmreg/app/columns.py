@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mmreg.data.corpus import Corpus
-from mmreg.data.numerals import parse_numbers
+from mmreg.data.numerals import is_missing, parse_numbers
 from mmreg.data.readers.table import find_column, missing_column
 from mmreg.errors import InputError
 
@@ -26,6 +26,8 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 _TERM = r"""\s*("[^"]*"|'[^']*'|[^<>=!\s"'][^<>=!]*?)\s*"""
 _CONDITION = re.compile(rf"{_TERM}({'|'.join(_COMPARISONS)}){_TERM}(?:(?<=\s)(and|or)\s(?=.)|$)", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
+_DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])|\d{4}([-/.])(0[1-9]|1[0-2])\2\d\d([ T]\d\d:\d\d.*)?")
+_ANY_DATE = re.compile(r"\d\d?[-/.]\w+[-/.]\d{4}.*|\d{4}[-/.]\d\d?[-/.]\d.*|\d\d?/\d\d?/\d\d")
 
 
 def columns_of(corpus: Corpus) -> dict[str, list[str]]:
@@ -36,6 +38,8 @@ def columns_of(corpus: Corpus) -> dict[str, list[str]]:
 
 def column(corpus: Corpus, name: str, setting: str) -> list[str]:
     columns = columns_of(corpus)
+    if find_column(list(columns), name) is None:  # the ids and the texts also go by their names in the file
+        name = {corpus.id_name: "id", corpus.text_name: "text"}.get(name, name)
     if (index := find_column(list(columns), name)) is None:
         raise missing_column(corpus.name, setting, name, list(columns))
     return list(columns.values())[index]
@@ -60,7 +64,7 @@ def matching_rows(corpus: Corpus, where: str) -> np.ndarray:
 
 
 def _compare(corpus: Corpus, name: str, compare: Callable[[Any, Any], Any], value: str) -> np.ndarray:
-    """Compare as numbers if `value` is an unquoted number, or else as text. Empty cells fail <, <=, > and >=."""
+    """Compare as numbers if `value` is an unquoted number, else as dates or text. Empty cells fail <, <=, > and >=."""
     cells = column(corpus, name, "data.where")
     if _NUMBER.fullmatch(value):
         try:
@@ -69,11 +73,26 @@ def _compare(corpus: Corpus, name: str, compare: Callable[[Any, Any], Any], valu
             raise InputError(f'data.where compares a number with {error} To compare text, write "{value}".') from None
         return compare(numbers, float(value))
     texts = pd.Series(cells, dtype=object).str.strip().to_numpy()
-    if compare in (operator.eq, operator.ne):
-        return compare(texts, _unquoted(value))
-    if value == _unquoted(value) and all(_NUMBER.fullmatch(text.replace(",", ".")) for text in texts if text):
+    bound, is_equality = _unquoted(value), compare in (operator.eq, operator.ne)
+    present = [text for text in dict.fromkeys(texts) if not is_missing(text)]
+    undated = [text for text in present if not _DATE.fullmatch(text)]
+    if present and not undated and (_DATE.fullmatch(bound) or re.fullmatch(r"\d{4}", bound)):
+        dates = np.array(["" if is_missing(text) else _cut_to(text, len(bound)) for text in texts], object)
+        return compare(dates, _cut_to(bound, len(bound))) & ((dates != "") | is_equality)
+    if is_equality and not (present and not undated and _ANY_DATE.fullmatch(bound)):
+        return compare(texts, bound)
+    if _ANY_DATE.fullmatch(bound) or any(map(_ANY_DATE.fullmatch, present)):
+        odd = undated[0] if undated else bound
+        raise InputError(f"data.where compares dates in {name!r}, so write them like 2024-01-31, not {odd[:40]!r}.")
+    if value == bound and all(_NUMBER.fullmatch(text.replace(",", ".")) for text in texts if text):
         raise InputError(f"data.where compares the numbers in {name!r} with {value!r}, which isn't a number.")
-    return compare(texts, _unquoted(value)) & (texts != "")
+    return compare(texts, bound) & (texts != "")
+
+
+def _cut_to(date: str, length: int) -> str:
+    """The date at the precision of one of that length, so that a day covers all its hours, and a month its days."""
+    written = re.sub("[/.]", "-", date[:10]) + date[10:].replace("T", " ")
+    return (written + "0000-01-01 00:00:00.000000"[len(written) :])[:length]
 
 
 def _unquoted(term: str) -> str:

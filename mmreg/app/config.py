@@ -106,6 +106,11 @@ def input_settings(data: Config) -> Config:
     return {name: value for name, value in data.items() if name not in own and value is not None}
 
 
+def data_defaults(data: Config) -> Config:
+    """The same `data` settings, each at its default."""
+    return dict.fromkeys(data) | {each.name: default_of(each) for cls in SECTIONS["data"] for each in fields(cls)}
+
+
 def file_settings(data: Config) -> dict[str, str]:
     """Those of the `data` settings that may name a file, and are set."""
     names = ["path", "labels", "vocabulary", "metadata", *input_settings(data)]

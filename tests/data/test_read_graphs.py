@@ -94,6 +94,8 @@ def test_labels_may_overlap_be_absent_or_add_isolated_nodes(tmp_path):
     assert (graph.summary.edges, graph.summary.both_ways, graph.summary.isolated) == (1, 1, 1)
     with pytest.raises(InputError, match="names none of the graph's nodes"):
         read(tmp_path, "5 6\n", labels=labels)
+    labels.write_text("team,node\nred,2\n")
+    assert read(tmp_path, "1 2\n", labels=labels).labels == [(), ("red",)]
     labels.write_text("person,team\nAnn,red\n")
     with pytest.raises(InputError, match="'person' seems to be a header"):
         read(tmp_path, "Ann Bo\n", labels=labels)

@@ -33,6 +33,7 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_PACKING", 2)
     (tmp_path / "a.json.gz").write_bytes(gzip.compress(b'["' + b"a" * 10**6))
     (tmp_path / "a.graphml.gz").write_bytes(gzip.compress(b"<graphml>" + b" " * 10**6))
+    (tmp_path / "a.parquet.gz").write_bytes(gzip.compress(b"a" * 10**6))
     pd.DataFrame({"text": ["a"] * 1000}).to_excel(tmp_path / "a.xlsx")
     sparse.save_npz(tmp_path / "a.npz", sparse.csr_array(np.ones((100, 100))))
     for path in tmp_path.iterdir():

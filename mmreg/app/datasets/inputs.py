@@ -22,7 +22,7 @@ from mmreg.data.readers.table import find_column
 from mmreg.data.vocabulary import JoinedTokens
 from mmreg.errors import InputError, MmregWarning, PluginError
 
-LINK_SETTINGS = ("directed", "weight", "header", "comments")
+LINK_SETTINGS = ("directed", "weight", "header", "comments", "quote", "missing_weights", "network")
 """Those of a graph's settings that also say how to read a file of links between documents."""
 
 
@@ -38,7 +38,7 @@ class InputFiles:
         self._metadata = None
         if settings["metadata"] is not None:
             path = str(existing(settings["metadata"], "data.metadata"))
-            self._metadata = CorpusFile(path=path, encoding=settings["encoding"]).table()
+            self._metadata = CorpusFile(path=path, encoding=settings["encoding"], quote=settings["quote"]).table()
         self._files: dict[str, Any] = {}
         self._lengths: dict[str, int] = {}  # of the files that go by position
         self._n_read, self._unknown_ids = 0, dict[str, set[str]]()
@@ -50,9 +50,17 @@ class InputFiles:
     def without_joined(self, source: CorpusFile) -> CorpusFile:
         """The same file, no longer asked for a target or ids that the metadata supplies."""
         source = source if self._metadata_column("target") is None else replace(source, target=None)
+        if "header" in self.settings_in_use() and not str(source.text).isdecimal():
+            source = replace(source, header="auto")  # it is meant for the links
+        if (
+            source.path
+            and not source.uses("quote")
+            and (self._metadata is not None or "quote" in self.settings_in_use())
+        ):
+            source = replace(source, quote="auto")
         return (
             replace(source, id=None)
-            if self._metadata_column("id") and source.path and source.holds_counts()
+            if self._metadata_column("id") and source.path and source.holds_counts() and source.format != "counts"
             else source
         )
 
@@ -69,7 +77,7 @@ class InputFiles:
         if by_id and key is None:
             raise InputError("data.metadata needs a column of node ids. Set data.id to its name.")
         if by_id or (
-            key is not None and corpus.vocabulary is None and (not is_numbered or set(corpus.ids) <= set(ids))
+            key is not None and (not is_numbered or (corpus.vocabulary is None and set(corpus.ids) <= set(ids)))
         ):
             rows = table.iloc[_positions(corpus.ids, ids, "data.metadata")]
         else:

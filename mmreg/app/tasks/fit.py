@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mmreg.app import files, report, summary
-from mmreg.app.config import Config, Evaluation, build_model, file_settings, flatten, section, settle
+from mmreg.app.config import Config, Evaluation, build_model, data_defaults, file_settings, flatten, section, settle
 from mmreg.app.datasets import Dataset
 from mmreg.app.datasets.documents import DocumentDataset
 from mmreg.app.datasets.graphs import GraphDataset
@@ -50,7 +50,7 @@ def resume(request: Request) -> None:
     checkpoint = Checkpoint.read(path)
     config, typed = checkpoint.config, settle(request.config, request.registry)
     # A checkpoint from an earlier release, or from before a plugin was installed, lacks the newer settings.
-    config["data"] = dict.fromkeys(typed["data"]) | config["data"] | file_settings(typed["data"])
+    config["data"] = data_defaults(typed["data"]) | config["data"] | file_settings(typed["data"])
     _refuse_changes(request, config, typed)
     if checkpoint.cluster and not request.command.cluster:
         raise InputError(f"This run was on a cluster, and resumes only on one. Add cluster={checkpoint.cluster}.")

@@ -18,8 +18,9 @@ _LIKE_A_NAME = re.compile(r'^[^#%"\t,;|\n]+[\t,;|][^#"\n]*[^\W\d] (# .*)', re.MU
 
 
 def without_comments(path: Path, text: str) -> str:
-    if "#" not in text and "%" not in text:
-        return text
+    # Most files have comments only at the top, so the lines after the last sign aren't searched.
+    end = text.find("\n", max(text.rfind("#"), text.rfind("%"), 0)) + 1 or len(text)
+    text, rest = text[:end], text[end:]
     without = _QUOTED_OR_COMMENT.sub(r"\1", text)
     # Below the opening comments, #word before a delimiter is likelier an id, or a spreadsheet's error, than a comment.
     below = text.split("\n", len(without) - len(without.lstrip("\n")))[-1]
@@ -37,4 +38,4 @@ def without_comments(path: Path, text: str) -> str:
         line = text.count("\n", 0, doubtful.start()) + 1
         message = f"{path}, line {line}: {doubtful[1][:40]!r} was taken for a comment. If it isn't, set comments=false."
         warnings.warn(message, MmregWarning, stacklevel=2)
-    return without
+    return without + rest

@@ -227,7 +227,7 @@ class CorpusFile(Settings):
         name = getattr(self, setting)
         index = 0 if (setting, name, columns) == ("text", "text", ["1"]) else find_column(columns, name)
         if index is None and (setting == "text" or name not in (None, getattr(CorpusFile, setting))):
-            raise missing_column(path, setting, name, columns)
+            raise missing_column(path, setting, name, columns, " Or set delimiter." * (columns == ["1"]))
         return index
 
 

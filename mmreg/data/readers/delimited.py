@@ -7,7 +7,7 @@ import csv
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import islice, tee
+from itertools import chain, islice, tee
 from pathlib import Path
 
 from mmreg.data.readers.files import MAX_LINE, delimiter_choices, open_text, quote_mark, suffix
@@ -16,6 +16,7 @@ from mmreg.data.readers.table import TITLE_ROWS, Table, filled
 from mmreg.errors import InputError, MmregWarning
 from mmreg.settings import is_auto
 
+_SEP = re.compile(r"^sep=.?$")  # a first line that tells Excel the delimiter
 _IF_ORDINARY = "If quotes are ordinary characters in this file, set quote=none or quoted=false."
 
 
@@ -25,7 +26,7 @@ def read_delimited(
     openings = _openings(path, encoding, delimiter, quote)
     if not header:
         mark = _headless_delimiter(path, openings)
-        width = len(next(filter(filled, openings[mark]), [""]))
+        width = next((len(row) for row in openings[mark] if filled(row) and not _SEP.match(row[0])), 1)
         return tidy_table(width, _rows_below([], width, path, encoding, mark, quote), id, mark == ";")
     if not (found := _headers(openings, text)):
         refusal = no_header(path, text, [rows[:5] for rows in openings.values()], " Or set delimiter.")
@@ -80,7 +81,7 @@ def _whole(rows: Rows) -> Rows:
 
 def _headless_delimiter(path: Path, openings: dict[str, Rows]) -> str:
     """The delimiter that splits all the first rows alike, or else the usual one for the file's name."""
-    widths = {mark: {len(row) for row in _whole(rows)} for mark, rows in openings.items()}
+    widths = {mark: {len(row) for row in _whole(rows) if not _SEP.match(row[0])} for mark, rows in openings.items()}
     splitting = [mark for mark, found in widths.items() if min(found, default=0) > 1]
     steady = [mark for mark in splitting if len(widths[mark]) == 1]
     if "\t" in splitting or (suffix(path) in (".tsv", ".tab") and "\t" in openings):
@@ -117,10 +118,13 @@ def _rows_below(
     heights = [1 + "".join(row).count("\n") for row in above]
     with open_text(path, encoding) as stream:
         header_lines = list(islice(stream, sum(heights)))[sum(heights[:-1]) :]
-        spaced = f"{mark} " in "".join(header_lines)
+        spaced, lines = f"{mark} " in "".join(header_lines), iter(stream)
+        if not above:
+            first = _SEP.sub("", stream.readline())
+            spaced, lines = first.partition(mark)[2].startswith(" "), chain([first], stream)
         if len(header_lines) > 1:  # its quotes must pair up too
             list(_records(path, iter(header_lines), 1 + sum(heights[:-1]), mark, quote, spaced))
-        for line, row in _records(path, stream, 1 + sum(heights), mark, quote, spaced):
+        for line, row in _records(path, lines, 1 + sum(heights), mark, quote, spaced):
             if (len(row) < least and filled(row)) or filled(row[width:]):
                 raise InputError(
                     f"{path}, line {line}: found {len(row)} cell(s) where the {'header' if above else 'first row'} has "

@@ -55,12 +55,20 @@ def suffix(path: Path) -> str:
 
 
 @contextmanager
-def open_binary(path: Path) -> Iterator[Any]:
+def _open_stream(path: Path) -> Iterator[Any]:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             yield stream
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Can't read {path}: {error}") from error
+
+
+@contextmanager
+def open_binary(path: Path) -> Iterator[Any]:
+    """Bytes that a library can seek in. A gzipped file is unpacked first, or a seek would unpack it without limit."""
+    with _open_stream(path) as stream:
+        is_packed = isinstance(stream, gzip.GzipFile)
+        yield io.BytesIO(_LimitedBytes(path, stream, whole=True).readall()) if is_packed else stream
 
 
 @contextmanager
@@ -78,8 +86,8 @@ def open_zipped(path: Path, kind: str) -> Iterator[Any]:
             raise InputError(f"Can't read {path} as {kind}: {error}") from error
 
 
-class LimitedBytes(io.RawIOBase):
-    """Passes on the bytes of `open_binary`, and stops a huge line or a huge unpacking before it fills the memory."""
+class _LimitedBytes(io.RawIOBase):
+    """Passes on a file's bytes, and stops a huge line or a huge unpacking before it fills the memory."""
 
     def __init__(self, path: Path, stream: Any, *, whole: bool) -> None:
         """`whole` is for formats whose writers put a whole file on one line."""
@@ -104,7 +112,7 @@ def _require_usual_packing(path: Path, unpacked: int, packed: int) -> None:
     if unpacked > FREELY_UNPACKED + MAX_PACKING * packed:
         raise InputError(
             f"{path} unpacks to more than the limit of {FREELY_UNPACKED:,} bytes plus {MAX_PACKING} times its size. "
-            "If that is right, save it as plain text."
+            "If that is right, unpack it first, or save it as CSV."
         )
 
 
@@ -124,8 +132,8 @@ def open_text(path: Path, encoding: str, *, whole: bool = False) -> Iterator[IO[
     except LookupError as error:
         raise InputError(f"encoding can't be {encoding!r}. Common ones are utf-8, cp1252 and utf-16.") from error
     try:
-        with open_binary(path) as stream:
-            yield io.TextIOWrapper(io.BufferedReader(LimitedBytes(path, stream, whole=whole), 2**16), encoding=codec)
+        with _open_stream(path) as stream:
+            yield io.TextIOWrapper(io.BufferedReader(_LimitedBytes(path, stream, whole=whole), 2**16), encoding=codec)
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding} text. Set encoding to the one it was saved in, such as cp1252 or utf-16."

@@ -1,18 +1,17 @@
 """GraphML, flattened so that networkx reads all of it: on its own, it skips nested graphs and some default values."""
 
-import io
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import networkx as nx
 
-from mmreg.data.readers.files import LimitedBytes, choose_network, open_binary
+from mmreg.data.readers.files import choose_network, open_binary
 
 
 def read_graphml(path: Path, chosen: str | None) -> Any:
     with open_binary(path) as stream:
-        root = ElementTree.parse(io.BufferedReader(LimitedBytes(path, stream, whole=True))).getroot()
+        root = ElementTree.fromstring(stream.read())  # in pieces, a long value takes quadratic time
     graphs = root.findall("{*}graph")
     flat = _flattened(graphs[choose_network(path, [graph.get("id", "") for graph in graphs], chosen)])
     keys = []

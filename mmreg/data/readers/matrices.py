@@ -49,7 +49,7 @@ def _read_entries(path: Path, encoding: str, axes: tuple[str, str], *, uci: bool
             raise InputError(f"{path} should open with three lines: the numbers of documents, words and entries.")
         content.write(f"%%MatrixMarket matrix coordinate real general\n{' '.join(sizes)}\n".encode())
     else:  # scipy would cut 0.5 to 0 under a banner that promises integers.
-        banner = re.sub("(unsigned-)?integer", "real", next(lines, "").lower())
+        banner = re.sub("(unsigned-)?integer", "real", " ".join(next(lines, "").lower().split()))
         content.write(f"{BANNER.sub('%%MatrixMarket', banner)}\n".encode())
     n_entries = 0 if uci else -1  # Matrix Market's line of sizes is no entry
     for line in lines:

@@ -121,8 +121,10 @@ def read_labels(
     for at, row in enumerate(table.cells(slice(TITLE_ROWS))):
         if row[0] in known:
             break
-        if _simplified(row[0]) in ("node", "nodeid", "id", "vertex", "name", "user", "userid"):
+        is_id = [_simplified(name) in ("node", "nodeid", "id", "vertex", "name", "user", "userid") for name in row]
+        if is_id[0] or (is_id == [False, True] and known.isdisjoint(table.values[table.codes[:, 0]])):
             table = table.after(at + 1)
+            table = table if is_id[0] else table._replace(codes=table.codes[:, ::-1])
             break
     if (unfit := table.codes[:, 2:].any(axis=1) | (table.codes[:, 0] == 0)).any():
         raise InputError(
