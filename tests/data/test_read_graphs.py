@@ -248,11 +248,11 @@ PROJECT = """*Network work
     ],
 )
 def test_one_of_several_networks_must_be_chosen(tmp_path, name, content):
-    with pytest.raises(InputError, match=r"holds 2 network.*Set network.*2 play"):
+    with pytest.raises(InputError, match=r"holds 2 network.*Set which_network.*2 play"):
         read(tmp_path, content, name)
     for network in ("play", 2):
-        assert edges(read(tmp_path, content, name, network=network)) == {("2", "3"): 3}
+        assert edges(read(tmp_path, content, name, which_network=network)) == {("2", "3"): 3}
 
 
 def test_a_pajek_partition_gives_labels(tmp_path):
-    assert read(tmp_path, PROJECT, "g.paj", network="play", labels="teams.clu").labels == [("1",), ("1",), ("2",)]
+    assert read(tmp_path, PROJECT, "g.paj", which_network="play", labels="teams.clu").labels == [("1",), ("1",), ("2",)]

@@ -22,7 +22,7 @@ from mmreg.data.readers.table import find_column
 from mmreg.data.vocabulary import JoinedTokens
 from mmreg.errors import InputError, MmregWarning, PluginError
 
-LINK_SETTINGS = ("directed", "weight", "header", "comments", "quote", "missing_weights", "network")
+LINK_SETTINGS = ("directed", "weight", "header", "comments", "quote", "missing_weights", "which_network")
 """Those of a graph's settings that also say how to read a file of links between documents."""
 
 

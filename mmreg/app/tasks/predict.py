@@ -94,8 +94,8 @@ def _score_pairs(model: GraphModel, config: Config, size: int) -> Batches:
     if "score_pairs" not in model.offers():
         raise InputError(f"{model.name} doesn't score links.")
     source, nodes = graph_file(config), {str(node): node for node in model.nodes_}
-    if source.network is not None or not is_auto(source.missing_weights):
-        raise InputError("data.network and data.missing_weights don't apply to a list of pairs to score.")
+    if source.which_network is not None or not is_auto(source.missing_weights):
+        raise InputError("data.which_network and data.missing_weights don't apply to a list of pairs to score.")
     path = existing(source.path, "data.path")
     table = read_node_table(path, source.encoding, source.delimiter, source.comments, source.quote)
     first = table.cells(0)[:2]

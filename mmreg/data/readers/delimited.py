@@ -121,7 +121,7 @@ def _rows_below(
         spaced, lines = f"{mark} " in "".join(header_lines), iter(stream)
         if not above:
             first = _SEP.sub("", stream.readline())
-            spaced, lines = first.partition(mark)[2].startswith(" "), chain([first], stream)
+            spaced, lines = first.partition(mark)[2].startswith(" "), chain([first] if first else [], stream)
         if len(header_lines) > 1:  # its quotes must pair up too
             list(_records(path, iter(header_lines), 1 + sum(heights[:-1]), mark, quote, spaced))
         for line, row in _records(path, lines, 1 + sum(heights), mark, quote, spaced):

@@ -177,7 +177,7 @@ def quote_mark(quote: str | None) -> str | None:
 
 
 def choose_network(path: Path, names: list[str], chosen: str | None) -> int:
-    """The position, among a file's networks, of the one that the `network` setting gives by name or number."""
+    """The position, among a file's networks, of the one that `which_network` gives by name or number."""
     if not names:
         raise InputError(f"{path} holds no network.")
     if chosen is None and len(names) == 1:
@@ -187,4 +187,4 @@ def choose_network(path: Path, names: list[str], chosen: str | None) -> int:
     if str(chosen).isdecimal() and 1 <= int(str(chosen)) <= len(names):
         return int(str(chosen)) - 1
     listed = ", ".join(f"{number} {name[:60]}".strip() for number, name in enumerate(names[:50], 1))
-    raise InputError(f"{path} holds {len(names):,} network(s). Set network to the number or name of one: {listed}.")
+    raise InputError(f"{path} holds {len(names):,} network(s). Set which_network to a number or name: {listed}.")

@@ -31,7 +31,7 @@ USED_BY = {
     "header": ("edgelist",),
     "quote": ("edgelist",),
     "delimiter": ("edgelist", "adjlist"),
-    "network": ("pajek", "graphml"),
+    "which_network": ("pajek", "graphml"),
 }
 
 
@@ -60,7 +60,7 @@ class GraphFile(Settings):
     """What encloses an edge list's cells: double, single, none or a sign. "auto" is double."""
     missing_weights: str = "auto"
     """keep gives an edge without a weight 1, and drop leaves it out. "auto" keeps a blank one, and refuses n/a."""
-    network: str | None = None
+    which_network: str | None = None
     """The name or number of the network to read, in a Pajek or GraphML file that holds several."""
 
     def read(self) -> Graph:
@@ -91,7 +91,7 @@ class GraphFile(Settings):
         from mmreg.data.readers.networks import network_graph, parse_network  # networkx is slow to import.
 
         attribute = None if self.labels is None or Path(self.labels).expanduser().is_file() else str(self.labels)
-        network, stated = parse_network(path, format, self.encoding, self.delimiter, self.comments, self.network)
+        network, stated = parse_network(path, format, self.encoding, self.delimiter, self.comments, self.which_network)
         return network_graph(
             path, format, network, self._directed(stated), self.weight, self.missing_weights, attribute
         )
