@@ -54,6 +54,15 @@ def _field_docstrings(cls: type) -> dict[str, str]:
     }
 
 
+def changed_settings(settings: Settings) -> list[str]:
+    """The names of those that aren't at their defaults."""
+
+    def plain(value: Any) -> Any:
+        return tuple(value) if isinstance(value, list | np.ndarray) else value
+
+    return [each.name for each in fields(settings) if plain(getattr(settings, each.name)) != each.default]
+
+
 def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         limits = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"

@@ -6,26 +6,24 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from unittest.mock import patch
 
 import hydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.errors import HydraException
 from rich.padding import Padding
 from rich.text import Text
 
 from mmreg.app import schemas
+from mmreg.app.arguments import for_hydra
 from mmreg.app.tasks import TASKS, run_job
 from mmreg.app.terminal import console, facts, heading, show_error
+from mmreg.app.wheel import CONF
 from mmreg.estimator.registry import Registry
 
-_PACKAGE = Path(__file__).parent.parent
-_FREE_TEXT = ("text", "load", "data.path", "data.where", "paper.data", "hydra.run.dir")
 _EXAMPLES = {
     "Try it on generated reviews": "model=slda 'regularizer=[word,doc]'",
     "Fit your own file": "model=slda data.path=reviews.csv data.text=body data.target=stars hydra.run.dir=out",
+    "Give like topics to short texts that are alike": "regularizer=neighbors data.path=titles.csv",
+    "Code the rest from a few": "'regularizer=[labels,neighbors]' regularizer.labels.column=code data.path=answers.csv",
     "Find the complaints, by product": "data.where='label <= 2' data.by=product model.n_components=8",
     "Find a network's communities": "model=sparse_mmsb regularizer=node data.path=edges.tsv model.n_components=12",
     "Regularize with your own function": "regularizer=aggregate regularizer.aggregate.statistic=my_module.gini",
@@ -44,15 +42,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if {"-h", "--help"} & set(arguments):
         _show_help(registry)
     multirun = bool({"-m", "--multirun"} & set(arguments))
-    # A wheel has conf/ inside the package, and a checkout beside it.
-    conf = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+    quoted = [for_hydra(each, multirun, registry) for each in arguments]
     with ExitStack() as stack:
-        stack.enter_context(patch.object(sys, "argv", ["mmreg", *(_quoted(each, multirun) for each in arguments)]))
+        stack.enter_context(patch.object(sys, "argv", ["mmreg", *quoted]))
         stack.enter_context(patch.dict(os.environ, HYDRA_FULL_ERROR="1"))  # Hydra then leaves the reporting to us
         if sys.version_info >= (3, 14):  # its argparse rejects a help text that Hydra builds lazily
             stack.enter_context(patch.object(argparse.ArgumentParser, "_check_help"))
         try:
-            hydra.main(str(conf), "config", version_base="1.3")(run_job)()
+            hydra.main(str(CONF), "config", version_base="1.3")(run_job)()
         except (*schemas.CONFIG_ERRORS, OSError) as error:
             show_error(schemas.explain_error(error, registry))
             return 1
@@ -61,29 +58,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except SystemExit as stop:
             return int(stop.code or 0)
     return 0
-
-
-def _quoted(argument: str, multirun: bool) -> str:
-    """Add the inner quotes that Hydra needs around a value with accents, commas or signs."""
-    key, equals, value = argument.partition("=")
-    if not equals or key.startswith("-") or value == "null":
-        return argument
-    if key in _FREE_TEXT and not multirun:
-        if value.startswith(("'", '"')) and _parses(argument):
-            return argument
-    elif value.startswith(("[", "{", "'", '"')) or _parses(argument):
-        return argument
-    value = value.replace("${", r"\${") if key == "text" else value
-    parts = value.split(",") if multirun else [value]
-    return f"{key}={','.join(QuotedString(part, Quote.single).with_quotes() for part in parts)}"
-
-
-def _parses(argument: str) -> bool:
-    try:
-        OverridesParser.create().parse_overrides([argument])
-    except HydraException:
-        return False
-    return True
 
 
 def _show_help(registry: Registry) -> None:

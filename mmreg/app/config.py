@@ -8,6 +8,7 @@ import pkgutil
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import Field, fields
+from io import StringIO
 from typing import Any, TypeAlias, TypeVar
 
 import yaml
@@ -165,6 +166,8 @@ def settle(config: Config, registry: Registry) -> Config:
             value = values.get(setting.name)
             if "Mapping" in str(setting.type) and isinstance(value, str) and value != MISSING:
                 values[setting.name] = read_yaml(value, setting.name)
+            elif setting.type is Any and isinstance(value, str) and value.startswith("{"):
+                values[setting.name] = read_yaml(value, setting.name, yaml.SafeLoader)
     return settled
 
 
@@ -194,13 +197,18 @@ def import_function(path: str) -> Callable[..., Any]:
         raise PluginError(f"The function {path} can't be imported: {describe_failure(error)}.") from None
 
 
-def read_yaml(path: str, setting: str) -> Any:
-    """Every value is read as text, so that the word `no` and the id 007 stay what they are."""
-    with open_text(existing(path, setting), "utf-8") as stream:
+def read_yaml(source: str, setting: str, loader: Any = yaml.BaseLoader) -> Any:
+    """A file, or a mapping in braces. Values are text by default, so the word `no` and the id 007 stay so."""
+    is_typed = source.startswith("{") and source.endswith("}")
+    with StringIO(source) if is_typed else open_text(existing(source, setting), "utf-8") as stream:
         try:
-            return yaml.load(stream, yaml.BaseLoader)
+            return yaml.load(stream, loader)
         except yaml.YAMLError as error:
-            raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+            cause = " ".join(str(error).split())
+            if is_typed:
+                advice = 'Write it as {name: value, ...}, with "double quotes" around any that has : , [ ] { or }.'
+                raise InputError(f"Can't read {setting}={source}. {advice}") from None
+            raise InputError(f"{source} is not valid YAML: {cause}") from None
 
 
 def _parts(config: Config, registry: Registry) -> Iterator[tuple[str, type[Settings], Config]]:

@@ -3,9 +3,9 @@
 import hashlib
 import json
 import re
-import warnings
+import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,19 +18,9 @@ from mmreg.errors import InputError
 MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
 REPORT, SHARES_PICTURE = "report.html", "shares.png"
 TABLES = ("topics", "documents", "shares", "classes", "to_code", "roles", "nodes", "blocks", "folds")
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")
-_FIGURE_STYLE: Any = {
-    "text.parse_math": False,  # a $ in a user's text is a dollar
-    "text.usetex": False,
-    "font.size": 9,
-    "axes.titlesize": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-    "legend.frameon": False,
-}
-_MOST_INCHES = 100
+_TABLES_COMMENT = "# This run's tables: "
 
 
 def protect_inputs(folder: Path, inputs: Iterable[str | None], tables: Iterable[str] = TABLES) -> None:
@@ -41,16 +31,26 @@ def protect_inputs(folder: Path, inputs: Iterable[str | None], tables: Iterable[
 
 
 def write_result(result: Result) -> None:
-    if (result.folder / "metrics.json").exists():  # remove an earlier run's files that this one won't replace
-        for name in {"folds", "shares", "classes", "to_code"} - result.tables.keys():
-            (result.folder / f"{name}.csv").unlink(missing_ok=True)
-        (result.folder / SHARES_PICTURE).unlink(missing_ok=True)
     with replacing(result.folder / "metrics.json") as stream:
         json.dump(result.metrics, stream, indent=2, allow_nan=False)
     with replacing(result.folder / "config.yaml") as stream:
+        stream.write(f"{_TABLES_COMMENT}{' '.join(result.tables)}\n")
         yaml.safe_dump(result.config, stream, sort_keys=False, allow_unicode=True)
     for name, table in result.tables.items():
         write_table(table, result.folder / f"{name}.csv")
+
+
+def of_earlier_run(folder: Path) -> list[str]:
+    """The files that a run may have left in the folder. Others there are the user's."""
+    if not ((folder / "metrics.json").is_file() and (folder / "config.yaml").is_file()):
+        return []
+    first_line = (folder / "config.yaml").read_text("utf-8", "replace").partition("\n")[0]
+    if first_line.startswith(_TABLES_COMMENT):
+        tables = [name for name in first_line.removeprefix(_TABLES_COMMENT).split() if name.isidentifier()]
+    else:  # the first release listed none
+        is_graph = (folder / "roles.csv").is_file()
+        tables = ["folds", *(("roles", "nodes", "blocks") if is_graph else ("topics", "documents", "shares"))]
+    return [*(f"{name}.csv" for name in tables), REPORT, SHARES_PICTURE, MODEL, "metrics.json", "config.yaml"]
 
 
 def written(result: Result) -> list[Path]:
@@ -63,26 +63,18 @@ def written(result: Result) -> list[Path]:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[str]]:
     """A stream whose text replaces `path` only if the block succeeds."""
-    partial = path.with_name(f"{path.name}.partial")
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         with partial.open("w", encoding="utf-8", newline="") as stream:
             yield stream
         partial.replace(path)
+    except OSError as error:
+        if error.filename not in (None, str(partial)):  # it is about something that the block read
+            raise
+        raise InputError(f"{path.name} can't be written: {error.strerror or error}.") from None
     finally:
-        partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def drawing(path: Path, width: float, height: float) -> Iterator[Any]:
-    """A matplotlib figure of this size in inches, which is saved to `path` when the block ends."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
-    with rc_context(_FIGURE_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((width, min(height, _MOST_INCHES)), dpi=100, layout="constrained")
-        yield figure
-        figure.savefig(path)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -97,7 +89,10 @@ def write_rows(table: pd.DataFrame, stream: IO[str], header: bool = True) -> Non
 
 
 def as_text(cell: Any) -> Any:
-    """Put an apostrophe before a cell that a spreadsheet would otherwise run as a formula."""
+    """Put an apostrophe before a cell that a spreadsheet would otherwise run as a formula.
+
+    A cell that looks as if it had been given one gets another, so that `from_text` can tell them apart.
+    """
     is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell
 

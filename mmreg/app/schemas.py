@@ -15,7 +15,13 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import MISSING
-from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
+from omegaconf.errors import (
+    ConfigAttributeError,
+    ConfigKeyError,
+    GrammarParseError,
+    InterpolationResolutionError,
+    OmegaConfBaseException,
+)
 
 from mmreg.app.config import SECTIONS, Command, Config, default_of, setting_names
 from mmreg.errors import InputError
@@ -109,6 +115,12 @@ def explain_error(error: Exception, registry: Registry) -> str:
         return (
             f"Can't read {error.override}. Write a setting as name=value and a list as 'name=[a,b]'. "
             'Inside brackets, put "double quotes" around a value that has signs or accents.'
+        )
+    if isinstance(cause, GrammarParseError | InterpolationResolutionError):
+        place = f"In {cause.full_key}, " if cause.full_key else ""
+        return (
+            f"{place}${{...}} stands for another setting's value, and that failed: {str(cause).splitlines()[0]}. "
+            "If you mean the characters themselves, write \\${...} inside single quotes."
         )
     if isinstance(cause, ConfigAttributeError | ConfigKeyError) and (asked := re.search("'(.+)'", headline)):
         return _unknown_setting(asked[1], cause)

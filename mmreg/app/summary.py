@@ -21,7 +21,6 @@ from mmreg.app.terminal import (
     table,
 )
 from mmreg.estimator.topic_model import TopicModel
-from mmreg.evaluation.topics import default_names
 
 _MOST_ROWS = 30
 HELD_OUT = {
@@ -87,7 +86,7 @@ def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
     if "stability" in shown:
         columns["stability"] = [f"{value:.2f}" for value in shown["stability"]]
     # A default name isn't shown, since it only repeats some of the top words.
-    defaults = default_names(model.components_, model.topic_sizes_, model.vocabulary_)
+    defaults = model.names_by_words()
     columns["top words"] = [
         Text.assemble(plain("" if name == defaults[topic] else f"{name}: ", "bold"), plain(" ".join(words[topic])))
         for topic, name in zip(shown["topic"], shown["name"], strict=True)

@@ -1,9 +1,11 @@
 """The pieces that the terminal's output is made of. Users' text is never read as markup or as control codes."""
 
 import math
+import os
 import re
 import traceback
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from rich import box, progress
@@ -15,9 +17,47 @@ from rich.text import Text
 from mmreg.errors import InputError
 from mmreg.estimator.chains import Progress
 
-console = Console(markup=False, emoji=False, highlight=False)
-_errors = Console(stderr=True, markup=False, emoji=False, highlight=False)
-_CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+# Besides the usual ones, those that reverse the direction of the text after them.
+_CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class _ForgivingStream:
+    """No fit is lost to a terminal that lacks a character, or to a pipe that was closed."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> None:
+        encoding = getattr(self._stream, "encoding", None) or "utf-8"
+        try:
+            self._stream.write(text.encode(encoding, "replace").decode(encoding))
+            self._stream.flush()
+        except OSError:
+            with suppress(OSError), open(os.devnull, "w") as nowhere:  # or Python would try again as it exits
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+
+    def flush(self) -> None:
+        pass
+
+
+class _Console(Console):
+    @property
+    def file(self) -> Any:
+        return _ForgivingStream(super().file)
+
+    @file.setter
+    def file(self, stream: Any) -> None:
+        self._file = stream
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(_CONTROL_CODES.sub(" ", text), **options)
+
+
+console = _Console(markup=False, emoji=False, highlight=False)
+_errors = _Console(stderr=True, markup=False, emoji=False, highlight=False)
 
 
 def plain(value: Any, style: str = "") -> Text:
@@ -78,8 +118,10 @@ def show_failure(error: Exception) -> None:
     """A message if the fault is in the input or the system, and a traceback if it is in the code."""
     if isinstance(error, InputError | OSError):
         show_error(str(error))
+    elif isinstance(error, MemoryError):
+        show_error(f"The memory ran out. Lower n_components or n_chains, or use less data. {error}")
     else:
-        traceback.print_exception(error)
+        _errors.print("".join(traceback.format_exception(error)), soft_wrap=True)
 
 
 class ProgressBars(progress.Progress):

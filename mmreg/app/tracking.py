@@ -3,36 +3,30 @@
 import json
 import logging
 import os
+import posixpath
+import re
 import shlex
 import tempfile
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from filelock import FileLock
-
 from mmreg.app import files
 from mmreg.app.config import Config, Tracking, flatten
+from mmreg.app.mlflow_store import experiment_named, open_store
 from mmreg.app.result import Result
+from mmreg.app.wheel import write_wheel
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.storage import load
 
 _DEFAULT_URI = "sqlite:///mlflow.db"
 _MOST_POINTS = 1000
-_ENVIRONMENT = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    # By default, MLflow waits four minutes for a dead server.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
-}
 
 
 class Tracker:
@@ -40,15 +34,30 @@ class Tracker:
         self._settings = settings
         self._uri = settings.uri or os.environ.get("MLFLOW_TRACKING_URI") or _DEFAULT_URI
         self._client: Any = None
+        self._experiment: Any = None
         self._info: Any = None
 
+    @property
+    def run_id(self) -> str | None:
+        return self._info.run_id if self._info else None
+
     @contextmanager
-    def run(self, name: str, config: Config, data: str, digest: str, multirun: str | None) -> Iterator[None]:
+    def run(
+        self, name: str, config: Config, data: str, digest: str, multirun: str | None, resumes: str | None = None
+    ) -> Iterator[None]:
         """A run that ends as FINISHED, FAILED or KILLED."""
         if self._settings.enabled:
             with self._forgiving("This run isn't tracked"):
                 tags = {"data": data, "data_digest": digest, "mmreg_version": version("mmreg")}
-                self._start(name, config, tags | ({"sweep": multirun} if multirun else {}))
+                optional = {"sweep": multirun, "resumes": resumes}
+                self._start(name, config, tags | {key: value for key, value in optional.items() if value})
+                if resumes:
+                    self._close_killed(resumes)
+            if self._info and self._experiment.name != self._settings.experiment:
+                message = (
+                    f"The experiment {self._settings.experiment} is deleted, so runs go to {self._experiment.name}."
+                )
+                warnings.warn(message, MmregWarning, stacklevel=3)
         status = "KILLED"
         try:
             yield
@@ -89,45 +98,28 @@ class Tracker:
     def download_model(self, run_id: str, folder: Path) -> Path:
         try:
             with _quietly():
-                return Path(self._connect().download_artifacts(run_id, files.MODEL, str(folder)))
+                return Path(open_store(self._uri).download_artifacts(run_id, files.MODEL, str(folder)))
         except Exception as error:
             raise InputError(f"Can't get the model of run {run_id} from {self._reason(error)}") from None
 
     def _start(self, name: str, config: Config, tags: dict[str, str]) -> None:
-        database = self._uri.removeprefix("sqlite:///")
-        # Jobs that create a store at the same moment crash.
-        with FileLock(f"{database}.lock") if database != self._uri else nullcontext():
-            self._client = self._connect()
-            experiment_id = self._experiment_id()
+        self._client = open_store(self._uri)
         from mlflow.entities import Dataset, DatasetInput, Param
 
-        self._info = self._client.create_run(experiment_id, tags=tags, run_name=name).info
-        settings = flatten(config | {"regularizers": "+".join(config["regularizer"]) or "none"})
-        self._client.log_batch(self._info.run_id, params=[Param(_key(k), str(v)) for k, v in settings.items()])
+        self._experiment = experiment_named(self._client, self._settings.experiment)
+        self._info = self._client.create_run(self._experiment.experiment_id, tags=tags, run_name=name).info
+        settings = _with_keys(flatten(config | {"regularizers": "+".join(config["regularizer"]) or "none"}))
+        self._client.log_batch(self._info.run_id, params=[Param(key, str(value)) for key, value in settings.items()])
         dataset = Dataset(tags["data"], tags["data_digest"], "local", json.dumps({"uri": config["data"]["path"] or ""}))
         self._client.log_inputs(self._info.run_id, [DatasetInput(dataset)])
 
-    def _connect(self) -> Any:
-        for name, value in _ENVIRONMENT.items():
-            os.environ.setdefault(name, value)
-        import mlflow
-
-        # MLflow remembers stores by their URI, so a relative one would be wrong after a change of folder.
-        database = self._uri.removeprefix("sqlite:///")
-        return mlflow.MlflowClient(self._uri if database == self._uri else f"sqlite:///{Path(database).absolute()}")
-
-    def _experiment_id(self) -> str:
+    def _close_killed(self, run_id: str) -> None:
+        """A run that was killed outright couldn't say so itself."""
         from mlflow.exceptions import MlflowException
 
-        name = self._settings.experiment
-        if experiment := self._client.get_experiment_by_name(name):
-            return experiment.experiment_id
-        try:
-            return self._client.create_experiment(name)
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # another job was quicker
-                raise
-            return self._client.get_experiment_by_name(name).experiment_id
+        with suppress(MlflowException):  # it may be in another store, or deleted
+            if self._client.get_run(run_id).info.status == "RUNNING":
+                self._client.set_terminated(run_id, "KILLED")
 
     def _log_files(self, paths: list[Path]) -> None:
         for path in paths:
@@ -137,16 +129,19 @@ class Tracker:
         import mlflow.pyfunc
 
         try:
-            load(model_file)
+            model = load(model_file)
         except InputError:
             return  # the model needs the user's own functions, which MLflow's loader couldn't be given
+        extra = "[embed]" * any(each.reads_texts() for each in model.regularizers)
         with tempfile.TemporaryDirectory() as folder:
+            wheel = write_wheel(Path(folder))
             mlflow.pyfunc.save_model(
                 f"{folder}/model",
                 loader_module="mmreg.app.pyfunc",
                 data_path=str(model_file),
-                pip_requirements=[f"mmreg=={version('mmreg')}"],
+                pip_requirements=[f"wheels/{wheel.name}{extra}"],
             )
+            os.renames(wheel, Path(folder, "model", "wheels", wheel.name))
             self._client.log_artifacts(self._info.run_id, f"{folder}/model", "model")
 
     @contextmanager
@@ -184,14 +179,20 @@ def _metrics(result: Result) -> list[Any]:
 
     now, trace = int(time.time() * 1000), result.model.trace_
     points = range(len(trace["sweep"]) - 1, -1, -(1 + len(trace["sweep"]) // _MOST_POINTS))
-    return [Metric(_key(name), value, now, 0) for name, value in result.metrics.items()] + [
-        Metric(_key(f"trace/{name}"), float(curve[point]), now, int(trace["sweep"][point]))
-        for name, curve in trace.items()
-        if name != "sweep"
+    curves = _with_keys({f"trace/{name}": curve for name, curve in trace.items() if name != "sweep"})
+    return [Metric(key, value, now, 0) for key, value in _with_keys(result.metrics).items()] + [
+        Metric(key, float(curve[point]), now, int(trace["sweep"][point]))
+        for key, curve in curves.items()
         for point in points
     ]
 
 
-def _key(name: str) -> str:
-    """Replace the characters that MLflow refuses in a key. A column's or a seed list's name may have them."""
-    return "".join(character if character.isalnum() or character in "_-./ " else "_" for character in name)[:250]
+def _with_keys(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values under keys that MLflow takes. A column's or a seed list's name may have characters that it refuses."""
+    keys = {name: re.sub(r"[^\w\-./ ]", "_", name)[:240] for name in values}
+    keys = {name: key if posixpath.normpath(key) == key else key.replace("/", "_") for name, key in keys.items()}
+    uses = Counter(key.casefold() for key in keys.values())  # some databases ignore case
+    return {
+        key if uses[key.casefold()] == 1 else f"{key} {files.short_hash(name)[:8]}": values[name]
+        for name, key in keys.items()
+    }

@@ -1,13 +1,13 @@
 """Where the workers' sites come from: the driver's memory, or files that they read themselves."""
 
 import hashlib
+import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from mmreg.cluster.parquet import ParquetCorpus, Part
@@ -15,16 +15,18 @@ from mmreg.cluster.plan import AXES, refusal
 from mmreg.cluster.workers import Worker, Workers
 from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
 from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies, tally
-from mmreg.errors import InputError
+from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.chains import Runner
-from mmreg.estimator.data import Data, group_sizes, memory_needed
+from mmreg.estimator.data import Data, group_sizes
+from mmreg.estimator.memory import memory_needed
 from mmreg.estimator.tokens import token_groupings
 from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation.arrays import row_keys
+from mmreg.evaluation.splits import numbered
 
 Sites = Mapping[str, np.ndarray]
 Reader = Callable[[Worker], Sites]
-"""Stretches on a worker, and gives each of its sites' document and word."""
+"""Runs on a worker, and gives each of its sites' document and word."""
 
 
 class InMemory:
@@ -70,14 +72,16 @@ class OnWorkers:
         memory_needed(int(self.sizes["doc"].sum()), 0, 0, 0, 0)  # refuses more tokens than the engine can count
         # A matrix of the right shape stands in for the documents, so that the model reads y and the words as ever.
         stand_in = sparse.csr_array(([1], ([0], [0])), shape=tuple(len(self.sizes[axis]) for axis in AXES))
-        self.data = model.read(stand_in, y, {**inputs, "vocabulary": self._tokenizer.vocabulary_})
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "X holds counts", MmregWarning)
+            self.data = model.read(stand_in, y, {**inputs, "vocabulary": self._tokenizer.vocabulary_})
         model.tokenizer_ = self._tokenizer
 
     def digest(self) -> str:
         return hashlib.sha256(self._hashes.data).hexdigest()
 
     def originals(self) -> np.ndarray:
-        return pd.factorize(self._hashes)[0]
+        return numbered(key if size else None for key, size in zip(self._hashes.data, self.sizes["doc"], strict=True))
 
     def reader(self, docs: slice) -> Reader:
         parts = [part for part in self._parts if part.rows.start < docs.stop and docs.start < part.rows.stop]

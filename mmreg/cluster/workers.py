@@ -120,6 +120,14 @@ class Worker:
         return asyncio.run_coroutine_threadsafe(call, self._worker.loop.asyncio_loop)
 
 
+def _look_busy(actor: str) -> None:
+    """The scheduler doesn't see calls to an actor. It would take the worker for idle and retire it, or stop itself."""
+    worker = distributed.get_worker()
+    distributed.secede()  # so that other people's tasks can have the thread
+    while actor in worker.state.actors and worker.status.name in ("running", "paused"):
+        time.sleep(0.1)
+
+
 class Workers:
     """An actor on each of some Dask workers. Once one is lost, none of them is of any more use."""
 
@@ -135,6 +143,7 @@ class Workers:
                 self._require_all()
                 raise PluginError(f"mmreg can't start on {peer.address}: {actor.exception()!r}. Is it installed there?")
         self._ask("greet", [(rank, self._peers) for rank in range(len(self))])
+        self._actors += [client.submit(_look_busy, key, workers=[at], pure=False) for at, key in self._peers]
 
     def __len__(self) -> int:
         return len(self._peers)
@@ -174,8 +183,9 @@ class Workers:
 
 def find_workers(client: Any, hoped_for: int, patience: int) -> list[str]:
     """The workers' addresses, after a short wait for as many as there were, and a longer one for any at all."""
-    began = time.monotonic()
+    began, demand = time.monotonic(), None
     while len(found := _workers(client)) < hoped_for:
+        demand = demand or client.submit(int, pure=False)  # an adaptive cluster starts workers only for a task
         waited = time.monotonic() - began
         if found and waited > min(patience, _SECONDS_FOR_A_RESTART):
             break

@@ -34,6 +34,8 @@ class Analyzer:
     stop_words: frozenset[str]
     keep_words: frozenset[str]
     negations: frozenset[str]
+    dropped_negations: frozenset[str] = frozenset()
+    """Those that the user named as extra stop words. Contractions are still split, and their "not" is dropped."""
     bind_negations: bool
     bigrams: bool
     lowercase: bool
@@ -62,6 +64,8 @@ class Analyzer:
         return self.bigrams and " " in token
 
     def _is_negation(self, folded: str) -> bool:
+        if folded in self.dropped_negations:
+            return False
         return folded in self.negations or (folded.endswith("n't") and "not" in self.negations)
 
     def _split_by_user(self, split: Callable[[str], Iterable[str]], text: str) -> list[str]:

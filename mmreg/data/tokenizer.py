@@ -31,13 +31,13 @@ class TokenizerSummary:
     commonest_dropped: tuple[tuple[str, int], ...]
 
 
-class Tokenizer(TransformerMixin, Settings):
+class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     """Counts the words of texts or token lists, one row for every document. docs/tokenizing.md has the rules."""
 
     stop_words: str | Sequence[str] | None = "english"
     """Words to leave out: a language's name, a list of words, or None."""
     extra_stop_words: Sequence[str] = ()
-    """Words to leave out besides `stop_words`."""
+    """Words to leave out besides `stop_words`, even negations."""
     keep_words: Sequence[str] = ()
     """Words that no stop list or frequency limit removes."""
     negations: str | Sequence[str] | None = "auto"
@@ -125,7 +125,7 @@ class Tokenizer(TransformerMixin, Settings):
         del params["split"]
         return {name: value.item() if isinstance(value, np.generic) else value for name, value in params.items()} | {
             "stop_words": sorted(analyzer.stop_words),
-            "extra_stop_words": [],
+            "extra_stop_words": sorted(analyzer.dropped_negations),
             "keep_words": sorted(analyzer.keep_words),
             "negations": sorted(analyzer.negations),
         }
@@ -133,6 +133,10 @@ class Tokenizer(TransformerMixin, Settings):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
         return self.vocabulary_.copy()
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Counts stay sparse whatever a pipeline asks of its steps, as a DataFrame of them could fill the memory."""
+        return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -149,11 +153,15 @@ class Tokenizer(TransformerMixin, Settings):
         negations = self.negations
         if is_auto(negations):
             negations = self.stop_words if isinstance(self.stop_words, str) else "english"
+        extra, kept = _word_set("extra_stop_words", self.extra_stop_words), _word_set("keep_words", self.keep_words)
+        negation_words = _word_set("negations", negations, NEGATIONS)
         return Analyzer(
-            stop_words=_word_set("stop_words", self.stop_words, STOP_WORDS)
-            | _word_set("extra_stop_words", self.extra_stop_words),
-            keep_words=_word_set("keep_words", self.keep_words),
-            negations=_word_set("negations", negations, NEGATIONS),
+            stop_words=_word_set("stop_words", self.stop_words, STOP_WORDS) | extra,
+            keep_words=kept,
+            negations=negation_words,
+            dropped_negations=frozenset(
+                word for word in extra - kept if word in negation_words or word.endswith("n't")
+            ),
             bind_negations=self.bind_negations,
             bigrams=self.bigrams,
             lowercase=self.lowercase,

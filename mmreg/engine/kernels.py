@@ -1,17 +1,20 @@
 """Compiles a function for given arguments, once per machine, and explains in a few lines when it can't."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
+from numba.core.errors import NumbaError
+from numba.core.registry import cpu_target
 
 from mmreg.engine.failures import explain
 from mmreg.engine.translate import OPTIONS, digest, translate
 from mmreg.engine.vectors import merging
-from mmreg.errors import PluginError
+from mmreg.errors import MmregWarning, PluginError
 
 _Path = tuple[int, ...]
 _dispatchers: dict[str, Any] = {}
@@ -35,16 +38,14 @@ def compile_kernel(
     try:
         signature = tuple(numba.typeof(argument) for argument in (*fixed, *later))
         translation, twins = translate(function, allocates), _twins(fixed)
-        key = digest(translation.fingerprint, [_describe_type(kind) for kind in signature], twins, _TOOLCHAIN)
+        key = digest(translation.fingerprint, [_describe_type(kind) for kind in signature], twins, _toolchain())
         with _lock:
             if key not in _dispatchers:
                 scope = {"__name__": __name__, "_target": translation.value, "_merged": merging(twins)}
                 entry = FunctionType(_entry.__code__, scope)
                 entry.__qualname__ = f"{function.__name__}_{key}"
                 cache = translation.cacheable and all(map(_is_importable, signature))
-                dispatcher = numba.njit(entry, cache=cache, nogil=True, **OPTIONS | {"_nrt": True})
-                dispatcher.compile((numba.types.Tuple(signature),))
-                _dispatchers[key] = dispatcher
+                _dispatchers[key] = _compile(entry, (numba.types.Tuple(signature),), cache)
     except Exception as error:  # numba fails with errors of every kind
         raise PluginError(f"{owner} can't be compiled: {explain(error, function)}") from None
     [compiled] = _dispatchers[key].overloads.values()
@@ -52,7 +53,34 @@ def compile_kernel(
     return lambda *args: call(fixed + args)
 
 
-_TOOLCHAIN = (numba.__version__, np.__version__, sorted(OPTIONS["fastmath"]), OPTIONS["error_model"])
+def _compile(entry: FunctionType, signature: tuple[Any, ...], cache: bool) -> Any:
+    """A cache that is damaged is rebuilt, and one that can't be written costs only time."""
+    dispatcher = numba.njit(entry, nogil=True, **OPTIONS | {"_nrt": True})
+    if not cache:
+        dispatcher.compile(signature)
+        return dispatcher
+    try:
+        dispatcher.enable_caching()
+        try:
+            dispatcher.compile(signature)
+        except (NumbaError, OSError):
+            raise
+        except Exception:  # unpickling fails with errors of every kind
+            dispatcher.recompile()  # this empties the kernel's cache
+            dispatcher.compile(signature)
+    except NumbaError:
+        raise
+    except Exception:
+        dispatcher = dispatcher if dispatcher.overloads else _compile(entry, signature, cache=False)
+        message = "Compiled code can't be cached, so every run compiles it. Set NUMBA_CACHE_DIR to a writable folder."
+        warnings.warn(message, MmregWarning, stacklevel=2)
+    return dispatcher
+
+
+def _toolchain() -> tuple[Any, ...]:
+    """With the CPU, since machines of several kinds may share one home folder."""
+    cpu = cpu_target.target_context.codegen().magic_tuple()
+    return numba.__version__, np.__version__, sorted(OPTIONS["fastmath"]), OPTIONS["error_model"], cpu
 
 
 def _twins(fixed: tuple[Any, ...]) -> list[tuple[_Path, _Path]]:

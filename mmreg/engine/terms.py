@@ -64,7 +64,7 @@ class Term:
     log_density: Callable[[Any], float] = no_density
     """(state): the log of the whole factor."""
     refresh: Callable[[Any], None] = no_refresh
-    """(state): rebuild all that `update` maintains, from the counts. Stretches at the start and after every sweep."""
+    """(state): rebuild all that `update` maintains, from the counts. Runs at the start and after every sweep."""
     local_to: str | None = None
     """The axis along which the term factorizes: it reads and writes only what belongs to the site's group there."""
     over: tuple[str, ...] = ()

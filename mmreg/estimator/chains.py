@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
-from numbers import Real
+from functools import cache, cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,12 +16,16 @@ from mmreg.engine.grid import Map
 from mmreg.engine.streams import derive_key
 from mmreg.errors import InputError
 from mmreg.estimator import regularizing
-from mmreg.estimator.data import Data, require_memory
+from mmreg.estimator.data import Data
 from mmreg.estimator.definition import ModelDefinition
+from mmreg.estimator.fingerprint import fingerprint
+from mmreg.estimator.memory import require_memory
 from mmreg.estimator.recorder import Recorder
 from mmreg.evaluation.splits import distinct_documents
 
 _thread_pools = cache(ThreadpoolController)
+# Threads never change a result. The others are covered by the plugins' own settings, the data and the seed.
+_NOT_COMPARED = ("n_jobs", "regularizers", "tokenizer")
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ class Chains:
         self._model, self._data, self._runner = model, data, runner
         self._regularizers, self._burn_in = regularizing.by_label(model.regularizers), model.burn_in_sweeps()
         self._pool: ThreadPoolExecutor | None = None
-        require_memory(data.memory(model.n_components, model.n_chains))
+        require_memory(model.memory(data))
         seeds = [int(derive_key(model.seed_, number)) for number in range(model.n_chains)]
         self.recorders = [
             Recorder(runner.start(model, data, seed, self._map), model.n_sweeps, model.trace_every) for seed in seeds
@@ -121,28 +125,32 @@ class Chains:
         return [recorder.estimate(report) for recorder, report in zip(ranked, reports, strict=True)]
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        return self._identity() | {
+        return self._identity | {
             f"chain{number}/{key}": value
             for number, recorder in enumerate(self.recorders)
             for key, value in recorder.snapshot().items()
         }
 
     def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
-        for what, value in self._identity().items():
+        for what, value in self._identity.items():
             # A later release may have more settings, but those that the snapshot knew of must be unchanged.
-            if not set(str(snapshot.get(what)).split()) <= set(str(value).split()):
-                raise InputError(f"The snapshot can't be resumed: it was taken with different {what}.")
+            if changed := set(str(snapshot.get(what)).split()) - set(str(value).split()):
+                names = ", ".join(sorted(each.partition("=")[0] for each in changed if "=" in each))
+                raise InputError(
+                    f"The snapshot can't be resumed: it was taken with different {what}{f' ({names})' * bool(names)}."
+                )
         for number, recorder in enumerate(self.recorders):
             prefix = f"chain{number}/"
             recorder.restore({key.removeprefix(prefix): v for key, v in snapshot.items() if key.startswith(prefix)})
 
+    @cached_property
     def _identity(self) -> dict[str, np.ndarray]:
         plugins = {self._model.name: self._model, **self._regularizers}
         settings = [
-            f"{label}.{name}={value}"
+            f"{label}.{name}={fingerprint(value)}"
             for label, plugin in plugins.items()
             for name, value in plugin.get_params(deep=False).items()
-            if isinstance(value, str | Real) and name != "n_jobs"
+            if name not in _NOT_COMPARED and (name != "random_state" or isinstance(value, Integral))
         ]
         return {
             "data": np.array(self._runner.digest(self._data)),

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from mmreg.data.inputs import digest_of, name_of
-from mmreg.engine.counts import MOST_COMPONENTS, MOST_SITES, Counts, Grouping, Kind
+from mmreg.engine.counts import MOST_COMPONENTS, Counts, Grouping, Kind
 from mmreg.engine.estimate import Estimate
 from mmreg.engine.grid import Grid, arrange, crossed_rounds, paired_rounds, slices_of_equal_mass
 from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.estimator.memory import memory_needed
 
 _SITES_AT_ONCE = 2**20
 
@@ -119,23 +119,6 @@ def groupings_from_columns(columns: Any, base: str, existing: Mapping[str, Group
         codes, values = pd.factorize(np.array(["" if pd.isna(v) else name_of(v) for v in column], object), sort=True)
         added[str(name)] = Grouping(codes.astype(np.uint32)[sites], values)
     return added
-
-
-def memory_needed(n_sites: int, n_groups: int, n_axes: int, n_components: int, n_chains: int = 1) -> int:
-    """The bytes that a fit takes. One that is past the engine's limit is refused."""
-    if n_sites > MOST_SITES:
-        raise InputError(f"The data has {n_sites:,} tokens or edge ends, and the limit is {MOST_SITES:,}.")
-    per_chain = n_sites * (4 + 4 * n_axes) + n_groups * (8 * n_components + 48)
-    # Besides the chains: each site's groups, and the float64 tables that a fitted model hands out.
-    return n_chains * per_chain + n_sites * 4 * n_axes + n_groups * n_components * 8
-
-
-def require_memory(n_bytes: int, settings_to_lower: str = "n_components or n_chains") -> None:
-    if n_bytes > (free := psutil.virtual_memory().available):
-        raise InputError(
-            f"This job needs about {n_bytes / 2**30:,.1f} GiB of memory, and {free / 2**30:,.1f} GiB is free. "
-            f"Lower {settings_to_lower}, or use less data."
-        )
 
 
 def across_axes(data: Data, first: str, second: str, n_partitions: int) -> Data:

@@ -4,6 +4,7 @@ import copy
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field, replace
+from numbers import Integral
 from typing import Any, ClassVar
 
 import joblib
@@ -21,6 +22,7 @@ from mmreg.estimator.plugin import Plugin, Regularizer, Rows, checked_inputs, de
 from mmreg.estimator.regularizing import by_label, derive_inputs
 from mmreg.settings import is_auto, require_choice, require_switch, require_whole
 
+GENERATORS = np.random.RandomState | np.random.Generator
 _LONGEST_AUTO_BURN_IN = 500
 _AUTO_PARTITIONS = 8
 
@@ -47,15 +49,15 @@ class ModelDefinition(Plugin):
     """Sweeps between block moves."""
     n_chains: int = 1
     """Independent runs. Components come from the one with the highest log joint, and predictions average all."""
-    n_jobs: int = 1
-    """Threads; -1 for every core. Given `partitions`, it never changes the result."""
+    n_jobs: int | None = 1
+    """Threads; -1 for every core, and None for 1. Given `partitions`, it never changes the result."""
     partitions: int | str = "auto"
     """Cut the data so that up to this many threads share a chain. 1 is exact; with more, the K totals lag a little.
     "auto" is 1, unless a single chain has several threads or a cluster, when it is 8."""
     trace_every: int = 1
     """Sweeps between entries in `trace_`; 0 for the last sweep alone."""
     random_state: int | None = 0
-    """The seed. None draws one, which is kept in `seed_`."""
+    """The seed. With None, or one of NumPy's generators, a seed is drawn, and kept in `seed_`."""
 
     def prepare(self, X: Any, y: Any, **inputs: Any) -> Data:
         """Check X and y, and turn them into sites. It gets the keywords of `fit` that no plugin has declared."""
@@ -83,14 +85,18 @@ class ModelDefinition(Plugin):
         require_switch("block_moves", self.block_moves, or_auto=True)
         require_whole("block_every", self.block_every, 1)
         require_whole("n_chains", self.n_chains, 1)
-        if self.n_jobs != -1:
+        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs < 0):
             require_whole("n_jobs", self.n_jobs, 1)
         if not is_auto(self.partitions):
             require_whole("partitions", self.partitions, 1, MOST_PARTITIONS)
         require_whole("trace_every", self.trace_every, 0)
-        if self.random_state is not None:
+        if not isinstance(self.random_state, GENERATORS | None):
             require_whole("random_state", self.random_state, 0, 2**63 - 1)
         self.all_inputs()
+
+    def memory(self, data: Data) -> int:
+        """The bytes that fitting takes. A model whose terms hold large arrays of their own adds those."""
+        return data.memory(self.n_components, self.n_chains)
 
     def check_loaded(self) -> None:
         """Raise a ValueError if fitted attributes from a file disagree, since compiled code checks no index."""
@@ -148,6 +154,8 @@ class ModelDefinition(Plugin):
         return inputs
 
     def refuse_unread(self, keywords: Mapping[str, Any]) -> None:
+        if keywords.get("sample_weight") is not None:
+            raise InputError("sample_weight isn't supported, as the sampler counts whole tokens. Repeat rows instead.")
         if unread := [name for name, value in keywords.items() if value is not None]:
             known = ", ".join(self.all_inputs()) or "no input"
             raise InputError(f"Nothing reads {unread[0]}: {self.name} and its regularizers declare {known}.")
@@ -156,12 +164,13 @@ class ModelDefinition(Plugin):
         return min(2 * self.n_sweeps // 3, _LONGEST_AUTO_BURN_IN) if is_auto(self.burn_in) else int(self.burn_in)
 
     def thread_count(self) -> int:
-        return int(joblib.cpu_count() if self.n_jobs == -1 else self.n_jobs)
+        n_jobs = int(self.n_jobs or 1)
+        return n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)
 
     def partition_count(self, always_parallel: bool = False) -> int:
         if not is_auto(self.partitions):
             return int(self.partitions)
-        return _AUTO_PARTITIONS if always_parallel or (self.n_jobs != 1 and self.n_chains == 1) else 1
+        return _AUTO_PARTITIONS if always_parallel or (self.n_jobs not in (1, None) and self.n_chains == 1) else 1
 
     def block_axes(self, counts: Counts, regularizers: Mapping[str, Term]) -> list[str]:
         """The axes along which to make block moves."""

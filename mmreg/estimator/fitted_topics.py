@@ -1,5 +1,6 @@
 """A fitted topic model's topics: their words, sizes, names and stability, and tables of them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, Self
@@ -83,15 +84,25 @@ class FittedTopics(Model):
     @property
     def topic_names_(self) -> list[str]:
         """The name you gave a topic, or else a regularizer's name for it, or else its most distinctive words."""
-        defaults = topics.default_names(self.components_, self.topic_sizes_, self.vocabulary_)
+        defaults = self.names_by_words()
         for regularizer in reversed(self.fitted_regularizers().values()):
             named = regularizer.component_names()[: len(defaults)]
             defaults[: len(named)] = named
-        names: list[str] = []
+        names: dict[str, None] = {}
         for k, name in enumerate(defaults):
-            names.append(f"{name} (topic {k})" if name in names else name)
+            while name in names:
+                name = f"{name} (topic {k})"
+            names[name] = None
         given = getattr(self, "given_names_", {})
         return [given.get(k, name) for k, name in enumerate(names)]
+
+    def names_by_words(self) -> list[str]:
+        """Each topic's three most distinctive words. They are worked out once for a fit."""
+        chain, vocabulary, names = getattr(self, "_named", (None, None, []))
+        if chain is not self.best_chain_ or vocabulary is not self.vocabulary_:
+            names = topics.default_names(self.components_, self.topic_sizes_, self.vocabulary_)
+            self._named = self.best_chain_, self.vocabulary_, names
+        return list(names)
 
     def rename_topics(self, names: Mapping[Any, str]) -> Self:
         """Rename topics, each picked by its present name or its number. The names last until the next fit."""
@@ -104,8 +115,8 @@ class FittedTopics(Model):
         for name in given.values():
             if not isinstance(name, str) or not name.strip():
                 raise InputError(f"A topic's name must be text that isn't blank, not {name!r}.")
-        renamed = [given.get(k, name) for k, name in enumerate(present)]
-        if repeated := [name for name in given.values() if renamed.count(name) > 1]:
+        uses = Counter(given.get(k, name) for k, name in enumerate(present))
+        if repeated := [name for name in given.values() if uses[name] > 1]:
             raise InputError(f"Two topics would be named {repeated[0]!r}. Each needs a name of its own.")
         self.given_names_: dict[int, str] = getattr(self, "given_names_", {}) | given
         return self

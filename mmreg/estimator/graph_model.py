@@ -13,7 +13,8 @@ from mmreg.data.inputs import in_order_of, name_of
 from mmreg.engine.counts import Grouping, Kind
 from mmreg.engine.estimate import Estimate
 from mmreg.errors import InputError
-from mmreg.estimator.data import Data, groupings_from_columns, memory_needed, require_memory
+from mmreg.estimator.data import Data, groupings_from_columns
+from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.estimator.model import Model
 from mmreg.estimator.recorder import State
 from mmreg.estimator.spectral import spectral_roles

@@ -18,7 +18,8 @@ from mmreg.errors import PluginError
 from mmreg.estimator import storage
 from mmreg.estimator.chains import Chains, Progress, Runner
 from mmreg.estimator.data import Data
-from mmreg.estimator.definition import ModelDefinition
+from mmreg.estimator.definition import GENERATORS, ModelDefinition
+from mmreg.estimator.memory import require_memory
 from mmreg.estimator.recorder import State
 
 Callback = Callable[[Progress], None]
@@ -114,15 +115,21 @@ class Model(ModelDefinition):
             self.check_settings()
             for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
                 delattr(self, name)
-            drawn = resume["seed"] if resume else np.random.default_rng().integers(2**63)
-            self.seed_ = int(drawn if self.random_state is None else self.random_state)
+            self.seed_ = self._seed(resume)
             data = runner.read(self, X, y, inputs)
-            callback(Progress("compiling", 0, self.n_sweeps, memory=data.memory(self.n_components, self.n_chains)))
+            require_memory(memory := self.memory(data))
+            callback(Progress("compiling", 0, self.n_sweeps, memory=memory))
             data = self.rehearse(data, Trials(self, runner, callback))
             chains = Chains(self, data, runner)
             if resume:
                 chains.restore(resume)
             yield chains
+
+    def _seed(self, resume: Mapping[str, Any] | None) -> int:
+        given: Any = self.random_state
+        if not isinstance(given, GENERATORS | None):
+            return int(given)
+        return int(resume["seed"]) if resume else int.from_bytes((given or np.random.default_rng()).bytes(7))
 
     def choose_settings(self, data: Data, trials: Trials) -> Data:
         """A model may try settings with `trials.run(data)`, and put the one that it picks in `data.observed`."""

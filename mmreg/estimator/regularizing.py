@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
 from mmreg.engine.chain import Chain
@@ -62,7 +63,7 @@ def derive_inputs(regularizers: Mapping[str, Regularizer], rows: Rows, *, new: b
     for label, regularizer in _starters_first({label: r for label, r in regularizers.items() if r.reads_rows()}):
         read = regularizer.read_new if new else regularizer.read_training
         # Libraries round differently on different numbers of threads, and the chain would follow.
-        with _blaming(label), threadpool_limits(1):
+        with _blaming(label), threadpool_limits(1), config_context(transform_output="default"):
             found = read(rows._replace(inputs={**rows.inputs, **derived}))
             if derived.keys() & found.keys():
                 raise InputError("a model can have only one of its kind.")

@@ -16,7 +16,7 @@ from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
 from mmreg.engine.estimate import Estimate
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.archive import NotPlainData, decode, encode, read_archive, write_archive
-from mmreg.estimator.definition import ModelDefinition
+from mmreg.estimator.definition import GENERATORS, ModelDefinition
 from mmreg.estimator.plugin import Regularizer
 from mmreg.estimator.registry import Registry
 from mmreg.estimator.regularizing import by_label
@@ -136,6 +136,8 @@ def save(model: ModelDefinition, path: str | os.PathLike[str]) -> None:
     arrays: Arrays = {}
     settings = model.get_params(deep=False)
     del settings["regularizers"]
+    if isinstance(settings["random_state"], GENERATORS):
+        settings["random_state"] = model.seed_
     tokenizers = {"tokenizer": settings.pop("tokenizer")} if isinstance(settings.get("tokenizer"), Tokenizer) else {}
     fitted = {name: value for name, value in vars(model).items() if _is_fitted_name(type(model), name)}
     tokenizers["tokenizer_"] = fitted.pop("tokenizer_") if fitted.get("tokenizer_") is not None else None

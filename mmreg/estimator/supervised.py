@@ -19,7 +19,8 @@ from mmreg.settings import require_choice, require_switch
 
 
 def _has_classes(model: "Supervised") -> bool:
-    return "classes_" in vars(model) or (model.target_type == "classes" and not model.__sklearn_is_fitted__())
+    """Before a fit it may have, and scikit-learn's cross_val_predict asks then."""
+    return "classes_" in vars(model) or not model.__sklearn_is_fitted__()
 
 
 class Supervised(RegressorMixin, TopicModel):
@@ -111,7 +112,8 @@ class Supervised(RegressorMixin, TopicModel):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True  # on scikit-learn's test data, which isn't counts of words
-        if self._predicts_classes():  # scikit-learn's scorers take probabilities from a classifier only
+        # scikit-learn's scorers take probabilities from a classifier only.
+        if self._predicts_classes() or "classes_" in vars(self):
             tags.estimator_type, tags.regressor_tags = "classifier", None
             tags.classifier_tags = ClassifierTags(poor_score=True, multi_class=self.takes_many_classes)
         return tags

@@ -1,5 +1,6 @@
 """What models of documents share: reading texts or counts, topics, and the proportions of new documents."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -15,16 +16,17 @@ from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts, Kind
 from mmreg.engine.estimate import Estimate
 from mmreg.engine.terms import Posterior, Term
-from mmreg.errors import InputError, PluginError
+from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator import new_documents, tokens
 from mmreg.estimator.coded_topics import CodedTopics
-from mmreg.estimator.data import Data, groupings_from_columns, memory_needed, require_memory
+from mmreg.estimator.data import Data, groupings_from_columns
 from mmreg.estimator.dirichlet import emission_term, mixture_term
+from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.estimator.plugin import Regularizer, Rows, checked_inputs
 from mmreg.estimator.regularizing import build_terms, derive_inputs
 from mmreg.estimator.token_draw import token_draw, token_guides
 from mmreg.evaluation import perplexity as completion
-from mmreg.settings import is_auto, require_whole
+from mmreg.settings import changed_settings, is_auto, require_whole
 
 
 class NewDocuments(NamedTuple):
@@ -99,6 +101,9 @@ class TopicModel(TransformerMixin, CodedTopics):
             self.n_features_in_ = counts.shape[1]
             self.vocabulary_ = np.array([str(word) for word in self.tokenizer_.vocabulary_], object)
             return counts
+        if self.tokenizer is not None and (changed := changed_settings(self.tokenizer)):
+            message = f"X holds counts, not texts, so the tokenizer's {', '.join(changed)} did nothing."
+            warnings.warn(message, MmregWarning, stacklevel=2)
         vocabulary = None if vocabulary is None else tokens.word_list(vocabulary)
         matrix = tokens.from_pairs(X, None if vocabulary is None else len(vocabulary))
         counts = tokens.whole_counts(self._validate(matrix, reset=True))

@@ -61,10 +61,17 @@ def adamic_adar(sources: ArrayLike, targets: ArrayLike, n_nodes: int, pairs: Arr
     weights = 1 / np.log(np.maximum(degrees, 2))
     first, second = np.reshape(pairs, (-1, 2)).T
     queries = as_edges(first, second, n_nodes)
-    # A hub's row is copied for each of its pairs, so the pairs are taken a few at a time.
-    chunk_of_pair = degrees[queries].sum(axis=1).cumsum() // _CHUNK_NEIGHBOURS
-    chunks = np.split(queries, np.flatnonzero(np.diff(chunk_of_pair)) + 1)
-    return np.concatenate([neighbours[chunk[:, 0]].multiply(neighbours[chunk[:, 1]]) @ weights for chunk in chunks])
+    # Each neighbour of the end with fewer is looked up among the other's, so a pair doesn't cost a hub's degree.
+    queries = np.take_along_axis(queries, np.argsort(degrees[queries], axis=1), axis=1)
+    known = np.append(np.sort(np.ravel_multi_index(neighbours.nonzero(), neighbours.shape)), int(n_nodes) ** 2)
+    chunk_of_pair, scores = degrees[queries[:, 0]].cumsum() // _CHUNK_NEIGHBOURS, []
+    for chunk in np.split(queries, np.flatnonzero(np.diff(chunk_of_pair)) + 1):
+        pair, middle = neighbours[chunk[:, 0]].nonzero()
+        sought = chunk[pair, 1] * n_nodes + middle
+        scores.append(
+            np.bincount(pair, weights[middle] * (known[np.searchsorted(known, sought)] == sought), len(chunk))
+        )
+    return np.concatenate(scores).astype(float)
 
 
 def _labelled_rows(memberships: ArrayLike, labelled: np.ndarray) -> np.ndarray:

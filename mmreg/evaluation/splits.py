@@ -12,35 +12,73 @@ from mmreg.errors import InputError
 from mmreg.evaluation.arrays import Counts, as_counts, as_edges, row_keys
 
 Documents: TypeAlias = Counts | Iterable[str] | Iterable[Iterable[Hashable]]
+_FEW_COPIES = 5
 
 
 def distinct_documents(documents: Documents) -> np.ndarray:
     """A number for each document, counted from 0 in order of appearance, that its repeats share.
 
-    Repeats are texts equal up to case and white space, equal token lists, or equal rows of counts.
+    Repeats are texts equal up to case and white space, equal token lists, or equal rows of counts. A blank document
+    repeats nothing, since it has nothing to leak.
     """
-    keys: Iterable[Hashable]
-    if sparse.issparse(documents) or getattr(documents, "ndim", 1) == 2:
-        keys = row_keys(as_counts(documents))
-    else:
-        keys = (" ".join(each.casefold().split()) if isinstance(each, str) else tuple(each) for each in documents)
+    return numbered(_keys(documents))
+
+
+def numbered(keys: Iterable[Hashable]) -> np.ndarray:
+    """Equal keys get one number, and every None its own."""
     numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
+    return np.array([numbers.setdefault(object() if key is None else key, len(numbers)) for key in keys], np.int64)
+
+
+def _keys(documents: Documents) -> list[Hashable]:
+    if sparse.issparse(documents) or getattr(documents, "ndim", 1) == 2:
+        return [key or None for key in row_keys(as_counts(documents))]
+    return [
+        (" ".join(each.casefold().split()) if isinstance(each, str) else isinstance(each, Iterable) and tuple(each))
+        or None
+        for each in documents
+    ]
+
+
+def would_dominate(copies: np.ndarray, n_folds: int) -> np.ndarray:
+    """For each distinct document, whether its copies would be over a tenth of a fold, and so sway its scores."""
+    return copies > max(copies.sum() / n_folds / 10, _FEW_COPIES)
+
+
+def is_lopsided(documents: Documents, n_folds: int) -> bool:
+    """Whether the documents have blanks or repeats that `document_folds` takes care over."""
+    keys = _keys(documents)
+    return keys.count(None) > 1 or bool(would_dominate(np.bincount(numbered(keys)), n_folds).any())
 
 
 def document_folds(documents: Documents, n_folds: int, seed: int) -> np.ndarray:
-    """Each document's fold, from 0 to n_folds − 1: shuffled, of nearly equal sizes, with repeats kept together."""
-    originals = distinct_documents(documents)
+    """Each document's fold, from 0 to n_folds − 1: shuffled, of nearly equal sizes, with repeats kept together.
+
+    Blanks are dealt evenly. Much repeated texts go to the last folds first, since fold 0 is often the only one scored,
+    and their folds grow rather than go without other documents.
+    """
+    originals = numbered(keys := _keys(documents))
     copies = np.bincount(originals)
     _check_folds(n_folds, len(copies), "distinct documents")
+    is_blank = np.zeros(len(copies), bool)
+    is_blank[originals] = [key is None for key in keys]
+    is_blank &= is_blank.sum() > 1
     shuffled = np.random.default_rng(seed).permutation(len(copies))
+    blanks, others = shuffled[is_blank[shuffled]], shuffled[~is_blank[shuffled]]
     folds = np.empty(len(copies), dtype=np.int64)
-    smallest_first = [(0, fold) for fold in range(n_folds)]
+    folds[blanks] = np.arange(len(blanks)) % n_folds
+    sizes = np.bincount(folds[blanks], minlength=n_folds)
+
     # The most repeated go first, so that single documents can even out the sizes.
-    for original in shuffled[np.argsort(-copies[shuffled], kind="stable")]:
-        size, fold = smallest_first[0]
-        folds[original] = fold
-        heapq.heapreplace(smallest_first, (size + copies[original], fold))
+    others, is_heavy = others[np.argsort(-copies[others], kind="stable")], would_dominate(copies, n_folds)
+    most_counted, loads = -(-copies[others].sum() // (2 * n_folds)), np.zeros(n_folds, np.int64)
+    for original in others[is_heavy[others]]:
+        folds[original] = fold = n_folds - 1 - loads[::-1].argmin()
+        loads[fold] += min(copies[original], most_counted)
+    smallest_first = sorted((size, fold) for fold, size in enumerate((sizes + loads).tolist()))
+    for original in others[~is_heavy[others]]:
+        size, folds[original] = smallest_first[0]
+        heapq.heapreplace(smallest_first, (size + copies[original], folds[original]))
     return folds[originals]
 
 

@@ -1,5 +1,6 @@
 """What topics say and how well: their words, names, coherence and diversity. Topics are K × words."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,15 +35,15 @@ def distinctive_words(topics: ArrayLike, sizes: ArrayLike | None = None, n_words
 def default_names(topics: ArrayLike, sizes: ArrayLike | None, vocabulary: Sequence[str] | np.ndarray) -> list[str]:
     """Unique names from each topic's three most distinctive words. A name already taken gets a number."""
     distributions = as_distributions(topics, "topics", len(vocabulary))
-    names: list[str] = []
+    names: dict[str, None] = {}
+    uses = Counter[str]()
     for words in distinctive_words(distributions, sizes, _NAME_WORDS):
         name = stem = " ".join(str(vocabulary[word]) for word in words)
-        number = 1
         while name in names:
-            number += 1
-            name = f"{stem} ({number})"
-        names.append(name)
-    return names
+            uses[stem] += 1
+            name = f"{stem} ({uses[stem] + 1})"
+        names[name] = None
+    return list(names)
 
 
 def npmi(topics: ArrayLike, X: Counts, n_words: int = 10) -> np.ndarray:
@@ -52,8 +53,8 @@ def npmi(topics: ArrayLike, X: Counts, n_words: int = 10) -> np.ndarray:
     document scores 0, since it is independent. With fewer than two words there is no pair, and the result is NaN.
     """
     present = (as_counts(X) > 0).astype(float).tocsc()
-    if present.shape[0] == 0:
-        raise InputError("Coherence needs at least one document.")
+    if present.nnz == 0:
+        raise InputError("Coherence needs at least one document with a word that the topics know, and X has none.")
     words_by_topic = _best(as_distributions(topics, "topics", present.shape[1]), n_words)
     first, second = np.triu_indices(words_by_topic.shape[1], k=1)
     coherence = np.full(len(words_by_topic), np.nan)
@@ -78,4 +79,9 @@ def diversity(topics: ArrayLike, n_words: int = 25) -> float:
 def _best(scores: np.ndarray, n_words: int) -> np.ndarray:
     if n_words < 1:
         raise InputError(f"n_words must be at least 1, not {n_words}.")
-    return np.argsort(-scores, axis=1, kind="stable")[:, :n_words].copy()
+    n_words = min(n_words, scores.shape[1])
+    best = np.empty((len(scores), n_words), np.intp)
+    for topic, row in enumerate(scores):
+        candidates = np.flatnonzero(row >= np.partition(row, -n_words)[-n_words])
+        best[topic] = candidates[np.argsort(-row[candidates], kind="stable")[:n_words]]
+    return best

@@ -28,6 +28,7 @@ from mmreg.plugins import (
     require_positive,
     require_switch,
     standardize,
+    would_dominate,
 )
 
 _VARIANCES = (1 / 4, 1 / 16, 1.0)  # as shares of the target's; the first stands unless another is clearly better
@@ -81,6 +82,12 @@ class SLDA(LinearInTopics, LDA):
                     f"fixed_coef must be {self.n_components} numbers, or as many rows with a number for each class, "
                     f"not {self.fixed_coef!r}."
                 )
+
+    def memory(self, data: Data) -> int:
+        """Each refit of η holds z̄, a K × K matrix twice, and the solver's copy of it."""
+        n_topics, n_classes = int(self.n_components), len(getattr(self, "classes_", ()))
+        refit = 0 if self.fixed_coef is not None else 8 * n_topics * data.n_rows + 20 * n_topics**2
+        return super().memory(data) + refit * min(self.n_chains, self.thread_count()) + 8 * n_classes * data.n_rows
 
     def read_target(self, y: Any, n_documents: int) -> dict[str, np.ndarray]:
         super().read_target(y, n_documents)
@@ -176,7 +183,8 @@ def _predict_hidden(data: Data, variances: Sequence[float], trials: Trials, seed
     """
     targets = data.observed["target"]
     labelled, originals = ~np.isnan(targets), trials.runner.originals(data)
-    candidates = np.random.default_rng(seed).permutation(np.unique(originals[labelled]))
+    distinct, copies = np.unique(originals[labelled], return_counts=True)
+    candidates = np.random.default_rng(seed).permutation(distinct[~would_dominate(copies, _HELD_OUT_ONE_IN)])
     held_out = labelled & np.isin(originals, candidates[: len(candidates) // _HELD_OUT_ONE_IN])
     if held_out.sum() < _FEWEST_TO_HOLD_OUT:
         return np.zeros(0), np.zeros(0)

@@ -25,7 +25,7 @@ from mmreg.estimator.registry import hookimpl
 from mmreg.estimator.supervised import Supervised, standardize, weighted_sums
 from mmreg.estimator.token_draw import token_draw, token_guides
 from mmreg.estimator.topic_model import NewDocuments, TopicModel
-from mmreg.evaluation.splits import distinct_documents, document_folds
+from mmreg.evaluation.splits import distinct_documents, document_folds, would_dominate
 from mmreg.plugins.check import check_plugin
 from mmreg.settings import is_auto, require_choice, require_positive, require_switch, require_whole
 
@@ -38,5 +38,5 @@ __all__ = [
     "hookimpl", "is_auto", "lane_buffer", "mixture_term", "name_of", "one_hot", "prefetch_list", "prefetch_row",
     "prior_of", "rarely", "require_choice", "require_positive", "require_prior", "require_switch", "require_whole",
     "set_lane", "single", "sparse_rows", "standardize", "table", "token_draw", "token_guides", "uniform",
-    "weighted_sums", "within_axis",
+    "weighted_sums", "within_axis", "would_dominate",
 ]  # fmt: skip

@@ -55,7 +55,7 @@ def build_index(vectors: Vectors, seed: int) -> tuple[dict[str, Any], np.ndarray
         keys = [vectors.indices[row].tobytes() + vectors.data[row].tobytes() or None for row in ends]
     numbers = pd.factorize(np.array(keys, object))[0]
     rows = np.flatnonzero(~pd.Index(numbers).duplicated() & (numbers >= 0))
-    index = {"rows": rows, "n_rows": len(keys)}
+    index: dict[str, Any] = {"rows": rows, "n_rows": len(keys)}
     if not isinstance(vectors, np.ndarray):
         index["by_word"] = _weightiest(vectors[rows].T.tocsr())
     else:

@@ -62,3 +62,18 @@ def test_svrs_that_run_at_once_keep_their_own_random_streams():
     with ThreadPoolExecutor(4) as pool:
         fitted = list(pool.map(lambda _: _svr(X.copy(), y, 0.05, seed=0).coef_.tobytes(), range(12)))
     assert len(set(fitted)) == 1
+
+
+@pytest.mark.parametrize("filler", ["", "n/a"])
+def test_blank_and_repeated_texts_do_not_take_over_a_fold(fit, reviews, filler):
+    reviews.assign(text=reviews["text"].mask(reviews.index < 50, filler)).to_csv("reviews.csv", index=False)
+    held_out = fit().table("documents")["fold"].notna()
+    assert held_out[:50].sum() == (0 if filler else 10)
+    run = fit("evaluation.folds=5")
+    assert run.table("folds")["perplexity"].notna().all()
+    assert ("has 50 copies" in run.out) == bool(filler)
+
+
+def test_the_tables_count_towards_the_memory(fit, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=25 * 2**20))
+    assert "GiB of memory" in fit("model.n_components=2000 evaluation.folds=0", status=1).err

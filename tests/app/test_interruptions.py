@@ -83,6 +83,32 @@ def test_a_run_on_a_cluster_resumes_by_the_printed_command_and_only_on_one(fit, 
     assert len(load("out/model.npz").trace_["sweep"]) == 30
 
 
+@pytest.mark.parametrize("data", ["data.path=parts cluster=local model.partitions=2", "data.path=three.csv"])
+def test_data_that_cannot_be_split_resumes_where_it_stopped(mmreg, stop_at, monkeypatch, reviews, data):
+    Path("parts").mkdir()
+    reviews.to_parquet("parts/0.parquet")
+    reviews[:3].to_csv("three.csv")
+    stop_at("All the data", "averaging")
+    mmreg(f"model.n_components=4 model.n_sweeps=30 {data}", status=130)
+    sweeps = []
+    monkeypatch.setattr(ProgressBars, "start_fit", lambda *_: lambda now: sweeps.append(now.sweep))
+    mmreg(f"task=resume load=out {data}", None)
+    assert sweeps == [0, *range(22, 31)]
+
+
+def test_the_first_release_s_uneven_folds_are_scored_again(fit, mmreg, stop_at, reviews):
+    reviews.assign(text=reviews["text"].mask(reviews.index < 30, "")).to_csv("reviews.csv", index=False)
+    whole = fit("", "whole")
+    stop_at("All the data", "averaging")
+    fit(status=130)
+    stored = Checkpoint.read(Path("out/checkpoint.npz"))
+    stored.has_even_folds, stored.folds[0].metrics["perplexity"] = False, 1.0
+    stored.write(Path("out/checkpoint.npz"))
+    resumed = mmreg("task=resume load=out")
+    assert "are run again" in resumed.out
+    assert resumed.metrics == whole.metrics
+
+
 def test_a_checkpoint_of_the_first_format_still_resumes(mmreg):
     shutil.copytree(Path(__file__).parent / "formats", ".", dirs_exist_ok=True)
     stored = Checkpoint.read(Path("version_1.npz"))
@@ -106,7 +132,7 @@ def test_a_checkpoint_imports_nothing_by_itself(fit, mmreg, stop_at):
 def test_kill_9_while_writing_leaves_a_checkpoint_that_resumes(spawn, mmreg):
     job = "data.path=reviews.csv model.n_components=4 model.n_sweeps=1500 evaluation.folds=0"
     process = spawn(f"mmreg {job} checkpoint_seconds=0 tracking.enabled=false hydra.run.dir=out")
-    while not (Path("out/checkpoint.npz").exists() and len(os.listdir("out")) > 1):  # the next one is being written
+    while not (Path("out/checkpoint.npz").exists() and any(Path("out").glob("*.tmp"))):  # the next one is being written
         assert process.poll() is None
         time.sleep(0.0005)
     process.kill()
@@ -125,13 +151,28 @@ def test_an_interrupted_run_shows_as_killed(fit, stop_at):
     assert [run.info.status for run in runs] == ["FAILED", "KILLED"]
 
 
+def test_a_run_that_was_killed_outright_is_closed_when_it_is_resumed(fit, mmreg, stop_at):
+    import mlflow
+
+    stop_at("All the data", "burn-in")
+    fit("tracking.enabled=true", status=130)
+    store, killed = (
+        mlflow.MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db"),
+        Checkpoint.read(Path("out/checkpoint.npz")),
+    )
+    store.update_run(killed.run_id, "RUNNING")
+    mmreg("task=resume load=out tracking.enabled=true")
+    runs = [(run.info.status, run.data.tags.get("resumes")) for run in store.search_runs(["1"])]
+    assert runs == [("FINISHED", killed.run_id), ("KILLED", None)]
+
+
 def test_a_failure_after_fitting_does_not_cost_the_model(fit, monkeypatch):
     def full_disk(*arguments, **options):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr("pandas.DataFrame.to_csv", full_disk)
     run = fit(status=1)
-    assert "No space left" in run.err
+    assert "topics.csv can't be written: No space left" in run.err
     assert "model is safe" in run.out
     assert load("out/model.npz").components_.shape[0] == 4
     assert not list(Path("out").glob("*.csv*"))
@@ -141,7 +182,7 @@ def test_with_no_room_for_the_model_it_is_saved_elsewhere(fit, monkeypatch, tmp_
     savez = np.savez
 
     def full_folder(file, **arrays):
-        if Path(file.name).parent.name == "out":
+        if "out" in Path(file.name).parts:
             raise OSError(errno.ENOSPC, "No space left on device")
         savez(file, **arrays)
 

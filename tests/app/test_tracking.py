@@ -1,12 +1,16 @@
 import json
 import socket
+import subprocess
 import sys
+import threading
 import time
+from importlib.metadata import distributions
 from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
+from mmreg.app import pyfunc
 from mmreg.data.readers import CorpusFile
 from mmreg.estimator.storage import load
 
@@ -104,3 +108,55 @@ def test_mlflow_ui_finds_the_runs_of_a_multirun(mmreg, spawn, reserved_port, mon
     assert summary["info"]["run_name"] == "comparison of trial"
     assert [run["info"]["run_name"] for run in runs] == [f"lda K={k} unregularized n_sweeps=30" for k in (2, 3)]
     assert all("perplexity" in [metric["key"] for metric in run["data"]["metrics"]] for run in runs)
+
+
+def test_a_deleted_experiment_stays_deleted_and_runs_go_on(fit):
+    fit("tracking.enabled=true")
+    store().delete_experiment("1")
+    assert "runs go to mmreg (2)" in fit("tracking.enabled=true").out
+    assert [run.info.status for run in store().search_runs(["2"])] == ["FINISHED"]
+    assert store().get_experiment("1").lifecycle_stage == "deleted"
+
+
+def test_artifacts_follow_a_moved_folder(mmreg, tmp_path, monkeypatch):
+    (before := tmp_path / "before").mkdir()
+    monkeypatch.chdir(before)
+    mmreg("model.n_sweeps=30 data.path=../reviews.csv tracking.enabled=true")
+    [old] = store().search_runs(["1"])
+    monkeypatch.chdir(before.rename(tmp_path / "après 100%"))
+    mmreg(f"task=predict load=runs:/{old.info.run_id} data.path=../reviews.csv", "new")
+    mmreg("model.n_sweeps=30 data.path=../reviews.csv tracking.enabled=true")
+    assert not before.exists()
+    assert len(list(Path("mlruns/1").glob("*/artifacts/report.html"))) == 2
+
+
+@pytest.mark.parametrize("fault", ["a folder", "no answer"])
+def test_a_database_out_of_reach_is_tried_once(fit, monkeypatch, fault):
+    Path("store.db").mkdir()
+    waits, over = [], threading.Event()
+    monkeypatch.setattr(time, "sleep", waits.append)
+    if fault == "no answer":
+        monkeypatch.setattr("sqlalchemy.Engine.connect", lambda engine: over.wait())
+        monkeypatch.setattr("mmreg.app.mlflow_store._SECONDS_TO_CONNECT", 0.1)
+    assert fit("tracking.uri=sqlite:///store.db").out.count("isn't tracked") == 1
+    assert sum(waits) == 0
+    over.set()
+
+
+def test_names_that_mlflow_would_confuse_keep_their_parameters(fit):
+    Path("seeds.yaml").write_text('{"A+": [battery], "A*": [delivery], "a//": [price]}')
+    fit("regularizer=seeds regularizer.seeds.components=seeds.yaml tracking.enabled=true")
+    [run] = store().search_runs(["1"])
+    assert {"['battery']", "['delivery']", "['price']"} < set(run.data.params.values())
+
+
+def test_a_logged_model_brings_the_code_that_it_needs(fit, tmp_path):
+    fit("tracking.enabled=true")
+    [folder] = Path("mlruns").absolute().glob("*/*/artifacts/model")
+    [wanted] = [line for line in (folder / "requirements.txt").read_text().split() if "mmreg" in line]
+    options = ["--no-index", "--no-deps", "--quiet", "--target", tmp_path / "site"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, wanted], cwd=folder, check=True)
+    assert (tmp_path / "site/mmreg/app/pyfunc.py").read_bytes() == Path(pyfunc.__file__).read_bytes()
+    assert (tmp_path / "site/mmreg/conf/config.yaml").is_file()
+    [installed] = distributions(path=[str(tmp_path / "site")])
+    assert installed.entry_points.select(group="mmreg").names == {"models", "regularizers"}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from cluster.plugins import EvenUse, gini
 from plugins.outsiders import OwnPriors, Pull
+from regularizers.planted import few_of, planted
 from sklearn.base import clone
 
 import mmreg
@@ -81,3 +82,11 @@ def test_each_shard_gets_its_rows_of_an_input(client, reviews, folder, from_file
     np.testing.assert_equal(model.doc_topics_, threaded.doc_topics_)
     has_words = model.best_chain_.counts["doc"].any(axis=1)
     np.testing.assert_equal(model.best_chain_.counts["doc"].argmax(axis=1)[has_words], wanted[has_words])
+
+
+def test_neighbors_and_labels(client):
+    data, regularizers = planted(), [mmreg.Labels(), mmreg.Neighbors()]
+    inputs = {"embeddings": data.vectors, "labels": few_of(data.classes)}
+    threaded = lda(regularizers=regularizers).fit(data.texts, **inputs)
+    model = clone(threaded).fit(data.texts, cluster=client, **inputs)
+    np.testing.assert_equal(model.doc_topics_, threaded.doc_topics_)

@@ -222,3 +222,9 @@ def test_needs_a_vocabulary():
         Tokenizer().transform(REVIEWS)
     with pytest.raises(InputError, match="no word twice"):
         Tokenizer().with_vocabulary(["lid", "lid"])
+
+
+def test_an_extra_stop_word_removes_even_a_negation():
+    tokenizer = Tokenizer(extra_stop_words=["not"])
+    for each in (tokenizer, Tokenizer(**tokenizer.frozen_params())):
+        assert each.tokens("It didn't fit, not good, never washed") == ["fit", "good", "never_washed"]

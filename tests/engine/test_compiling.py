@@ -159,3 +159,23 @@ def test_what_cannot_be_compiled_gets_one_line(function, cause):
     message, first = str(caught.value), function.__code__.co_firstlineno
     assert "\n" not in message
     assert any(message.endswith(f"({__file__}, line {line}).") for line in (first, first + 1))
+
+
+@pytest.mark.parametrize("fault", ["*.nbi", "*.nbc", "full", "nowhere"])
+def test_a_cache_that_is_damaged_or_cannot_be_written_costs_only_time(tmp_path, monkeypatch, fault):
+    def triple():
+        monkeypatch.setattr("mmreg.engine.kernels._dispatchers", {})
+        return compile_kernel(lambda number: 3 * number, 7)()
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    if fault.startswith("*"):
+        triple()
+        [file] = tmp_path.rglob(fault)
+        file.write_bytes(file.read_bytes()[:40])
+        assert triple() == 21
+        assert file.stat().st_size > 40
+    else:
+        step = "IndexDataCacheFile._open_for_write" if fault == "full" else "_CacheLocator.ensure_cache_path"
+        monkeypatch.setattr(f"numba.core.caching.{step}", lambda *_: open(tmp_path))  # noqa: SIM115
+        with pytest.warns(mmreg.MmregWarning, match="NUMBA_CACHE_DIR"):
+            assert triple() == 21

@@ -30,7 +30,7 @@ def test_mse_decides_unless_it_is_outvoted(sweep):
     assert recommend_n_components(sweep).n_components == 20
     outvoted = recommend_n_components(sweep.assign(mse_se=0.05))
     assert (outvoted.n_components, outvoted.picks["mse"]) == (10, 5)
-    assert "By held-out MSE it would be 5, but the middle pick decides" in outvoted.rule
+    assert "By held-out MSE it would be 5, but every criterion has a vote" in outvoted.rule
     alone = recommend_n_components(sweep.assign(mse_se=0.05)[["n_components", "mse", "mse_se"]])
     assert "MSE is within one standard error" in alone.rule
 
@@ -44,3 +44,17 @@ def test_bad_tables(sweep):
         recommend_n_components(sweep[["n_components", "mse"]])
     with pytest.raises(InputError, match="one row for each"):
         recommend_n_components(pd.concat([sweep, sweep]))
+
+
+def test_a_size_that_loses_every_fold_is_not_picked():
+    by_fold = np.array([[300], [500], [400]]) + np.array([[4, 0, 0.5], [3, 0.5, 0], [3.5, 0, 0.2]])
+    folds = pd.DataFrame(by_fold, columns=pd.Index([2, 4, 8], name="n_components")).rename_axis("fold")
+    table = pd.DataFrame({"perplexity": folds.mean(), "perplexity_se": folds.sem()})
+    assert recommend_n_components(table).n_components == 2
+    assert recommend_n_components(table, folds.stack().rename("perplexity").reset_index()).n_components == 4
+
+
+def test_coherence_has_a_vote_beside_one_other_criterion():
+    table = pd.DataFrame({"n_components": [2, 4, 8, 16], "perplexity": [100, 102, 110, 140]})
+    assert recommend_n_components(table.assign(npmi=[0.0, 0.19, 0.2, 0.1])).n_components == 4
+    assert recommend_n_components(table.assign(npmi=[0.0, 0.01, 0.2, 0.1])).n_components == 8

@@ -78,3 +78,25 @@ def test_non_links_are_uniform_among_a_million_nodes():
 def test_bad_input(function, arguments, message):
     with pytest.raises(InputError, match=message):
         function(*arguments, seed=0)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.integers(0, 200), st.lists(st.integers(2, 150), max_size=6), st.integers(20, 300), st.integers(2, 10))
+def test_folds_are_balanced_and_leak_nothing_under_any_mix(n_blanks, repeats, n_singles, n_folds):
+    blanks = np.resize(["", "  ", "\n"], n_blanks).tolist()
+    repeated = [f"repeated {number}" for number, copies in enumerate(repeats) for _ in range(copies)]
+    texts = np.random.default_rng(0).permutation(blanks + repeated + [f"text {n}" for n in range(n_singles)])
+    rows = pd.DataFrame({"text": np.char.strip(texts), "fold": document_folds(texts.tolist(), n_folds, seed=0)})
+    is_blank = rows["text"] == ""
+    assert rows[~is_blank].groupby("text")["fold"].nunique().max() == 1
+    assert np.ptp(np.bincount(rows["fold"][is_blank], minlength=n_folds)) <= 1
+    assert np.ptp(np.bincount(rows["fold"], minlength=n_folds)) <= max(repeats, default=1)
+    assert rows[~is_blank]["fold"].nunique() == n_folds
+    if max(repeats, default=0) <= n_singles / n_folds / 2 and sum(repeats) <= n_singles / 2:
+        assert np.ptp(np.bincount(rows["fold"])) <= 1
+
+
+def test_a_much_repeated_text_neither_takes_the_first_fold_nor_starves_its_own():
+    folds = document_folds(["n/a"] * 250 + [f"text {number}" for number in range(750)], 5, seed=0)
+    assert set(folds[:250]) == {4}
+    assert np.bincount(folds[250:]).tolist() == [170, 170, 170, 170, 70]

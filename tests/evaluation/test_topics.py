@@ -98,3 +98,13 @@ def test_bad_input():
         match_topics(TOPICS, TOPICS[:1])
     with pytest.raises(InputError, match="n_words"):
         top_words(TOPICS, -1)
+
+
+def test_coherence_refuses_a_reference_without_tokens():
+    with pytest.raises(InputError, match="X has none"):
+        npmi(np.ones((2, 5)), np.zeros((3, 5)))
+
+
+def test_tied_names_are_numbered_in_order():
+    names = default_names(np.ones((3000, 3)), None, ["a", "b", "c"])
+    assert names == ["a b c", *(f"a b c ({number})" for number in range(2, 3001))]

@@ -16,7 +16,10 @@ SETTINGS = {"seeds": {"components": {"first": [0], "second": [2]}, "boost": 3.0}
 
 @pytest.mark.parametrize(("kind", "name"), BUILT_IN)
 def test_every_built_in_passes(kind, name):
-    check_plugin(Registry.installed().find(kind, name)(**SETTINGS.get(name, {})))
+    coded = (
+        {"X": np.eye(3, dtype=int)[[0, 1, 0, 2, 2]], "labels": ["a", "b", "a", "b", None]} if name == "labels" else {}
+    )
+    check_plugin(Registry.installed().find(kind, name)(**SETTINGS.get(name, {})), **coded)
 
 
 class Squares(NamedTuple):

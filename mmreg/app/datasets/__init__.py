@@ -15,6 +15,7 @@ M = TypeVar("M", bound=Model)
 Split = TypeVar("Split")
 Description = tuple[dict[str, str], dict[str, float], dict[str, pd.DataFrame]]
 """The facts, metrics and tables of a `Result`."""
+_COPIES_OF_SHARES, _COPIES_OF_TOPICS = 3, 3  # the most float64 tables that are held at once
 
 
 class Dataset(Generic[M, Split]):
@@ -33,6 +34,16 @@ class Dataset(Generic[M, Split]):
     def splits(self, evaluation: Evaluation) -> list[Split]:
         """What each fold holds out."""
         raise NotImplementedError
+
+    def is_lopsided(self, evaluation: Evaluation) -> bool:
+        """Whether it has blanks or repeats that would make careless splits uneven."""
+        return False
+
+    def memory_to_describe(self, model: M) -> int:
+        """The bytes that the tables take, beyond those of the fit. The model has read its data, but isn't fitted."""
+        n_rows = len(self.data) if isinstance(self.data, Corpus) else len(self.data.nodes)
+        n_words = len(getattr(model, "vocabulary_", ()))
+        return 8 * int(model.n_components) * (_COPIES_OF_SHARES * n_rows + _COPIES_OF_TOPICS * n_words)
 
     def fit(self, model: M, held_out: Split | None, **controls: Any) -> None:
         """Fit on everything but `held_out`, which is one of `splits` or None. `controls` are passed to `model.fit`."""

@@ -12,7 +12,12 @@ from mmreg.evaluation.perplexity import perplexity
 
 
 def perplexities(model: TopicModel, documents: NewDocuments, proportions: np.ndarray) -> dict[str, float]:
-    """Perplexity by document completion, and of the same tokens that the proportions were inferred from."""
+    """Perplexity by document completion, and of the same tokens that the proportions were inferred from.
+
+    There is neither unless some document has two known words.
+    """
+    if not (documents.counts.sum(axis=1) > 1).any():
+        return {}
     fitted = perplexity(documents.counts, proportions, model.components_)
     return {"perplexity": model.perplexity(documents.as_X()), "fitted_perplexity": fitted}
 

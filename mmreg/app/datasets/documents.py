@@ -30,7 +30,7 @@ from mmreg.estimator.model import Model
 from mmreg.estimator.plugin import checked_inputs
 from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation import communities, topics
-from mmreg.evaluation.splits import document_folds
+from mmreg.evaluation.splits import distinct_documents, document_folds, is_lopsided, would_dominate
 
 _OWN_AXES = {"doc", "word", "all"}
 
@@ -70,7 +70,20 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         return short_hash(json.dumps([self.data.digest(), *others])) if others else self.data.digest()
 
     def splits(self, evaluation: Evaluation) -> list[np.ndarray]:
-        return held_out_masks(self.data.documents, evaluation)
+        masks, originals = held_out_masks(self.data.documents, evaluation), distinct_documents(self.data.documents)
+        for held_out in masks:
+            copies = np.bincount(originals[held_out])
+            if would_dominate(copies, 1).any() and 4 * copies.max() > held_out.sum():
+                message = (
+                    f"The document {self.data.ids[np.argmax(originals == copies.argmax())]} has {copies.max():,} "
+                    f"copies, which are held out together, and sway the scores of their {held_out.sum():,} rows. "
+                    "If it stands for a missing text, blank it, or leave it out with data.where."
+                )
+                warnings.warn(message, MmregWarning, stacklevel=2)
+        return masks
+
+    def is_lopsided(self, evaluation: Evaluation) -> bool:
+        return is_lopsided(self.data.documents, max(evaluation.folds, 5))
 
     def fit(self, model: TopicModel, held_out: np.ndarray | None, **controls: Any) -> None:
         rows = np.ones(len(self.data), bool) if held_out is None else ~held_out

@@ -30,21 +30,21 @@ def write(result: Result) -> None:
             shares.draw(result.tables["shares"], result.folder / files.SHARES_PICTURE)
 
 
-def rename(folder: Path, before: list[str], after: list[str], with_shares: bool) -> list[str]:
-    """Put new names in a report that has the old ones, and list the files changed. The data isn't needed."""
+def rename(folder: Path, draft: Path, before: list[str], after: list[str]) -> list[str]:
+    """Draft the folder's report with new names, if it has the old ones, and list the files. The data isn't needed."""
     page, picture, changed = folder / files.REPORT, folder / files.SHARES_PICTURE, []
     if page.is_file():
-        with _warning_on_failure(page, keep_old=True):
+        with _warning_on_failure(page):
             text = page.read_bytes().decode()
             found = {(int(topic), name) for topic, name in _NAME.findall(text)}
             if found and found <= set(enumerate(map(escape, before))):
                 renamed = _NAME.sub(lambda m: f'<bdi data-topic="{m[1]}">{escape(after[int(m[1])])}</bdi>', text)
-                _write_page(folder, renamed)
+                _write_page(draft, renamed)
                 changed.append(page.name)
-    if with_shares and picture.is_file():
-        with _warning_on_failure(picture, keep_old=True):
-            table = pd.read_csv(folder / "shares.csv", converters=dict.fromkeys(["column", "group"], files.from_text))
-            shares.draw(table.assign(name=[after[topic] for topic in table["topic"]]), picture)
+    if picture.is_file() and (draft / "shares.csv").is_file():
+        with _warning_on_failure(picture):
+            texts = dict.fromkeys(["column", "group", "name"], files.from_text)
+            shares.draw(pd.read_csv(draft / "shares.csv", converters=texts), draft / picture.name)
             changed.append(picture.name)
     return changed
 
@@ -68,11 +68,9 @@ def _write_page(folder: Path, text: str) -> None:
 
 
 @contextmanager
-def _warning_on_failure(path: Path, keep_old: bool = False) -> Iterator[None]:
+def _warning_on_failure(path: Path) -> Iterator[None]:
     """Turn any error in writing `path` into a warning, since the fit's other files are worth keeping."""
     try:
-        if not keep_old:
-            path.unlink(missing_ok=True)  # so that an earlier run's file isn't taken for this run's
         yield
     except Exception as error:
         reason = f"{type(error).__name__}: {error}".rstrip(".")

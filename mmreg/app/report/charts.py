@@ -1,10 +1,11 @@
-"""The report's small charts, which matplotlib draws as SVG elements for the page."""
+"""Figures by matplotlib: pictures in files, and the report's small charts as SVG elements for the page."""
 
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import StringIO
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ _STYLE: Any = {
     "font.sans-serif": ["DejaVu Sans"],
     "path.simplify": False,  # it would drop dots, which are strokes of no length
 }
+_PICTURE_STYLE = {"axes.titlesize": 10, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+_MOST_INCHES = 100
 
 
 class Chart(NamedTuple):
@@ -29,13 +32,22 @@ class Chart(NamedTuple):
 
 
 @contextmanager
-def new_figure(inches: tuple[float, float], font_size: float) -> Iterator[Any]:
+def new_figure(inches: tuple[float, float], font_size: float, more_style: Any = None) -> Iterator[Any]:
     """A matplotlib figure that ignores the user's matplotlibrc. Save it before the block ends."""
     from matplotlib import figure, style  # slow to import, and most tasks draw nothing
 
-    with style.context(["default", _STYLE, {"font.size": font_size}]), warnings.catch_warnings():
+    with style.context(["default", _STYLE, {"font.size": font_size}, more_style or {}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         yield figure.Figure(inches)
+
+
+@contextmanager
+def drawing(path: Path, width: float, height: float) -> Iterator[Any]:
+    """A figure of this size in inches, which is saved to `path` when the block ends."""
+    with new_figure((width, min(height, _MOST_INCHES)), 9, _PICTURE_STYLE) as figure:
+        figure.set_layout_engine("constrained")
+        yield figure
+        figure.savefig(path)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import cast
 
@@ -33,13 +33,28 @@ TASKS: dict[str, Callable[[Request], None]] = {
     "paper": paper.rerun,
 }
 """--help describes each task by the first line of its docstring."""
+_READ_ONLY_BY = {
+    "text": ("explain",),
+    "names": ("rename",),
+    "batch_size": ("predict",),
+    "cluster": ("fit", "resume"),
+    "checkpoint_seconds": ("fit", "resume"),
+    "paper": ("paper",),
+    "data": ("fit", "resume", "predict", "explain"),
+    "data.by": ("fit", "resume"),
+    "data.groupings": ("fit", "resume"),
+    "regularizer": ("fit", "resume"),
+    "model": ("fit", "resume"),
+}
+"""The tasks that read a setting, or all those under it."""
 
 
 def run_job(config: DictConfig) -> str | None:
     """Run the config's task. A failure ends a single run. A job of a multirun returns the error's message instead."""
     hydra, registry = HydraConfig.get(), Registry.installed()
     try:
-        _run_task(config, hydra, registry)
+        with chdir(hydra.runtime.cwd):  # the user's paths start there, whatever hydra.job.chdir says
+            _run_task(config, hydra, registry)
     except Interrupted as stop:
         show_warnings([str(stop)])
         raise SystemExit(128 + stop.signal) from None
@@ -72,4 +87,17 @@ def _run_task(config: DictConfig, hydra: HydraConf, registry: Registry) -> None:
         warnings.showwarning = request.note_warning
         refuse_unknown(request.config, request.registry)
         require_choice("task", request.command.task, TASKS)
+        _warn_of_unused(request, bool(hydra.job.chdir))
         TASKS[request.command.task](request)
+
+
+def _warn_of_unused(request: Request, changes_folder: bool) -> None:
+    task = request.command.task
+    for key in (override.partition("=")[0].lstrip("+") for override in request.overrides):
+        if task not in _READ_ONLY_BY.get(key, _READ_ONLY_BY.get(key.partition(".")[0], TASKS)):
+            warnings.warn(f"{key} does nothing in task={task}.", MmregWarning, stacklevel=2)
+    if changes_folder:
+        message = (
+            "hydra.job.chdir does nothing: paths start where you typed the command, and files go to hydra.run.dir."
+        )
+        warnings.warn(message, MmregWarning, stacklevel=2)

@@ -36,10 +36,15 @@ class Checkpoint:
     """The sampler's state in the fit that follows those folds. Empty if that fit is to start afresh."""
     cluster: str | None = None
     """Only for messages: an address in a file is never contacted."""
+    run_id: str | None = None
+    """The MLflow run that wrote it."""
+    has_even_folds: bool = True
+    """False if it is from the first release, which put all blanks and the most repeated text in one fold."""
 
     def write(self, path: Path) -> None:
-        header = {"config": self.config, "digest": self.digest, "folds": [fold.metrics for fold in self.folds]}
-        header |= {"cluster": self.cluster} if self.cluster else {}
+        header: Config = {"config": self.config, "digest": self.digest, "folds": [fold.metrics for fold in self.folds]}
+        optional = {"cluster": self.cluster, "run_id": self.run_id, "even_folds": self.has_even_folds}
+        header |= {key: value for key, value in optional.items() if value}
         parts = {"snapshot": self.snapshot} | {f"fold{n}": fold.columns for n, fold in enumerate(self.folds)}
         arrays = {f"{part}/{name}": array for part, named in parts.items() for name, array in named.items()}
         write_archive(path, "checkpoint", header, arrays)
@@ -52,7 +57,8 @@ class Checkpoint:
             return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
         folds = [Fold(metrics, part(f"fold{n}/")) for n, metrics in enumerate(header["folds"])]
-        return cls(header["config"], header["digest"], folds, part("snapshot/"), header.get("cluster"))
+        optional = header.get("cluster"), header.get("run_id"), "even_folds" in header
+        return cls(header["config"], header["digest"], folds, part("snapshot/"), *optional)
 
 
 class CheckpointWriter:

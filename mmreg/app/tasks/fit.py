@@ -10,7 +10,7 @@ from textwrap import shorten
 import numpy as np
 import pandas as pd
 
-from mmreg.app import files, report, summary
+from mmreg.app import files, report, run_folder, summary
 from mmreg.app.config import Config, Evaluation, build_model, data_defaults, file_settings, flatten, section, settle
 from mmreg.app.datasets import Dataset
 from mmreg.app.datasets.documents import DocumentDataset
@@ -92,22 +92,31 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
     show_warnings(request.warnings)  # now too, since the user may want to mend the data before a long wait
 
     tracker = Tracker(request.tracking)
-    with writer.deferring_signals():
-        with tracker.run(name, config, dataset.data.name, checkpoint.digest, request.multirun):
+    with run_folder.claimed(request.folder), writer.deferring_signals():
+        with tracker.run(name, config, dataset.data.name, checkpoint.digest, request.multirun, checkpoint.run_id):
+            checkpoint.run_id = tracker.run_id
             with ProgressBars() as bars:
                 Fitter(dataset, writer, bars).run(model, evaluation)
-            _save(model, request.folder)
-            try:
-                with console.status("Writing the results"):
-                    result = _describe(request, name, dataset, model, checkpoint)
-                    files.write_result(result)
-                    writer.path.unlink(missing_ok=True)
-                    report.write(result)
-                    tracker.log(result)
-            except BaseException:
-                console.print(f"The fitted model is safe in {request.folder / files.MODEL}.", soft_wrap=True)
-                raise
+            with console.status("Writing the results"):
+                result = _write(request.folder, model, lambda: _describe(request, name, dataset, model, checkpoint))
+                writer.path.unlink(missing_ok=True)
+                tracker.log(result)
         summary.show_result(result, tracker.directions())
+
+
+def _write(folder: Path, model: Model, describe: Callable[[], Result]) -> Result:
+    """Replace the run in the folder. The model is saved first, and survives whatever fails after it."""
+    with run_folder.drafting(folder) as draft:
+        _save(model, draft)
+        try:
+            result = describe()
+            files.write_result(replace(result, folder=draft))
+            report.write(replace(result, folder=draft))
+            run_folder.publish(draft, files.of_earlier_run(folder))
+        except BaseException:
+            console.print(f"The fitted model is safe in {run_folder.rescue_model(draft)}.", soft_wrap=True)
+            raise
+    return result
 
 
 def _save(model: Model, folder: Path) -> None:

@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
@@ -16,8 +17,9 @@ from mmreg.app.tasks.checkpoints import CheckpointWriter
 from mmreg.app.terminal import ProgressBars
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.chains import Progress
-from mmreg.estimator.data import require_memory
+from mmreg.estimator.memory import require_memory
 from mmreg.estimator.model import Model
+from mmreg.estimator.topic_model import needs_target
 
 
 @dataclass
@@ -29,19 +31,40 @@ class Fitter:
 
     def run(self, model: Model, evaluation: Evaluation) -> None:
         """Add the scores of the remaining folds to the checkpoint, then fit `model` itself on all the data."""
+        checkpoint, last_snapshot = self.writer.checkpoint, self._drop_outdated(model, evaluation)
         try:
+            splits = self.dataset.splits(evaluation) if evaluation.folds else []
             # Only the last fit's warnings are about the model that is saved.
             with warnings.catch_warnings(action="ignore", category=MmregWarning):
-                self._score_folds(model, self.dataset.splits(evaluation) if evaluation.folds else [])
+                self._score_folds(model, splits)
         except InputError as error:
             # Data too small to split can still be fitted. Any other mistake will stop the last fit as well.
             if evaluation.folds > 1 or isinstance(error, PluginError):
                 raise
-            self.writer.after_fold(Fold({}))
+            if not checkpoint.folds:  # or else the checkpoint is of the last fit, which must keep its snapshot
+                self.writer.after_fold(Fold({}))
             self.bars.drop_unfinished()
             message = f"There are no held-out scores, as a fifth can't be held out: {error}"
             warnings.warn(message, MmregWarning, stacklevel=2)
-        self._fit(model, None, len(self.writer.checkpoint.folds), "All the data")
+        checkpoint.snapshot = last_snapshot or checkpoint.snapshot
+        self._fit(model, None, len(checkpoint.folds), "All the data")
+
+    def _drop_outdated(self, model: Model, evaluation: Evaluation) -> dict[str, np.ndarray]:
+        """Forget what an earlier release did with lopsided splits. Gives the last fit's snapshot, if it holds."""
+        checkpoint, kept = self.writer.checkpoint, {}
+        if not checkpoint.has_even_folds and self.dataset.is_lopsided(evaluation):
+            # A model that predicts has tried its settings on a split of its own.
+            if len(checkpoint.folds) >= evaluation.folds and not needs_target(model):
+                kept = checkpoint.snapshot
+            if evaluation.folds or not kept:
+                message = (
+                    "This checkpoint is from a release that held out blank or repeated texts unevenly, which spoilt "
+                    "the scores. The fits that depended on that are run again."
+                )
+                warnings.warn(message, MmregWarning, stacklevel=2)
+            checkpoint.folds, checkpoint.snapshot = [], {}
+        checkpoint.has_even_folds = True
+        return kept
 
     def _score_folds(self, model: Model, splits: list[Any]) -> None:
         n_threads = model.thread_count()
@@ -75,8 +98,9 @@ class Fitter:
         def callback(progress: Progress) -> None:
             if self._stopping.is_set():
                 raise CancelledError
-            if n_starting > 1 and progress.memory:
-                require_memory(n_starting * progress.memory, "n_jobs, n_components or n_chains")
+            if progress.memory:
+                needed = max(n_starting * progress.memory, progress.memory + self.dataset.memory_to_describe(model))
+                require_memory(needed, f"{'n_jobs, ' * (n_starting > 1)}n_components or n_chains")
             show(progress)
             if number == len(checkpoint.folds):
                 self.writer.after_sweep(progress)

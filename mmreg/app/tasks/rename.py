@@ -5,7 +5,7 @@ from typing import cast
 
 import pandas as pd
 
-from mmreg.app import files, report
+from mmreg.app import files, report, run_folder
 from mmreg.app.config import read_yaml
 from mmreg.app.datasets.document_tables import share_column
 from mmreg.app.request import Request
@@ -30,27 +30,30 @@ def rename(request: Request) -> None:
         raise InputError(f"{model.name} has no topics to rename. To name a network's roles, use regularizer=seeds.")
     before = model.topic_names_
     model.rename_topics(names)
-    tables = {path.with_name(f"{name}.csv"): column for name, column in _NAME_COLUMNS.items()}
-    renamed = dict(zip(before, model.topic_names_, strict=True))
-    rewritten = [table.name for table, column in tables.items() if _rename_in(table, column, renamed)]
-    model.save(path)
-    rewritten += report.rename(path.parent, before, model.topic_names_, with_shares="shares.csv" in rewritten)
+    renamed, folder = dict(zip(before, model.topic_names_, strict=True)), path.parent
+    with run_folder.claimed(folder), run_folder.drafting(folder) as draft:
+        model.save(draft / path.name)
+        tables = {f"{name}.csv": column for name, column in _NAME_COLUMNS.items()}
+        rewritten = [name for name, column in tables.items() if _rename_in(folder / name, column, renamed, draft)]
+        rewritten += report.rename(folder, draft, before, model.topic_names_)
+        run_folder.publish(draft)
     show_topics(model, model.topic_table())
     show_warnings(request.warnings)
     show_places({"Folder": shown_path(path.parent), "Updated": ", ".join([path.name, *rewritten])})
 
 
-def _rename_in(path: Path, name_column: str, renamed: dict[str, str]) -> bool:
-    """Rename the topics in the table at `path`. Returns False if there is none, or if it is another model's."""
+def _rename_in(path: Path, name_column: str, renamed: dict[str, str], draft: Path) -> bool:
+    """Draft the table at `path` with the new names. Returns False if there is none, or if it is another model's."""
     if not path.is_file():
         return False
-    cells = {files.as_text(old): new for old, new in renamed.items()}
     try:
         table = pd.read_csv(path, dtype=str, na_filter=False, skip_blank_lines=False)
     except ValueError as error:
         raise InputError(f"{path} is no longer as mmreg wrote it, so it can't be updated: {error}") from None
-    if name_column not in table or not table[name_column].isin(cells).all():
+    table = table.map(files.from_text).rename(columns=files.from_text)
+    if name_column not in table or not table[name_column].isin(renamed).all():
         return False
-    table[name_column] = table[name_column].map(cells)
-    files.write_table(table.rename(columns={share_column(a): share_column(b) for a, b in renamed.items()}), path)
+    table[name_column] = table[name_column].map(renamed)
+    table = table.rename(columns={share_column(old): share_column(new) for old, new in renamed.items()})
+    files.write_table(table, draft / path.name)
     return True

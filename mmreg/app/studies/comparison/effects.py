@@ -8,6 +8,7 @@ import pandas as pd
 
 from mmreg.app import files
 from mmreg.app.config import import_paths
+from mmreg.app.report.charts import drawing
 from mmreg.app.request import load_trusting
 from mmreg.app.studies.comparison.jobs import SEED, Job, baseline_of, wrapped
 from mmreg.app.terminal import heading, number, number_or_blank, plain, table
@@ -32,7 +33,7 @@ def score_changes(jobs: list[Job]) -> pd.DataFrame:
 
     Only a job with a baseline has a difference.
     """
-    rows, by_seed = [], dict[str, list[tuple[Job, Job]]]()
+    rows, by_seed = list[tuple[Any, ...]](), dict[str, list[tuple[Job, Job]]]()
     for job in jobs:
         baseline = baseline_of(job, jobs)
         for metric in filter(job.metrics.__contains__, [*HELD_OUT, *LAST_FIT]):
@@ -157,7 +158,7 @@ def plot_changes(changes: pd.DataFrame, path: Path) -> None:
     panels = changes.groupby("metric", sort=False)
     lines = max(label.count("\n") for label in labels)
     size = 0.07 * min(max(map(len, labels)), 40) + 0.6 + 2.3 * len(panels), 1.3 + (0.3 + 0.15 * lines) * len(jobs)
-    with files.drawing(path, *size) as figure:
+    with drawing(path, *size) as figure:
         [row] = figure.subplots(1, len(panels), sharey=True, squeeze=False)
         for axes, (metric, panel) in zip(row, panels, strict=True):
             axes.axvline(0, color="0.6", linewidth=1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from mmreg.app import files
+from mmreg.app.report.charts import drawing
 from mmreg.app.studies.comparison.effects import BETTER
 from mmreg.app.studies.comparison.jobs import COMPONENTS, UNREGULARIZED, Job, wrapped
 from mmreg.app.terminal import console, heading, number_or_blank, plain, table
@@ -41,7 +41,11 @@ def choose(jobs: list[Job]) -> list[Choice]:
             groups.setdefault(job.label(COMPONENTS), []).append(job)
     tables = {label: _scores(group) for label, group in groups.items() if len(group) > 1}
     return [
-        Choice("" if list(groups) == [UNREGULARIZED] else label, table, recommend_n_components(table))
+        Choice(
+            "" if list(groups) == [UNREGULARIZED] else label,
+            table,
+            recommend_n_components(table, _folds(groups[label])),
+        )
         for label, table in tables.items()
     ]
 
@@ -56,6 +60,11 @@ def _scores(jobs: list[Job]) -> pd.DataFrame:
                 row[f"{name}_se"] = job.folds[name].sem()
         rows.append(row)
     return pd.DataFrame(rows).sort_values("n_components", ignore_index=True)
+
+
+def _folds(jobs: list[Job]) -> pd.DataFrame:
+    scores = {job.config["model"]["n_components"]: job.folds for job in jobs}
+    return pd.concat(scores, names=["n_components", "fold"]).reset_index()
 
 
 def choice_table(choices: list[Choice]) -> pd.DataFrame:
@@ -82,7 +91,7 @@ def show_choice(choice: Choice) -> None:
 def plot_choices(choices: list[Choice], path: Path) -> None:
     names = [name for name in CRITERIA if any(name in choice.scores for choice in choices)]
     sizes = sorted({size for choice in choices for size in choice.scores["n_components"]})
-    with files.drawing(path, max(2.6 * len(names), 7), 2.9 + 0.2 * len(choices)) as figure:
+    with drawing(path, max(2.6 * len(names), 7), 2.9 + 0.2 * len(choices)) as figure:
         [row] = figure.subplots(1, len(names), squeeze=False)
         legend = {}
         for axes, name in zip(row, names, strict=True):

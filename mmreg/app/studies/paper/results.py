@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from mmreg.app import files
+from mmreg.app.report.charts import drawing
 from mmreg.evaluation.comparison import paired_difference
 
 # As printed by Balasubramanyan and Cohen (2013), in the order of _CORPORA.
@@ -111,7 +111,7 @@ def draw_figures(scores: pd.DataFrame, folder: Path) -> Iterator[Path]:
 def _draw(runs: pd.DataFrame, title: str, axis: str, path: Path) -> None:
     """Entropy and perplexity by variance. Perplexity is drawn as a change, which its spread over K would hide."""
     corpora = runs.groupby("corpus", sort=False)
-    with files.drawing(path, max(1.7 * len(corpora) + 1, 6.5), 6) as figure:
+    with drawing(path, max(1.7 * len(corpora) + 1, 6.5), 6) as figure:
         grid = figure.subplots(3, len(corpora), sharex=True, sharey="row", squeeze=False)
         for column, (corpus, own) in zip(grid.T, corpora, strict=True):
             column[0].set_title(corpus)

@@ -134,7 +134,7 @@ def _score(model: TopicModel, split: CountedFold, only_mse: bool) -> dict[str, f
         scores |= {"mse": prediction.mse(targets[held_out], model.predict(split.test))} | split.baselines
     if not only_mse:
         scores |= {f"{axis}_entropy": bits for axis, bits in model.entropy_.items()}
-        scores |= perplexities(model, model.read_new(split.test)) | {
+        scores |= perplexities(model, model.read_new(split.test), model.transform(split.test)) | {
             "npmi": topics.npmi(model.components_, train).mean()
         }
     return scores

@@ -1,0 +1,34 @@
+"""Packs the running mmreg as a wheel, so that a logged model brings the very code that fitted it."""
+
+import base64
+import hashlib
+import zipfile
+from importlib.metadata import distribution
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent.parent
+CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
+"""A wheel has conf/ inside the package, and a checkout beside it."""
+
+
+def write_wheel(folder: Path) -> Path:
+    installed = distribution("mmreg")
+    stem = f"mmreg-{installed.version}"
+    members = {
+        f"{place}/{path.relative_to(root).as_posix()}": path.read_bytes()
+        for place, root in (("mmreg", PACKAGE), ("mmreg/conf", CONF))
+        for path in sorted(root.rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    for name in ("METADATA", "WHEEL", "entry_points.txt"):
+        members[f"{stem}.dist-info/{name}"] = (installed.read_text(name) or "").encode()
+    record = [f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in members.items()]
+    members[f"{stem}.dist-info/RECORD"] = "".join([*record, f"{stem}.dist-info/RECORD,,\n"]).encode()
+    with zipfile.ZipFile(path := folder / f"{stem}-py3-none-any.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
+        for name, content in members.items():
+            wheel.writestr(name, content)
+    return path
+
+
+def _digest(content: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")

@@ -1,0 +1,65 @@
+"""How much memory a fit takes, how much this process may still have, and the refusal when it isn't enough."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from mmreg.engine.counts import MOST_SITES
+from mmreg.errors import InputError
+
+_OWN_GROUPS, _ALL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By the name of the controller: its files for the limit and the use, and its statistic for cache that it can drop.
+_GROUP_FILES = {
+    "": ("memory.max", "memory.current", "inactive_file"),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+}
+
+
+def memory_needed(n_sites: int, n_groups: int, n_axes: int, n_components: int, n_chains: int = 1) -> int:
+    """The bytes that a fit takes. One that is past the engine's limit is refused."""
+    if n_sites > MOST_SITES:
+        raise InputError(f"The data has {n_sites:,} tokens or edge ends, and the limit is {MOST_SITES:,}.")
+    n_components, n_chains = int(n_components), int(n_chains)  # NumPy's integers could overflow
+    per_chain = n_sites * (4 + 4 * n_axes) + n_groups * (8 * n_components + 48)
+    # Besides the chains: each site's groups, and the float64 tables that a fitted model hands out.
+    return n_chains * per_chain + n_sites * 4 * n_axes + n_groups * n_components * 8
+
+
+def require_memory(n_bytes: int, settings_to_lower: str = "n_components or n_chains") -> None:
+    """Refuse a job that is about to take more bytes than are free."""
+    free, where = min([(psutil.virtual_memory().available, ""), *_under_ulimit(), *_in_container()])
+    if n_bytes > free:
+        raise InputError(
+            f"This job needs about {n_bytes / 2**30:,.1f} GiB of memory, and {max(free, 0) / 2**30:,.1f} GiB is free"
+            f"{where}. Lower {settings_to_lower}, or use less data."
+        )
+
+
+def _under_ulimit() -> Iterator[tuple[int, str]]:
+    if hasattr(process := psutil.Process(), "rlimit"):
+        used = process.memory_info()
+        for kind, taken, flag in ((psutil.RLIMIT_AS, used.vms, "-v"), (psutil.RLIMIT_DATA, used.data, "-d")):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                yield limit - taken, f" under ulimit {flag}"
+
+
+def _in_container() -> Iterator[tuple[int, str]]:
+    """Docker, Kubernetes and Slurm limit the process's control group, or one above it."""
+    with suppress(OSError):
+        for _, controller, path in (line.split(":", 2) for line in _OWN_GROUPS.read_text().splitlines()):
+            if controller in _GROUP_FILES:
+                own = Path(path.lstrip("/"))
+                for group in (own, *own.parents):
+                    with suppress(OSError, ValueError):  # there is no such group here, or its limit is "max"
+                        yield (
+                            _room_in(_ALL_GROUPS / controller / group, *_GROUP_FILES[controller]),
+                            " in this container",
+                        )
+
+
+def _room_in(group: Path, limit: str, use: str, cache: str) -> int:
+    room = int((group / limit).read_text()) - int((group / use).read_text())
+    statistics = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+    return room + int(statistics.get(cache, 0))
