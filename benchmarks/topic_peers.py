@@ -1,33 +1,18 @@
-"""Other ways to find topics from the same vectors. Needs mmreg[peers], which brings PyTorch.
+"""Other ways to find topics from the same vectors, for topics.py. They need mmreg[peers], and are imported late."""
 
-    python benchmarks/topic_peers.py DATA_FOLDER OUT_FOLDER [CORPUS ...] [--peers ...] [--seeds ...]
-
-Each result goes to OUT_FOLDER/<corpus>.<peer>.<seed>.json, unless that file is there already. K is the number of
-classes. The seconds leave out encoding, imports and compilation. Every peer is imported late.
-"""
-
-import argparse
 import functools
-import itertools
-import json
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 import joblib
 import numpy as np
-import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
-from mmreg.data.encoder import encode
-
-CORPORA = ("stackoverflow", "ag_news_8k", "search_snippets", "google_news_titles")
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 N_TOP_WORDS = 10
 
 
@@ -39,17 +24,17 @@ class Found:
     cpu_seconds: float
 
 
-def _clocks() -> np.ndarray:
+def clocks() -> np.ndarray:
     return np.array([time.perf_counter(), time.process_time()])
 
 
-def _found(assignments: Any, top_words: list[list[str]], began: np.ndarray) -> Found:
-    return Found(np.asarray(assignments).tolist(), top_words, *(_clocks() - began).tolist())
+def found_since(began: np.ndarray, assignments: Any, top_words: list[list[str]]) -> Found:
+    return Found(np.asarray(assignments).tolist(), top_words, *(clocks() - began).tolist())
 
 
 def kmeans(texts: list[str], vectors: np.ndarray, n_topics: int, seed: int) -> Found:
     """The best of ten starts, with words by BERTopic's class tf-idf."""
-    began = _clocks()
+    began = clocks()
     assignments = KMeans(n_topics, n_init=10, random_state=seed).fit_predict(vectors)
     vectorizer = CountVectorizer(stop_words="english")
     counts = np.eye(n_topics)[assignments].T @ vectorizer.fit_transform(texts)
@@ -57,7 +42,7 @@ def kmeans(texts: list[str], vectors: np.ndarray, n_topics: int, seed: int) -> F
     words = vectorizer.get_feature_names_out()
     ranked = np.argsort(-scores, kind="stable")[:, :N_TOP_WORDS]
     top_words = [words[best[row[best] > 0]].tolist() for row, best in zip(scores, ranked, strict=True)]
-    return _found(assignments, top_words, began)
+    return found_since(began, assignments, top_words)
 
 
 def _umap(**settings: Any) -> Any:
@@ -83,10 +68,10 @@ def _fit_bertopic(texts: list[str], vectors: np.ndarray, seed: int, clusterer: A
     key = joblib.hash(vectors), seed
     if key not in _reductions:
         _compile_umap(vectors.shape[1])
-        began = _clocks()
-        _reductions[key] = _umap(random_state=seed, n_jobs=1).fit_transform(vectors), _clocks() - began
+        began = clocks()
+        _reductions[key] = _umap(random_state=seed, n_jobs=1).fit_transform(vectors), clocks() - began
     reduced, spent = _reductions[key]
-    began = _clocks() - spent
+    began = clocks() - spent
     reducer = SimpleNamespace(fit=lambda X, y=None: None, transform=lambda X: reduced)
     words = CountVectorizer(stop_words="english")
     model = BERTopic(umap_model=reducer, hdbscan_model=clusterer, vectorizer_model=words, top_n_words=N_TOP_WORDS)
@@ -95,7 +80,7 @@ def _fit_bertopic(texts: list[str], vectors: np.ndarray, seed: int, clusterer: A
 
 def _bertopic_found(model: Any, began: np.ndarray) -> Found:
     top_words = [[word for word, _ in model.get_topic(topic) if word] for topic in range(max(model.topics_) + 1)]
-    return _found(model.topics_, top_words, began)
+    return found_since(began, model.topics_, top_words)
 
 
 def bertopic(texts: list[str], vectors: np.ndarray, n_topics: int, seed: int) -> Found:
@@ -121,7 +106,7 @@ def fastopic(texts: list[str], vectors: np.ndarray, n_topics: int, seed: int) ->
 
     torch.manual_seed(seed)
     np.random.seed(seed)
-    began = _clocks()
+    began = clocks()
     # The same tokens as the other peers get.
     vectorizer = CountVectorizer(stop_words="english", min_df=3, max_features=10_000, dtype=np.float32)
     counted = {"train_bow": vectorizer.fit_transform(texts), "vocab": vectorizer.get_feature_names_out().tolist()}
@@ -133,36 +118,9 @@ def fastopic(texts: list[str], vectors: np.ndarray, n_topics: int, seed: int) ->
         doc_embed_model=object(),  # or it would load an encoder that it never calls
     )
     top_words, shares = model.fit_transform(texts, preset_doc_embeddings=vectors)
-    return _found(shares.argmax(axis=1), [words.split() for words in top_words], began)
+    return found_since(began, shares.argmax(axis=1), [words.split() for words in top_words])
 
 
 PEERS: dict[str, Callable[[list[str], np.ndarray, int, int], Found]] = {
     peer.__name__: peer for peer in (kmeans, bertopic, bertopic_kmeans, fastopic)
 }
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data_folder", type=Path)
-    parser.add_argument("out_folder", type=Path)
-    parser.add_argument("corpora", nargs="*", default=CORPORA)
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    arguments = parser.parse_args()
-    arguments.out_folder.mkdir(parents=True, exist_ok=True)
-    for seed, corpus, peer in itertools.product(arguments.seeds, arguments.corpora, arguments.peers):
-        path = arguments.out_folder / f"{corpus}.{peer}.{seed}.json"
-        if path.exists():
-            continue
-        table = pd.read_json(arguments.data_folder / "corpora" / f"{corpus}.jsonl.gz", lines=True, dtype=False)
-        texts = table["text"].tolist()
-        found = PEERS[peer](texts, encode(texts, ENCODER), table["label"].nunique(), seed)
-        # A run that is stopped must leave no half of a result, which the next would skip.
-        partial = path.with_suffix(".partial")
-        partial.write_text(json.dumps(asdict(found)))
-        partial.replace(path)
-        print(f"{path.stem}: {len(found.top_words)} topics in {found.seconds:.1f} s", flush=True)
-
-
-if __name__ == "__main__":
-    main()

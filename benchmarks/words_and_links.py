@@ -14,6 +14,11 @@ import mmreg
 from mmreg.data.readers import CorpusFile, GraphFile
 from mmreg.evaluation.communities import nmi
 
+
+def near(seed: int, **settings: bool) -> mmreg.LDA:
+    return mmreg.LDA(7, regularizers=[mmreg.Neighbors(**settings)], random_state=seed)
+
+
 if __name__ == "__main__":
     stem = Path(sys.argv[1], "graphs/cora_abstracts")
     papers, graph = (
@@ -26,6 +31,9 @@ if __name__ == "__main__":
     fits = {
         "LDA": lambda seed: mmreg.LDA(7, random_state=seed).fit(texts).doc_topics_,
         "sparse_mmsb": lambda seed: mmreg.SparseMMSB(7, random_state=seed).fit(undirected).memberships_,
+        "LDA with neighbors by the words": lambda seed: near(seed).fit(texts).doc_topics_,
+        "LDA with neighbors by the citations": lambda seed: near(seed).fit(texts, links=links).doc_topics_,
+        "LDA with neighbors by both": lambda seed: near(seed, words=True).fit(texts, links=links).doc_topics_,
         "Block-LDA": lambda seed: BlockLDA(7, random_state=seed).fit(texts, links=links).doc_topics_,
         "Block-LDA with word": lambda seed: (
             BlockLDA(7, regularizers=[mmreg.WordEntropy()], random_state=seed).fit(texts, links=links).doc_topics_

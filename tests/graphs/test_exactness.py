@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from regularizers.planted import neighbors_factor
 
 import mmreg
 
@@ -79,12 +80,12 @@ def enumerate_posterior(name, directed, regularized):
     return np.array(states), np.array(log_joints)
 
 
-def run_chain(name, directed, regularized, sampler):
+def run_chain(name, directed, regularizers, sampler):
     """The visited states' numbers in the enumeration, and their log joints."""
     adjacency, n_roles, held_out, _ = CASES[name, directed]
     model = {"mmsb": mmreg.MMSB, "sparse_mmsb": mmreg.SparseMMSB}[name](
         n_roles,
-        regularizers=[mmreg.NodeEntropy(NODE_VARIANCE), mmreg.Balance(BALANCE_VARIANCE)] if regularized else [],
+        regularizers=regularizers,
         n_sweeps=N_BURN_IN + N_BATCHES * BATCH,
         burn_in=N_BURN_IN,
         sampler=sampler,
@@ -114,7 +115,8 @@ MOST_STANDARD_ERRORS = 5
 @pytest.mark.parametrize(("name", "directed"), CASES)
 def test_the_chain_samples_the_enumerated_posterior(name, directed, regularized, sampler):
     states, log_joints = enumerate_posterior(name, directed, regularized)
-    visited, reported = run_chain(name, directed, regularized, sampler)
+    regularizers = [mmreg.NodeEntropy(NODE_VARIANCE), mmreg.Balance(BALANCE_VARIANCE)] * regularized
+    visited, reported = run_chain(name, directed, regularizers, sampler)
     assert np.ptp(reported - log_joints[visited]) < 1e-9
     assert largest_error(states, log_joints, visited) < MOST_STANDARD_ERRORS
 
@@ -122,6 +124,20 @@ def test_the_chain_samples_the_enumerated_posterior(name, directed, regularized,
 @pytest.mark.parametrize(("name", "directed"), CASES)
 def test_the_comparison_notices_a_wrong_posterior(name, directed):
     states, log_joints = enumerate_posterior(name, directed, False)
-    visited, _ = run_chain(name, directed, False, "fast")
+    visited, _ = run_chain(name, directed, [], "fast")
     first_pair_agrees = states[:, 0] == states[:, 1]
     assert largest_error(states, log_joints + math.log(1.5) * first_pair_agrees, visited) > MOST_STANDARD_ERRORS
+
+
+@pytest.mark.parametrize(
+    ("name", "directed", "graph"),
+    [("sparse_mmsb", True, [[0, 1, 1], [1, 0, 0], [1, 0, 0]]), ("mmsb", False, [[0, 1, 0], [1, 0, 0], [0, 0, 0]])],
+)
+def test_the_chain_under_neighbors_samples_the_enumerated_posterior(name, directed, graph):
+    """The graph of neighbors has no direction, no self-loop and no held-out edge."""
+    (states, log_joints), (_, n_roles, _, pairs) = enumerate_posterior(name, directed, False), CASES[name, directed]
+    counts = np.einsum("sn,lsk->lnk", np.eye(3)[np.ravel(pairs)], np.eye(n_roles)[states])
+    log_joints = log_joints + neighbors_factor(counts, graph, 1.5)
+    visited, reported = run_chain(name, directed, [mmreg.Neighbors(strength=1.5)], "fast")
+    assert np.ptp(reported - log_joints[visited]) < 1e-9
+    assert largest_error(states, log_joints, visited) < MOST_STANDARD_ERRORS

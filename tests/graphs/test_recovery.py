@@ -36,7 +36,11 @@ def planted_graph(kind, memberships, blocks):
 )
 def test_planted_memberships_and_blocks_are_recovered(kind, blocks, assortative, n_mixed):
     planted = planted_memberships(len(blocks), n_mixed)
-    model = kind(len(blocks), assortative=assortative).fit(planted_graph(kind, planted, blocks))
+    # The spectral start alone would find the pure nodes, so where all are pure, the chain starts at random.
+    start = "spectral" if n_mixed else "random"
+    model = kind(len(blocks), assortative=assortative, start=start, n_chains=1 if n_mixed else 3).fit(
+        planted_graph(kind, planted, blocks)
+    )
     _, order = linear_sum_assignment(planted.T @ model.memberships_, maximize=True)
     misplaced = np.abs(model.memberships_[:, order] - planted).sum(axis=1) / 2
     # A node has 25 edges or more, so an even split has a standard error of 0.1. Calling it pure would misplace 0.5.
@@ -47,6 +51,15 @@ def test_planted_memberships_and_blocks_are_recovered(kind, blocks, assortative,
         np.testing.assert_allclose(found, blocks, atol=0.08)  # four standard errors of a block of 600 pairs
     else:
         np.testing.assert_allclose(found, blocks / blocks.sum(), atol=0.04)  # and of a share of 2,000 edges
+
+
+@pytest.mark.parametrize("kind", [mmreg.MMSB, mmreg.SparseMMSB])
+def test_neighbors_find_the_communities_and_sampling_finds_who_is_between_them(kind):
+    planted = planted_memberships(3, 24)
+    model = kind(3, regularizers=[mmreg.Neighbors()]).fit(planted_graph(kind, planted, ASSORTATIVE))
+    assert nmi(model.memberships_[24:], planted[24:].argmax(axis=1)) == pytest.approx(1)
+    second_share = np.sort(model.memberships_, axis=1)[:, -2]
+    assert second_share[:24].mean() > 0.2 > 0.05 > second_share[24:].mean()
 
 
 @pytest.mark.parametrize(
@@ -67,3 +80,5 @@ def test_the_defaults_find_known_communities(data_folder, kind, name, directed, 
     labels = [graph.labels[node] for node in linked]
     fits = [kind(len(set(labels)), random_state=seed, trace_every=0).fit(graph) for seed in range(5)]
     assert np.mean([nmi(model.memberships_[linked], labels) for model in fits]) >= least
+    # The start alone would pass that. It puts each node in one role, and only sampling mixes any.
+    assert all(model.entropy_["node"] > 0 for model in fits)
