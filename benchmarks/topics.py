@@ -3,7 +3,7 @@
     pip install '.[peers]'
     python benchmarks/topics.py DATA_FOLDER OUT_FOLDER [CORPUS ...] [--methods ...] [--seeds ...]
 
-K is the number of classes, and every setting is the default. Each result is kept in OUT_FOLDER, so a run that is stopped
+K is the number of classes, and every setting is the default. Each result is kept in OUT_FOLDER, so a stopped run
 carries on, and --no-fits prints the tables from what is there. Times leave out encoding, imports and compilation.
 """
 
