@@ -54,6 +54,7 @@ class Chain:
             f"{name}.{key}": value for name, term in self.terms.items() for key, value in term.parameters.items()
         }
         self.strengths = {name: np.zeros(1) for name in regularizers}
+        self._recent_misses = {name: np.full(1, np.nan) for name in regularizers}
         self.sweep = 0
         self.schedule = Schedule.plan(burn_in, any(term.learn for term in self.terms.values()))
         self._seed, self._full_strengths = seed, full_strengths or {}
@@ -78,7 +79,8 @@ class Chain:
         """Run one sweep, and return how many sites moved."""
         for name, strength in self.strengths.items():
             full = self._full_strengths.get(name, 1.0)
-            strength[0] = full * self.schedule.strength(self.terms[name], self.sweep, strength[0] / full)
+            last, recent = strength[0] / full, self._recent_misses[name]
+            strength[0] = full * self.schedule.strength(self.terms[name], self.sweep, last, recent)
         n_moved = 0
         for phase, (every, run) in enumerate(self._phases):
             if (self.sweep + 1) % every == 0:
@@ -131,15 +133,16 @@ class Chain:
         return total_log_weight([*parts, *self._barriers])
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        return {"sweep": np.array(self.sweep), "labels": self.labels()} | {
-            key: value.copy() for key, value in self._adjustable().items()
-        }
+        arrays = self._adjustable() | {f"miss/{name}": miss for name, miss in self._recent_misses.items()}
+        return {"sweep": np.array(self.sweep), "labels": self.labels()} | {key: a.copy() for key, a in arrays.items()}
 
     def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
         self.sweep = int(snapshot["sweep"])
         self.assign(snapshot["labels"])
         for key, value in self._adjustable().items():
             value[...] = snapshot[key]
+        for name, miss in self._recent_misses.items():
+            miss[...] = snapshot.get(f"miss/{name}", np.nan)  # the first release kept none
         self.refresh()
 
     def _adjustable(self) -> dict[str, np.ndarray]:

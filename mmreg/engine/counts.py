@@ -14,6 +14,7 @@ from mmreg.errors import InputError
 MOST_SITES = 2**31 - 1  # a group's count is 32 bits
 MOST_COMPONENTS = 2**16 - 1  # a label is 16
 _TABULATED = 256
+_WORTH_NARROWING = 32  # components
 _CACHE_LINE = 64
 
 
@@ -211,16 +212,15 @@ def count_move(axis: Axis, site: int, old: int, new: int) -> None:
 
 def used_range(axis: Axis, group: int) -> tuple[int, int]:
     """Outside this range of components, the group's counts are zero. A short document's are nearly all so."""
-    first, stop = 0, axis.counts.shape[1]
-    if 4 * axis.sizes[group] < stop:
-        while first < stop and axis.counts[group, np.uint32(first)] == 0:
-            first += 1
-        last, found = first, 0
-        while last < stop and found < axis.sizes[group]:
-            found += axis.counts[group, np.uint32(last)]
-            last += 1
-        stop = last
-    return first, stop
+    n_components = np.int32(axis.counts.shape[1])
+    if n_components < _WORTH_NARROWING:
+        return 0, np.int64(n_components)
+    first, stop = n_components, np.int32(0)
+    for k in range(axis.counts.shape[1]):  # in 32 bits and without branches, so that it is vectorized
+        is_used = axis.counts[group, k] != 0
+        first = min(first, np.int32(k) if is_used else n_components)
+        stop = max(stop, np.int32(k + 1) if is_used else np.int32(0))
+    return np.int64(first), np.int64(stop)
 
 
 def mean_entropy(axis: Axis) -> float:

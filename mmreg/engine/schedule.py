@@ -12,7 +12,8 @@ from mmreg.engine.terms import Goal, Term
 
 _LEARN_EVERY = 5
 _FIRST_LEARNT = 10  # counts that are still random would ask for huge priors
-_TUNING_GAIN = 0.5
+_LARGEST_STEP = 0.25  # of a strength's logarithm, in a sweep
+_MEMORY, _FORESIGHT = 4, 24  # sweeps: over which the mean's pace is taken, and for which it is taken to go on
 _WEAKEST, _STRONGEST = 1e-9, 1e9
 
 
@@ -32,8 +33,11 @@ class Schedule:
         remaining = self.regularizers_from - 1 - sweep
         return remaining >= 0 and remaining % _LEARN_EVERY == 0 and sweep >= min(_FIRST_LEARNT, self.burn_in // 10)
 
-    def strength(self, term: Term, sweep: int, last: float) -> float:
-        """A regularizer's strength in `sweep`, given its strength in the one before."""
+    def strength(self, term: Term, sweep: int, last: float, recent: np.ndarray) -> float:
+        """A regularizer's strength in `sweep`, given its strength in the one before.
+
+        `recent` holds one number, at first NaN, in which tuning keeps a running mean of how far off it has been.
+        """
         if term.ramp_from is None or self.burn_in == 0:
             return 1.0
         if sweep < self.regularizers_from:
@@ -44,10 +48,19 @@ class Schedule:
             return float(term.ramp_from ** max(1 - progress, 0))
         if last == 0:
             return term.ramp_from
-        return _tuned(last, term.measure(), term.goal) if sweep < self.burn_in else last
+        if sweep >= self.burn_in:
+            return last
+        foresight = min(_FORESIGHT, self.burn_in / 4)  # a short run can't wait and see
+        return _tuned(last, term.measure(), term.goal, recent, foresight)
 
 
-def _tuned(strength: float, reached: float, goal: Goal) -> float:
-    """The distance to the target falls roughly as a power of the strength, so steer in logarithms."""
+def _tuned(strength: float, reached: float, goal: Goal, recent: np.ndarray, foresight: float) -> float:
+    """The distance to the target falls roughly as a power of the strength, so steer in logarithms.
+
+    Large groups go on moving long after a change. So a mean that is on its way is judged by where it is heading.
+    """
     excess = math.log((abs(reached - goal.target) + _WEAKEST) / (abs(goal.mean - goal.target) + _WEAKEST))
-    return float(np.clip(strength * math.exp(_TUNING_GAIN * np.clip(excess, -0.5, 0.5)), _WEAKEST, _STRONGEST))
+    recent[0] = excess if np.isnan(recent[0]) else (_MEMORY * recent[0] + excess) / (_MEMORY + 1)
+    to_come = foresight * (excess - recent[0]) / _MEMORY
+    step = np.clip(excess + to_come if to_come * excess < 0 else excess, -_LARGEST_STEP, _LARGEST_STEP)
+    return float(np.clip(strength * math.exp(step), _WEAKEST, _STRONGEST))

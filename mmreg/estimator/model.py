@@ -19,7 +19,6 @@ from mmreg.estimator import storage
 from mmreg.estimator.chains import Chains, Progress, Runner
 from mmreg.estimator.data import Data
 from mmreg.estimator.definition import GENERATORS, ModelDefinition
-from mmreg.estimator.memory import require_memory
 from mmreg.estimator.recorder import State
 
 Callback = Callable[[Progress], None]
@@ -117,8 +116,7 @@ class Model(ModelDefinition):
                 delattr(self, name)
             self.seed_ = self._seed(resume)
             data = runner.read(self, X, y, inputs)
-            require_memory(memory := self.memory(data))
-            callback(Progress("compiling", 0, self.n_sweeps, memory=memory))
+            callback(Progress("compiling", 0, self.n_sweeps, memory=self.memory(data)))
             data = self.rehearse(data, Trials(self, runner, callback))
             chains = Chains(self, data, runner)
             if resume:

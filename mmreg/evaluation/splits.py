@@ -13,6 +13,7 @@ from mmreg.evaluation.arrays import Counts, as_counts, as_edges, row_keys
 
 Documents: TypeAlias = Counts | Iterable[str] | Iterable[Iterable[Hashable]]
 _FEW_COPIES = 5
+_MOST_OF_FOLD = 0.75  # the part of a fold's fair size that one text's copies may take from other documents
 
 
 def distinct_documents(documents: Documents) -> np.ndarray:
@@ -71,7 +72,7 @@ def document_folds(documents: Documents, n_folds: int, seed: int) -> np.ndarray:
 
     # The most repeated go first, so that single documents can even out the sizes.
     others, is_heavy = others[np.argsort(-copies[others], kind="stable")], would_dominate(copies, n_folds)
-    most_counted, loads = -(-copies[others].sum() // (2 * n_folds)), np.zeros(n_folds, np.int64)
+    most_counted, loads = np.ceil(_MOST_OF_FOLD * copies[others].sum() / n_folds), np.zeros(n_folds, np.int64)
     for original in others[is_heavy[others]]:
         folds[original] = fold = n_folds - 1 - loads[::-1].argmin()
         loads[fold] += min(copies[original], most_counted)

@@ -120,17 +120,20 @@ class Labels(Regularizer):
     def coding(self, doc_topics: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
         """A named topic stands for its class, and a free one for the classes whose labels reach its documents.
 
-        Topics are purer than people's classes. So some probability goes to all classes alike: as much as accounts for
-        how often the coded documents' neighbors would put them in a wrong one.
+        Topics are purer than people's classes. So some probability goes to all classes alike: enough that the coded
+        documents' neighbors are no surer than they are right about those documents.
         """
         reach = (doc_topics.T @ self.spread_) / doc_topics.sum(axis=0)[:, None]
         n_classes = len(self.classes_)
         # A topic that few labels reach, as one that nobody has coded, says little for any class.
         chances = normalize(reach + 0.1 * reach[:n_classes].diagonal().mean() / n_classes, norm="l1")
         chances[:n_classes] = np.eye(n_classes)
-        votes = self.around_ @ (doc_topics @ chances)
-        is_wrong = (votes.argmax(axis=1) != self.codes_[self.codes_ >= 0])[votes.any(axis=1)]
-        doubt = min((is_wrong.sum() + 0.5) / (len(is_wrong) + 1) * n_classes / (n_classes - 1), _MOST_DOUBT)
+        by_document = doc_topics @ chances
+        votes = self.around_ @ by_document
+        is_right = (votes.argmax(axis=1) == self.codes_[self.codes_ >= 0])[votes.any(axis=1)]
+        earned, claimed = (is_right.sum() + 0.5) / (len(is_right) + 1), by_document.max(axis=1)
+        claimed = np.average(claimed, weights=self.around_.sum(axis=0) + 1e-9)
+        doubt = np.clip((claimed - earned) / max(claimed - 1 / n_classes, 1e-9), 0, _MOST_DOUBT)
         return pd.DataFrame((1 - doubt) * chances + doubt / n_classes, columns=self.classes_), self.codes_
 
 

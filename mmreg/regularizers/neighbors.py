@@ -27,6 +27,7 @@ from mmreg.plugins import (
     require_positive,
     require_switch,
     require_whole,
+    used_range,
 )  # fmt: skip
 from mmreg.regularizers import communities, similarity
 
@@ -214,15 +215,12 @@ def _update(state: _Graph, site: int, old: int, new: int) -> None:
 def _log_density(state: _Graph) -> float:
     total = -(state.overall**2).sum()
     for row in range(len(state.centring)):
-        n_unseen = np.int64(state.axis.sizes[row])
-        for k in range(len(state.overall)):
+        first, stop = used_range(state.axis, row)
+        for k in range(np.uint32(first), np.uint32(stop)):
             count = state.axis.counts[row, k]
             if count > 0:
                 for entry in range(np.uint64(state.starts[row]), np.uint64(state.starts[row + 1])):
                     total += count * state.weights[entry] * state.seen[state.neighbors[entry], k]
-                n_unseen -= count
-                if n_unseen == 0:
-                    break
     return state.strength * total / 2
 
 

@@ -49,7 +49,7 @@ def plugins(monkeypatch):
         ("regularizer=[word", ["name=[a,b]"]),
         ("data.path=données(2).csv", ["no file", "données(2).csv"]),
         ("data.path=reviews.csv data.text=body", ["'body'", "'product'"]),
-        ("data.path=reviews.csv data.target=product model=slda", ["4 different values"]),
+        ("data.path=reviews.csv data.target=text model=slda", ["different values", "free text"]),
         ("data.path=reviews.csv data.text=label", ["No words are left", "stop_words"]),
         ("data.path=reviews.csv evaluation.folds=500", ["500 folds", "fewer"]),
         ("data.text=body", ["data.path isn't set"]),

@@ -99,4 +99,4 @@ def test_folds_are_balanced_and_leak_nothing_under_any_mix(n_blanks, repeats, n_
 def test_a_much_repeated_text_neither_takes_the_first_fold_nor_starves_its_own():
     folds = document_folds(["n/a"] * 250 + [f"text {number}" for number in range(750)], 5, seed=0)
     assert set(folds[:250]) == {4}
-    assert np.bincount(folds[250:]).tolist() == [170, 170, 170, 170, 70]
+    assert np.bincount(folds[250:]).tolist() == [180, 180, 180, 180, 30]

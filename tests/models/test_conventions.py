@@ -104,6 +104,6 @@ def test_slda_s_square_matrix_is_refused_under_ulimit():
     process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 2**29, before[1]))
     try:
         with pytest.raises(mmreg.InputError, match="free under ulimit -v"):
-            mmreg.SLDA(8000).fit(np.ones((10, 4), int), range(10), callback=pytest.fail)
+            mmreg.SLDA(8000).fit(np.ones((10, 4), int), range(10))
     finally:
         process.rlimit(psutil.RLIMIT_AS, before)

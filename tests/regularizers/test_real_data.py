@@ -56,6 +56,12 @@ def test_a_mean_is_reached(data_folder, regularizer):
     assert reached["mean"] == pytest.approx(regularizer.mean, abs=0.01 if regularizer.over == "all" else 0.05)
 
 
+def test_long_documents_which_respond_slowly_do_not_overshoot_a_mean(data_folder):
+    model = fit(read(data_folder / "corpora/polarity_v2.jsonl.gz"), mmreg.DocEntropy(mean=1.77), n_sweeps=100)
+    print(f"\nasked for 1.77 and reached {model.entropy_['doc']:.3f}")
+    assert model.entropy_["doc"] == pytest.approx(1.77, abs=0.1)
+
+
 @pytest.fixture(scope="module")
 def news(data_folder):
     return read(data_folder / "corpora/20newsgroups.jsonl.gz", 30)

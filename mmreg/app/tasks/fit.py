@@ -89,7 +89,7 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
     writer = CheckpointWriter(checkpoint, request.folder / files.CHECKPOINT, request.command.checkpoint_seconds)
     name = request.tracking.run_name or _name(config, request.overrides)
     summary.show_start(name, dataset.title)
-    show_warnings(request.warnings)  # now too, since the user may want to mend the data before a long wait
+    show_warnings(shown := list(request.warnings))  # now, since the user may want to mend the data before a long wait
 
     tracker = Tracker(request.tracking)
     with run_folder.claimed(request.folder), writer.deferring_signals():
@@ -101,7 +101,7 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
                 result = _write(request.folder, model, lambda: _describe(request, name, dataset, model, checkpoint))
                 writer.path.unlink(missing_ok=True)
                 tracker.log(result)
-        summary.show_result(result, tracker.directions())
+        summary.show_result(replace(result, warnings=result.warnings[len(shown) :]), tracker.directions())
 
 
 def _write(folder: Path, model: Model, describe: Callable[[], Result]) -> Result:
