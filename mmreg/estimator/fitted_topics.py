@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,9 @@ from mmreg.estimator.model import Model
 from mmreg.evaluation import matching, topics
 from mmreg.evaluation.shares import shares_by_group
 from mmreg.settings import require_whole
+
+_names_by_model: WeakKeyDictionary[Model, tuple[Any, Any, list[str]]] = WeakKeyDictionary()
+"""Kept outside the models, so that asking for names doesn't change one."""
 
 
 class AmbiguousWords(NamedTuple):
@@ -98,10 +102,10 @@ class FittedTopics(Model):
 
     def names_by_words(self) -> list[str]:
         """Each topic's three most distinctive words. They are worked out once for a fit."""
-        chain, vocabulary, names = getattr(self, "_named", (None, None, []))
+        chain, vocabulary, names = _names_by_model.get(self, (None, None, []))
         if chain is not self.best_chain_ or vocabulary is not self.vocabulary_:
             names = topics.default_names(self.components_, self.topic_sizes_, self.vocabulary_)
-            self._named = self.best_chain_, self.vocabulary_, names
+            _names_by_model[self] = self.best_chain_, self.vocabulary_, names
         return list(names)
 
     def rename_topics(self, names: Mapping[Any, str]) -> Self:

@@ -71,7 +71,7 @@ def test_labels_that_the_model_saw_earn_no_nmi(mmreg):
 )
 def test_a_mistake_is_named_before_any_sampling(mmreg, monkeypatch, settings, message):
     np.save("holes.npy", np.vstack([DATA.vectors[:-1], np.full(12, np.nan)]))
-    Path("stray.tsv").write_text("a1\ta2\na3\tb7\n")
+    Path("stray.tsv").write_text("a1\ta2\na1\tb7\n")
     monkeypatch.setattr("mmreg.engine.chain.Chain.step", pytest.fail)
     assert message in mmreg(f"{LINE} {settings}", status=1).err
 

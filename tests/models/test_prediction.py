@@ -155,8 +155,7 @@ def test_the_target_s_units_change_nothing_else(model, scale, shift):
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (np.resize(["red", "green", "blue"], 400), "3 different values.*exactly two classes"),
-        (pd.Series(np.arange(400) % 7, dtype="category"), "7 different values"),
+        ([f"id {row}" for row in range(400)], "400 different values"),
         ([*Y[:-1], "n/a"], "row 399"),
         ([np.inf, *Y[1:]], "row 0"),
         (np.full(400, np.nan), "Every target is missing"),
