@@ -4,18 +4,35 @@ from pathlib import Path
 
 import pandas as pd
 import yaml
+from regularizers.planted import planted
 
 DOCS = Path(__file__).parents[2] / "docs"
-TUTORIAL = (DOCS / "tutorial.md").read_text("utf-8")
+TUTORIAL = (DOCS / "tutorial-reviews.md").read_text("utf-8")
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", TUTORIAL, re.DOTALL)
+def blocks(language, page=TUTORIAL):
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 
 def test_the_pictures_exist():
     pictures = set(re.findall(r"\(images/(.+?)\)", TUTORIAL))
     assert pictures == {path.name for path in DOCS.glob("images/tutorial-*")} != set()
+
+
+def test_the_commands_on_short_texts_lead_to_a_class_for_each(mmreg):
+    """On generated texts, and by their words, so that nothing is downloaded."""
+    page, data = (DOCS / "tutorial.md").read_text("utf-8"), planted(own_words=0.8)
+    Path("title_StackOverflow.txt").write_text("\n".join(data.texts) + "\n")
+    Path("label_StackOverflow.txt").write_text("".join(f"{number + 1}\n" for number in data.classes))
+    Path("new.csv").write_text(f"text\n{data.texts[2]}\n")
+    Path("convert.py").write_text(*blocks("python", page))
+    runpy.run_path("convert.py")
+    for block in blocks("sh", page):
+        line = re.sub(r"\S+encoder=\S+|\\\n", "", block.partition("python -m mmreg ")[2])
+        run = mmreg(line.replace("n_components=20", "n_components=4 model.n_sweeps=30"), None)
+        assert ("Pooled over the seeds" in run.out) == line.startswith("-m")
+    assert (pd.read_csv("coded/documents.csv")["class"] == data.classes + 1).mean() > 0.9
+    assert pd.read_csv("sorted/predictions.csv")["class"].tolist() == [3]
 
 
 def test_the_commands_lead_to_named_complaints_and_an_explanation(mmreg, data_folder):
