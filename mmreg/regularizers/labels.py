@@ -26,9 +26,9 @@ from mmreg.plugins import (
     require_positive,
 )  # fmt: skip
 from mmreg.regularizers.neighbors import GRAPH, POSITIONS, Neighbors
-from mmreg.regularizers.similarity import clusters, generator_of
+from mmreg.regularizers.similarity import clusters, generator_of, inverse_frequencies, tf_idf
 
-_POSITIONS = "labels.positions"
+_POSITIONS, _BY_WORDS = "labels.positions", "labels.by_words"
 _SPREADINGS, _PASSED_ON, _MOST_DOUBT = 30, 0.9, 0.9
 
 
@@ -84,16 +84,27 @@ class Labels(Regularizer):
         alike = rows.inputs if GRAPH in rows.inputs else Neighbors().read_training(rows._replace(inputs={}))
         self.spread_ = _spread(alike[GRAPH], self._indicators()).astype(np.float32)
         self.around_ = sparse.csr_array(alike[GRAPH][self.codes_ >= 0])
-        return {_POSITIONS: alike[POSITIONS]}
+        return {_POSITIONS: alike[POSITIONS], _BY_WORDS: self._nearest_in_words(rows.counts, alike[GRAPH])}
+
+    def _nearest_in_words(self, counts: sparse.csr_array, graph: sparse.csr_array) -> np.ndarray:
+        """The class whose words each document and its neighbors have most of, or -1 if they have none."""
+        words = tf_idf(counts, inverse_frequencies(counts))
+        likeness = words @ normalize((words.T @ _members(self.spread_, self.codes_)).T).T
+        likeness += graph @ likeness
+        return np.where(likeness.any(axis=1), likeness.argmax(axis=1), -1)
 
     def _indicators(self) -> np.ndarray:
         """Documents × classes, true where the document is coded so."""
         return self.codes_[:, None] == np.arange(len(self.classes_))
 
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
-        """Each token takes one of two guesses at its document's topic, so where they differ, the words decide."""
+        """Each token takes one of two guesses at its document's topic, and where they differ, sampling decides."""
         random, docs = generator_of(labels), counts["doc"].groups
-        guesses = _guesses(counts.inputs[_POSITIONS], self.spread_, self.codes_, counts.n_components, random)
+        positions, by_words = counts.inputs[_POSITIONS], counts.inputs[_BY_WORDS]
+        free = _free_topics(positions, self.codes_, counts.n_components, random)
+        members = _members(self.spread_, self.codes_) & ((free < 0) | (self.codes_ >= 0))[:, None]
+        by_centre = (positions @ normalize(members.T @ positions).T).argmax(axis=1)
+        guesses = np.where(free >= 0, free, [np.where(by_words >= 0, by_words, by_centre), by_centre])
         guesses = np.where(self.codes_ >= 0, self.codes_, guesses).astype(labels.dtype)
         return guesses[random.integers(2, size=len(docs), dtype=np.uint8), docs]
 
@@ -173,25 +184,19 @@ def _spread(graph: sparse.csr_array, indicators: np.ndarray) -> np.ndarray:
     return reached
 
 
-def _guesses(
-    positions: np.ndarray, spread: np.ndarray, codes: np.ndarray, n_topics: int, random: np.random.Generator
-) -> np.ndarray:
-    """2 × documents: the class that spreads to each most, and the class whose centre is nearest.
+def _members(spread: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Documents × classes: true for a document's own class, or else for any that spreads to it most."""
+    likeliest = np.where(spread.any(axis=1), spread.argmax(axis=1), -1)
+    return np.where(codes >= 0, codes, likeliest)[:, None] == np.arange(spread.shape[1])
 
-    The first follows a class of any shape, and the second isn't misled by a few links. If there are free topics, the
-    documents are clustered, and the clusters with the fewest coded documents go to those.
-    """
-    n_classes, found = spread.shape[1], np.zeros(len(codes), int)
-    topic_of = np.array([-1])  # for each cluster, its free topic
-    if n_topics > n_classes:
-        found = clusters(positions, n_topics, random)
-        coded = np.zeros((n_topics, n_classes))
-        np.add.at(coded, (found[codes >= 0], codes[codes >= 0]), 1)
-        named, _ = linear_sum_assignment(coded, maximize=True)
-        topic_of = np.full(n_topics, -1)
-        topic_of[np.setdiff1d(range(n_topics), named)] = range(n_classes, n_topics)
-    free, reached = topic_of[found], spread.any(axis=1)
-    by_spread = np.where(codes >= 0, codes, spread.argmax(axis=1))
-    members = (by_spread[:, None] == np.arange(n_classes)) & (((free < 0) & reached) | (codes >= 0))[:, None]
-    by_centre = (positions @ normalize(members.T @ positions).T).argmax(axis=1)
-    return np.where(free >= 0, free, [np.where(reached, by_spread, by_centre), by_centre])
+
+def _free_topics(positions: np.ndarray, codes: np.ndarray, n_topics: int, random: np.random.Generator) -> np.ndarray:
+    """Each document's free topic, or -1. Of K clusters, those that the classes match least go to the free topics."""
+    if (n_classes := codes.max() + 1) == n_topics:
+        return np.full(len(codes), -1)
+    found, coded = clusters(positions, n_topics, random), np.zeros((n_topics, n_classes))
+    np.add.at(coded, (found[codes >= 0], codes[codes >= 0]), 1)
+    named, _ = linear_sum_assignment(coded, maximize=True)
+    topic_of = np.full(n_topics, -1)
+    topic_of[np.setdiff1d(range(n_topics), named)] = range(n_classes, n_topics)
+    return topic_of[found]

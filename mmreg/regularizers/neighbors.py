@@ -33,7 +33,7 @@ from mmreg.regularizers import communities, similarity
 
 GRAPH, POSITIONS = "neighbors.graph", "neighbors.positions"
 """The inputs that this regularizer works out, for its own term and for other plugins."""
-_PAIRS_TO_COMPARE, _FEWEST_PAIRS, _STANDARD_ERRORS = 20_000, 200, 4
+_PAIRS_TO_COMPARE, _FEWEST_PAIRS, _STANDARD_ERRORS = 20_000, 200, 3
 
 
 class Neighbors(Regularizer):
@@ -270,8 +270,8 @@ def _warn_if_unlike_in_words(source: str, graph: sparse.csr_array, words: sparse
     pairs, random = sparse.triu(graph).tocoo(), np.random.default_rng(0)
     chosen = random.permutation(pairs.nnz)[:_PAIRS_TO_COMPARE]
     if len(chosen) >= _FEWEST_PAIRS:
-        ones, others = words[pairs.row[chosen]], pairs.col[chosen]
-        gains = (ones * words[others]).sum(axis=1) - (ones * words[random.permutation(others)]).sum(axis=1)
+        ones, others = words[pairs.row[chosen]], words[pairs.col[chosen]]
+        gains = (ones * others).sum(axis=1) - ones @ others.mean(axis=0)
         if gains.mean() < _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)):
             what = "links" if source == "links" else "vectors"
             message = (

@@ -53,14 +53,14 @@ def test_a_shuffled_frame_goes_by_position():
 
 
 def test_scikit_learn_splits_documents_with_their_rows():
-    model = pulled(mmreg.SLDA, response_variance=0.1)
+    model = pulled(mmreg.SLDA, alpha=0.1, gamma=100, response_variance=0.1)
     predicted = cross_val_predict(model, mmreg.Documents(TEXTS, pulls=PULLS), WANTED.astype(float), cv=FOLDS)
     assert_array_equal(predicted.round(), WANTED)
 
 
 def test_scikit_learn_routes_keywords_to_fit_and_score():
     with sklearn.config_context(enable_metadata_routing=True):
-        model = pulled(mmreg.SLDA, response_variance=0.1)
+        model = pulled(mmreg.SLDA, alpha=0.1, gamma=100, response_variance=0.1)
         found = cross_validate(model, TEXTS, WANTED.astype(float), cv=FOLDS, params={"pulls": PULLS})
     assert found["test_score"].min() > 0.95
 

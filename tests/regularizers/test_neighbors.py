@@ -71,6 +71,7 @@ def test_what_is_alike_beats_the_words_alone(names):
     assert nmi(lda().fit(DATA.texts, **inputs).doc_topics_, DATA.classes) > max(plain + 0.05, 0.9)
 
 
+@pytest.mark.filterwarnings("ignore:The vectors disagree")
 def test_the_term_holds_what_the_start_alone_would_lose():
     vague = planted(own_words=0.25)
     held, loose = (
@@ -154,7 +155,7 @@ class Hashing:
 
 
 def test_an_encoder_object_gives_what_its_vectors_would():
-    encoded = lda(near=mmreg.Neighbors(Hashing()), n_sweeps=10).fit(DATA.texts)
+    encoded = lda(near=mmreg.Neighbors(encoder=Hashing()), n_sweeps=10).fit(DATA.texts)
     given = lda(n_sweeps=10).fit(DATA.texts, embeddings=Hashing().encode(DATA.texts))
     np.testing.assert_array_equal(
         encoded.transform(NEW.texts), given.transform(NEW.texts, embeddings=Hashing().encode(NEW.texts))

@@ -18,7 +18,6 @@ from hydra import compose
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 from scipy import sparse
-from sklearn.base import is_regressor
 
 from mmreg.app import files
 from mmreg.app.config import Config, Evaluation, build_model, section
@@ -29,7 +28,7 @@ from mmreg.app.terminal import console
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import MmregWarning
 from mmreg.estimator.registry import Registry
-from mmreg.estimator.topic_model import TopicModel
+from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation import prediction, topics
 
 _SECTIONS = ("model", "regularizer", "tokenizer", "evaluation")
@@ -130,7 +129,7 @@ def _score(model: TopicModel, split: CountedFold, only_mse: bool) -> dict[str, f
     if not held_out.any():
         return scores
     model.set_params(trace_every=0).fit(train, targets[~held_out], vocabulary=split.tokenizer.vocabulary_)
-    if is_regressor(model):
+    if needs_target(model):
         scores |= {"mse": prediction.mse(targets[held_out], model.predict(split.test))} | split.baselines
     if not only_mse:
         scores |= {f"{axis}_entropy": bits for axis, bits in model.entropy_.items()}
