@@ -29,7 +29,7 @@ from mmreg.regularizers.neighbors import GRAPH, POSITIONS, Neighbors
 from mmreg.regularizers.similarity import clusters, generator_of, inverse_frequencies, tf_idf
 
 _POSITIONS, _BY_WORDS = "labels.positions", "labels.by_words"
-_SPREADINGS, _PASSED_ON, _MOST_DOUBT = 30, 0.9, 0.9
+_SPREADINGS, _PASSED_ON, _REFINEMENTS, _MOST_DOUBT = 30, 0.9, 3, 0.9
 
 
 class _Classes(Column):
@@ -88,9 +88,10 @@ class Labels(Regularizer):
 
     def _nearest_in_words(self, counts: sparse.csr_array, graph: sparse.csr_array) -> np.ndarray:
         """The class whose words each document and its neighbors have most of, or -1 if they have none."""
-        words = tf_idf(counts, inverse_frequencies(counts))
-        likeness = words @ normalize((words.T @ _members(self.spread_, self.codes_)).T).T
-        likeness += graph @ likeness
+        words, likeness = tf_idf(counts, inverse_frequencies(counts)), self.spread_
+        for _ in range(_REFINEMENTS):  # as in k-means: better members give better words
+            likeness = words @ normalize((words.T @ _members(likeness, self.codes_)).T).T
+            likeness += graph @ likeness
         return np.where(likeness.any(axis=1), likeness.argmax(axis=1), -1)
 
     def _indicators(self) -> np.ndarray:

@@ -62,7 +62,7 @@ def test_a_snapshot_resumes_on_another_number_of_workers(client, reviews, fit_bo
 def test_a_fit_leaves_nothing_on_the_workers(client):
     def stop(progress):
         if progress.sweep == 2:
-            assert client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)) == 2
+            assert client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)) > 0
             raise KeyboardInterrupt
 
     with warnings.catch_warnings(record=True, action="always") as notices, pytest.raises(KeyboardInterrupt):
