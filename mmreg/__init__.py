@@ -2,6 +2,7 @@
 
 from mmreg import aliases  # noqa: F401
 from mmreg.data.inputs import Documents
+from mmreg.data.passages import cut_into_passages
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.storage import load
@@ -30,6 +31,7 @@ __all__ = [
     "Tokenizer",
     "WordEntropy",
     "WordsAndTopics",
+    "cut_into_passages",
     "hookimpl",
     "load",
 ]

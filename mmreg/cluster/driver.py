@@ -48,7 +48,7 @@ class DrivenChain(Chain):
     def _start(self, posterior: Posterior, sampler: str, moves: list[Move], grid: Grid | None) -> list[Phase]:
         self.compiled = {name: _DrivenTerm(name, term, self) for name, term in self.terms.items()}
         choosers = [type(r).first_labels is not Regularizer.first_labels for r in self._plan.model.regularizers]
-        if posterior.start is not None or any(choosers):
+        if posterior.start is not None or any(choosers) or self.counts.inherited:
             self._checkpoint = _chosen_start(self._plan, self._session.gather_sites())
         self._with_workers(lambda: None)
         return [(1, self._sweep)]

@@ -68,6 +68,10 @@ class OnWorkers:
         if y is None and needs_target(model):
             y = corpus.targets()
         self._tokenizer = model.new_tokenizer()
+        if self._tokenizer.phrases or self._tokenizer.stem:
+            raise InputError(
+                "The tokenizer's phrases and stem need all the texts in one place, so pass them in memory."
+            )
         self.sizes, self._hashes = with_workers(partial(_fit_tokenizer, self._tokenizer, self._parts))
         memory_needed(int(self.sizes["doc"].sum()), 0, 0, 0, 0)  # refuses more tokens than the engine can count
         # A matrix of the right shape stands in for the documents, so that the model reads y and the words as ever.

@@ -1,9 +1,12 @@
-"""Turns a document into tokens: drops stop words, joins a negation to the next word, and forms bigrams."""
+"""Turns a document into tokens: drops stop words, joins a negation to the next word, and forms bigrams or phrases."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+
+from Stemmer import Stemmer
 
 from mmreg.data import words
 from mmreg.errors import InputError
@@ -12,6 +15,7 @@ Document = str | Sequence[str]
 
 _CONTENT, _STOP, _NEGATION, _PUNCTUATION = range(4)
 _Piece = tuple[int, str]
+_PART = re.compile(r"[^ _]+")  # each word of "not_good" or "battery life"
 
 # These two sets are part of how saved models read text, so unlike the stop lists they must not be edited.
 # A negation isn't joined to a word beyond one of these: "not for me but great", "not only cheap".
@@ -41,19 +45,35 @@ class Analyzer:
     lowercase: bool
     unspaced_ngram: int
     split: Callable[[str], Iterable[str]] | None
+    stem: str | None = None
+    phrases: frozenset[str] = frozenset()
+    """The pairs of words that make one token, as `stemmer` gives them."""
 
     def analyze(self, documents: Iterable[Document]) -> Iterable[tuple[list[str], list[str]]]:
         """Each document's tokens, and the stop words that were left out of them."""
         # Each distinct spelling is examined once, which is most of the speed.
         read_word, read_token = cache(self._read_word), cache(self._read_token)
         read_chunk = cache(lambda chunk: tuple(map(read_word, self._cut(chunk))))
+        stem = self.stemmer()
         for document in documents:
             if not isinstance(document, str):
-                yield self._join(map(read_token, document))
+                yield self._join(map(read_token, document), stem)
             elif self.split is not None:
-                yield self._join(map(read_token, self._split_by_user(self.split, document)))
+                yield self._join(map(read_token, self._split_by_user(self.split, document)), stem)
             else:
-                yield self._join(chain.from_iterable(map(read_chunk, words.clean(document).split())))
+                yield self._join(chain.from_iterable(map(read_chunk, words.clean(document).split())), stem)
+
+    def stemmer(self) -> Callable[[str], str]:
+        """A function from a token to what it shares with its other forms. Each thread needs its own."""
+        if self.stem is None:
+            return str
+        snowball = Stemmer(self.stem)
+
+        def stem_word(part: re.Match[str]) -> str:
+            word = words.fold(part[0])
+            return part[0] if word in self.keep_words or self._is_negation(word) else snowball.stemWord(part[0])
+
+        return cache(lambda token: _PART.sub(stem_word, token))
 
     def negation_of(self, token: str) -> str | None:
         """The "not" of both "not" and "not_good"; None for a token that isn't negated."""
@@ -97,10 +117,11 @@ class Analyzer:
             role = _STOP if folded in self.stop_words else _CONTENT
         return role, str(token)
 
-    def _join(self, pieces: Iterable[_Piece]) -> tuple[list[str], list[str]]:
+    def _join(self, pieces: Iterable[_Piece], stem: Callable[[str], str]) -> tuple[list[str], list[str]]:
         tokens: list[str] = []
         stopped: list[str] = []
         negation = previous = ""
+        phrases = self.phrases
         for role, word in pieces:
             if negation:
                 if role >= _NEGATION or word.lower() in _NEW_CLAUSE:
@@ -112,6 +133,9 @@ class Analyzer:
                     tokens.append(word)
                     continue
             if role == _CONTENT:
+                if phrases and previous and f"{stem(previous)} {stem(word)}" in phrases:
+                    tokens[-1], previous = f"{previous} {word}", ""
+                    continue
                 tokens.append(word)
                 if previous and self.bigrams:
                     tokens.append(f"{previous} {word}")

@@ -1,7 +1,9 @@
 """Turns documents into a documents × words matrix of counts."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import warnings
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,13 +11,25 @@ from scipy import sparse
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
+from Stemmer import algorithms
 
 from mmreg.data.analyzer import Analyzer
+from mmreg.data.phrases import collocations
 from mmreg.data.stop_words import NEGATIONS, STOP_WORDS
-from mmreg.data.vocabulary import as_document, choose_vocabulary, count_over, document_frequencies, tally
+from mmreg.data.vocabulary import (
+    Tally,
+    as_document,
+    by_stem,
+    choose_vocabulary,
+    count_over,
+    document_frequencies,
+    tally,
+)
 from mmreg.data.words import fold
-from mmreg.errors import InputError
+from mmreg.errors import InputError, MmregWarning
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
+
+_FUNCTION_WORDS = 0.15  # running text has twice this share of its own language's stop words, or more
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,10 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     """Keep only this many words, those in the most documents. None sets no limit."""
     bigrams: bool = False
     """Also count pairs of neighbouring words, such as "battery life"."""
+    phrases: bool = False
+    """Find the pairs of words that belong together, such as "customer service", and count each as one word."""
+    stem: str | None = None
+    """A language, such as "english". A word's forms then count as one, which is shown as the commonest of them."""
     count_once: bool | str = "auto"
     """Count a word at most once per document. "auto" does so inside a model that predicts a target."""
     lowercase: bool = True
@@ -66,10 +84,36 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         return self
 
     def fit_transform(self, documents: Any, y: Any = None) -> sparse.csr_matrix:
-        analyzer = self.analyzer()
-        found = tally(documents, analyzer)
+        return self._learn(documents, [])[0]
+
+    def extend(self, documents: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
+        """Add the words that a fit on these documents would keep, after the known ones.
+
+        Gives the counts, and for each document how many of its distinct words are still unknown.
+        """
+        check_is_fitted(self)
+        counts, found = self._learn(documents, self.vocabulary_.tolist())
+        analyzer, known = self.analyzer(), set(self.vocabulary_)
+        is_unknown = np.array([not (token in known or analyzer.is_bigram(token)) for token in found.tokens], int)
+        return counts, found.counts.sign() @ is_unknown
+
+    def _learn(self, documents: Any, known: list[str]) -> tuple[sparse.csr_matrix, Tally]:
+        analyzer, phrases = self.analyzer(), []
+        if self.phrases:
+            documents = list(documents) if isinstance(documents, Iterator) else documents  # they are read again
+            phrases = collocations(documents, analyzer)
+        found = self._tally(documents, [*phrases, *known])
+        self._warn_of_another_language(found)
         limits = self.min_df, self.max_df, self.max_words
-        vocabulary = choose_vocabulary(document_frequencies(found), found.counts.shape[0], analyzer, *limits)
+        try:
+            chosen = choose_vocabulary(document_frequencies(found), found.counts.shape[0], analyzer, *limits)
+        except InputError:
+            if not known:
+                raise
+            chosen = []
+        vocabulary = list(dict.fromkeys([*known, *chosen]))
+        if set(phrases) - set(vocabulary):  # a phrase that the limits dropped counts as its two words
+            found = self._tally(documents, vocabulary)
         counts, unknown = count_over(found, vocabulary, analyzer, self.count_once)
         dropped = found.stopped + unknown
         self.vocabulary_ = np.array(vocabulary, dtype=object)
@@ -82,7 +126,31 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
             tokens_dropped=dropped.total(),
             commonest_dropped=tuple(dropped.most_common(20)),
         )
-        return counts
+        return counts, found
+
+    def _tally(self, documents: Any, known: Collection[str]) -> Tally:
+        analyzer = self._with_phrases(known)
+        return by_stem(tally(documents, analyzer), analyzer, known)
+
+    def _with_phrases(self, known: Collection[str]) -> Analyzer:
+        analyzer = self.analyzer()
+        phrases = (word for word in known if " " in word) if self.phrases else ()
+        return replace(analyzer, phrases=frozenset(map(analyzer.stemmer(), phrases)))
+
+    def _warn_of_another_language(self, found: Tally) -> None:
+        if not isinstance(self.stop_words, str) or not found.tokens:
+            return
+        seen: Counter[str] = Counter(found.stopped)
+        seen.update(dict(zip(found.tokens, np.ravel(found.counts.sum(axis=0)).tolist(), strict=True)))
+        hits = {language: sum(seen[word] for word in set(words.split())) for language, words in STOP_WORDS.items()}
+        best, total = max(hits, key=hits.__getitem__), seen.total()
+        n_distinct = sum(word in seen for word in set(STOP_WORDS[best].split()))
+        if hits[best] > max(_FUNCTION_WORDS * total, 2 * hits[self.stop_words.lower()]) and n_distinct >= 5:
+            message = (
+                f"The stop words are {self.stop_words.title()}, but the texts seem to be {best.title()}, whose stop "
+                f"words are {hits[best] / total:.0%} of them. Set the tokenizer's stop_words to {best}."
+            )
+            warnings.warn(message, MmregWarning, stacklevel=4)
 
     def transform(self, documents: Any) -> sparse.csr_matrix:
         return self.transform_with_unseen(documents)[0]
@@ -90,23 +158,23 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     def transform_with_unseen(self, documents: Any) -> tuple[sparse.csr_matrix, int]:
         """The counts, and how many tokens were skipped for being outside the vocabulary (stop words aside)."""
         check_is_fitted(self)
-        analyzer = self.analyzer()
-        counts, unknown = count_over(tally(documents, analyzer), self.vocabulary_, analyzer, self.count_once)
+        found = self._tally(documents, self.vocabulary_)
+        counts, unknown = count_over(found, self.vocabulary_, self.analyzer(), self.count_once)
         return counts, unknown.total()
 
     def count_unseen(self, documents: Any) -> int:
         return self.transform_with_unseen(documents)[1]
 
     def tokens(self, document: Any) -> list[str]:
-        """The tokens that would be looked up in the vocabulary."""
-        [(tokens, _)] = self.analyzer().analyze([as_document(document)])
+        """The tokens that would be looked up in the vocabulary, before any stemming."""
+        [(tokens, _)] = self._with_phrases(getattr(self, "vocabulary_", ())).analyze([as_document(document)])
         return tokens
 
     def ignored(self, document: Any) -> list[str]:
         """The distinct words of a document that don't count: its stop words, then its unseen words."""
         check_is_fitted(self)
         analyzer = self.analyzer()
-        found = tally([as_document(document)], analyzer)
+        found = self._tally([as_document(document)], self.vocabulary_)
         return list(found.stopped + count_over(found, self.vocabulary_, analyzer, self.count_once)[1])
 
     def with_vocabulary(self, words: Iterable[str]) -> Self:
@@ -145,9 +213,15 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
 
     def analyzer(self) -> Analyzer:
         """Check the settings, and return the rules that they give for turning a document into tokens."""
-        for name in ("bind_negations", "bigrams", "count_once", "lowercase"):
+        for name in ("bind_negations", "bigrams", "phrases", "count_once", "lowercase"):
             require_switch(name, getattr(self, name), or_auto=name == "count_once")
         require_whole("unspaced_ngram", self.unspaced_ngram, 1, 8)
+        if self.bigrams and self.phrases:
+            raise InputError(
+                "bigrams counts every pair of words, and phrases only those that belong together. Set one."
+            )
+        if self.stem is not None:
+            require_choice("stem", self.stem, algorithms())
         if self.split is not None and not callable(self.split):
             raise InputError(f"split must be a function from a text to its words, not {self.split!r}.")
         negations = self.negations
@@ -167,6 +241,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
             lowercase=self.lowercase,
             unspaced_ngram=self.unspaced_ngram,
             split=self.split,
+            stem=self.stem,
         )
 
 

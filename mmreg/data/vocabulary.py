@@ -53,6 +53,22 @@ def tally(documents: Any, analyzer: Analyzer) -> Tally:
     return Tally(list(number_of), counts, all_stopped)
 
 
+def by_stem(found: Tally, analyzer: Analyzer, known: Iterable[str] = ()) -> Tally:
+    """With a word's forms counted together, under the one that is `known`, or else the commonest."""
+    if analyzer.stem is None:
+        return found
+    stem, totals = analyzer.stemmer(), np.ravel(found.counts.sum(axis=0)).tolist()
+    ranked = sorted((total, -len(token), token) for total, token in zip(totals, found.tokens, strict=True))
+    forms = {stem(token): token for _, _, token in ranked}
+    forms |= {key: word for word in known if (key := stem(word)) in forms}
+    column_of = {key: column for column, key in enumerate(forms)}
+    columns = np.array([column_of[stem(token)] for token in found.tokens], np.int64)
+    counts = found.counts.copy()
+    counts = sparse.csr_matrix((counts.data, columns[counts.indices], counts.indptr), (counts.shape[0], len(forms)))
+    counts.sum_duplicates()
+    return Tally(list(forms.values()), counts, found.stopped)
+
+
 def document_frequencies(found: Tally) -> dict[str, int]:
     """How many documents hold each token."""
     in_documents = np.bincount(found.counts.indices, minlength=len(found.tokens))

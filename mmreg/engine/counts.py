@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmreg.engine.estimate import Estimate
+from mmreg.engine.estimate import Estimate, Inheritance
 from mmreg.engine.kernels import compile_kernel
 from mmreg.errors import InputError
 
@@ -74,6 +74,7 @@ class Counts:
         kinds: Mapping[str, Kind] | None = None,
         inputs: Mapping[str, Any] | None = None,
         fitted: Estimate | None = None,
+        inherited: Inheritance | None = None,
         is_partitioned: bool = False,
     ) -> None:
         """If other processes hold some of the sites, `sizes` has the whole groups' sizes, and `n_sites` counts all."""
@@ -85,6 +86,8 @@ class Counts:
         """What the plugins declared that they read, by name, with a row for each group of the first axis."""
         self.fitted = fitted
         """None in training. On new data, what training learnt: then every axis but the first is `frozen`."""
+        self.inherited = inherited
+        """Set if this fit continues an earlier model."""
         self.is_partitioned = is_partitioned or sizes is not None
         """Whether threads or workers share the sites. Then a term mustn't read or write another group's state."""
         choices = [kind.n_options for kind in self.kinds.values() if kind.n_options is not None]

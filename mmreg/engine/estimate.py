@@ -1,8 +1,20 @@
-"""What a chain has learnt once it has run."""
+"""What a chain has learnt once it has run, and what a later one may inherit."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+
+
+class Inheritance(NamedTuple):
+    """What a chain takes over from an earlier model."""
+
+    priors: dict[str, np.ndarray]
+    """By axis. groups × K replaces an emission's own prior, and (K,) is where a mixture starts learning its own."""
+    start: dict[str, np.ndarray]
+    """For two axes, groups × K. A site's first label is drawn in proportion to the product of its groups' rows."""
+    may_learn: bool = True
+    """False if there is too little data to learn a prior from."""
 
 
 @dataclass(frozen=True)

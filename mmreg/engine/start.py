@@ -1,7 +1,7 @@
 """Where a chain starts, and the clamps that limit where it can go."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from mmreg.engine.compose import Bound, only_at
 from mmreg.engine.counts import Counts
 from mmreg.engine.kernels import compile_kernel
+from mmreg.engine.samplers import draw_weighted
 from mmreg.engine.streams import Stretches, random_bits, uniform
 from mmreg.engine.terms import Clamp
 from mmreg.errors import InputError
@@ -47,6 +48,29 @@ def first_labels(
         redrawn = (allowed.cumsum(axis=1) > (randoms[sites] % n_allowed)[:, None]).argmax(axis=1)
         labels[sites] = np.where(allowed[np.arange(len(allowed)), labels[sites]], labels[sites], redrawn)
     return labels
+
+
+def inherited_labels(counts: Counts, weights: Mapping[str, np.ndarray], key: np.uint64) -> np.ndarray:
+    """A label for each site, in proportion to the product of its groups' weights on two axes."""
+    first, second = ((counts[axis].groups, np.ascontiguousarray(rows, np.float32)) for axis, rows in weights.items())
+    labels = np.zeros_like(counts.labels)
+    compile_kernel(_fill_by_weight, labels, *first, *second, np.zeros(counts.n_components), key)()
+    return labels
+
+
+def _fill_by_weight(
+    labels: np.ndarray,
+    rows: np.ndarray,
+    by_row: np.ndarray,
+    columns: np.ndarray,
+    by_column: np.ndarray,
+    weights: np.ndarray,
+    key: Any,
+) -> None:
+    for site in range(len(labels)):
+        for k in range(len(weights)):
+            weights[k] = np.float64(by_row[rows[site], k]) * by_column[columns[site], k]
+        labels[site] = max(draw_weighted(weights, uniform(key, site)), 0)
 
 
 def barrier(counts: Counts, clamp: Clamp) -> Bound:

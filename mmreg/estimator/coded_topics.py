@@ -72,6 +72,8 @@ class CodedTopics(FittedTopics):
     def _coding(self, required: bool = True) -> Any:
         shares = self.doc_topics_
         coding = next(filter(None, (each.coding(shares) for each in self.fitted_regularizers().values())), None)
+        if coding is None and hasattr(self, "kept_coding_"):  # from before an update that had no coded documents
+            coding = pd.DataFrame(self.kept_coding_[0], columns=self.kept_coding_[1]), np.full(len(shares), -1)
         if coding is None and required:
             raise AttributeError("Classes need coded documents. Fit with regularizers=[mmreg.Labels()] and labels=...")
         return coding

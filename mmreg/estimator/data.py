@@ -13,12 +13,13 @@ from scipy import sparse
 
 from mmreg.data.inputs import digest_of, name_of
 from mmreg.engine.counts import MOST_COMPONENTS, Counts, Grouping, Kind
-from mmreg.engine.estimate import Estimate
+from mmreg.engine.estimate import Estimate, Inheritance
 from mmreg.engine.grid import Grid, arrange, crossed_rounds, paired_rounds, slices_of_equal_mass
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.memory import memory_needed
 
 _SITES_AT_ONCE = 2**20
+_TABLES_WHEN_INHERITING = 3  # each group has a prior and the weights of the start, besides its counts
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Data:
     """More inputs, which regularizers worked out from the rest."""
     fitted: Estimate | None = None
     """None in training. On new documents, what training learnt."""
+    inherited: Inheritance | None = None
+    """Set if this fit continues an earlier model."""
 
     @property
     def n_sites(self) -> int:
@@ -83,6 +86,7 @@ class Data:
             kinds=kinds,
             inputs=inputs,
             fitted=self.fitted,
+            inherited=self.inherited,
             is_partitioned=on_grid,
         )
 
@@ -95,6 +99,7 @@ class Data:
 
     def memory(self, n_components: int, n_chains: int) -> int:
         n_groups = sum(len(grouping.names) for grouping in self.groupings.values())
+        n_groups *= _TABLES_WHEN_INHERITING if self.inherited else 1
         return memory_needed(self.n_sites, n_groups, len(self.groupings), n_components, n_chains)
 
     def digest(self) -> str:
@@ -102,6 +107,9 @@ class Data:
         for name, array in ({axis: g.groups for axis, g in self.groupings.items()} | dict(self.observed)).items():
             digest.update(name.encode())
             digest.update(np.ascontiguousarray(array).data)
+        for part in (self.inherited.priors, self.inherited.start) if self.inherited else ():
+            for array in part.values():
+                digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
 

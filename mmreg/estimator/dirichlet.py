@@ -17,6 +17,7 @@ from mmreg.settings import is_auto
 
 _FIRST_ALPHA, _FIRST_GAMMA = 0.1, 0.05
 _SMALLEST, _LARGEST = 1e-9, 1e9
+PRIOR_RANGE = _SMALLEST, _LARGEST
 # A component that is empty for a while must be able to come back, and counts that are still random ask for infinity.
 _LEARNT_RANGE = (1e-3, 10.0)
 _ITERATIONS = 20
@@ -40,7 +41,10 @@ def mixture_term(counts: Counts, axis_name: str, alpha: Any) -> Term:
     """`alpha` is a number, K numbers, a groups × K array, or "auto" to learn one for each component."""
     if counts.fitted and axis_name in counts.frozen:
         return _learnt_term(counts, axis_name, counts.fitted.proportions(axis_name))
-    axis = _with_prior(counts, axis_name, "alpha", _FIRST_ALPHA if is_auto(alpha) else alpha, counts.n_components)
+    first = counts.inherited.priors.get(axis_name, _FIRST_ALPHA) if counts.inherited else _FIRST_ALPHA
+    if is_auto(alpha) and counts.inherited and not counts.inherited.may_learn:
+        alpha = first
+    axis = _with_prior(counts, axis_name, "alpha", first if is_auto(alpha) else alpha, counts.n_components)
     return Term(
         state=axis,
         log_weight=_mixture_weight,
@@ -55,6 +59,7 @@ def emission_term(counts: Counts, axis_name: str, gamma: Any) -> Term:
     """`gamma` is a number, a groups × K array, or "auto" to learn a number."""
     if counts.fitted and axis_name in counts.frozen:
         return _learnt_term(counts, axis_name, learnt_emissions(counts, axis_name))
+    gamma = counts.inherited.priors.get(axis_name, gamma) if counts.inherited else gamma
     axis, totals = (
         _with_prior(counts, axis_name, "gamma", _FIRST_GAMMA if is_auto(gamma) else gamma),
         counts.totals_of(axis_name),

@@ -43,9 +43,9 @@ class FittedTopics(Model):
 
     @property
     def gamma_(self) -> float:
-        """The prior on a topic's words, or its mean if it differs by word."""
+        """The prior on a topic's words, or its mean if it differs by word. It leaves out what an update adds."""
         prior = self.best_chain_.priors["word"]
-        return float(prior[0] if prior.ndim == 1 else prior.mean())
+        return getattr(self, "flat_gamma_", float(prior[0] if prior.ndim == 1 else prior.mean()))
 
     @property
     def topic_sizes_(self) -> np.ndarray:
@@ -84,7 +84,7 @@ class FittedTopics(Model):
     @property
     def topic_names_(self) -> list[str]:
         """The name you gave a topic, or else a regularizer's name for it, or else its most distinctive words."""
-        defaults = self.names_by_words()
+        defaults = [getattr(self, "kept_names_", {}).get(k, name) for k, name in enumerate(self.names_by_words())]
         for regularizer in reversed(self.fitted_regularizers().values()):
             named = regularizer.component_names()[: len(defaults)]
             defaults[: len(named)] = named
@@ -109,7 +109,7 @@ class FittedTopics(Model):
         present = self.topic_names_
         if not isinstance(names, Mapping):
             raise InputError(f'names must be a dict such as {{0: "delivery"}}, not {names!r:.60}.')
-        given = {_topic_number(topic, present): name for topic, name in names.items()}
+        given = {topic_number(topic, present): name for topic, name in names.items()}
         if len(given) < len(names):
             raise InputError("A topic is renamed twice, once by its name and once by its number.")
         for name in given.values():
@@ -218,8 +218,8 @@ class FittedTopics(Model):
         return pd.DataFrame({"topic": range(len(names)), "name": names, "size": self.topic_sizes_})
 
 
-def _topic_number(topic: Any, names: list[str]) -> int:
-    if topic in names:
+def topic_number(topic: Any, names: list[str]) -> int:
+    if isinstance(topic, str) and topic in names:
         return names.index(topic)
     if isinstance(topic, str) and topic.isdecimal():  # as JSON and the command line give keys
         topic = int(topic)

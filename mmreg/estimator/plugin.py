@@ -14,7 +14,9 @@ from mmreg.engine.terms import Term
 from mmreg.errors import InputError, PluginError
 from mmreg.settings import Settings
 
-_KEYWORDS_OF_FIT = {"X", "y", "callback", "resume", "cluster", "vocabulary", "groupings", "held_out", "sample_weight"}
+_KEYWORDS_OF_FIT = {
+    "X", "y", "callback", "resume", "cluster", "vocabulary", "groupings", "held_out", "sample_weight", "continues",
+}  # fmt: skip
 
 
 class Rows(NamedTuple):
@@ -53,6 +55,8 @@ class Regularizer(Plugin):
     over = "all"
     replaces_start = False
     """True if `first_labels` pays no heed to the labels that it is given. It then comes before other regularizers."""
+    reads_words = False
+    """True to be given `find_words`, a function from a word, phrase or pattern to its groups on the word axis."""
 
     def read_training(self, rows: Rows) -> Mapping[str, Any]:
         """Called once in a fit. It gives more entries for `counts.inputs`, and may set attributes that end in "_".
@@ -87,6 +91,16 @@ class Regularizer(Plugin):
     def component_names(self) -> list[str]:
         """Names that this regularizer gives to the first components."""
         return []
+
+    def renumbered(self, numbers: Sequence[int | None]) -> Self | None:
+        """The regularizer after an edit that gives topic k the number `numbers[k]`, or drops it. None removes it."""
+        for k, name in enumerate(self.component_names()):
+            if numbers[k] != k:
+                raise InputError(
+                    f"The regularizer {self.label()} ties a topic to {name!r}, so that topic can't be dropped, or "
+                    "merged with another that it names. Change what the regularizer is given, and fit again."
+                )
+        return self
 
     def coding(self, doc_topics: np.ndarray) -> tuple[pd.DataFrame, np.ndarray] | None:
         """If it ties topics to classes: topics × classes probabilities, and each document's given class or -1."""

@@ -13,6 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts
+from mmreg.engine.start import inherited_labels
+from mmreg.engine.streams import derive_key
 from mmreg.engine.terms import Goal, Posterior, Term
 from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
 from mmreg.estimator.plugin import Regularizer, Rows
@@ -86,8 +88,10 @@ def _blaming(label: str) -> Iterator[None]:
 
 
 def with_start(posterior: Posterior, regularizers: Mapping[str, Regularizer], seed: int) -> Posterior:
-    """The posterior with the first labels that its regularizers ask for."""
+    """The posterior with the first labels that its regularizers ask for, unless it inherits them."""
     counts = posterior.counts.first_kind()
+    if counts.inherited:
+        return replace(posterior, start=inherited_labels(counts, counts.inherited.start, derive_key(seed, 1)))
     for _, regularizer in _starters_first(regularizers):
         if type(regularizer).first_labels is not Regularizer.first_labels:
             start = posterior.start

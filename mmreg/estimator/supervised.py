@@ -1,7 +1,7 @@
 """What models that predict a target share: reading it, clipping, classes, and scoring."""
 
 import warnings
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -46,11 +46,30 @@ class Supervised(RegressorMixin, TopicModel):
                 f"The target has {len(classes):,} classes, but {self.name} needs numbers or exactly two classes. "
                 "Give ordered classes numbers, or use SLDA."
             )
+        if hasattr(self, "past_range_") and len(classes) <= 2 and all(isinstance(each, float) for each in classes):
+            # Whether numbers are two classes is a matter of all the documents, and not of the latest.
+            classes = self.past_classes_ * set(self.targets_[~np.isnan(self.targets_)]).issubset(self.past_classes_)
         if classes:
             self.classes_ = np.array(classes)
         if self._predicts_classes() and (warning := lone_class_warning(self.targets_, classes)):
             warnings.warn(warning, MmregWarning, stacklevel=2)
         return {}
+
+    def training_target(self) -> Any:
+        if not self._predicts_classes():
+            return self.targets_
+        names = np.array([*self.classes_.tolist(), None], object)[np.nan_to_num(self.targets_, nan=-1).astype(int)]
+        return pd.Series(pd.Categorical(names)) if self.has_many_classes() else names
+
+    def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
+        super().carry_over(earlier, moves, past_weight)
+        if not earlier._predicts_classes():
+            self.past_range_, self.past_classes_ = earlier.target_range(), list(getattr(earlier, "classes_", []))
+
+    def target_range(self) -> tuple[float, float]:
+        """The lowest and the highest target, of the documents before an update too."""
+        known = np.append(self.targets_, getattr(self, "past_range_", ()))
+        return float(np.nanmin(known)), float(np.nanmax(known))
 
     def has_many_classes(self) -> bool:
         """Whether the target that it was fitted on has more than two classes."""
@@ -97,11 +116,11 @@ class Supervised(RegressorMixin, TopicModel):
         return position.clip(0, 1)
 
     def clipped(self, values: np.ndarray) -> np.ndarray:
-        return values.clip(np.nanmin(self.targets_), np.nanmax(self.targets_)) if self.clip else values
+        return values.clip(*self.target_range()) if self.clip else values
 
     def between_classes(self, values: np.ndarray) -> np.ndarray:
         """0 at the first class, and 1 at the second."""
-        low, high = np.nanmin(self.targets_), np.nanmax(self.targets_)
+        low, high = self.target_range()
         return (values - low) / (high - low)
 
     def _predicts_classes(self) -> bool:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmreg.engine.counts import Axis, Counts, prior_of
+from mmreg.engine.counts import Axis, Counts, prior_of, table
 from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane, single
 from mmreg.engine.sparse import draw_sparse, prefetch_list
 from mmreg.engine.terms import Draw, Guide, Term
@@ -28,6 +28,18 @@ class _TokenDraw(NamedTuple):
     scale_sum: np.ndarray  # (1,) for the sparse kernel
     grown: np.ndarray  # the scale with one token more, and with one fewer, so the next draw waits for no division
     shrunk: np.ndarray
+    scratch: np.ndarray
+
+
+class _PriorsDraw(NamedTuple):
+    """Where each word has its own prior, so that a token weighs (n_dk + α_k)(n_wk + γ_wk) / (n_k + Σ_w γ_wk)."""
+
+    mixture: Axis
+    emission: Axis
+    totals: np.ndarray
+    current: np.ndarray
+    scale: np.ndarray  # (n_dk + α_k) / (n_k + Σ_w γ_wk)
+    row: np.ndarray  # (1, K) the word's n_wk + γ_wk
     scratch: np.ndarray
 
 
@@ -55,7 +67,7 @@ def token_draw(
     """Covers a mixture term and an emission term on these axes. Fastest when a mixture group's sites are adjacent.
 
     With `rows`, the emission axis's `sparse_rows` term, it uses the sparse kernel. It is None, which leaves the sites
-    to the gibbs sampler, if the emission's prior differs by group or the mixture is frozen.
+    to the gibbs sampler, if the mixture is frozen. An emission whose prior differs by group is always dense.
     """
     if mixture in counts.frozen:
         return None
@@ -65,7 +77,7 @@ def token_draw(
             state=learnt, covers=covers, draw=_draw_learnt, update=_update_learnt, refresh=_forget, over=(emission,)
         )
     if counts[emission].group_priors.size:
-        return None
+        return _priors_draw(counts, mixture, emission, covers)
     own = {"current": np.array([_NO_GROUP]), "gamma": np.zeros(2, np.float32), "scale_sum": np.zeros(1)}
     own |= {name: lane_buffer(counts.n_components) for name in ("alpha", "scale", "grown", "shrunk", "scratch")}
     totals = counts.totals_of(emission)
@@ -86,6 +98,20 @@ def token_guides(counts: Counts, mixture: str, emission: str) -> dict[str, Guide
         return Guide(state=state, weigh=_weigh_block)
 
     return {axis: guide(mixture if axis == emission else emission) for axis in counts.axes if axis != "all"}
+
+
+def _priors_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, ...]) -> Draw:
+    own = {name: lane_buffer(counts.n_components) for name in ("scale", "scratch")}
+    own |= {"current": np.array([_NO_GROUP]), "row": table(1, counts.n_components, np.float32)}
+    return Draw(
+        state=_PriorsDraw(counts[mixture], counts[emission], counts.totals_of(emission), **own),
+        covers=covers,
+        draw=_draw_with_priors,
+        update=_update_with_priors,
+        refresh=_forget,
+        scratch=tuple(own),
+        over=(emission,),
+    )
 
 
 def _learnt_state(counts: Counts, mixture: str, emission: str) -> _LearntDraw:
@@ -161,7 +187,31 @@ def _update_sparse(state: _TokenDraw, site: int, old: int, new: int) -> None:
     state.scale_sum[0] += (np.float64(state.scale[old]) + state.scale[new]) - before
 
 
-def _forget(state: _LearntDraw) -> None:
+def _priors_scale(state: _PriorsDraw, doc: int, k: int, without: int) -> Any:
+    in_doc = (state.mixture.counts[doc, k] - without) + prior_of(state.mixture, doc, k)
+    return np.float32(in_doc / ((state.totals[k] - without) + len(state.emission.sizes) * state.emission.prior[k]))
+
+
+def _draw_with_priors(state: _PriorsDraw, site: int, old: int, uniform: Any) -> int:
+    doc, word = state.mixture.groups[site], state.emission.groups[site]
+    counts, priors = state.emission.counts, state.emission.group_priors
+    if doc != state.current[0]:
+        state.current[0] = doc
+        for k in range(len(state.totals)):
+            state.scale[k] = _priors_scale(state, doc, k, 0)
+    for k in range(len(state.totals)):
+        state.row[0, k] = counts[word, k] + priors[word, k]
+    old_weight = _priors_scale(state, doc, old, 1) * np.float32((counts[word, old] - 1) + priors[word, old])
+    return draw_dense(state.scale, state.row, 0, np.float32(0), old, old_weight, uniform, state.scratch)
+
+
+def _update_with_priors(state: _PriorsDraw, site: int, old: int, new: int) -> None:
+    doc = state.mixture.groups[site]
+    set_lane(state.scale, old, _priors_scale(state, doc, old, 0))
+    set_lane(state.scale, new, _priors_scale(state, doc, new, 0))
+
+
+def _forget(state: _LearntDraw | _PriorsDraw) -> None:
     state.current[0] = _NO_GROUP
 
 

@@ -1,5 +1,6 @@
 """What models of documents share: reading texts or counts, topics, and the proportions of new documents."""
 
+import copy
 import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -21,7 +22,10 @@ from mmreg.estimator import new_documents, tokens
 from mmreg.estimator.coded_topics import CodedTopics
 from mmreg.estimator.data import Data, groupings_from_columns
 from mmreg.estimator.dirichlet import emission_term, mixture_term
+from mmreg.estimator.editable_topics import EditableTopics
+from mmreg.estimator.lookup import TopicLookup
 from mmreg.estimator.memory import memory_needed, require_memory
+from mmreg.estimator.origin import Origin, banned_everywhere
 from mmreg.estimator.plugin import Regularizer, Rows, checked_inputs
 from mmreg.estimator.regularizing import build_terms, derive_inputs
 from mmreg.estimator.token_draw import token_draw, token_guides
@@ -46,7 +50,7 @@ class NewDocuments(NamedTuple):
         return NewDocuments(self.counts[rows], inputs, self.texts and take(self.texts, rows))
 
 
-class TopicModel(TransformerMixin, CodedTopics):
+class TopicModel(TransformerMixin, EditableTopics, TopicLookup, CodedTopics):
     """A model whose first sites are the "tokens", with a `doc` and a `word` axis. A subclass defines `posterior`.
 
     One that declares `inputs`, even as (), promises to read nothing else about the documents. Its `add_sites` and
@@ -73,16 +77,35 @@ class TopicModel(TransformerMixin, CodedTopics):
         if not isinstance(self.seed_, int) or not 0 <= self.seed_ < 2**63:
             raise ValueError(f"its seed is {self.seed_!r}")
 
-    def prepare(self, X: Any, y: Any, *, vocabulary: Any = None, groupings: Any = None, **unread: Any) -> Data:
+    def read(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
+        data = super().read(X, y, keywords)
+        if origin := keywords.get("continues"):
+            origin.require_same_names(self.fitted_regularizers())
+        return data
+
+    def prepare(
+        self, X: Any, y: Any, *, vocabulary: Any = None, groupings: Any = None, continues: Any = None, **unread: Any
+    ) -> Data:
         self.refuse_unread(unread)
-        counts = self._learn_words(tokens.materialize(X), vocabulary)
+        origin: Origin | None = continues
+        self.__dict__.update(origin.attributes if origin else {})
+        counts = origin.counts if origin else self._learn_words(tokens.materialize(X), vocabulary)
         if counts.nnz == 0:
             raise InputError("No words are left: every document is empty.")
         require_memory(memory_needed(int(counts.sum()), sum(counts.shape), 2, self.n_components, self.n_chains))
         axes = tokens.token_groupings(counts, self.vocabulary_)
         axes |= {} if groupings is None else groupings_from_columns(groupings, "doc", axes)
         kinds = {"tokens": Kind(range(len(axes["doc"].groups)), tuple(axes))}
-        return Data(axes, self.read_target(y, counts.shape[0]), kinds=kinds)
+        return Data(
+            axes, self.read_target(y, counts.shape[0]), kinds=kinds, inherited=origin.inherited if origin else None
+        )
+
+    def fitted_regularizers(self) -> dict[str, Regularizer]:
+        fitted = super().fitted_regularizers()
+        for label in [label for label, each in fitted.items() if each.reads_words and hasattr(self, "vocabulary_")]:
+            fitted[label] = copy.copy(fitted[label])
+            fitted[label].find_words = self.word_finder()
+        return fitted
 
     def content_of(self, X: Any, data: Data) -> tuple[sparse.csr_array, list[str] | None, None]:
         return data.word_counts(), tokens.as_texts(X), None
@@ -128,9 +151,16 @@ class TopicModel(TransformerMixin, CodedTopics):
             raise InputError(str(error)) from None
 
     def count_words(self, X: Any) -> sparse.csr_array:
-        """New documents as counts over `vocabulary_`. Unseen words are skipped."""
+        """New documents as counts over `vocabulary_`. Unseen and banned words are skipped."""
         check_is_fitted(self)
-        X = tokens.materialize(X.X if isinstance(X, Documents) else X)
+        return self.without_banned(self.count_all_words(tokens.materialize(X.X if isinstance(X, Documents) else X)))
+
+    def without_banned(self, counts: sparse.csr_array) -> sparse.csr_array:
+        if not (banned := banned_everywhere(self)) or counts.shape[1] != len(self.vocabulary_):
+            return counts
+        return tokens.whole_counts(counts * np.array([word not in banned for word in self.vocabulary_]))
+
+    def count_all_words(self, X: Any) -> sparse.csr_array:
         if tokens.has_no_entries(X):
             return sparse.csr_array((len(X), len(self.vocabulary_)), dtype=np.int32)
         if not tokens.is_text(X):
@@ -148,7 +178,7 @@ class TopicModel(TransformerMixin, CodedTopics):
 
     def with_inputs(self, counts: sparse.csr_array, X: Any, /, **keywords: Any) -> NewDocuments:
         """`read_new`, for an X whose words have been counted already."""
-        declared = self.all_inputs()
+        declared, counts = self.all_inputs(), self.without_banned(counts)
         self.refuse_unread({name: value for name, value in keywords.items() if name not in declared})
         readers, rows = [self, *self._acting_on_new().values()], getattr(self, "training_rows_", (np.zeros(0), 0))
         given = (X.inputs if isinstance(X, Documents) else {}) | keywords

@@ -4,6 +4,7 @@ A token weighs (n_dk + α_k)(n_wk + γ) / (n_k + Vγ).
 """
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
@@ -45,6 +46,12 @@ class LDA(TopicModel):
         require_choice("kernel", self.kernel, ("auto", "dense", "sparse"))
         require_prior("alpha", self.alpha, self.n_components, or_auto=True)
         require_prior("gamma", self.gamma, or_auto=True)
+
+    def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
+        super().carry_over(earlier, moves, past_weight)
+        if np.ndim(self.alpha) == 1:
+            alpha = np.asarray(self.alpha, float) @ moves
+            self.alpha = np.where(alpha > 0, alpha, alpha.sum() / len(moves)).tolist()
 
     def partition(self, data: Data, n_partitions: int) -> Data:
         return across_axes(data, "doc", "word", n_partitions)

@@ -11,6 +11,9 @@ import numpy as np
 
 from mmreg.plugins import Axis, Counts, Term, one_hot
 
+Past = tuple[np.ndarray | int, np.ndarray | int]
+"""(Σ z̄ z̄ᵀ, Σ z̄ y) of the documents from before an update, which count in the refit of η."""
+
 
 class _Response(NamedTuple):
     docs: Axis
@@ -21,7 +24,9 @@ class _Response(NamedTuple):
     step: np.ndarray  # (D,) how far one token moves z̄
 
 
-def response_term(counts: Counts, target: np.ndarray, variance: float, ridge: float, coef: np.ndarray | None) -> Term:
+def response_term(
+    counts: Counts, target: np.ndarray, variance: float, ridge: float, coef: np.ndarray | None, past: Past = (0, 0)
+) -> Term:
     """NaN in `target` means unlabelled. Unless `coef` is given, it is refitted by ridge regression after each sweep."""
     docs, labelled = counts["doc"], ~np.isnan(target)
     first_coef = np.zeros(counts.n_components) if coef is None else np.array(coef, float)
@@ -30,7 +35,7 @@ def response_term(counts: Counts, target: np.ndarray, variance: float, ridge: fl
 
     def refit() -> None:
         shares, gram = _regressors(docs, rows, ridge)
-        state.coef[:] = np.linalg.solve(gram, target[rows].astype(np.float32) @ shares)
+        state.coef[:] = np.linalg.solve(gram + past[0], target[rows].astype(np.float32) @ shares + past[1])
 
     return Term(
         state=state,
@@ -84,7 +89,13 @@ class _ClassResponse(NamedTuple):
 
 
 def class_response_term(
-    counts: Counts, codes: np.ndarray, n_classes: int, variance: float, ridge: float, coef: np.ndarray | None
+    counts: Counts,
+    codes: np.ndarray,
+    n_classes: int,
+    variance: float,
+    ridge: float,
+    coef: np.ndarray | None,
+    past: Past = (0, 0),
 ) -> Term:
     """As `response_term`, for classes that are numbered from 0. Ridge draws η_c towards that class's frequency."""
     docs, labelled = counts["doc"], ~np.isnan(codes)
@@ -97,8 +108,8 @@ def class_response_term(
 
     def refit() -> None:
         shares, gram = _regressors(docs, rows, ridge)
-        sums = (members @ shares).T.astype(float)
-        state.coef[:] = frequencies + np.linalg.solve(gram, sums - np.outer(sums.sum(axis=1), frequencies))
+        sums = (members @ shares).T.astype(float) + past[1]
+        state.coef[:] = frequencies + np.linalg.solve(gram + past[0], sums - np.outer(sums.sum(axis=1), frequencies))
 
     return Term(
         state=state,

@@ -6,13 +6,14 @@ y_d ~ N(η · z̄_d, σ²), where z̄_d = (n_d + α) / (N_d + Σα). More than t
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from mmreg.models import past_targets
 from mmreg.models.lda import LDA
 from mmreg.models.responses import class_response_term, response_term
 from mmreg.plugins import (
@@ -97,8 +98,10 @@ class SLDA(LinearInTopics, LDA):
         else:
             scores, self.target_mean_, self.target_scale_ = standardize(self.targets_)
             shape = (self.n_components,)
+        if hasattr(self, "link_") and self.link_.shape[1:] != shape[1:]:  # an update has brought a new class
+            del self.link_
         if self.fixed_coef is None:
-            return {"target": scores}
+            return {"target": scores} | past_targets.in_standard_scores(self)
         if np.shape(self.fixed_coef) != shape:
             raise InputError(f"For this target, fixed_coef needs the shape {shape}, not {np.shape(self.fixed_coef)}.")
         return {"target": scores, "coef": (np.array(self.fixed_coef) - self.target_mean_) / self.target_scale_}
@@ -148,11 +151,34 @@ class SLDA(LinearInTopics, LDA):
             return lda
         variance = float(observed["variance"])
         target, coef = observed["target"], observed.get("coef")
+        past = observed.get("past_gram", 0), observed.get("past_sums", 0)
         if self.has_many_classes():
-            response = class_response_term(counts, target, len(self.classes_), variance, self.ridge, coef)
+            response = class_response_term(counts, target, len(self.classes_), variance, self.ridge, coef, past)
         else:
-            response = response_term(counts, target, variance, self.ridge, coef)
+            response = response_term(counts, target, variance, self.ridge, coef, past)
         return replace(lda, terms={**lda.terms, "response": response})
+
+    def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
+        super().carry_over(earlier, moves, past_weight)
+        self.past_targets_ = past_targets.remember(earlier, moves, past_weight)
+        # These stand unless there are enough documents to measure them again.
+        self.__dict__.update(
+            {name: vars(earlier)[name] for name in ("held_out_errors_", "link_") if name in vars(earlier)}
+        )
+        if self.fixed_coef is not None:
+            if not moves.any(axis=0).all():
+                raise InputError("fixed_coef has no value for a new topic. Set it to None, or add no topic.")
+            self.fixed_coef = (_averaging(earlier, moves) @ np.asarray(self.fixed_coef, float)).tolist()
+
+    def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:
+        """A merged topic's coefficient is its parts' mean. Intervals widen by as much as that moves predictions."""
+        coef = _averaging(earlier, moves) @ earlier.best_chain_.parameters["response.coef"]
+        self.best_chain_.parameters["response.coef"] = coef
+        if hasattr(self, "held_out_errors_") and self.held_out_errors_.any():
+            moved = (self.doc_topics_ @ self.coef_ - earlier.doc_topics_ @ earlier.coef_) / self.target_scale_
+            added = np.mean(moved**2) / np.mean((self.held_out_errors_ / self.target_scale_) ** 2)
+            self.held_out_errors_ = self.held_out_errors_ * math.sqrt(1 + added)
+        return super().finish_merge(earlier, moves)
 
     @available_if(_may_have_intervals)
     def predict_interval(self, X: Any, level: float = 0.9, **inputs: Any) -> np.ndarray:
@@ -170,6 +196,12 @@ class SLDA(LinearInTopics, LDA):
 
     def chance(self, position: np.ndarray) -> np.ndarray:
         return expit(self.link_[0] + self.link_[1] * position) if hasattr(self, "link_") else super().chance(position)
+
+
+def _averaging(earlier: SLDA, moves: np.ndarray) -> np.ndarray:
+    """K × earlier K: the weights of a mean over each topic's sources, by their shares of the documents."""
+    weights = moves.T * earlier.doc_topics_.mean(axis=0)
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def _with_variance(data: Data, variance: float) -> Data:

@@ -2,6 +2,7 @@
 
 import copy
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import field
 from numbers import Real
@@ -14,6 +15,7 @@ from sklearn.preprocessing import normalize
 from mmreg.models.lda import LDA
 from mmreg.plugins import (
     InputError,
+    MmregWarning,
     NewDocuments,
     Supervised,
     class_sizes,
@@ -80,6 +82,15 @@ class WordsAndTopics(Supervised, LDA):
         model._fit_linear(model.count_words(X))
         self.__dict__ = vars(model) | self.get_params(deep=False)
         return self
+
+    def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
+        super().carry_over(earlier, moves, past_weight)
+        if past_weight:
+            message = f"{self.name} remembers its topics, but fits its linear model on the new documents alone."
+            warnings.warn(message, MmregWarning, stacklevel=5)
+
+    def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:
+        return False  # the linear model has to be fitted again
 
     def _fit_linear(self, counts: sparse.csr_array) -> None:
         labelled = np.flatnonzero(~np.isnan(self.targets_))

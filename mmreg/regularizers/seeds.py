@@ -3,8 +3,8 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import field
-from typing import Any, NamedTuple
+from dataclasses import field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -21,8 +21,11 @@ class _Seeds(NamedTuple):
 class Seeds(Regularizer):
     """Names the first components, and draws each one's seed words or nodes to it all through sampling."""
 
+    reads_words = True
+
     components: Mapping[str, Sequence[Any]] = field(kw_only=False)
-    """Each name with its seeds, as in {"space": ["nasa", "orbit"]}. The first name is component 0, and so on."""
+    """Each name with its seeds, as in {"space": ["nasa", "orbit"]}. The first name is component 0, and so on.
+    A word may be a phrase, or a pattern such as "deliver*"."""
     boost: float = 10.0
     """How many times likelier a seed is under its own component than it would be."""
     clamp: bool = False
@@ -30,6 +33,15 @@ class Seeds(Regularizer):
 
     def component_names(self) -> list[str]:
         return [str(name) for name in self.components]
+
+    def renumbered(self, numbers: Sequence[int | None]) -> Self | None:
+        """Merged components pool their seeds under the first name."""
+        names: dict[int, str] = {}
+        pooled: dict[str, list[Any]] = {}
+        for number, (name, seeds) in zip(numbers, self.components.items(), strict=False):
+            if number is not None:
+                pooled.setdefault(names.setdefault(number, name), []).extend(seeds)
+        return replace(self, components=pooled) if pooled else None
 
     def term(self, counts: Counts) -> Term:
         require_positive("boost", self.boost)
@@ -49,7 +61,7 @@ class Seeds(Regularizer):
             local_to=axis_name,
             clamp=Clamp(axis_name, seeded | (rows == 0)[:, None]) if self.clamp else None,
             ramp_from=None,  # once topics have formed, it is too late to say which is which
-            measure=lambda: float(axis.counts[seeded].sum() / axis.sizes[groups].sum()),
+            measure=lambda: float(axis.counts[seeded].sum() / max(axis.sizes[groups].sum(), 1)),
         )
 
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
@@ -80,14 +92,14 @@ class Seeds(Regularizer):
             raise InputError(f"there are {len(lists)} lists of seeds, but n_components is {counts.n_components}.")
         sizes = counts[axis_name].sizes
         index = {name_of(name): group for group, name in enumerate(counts.names[axis_name]) if sizes[group]}
+        find = getattr(self, "find_words", lambda seed: [index[seed]] if seed in index else [])
         seeded, missing = np.zeros(counts[axis_name].counts.shape, bool), []
         for k, (name, seeds) in enumerate(lists.items()):
             for seed in map(str, seeds):
-                group = index.get(seed, index.get(seed.lower()) if axis_name == "word" else None)
-                if group is None:
-                    missing.append(seed)
-                else:
-                    seeded[group, k] = True
+                # After an update, a topic's seeds needn't be in the latest documents.
+                groups = [group for group in find(seed) if sizes[group] or counts.inherited]
+                seeded[groups, k] = True
+                missing += [] if groups else [seed]
             if not seeded[:, k].any():
                 raise InputError(f"none of the seeds of {name!r} is a {axis_name} in the data: {list(seeds)}.")
         return seeded, missing

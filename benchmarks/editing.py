@@ -1,0 +1,138 @@
+"""How well updates and edits keep topics. docs/editing.md has the results.
+
+python benchmarks/editing.py DATA [new_class] [twelve] [split] [flags]
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+import mmreg
+from mmreg.data.readers import CorpusFile
+from mmreg.evaluation.perplexity import perplexity, split_tokens
+
+SEEDS = range(3)
+
+
+def read(folder, name, seed=0):
+    corpus = CorpusFile(path=str(Path(folder) / f"corpora/{name}.jsonl.gz")).read()
+    order = np.random.default_rng(seed).permutation(len(corpus))
+    return np.array(corpus.documents, object)[order], np.array(corpus.labels)[order]
+
+
+def overlaps(before, after):
+    """Earlier × later topics: the share of the top ten words that they have in common."""
+    return np.array([[len({*old} & {*new}) / 10 for new in after.top_words()] for old in before.top_words()])
+
+
+def recall_and_precision(found, wanted):
+    return (found & wanted).sum() / wanted.sum(), (found & wanted).sum() / max(found.sum(), 1)
+
+
+def new_class(folder):
+    """Fit half without one class, with a topic for each other class. Update on the other half, or refit on both."""
+    rows = []
+    for name in ("ag_news_8k", "search_snippets"):
+        for seed in SEEDS:
+            texts, labels = read(folder, name, seed)
+            is_late, classes = np.arange(len(texts)) >= len(texts) // 2, np.unique(labels)
+            for absent in classes:
+                is_early, wanted = ~is_late & (labels != absent), labels[is_late] == absent
+                first = mmreg.LDA(len(classes) - 1, random_state=seed).fit(texts[is_early])
+                later = first.update(texts[is_late], n_new_components=1)
+                found = later.doc_topics_.argmax(axis=1) == len(classes) - 1
+                rows.append(
+                    [name, "update", overlaps(first, later).diagonal().mean(), *recall_and_precision(found, wanted)]
+                )
+                # A refit's topics are matched to the old ones as well as can be, and the one left over is the new one.
+                refit = mmreg.LDA(len(classes), random_state=seed).fit(texts[is_early | is_late])
+                old, matched = linear_sum_assignment(shared := overlaps(first, refit), maximize=True)
+                found = ~np.isin(refit.doc_topics_[-is_late.sum() :].argmax(axis=1), matched)
+                rows.append([name, "refit", shared[old, matched].mean(), *recall_and_precision(found, wanted)])
+    table = pd.DataFrame(rows, columns=["corpus", "method", "words kept", "recall", "precision"])
+    print(table.groupby(["corpus", "method"]).agg(["mean", "min"]).round(3).to_string())
+    print(table.drop(columns="corpus").groupby("method").mean().round(3))
+
+
+def perplexity_on(words, model, texts):
+    """By document completion, on the given words alone, so that models with different vocabularies compare."""
+    columns = pd.Index(model.vocabulary_).get_indexer(words)
+    observed, held_out = split_tokens(model.count_words(texts)[:, columns], 0)
+    topics = model.components_[:, columns]
+    observed = type(observed)(
+        (observed.data, columns[observed.indices], observed.indptr), (len(texts), model.n_features_in_)
+    )
+    return perplexity(held_out, model.transform(observed), topics / topics.sum(axis=1, keepdims=True))
+
+
+def twelve(folder):
+    """A fit on one slice of thirteen and twelve updates, against one fit on them all."""
+    for name in ("ag_news_8k", "search_snippets", "clothing_reviews", "20newsgroups"):
+        texts = read(folder, name)[0]
+        test, slices = texts[:1000], np.array_split(texts[1000:], 13)
+        models = [mmreg.LDA(20).fit(slices[0])]
+        for part in slices[1:]:
+            models.append(models[-1].update(part))
+        # The same slice for both, since slices differ in length.
+        seconds = [min(cpu_seconds(models[number].update, slices[12]) for _ in range(3)) for number in (1, 11)]
+        whole = mmreg.LDA(20).fit(texts[1000:])
+        words = np.intersect1d(whole.vocabulary_, models[-1].vocabulary_)
+        updated, fitted = (perplexity_on(words, model, test) for model in (models[-1], whole))
+        print(
+            f"{name}: updates {updated:.0f}, one fit {fitted:.0f} ({updated / fitted - 1:+.1%}); second update "
+            f"{seconds[0]:.2f} s, twelfth {seconds[1]:.2f} s; words {len(models[2].vocabulary_):,} to "
+            f"{len(models[-1].vocabulary_):,}, one fit {len(whole.vocabulary_):,}",
+            flush=True,
+        )
+
+
+def cpu_seconds(function, *arguments):
+    start = time.process_time()
+    function(*arguments)
+    return time.process_time() - start
+
+
+def split(folder):
+    """Split the topic that holds most posts on hockey and baseball, at K = 10."""
+    texts, labels = read(folder, "20newsgroups")
+    sports = ["rec.sport.hockey", "rec.sport.baseball"]
+    for seed in SEEDS:
+        model = mmreg.LDA(10, random_state=seed).fit(texts)
+        topic = model.doc_topics_[np.isin(labels, sports)].sum(axis=0).argmax()
+        for how, words in {"freely": None, "around words": {"hockey": ["hockey"], "baseball": ["baseball"]}}.items():
+            edited = model.split_topic(topic, texts, words=words)
+            in_first = edited.doc_topics_[:, topic] > edited.doc_topics_[:, 10]
+            agreement = np.mean((in_first == (labels == sports[0]))[np.isin(labels, sports)])
+            kept = np.delete(overlaps(model, edited).diagonal(), topic)
+            print(
+                f"seed {seed}, {how}: right {max(agreement, 1 - agreement):.3f}, others keep {kept.mean():.3f}", end=""
+            )
+            print(f" (least {kept.min():.1f})", *(edited.top_words(6)[k] for k in (topic, 10)), flush=True)
+        merged = edited.merge_topics([topic, 10])
+        error = np.abs(merged.doc_topics_[:, topic] - edited.doc_topics_[:, [topic, 10]].sum(axis=1)).max()
+        print(f"seed {seed}, merged again: a document's share changes by at most {error:.1e}")
+
+
+def flags(folder):
+    """What an update flags when nothing has changed, when a class comes with no topic for it, and among strangers."""
+    for name, other in (("ag_news_8k", "clothing_reviews"), ("clothing_reviews", "ag_news_8k")):
+        (texts, labels), strangers = read(folder, name), read(folder, other)[0][:20]
+        early, late = texts[:4000], texts[4000:8000]
+        later = mmreg.LDA(20).fit(early).update([*strangers, *late])
+        unfit = later.unfit_documents()["row"]
+        print(f"{name}, unchanged: {later.topic_changes()['change'].value_counts().to_dict()}")
+        print(f"  unfit: {(unfit < 20).sum()} of 20 strangers, {(unfit >= 20).sum() / len(late):.1%} of the rest")
+        if name == "ag_news_8k":
+            for absent in np.unique(labels):
+                changes = mmreg.LDA(20).fit(early[labels[:4000] != absent]).update(late).topic_changes()
+                print(f"  class {absent} arrives: {changes['change'].value_counts().to_dict()}")
+
+
+if __name__ == "__main__":
+    for measure in (new_class, twelve, split, flags):
+        if measure.__name__ in sys.argv[2:] or len(sys.argv) == 2:
+            measure(sys.argv[1])

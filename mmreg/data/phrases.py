@@ -1,0 +1,29 @@
+"""Finds the pairs of words that belong together, such as "customer service"."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mmreg.data.analyzer import Analyzer
+from mmreg.data.vocabulary import by_stem, document_frequencies, tally
+
+_FEWEST_DOCUMENTS = 5  # a pair of rare words scores high by chance
+_LEAST_NPMI = 0.5  # halfway from words that meet by chance to words that never part
+
+
+def collocations(documents: Any, analyzer: Analyzer) -> list[str]:
+    """The pairs of neighbouring words with a high normalized pointwise mutual information."""
+    found, stem = by_stem(tally(documents, replace(analyzer, bigrams=True)), analyzer), analyzer.stemmer()
+    totals = dict(zip(found.tokens, np.ravel(found.counts.sum(axis=0)).tolist(), strict=True))
+    words = {stem(token): total for token, total in totals.items() if " " not in token}
+    n_words, phrases = sum(words.values()), []
+    for pair, n_documents in document_frequencies(found).items():
+        if n_documents >= _FEWEST_DOCUMENTS and pair.count(" ") == 1:
+            first, second = stem(pair).split(" ")
+            if first != second and first in words and second in words:
+                information = math.log(totals[pair] * n_words / (words[first] * words[second]))
+                if information >= _LEAST_NPMI * math.log(n_words / totals[pair]):
+                    phrases.append(pair)
+    return phrases
