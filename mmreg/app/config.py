@@ -39,6 +39,18 @@ class Command(Settings):
     """For explain, the document."""
     names: Mapping[Any, str] | None = None
     """For rename, the new names by old name or number."""
+    edits: Sequence[Mapping[str, Any]] | str | None = None
+    """For edit, a list such as [{merge: [3, 7]}, {drop: 5}], or a YAML file of one."""
+    n_new_components: int = 0
+    """For update, how many topics to add."""
+    past_weight: float = 1.0
+    """For update, what a token of the past counts for, where a new one counts 1."""
+    word: str | None = None
+    """For word_topics, a word, a phrase or a pattern."""
+    topic: str | None = None
+    """For top_documents, a topic's number or name."""
+    n_documents: int = 10
+    """How many documents top_documents shows."""
     batch_size: int = 5000
     """Rows that predict holds at once."""
     checkpoint_seconds: float = 60.0
@@ -50,6 +62,8 @@ class Selection(Settings):
     """The settings under `data` that apply once a file of documents is read."""
 
     where: str | None = None
+    passage_words: int | None = None
+    """Cut each text into passages of about this many words, which keep its columns."""
     keep: Sequence[str] = ()
     """Columns to carry into documents.csv and predictions.csv."""
     by: Sequence[str] = ()

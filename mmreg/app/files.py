@@ -17,7 +17,8 @@ from mmreg.errors import InputError
 
 MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
 REPORT, SHARES_PICTURE = "report.html", "shares.png"
-TABLES = ("topics", "documents", "shares", "classes", "to_code", "roles", "nodes", "blocks", "folds")
+TABLES: tuple[str, ...] = ("topics", "documents", "shares", "classes", "to_code", "roles", "nodes", "blocks", "folds")
+TABLES += ("changes", "unfit")
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")
 _TABLES_COMMENT = "# This run's tables: "

@@ -54,12 +54,16 @@ class Request:
         path = existing(self.command.load, "load")
         return existing(path / files.MODEL, "load") if path.is_dir() else path
 
+    def mlflow_run(self) -> str | None:
+        """The run's id, if `load` names one."""
+        place = self.command.load or ""
+        return run[1] if (run := _MLFLOW_RUN.fullmatch(place)) and not Path(place).exists() else None
+
     def load_model(self) -> Model:
         """The model that `load` names: a file, a run's folder or an MLflow run."""
-        place = self.command.load or ""
-        if (run := _MLFLOW_RUN.fullmatch(place)) and not Path(place).exists():
+        if run := self.mlflow_run():
             with tempfile.TemporaryDirectory() as folder:
-                path = Tracker(self.tracking).download_model(run[1], Path(folder))
+                path = Tracker(self.tracking).download_model(run, Path(folder))
                 model = load_trusting(self.trusted_functions(), path)
         else:
             model = load_trusting(self.trusted_functions(), self.model_file())

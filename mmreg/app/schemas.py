@@ -72,18 +72,18 @@ def _schema(title: str, classes: tuple[type[Settings], ...], plugin: str | None 
 def _entries(cls: type[Settings]) -> Iterator[tuple[str, Any, Any]]:
     for setting in fields(cls):
         default = default_of(setting)
-        if setting.init and setting.name not in _OWN_SECTION and _is_plain(default):
+        if setting.init and setting.name not in _OWN_SECTION and is_plain(default):
             hint: Any = _CHECKED.get(setting.type if isinstance(setting.type, str) else formatannotation(setting.type))
             fits = hint is not None and (default == MISSING or isinstance(default, hint))
             yield setting.name, hint if fits else Any, field(default_factory=partial(copy, default))
 
 
-def _is_plain(value: Any) -> bool:
+def is_plain(value: Any) -> bool:
     """Whether YAML can hold the value. A setting with another default, such as a function, gets no entry."""
     if isinstance(value, Mapping):
-        return type(value) is dict and all(map(_is_plain, [*value, *value.values()]))
+        return type(value) is dict and all(map(is_plain, [*value, *value.values()]))
     if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
+        return all(map(is_plain, value))
     return value is None or type(value) in (bool, int, float, str)
 
 

@@ -55,6 +55,8 @@ def show_result(result: Result, directions: dict[str, str]) -> None:
     facts(result.facts)
     if "topics" in result.tables:
         show_topics(cast(TopicModel, result.model), result.tables["topics"])
+    if "changes" in result.tables:
+        _show_changes(result.tables["changes"], len(result.tables["unfit"]))
     if "roles" in result.tables:
         _show_roles(result.tables["roles"])
     if "classes" in result.tables:
@@ -92,6 +94,18 @@ def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
         for topic, name in zip(shown["topic"], shown["name"], strict=True)
     ]
     table(columns, words=["favors", "top words"])
+
+
+def _show_changes(changes: pd.DataFrame, n_unfit: int) -> None:
+    shown = _first_rows("What changed", changes[changes["change"] != "steady"], "changes.csv")
+    if shown.empty:
+        console.print("  No topic is new, and none grew, shrank or drifted.")
+    else:
+        columns: dict[str, Any] = {"#": shown["topic"], "topic": shown["name"], "change": shown["change"]}
+        for title, name in {"before": "size_before", "now": "size"}.items():
+            columns[title] = ["" if pd.isna(size) else f"{size:.1%}" for size in shown[name]]
+        table(columns | {"rising words": shown["rising_words"]}, words=["topic", "change", "rising words"])
+    console.print(f"  Documents that fit no topic: {n_unfit:,}.{' unfit.csv lists them.' * bool(n_unfit)}")
 
 
 def _show_roles(roles: pd.DataFrame) -> None:

@@ -122,14 +122,19 @@ class Draft:
         for topic, name in named:
             self._name(topic, name)
 
+    def unfitted(self) -> Any:
+        """The edited model's settings and names."""
+        banned = self._banned | set.intersection(*(topic.banned for topic in self._topics))
+        return origin.successor(self._model, self._topics, banned, None)
+
     def finish(self, y: Any = None, **keywords: Any) -> Any:
         """The edited model. `keywords` are those of `fit`."""
-        earlier = self._model
-        self._banned |= set.intersection(*(topic.banned for topic in self._topics))
-        model = origin.successor(earlier, self._topics, self._banned, None)
+        earlier, model = self._model, self.unfitted()
+        known = (*earlier.all_inputs(), "callback", "resume", "cluster", "vocabulary", "groupings")
         moves = origin.moves_of(self._topics, earlier.topic_sizes_)
         priors = {"word": origin.word_priors(model, np.column_stack([topic.past for topic in self._topics]))}
         if not self._needs_sampling and _add_up(earlier, model, moves, priors["word"]):
+            earlier.refuse_unread({name: value for name, value in keywords.items() if name not in known})
             return model
         counts = self._require_documents(f"A merge of {earlier.name}'s topics")
         if earlier.alpha_.ndim == 1:

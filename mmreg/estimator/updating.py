@@ -94,7 +94,7 @@ def _read_words(model: Any, X: Any, vocabulary: Any) -> tuple[sparse.csr_array, 
         if vocabulary is None or tokens.is_text(X) or tokens.has_no_entries(X):
             counts, words = model.count_all_words(X), model.vocabulary_.tolist()
         else:
-            counts, words = _over_more_words(X, [str(word) for word in tokens.word_list(vocabulary)], model.vocabulary_)
+            counts, words = over_more_words(X, [str(word) for word in tokens.word_list(vocabulary)], model.vocabulary_)
         n_unknown = np.zeros(counts.shape[0])
         if model.tokenizer_ is not None:
             model.tokenizer_.with_vocabulary(words)
@@ -104,7 +104,8 @@ def _read_words(model: Any, X: Any, vocabulary: Any) -> tuple[sparse.csr_array, 
     return tokens.whole_counts(counts), n_unknown
 
 
-def _over_more_words(X: Any, columns: list[str], known: np.ndarray) -> tuple[sparse.csr_array, list[str]]:
+def over_more_words(X: Any, columns: list[str], known: np.ndarray) -> tuple[sparse.csr_array, list[str]]:
+    """Counts with these `columns`, laid out over the `known` words and then the others that occur; and those words."""
     try:
         matrix = check_array(tokens.from_pairs(X, len(columns)), accept_sparse="csr")
     except ValueError as error:

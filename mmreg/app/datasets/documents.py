@@ -15,6 +15,7 @@ from mmreg.app.datasets import Dataset, Description
 from mmreg.app.datasets.document_scores import perplexities, score_classes, score_coding, score_predictions
 from mmreg.app.datasets.document_tables import coding_tables, shares_by, training_rows
 from mmreg.app.datasets.inputs import InputFiles
+from mmreg.app.datasets.passages import in_passages
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold, finite
 from mmreg.data.corpus import Corpus
@@ -42,6 +43,9 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
 
     def __init__(self, config: Config, model: TopicModel) -> None:
         self.data, self._whole, self._all_ids, self.title = _read_corpus(config, model)
+        self._is_cut = (n_words := config["data"]["passage_words"]) is not None
+        self.data, self._whole = in_passages(self.data, self._whole, n_words)
+        self.title += f", in {len(self.data):,} passages" * self._is_cut
         self.documents = self._whole if self._whole.inputs else None
         corpus, settings = self.data, config["data"]
         # A fold would find a fault in its held-out rows only after sampling.
@@ -70,7 +74,9 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         return short_hash(json.dumps([self.data.digest(), *others])) if others else self.data.digest()
 
     def splits(self, evaluation: Evaluation) -> list[np.ndarray]:
-        masks, originals = held_out_masks(self.data.documents, evaluation), distinct_documents(self.data.documents)
+        # Repeats are held out together, and so a document's passages are.
+        units = [f"row{number}" for number in self.data.row_numbers or ()] if self._is_cut else self.data.documents
+        masks, originals = held_out_masks(units, evaluation), distinct_documents(self.data.documents)
         for held_out in masks:
             copies = np.bincount(originals[held_out])
             if would_dominate(copies, 1).any() and 4 * copies.max() > held_out.sum():
@@ -94,13 +100,16 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
             inputs["groupings"] = {name: np.array(cells, object)[rows] for name, cells in self._groupings.items()}
         target = None if self._target is None else self._target[rows]
         try:
-            model.fit(self._documents(rows, held_out), target, **inputs, **controls)
+            self.train(model, self._documents(rows, held_out), target, **inputs, **controls)
         except InputError as error:
             if any(f"{axis!r} axis" in str(error) for axis in self._other_axes):
                 raise InputError(f"{error} A column can be one too: {', '.join(columns_of(self.data))}.") from None
             raise
         if hasattr(model, "training_rows_"):  # so that task=predict can find what new documents link to
             model.document_ids_ = self._all_ids
+
+    def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> None:
+        model.fit(X, y, **keywords)
 
     def score(self, model: TopicModel, held_out: np.ndarray) -> Fold:
         test = model.read_new(self._documents(held_out, held_out))

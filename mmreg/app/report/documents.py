@@ -40,8 +40,21 @@ def describe(result: Result, corpus: Corpus) -> dict[str, Any]:
         "lowers": _strongest(trusted, "effect_high", -1) if has_effects else None,
         "ambiguous": [part.to_dict("records") for part in result.model.ambiguous_words()] if len(table) > 1 else [],
         "grids": shares.grids(result.tables["shares"]) if "shares" in result.tables else [],
+        "update": _update(result, corpus) if "changes" in result.tables else None,
         "coding": _coding(result, corpus) if "classes" in result.tables else None,
     } | _predictions(result, corpus)
+
+
+def _update(result: Result, corpus: Corpus) -> dict[str, Any]:
+    changes, unfit = result.tables["changes"], result.tables["unfit"]
+    is_steady = changes["change"] == "steady"
+    return {
+        "changed": changes[~is_steady].head(_MOST_TOPICS).to_dict("records"),
+        "counts": {word: changes["change"].str.contains(word).sum() for word in ("new", "grew", "shrank", "drifted")},
+        "n_steady": is_steady.sum(),
+        "unfit": [_excerpt(corpus, row) for row in unfit.index[:_EXAMPLES]],
+        "n_unfit": len(unfit),
+    }
 
 
 def _coding(result: Result, corpus: Corpus) -> dict[str, Any]:

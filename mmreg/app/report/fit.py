@@ -99,4 +99,4 @@ def _shareable(config: dict[str, Any]) -> dict[str, Any]:
     """The settings without unset data values, and without file paths, which the page's readers shouldn't see."""
     unwanted = file_settings(config["data"])
     data = {name: value for name, value in config["data"].items() if name not in unwanted and value not in (None, [])}
-    return config | {"data": data}
+    return {name: value for name, value in config.items() if name != "load"} | {"data": data}

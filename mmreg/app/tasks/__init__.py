@@ -14,10 +14,11 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from mmreg.app.config import Config
+from mmreg.app.parent import RUN_SETTINGS
 from mmreg.app.request import Request
 from mmreg.app.schemas import CONFIG_ERRORS, explain_error, refuse_unknown
 from mmreg.app.studies import paper
-from mmreg.app.tasks import explain, fit, predict, rename
+from mmreg.app.tasks import continuing, explain, fit, lookup, predict, rename
 from mmreg.app.tasks.checkpoints import Interrupted
 from mmreg.app.terminal import console, show_failure, show_warnings
 from mmreg.errors import InputError, MmregWarning
@@ -30,22 +31,33 @@ TASKS: dict[str, Callable[[Request], None]] = {
     "predict": predict.predict,
     "explain": explain.explain,
     "rename": rename.rename,
+    "edit": continuing.edit,
+    "update": continuing.update,
+    "word_topics": lookup.word_topics,
+    "top_documents": lookup.top_documents,
     "paper": paper.rerun,
 }
 """--help describes each task by the first line of its docstring."""
+_FITS = ("fit", "resume", "edit", "update")
 _READ_ONLY_BY = {
     "text": ("explain",),
     "names": ("rename",),
+    "edits": ("edit",),
+    "n_new_components": ("update",),
+    "past_weight": ("update",),
+    "word": ("word_topics",),
+    "topic": ("top_documents",),
+    "n_documents": ("top_documents",),
     "batch_size": ("predict",),
-    "cluster": ("fit", "resume"),
-    "checkpoint_seconds": ("fit", "resume"),
+    "cluster": _FITS,
+    "checkpoint_seconds": _FITS,
     "paper": ("paper",),
-    "data": ("fit", "resume", "predict", "explain"),
-    "data.by": ("fit", "resume"),
-    "data.groupings": ("fit", "resume"),
+    "data": (*_FITS, "predict", "explain", "top_documents"),
+    "data.by": _FITS,
+    "data.groupings": _FITS,
     "regularizer": ("fit", "resume"),
     "model": ("fit", "resume"),
-}
+} | {f"model.{name}": _FITS for name in RUN_SETTINGS}
 """The tasks that read a setting, or all those under it."""
 
 

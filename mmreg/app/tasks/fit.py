@@ -3,7 +3,7 @@
 import tempfile
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from textwrap import shorten
 
@@ -11,11 +11,23 @@ import numpy as np
 import pandas as pd
 
 from mmreg.app import files, report, run_folder, summary
-from mmreg.app.config import Config, Evaluation, build_model, data_defaults, file_settings, flatten, section, settle
+from mmreg.app.config import (
+    Config,
+    Evaluation,
+    build_model,
+    data_defaults,
+    default_of,
+    file_settings,
+    flatten,
+    section,
+    settle,
+)
 from mmreg.app.datasets import Dataset
+from mmreg.app.datasets.continued import continued_dataset
 from mmreg.app.datasets.documents import DocumentDataset
 from mmreg.app.datasets.graphs import GraphDataset
 from mmreg.app.datasets.parquet import ParquetDataset, is_parquet_folder
+from mmreg.app.parent import load_parent
 from mmreg.app.request import Request
 from mmreg.app.result import Result, finite
 from mmreg.app.tasks.checkpoints import Checkpoint, CheckpointWriter
@@ -23,6 +35,7 @@ from mmreg.app.tasks.folds import Fitter
 from mmreg.app.terminal import ProgressBars, console, show_warnings
 from mmreg.app.tracking import Tracker
 from mmreg.data.readers.files import existing
+from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.model import Model
 from mmreg.evaluation.convergence import effective_sample_size, split_rhat
@@ -39,8 +52,10 @@ _NOISE = 2  # standard deviations of the log joint
 def fit(request: Request) -> None:
     """Fit a model, score it on held-out data, and write its tables."""
     if request.command.load is not None:
-        raise InputError("load is for a saved model or checkpoint. Set task to predict, explain, rename or resume.")
-    _run(request, settle({name: request.config[name] for name in _FIT_SECTIONS}, request.registry), None)
+        raise InputError(
+            "load is for a saved model or checkpoint. Set task to predict, explain, rename or resume; or edit or update."
+        )
+    run(request, settle({name: request.config[name] for name in _FIT_SECTIONS}, request.registry), None)
 
 
 def resume(request: Request) -> None:
@@ -51,13 +66,14 @@ def resume(request: Request) -> None:
     config, typed = checkpoint.config, settle(request.config, request.registry)
     # A checkpoint from an earlier release, or from before a plugin was installed, lacks the newer settings.
     config["data"] = data_defaults(typed["data"]) | config["data"] | file_settings(typed["data"])
+    config["tokenizer"] = {each.name: default_of(each) for each in fields(Tokenizer)} | config["tokenizer"]
     _refuse_changes(request, config, typed)
     if checkpoint.cluster and not request.command.cluster:
         raise InputError(f"This run was on a cluster, and resumes only on one. Add cluster={checkpoint.cluster}.")
     if request.command.cluster and not checkpoint.cluster:
         raise InputError("This run wasn't on a cluster, so it can't resume on one. Leave cluster out.")
     request.require_trusted(config)
-    _run(request if request.folder_was_named else replace(request, folder=path.parent), config, checkpoint)
+    run(request if request.folder_was_named else replace(request, folder=path.parent), config, checkpoint)
 
 
 def _refuse_changes(request: Request, saved: Config, typed: Config) -> None:
@@ -70,8 +86,10 @@ def _refuse_changes(request: Request, saved: Config, typed: Config) -> None:
             raise InputError(f"A resumed run keeps its settings, and {override} would change them. Leave it out.")
 
 
-def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None:
-    model = build_model(config, request.registry)
+def run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None:
+    """With `load` in the config, the fit goes on from that model."""
+    earlier = load_parent(request, config) if "load" in config else None
+    model = build_model(config, request.registry) if earlier is None else earlier
     require_choice(f"{model.name}.reads", getattr(model, "reads", None), _DATASETS)
     evaluation = section(Evaluation, config["evaluation"])
     require_whole("evaluation.folds", evaluation.folds, 0)
@@ -79,7 +97,11 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
     cluster = request.command.cluster
     with console.status("Reading the data"):
         kind = ParquetDataset if cluster and is_parquet_folder(config["data"]["path"]) else _DATASETS[model.reads]
-        dataset = kind(config, model)
+        if earlier is None:
+            dataset = kind(config, model)
+        else:
+            dataset = continued = continued_dataset(config, earlier)
+            model, config = continued.model, continued.config
     if checkpoint and checkpoint.digest != dataset.digest():
         changed = dataset.data.name
         raise InputError(f"{changed} has changed since the checkpoint, so the run can't be resumed. Fit again.")
@@ -95,6 +117,8 @@ def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> Non
     with run_folder.claimed(request.folder), writer.deferring_signals():
         with tracker.run(name, config, dataset.data.name, checkpoint.digest, request.multirun, checkpoint.run_id):
             checkpoint.run_id = tracker.run_id
+            if earlier is not None:
+                tracker.link_to_parent(earlier, config["load"])
             with ProgressBars() as bars:
                 Fitter(dataset, writer, bars).run(model, evaluation)
             with console.status("Writing the results"):
@@ -191,4 +215,5 @@ def _name(config: Config, overrides: list[str]) -> str:
     typed = [override.lstrip("+") for override in overrides if not override.startswith("model.n_components=")]
     tuned = [override.partition(".")[2] for override in typed if override.startswith(sections)]
     model, regularizers = config["model"], "+".join(config["regularizer"]) or "unregularized"
+    tuned += [config["task"]] if "load" in config else []
     return shorten(" ".join([model["name"], f"K={model['n_components']}", regularizers, *tuned]), 100, placeholder=" …")

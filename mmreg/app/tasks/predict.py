@@ -15,6 +15,7 @@ from mmreg.app.datasets.document_tables import coded_classes, document_rows, pre
 from mmreg.app.datasets.documents import corpus_file, named_columns
 from mmreg.app.datasets.graphs import graph_file
 from mmreg.app.datasets.inputs import InputFiles
+from mmreg.app.datasets.passages import in_passages
 from mmreg.app.request import Request
 from mmreg.app.summary import show_start, shown_path
 from mmreg.app.terminal import console, facts, show_places, show_warnings
@@ -61,6 +62,7 @@ def _score_documents(model: TopicModel, config: Config, size: int) -> Batches:
         given = Documents(read.documents, **inputs.read(read, getattr(model, "document_ids_", numbers)))[rows]
         if not len(batch := read.take(rows)):
             continue
+        batch, given = in_passages(batch, given, config["data"]["passage_words"])
         counts, unseen = _count(model, batch)
         documents, tokens = model.with_inputs(counts, given).as_X(), counts.sum(axis=1)
         kept = named_columns(batch, config["data"]["keep"], "data.keep")
@@ -81,7 +83,7 @@ def _count(model: TopicModel, batch: Corpus) -> tuple[sparse.csr_array, int]:
         if model.tokenizer_ is None:
             raise InputError(f"This model was fitted on counts, and {batch.name} holds texts. Give it counts.")
         counts, unseen = model.tokenizer_.transform_with_unseen(batch.documents)
-        return sparse.csr_array(counts), unseen
+        return model.without_banned(sparse.csr_array(counts)), unseen
     if batch.vocabulary == list(model.vocabulary_):
         return batch.documents, 0
     column_of = {word: column for column, word in enumerate(model.vocabulary_)}

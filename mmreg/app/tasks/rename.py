@@ -14,7 +14,7 @@ from mmreg.app.terminal import show_places, show_warnings
 from mmreg.errors import InputError
 from mmreg.estimator.topic_model import TopicModel
 
-_NAME_COLUMNS = {"topics": "name", "shares": "name"} | dict.fromkeys(
+_NAME_COLUMNS = {"topics": "name", "shares": "name", "changes": "name"} | dict.fromkeys(
     ["documents", "predictions", "to_code"], "topic_name"
 )
 
