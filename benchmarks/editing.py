@@ -42,17 +42,18 @@ def new_class(folder):
             is_late, classes = np.arange(len(texts)) >= len(texts) // 2, np.unique(labels)
             for absent in classes:
                 is_early, wanted = ~is_late & (labels != absent), labels[is_late] == absent
-                first = mmreg.LDA(len(classes) - 1, random_state=seed).fit(texts[is_early])
+                first = mmreg.LDA(len(classes) - 1, random_state=seed, trace_every=0).fit(texts[is_early])
                 later = first.update(texts[is_late], n_new_components=1)
                 found = later.doc_topics_.argmax(axis=1) == len(classes) - 1
                 rows.append(
                     [name, "update", overlaps(first, later).diagonal().mean(), *recall_and_precision(found, wanted)]
                 )
-                # A refit's topics are matched to the old ones as well as can be, and the one left over is the new one.
-                refit = mmreg.LDA(len(classes), random_state=seed).fit(texts[is_early | is_late])
-                old, matched = linear_sum_assignment(shared := overlaps(first, refit), maximize=True)
-                found = ~np.isin(refit.doc_topics_[-is_late.sum() :].argmax(axis=1), matched)
-                rows.append([name, "refit", shared[old, matched].mean(), *recall_and_precision(found, wanted)])
+                # A refit gets the benefit of hindsight: its best match for each old topic, and for the new class.
+                refit = mmreg.LDA(len(classes), random_state=seed, trace_every=0).fit(texts[is_early | is_late])
+                kept = (shared := overlaps(first, refit))[linear_sum_assignment(shared, maximize=True)].mean()
+                largest = refit.doc_topics_[-is_late.sum() :].argmax(axis=1)
+                scores = [recall_and_precision(largest == k, wanted) for k in range(len(classes))]
+                rows.append([name, "refit", kept, *max(scores, key=lambda pair: pair[0] * pair[1])])
     table = pd.DataFrame(rows, columns=["corpus", "method", "words kept", "recall", "precision"])
     print(table.groupby(["corpus", "method"]).agg(["mean", "min"]).round(3).to_string())
     print(table.drop(columns="corpus").groupby("method").mean().round(3))
@@ -71,15 +72,15 @@ def perplexity_on(words, model, texts):
 
 def twelve(folder):
     """A fit on one slice of thirteen and twelve updates, against one fit on them all."""
-    for name in ("ag_news_8k", "search_snippets", "clothing_reviews", "20newsgroups"):
+    for name in ("ag_news_8k", "search_snippets", "clothing_reviews_4k"):
         texts = read(folder, name)[0]
         test, slices = texts[:1000], np.array_split(texts[1000:], 13)
-        models = [mmreg.LDA(20).fit(slices[0])]
+        models = [mmreg.LDA(20, trace_every=0).fit(slices[0])]
         for part in slices[1:]:
             models.append(models[-1].update(part))
         # The same slice for both, since slices differ in length.
         seconds = [min(cpu_seconds(models[number].update, slices[12]) for _ in range(3)) for number in (1, 11)]
-        whole = mmreg.LDA(20).fit(texts[1000:])
+        whole = mmreg.LDA(20, trace_every=0).fit(texts[1000:])
         words = np.intersect1d(whole.vocabulary_, models[-1].vocabulary_)
         updated, fitted = (perplexity_on(words, model, test) for model in (models[-1], whole))
         print(
@@ -101,7 +102,7 @@ def split(folder):
     texts, labels = read(folder, "20newsgroups")
     sports = ["rec.sport.hockey", "rec.sport.baseball"]
     for seed in SEEDS:
-        model = mmreg.LDA(10, random_state=seed).fit(texts)
+        model = mmreg.LDA(10, random_state=seed, trace_every=0).fit(texts)
         topic = model.doc_topics_[np.isin(labels, sports)].sum(axis=0).argmax()
         for how, words in {"freely": None, "around words": {"hockey": ["hockey"], "baseball": ["baseball"]}}.items():
             edited = model.split_topic(topic, texts, words=words)
@@ -122,13 +123,13 @@ def flags(folder):
     for name, other in (("ag_news_8k", "clothing_reviews"), ("clothing_reviews", "ag_news_8k")):
         (texts, labels), strangers = read(folder, name), read(folder, other)[0][:20]
         early, late = texts[:4000], texts[4000:8000]
-        later = mmreg.LDA(20).fit(early).update([*strangers, *late])
+        later = mmreg.LDA(20, trace_every=0).fit(early).update([*strangers, *late])
         unfit = later.unfit_documents()["row"]
         print(f"{name}, unchanged: {later.topic_changes()['change'].value_counts().to_dict()}")
         print(f"  unfit: {(unfit < 20).sum()} of 20 strangers, {(unfit >= 20).sum() / len(late):.1%} of the rest")
         if name == "ag_news_8k":
             for absent in np.unique(labels):
-                changes = mmreg.LDA(20).fit(early[labels[:4000] != absent]).update(late).topic_changes()
+                changes = mmreg.LDA(20, trace_every=0).fit(early[labels[:4000] != absent]).update(late).topic_changes()
                 print(f"  class {absent} arrives: {changes['change'].value_counts().to_dict()}")
 
 

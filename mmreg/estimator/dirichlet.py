@@ -153,7 +153,17 @@ def _mixture_density_by_group(axis: Axis) -> float:
 
 
 def _emission_density_by_group(state: _Emission) -> float:
-    return _log_polya(state.axis.counts.T, state.axis.group_priors.T)
+    axis, total = state.axis, 0.0
+    for k in range(len(state.totals)):
+        whole = len(axis.sizes) * axis.prior[k]
+        total += math.lgamma(whole) - math.lgamma(whole + state.totals[k])
+    for group in range(len(axis.sizes)):
+        if axis.sizes[group]:  # after many updates, most words aren't in the latest documents
+            for k in range(len(state.totals)):
+                count, prior = axis.counts[group, k], axis.group_priors[group, k]
+                if count:
+                    total += math.log(prior) if count == 1 else math.lgamma(count + prior) - math.lgamma(prior)
+    return total
 
 
 def _log_polya(counts: np.ndarray, priors: np.ndarray) -> float:

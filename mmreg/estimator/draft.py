@@ -110,7 +110,7 @@ class Draft:
             self._banned |= banned
         for topic in chosen:
             topic.banned = topic.banned | banned
-            if topic.kept_name and not banned.isdisjoint(topic.kept_name.split(", ")):
+            if any(f" {word} " in f" {topic.kept_name or ''} " for word in banned):
                 topic.kept_name = None
 
     def rename(self, names: Any) -> None:

@@ -22,6 +22,7 @@ from mmreg.settings import require_whole
 _DOCUMENTS_TO_LEARN_FROM = 10  # for each topic; with fewer, α stays as it was
 _GROWTH, _STANDARD_ERRORS, _DRIFT, _WORDS_SHOWN = 1.25, 3, 0.05, 8
 _HEAVIEST_PAST = 1e6
+_FIRST_WEIGHT = 0.1  # a new topic starts small beside an old one, and grows only as far as the data asks
 
 
 def update(earlier: Any, X: Any, y: Any, n_new: int, past_weight: float, keywords: dict[str, Any]) -> Any:
@@ -52,11 +53,14 @@ def update(earlier: Any, X: Any, y: Any, n_new: int, past_weight: float, keyword
     if earlier.alpha_.ndim == 1:
         priors["doc"] = np.append(earlier.alpha_, [earlier.alpha_.mean()] * n_new)
     start = {"doc": np.ones((counts.shape[0], len(topics)), np.float32), "word": chances}
+    start["doc"][:, n_old:] = _FIRST_WEIGHT
     inherited = Inheritance(priors, start, may_learn=counts.shape[0] >= _DOCUMENTS_TO_LEARN_FROM * len(topics))
     origin.continue_fit(model, earlier, X, y, counts, inherited, keywords)
     chain = model.best_chain_
     model.changes_ = _changes(earlier, model, before[:, :n_old] + origin.flat_prior(earlier))
-    model.doc_fit_ = changes.document_fit(counts, model.doc_topics_, chain.counts["word"] + chain.priors["word"])
+    # The old topics are judged as they were, or they would have made room for any group of strange documents.
+    before[:, n_old:] = chain.counts["word"][:, n_old:]
+    model.doc_fit_ = changes.document_fit(counts, chain.counts["doc"], model.alpha_, before, model.gamma_, n_old)
     model.doc_unknown_ = n_unknown / np.maximum(n_unknown + np.diff(counts.indptr), 1)
     return model
 

@@ -28,23 +28,26 @@ def share_errors(doc_counts: np.ndarray) -> np.ndarray:
     return np.linalg.norm(doc_counts - sizes * doc_counts.sum(axis=0) / sizes.sum(), axis=0) / sizes.sum()
 
 
-def document_fit(counts: sparse.csr_array, shares: np.ndarray, words: np.ndarray) -> np.ndarray:
+def document_fit(
+    counts: sparse.csr_array, docs: np.ndarray, alpha: np.ndarray, words: np.ndarray, gamma: float, n_old: int
+) -> np.ndarray:
     """The bits per token by which a document's topics predict its words better than the words' frequencies do.
 
-    `words` is words × K counts, prior included. A document's own tokens are taken out of both, or it would explain
-    itself. One with no token has NaN.
+    `docs` is documents × K counts, and `words` is words × K. Its first `n_old` topics haven't seen these documents.
+    Nothing may explain itself, so a word is taken out of its document's counts, and out of the other topics'.
+    A document with no token has NaN.
     """
-    rows, columns, totals, lengths = counts.tocoo().row, counts.indices, words.sum(axis=0), counts.sum(axis=1)
-    overall, by_topics, floor = (
-        token_chances(counts, shares, words / totals),
-        np.zeros(counts.nnz),
-        np.median(words.min(axis=1)),
-    )
+    rows, columns, lengths = counts.tocoo().row, counts.indices, counts.sum(axis=1)
+    alpha, totals = np.broadcast_to(alpha, docs.shape), words.sum(axis=0) + gamma * len(words)
+    shares, chances = docs + alpha, (words + gamma) / totals
+    per_chance = counts.data / token_chances(counts, shares, chances)
+    by_topics, all_shares, overall = np.zeros((3, counts.nnz))
     for k, total in enumerate(totals):
-        own = counts.data * shares[rows, k] * words[columns, k] / total / overall
-        in_document = np.bincount(rows, own, len(lengths))[rows]
-        others = np.maximum(words[columns, k] - own, floor)
-        by_topics += shares[rows, k] * others / np.maximum(total - in_document, others)
-    others = np.maximum(words.sum(axis=1)[columns] - counts.data, floor * len(totals))
-    gains = counts.data * np.log2(by_topics * np.maximum(totals.sum() - lengths[rows], others) / others)
+        own = per_chance * shares[rows, k] * chances[columns, k]
+        share = np.maximum(docs[rows, k] - own, 0) + alpha[rows, k]
+        count = np.maximum(words[columns, k] - own * (k >= n_old), 0) + gamma
+        by_topics += share * count / total
+        all_shares += share
+        overall += count / totals.sum()
+    gains = counts.data * np.log2(by_topics / all_shares / overall)
     return np.bincount(rows, gains, len(lengths)) / np.where(lengths > 0, lengths, np.nan)
