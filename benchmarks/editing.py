@@ -15,7 +15,7 @@ import mmreg
 from mmreg.data.readers import CorpusFile
 from mmreg.evaluation.perplexity import perplexity, split_tokens
 
-SEEDS = range(3)
+SEEDS = range(2)
 
 
 def read(folder, name, seed=0):
@@ -72,23 +72,22 @@ def perplexity_on(words, model, texts):
 
 def twelve(folder):
     """A fit on one slice of thirteen and twelve updates, against one fit on them all."""
-    for name in ("ag_news_8k", "search_snippets", "clothing_reviews_4k"):
+    weights = {"ag_news_8k": (1, 0.8), "search_snippets": (1, 0.8), "clothing_reviews": (1,), "20newsgroups": (1,)}
+    for name in weights:
         texts = read(folder, name)[0]
         test, slices = texts[:1000], np.array_split(texts[1000:], 13)
-        models = [mmreg.LDA(20, trace_every=0).fit(slices[0])]
-        for part in slices[1:]:
-            models.append(models[-1].update(part))
+        whole, first = (mmreg.LDA(20, trace_every=0).fit(part) for part in (texts[1000:], slices[0]))
+        for weight in weights[name]:
+            models = [first]
+            for part in slices[1:]:
+                models.append(models[-1].update(part, past_weight=weight))
+            words = np.intersect1d(whole.vocabulary_, models[-1].vocabulary_)
+            updated, fitted = (perplexity_on(words, model, test) for model in (models[-1], whole))
+            print(f"{name}, past_weight {weight}: {updated:.0f}, one fit {fitted:.0f} ({updated / fitted - 1:+.1%})")
         # The same slice for both, since slices differ in length.
-        seconds = [min(cpu_seconds(models[number].update, slices[12]) for _ in range(3)) for number in (1, 11)]
-        whole = mmreg.LDA(20, trace_every=0).fit(texts[1000:])
-        words = np.intersect1d(whole.vocabulary_, models[-1].vocabulary_)
-        updated, fitted = (perplexity_on(words, model, test) for model in (models[-1], whole))
-        print(
-            f"{name}: updates {updated:.0f}, one fit {fitted:.0f} ({updated / fitted - 1:+.1%}); second update "
-            f"{seconds[0]:.2f} s, twelfth {seconds[1]:.2f} s; words {len(models[2].vocabulary_):,} to "
-            f"{len(models[-1].vocabulary_):,}, one fit {len(whole.vocabulary_):,}",
-            flush=True,
-        )
+        seconds = np.min([[cpu_seconds(models[at].update, slices[12]) for at in (1, 11)] for _ in range(2)], axis=0)
+        sizes = [len(model.vocabulary_) for model in (models[2], models[-1], whole)]
+        print(f"  CPU seconds of the second and twelfth: {seconds.round(2)}; words after them, and in one fit: {sizes}")
 
 
 def cpu_seconds(function, *arguments):
@@ -101,7 +100,7 @@ def split(folder):
     """Split the topic that holds most posts on hockey and baseball, at K = 10."""
     texts, labels = read(folder, "20newsgroups")
     sports = ["rec.sport.hockey", "rec.sport.baseball"]
-    for seed in SEEDS:
+    for seed in SEEDS[:1]:
         model = mmreg.LDA(10, random_state=seed, trace_every=0).fit(texts)
         topic = model.doc_topics_[np.isin(labels, sports)].sum(axis=0).argmax()
         for how, words in {"freely": None, "around words": {"hockey": ["hockey"], "baseball": ["baseball"]}}.items():

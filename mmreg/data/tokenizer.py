@@ -102,18 +102,13 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         if self.phrases:
             documents = list(documents) if isinstance(documents, Iterator) else documents  # they are read again
             phrases = collocations(documents, analyzer)
-        found = self._tally(documents, [*phrases, *known])
+        while True:
+            found = self._tally(documents, [*phrases, *known])
+            vocabulary = list(dict.fromkeys([*known, *self._choose(found, analyzer, may_be_empty=bool(known))]))
+            if not (lost := set(phrases).intersection(found.tokens) - set(vocabulary)):
+                break
+            phrases = [phrase for phrase in phrases if phrase not in lost]  # each then counts as its two words
         self._warn_of_another_language(found)
-        limits = self.min_df, self.max_df, self.max_words
-        try:
-            chosen = choose_vocabulary(document_frequencies(found), found.counts.shape[0], analyzer, *limits)
-        except InputError:
-            if not known:
-                raise
-            chosen = []
-        vocabulary = list(dict.fromkeys([*known, *chosen]))
-        if set(phrases) - set(vocabulary):  # a phrase that the limits dropped counts as its two words
-            found = self._tally(documents, vocabulary)
         counts, unknown = count_over(found, vocabulary, analyzer, self.count_once)
         dropped = found.stopped + unknown
         self.vocabulary_ = np.array(vocabulary, dtype=object)
@@ -127,6 +122,15 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
             commonest_dropped=tuple(dropped.most_common(20)),
         )
         return counts, found
+
+    def _choose(self, found: Tally, analyzer: Analyzer, may_be_empty: bool) -> list[str]:
+        limits = self.min_df, self.max_df, self.max_words
+        try:
+            return choose_vocabulary(document_frequencies(found), found.counts.shape[0], analyzer, *limits)
+        except InputError:
+            if may_be_empty:
+                return []
+            raise
 
     def _tally(self, documents: Any, known: Collection[str]) -> Tally:
         analyzer = self._with_phrases(known)

@@ -103,12 +103,12 @@ def test_an_interrupted_run_resumes_to_the_same_result(fit, mmreg, monkeypatch, 
 
 
 def test_counts_with_other_columns_are_updated_and_then_edited(mmreg):
-    Path("old.vw.txt").write_text(
-        "".join(f"a{n} |w cat:{n + 3} dog:2\nb{n} |w ship:{n + 3} sail:2\n" for n in range(9))
+    Path("old.txt").write_text(
+        "".join(f"cat:{n + 3} dog:2 #label#:1\nship:{n + 3} sail:2 #label#:1\n" for n in range(9))
     )
-    Path("new.vw.txt").write_text("".join(f"c{n} |w boat:{n + 2} ship:5\nd{n} |w dog:{n + 3}\n" for n in range(9)))
-    mmreg("model.n_components=2 model.n_sweeps=30 data.path=old.vw.txt evaluation.folds=0")
-    assert mmreg("task=update load=out data.path=new.vw.txt", "later").metrics["perplexity"] < 4
+    Path("new.txt").write_text("".join(f"boat:{n + 2} ship:5 #label#:1\ndog:{n + 3} #label#:1\n" for n in range(9)))
+    mmreg("model.n_components=2 model.n_sweeps=30 data.path=old.txt data.format=blitzer evaluation.folds=0")
+    assert mmreg("task=update load=out data.path=new.txt", "later").metrics["perplexity"] < 4
     mmreg("task=edit load=later 'edits=[{ban: sail}]'", "edited")
     model = load("edited/model.npz")
     assert model.word_topics("boat")["topic"][0] == load("out/model.npz").word_topics("ship")["topic"][0]

@@ -77,7 +77,7 @@ def resume(request: Request) -> None:
 
 
 def _refuse_changes(request: Request, saved: Config, typed: Config) -> None:
-    before, now = flatten(saved), flatten({name: typed[name] for name in _FIT_SECTIONS})
+    before, now = (flatten({name: config[name] for name in _FIT_SECTIONS}) for config in (saved, typed))
     for override in request.overrides:
         key = override.partition("=")[0].lstrip("+")
         is_choice = key in ("model", "regularizer")
