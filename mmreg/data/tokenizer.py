@@ -101,7 +101,10 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         analyzer, phrases = self.analyzer(), []
         if self.phrases:
             documents = list(documents) if isinstance(documents, Iterator) else documents  # they are read again
-            phrases = collocations(documents, analyzer)
+            # Two known words stay apart, or their new counts wouldn't compare with their old ones.
+            stem = analyzer.stemmer()
+            old = set(map(stem, known))
+            phrases = [pair for pair in collocations(documents, analyzer) if not old.issuperset(stem(pair).split())]
         while True:
             found = self._tally(documents, [*phrases, *known])
             vocabulary = list(dict.fromkeys([*known, *self._choose(found, analyzer, may_be_empty=bool(known))]))

@@ -81,13 +81,15 @@ class EditableTopics(FittedTopics):
     def unfit_documents(self) -> pd.DataFrame:
         """After `update`: the new documents that fit no topic, worst first, by `row`.
 
-        Either their `fit` is not above 0: their topics predict their words no better than word frequencies do. Or
-        over half of their words are `unknown` to the model.
+        Either over half of their words are `unknown` to the model, or their `fit` is not above 0: their topics predict
+        their words no better than word frequencies do.
         """
         self._require_update("unfit_documents")
         table = pd.DataFrame({"row": range(len(self.doc_fit_)), "fit": self.doc_fit_, "unknown": self.doc_unknown_})
-        unfit = table[(table["fit"] <= 0) | (table["unknown"] > _MOSTLY_UNKNOWN)]
-        return unfit.sort_values("fit", kind="stable", na_position="first", ignore_index=True)
+        is_foreign = table["unknown"] > _MOSTLY_UNKNOWN
+        foreign = table[is_foreign].sort_values("unknown", ascending=False, kind="stable")
+        unexplained = table[~is_foreign & (table["fit"] <= 0)].sort_values("fit", kind="stable")
+        return pd.concat([foreign, unexplained], ignore_index=True)
 
     def _require_update(self, method: str) -> None:
         if not hasattr(self, "changes_"):

@@ -92,7 +92,7 @@ class UpdatedDataset(ContinuedDataset):
 
 
 def continued_dataset(config: Config, earlier: TopicModel) -> ContinuedDataset:
-    return (EditedDataset if "edits" in config else UpdatedDataset)(config, earlier)
+    return (EditedDataset if "edits" in config else UpdatedDataset)(config | sections_of(earlier), earlier)
 
 
 def _absent_inputs(config: Config, model: TopicModel) -> list[str]:
