@@ -10,7 +10,7 @@ class Inheritance(NamedTuple):
     """What a chain takes over from an earlier model."""
 
     priors: dict[str, np.ndarray]
-    """By axis. groups × K replaces an emission's own prior, and (K,) is where a mixture starts learning its own."""
+    """By axis. An emission takes it in place of its own prior, and a mixture starts learning its own from it."""
     start: dict[str, np.ndarray]
     """For two axes, groups × K. A site's first label is drawn in proportion to the product of its groups' rows."""
     may_learn: bool = True

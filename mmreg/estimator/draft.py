@@ -137,6 +137,8 @@ class Draft:
             earlier.refuse_unread({name: value for name, value in keywords.items() if name not in known})
             return model
         counts = self._require_documents(f"A merge of {earlier.name}'s topics")
+        if (priors["word"] == self._gamma).all():  # one number allows the faster kernels, and a smaller file
+            priors["word"] = np.array(self._gamma)
         if earlier.alpha_.ndim == 1:
             priors["doc"] = np.column_stack([topic.sources for topic in self._topics]).T @ earlier.alpha_
         shares, chances = self._start()
@@ -194,14 +196,13 @@ class Draft:
 def training_counts(model: Any, X: Any) -> sparse.csr_array:
     """X as counts, if it is the documents that the model was last fitted on, in the same order."""
     counts, learnt = model.count_words(X), model.best_chain_.counts
-    by_word, by_doc = (learnt[axis].sum(axis=1, dtype=float) for axis in ("word", "doc"))
+    by_word, n_documents = learnt["word"].sum(axis=1, dtype=float), len(learnt["doc"])
     advice = "Pass those that the model was last fitted on, in the same order. To add new ones, use update."
-    if counts.shape[0] != len(by_doc):
-        raise InputError(f"There are {counts.shape[0]:,} documents, and the model had {len(by_doc):,}. {advice}")
+    if counts.shape[0] != n_documents:
+        raise InputError(f"There are {counts.shape[0]:,} documents, and the model had {n_documents:,}. {advice}")
     is_free = ~origin.banned_cells(model).any(axis=1)
     same_words = np.allclose(counts.sum(axis=0)[is_free], by_word[is_free], rtol=1e-3, atol=0.4)
-    has_other_sites = by_doc.sum() > 1.001 * counts.sum()  # such as links, which add to a document's length
-    if not same_words or not (has_other_sites or np.allclose(counts.sum(axis=1), by_doc, rtol=1e-3, atol=0.4)):
+    if not same_words or not origin.has_lengths(model, counts, slice(None)):
         raise InputError(f"These documents aren't the model's. {advice}")
     return counts
 

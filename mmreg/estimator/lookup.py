@@ -70,12 +70,10 @@ class TopicLookup(FittedTopics):
         texts = tokens.materialize(texts.X if isinstance(texts, Documents) else texts)
         if not tokens.is_text(texts) or len(texts) != len(lengths):
             raise InputError(f"texts must be the {len(lengths):,} texts that the model was last fitted on.")
-        passages, owners, _ = cut_texts(take(texts, rows), _PASSAGE_WORDS)
+        if not origin.has_lengths(self, self.count_words(chosen := list(take(texts, rows))), rows):
+            raise InputError("These texts aren't the model's. Pass those that it was last fitted on, in their order.")
+        passages, owners, _ = cut_texts(chosen, _PASSAGE_WORDS)
         counts = self.count_words(passages)
-        if (np.bincount(owners, counts.sum(axis=1), len(rows)) == 0).all() and len(rows):
-            raise InputError(
-                "These texts aren't the model's. Pass those that it was last fitted on, in the same order."
-            )
         chances = self.components_
         # A word shows a topic as far as it is that topic's in the corpus as a whole.
         by_size = chances * (self.topic_sizes_[:, None] + 1e-12)

@@ -100,6 +100,13 @@ def banned_cells(model: FittedTopics) -> np.ndarray:
     return cells
 
 
+def has_lengths(model: FittedTopics, counts: sparse.csr_array, rows: np.ndarray | slice) -> bool:
+    """Whether these documents are as long as the training documents in those rows."""
+    by_word, by_doc = (model.best_chain_.counts[axis].sum(axis=1, dtype=float) for axis in ("word", "doc"))
+    has_other_sites = by_doc.sum() > 1.001 * by_word.sum()  # such as links, which add to a document's length
+    return bool(has_other_sites or np.allclose(counts.sum(axis=1), by_doc[rows], rtol=1e-3, atol=0.4))
+
+
 def moves_of(topics: Sequence[Topic], sizes: np.ndarray) -> np.ndarray:
     """Earlier K × K: where each earlier topic's tokens go. A dropped one's go to the others by their sizes."""
     moves = np.column_stack([topic.sources for topic in topics])
@@ -157,7 +164,7 @@ def continue_fit(model: Any, earlier: Any, X: Any, y: Any, counts: Any, inherite
         if any(setting is kept for kept in model.regularizers)
     }
     model.fit(X, y, continues=Origin(counts, attributes, inherited, named), **keywords)
-    if model.best_chain_.priors["word"].shape != inherited.priors["word"].shape:
+    if model.best_chain_.priors["word"].ndim < inherited.priors["word"].ndim:
         raise InputError(
             f"{model.name} can't be continued, since its words don't come from the toolkit's emission_term."
         )

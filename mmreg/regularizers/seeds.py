@@ -92,7 +92,12 @@ class Seeds(Regularizer):
             raise InputError(f"there are {len(lists)} lists of seeds, but n_components is {counts.n_components}.")
         sizes = counts[axis_name].sizes
         index = {name_of(name): group for group, name in enumerate(counts.names[axis_name]) if sizes[group]}
-        find = getattr(self, "find_words", lambda seed: [index[seed]] if seed in index else [])
+
+        def by_name(seed: str) -> list[int]:
+            spellings = (seed, seed.lower()) if axis_name == "word" else (seed,)
+            return [index[spelling] for spelling in spellings if spelling in index][:1]
+
+        find = getattr(self, "find_words", by_name)
         seeded, missing = np.zeros(counts[axis_name].counts.shape, bool), []
         for k, (name, seeds) in enumerate(lists.items()):
             for seed in map(str, seeds):

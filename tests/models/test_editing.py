@@ -252,6 +252,7 @@ def test_a_model_of_the_first_release_is_edited_and_updated(tmp_path):
         (lambda model, texts: model.topic_changes(), "describes an update"),
         (lambda model, texts: model.word_topics("catt"), "The nearest are: cat"),
         (lambda model, texts: model.top_documents(0, texts=texts[1:]), "the 160 texts"),
+        (lambda model, texts: model.top_documents(0, texts=["cata"] * 160), "aren't the model's"),
     ],
 )
 def test_a_mistake_is_named_and_changes_nothing(model, texts, call, message):
