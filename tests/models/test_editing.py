@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from engine.enumeration import Tiny
+from plugins.test_manual import blocks
 from scipy.special import gammaln
 
 import mmreg
@@ -274,3 +275,10 @@ def test_look_ups_find_a_words_topics_and_the_passage_of_a_topic(texts):
     assert best["passage"][40] in long
     assert best["passage"][40].count("ship") > 15
     assert len(fitted.top_documents(0, n=999)) == 161
+
+
+@pytest.mark.filterwarnings("error::mmreg.MmregWarning")
+def test_the_manuals_code_runs():
+    [code] = [code for _, language, code in blocks("editing.md") if language == "python"]
+    exec(code, scope := {})
+    assert scope["later"].topic_names_[0] == "both"

@@ -13,7 +13,7 @@ def blocks(page):
 
 
 @pytest.mark.filterwarnings("error::mmreg.MmregWarning")
-@pytest.mark.parametrize("page", ["plugins.md", "regularizers.md", "editing.md"])
+@pytest.mark.parametrize("page", ["plugins.md", "regularizers.md"])
 def test_the_code_runs(page):
     scope = {"__name__": "__main__"}
     for file, language, code in blocks(page):

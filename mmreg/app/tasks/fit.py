@@ -53,7 +53,7 @@ def fit(request: Request) -> None:
     """Fit a model, score it on held-out data, and write its tables."""
     if request.command.load is not None:
         raise InputError(
-            "load is for a saved model or checkpoint. Set task to predict, explain, rename or resume; or edit or update."
+            "load is for a saved model or checkpoint. Set task to predict, edit, update, resume, or see --help."
         )
     run(request, settle({name: request.config[name] for name in _FIT_SECTIONS}, request.registry), None)
 
