@@ -5,11 +5,12 @@ from mmreg.data.inputs import Documents
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.storage import load
-from mmreg.models import LDA, MMSB, SLDA, SparseMMSB, WordsAndTopics
+from mmreg.models import DMR, LDA, MMSB, SLDA, SparseMMSB, WordsAndTopics
 from mmreg.plugins import Regularizer, hookimpl
 from mmreg.regularizers import Aggregate, Balance, DocEntropy, Labels, Neighbors, NodeEntropy, Seeds, Sum, WordEntropy
 
 __all__ = [
+    "DMR",
     "LDA",
     "MMSB",
     "SLDA",

@@ -126,16 +126,19 @@ class Lists(Input):
         return [["a", "b"][: 1 + (row == 1)] for row in range(n_rows)]
 
 
+@dataclass(frozen=True)
 class Table(Input):
     """Plugins get a DataFrame, such as the covariates, with its rows numbered from 0."""
 
+    columns: Sequence[str] | None = None
+    """Those that the plugin reads, if it knows. The command line then needs no setting to name them."""
     wanted = "a table with a row"
 
     def convert(self, value: Any, training: TrainingRows) -> pd.DataFrame:
         return pd.DataFrame(value).reset_index(drop=True)
 
     def example(self, n_rows: int) -> pd.DataFrame:
-        return pd.DataFrame({"x": np.linspace(-1, 1, n_rows)})
+        return pd.DataFrame({name: np.linspace(-1, 1, n_rows) for name in self.columns or "x"})
 
 
 class Documents:

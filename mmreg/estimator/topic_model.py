@@ -25,6 +25,7 @@ from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.estimator.plugin import Regularizer, Rows, checked_inputs
 from mmreg.estimator.regularizing import build_terms, derive_inputs
 from mmreg.estimator.token_draw import token_draw, token_guides
+from mmreg.estimator.topic_effects import TopicEffects
 from mmreg.evaluation import perplexity as completion
 from mmreg.settings import changed_settings, is_auto, require_whole
 
@@ -46,7 +47,7 @@ class NewDocuments(NamedTuple):
         return NewDocuments(self.counts[rows], inputs, self.texts and take(self.texts, rows))
 
 
-class TopicModel(TransformerMixin, CodedTopics):
+class TopicModel(TransformerMixin, TopicEffects, CodedTopics):
     """A model whose first sites are the "tokens", with a `doc` and a `word` axis. A subclass defines `posterior`.
 
     One that declares `inputs`, even as (), promises to read nothing else about the documents. Its `add_sites` and

@@ -1,5 +1,6 @@
 """The built-in models. The parts that they are made of can be imported from here too."""
 
+from mmreg.models.dmr import DMR
 from mmreg.models.lda import LDA
 from mmreg.models.mmsb import MMSB
 from mmreg.models.slda import SLDA
@@ -17,10 +18,10 @@ from mmreg.plugins import (
     token_guides,
 )  # fmt: skip
 
-__all__ = ["LDA", "MMSB", "SLDA", "SparseMMSB", "WordsAndTopics"]
+__all__ = ["DMR", "LDA", "MMSB", "SLDA", "SparseMMSB", "WordsAndTopics"]
 __all__ += ["Data", "GraphModel", "Model", "TopicModel", "emission_term", "mixture_term", "token_draw", "token_guides"]
 
 
 @hookimpl
 def mmreg_models() -> list[type]:
-    return [LDA, SLDA, WordsAndTopics, MMSB, SparseMMSB]
+    return [LDA, SLDA, DMR, WordsAndTopics, MMSB, SparseMMSB]

@@ -11,6 +11,7 @@ from mmreg.plugins import (
     Counts,
     Data,
     Posterior,
+    Term,
     TopicModel,
     across_axes,
     emission_term,
@@ -49,9 +50,12 @@ class LDA(TopicModel):
     def partition(self, data: Data, n_partitions: int) -> Data:
         return across_axes(data, "doc", "word", n_partitions)
 
+    def document_term(self, data: Data, counts: Counts) -> Term:
+        return mixture_term(counts, "doc", self.alpha)
+
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
         terms = {
-            "mixture": mixture_term(counts, "doc", self.alpha),
+            "mixture": self.document_term(data, counts),
             "emission": emission_term(counts, "word", self.gamma),
         }
         covers, rows = tuple(terms), None

@@ -1,6 +1,7 @@
 """The toolkit for writing a model or a regularizer. The built-in ones import nothing else of mmreg."""
 
 from mmreg.data.encoder import encode
+from mmreg.data.formula import Design, Formula
 from mmreg.data.graph import Graph
 from mmreg.data.inputs import Column, Links, Lists, Table, Vectors, name_of
 from mmreg.engine.counts import Axis, Counts, Grouping, prior_of, table
@@ -40,3 +41,4 @@ __all__ = [
     "set_lane", "single", "sparse_rows", "standardize", "table", "token_draw", "token_guides", "uniform",
     "weighted_sums", "within_axis", "would_dominate",
 ]  # fmt: skip
+__all__ += ["Design", "Formula"]

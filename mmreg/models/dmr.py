@@ -1,0 +1,168 @@
+"""Dirichlet-multinomial regression (Mimno and McCallum, 2008): LDA in which covariates set each document's prior.
+
+A token weighs (n_dk + α_dk)(n_wk + γ) / (n_k + Vγ), where α_dk = exp(x_d·β_k). β is learnt when LDA's α would be, as the
+maximum of the evidence times a normal prior.
+"""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import Bounds, minimize
+from scipy.special import digamma, gammaln
+
+from mmreg.models.lda import LDA
+from mmreg.plugins import (
+    Counts,
+    Data,
+    Design,
+    Formula,
+    InputError,
+    MmregWarning,
+    Table,
+    Term,
+    is_auto,
+    mixture_term,
+    require_positive,
+)
+
+_FIRST_ALPHA, _AVERAGE_ALPHA = 0.1, (1e-3, 10.0)  # as LDA's learnt α
+_LOG_ALPHA = (-14.0, 9.0)
+_STEPS = 8  # each time, from where the last time left off
+
+
+class DMR(LDA):
+    """Topics whose shares depend on each document's covariates, such as its date or its author's party.
+
+    >>> model = DMR(20, formula="rating + bs(day, df=10)").fit(texts, covariates=frame)
+    >>> model.estimate_effects("rating + bs(day, df=10)", frame), model.transform(new_texts, covariates=new_frame)
+    """
+
+    inputs = (Table("covariates"),)
+
+    alpha: float | Sequence[float] | str = "auto"
+    """The prior of a document with average covariates: a number, one for each topic, or "auto" to learn those."""
+    formula: str | None = None
+    """Such as "treatment * party + bs(day, df=10)". None adds up all the covariates."""
+    coef_sd: float = 1.0
+    """How far log α is expected to move between the lowest and the highest value of a column of the design."""
+    fixed_coef: Sequence[Sequence[float]] | None = None
+    """β, laid out as `coef_`, if it isn't to be learnt."""
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        require_positive("coef_sd", self.coef_sd)
+        if self.fixed_coef is not None and not is_auto(self.alpha):
+            raise InputError("fixed_coef has the intercept, so it sets alpha. Leave one of them out.")
+
+    def needs(self) -> Sequence[Table]:
+        return (Table("covariates", columns=None if self.formula is None else Formula.parse(self.formula).columns),)
+
+    def memory(self, data: Data) -> int:
+        """A chain's priors, and what learning them holds at once."""
+        return super().memory(data) + 64 * data.n_rows * int(self.n_components) * self.n_chains
+
+    def check_loaded(self) -> None:
+        super().check_loaded()
+        if not np.isfinite(self.coef_.to_numpy()).all():
+            raise ValueError("its coefficients aren't finite")
+
+    @property
+    def coef_(self) -> pd.DataFrame:
+        """β: the design's columns × K, on the scale of log α. `estimate_effects` gives changes in share, and tests."""
+        coef = self.best_chain_.parameters["mixture.coef"].copy()
+        coef[0] -= self.means_ @ coef
+        return pd.DataFrame(coef, list(self.design_["terms"]), range(self.alpha_.shape[1]))
+
+    def read(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
+        data = super().read(X, y, keywords)
+        covariates = data.inputs["covariates"]
+        design = Design.learn(self.formula or " + ".join(f"`{name}`" for name in covariates.columns), covariates)
+        if np.isnan(matrix := _matrix(design, covariates)).all():
+            raise InputError(f"The formula {design.formula!r} isn't finite for any document.")
+        if redundancy := design.redundancy(matrix):  # the prior on β settles it, so the fit can go on
+            warnings.warn(redundancy, MmregWarning, stacklevel=2)
+        self.design_, self.means_ = vars(design), np.r_[0.0, np.nanmean(matrix[:, 1:], axis=0)]
+        return replace(data, observed={**data.observed, "design": _centred(matrix, self.means_)})
+
+    def document_term(self, data: Data, counts: Counts) -> Term:
+        if data.fitted:
+            design = _centred(_matrix(Design(**self.design_), data.inputs["covariates"]), self.means_)
+            learnt = data.fitted.parameters
+            return mixture_term(counts, "doc", _priors(design, learnt["mixture.coef"], learnt["mixture.least"][0]))
+        design = data.observed["design"]
+        coef, least = self._first_coef(design.shape[1]), np.zeros(1)
+        term = mixture_term(counts, "doc", _priors(design, coef, 0.0))
+        docs = counts["doc"]
+
+        def learn() -> None:
+            coef[:] = _likelier(coef, design, docs.counts, self.coef_sd, is_auto(self.alpha))
+            least[0] = counts.least_priors.get("doc", 0.0) if is_auto(self.alpha) else 0.0
+            docs.group_priors[:] = _priors(design, coef, least[0])
+            docs.prior[:] = docs.group_priors.mean(axis=0)
+
+        parameters = {**term.parameters, "coef": coef, "least": least}
+        return replace(term, parameters=parameters, learn=learn if self.fixed_coef is None else None)
+
+    def _first_coef(self, n_columns: int) -> np.ndarray:
+        coef = np.zeros((n_columns, self.n_components))
+        if self.fixed_coef is None:
+            coef[0] = np.log(_FIRST_ALPHA if is_auto(self.alpha) else np.asarray(self.alpha))
+            return coef
+        try:
+            coef[:] = np.asarray_chkfinite(self.fixed_coef, float)
+        except (TypeError, ValueError):
+            coef = coef[:0]
+        if not coef.size or np.shape(self.fixed_coef) != coef.shape:
+            rows = ", ".join(self.design_["terms"])
+            raise InputError(f"fixed_coef needs a row of {self.n_components} numbers for each of: {rows}.")
+        coef[0] += self.means_ @ coef
+        return coef
+
+
+def _matrix(design: Design, covariates: pd.DataFrame) -> np.ndarray:
+    matrix, unusable = design.apply(covariates)
+    if unusable:
+        warnings.warn(f"{unusable} get the prior of an average document.", MmregWarning, stacklevel=2)
+    return matrix
+
+
+def _centred(matrix: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """With the average document at 0, where a row that can't be used also stands."""
+    centred = np.nan_to_num(matrix - means)
+    centred[:, 0] = 1
+    return centred
+
+
+def _priors(design: np.ndarray, coef: np.ndarray, least: float) -> np.ndarray:
+    # Not a matrix product, whose rounding can depend on the other rows.
+    return np.maximum(np.exp(np.einsum("dp,pk->dk", design, coef).clip(*_LOG_ALPHA)), least)
+
+
+def _likelier(coef: np.ndarray, design: np.ndarray, counts: np.ndarray, sd: float, with_intercept: bool) -> np.ndarray:
+    """β after some steps of L-BFGS on the counts' Dirichlet-multinomial probability times the prior."""
+    cells, sizes = np.flatnonzero(counts), counts.sum(axis=1)
+    used = counts.ravel()[cells]
+    precision = (np.ptp(design, axis=0)[:, None] / sd) ** 2  # none for the intercept
+    # About one standard error of each coefficient, so that steps are alike in every direction.
+    unit = 1 / np.sqrt(np.maximum(0.25 * (design**2).sum(axis=0)[:, None] + precision, 1e-300))
+
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        beta = point.reshape(coef.shape) * unit
+        alpha = np.exp((design @ beta).clip(*_LOG_ALPHA))
+        total, own = alpha.sum(axis=1), alpha.ravel()[cells]
+        evidence = (gammaln(total) - gammaln(total + sizes)).sum() + (gammaln(own + used) - gammaln(own)).sum()
+        slopes = alpha * (digamma(total) - digamma(total + sizes))[:, None]
+        slopes.ravel()[cells] += own * (digamma(own + used) - digamma(own))
+        return (precision * beta**2).sum() / 2 - evidence, ((precision * beta - design.T @ slopes) * unit).ravel()
+
+    lowest, highest = np.full(coef.shape, -np.inf), np.full(coef.shape, np.inf)
+    lowest[0], highest[0] = np.log(_AVERAGE_ALPHA) if with_intercept else (coef[0], coef[0])
+    bounds = Bounds((lowest / unit).ravel(), (highest / unit).ravel())
+    found = minimize(
+        loss, (coef / unit).ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": _STEPS}
+    )
+    return found.x.reshape(coef.shape) * unit
