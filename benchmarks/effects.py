@@ -96,9 +96,8 @@ def gadarian(folder):
         sampled = np.linalg.lstsq(design, model.doc_topics_[:, topic])[0][1:]
         for name, plain in zip(("treatment", "pid_rep"), sampled, strict=True):
             row = term(table, name).loc[topic]
-            print(
-                f"  {name} {row.estimate:.2f} ({row.lower:.2f} to {row.upper:.2f}), p {row.p_value:.2g}; sampled {plain:.2f}"
-            )
+            interval = f"{row.lower:.2f} to {row.upper:.2f}"
+            print(f"  {name} {row.estimate:.2f} ({interval}), p {row.p_value:.2g}; sampled {plain:.2f}")
 
 
 def findings(folder):

@@ -54,6 +54,14 @@ class Selection(Settings):
     """Columns to carry into documents.csv and predictions.csv."""
     by: Sequence[str] = ()
     """Columns by which shares.csv gives the topics' shares."""
+    period: str | float = "auto"
+    """For numbers and dates in `by`: hour, day, week, month, quarter, year, decade, a width, or none for groups."""
+    formula: str | None = None
+    """Covariates whose effects go to effects.csv, as in "treatment * party + bs(day, df=10)"."""
+    cluster_by: str | None = None
+    """A column, such as the author, within which the effects' documents needn't be independent."""
+    cross_fit: int | str = "auto"
+    """Refits that keep the tests honest. "auto" is 5 if the model reads more than the texts, and otherwise 0."""
     groupings: Sequence[str] = ()
     """Columns that the model gets as axes, besides those that a regularizer's `over` names."""
 

@@ -16,8 +16,21 @@ from mmreg.app.result import Result
 from mmreg.errors import InputError
 
 MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
-REPORT, SHARES_PICTURE = "report.html", "shares.png"
-TABLES = ("topics", "documents", "shares", "classes", "to_code", "roles", "nodes", "blocks", "folds")
+REPORT = "report.html"
+BY_COVARIATES = ("shares", "trends", "period_words", "effects", "contrasts", "curves")
+TABLES = (
+    "topics",
+    "topic_words",
+    "documents",
+    *BY_COVARIATES,
+    "classes",
+    "to_code",
+    "roles",
+    "nodes",
+    "blocks",
+    "folds",
+)
+PICTURED, PICTURE_FORMATS = ("shares", "trends", "contrasts", "curves"), ("png", "svg", "pdf")
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")
 _TABLES_COMMENT = "# This run's tables: "
@@ -50,13 +63,17 @@ def of_earlier_run(folder: Path) -> list[str]:
     else:  # the first release listed none
         is_graph = (folder / "roles.csv").is_file()
         tables = ["folds", *(("roles", "nodes", "blocks") if is_graph else ("topics", "documents", "shares"))]
-    return [*(f"{name}.csv" for name in tables), REPORT, SHARES_PICTURE, MODEL, "metrics.json", "config.yaml"]
+    return [*(f"{name}.csv" for name in tables), REPORT, *pictures_of(tables), MODEL, "metrics.json", "config.yaml"]
+
+
+def pictures_of(tables: Iterable[str]) -> list[str]:
+    return [f"{name}.{ending}" for name in tables if name in PICTURED for ending in PICTURE_FORMATS]
 
 
 def written(result: Result) -> list[Path]:
     """This run's own files. The folder may hold others."""
     names = [*(f"{name}.csv" for name in result.tables), "metrics.json", MODEL, "config.yaml"]
-    drawn = [REPORT, SHARES_PICTURE] if "shares" in result.tables else [REPORT]  # these may have failed
+    drawn = [REPORT, *pictures_of(result.tables)]  # these may have failed
     return [result.folder / name for name in [*drawn, *names] if (result.folder / name).is_file()]
 
 

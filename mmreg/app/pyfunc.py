@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mmreg.app.datasets.document_tables import coded_classes, predictions, share_columns
+from mmreg.data.inputs import Table
 from mmreg.errors import InputError
 from mmreg.estimator.storage import load
 
@@ -21,6 +22,9 @@ class _TextModel:
             raise InputError("Pass a list of texts, or a table with one column or with a column named text.")
         texts, model = table["text" if "text" in table else table.columns[0]].tolist(), self._model
         inputs = {name: table[name].tolist() for name in model.all_inputs() if name in table}
+        for name, kind in model.all_inputs().items():
+            if isinstance(kind, Table) and name not in inputs:
+                inputs[name] = table.drop(columns="text", errors="ignore")
         documents = model.read_new(texts, **inputs).as_X()
         shares = model.transform(documents)
         columns = predictions(model, documents) | coded_classes(model, shares) | share_columns(model, shares)

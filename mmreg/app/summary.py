@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
+from rich.padding import Padding
 from rich.text import Text
 
-from mmreg.app import files
+from mmreg.app import files, findings
 from mmreg.app.result import Result
 from mmreg.app.terminal import (
     console,
@@ -22,7 +23,7 @@ from mmreg.app.terminal import (
 )
 from mmreg.estimator.topic_model import TopicModel
 
-_MOST_ROWS = 30
+_MOST_ROWS, _MOST_FINDINGS = 30, 5
 HELD_OUT = {
     "mse": "Mean squared error",
     "r2": "R²",
@@ -59,8 +60,7 @@ def show_result(result: Result, directions: dict[str, str]) -> None:
         _show_roles(result.tables["roles"])
     if "classes" in result.tables:
         _show_classes(result.tables["classes"])
-    if "shares" in result.tables:
-        _show_shares(result.tables["shares"])
+    show_covariates(result.tables)
     if "folds" in result.tables:
         _show_held_out(result)
     _show_fit(result)
@@ -107,10 +107,29 @@ def _show_classes(classes: pd.DataFrame) -> None:
     console.print("  to_code.csv lists the documents that are most worth coding next.", style="dim")
 
 
+def show_covariates(tables: dict[str, pd.DataFrame]) -> None:
+    trends, contrasts, curves = (findings.by_subject(tables, name) for name in ("trends", "contrasts", "curves"))
+    if "shares" in tables:
+        _show_shares(tables["shares"][~tables["shares"]["column"].isin(trends)])
+    titles = {"Trends along": trends, "Effect of": contrasts, "Effect along": curves}
+    for title, subjects in titles.items():
+        for subject, found in list(subjects.items())[:_MOST_ROWS]:
+            heading(
+                f"{title} {subject}", f"the {_MOST_FINDINGS} largest of {len(found)}" * (len(found) > _MOST_FINDINGS)
+            )
+            lines = [Text.assemble(plain(each.name, "bold"), " ", plain(each.predicate)) for each in found]
+            for line in lines[:_MOST_FINDINGS] or [plain("No topic changes by more than chance.")]:
+                console.print(Padding.indent(line, 2))
+    if "effects" in tables:
+        console.print(f"  Method: {tables['effects']['method'].iloc[0]}.", style="dim")
+
+
 def _show_shares(shares: pd.DataFrame) -> None:
     for column, part in shares.groupby("column", sort=False):
         raised = part[part["differs"] & (part["difference"] > 0)].sort_values("difference", ascending=False)
         shown = _first_rows(f"Most raised topic by {column}", raised.drop_duplicates("group"), "shares.csv")
+        if "tested on" in (method := part["method"].iloc[0]):
+            console.print(f"  Method: {method}.", style="dim")
         if shown.empty:
             console.print("  No group's share of any topic differs by more than chance.")
             continue

@@ -30,6 +30,8 @@ def typed(column: pd.Series) -> pd.Series:
         return column
     if column.dtype.kind == "M":
         return column.dt.tz_localize(None)
+    if column.dtype.kind in "biuf":
+        return column.astype(float)
     cells = pd.Series([_clean(cell) for cell in column], column.index, object, column.name)
     present = cells.dropna()
     if not present.map(pd.api.types.is_scalar).all():

@@ -149,10 +149,11 @@ class TopicEffects(FittedTopics):
         if training is None:
             return None
         counts, fitted = self.count_words(training.X), self.best_chain_.counts
-        # Other kinds of site may add to a document's count, but not to a word's.
-        if counts.shape[0] == len(fitted["doc"]) and all(
-            (counts.sum(axis=way) <= 1.001 * fitted[axis].sum(axis=1) + 0.5).all() and counts.nnz
-            for way, axis in enumerate(("word", "doc"))
+        lengths, frequencies = (fitted[axis].sum(axis=1, dtype=float) for axis in ("doc", "word"))
+        if (
+            counts.shape[0] == len(lengths)
+            and np.allclose(counts.sum(axis=0), frequencies, rtol=1e-3, atol=0.5)
+            and (counts.sum(axis=1) <= 1.001 * lengths + 0.5).all()  # other kinds of site may add to a length
         ):
             return counts
         if training is not getattr(self, "_training", None):

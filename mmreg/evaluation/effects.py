@@ -2,14 +2,15 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mmreg.data.column_types import as_dates, typed
+from mmreg.data.column_types import as_dates
 from mmreg.data.formula import Design, Formula
-from mmreg.data.inputs import name_of
+from mmreg.data.inputs import Column, TrainingRows, name_of
 from mmreg.errors import InputError, MmregWarning
 from mmreg.evaluation.arrays import upper_quantile
 from mmreg.evaluation.regression import Regression, least_squares
@@ -76,13 +77,20 @@ class Covariates:
         return self.design.matrix(pd.DataFrame(dict(table.items()) | changed)).mean(axis=0)
 
 
+class _Step(NamedTuple):
+    column: str
+    value: str
+    versus: str
+    ends: tuple[Any, Any]
+
+
 class Effects:
     """Tables of the regression of `shares`, which has a row for each row of the covariates' table."""
 
     def __init__(self, covariates: Covariates, shares: np.ndarray, level: float = 0.95) -> None:
         upper_quantile(level)
         self._covariates, self._level = covariates, level
-        self._fit: Regression = least_squares(covariates.matrix, shares[covariates.rows], covariates.clusters)
+        self.fit: Regression = least_squares(covariates.matrix, shares[covariates.rows], covariates.clusters)
         self._n_tests = shares.shape[1] if shares.shape[1] > 2 else 1  # of two topics, one is the other's mirror
 
     def coefficients(self) -> pd.DataFrame:
@@ -92,19 +100,20 @@ class Effects:
     def contrasts(self) -> pd.DataFrame:
         """The mean change in share from one value of a column to another, and how that differs by a second column."""
         covariates = self._covariates
-        steps = {name: list(self._steps(name)) for name in covariates.table if not covariates.formula.is_curved(name)}
-        found = {
-            label: covariates.average_row({name: high}) - covariates.average_row({name: low})
-            for name in steps
-            for label, low, high in steps[name]
-        }
-        for pair in covariates.formula.terms.values():
+        steps = {name: self._steps(name) for name in covariates.table if not covariates.formula.is_curved(name)}
+        found: list[tuple[_Step, ...]] = [(step,) for name in steps for step in steps[name]]
+        for pair in dict.fromkeys(map(tuple, covariates.formula.terms.values())):
             if len(pair) == 2 and set(pair) <= steps.keys():
-                for first, *ends in steps[pair[0]][:_MOST_LINES]:
-                    for second, *others in steps[pair[1]][:_MOST_LINES]:
-                        corners = [covariates.average_row({pair[0]: a, pair[1]: b}) for a in ends for b in others]
-                        found[f"{first} × {second}"] = np.array([1, -1, -1, 1]) @ corners
-        return self._tested(list(found), np.reshape(list(found.values()), (len(found), len(self._fit.coef))))
+                found += product(*(steps[name][:_MOST_LINES] for name in pair))
+        rows = np.zeros((len(found), len(self.fit.coef)))
+        for row, contrast in zip(rows, found, strict=True):
+            for corner in product((0, 1), repeat=len(contrast)):
+                settings = {step.column: step.ends[end] for step, end in zip(contrast, corner, strict=True)}
+                row += (-1) ** corner.count(0) * covariates.average_row(settings)
+        terms = [" × ".join(f"{step.column}: {step.value} vs {step.versus}" for step in each) for each in found]
+        parts = [[*each[0][:3], *(each[1][:3] if each[1:] else [""] * 3)] for each in found]
+        names = [prefix + name for prefix in ("", "other_") for name in _Step._fields[:3]]
+        return self._tested(terms, rows).join(pd.DataFrame(parts * self.fit.coef.shape[1], columns=names))
 
     def curves(self) -> pd.DataFrame:
         """The mean share along each continuous column, and apart for each value of a category that it interacts with.
@@ -117,11 +126,10 @@ class Effects:
                 parts.append(self._curve(name, within, settings, curve_points(covariates.table[name][rows])))
         return pd.concat(parts[1:] or parts, ignore_index=True)
 
-    def _steps(self, name: str) -> Iterator[tuple[str, Any, Any]]:
-        values = self._covariates.choices(name)
-        baseline, *labels = self._covariates.written(name, values)
-        for label, value in zip(labels, values[1:], strict=True):
-            yield f"{name}: {label} vs {baseline}", values[0], value
+    def _steps(self, name: str) -> list[_Step]:
+        baseline, *values = self._covariates.choices(name)
+        versus, *labels = self._covariates.written(name, [baseline, *values])
+        return [_Step(name, label, versus, (baseline, value)) for label, value in zip(labels, values, strict=True)]
 
     def _lines(self, name: str) -> Iterator[tuple[str, dict[str, Any], Any]]:
         covariates = self._covariates
@@ -135,29 +143,29 @@ class Effects:
             yield f"{other}: {label}", {other: value}, covariates.table[other] == value
 
     def _curve(self, name: str, within: str, settings: dict[str, Any], points: np.ndarray) -> pd.DataFrame:
-        covariates, known, n_topics = self._covariates, ~np.isnan(points), self._fit.coef.shape[1]
-        rows = np.full((len(points), len(self._fit.coef)), np.nan)
+        covariates, known, n_topics = self._covariates, ~np.isnan(points), self.fit.coef.shape[1]
+        rows = np.full((len(points), len(self.fit.coef)), np.nan)
         for at in np.flatnonzero(known):
             rows[at] = covariates.average_row(settings | {name: points[at]})
-        values, errors = self._fit.estimates(rows)
+        values, errors = self.fit.estimates(rows)
         defined = rows[~np.isnan(rows[:, 0])]
-        p_values = self._fit.p_all_zero(defined[1:] - defined[:1])
+        p_values = self.fit.p_all_zero(defined[1:] - defined[:1])
         written = np.full(len(points), None, object)
         written[known] = covariates.written(name, points[known]) if name in covariates.design.dates else points[known]
-        margins = self._fit.margin(errors, self._level)
+        margins = self.fit.margin(errors, self._level)
         table = pd.DataFrame({"topic": np.repeat(range(n_topics), len(points)), "column": name, "within": within})
         return table.assign(
             value=np.tile(written, n_topics),
             estimate=values.T.ravel(),
             lower=(values - margins).T.ravel(),
             upper=(values + margins).T.ravel(),
-            **self._verdicts(np.repeat(p_values, len(points))),
+            **self.verdicts(np.repeat(p_values, len(points))),
         )
 
     def _tested(self, terms: list[str], combinations: np.ndarray) -> pd.DataFrame:
-        values, errors = (each.T.ravel() for each in self._fit.estimates(combinations))
-        alone, together = (self._fit.margin(errors, 1 - (1 - self._level) / n) for n in (1, self._n_tests))
-        n_topics = self._fit.coef.shape[1]
+        values, errors = (each.T.ravel() for each in self.fit.estimates(combinations))
+        alone, together = (self.fit.margin(errors, 1 - (1 - self._level) / n) for n in (1, self._n_tests))
+        n_topics = self.fit.coef.shape[1]
         table = pd.DataFrame({"topic": np.repeat(range(n_topics), len(terms)), "term": terms * n_topics})
         return table.assign(
             estimate=values,
@@ -166,17 +174,18 @@ class Effects:
             upper=values + alone,
             lower_adjusted=values - together,
             upper_adjusted=values + together,
-            **self._verdicts(self._fit.p_values(values, errors)),
+            **self.verdicts(self.fit.p_values(values, errors)),
         )
 
-    def _verdicts(self, p_values: np.ndarray) -> dict[str, np.ndarray]:
+    def verdicts(self, p_values: np.ndarray) -> dict[str, np.ndarray]:
         adjusted = np.minimum(p_values * self._n_tests, 1)
         return {"p_value": p_values, "p_adjusted": adjusted, "differs": adjusted < 1 - self._level}
 
 
 def cluster_codes(values: Any) -> np.ndarray:
     """A number for each row's cluster, or -1 if it has none."""
-    return pd.factorize(typed(pd.Series(values)))[0]
+    cells = Column("cluster_by").check(values, len(values), "document", TrainingRows(np.zeros(0), 0))
+    return pd.factorize(cells)[0]
 
 
 def curve_points(values: pd.Series) -> np.ndarray:

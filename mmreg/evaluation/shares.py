@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from mmreg.data.column_types import natural_order
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import as_distributions, upper_quantile
 
@@ -18,23 +19,30 @@ def shares_by_group(
 ) -> pd.DataFrame:
     """One row for each group and topic. Documents whose group is None or NaN are left out.
 
+    A document with a list of groups counts under each. Groups come in their natural order.
+
     The columns are `group`, `topic` (its index), `size` (documents), `share` (their mean) with its t interval
     `lower` to `upper`, `difference` from all other documents, that difference's `p_value` after Bonferroni's
     correction for the whole table, and `differs`. A group of one document has no interval and isn't tested.
     """
     quantile = upper_quantile(level)
     shares = as_distributions(proportions, "proportions")
-    codes, names = pd.factorize(pd.Series(groups), sort=True)
-    if len(codes) != len(shares):
-        raise InputError(f"There are {len(codes)} group values but {len(shares)} documents.")
-    if len(names) == 0:
+    cells = pd.Series(groups).reset_index(drop=True)
+    if len(cells) != len(shares):
+        raise InputError(f"There are {len(cells)} group values but {len(shares)} documents.")
+    members = cells.explode().dropna().rename("group").reset_index().drop_duplicates()
+    if members.empty:
         raise InputError("No document has a value to group it by.")
-    grouped = pd.DataFrame(shares[codes >= 0]).groupby(codes[codes >= 0])
+    codes, names = pd.factorize(members["group"], sort=True)
+    if names.inferred_type == "string":
+        names = pd.Index(natural_order(names))
+        codes = names.get_indexer(members["group"])
+    grouped = pd.DataFrame(shares[members["index"]]).groupby(codes)
     sizes, means = grouped.size().to_numpy()[:, None], grouped.mean().to_numpy()
     squares = grouped.var(ddof=0).to_numpy() * sizes
     with np.errstate(divide="ignore", invalid="ignore"):  # a lone document or a lone group gives NaN
         margins = stats.t.ppf(quantile, sizes - 1) * np.sqrt(squares / (sizes - 1) / sizes)
-        differences, p_values = _against_the_rest(sizes, means, squares)
+        differences, p_values = _against_the_rest(sizes, means, squares, shares[members["index"].unique()])
     p_values = np.minimum(p_values * np.isfinite(p_values).sum(), 1)
     columns = {
         "size": np.broadcast_to(sizes, means.shape),
@@ -49,13 +57,15 @@ def shares_by_group(
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).reset_index()
 
 
-def _against_the_rest(sizes: np.ndarray, means: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _against_the_rest(
+    sizes: np.ndarray, means: np.ndarray, squares: np.ndarray, everyone: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Differences and p-values, from each group's size, mean and sum of squared deviations."""
-    total = sizes.sum()
-    offsets = means - (sizes * means).sum(axis=0) / total
+    total = len(everyone)
+    offsets = means - everyone.mean(axis=0)
     rest = total - sizes
     differences = np.where(rest > 0, offsets * total / rest, np.nan)
-    all_squares = (squares + sizes * offsets**2).sum(axis=0)
+    all_squares = total * everyone.var(axis=0)
     rest_squares = np.maximum(all_squares - squares - sizes * offsets * differences, 0)
     group = np.where(np.abs(differences) < _ROUNDING, 0, differences), np.sqrt(squares / (sizes - 1)), sizes
     others = 0, np.sqrt(rest_squares / (rest - 1)), rest

@@ -1,7 +1,7 @@
 """Dirichlet-multinomial regression (Mimno and McCallum, 2008): LDA in which covariates set each document's prior.
 
-A token weighs (n_dk + α_dk)(n_wk + γ) / (n_k + Vγ), where α_dk = exp(x_d·β_k). β is learnt when LDA's α would be, as the
-maximum of the evidence times a normal prior.
+A token weighs (n_dk + α_dk)(n_wk + γ) / (n_k + Vγ), where α_dk = exp(x_d·β_k). β is learnt when LDA's α would be, as
+the maximum of the evidence times a normal prior.
 """
 
 import warnings

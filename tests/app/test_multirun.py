@@ -103,7 +103,7 @@ def test_the_summary_run_has_the_multiruns_tag_and_files(mmreg):
     assert len(runs) == 3
     assert summary.info.status == "FINISHED"
     logged = {artifact.path for artifact in client.list_artifacts(summary.info.run_id)}
-    assert logged == {"comparison.csv", "comparison.png", "topic_changes.csv"}
+    assert logged == {*(f"comparison.{ending}" for ending in ("csv", "png", "svg", "pdf")), "topic_changes.csv"}
 
 
 def test_a_dead_server_costs_no_result(mmreg, monkeypatch):

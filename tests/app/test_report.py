@@ -129,7 +129,7 @@ def test_a_failed_report_is_a_warning_and_leaves_no_stale_page(fit, monkeypatch)
     monkeypatch.setattr("mmreg.app.report.documents.describe", lambda result, corpus: 1 / 0)
     run = fit("evaluation.folds=0")
     assert "Warning: report.html couldn't be written (ZeroDivisionError" in run.out
-    kept = {"model.npz", "metrics.json", "config.yaml", "topics.csv", "documents.csv"}
+    kept = {"model.npz", "metrics.json", "config.yaml", "topics.csv", "topic_words.csv", "documents.csv"}
     assert {path.name for path in run.folder.iterdir()} == kept
 
 
@@ -159,13 +159,13 @@ def test_counts_show_their_words_as_examples(mmreg):
 
 
 def test_the_page_is_bounded_however_many_topics_groups_and_words(fit, reviews):
-    reviews.assign(text=reviews["text"] + " battery" * 300, shop=reviews.index % 40).to_csv("reviews.csv", index=False)
+    reviews.assign(text=reviews["text"] + " battery" * 300, shop=[f"s{n % 40}" for n in range(200)]).to_csv(
+        "reviews.csv", index=False
+    )
     fit("model.n_components=300 model.n_sweeps=2 model.kernel=dense evaluation.folds=0 data.by=shop")
     page = Page()
     assert len(page.rows["topics"]) == 1 + 50
-    assert [int(cell.split("n =")[0]) for cell in page.rows["shares-1"][0][1:]] == sorted(
-        sorted(range(40), key=str)[:12]
-    )
+    assert [cell.split("n =")[0].strip() for cell in page.rows["shares-1"][0][1:]] == [f"s{n}" for n in range(12)]
     assert "12 of 40 groups" in page.texts["shares-1"]
     assert len(page.source) < 400_000
 

@@ -43,6 +43,12 @@ def test_outside_plugins_and_the_sparse_kernel(reviews, fit_both):
     fit_both(lda(regularizers=regularizers, kernel="sparse", trace_every=0), reviews["text"])
 
 
+def test_dmr_learns_the_same_priors(reviews, fit_both):
+    model = mmreg.DMR(5, formula="x", n_sweeps=24, partitions=4, block_moves=False)
+    fit_both(model, mmreg.Documents(reviews["text"], covariates={"x": reviews["label"].fillna(3)}))
+    assert model.coef_.loc["x"].abs().min() > 0
+
+
 def test_clamped_seeds(reviews, folder, fit_both):
     seeds = mmreg.Seeds({"delivery": ["delivery", "shipping"], "battery": ["battery"]}, clamp=True)
     with pytest.warns(mmreg.MmregWarning, match="brings them to the driver"):

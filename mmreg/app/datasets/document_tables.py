@@ -1,4 +1,4 @@
-"""The tables with a row for each document, and the topics' shares by a column."""
+"""The tables with a row for each document, and the table of the topics' words."""
 
 from typing import Any
 
@@ -85,9 +85,15 @@ def _has_many_classes(model: TopicModel) -> bool:
     return "predict_proba" in model.offers() and len(model.classes_) > 2
 
 
-def shares_by(model: TopicModel, by: dict[str, list[str]]) -> pd.DataFrame:
-    parts = {name: model.topic_shares([cell.strip() or None for cell in cells]) for name, cells in by.items()}
-    return pd.concat(parts, names=["column"]).reset_index(level="column").reset_index(drop=True)
+def topic_words(model: TopicModel) -> pd.DataFrame:
+    """A row for each topic and each word that it has at least half a token of, with the likeliest first."""
+    tokens, chances, order = model.best_chain_.counts["word"].T, model.components_, model.topic_order_
+    places, words = np.nonzero(tokens[order] >= 0.5)
+    ranked = np.lexsort((-chances[order[places], words], places))
+    topics, words = order[places[ranked]], words[ranked]
+    table = pd.DataFrame({"topic": topics, "name": model.get_feature_names_out()[topics]})
+    table["rank"] = table.groupby("topic").cumcount() + 1
+    return table.assign(word=model.vocabulary_[words], probability=chances[topics, words], tokens=tokens[topics, words])
 
 
 def document_rows(

@@ -12,8 +12,9 @@ from scipy import sparse
 from mmreg.app.columns import column, columns_of, matching_rows
 from mmreg.app.config import Config, Evaluation, Selection, as_list, refuse_unused, section, setting_names
 from mmreg.app.datasets import Dataset, Description
+from mmreg.app.datasets.covariates import Analysis
 from mmreg.app.datasets.document_scores import perplexities, score_classes, score_coding, score_predictions
-from mmreg.app.datasets.document_tables import coding_tables, shares_by, training_rows
+from mmreg.app.datasets.document_tables import coding_tables, topic_words, training_rows
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold, finite
@@ -58,7 +59,9 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
                 warnings.warn(warning, MmregWarning, stacklevel=2)
             self._score = score_classes if len(classes) > 2 else score_predictions
         self._kept = named_columns(corpus, settings["keep"], "data.keep")
-        self._by = named_columns(corpus, settings["by"], "data.by")
+        self._analysis = Analysis(config, model)
+        self._analysis.collect(corpus)
+        self._analysis.check()
         axes = sorted({regularizer.over for regularizer in model.regularizers} - _OWN_AXES)
         # An axis that isn't a column may still be one that the model makes itself.
         self._other_axes = [name for name in axes if find_column(list(columns_of(corpus)), name) is None]
@@ -134,8 +137,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         }
         if "predict_labels" in model.offers():
             tables |= coding_tables(model, corpus, tables["documents"])
-        if self._by:
-            tables["shares"] = shares_by(model, self._by)
+        tables |= {"topic_words": topic_words(model)} | self._analysis.tables(model, counts, model.doc_topics_)
         return self._facts(model, counts), metrics, tables
 
     def _facts(self, model: TopicModel, counts: sparse.csr_array) -> dict[str, str]:

@@ -100,6 +100,10 @@ class InputFiles:
                 # New documents need not have what only a fit requires.
                 is_needed = kind.required is True or not self._are_new
                 source = kind.column if is_needed or find_column(columns, kind.column) is not None else None
+            if isinstance(kind, Table) and kind.columns is not None:
+                if source is not None:
+                    raise InputError(f"data.{name} doesn't apply: the formula names its columns already.")
+                source = list(kind.columns)
             if source is None and kind.required and find_column(columns, name) is not None:
                 source = name
             if source is None:
@@ -185,15 +189,9 @@ def _from_columns(corpus: Corpus, kind: Input, names: list[str]) -> Any:
     def numbers(name: str, written: list[str]) -> np.ndarray:
         return parse_numbers(written, corpus.decimal, corpus.semicolons, lambda row: f"The column {name!r}")
 
-    def numbers_or_texts(name: str) -> Any:
-        try:
-            return numbers(name, cells[name])
-        except InputError:
-            return [None if is_missing(cell) else cell.strip() for cell in cells[name]]
-
     if isinstance(kind, Table):
-        return pd.DataFrame({name: numbers_or_texts(name) for name in names})
-    first = [_items(cell) for cell in cells[names[0]]] if names else []
+        return pd.DataFrame({name: numbers_or_texts(cells[name], corpus) for name in names})
+    first = [listed(cell) for cell in cells[names[0]]] if names else []
     if isinstance(kind, Vectors) and not any(isinstance(cell, list) for cell in first):
         return np.column_stack([numbers(name, cells[name]) for name in names])
     if len(names) != 1:
@@ -203,7 +201,14 @@ def _from_columns(corpus: Corpus, kind: Input, names: list[str]) -> Any:
     return np.fromiter(first, object)
 
 
-def _items(cell: str) -> Any:
+def numbers_or_texts(cells: list[str], corpus: Corpus) -> Any:
+    try:
+        return parse_numbers(cells, corpus.decimal, corpus.semicolons, str)
+    except InputError:
+        return [None if is_missing(cell) else cell.strip() for cell in cells]
+
+
+def listed(cell: str) -> Any:
     """A cell that was a list in its file, as that list again."""
     if isinstance(cell, JoinedTokens):
         return cell.tokens

@@ -5,7 +5,7 @@ from typing import Any, NoReturn, cast
 
 from mmreg.app.config import SECTIONS, Config, Evaluation, input_settings, refuse_unused, section, setting_names
 from mmreg.app.datasets import Dataset, Description
-from mmreg.app.datasets.document_tables import document_rows
+from mmreg.app.datasets.document_tables import document_rows, topic_words
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold
 from mmreg.cluster import ParquetCorpus
@@ -68,5 +68,6 @@ class ParquetDataset(Dataset[TopicModel, None]):
         tables = {
             "topics": model.topic_table().assign(npmi=float("nan")),  # coherence needs the texts
             "documents": document_rows(model, self.data, {}, {"tokens": tokens}, model.doc_topics_),
+            "topic_words": topic_words(model),
         }
         return facts, {"diversity": topics.diversity(model.components_)}, tables

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import pandas as pd
 from markupsafe import escape
 
 from mmreg.app import files
-from mmreg.app.report import documents, fit, network, shares
+from mmreg.app.report import covariates, curves, documents, fit, network, shares
 from mmreg.app.result import Result
 from mmreg.app.terminal import number
 from mmreg.data.graph import Graph
@@ -22,17 +22,27 @@ _NAME = re.compile(r'<bdi data-topic="(\d+)">([^<]*)</bdi>')
 
 
 def write(result: Result) -> None:
-    """Write the page and, if `data.by` is set, the picture of the shares."""
+    """Write the page and the pictures."""
     with _warning_on_failure(result.folder / files.REPORT):
         _write_page(result.folder, _render(result))
-    if "shares" in result.tables:
-        with _warning_on_failure(result.folder / files.SHARES_PICTURE):
-            shares.draw(result.tables["shares"], result.folder / files.SHARES_PICTURE)
+    draw(result.tables, result.folder)
+
+
+def draw(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
+    """Write a picture of each table that has one."""
+    for name in filter(tables.__contains__, files.PICTURED):
+        with _warning_on_failure(path := folder / f"{name}.png"):
+            if name == "shares":
+                shares.draw(tables[name], path)
+            elif name == "contrasts":
+                covariates.draw(tables, path)
+            else:
+                curves.draw(tables, name, path)
 
 
 def rename(folder: Path, draft: Path, before: list[str], after: list[str]) -> list[str]:
     """Draft the folder's report with new names, if it has the old ones, and list the files. The data isn't needed."""
-    page, picture, changed = folder / files.REPORT, folder / files.SHARES_PICTURE, []
+    page, changed = folder / files.REPORT, []
     if page.is_file():
         with _warning_on_failure(page):
             text = page.read_bytes().decode()
@@ -41,12 +51,12 @@ def rename(folder: Path, draft: Path, before: list[str], after: list[str]) -> li
                 renamed = _NAME.sub(lambda m: f'<bdi data-topic="{m[1]}">{escape(after[int(m[1])])}</bdi>', text)
                 _write_page(draft, renamed)
                 changed.append(page.name)
-    if picture.is_file() and (draft / "shares.csv").is_file():
-        with _warning_on_failure(picture):
-            texts = dict.fromkeys(["column", "group", "name"], files.from_text)
-            shares.draw(pd.read_csv(draft / "shares.csv", converters=texts), draft / picture.name)
-            changed.append(picture.name)
-    return changed
+    pictured = [
+        name for name in files.PICTURED if (folder / f"{name}.png").is_file() and (draft / f"{name}.csv").is_file()
+    ]
+    texts = dict.fromkeys(["column", "group", "name", "term", "within"], files.from_text)
+    draw({name: pd.read_csv(draft / f"{name}.csv", converters=texts) for name in pictured}, draft)
+    return changed + [name for name in files.pictures_of(pictured) if (draft / name).is_file()]
 
 
 def _render(result: Result) -> str:

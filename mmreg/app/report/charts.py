@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from markupsafe import Markup
 
+from mmreg.app.report import pictures
+
 BLUE, ORANGE, GREY, FAINT, INK = "#2563b8", "#e0a458", "#b4bfcc", "#5b6675", "#1c2430"  # as in style.css
 _STYLE: Any = {
     "svg.fonttype": "none",  # text stays text, so the browser's fonts show any script
@@ -43,11 +45,11 @@ def new_figure(inches: tuple[float, float], font_size: float, more_style: Any = 
 
 @contextmanager
 def drawing(path: Path, width: float, height: float) -> Iterator[Any]:
-    """A figure of this size in inches, which is saved to `path` when the block ends."""
+    """A figure of this size in inches, which is saved to `path`, in every format, when the block ends."""
     with new_figure((width, min(height, _MOST_INCHES)), 9, _PICTURE_STYLE) as figure:
         figure.set_layout_engine("constrained")
         yield figure
-        figure.savefig(path)
+        pictures.save(figure, path)
 
 
 @contextmanager
@@ -64,7 +66,7 @@ def new_axes() -> Iterator[Any]:
 def finish(axes: Any, title: str, x_label: str, note: str = "") -> Chart:
     axes.set_xlabel(shortened(x_label, 40), color=FAINT)
     for axis in (axes.xaxis, axes.yaxis):
-        if np.abs(axis.get_view_interval()).max() >= 1000:
+        if axis.isDefault_majfmt and np.abs(axis.get_view_interval()).max() >= 1000:
             axis.set_major_formatter("{x:,.10g}")
     axes.figure.tight_layout(pad=0.3)
     for artist in axes.findobj():
@@ -75,6 +77,13 @@ def finish(axes: Any, title: str, x_label: str, note: str = "") -> Chart:
     # One decimal of a point is enough, and halves the size.
     svg = re.sub(r'<path d="[^"]*"', lambda path: re.sub(r"(?<=\.\d)\d+|\n", "", path[0]), svg)
     return Chart(title, x_label, note, Markup(svg))
+
+
+def dots(plot: Any, xs: Any, ys: Any, colour: str = BLUE, **style: float) -> None:
+    """Round strokes of no length, all in one path. Markers would take several times as many bytes."""
+    plot.plot(
+        *(np.outer(values, [1, 1, np.nan]).ravel() for values in (xs, ys)), colour, solid_capstyle="round", **style
+    )
 
 
 def shortened(text: str, length: int) -> str:

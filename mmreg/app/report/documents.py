@@ -8,8 +8,8 @@ import pandas as pd
 
 from mmreg.app.datasets.document_tables import share_column
 from mmreg.app.datasets.documents import read_target
-from mmreg.app.report import shares
-from mmreg.app.report.charts import BLUE, FAINT, Chart, evenly, finish, new_axes
+from mmreg.app.report import covariates, shares
+from mmreg.app.report.charts import BLUE, FAINT, Chart, dots, evenly, finish, new_axes
 from mmreg.app.result import Result
 from mmreg.app.summary import n_labels_held_out
 from mmreg.data.corpus import Corpus
@@ -40,6 +40,7 @@ def describe(result: Result, corpus: Corpus) -> dict[str, Any]:
         "lowers": _strongest(trusted, "effect_high", -1) if has_effects else None,
         "ambiguous": [part.to_dict("records") for part in result.model.ambiguous_words()] if len(table) > 1 else [],
         "grids": shares.grids(result.tables["shares"]) if "shares" in result.tables else [],
+        "covariates": covariates.describe(result.tables),
         "coding": _coding(result, corpus) if "classes" in result.tables else None,
     } | _predictions(result, corpus)
 
@@ -145,19 +146,14 @@ def _against_truth(pairs: pd.DataFrame, target: str) -> Chart:
             spread = pairs.groupby("true")["predicted"].quantile(np.array([0.05, 0.25, 0.5, 0.75, 0.95])).unstack()
             plot.vlines(spread.index, spread[0.05], spread[0.95], colors=BLUE, linewidth=1)
             plot.vlines(spread.index, spread[0.25], spread[0.75], colors="#9dbbe6", linewidth=16)
-            _dots(plot, spread.index, spread[0.5], linewidth=7)
+            dots(plot, spread.index, spread[0.5], linewidth=7)
             note = "A dot is the median, a box holds half of the predictions, and a line nine in ten."
         else:
-            dots = pairs.iloc[evenly(len(pairs), _MOST_DOTS)]
-            _dots(plot, dots["true"], dots["predicted"], linewidth=3.5, alpha=0.45)
-            note = f"Each dot is one of {len(dots):,} documents."
+            shown = pairs.iloc[evenly(len(pairs), _MOST_DOTS)]
+            dots(plot, shown["true"], shown["predicted"], linewidth=3.5, alpha=0.45)
+            note = f"Each dot is one of {len(shown):,} documents."
         note += " Perfect predictions would lie on the dashes."
         return finish(plot, f"Predicted {target}", f"true {target}", note)
-
-
-def _dots(plot: Any, xs: pd.Series | pd.Index, ys: pd.Series, **style: float) -> None:
-    """Round strokes of no length, all in one path. Markers would take several times as many bytes."""
-    plot.plot(*(np.outer(values, [1, 1, np.nan]).ravel() for values in (xs, ys)), BLUE, solid_capstyle="round", **style)
 
 
 def _low_and_high(documents: pd.DataFrame) -> list[int]:

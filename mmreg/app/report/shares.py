@@ -1,14 +1,15 @@
 """Topic share by a column: a grid of bars, for the page and as a picture."""
 
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mmreg.app.report import pictures
 from mmreg.app.report.charts import BLUE, FAINT, GREY, INK, ORANGE, new_figure, shortened
+from mmreg.evaluation.trends import MOST_PERIODS
 
 _MOST_COLUMNS, _MOST_TOPICS, _MOST_GROUPS = 6, 30, 12
 _COLOURS = {1: BLUE, 0: GREY, -1: ORANGE}  # by `side`
@@ -28,6 +29,7 @@ class Grid:
     highest: float
     """The share that fills a cell."""
     most_raised: dict[str, Any] | None
+    method: str
 
 
 def grids(shares: pd.DataFrame) -> list[Grid]:
@@ -36,9 +38,8 @@ def grids(shares: pd.DataFrame) -> list[Grid]:
 
 def _grid(column: str, shares: pd.DataFrame) -> Grid:
     sizes = shares.groupby("group", sort=False)["size"].first()
-    shown = sizes[sizes.index.isin(sizes.nlargest(_MOST_GROUPS).index)]
-    if not (numbers := pd.to_numeric(shown.index, errors="coerce")).isna().any():
-        shown = shown.iloc[numbers.argsort()]  # 2 before 10
+    are_periods = "middle" in shares and shares["middle"].notna().any()
+    shown = sizes[sizes.index.isin(sizes.nlargest(MOST_PERIODS if are_periods else _MOST_GROUPS).index)]
     topics = shares["topic"].unique()[:_MOST_TOPICS]
     cells = shares.set_index(["topic", "group"], drop=False).loc[pd.MultiIndex.from_product([topics, shown.index])]
     cells = cells.assign(
@@ -54,11 +55,12 @@ def _grid(column: str, shares: pd.DataFrame) -> Grid:
         rows=[records[start : start + len(shown)] for start in range(0, len(records), len(shown))],
         highest=min(cells["upper"].max(), 1.3 * cells["share"].max()),
         most_raised=max((c for c in records if c["side"] > 0), key=lambda cell: cell["difference"], default=None),
+        method=records[0].get("method", ""),
     )
 
 
 def draw(shares: pd.DataFrame, path: Path) -> None:
-    panels, picture = grids(shares), BytesIO()
+    panels = grids(shares)
     heights = [1.2 + 0.3 * len(grid.rows) for grid in panels]
     width = 2.6 + 1.25 * max(4, *(len(grid.groups) for grid in panels))
     with new_figure((width, sum(heights) + 0.3), font_size=9) as figure:
@@ -67,8 +69,7 @@ def draw(shares: pd.DataFrame, path: Path) -> None:
             _draw_grid(figure.add_axes(tuple(box / np.tile(figure.get_size_inches(), 2))), grid)
         legend = "Blue: more than in the other groups. Orange: less. Lines are 95% intervals."
         figure.text(2.5 / width, 0.2 / figure.get_figheight(), legend, color=FAINT)
-        figure.savefig(picture, format="png", dpi=110)
-    path.write_bytes(picture.getvalue())
+        pictures.save(figure, path, dpi=110)
 
 
 def _draw_grid(axes: Any, grid: Grid) -> None:

@@ -71,6 +71,8 @@ def _refuse_changes(request: Request, saved: Config, typed: Config) -> None:
 
 
 def _run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None:
+    if config["model"].get("formula", "") is None:  # a model that takes a formula, and has none of its own
+        config["model"]["formula"] = config["data"]["formula"]
     model = build_model(config, request.registry)
     require_choice(f"{model.name}.reads", getattr(model, "reads", None), _DATASETS)
     evaluation = section(Evaluation, config["evaluation"])

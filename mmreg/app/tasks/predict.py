@@ -3,20 +3,23 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mmreg.app import files
+from mmreg.app import files, report, run_folder
 from mmreg.app.columns import matching_rows
 from mmreg.app.config import Config, file_settings
+from mmreg.app.datasets.covariates import Analysis
 from mmreg.app.datasets.document_tables import coded_classes, document_rows, predictions
 from mmreg.app.datasets.documents import corpus_file, named_columns
 from mmreg.app.datasets.graphs import graph_file
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.request import Request
-from mmreg.app.summary import show_start, shown_path
+from mmreg.app.summary import show_covariates, show_start, shown_path
 from mmreg.app.terminal import console, facts, show_places, show_warnings
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Documents
@@ -38,7 +41,8 @@ def predict(request: Request) -> None:
     files.protect_inputs(request.folder, file_settings(request.config["data"]).values(), ["predictions"])
     model = request.load_model()
     show_start(f"{model.name} K={model.n_components}", f"Scoring {source.absolute().name}")
-    score: Callable[..., Batches] = _score_pairs if model.reads == "graph" else _score_documents
+    analysis = None if model.reads == "graph" else _NewAnalysis(request, cast(TopicModel, model))
+    score: Callable[..., Batches] = partial(_score_documents, analysis=analysis) if analysis else _score_pairs
     path, totals = request.folder / "predictions.csv", Counter[str]()
     with console.status("Scoring") as status, files.replacing(path) as stream:
         for rows, tallies in score(model, request.config, request.command.batch_size):
@@ -48,11 +52,46 @@ def predict(request: Request) -> None:
         if not totals:
             raise InputError(f"{source} has no row to score. Check data.where and data.header.")
     facts({name: f"{total:,}" for name, total in totals.items()})
+    others = analysis.write() if analysis else []
     show_warnings(request.warnings)
-    show_places({"File": shown_path(path)})
+    show_places({"File": shown_path(path)} | ({"Beside it": ", ".join(others)} if others else {}))
 
 
-def _score_documents(model: TopicModel, config: Config, size: int) -> Batches:
+class _NewAnalysis:
+    """`data.by` and `data.formula` on the new documents. They need every batch's counts and shares at once."""
+
+    def __init__(self, request: Request, model: TopicModel) -> None:
+        self._model, self._folder = model, request.folder
+        self._analysis = Analysis(request.config, model, are_new=True)
+        self._counts: list[sparse.csr_array] = []
+        self._shares: list[np.ndarray] = []
+        if self._analysis.is_wanted:
+            files.protect_inputs(self._folder, file_settings(request.config["data"]).values(), files.BY_COVARIATES)
+            if files.of_earlier_run(self._folder):
+                raise InputError(f"The new tables would mix with the fit's in {self._folder}. Set hydra.run.dir.")
+
+    def add(self, batch: Corpus, counts: sparse.csr_array, shares: np.ndarray) -> None:
+        self._analysis.collect(batch)
+        if self._analysis.is_wanted:
+            self._counts.append(counts)
+            self._shares.append(shares)
+
+    def write(self) -> list[str]:
+        self._analysis.check()
+        if not self._analysis.is_wanted:
+            return []
+        tables = self._analysis.tables(self._model, sparse.vstack(self._counts, "csr"), np.concatenate(self._shares))
+        with run_folder.claimed(self._folder), run_folder.drafting(self._folder) as draft:
+            for name, table in tables.items():
+                files.write_table(table, draft / f"{name}.csv")
+            report.draw(tables, draft)
+            names = sorted(path.name for path in draft.iterdir())
+            run_folder.publish(draft)
+        show_covariates(tables)
+        return names
+
+
+def _score_documents(model: TopicModel, config: Config, size: int, analysis: _NewAnalysis) -> Batches:
     inputs, where = InputFiles(config["data"], model.all_inputs(), are_new=True), config["data"]["where"]
     # A model fitted in Python has no ids, so its documents go by their numbers, from 1.
     numbers = [str(row + 1) for row in range(getattr(model, "training_rows_", (None, 0))[1])]
@@ -70,6 +109,7 @@ def _score_documents(model: TopicModel, config: Config, size: int) -> Batches:
             "Rows with no known word": int((tokens == 0).sum()),
         }
         shares = model.transform(documents)
+        analysis.add(batch, counts, shares)
         columns = predictions(model, documents) | coded_classes(model, shares) | {"tokens": tokens}
         yield document_rows(model, batch, kept, columns, shares), tallies
     inputs.finish()

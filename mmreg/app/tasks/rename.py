@@ -14,9 +14,8 @@ from mmreg.app.terminal import show_places, show_warnings
 from mmreg.errors import InputError
 from mmreg.estimator.topic_model import TopicModel
 
-_NAME_COLUMNS = {"topics": "name", "shares": "name"} | dict.fromkeys(
-    ["documents", "predictions", "to_code"], "topic_name"
-)
+_NAME_COLUMNS = dict.fromkeys(["topics", "topic_words", *files.BY_COVARIATES], "name")
+_NAME_COLUMNS |= dict.fromkeys(["documents", "predictions", "to_code"], "topic_name")
 
 
 def rename(request: Request) -> None:

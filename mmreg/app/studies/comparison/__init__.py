@@ -22,7 +22,8 @@ from mmreg.app.tracking import Tracker
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.registry import Registry
 
-_OUTPUTS = ("comparison.csv", "comparison.png", "topic_changes.csv", "n_components.csv", "n_components.png")
+_PICTURES = [f"{name}.{ending}" for name in ("comparison", "n_components") for ending in files.PICTURE_FORMATS]
+_OUTPUTS = sorted(["comparison.csv", "topic_changes.csv", "n_components.csv", *_PICTURES])
 _OUTCOMES = ".jobs"
 
 

@@ -1,0 +1,54 @@
+"""Saves a figure for a screen and for a paper, in fonts that have its characters."""
+
+import warnings
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from mmreg.app.files import PICTURE_FORMATS
+from mmreg.errors import MmregWarning
+
+_FIRST_FONT = "DejaVu Sans"
+
+
+def save(figure: Any, path: Path, **options: Any) -> None:
+    """Write the figure in each format, with `path`'s name."""
+    from matplotlib import rc_context, text
+
+    labels = figure.findobj(text.Text)
+    fallbacks, lacking = _fonts_for({sign for label in labels for sign in label.get_text() if sign.isprintable()})
+    for label in labels:
+        label.set_fontfamily([_FIRST_FONT, *fallbacks, "sans-serif"])
+    if lacking:
+        message = (
+            f"No installed font has {' '.join(sorted(lacking)[:5])}, so the PNG and PDF pictures show boxes there. "
+            "Install one that does, such as Noto Sans. The SVG pictures and the report use the reader's fonts."
+        )
+        warnings.warn(message, MmregWarning, stacklevel=2)
+    # Journals ask for TrueType, but many fonts for other scripts can be embedded only as Type 3.
+    with rc_context({"pdf.fonttype": 3 if fallbacks else 42}):
+        for ending in PICTURE_FORMATS:
+            figure.savefig(picture := BytesIO(), format=ending, **options)
+            path.with_suffix(f".{ending}").write_bytes(picture.getvalue())
+            figure.set_layout_engine("none")  # once is enough
+
+
+def _fonts_for(signs: set[str]) -> tuple[list[str], set[str]]:
+    """The installed families that supply what the first font lacks, and the characters that none has."""
+    from matplotlib import font_manager, ft2font
+
+    def covered(file: str) -> set[str]:
+        font = ft2font.FT2Font(file)
+        return {sign for sign in signs if font.get_char_index(ord(sign))} if font.scalable else set()
+
+    signs, families, coverage = signs - covered(font_manager.findfont(_FIRST_FONT)), [], {}
+    for file in sorted(font_manager.findSystemFonts() if signs else [], key=lambda name: ("Regular" not in name, name)):
+        try:
+            coverage[file] = covered(file)
+        except (OSError, RuntimeError):  # a file that FreeType can't read
+            continue
+    while coverage and signs & coverage[file := max(coverage, key=lambda each: len(coverage[each] & signs))]:
+        font_manager.fontManager.addfont(file)  # matplotlib's own list may be older than the font
+        families.append(ft2font.FT2Font(file).family_name)
+        signs -= coverage[file]
+    return families, signs

@@ -1,0 +1,125 @@
+"""Topics along a column of numbers or dates: its periods, each topic's trend, and its words in each period."""
+
+import math
+from collections.abc import Iterator, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mmreg.errors import InputError
+from mmreg.evaluation.effects import Covariates, Effects
+
+MOST_PERIODS = 15
+_CALENDAR = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
+_FEWEST_ROWS, _MOST_BENDS, _N_WORDS, _CELLS_AT_ONCE = 10, 12, 8, 2**21
+
+
+def require_period(name: str, period: Any) -> None:
+    is_width = isinstance(period, Real) and not isinstance(period, bool) and 0 < float(period) < math.inf
+    if not is_width and period not in (choices := ("auto", "none", *_CALENDAR, "decade")):
+        raise InputError(f"{name} must be a width above 0 or one of {', '.join(choices)}, not {period!r}.")
+
+
+def periods_of(values: pd.Series, period: str | float = "auto") -> pd.Categorical:
+    """Each number's or date's period, by name and in order. A width counts years if the values are dates.
+
+    "auto" is the finest round period that gives at most MOST_PERIODS, or for that few numbers, the numbers themselves.
+    """
+    period = 10 if period == "decade" else period
+    if values.dtype.kind == "M":
+        for name, code in _CALENDAR.items():
+            spans = values.dt.to_period(code)
+            has_hours = code != "h" or (values.dt.hour > 0).any()
+            if period == name or (period == "auto" and has_hours and (spans.max() - spans.min()).n < MOST_PERIODS):
+                found = pd.Categorical(spans)
+                return found.rename_categories([str(each) for each in found.categories])
+        values = values.dt.year.astype(float)
+    elif period in _CALENDAR:
+        raise InputError(f"{values.name!r} holds numbers, so its period must be a width such as 10, not {period}.")
+    if period == "auto" and values.nunique() <= MOST_PERIODS:
+        found = pd.Categorical(values)
+        return found.rename_categories([f"{each:.15g}" for each in found.categories])
+    are_whole = (values.dropna() % 1 == 0).all()
+    width = _round_width(values.min(), values.max()) if period == "auto" else float(period)
+    found = pd.Categorical(np.floor(values / width + 1e-9))
+    return found.rename_categories([_span(step * width, width, are_whole) for step in found.categories])
+
+
+def _round_width(low: float, high: float) -> float:
+    power = 10.0 ** math.floor(math.log10((high - low) / MOST_PERIODS))
+    widths = [power * factor for factor in (1, 2, 5, 10, 20)]
+    return next(width for width in widths if high // width - low // width < MOST_PERIODS)
+
+
+def _span(start: float, width: float, are_whole: bool) -> str:
+    if not are_whole or width % 1:
+        return f"{start:.14g} to {start + width:.14g}"
+    return f"{start:.15g}" if width == 1 else f"{start:.15g} to {start + width - 1:.15g}"
+
+
+def trend(values: pd.Series, shares: np.ndarray) -> pd.DataFrame | None:
+    """Each topic's mean share along the values, laid out as `Effects.curves`. None if there are too few to follow.
+
+    Of a straight line and a few natural splines, the one with the lowest AIC is given. The test is that of whichever
+    finds most, corrected for trying them all.
+    """
+    n_rows, n_distinct = values.count(), values.nunique()
+    if n_rows < _FEWEST_ROWS or n_distinct < 3:
+        return None
+    most = min(n_distinct - 1, n_rows // _FEWEST_ROWS, _MOST_BENDS)
+    fits, table = [], values.rename("x").to_frame()
+    for df in sorted({1, min(4, most), most}):
+        try:
+            covariates = Covariates("x" if df == 1 else f"cr(x, df={df}, constraints='center')", table)
+        except InputError:  # the values lie too close together for that many knots
+            continue
+        effects = Effects(covariates, shares)
+        misfit = np.log(effects.fit.variance * effects.fit.freedom + 1e-30).mean()
+        fits.append((n_rows * misfit + 2 * df, effects))
+    if not fits:
+        return None
+    chosen = min(fits, key=lambda fit: fit[0])[1]
+    curves = chosen.curves().assign(column=values.name)
+    tests = [each.fit.p_all_zero(np.eye(len(each.fit.coef))[1:]) for _, each in fits]
+    p_values = np.minimum(np.min(tests, axis=0) * len(fits), 1)[curves["topic"]]
+    bounded = {name: curves[name].clip(0, 1) for name in ("estimate", "lower", "upper")}
+    return curves.assign(**bounded, **chosen.verdicts(p_values))
+
+
+def words_by_period(
+    counts: sparse.csr_array, shares: np.ndarray, topics: np.ndarray, periods: pd.Categorical, words: Sequence[str]
+) -> pd.DataFrame:
+    """For each period and topic: its `tokens` there, its `top_words`, and the `rising_words` that it uses more there.
+
+    A token is divided among the topics in proportion to its document's share times the topic's chance of its word.
+    """
+    whole, rows = _topic_words(counts, shares, topics), []
+    overall = whole / np.maximum(whole.sum(axis=1, keepdims=True), 1e-300)
+    for code, period in enumerate(periods.categories):
+        chosen = periods.codes == code
+        for topic, used in enumerate(_topic_words(counts[chosen], shares[chosen], topics)):
+            seen = np.flatnonzero(used >= 1)
+            excess = used[seen] * np.log(used[seen] / (used.sum() * overall[topic, seen]))
+            top, rising = (", ".join(_best(words, seen, scores)) for scores in (used[seen], excess - 1))
+            rows.append((period, topic, round(used.sum()), top, rising))
+    return pd.DataFrame(rows, columns=["group", "topic", "tokens", "top_words", "rising_words"])
+
+
+def _best(words: Sequence[str], candidates: np.ndarray, scores: np.ndarray) -> Iterator[str]:
+    return (words[candidates[at]] for at in np.argsort(-scores, kind="stable")[:_N_WORDS] if scores[at] > 0)
+
+
+def _topic_words(counts: sparse.csr_array, shares: np.ndarray, topics: np.ndarray) -> np.ndarray:
+    """K × words: the expected counts."""
+    cells, by_word, step = (
+        counts.tocoo().astype(float),
+        np.ascontiguousarray(topics.T),
+        1 + _CELLS_AT_ONCE // len(topics),
+    )
+    for first in range(0, cells.nnz, step):
+        part = slice(first, first + step)
+        cells.data[part] /= np.einsum("ck,ck->c", shares[cells.row[part]], by_word[cells.col[part]])
+    return (cells.T @ shares).T * topics

@@ -1,0 +1,117 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
+
+from mmreg import MmregWarning, load
+from mmreg.app.pyfunc import _load_pyfunc
+from mmreg.app.report.charts import drawing
+
+SHORT = "model.n_components=2 model.n_sweeps=40 evaluation.folds=0"
+
+
+@pytest.fixture(autouse=True)
+def cases(workplace):
+    shutil.copytree(Path(__file__).parent / "files", ".", dirs_exist_ok=True)
+
+
+def parcel_rows(run, name):
+    words = run.table("topic_words").query("word == 'parcel'")
+    return run.table(name).query(f"topic == {words['topic'][words['probability'].idxmax()]}")
+
+
+def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg):
+    run = mmreg(f"{SHORT} data.path=dates.csv data.by=date")
+    curve = parcel_rows(run, "trends")
+    assert curve["estimate"].iloc[0] < 0.15 < 0.85 < curve["estimate"].iloc[-1]
+    assert f"{curve['name'].iloc[0]} rises from" in run.out
+    assert parcel_rows(run, "shares")["group"].tolist() == [f"{y}Q{q}" for y in (2023, 2024) for q in (1, 2, 3, 4)]
+    assert "parcel" in parcel_rows(run, "period_words")["top_words"].iloc[-1]
+    assert all(Path(f"out/trends.{ending}").stat().st_size for ending in ("png", "svg", "pdf"))
+
+    line = "task=predict load=out data.path=dates.csv data.by=date data.period=year"
+    new = mmreg(f"{line} data.formula=date batch_size=50", "new")
+    shares, rows = new.table("shares"), new.table("predictions")
+    years = pd.read_csv("dates.csv")["date"].str[:4].astype(int)
+    for row in shares.itertuples():
+        assert row.share == pytest.approx(rows[f"share: {row.name}"][years == row.group].mean())
+    assert new.table("effects").query("term == 'date'")["estimate"].abs().tolist() == pytest.approx([0.5] * 2, abs=0.15)
+    assert "would mix" in mmreg(line, status=1).err
+
+
+def test_months_are_in_order_and_authors_count_under_each(mmreg):
+    assert mmreg(f"{SHORT} data.path=months.csv data.by=month").table("shares")["group"].unique().tolist() == [
+        *range(1, 13)
+    ]
+    sizes = mmreg(f"{SHORT} data.path=authors.jsonl data.by=authors").table("shares").groupby("group")["size"].first()
+    assert sizes.to_dict() == pd.read_json("authors.jsonl", lines=True)["authors"].explode().value_counts().to_dict()
+    assert not list(Path("out").glob("trends.*"))
+
+
+def test_dmr_writes_effects_that_follow_a_rename(mmreg):
+    frame = pd.read_csv("dates.csv").assign(half=np.repeat(["<i>early", "=late"], 60), x=np.arange(120) % 7)
+    frame.assign(author=np.arange(120) % 20).to_csv("dates.csv", index=False)
+    run = mmreg(f"{SHORT} model=dmr data.path=dates.csv 'data.formula=half + x' data.cluster_by=author data.by=half")
+    assert "couldn't" not in run.out
+    assert set(run.table("effects")["method"]) == {
+        "unshrunk shares, cross-fitted in 5 folds; errors clustered by author"
+    }
+    assert "tested on" in run.table("shares")["method"][0]
+    contrast = parcel_rows(run, "contrasts").iloc[0]
+    sentence = f"takes {100 * contrast['estimate']:.1f} points more of a document where half is =late than where it is "
+    assert f"{sentence}&lt;i&gt;early" in Path("out/report.html").read_text()
+
+    mmreg(f"task=rename load=out 'names={{{contrast['topic']}: post}}'", None)
+    for name in "effects", "contrasts", "curves", "topic_words":
+        assert set(parcel_rows(run, name)["name"]) == {"post"}
+    for name in "contrasts.svg", "curves.svg", "report.html":
+        assert contrast["name"] not in (text := Path("out", name).read_text())
+        assert ">post" in text
+
+    expected = load("out/model.npz").transform(frame["text"], covariates=frame)[:, contrast["topic"]]
+    found = mmreg("task=predict load=out data.path=dates.csv batch_size=50", "new").table("predictions")
+    np.testing.assert_allclose(found["share: post"], expected)
+    np.testing.assert_allclose(_load_pyfunc("out/model.npz").predict(frame)["share: post"], expected)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("'data.formula=month +'", "Can't read the formula"),
+        ("data.formula=year", "data.formula"),
+        ("'data.formula=month + I(2 * month)'", "collinear"),
+        ("data.cluster_by=month", "doesn't apply"),
+        ("data.period=year", "doesn't apply"),
+        ("data.by=month data.period=week", "must be a width"),
+        ("data.formula=month data.cross_fit=1", "at least 2"),
+        ("model=dmr", "needs covariates"),
+    ],
+)
+def test_mistakes_are_refused_before_the_fit(mmreg, line, message):
+    assert message in mmreg(f"{SHORT} data.path=months.csv {line}", status=1).err
+    assert not Path("out/model.npz").exists()
+
+
+def test_pictures_use_an_installed_font_that_has_the_script(monkeypatch):
+    def draw(*fonts):
+        monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", lambda: fonts)
+        with drawing(Path("plot.png"), 2, 1) as figure:
+            figure.suptitle("电 battery")
+        return Path("plot.pdf").read_bytes()
+
+    with pytest.warns(MmregWarning, match="No installed font has 电"):
+        draw()
+    font, pen = FontBuilder(1000), TTGlyphPen(None)
+    pen.moveTo((0, 0)), pen.lineTo((900, 0)), pen.lineTo((0, 900)), pen.closePath()
+    font.setupGlyphOrder(names := [".notdef", "dian"])
+    font.setupCharacterMap({ord("电"): "dian"})
+    font.setupGlyf(dict.fromkeys(names, pen.glyph()))
+    font.setupHorizontalMetrics(dict.fromkeys(names, (1000, 0)))
+    font.setupHorizontalHeader(ascent=900, descent=-100)
+    font.setupNameTable({"familyName": "OneSign", "styleName": "Regular", "psName": "OneSign"})
+    font.setupOS2(), font.setupPost(), font.save(path := str(Path("one.ttf").absolute()))
+    assert b"OneSign" in draw(path)
