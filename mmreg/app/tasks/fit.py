@@ -88,6 +88,8 @@ def _refuse_changes(request: Request, saved: Config, typed: Config) -> None:
 
 def run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None:
     """With `load` in the config, the fit goes on from that model."""
+    if config["model"].get("formula", "") is None:  # a model that takes a formula, and has none of its own
+        config["model"]["formula"] = config["data"]["formula"]
     earlier = load_parent(request, config) if "load" in config else None
     model = build_model(config, request.registry) if earlier is None else earlier
     require_choice(f"{model.name}.reads", getattr(model, "reads", None), _DATASETS)
