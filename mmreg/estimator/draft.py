@@ -135,6 +135,8 @@ class Draft:
         priors = {"word": origin.word_priors(model, np.column_stack([topic.past for topic in self._topics]))}
         if not self._needs_sampling and _add_up(earlier, model, moves, priors["word"]):
             earlier.refuse_unread({name: value for name, value in keywords.items() if name not in known})
+            if self._X is not None:
+                model.refer_to(self._X, earlier.training_target() if y is None else y, keywords)
             return model
         counts = self._require_documents(f"A merge of {earlier.name}'s topics")
         if (priors["word"] == self._gamma).all():  # one number allows the faster kernels, and a smaller file

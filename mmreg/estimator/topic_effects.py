@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -48,9 +48,18 @@ class TopicEffects(FittedTopics):
     """It refers to the documents of its last fit, but never saves, pickles or copies them."""
 
     def read(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
-        self._training = Training(X := tokens.materialize(X), y, keywords)
-        self._cross_fitted: dict[bytes, np.ndarray] = {}
+        self.refer_to(X := tokens.materialize(X), y, keywords)
         return super().read(X, y, keywords)
+
+    def refer_to(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> None:
+        """Take these as the arguments of its fit."""
+        self._training = Training(X, y, keywords)
+        self._cross_fitted: dict[bytes, np.ndarray] = {}
+
+    def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:
+        if hasattr(earlier, "_training"):
+            self.refer_to(*earlier._training)
+        return super().finish_merge(earlier, moves)
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -51,7 +51,7 @@ class NewDocuments(NamedTuple):
         return NewDocuments(self.counts[rows], inputs, self.texts and take(self.texts, rows))
 
 
-class TopicModel(TransformerMixin, EditableTopics, TopicLookup, TopicEffects, CodedTopics):
+class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, CodedTopics):
     """A model whose first sites are the "tokens", with a `doc` and a `word` axis. A subclass defines `posterior`.
 
     One that declares `inputs`, even as (), promises to read nothing else about the documents. Its `add_sites` and

@@ -7,7 +7,7 @@ the maximum of the evidence times a normal prior.
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -106,6 +106,17 @@ class DMR(LDA):
 
         parameters = {**term.parameters, "coef": coef, "least": least}
         return replace(term, parameters=parameters, learn=learn if self.fixed_coef is None else None)
+
+    def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:
+        """A merged topic's α is its parts' sum for the average document, and has that sum's slopes there."""
+        learnt = earlier.best_chain_.parameters
+        parts = moves * np.exp(learnt["mixture.coef"][0])[:, None]
+        coef = learnt["mixture.coef"] @ (parts / parts.sum(axis=0))
+        coef[0] = np.log(parts.sum(axis=0))
+        self.best_chain_.parameters.update({"mixture.coef": coef, "mixture.least": learnt["mixture.least"]})
+        if self.fixed_coef is not None:
+            self.fixed_coef = self.coef_.to_numpy().tolist()
+        return super().finish_merge(earlier, moves)
 
     def _first_coef(self, n_columns: int) -> np.ndarray:
         coef = np.zeros((n_columns, self.n_components))
