@@ -13,6 +13,7 @@ from mmreg.estimator.fitted_topics import FittedTopics
 
 Topics = int | str | Sequence[int | str]
 _MOSTLY_UNKNOWN = 0.5
+_WORST_FIT = -0.25  # an ordinary short document that mixes topics often falls a little below 0
 
 
 class EditableTopics(FittedTopics):
@@ -81,14 +82,14 @@ class EditableTopics(FittedTopics):
     def unfit_documents(self) -> pd.DataFrame:
         """After `update`: the new documents that fit no topic, worst first, by `row`.
 
-        Either over half of their words are `unknown` to the model, or their `fit` is not above 0: their topics predict
-        their words no better than word frequencies do.
+        Either over half of their words are `unknown` to the model, or their `fit` is below −0.25: their topics predict
+        their words worse than word frequencies do, by that many bits for each.
         """
         self._require_update("unfit_documents")
         table = pd.DataFrame({"row": range(len(self.doc_fit_)), "fit": self.doc_fit_, "unknown": self.doc_unknown_})
         is_foreign = table["unknown"] > _MOSTLY_UNKNOWN
         foreign = table[is_foreign].sort_values("unknown", ascending=False, kind="stable")
-        unexplained = table[~is_foreign & (table["fit"] <= 0)].sort_values("fit", kind="stable")
+        unexplained = table[~is_foreign & (table["fit"] < _WORST_FIT)].sort_values("fit", kind="stable")
         return pd.concat([foreign, unexplained], ignore_index=True)
 
     def _require_update(self, method: str) -> None:
