@@ -103,10 +103,9 @@ def gadarian(folder):
 def findings(folder):
     corpus, frame = read_poliblog(folder)
     model = mmreg.DMR(20, formula=POLIBLOG).fit(corpus.documents, covariates=frame, vocabulary=corpus.vocabulary)
-    for cluster_by in None, "blog":
-        sides = model.estimate_effects(POLIBLOG, frame, table="contrasts", cluster_by=cluster_by)
-        print(f"Clustered by {cluster_by}, {sides['differs'].sum()} of 20 topics differ by side.")
-        print(sides[sides["differs"]].sort_values("estimate")[["name", "estimate"]].round(3).to_string(index=False))
+    sides = model.estimate_effects(POLIBLOG, frame, table="contrasts")
+    print(f"{sides['differs'].sum()} of 20 topics differ by side.")
+    print(sides[sides["differs"]].sort_values("estimate")[["name", "estimate"]].round(3).to_string(index=False))
     topic = model.components_[:, list(model.vocabulary_).index("financi")].argmax()
     curve = model.estimate_effects(POLIBLOG, frame, table="curves").query(f"topic == {topic}")
     peak, before = curve.loc[curve["estimate"].idxmax()], curve[curve["value"] < 214]["estimate"].mean()

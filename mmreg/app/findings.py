@@ -29,6 +29,17 @@ def by_subject(tables: Mapping[str, pd.DataFrame], name: str) -> dict[str, list[
     return {subject: sorted(each, key=lambda finding: -finding.size) for subject, each in found.items()}
 
 
+def in_short(tables: Mapping[str, pd.DataFrame]) -> dict[str, list[Finding]]:
+    """All the findings under their headings, but for those of a curve that only repeat its contrast."""
+    compared = set(tables["contrasts"]["column"]) if "contrasts" in tables else set()
+    return {
+        f"{title} {subject}": found
+        for name, title in {"trends": "Trends along", "contrasts": "Effect of", "curves": "Effect along"}.items()
+        for subject, found in by_subject(tables, name).items()
+        if name != "curves" or subject not in compared
+    }
+
+
 def _of_contrast(row: dict[str, Any]) -> Finding:
     ends = sorted(abs(100 * row[end]) for end in ("lower", "upper"))
     amount, interval = f"{abs(100 * row['estimate']):.1f} points", f"(95% interval {ends[0]:.1f} to {ends[1]:.1f})"

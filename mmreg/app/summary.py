@@ -108,18 +108,13 @@ def _show_classes(classes: pd.DataFrame) -> None:
 
 
 def show_covariates(tables: dict[str, pd.DataFrame]) -> None:
-    trends, contrasts, curves = (findings.by_subject(tables, name) for name in ("trends", "contrasts", "curves"))
     if "shares" in tables:
-        _show_shares(tables["shares"][~tables["shares"]["column"].isin(trends)])
-    titles = {"Trends along": trends, "Effect of": contrasts, "Effect along": curves}
-    for title, subjects in titles.items():
-        for subject, found in list(subjects.items())[:_MOST_ROWS]:
-            heading(
-                f"{title} {subject}", f"the {_MOST_FINDINGS} largest of {len(found)}" * (len(found) > _MOST_FINDINGS)
-            )
-            lines = [Text.assemble(plain(each.name, "bold"), " ", plain(each.predicate)) for each in found]
-            for line in lines[:_MOST_FINDINGS] or [plain("No topic changes by more than chance.")]:
-                console.print(Padding.indent(line, 2))
+        _show_shares(tables["shares"][~tables["shares"]["column"].isin(findings.by_subject(tables, "trends"))])
+    for title, found in list(findings.in_short(tables).items())[:_MOST_ROWS]:
+        heading(title, f"the {_MOST_FINDINGS} largest of {len(found)}" * (len(found) > _MOST_FINDINGS))
+        lines = [Text.assemble(plain(each.name, "bold"), " ", plain(each.predicate)) for each in found]
+        for line in lines[:_MOST_FINDINGS] or [plain("No topic changes by more than chance.")]:
+            console.print(Padding.indent(line, 2))
     if "effects" in tables:
         console.print(f"  Method: {tables['effects']['method'].iloc[0]}.", style="dim")
 

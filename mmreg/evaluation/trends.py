@@ -11,6 +11,7 @@ from scipy import sparse
 
 from mmreg.errors import InputError
 from mmreg.evaluation.effects import Covariates, Effects
+from mmreg.evaluation.regression import least_squares
 
 MOST_PERIODS = 15
 _CALENDAR = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
@@ -64,13 +65,14 @@ def trend(values: pd.Series, shares: np.ndarray) -> pd.DataFrame | None:
     """Each topic's mean share along the values, laid out as `Effects.curves`. None if there are too few to follow.
 
     Of a straight line and a few natural splines, the one with the lowest AIC is given. The test is that of whichever
-    finds most, corrected for trying them all.
+    finds most, corrected for trying them all. It is made on the shares' square roots, whose spread is more even:
+    otherwise a short, high peak would count as noise.
     """
     n_rows, n_distinct = values.count(), values.nunique()
     if n_rows < _FEWEST_ROWS or n_distinct < 3:
         return None
     most = min(n_distinct - 1, n_rows // _FEWEST_ROWS, _MOST_BENDS)
-    fits, table = [], values.rename("x").to_frame()
+    fits, tests, table, roots = [], [], values.rename("x").to_frame(), np.sqrt(shares[values.notna()])
     for df in sorted({1, min(4, most), most}):
         try:
             covariates = Covariates("x" if df == 1 else f"cr(x, df={df}, constraints='center')", table)
@@ -79,11 +81,11 @@ def trend(values: pd.Series, shares: np.ndarray) -> pd.DataFrame | None:
         effects = Effects(covariates, shares)
         misfit = np.log(effects.fit.variance * effects.fit.freedom + 1e-30).mean()
         fits.append((n_rows * misfit + 2 * df, effects))
+        tests.append(least_squares(covariates.matrix, roots).p_all_zero(np.eye(df + 1)[1:]))
     if not fits:
         return None
     chosen = min(fits, key=lambda fit: fit[0])[1]
     curves = chosen.curves().assign(column=values.name)
-    tests = [each.fit.p_all_zero(np.eye(len(each.fit.coef))[1:]) for _, each in fits]
     p_values = np.minimum(np.min(tests, axis=0) * len(fits), 1)[curves["topic"]]
     bounded = {name: curves[name].clip(0, 1) for name in ("estimate", "lower", "upper")}
     return curves.assign(**bounded, **chosen.verdicts(p_values))

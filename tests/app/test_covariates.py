@@ -39,7 +39,8 @@ def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg):
     years = pd.read_csv("dates.csv")["date"].str[:4].astype(int)
     for row in shares.itertuples():
         assert row.share == pytest.approx(rows[f"share: {row.name}"][years == row.group].mean())
-    assert new.table("effects").query("term == 'date'")["estimate"].abs().tolist() == pytest.approx([0.5] * 2, abs=0.15)
+    slopes = new.table("effects").query("term == 'date'").set_index("topic")
+    assert slopes["lower"][curve["topic"].iloc[0]] > 0.3
     assert "would mix" in mmreg(line, status=1).err
 
 

@@ -12,6 +12,7 @@ from mmreg.app.report import curves
 from mmreg.app.report.charts import BLUE, FAINT, GREY, ORANGE, drawing, evenly, shortened
 
 _MOST_CONTRASTS, _MOST_TOPICS, _MOST_WORD_TOPICS, _MOST_PERIODS, _ACROSS = 9, 30, 6, 15, 3
+_MOST_HEADLINES = 5
 _COLOURS = {1: BLUE, 0: GREY, -1: ORANGE}  # by `side`
 
 
@@ -20,6 +21,7 @@ def describe(tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
     panels = {name: curves.panels(tables, name) for name in ("trends", "curves")}
     return {
         "found": {name: findings.by_subject(tables, name) for name in ("trends", "contrasts", "curves")},
+        "headlines": [found[0] for found in findings.in_short(tables).values() if found][:_MOST_HEADLINES],
         "method": tables["effects"]["method"].iloc[0] if "effects" in tables else None,
         "contrasts": {term: _on_a_scale(rows) for term, rows in _contrasts(tables).items()},
         "panels": panels,

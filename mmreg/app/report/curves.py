@@ -25,7 +25,12 @@ class Panel(NamedTuple):
     def chart(self) -> Chart:
         with new_axes() as axes:
             self.draw(axes)
+            dots(axes, *self.period_means(), INK, linewidth=4)
+            axes.set_ylim(bottom=0)
             return finish(axes, "Share", self.column)
+
+    def period_means(self) -> tuple[Any, Any]:
+        return (_places(self.means["middle"]), self.means["share"]) if 0 < len(self.means) <= _MOST_DOTS else ([], [])
 
     def draw(self, axes: Any) -> None:
         from matplotlib import dates, ticker
@@ -40,11 +45,8 @@ class Panel(NamedTuple):
                 axes.fill(np.r_[xs, xs[::-1]], np.r_[lower, upper[::-1]], color=colour, alpha=0.2, linewidth=2)
                 line = {"label": None if number else shortened(within, 30), "solid_capstyle": "round"}
                 axes.plot(np.r_[xs[:1], xs], np.r_[share[:1], share], color=colour, linewidth=2, **line)
-        if 0 < len(self.means) <= _MOST_DOTS:
-            dots(axes, _places(self.means["middle"]), self.means["share"], INK, linewidth=4)
         if self.curves["within"].any():
             axes.legend(frameon=False, fontsize="small")
-        axes.set_ylim(bottom=0)
         axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda share, _: f"{100 * share:g}%"))
         if _are_dates(self.curves["value"]):
             axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=6))
@@ -73,7 +75,7 @@ def draw(tables: Mapping[str, pd.DataFrame], name: str, path: Path) -> None:
     columns = panels(tables, name, _MOST_IN_PICTURE)
     across = min(_ACROSS, max(map(len, columns.values())))
     n_rows = [-(-len(each) // across) for each in columns.values()]
-    heights = [0.4 + 1.9 * each for each in n_rows]
+    heights = [0.4 + 2.1 * each for each in n_rows]
     with drawing(path, max(2.8 * across, 5.6), sum(heights)) as figure:
         parts = figure.subfigures(len(columns), squeeze=False, height_ratios=heights).ravel()
         for part, down, (column, shown) in zip(parts, n_rows, columns.items(), strict=True):
@@ -83,10 +85,10 @@ def draw(tables: Mapping[str, pd.DataFrame], name: str, path: Path) -> None:
                 axes = part.add_subplot(down, across, place + 1)
                 axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
                 panel.draw(axes)
-                note = "" if panel.differs else " (no clear change)"
-                axes.set_title(
-                    shortened(panel.name, 36 - len(note)) + note, loc="left", size=9, color=FAINT if note else INK
-                )
+                axes.plot(*panel.period_means(), "o", color=INK, markersize=2.5, clip_on=False)
+                axes.set_ylim(bottom=0)
+                axes.set_xlabel(shortened(column, 20) + ("" if panel.differs else ": no clear change"), color=FAINT)
+                axes.set_title(shortened(panel.name, 32), loc="left", size=9)
 
 
 def _are_dates(values: pd.Series) -> bool:
