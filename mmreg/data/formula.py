@@ -208,7 +208,7 @@ class Design:
         centred = rows[:, 1:] - rows[:, 1:].mean(axis=0)
         if (constant := np.ptp(centred, axis=0) == 0).any():
             return f"{names[1 + constant.argmax()]!r} is constant in the {len(rows):,} rows that can be used."
-        triangle = np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r")
+        triangle: Any = np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r")
         if not (dependent := np.abs(triangle.diagonal()) < _DEPENDENT).any():
             return None
         at = dependent.argmax()

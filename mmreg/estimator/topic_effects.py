@@ -161,7 +161,7 @@ class TopicEffects(FittedTopics):
         return None
 
     def _cross_fit(self, training: Training, counts: sparse.csr_array, folds: np.ndarray) -> np.ndarray:
-        shares = np.empty((len(folds), self.components_.shape[0]))
+        shares, likeness = np.empty((len(folds), self.components_.shape[0])), []
         for fold in range(folds.max() + 1):
             try:
                 with warnings.catch_warnings(action="ignore", category=MmregWarning):
@@ -170,8 +170,15 @@ class TopicEffects(FittedTopics):
                 raise InputError(
                     f"Honest tests refit the model on parts of the data, and one failed: {error}"
                 ) from None
-            order, _ = matching.match_topics(self.components_, word_topics.T + 1e-9)
+            order, similarities = matching.match_topics(self.components_, word_topics.T + 1e-9)
+            likeness.append(similarities)
             shares[folds == fold] = unshrunk_shares(counts[folds == fold], word_topics[:, order])
+        if shares.shape[1] > 1 and len(loose := np.flatnonzero(np.mean(likeness, axis=0) < matching.STABLE)):
+            message = (
+                f"Topic(s) {', '.join(map(str, loose))} came back only loosely in the refits for honest tests. The "
+                "tests hold, but they are of the nearest topics that did."
+            )
+            warnings.warn(message, MmregWarning, stacklevel=4)
         return shares
 
     def _refit(self, training: Training, counts: sparse.csr_array, rows: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Topics along a column of numbers or dates: its periods, each topic's trend, and its words in each period."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
@@ -92,7 +92,7 @@ def trend(values: pd.Series, shares: np.ndarray) -> pd.DataFrame | None:
 
 
 def words_by_period(
-    counts: sparse.csr_array, shares: np.ndarray, topics: np.ndarray, periods: pd.Categorical, words: Sequence[str]
+    counts: sparse.csr_array, shares: np.ndarray, topics: np.ndarray, periods: pd.Categorical, words: np.ndarray
 ) -> pd.DataFrame:
     """For each period and topic: its `tokens` there, its `top_words`, and the `rising_words` that it uses more there.
 
@@ -110,7 +110,7 @@ def words_by_period(
     return pd.DataFrame(rows, columns=["group", "topic", "tokens", "top_words", "rising_words"])
 
 
-def _best(words: Sequence[str], candidates: np.ndarray, scores: np.ndarray) -> Iterator[str]:
+def _best(words: np.ndarray, candidates: np.ndarray, scores: np.ndarray) -> Iterator[str]:
     return (words[candidates[at]] for at in np.argsort(-scores, kind="stable")[:_N_WORDS] if scores[at] > 0)
 
 

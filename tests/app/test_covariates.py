@@ -19,19 +19,25 @@ def cases(workplace):
     shutil.copytree(Path(__file__).parent / "files", ".", dirs_exist_ok=True)
 
 
+@pytest.fixture
+def only_svg(monkeypatch):
+    """Drawing is most of a tiny run's time."""
+    monkeypatch.setattr("mmreg.app.report.pictures.PICTURE_FORMATS", ["svg"])
+
+
 def parcel_rows(run, name):
     words = run.table("topic_words").query("word == 'parcel'")
     return run.table(name).query(f"topic == {words['topic'][words['probability'].idxmax()]}")
 
 
-def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg):
+def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg, only_svg):
     run = mmreg(f"{SHORT} data.path=dates.csv data.by=date")
     curve = parcel_rows(run, "trends")
     assert curve["estimate"].iloc[0] < 0.15 < 0.85 < curve["estimate"].iloc[-1]
     assert f"{curve['name'].iloc[0]} rises from" in run.out
     assert parcel_rows(run, "shares")["group"].tolist() == [f"{y}Q{q}" for y in (2023, 2024) for q in (1, 2, 3, 4)]
     assert "parcel" in parcel_rows(run, "period_words")["top_words"].iloc[-1]
-    assert all(Path(f"out/trends.{ending}").stat().st_size for ending in ("png", "svg", "pdf"))
+    assert "Topic share along date" in Path("out/trends.svg").read_text()
 
     line = "task=predict load=out data.path=dates.csv data.by=date data.period=year"
     new = mmreg(f"{line} data.formula=date batch_size=50", "new")
@@ -44,7 +50,7 @@ def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg):
     assert "would mix" in mmreg(line, status=1).err
 
 
-def test_months_are_in_order_and_authors_count_under_each(mmreg):
+def test_months_are_in_order_and_authors_count_under_each(mmreg, only_svg):
     assert mmreg(f"{SHORT} data.path=months.csv data.by=month").table("shares")["group"].unique().tolist() == [
         *range(1, 13)
     ]
@@ -57,7 +63,7 @@ def test_dmr_writes_effects_that_follow_a_rename(mmreg):
     frame = pd.read_csv("dates.csv").assign(half=np.repeat(["<i>early", "=late"], 60), x=np.arange(120) % 7)
     frame.assign(author=np.arange(120) % 20).to_csv("dates.csv", index=False)
     run = mmreg(f"{SHORT} model=dmr data.path=dates.csv 'data.formula=half + x' data.cluster_by=author data.by=half")
-    assert "couldn't" not in run.out
+    assert "Warning" not in run.out.replace("Warning: The run was too short", "")
     assert set(run.table("effects")["method"]) == {
         "unshrunk shares, cross-fitted in 5 folds; errors clustered by author"
     }
@@ -66,7 +72,9 @@ def test_dmr_writes_effects_that_follow_a_rename(mmreg):
     sentence = f"takes {100 * contrast['estimate']:.1f} points more of a document where half is =late than where it is "
     assert f"{sentence}&lt;i&gt;early" in Path("out/report.html").read_text()
 
+    n_shapes = Path("out/curves.svg").read_text().count("<path")
     mmreg(f"task=rename load=out 'names={{{contrast['topic']}: post}}'", None)
+    assert Path("out/curves.svg").read_text().count("<path") == n_shapes
     for name in "effects", "contrasts", "curves", "topic_words":
         assert set(parcel_rows(run, name)["name"]) == {"post"}
     for name in "contrasts.svg", "curves.svg", "report.html":

@@ -54,9 +54,17 @@ def rename(folder: Path, draft: Path, before: list[str], after: list[str]) -> li
     pictured = [
         name for name in files.PICTURED if (folder / f"{name}.png").is_file() and (draft / f"{name}.csv").is_file()
     ]
-    texts = dict.fromkeys(["column", "group", "name", "term", "within"], files.from_text)
-    draw({name: pd.read_csv(draft / f"{name}.csv", converters=texts) for name in pictured}, draft)
+    draw({name: _read_table(draft / f"{name}.csv") for name in pictured}, draft)
     return changed + [name for name in files.pictures_of(pictured) if (draft / name).is_file()]
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    """As it was before `files.write_table`. Only a figure can be missing: a name may be blank, or "NA"."""
+    names = pd.read_csv(path, nrows=0).columns
+    texts = names.intersection(["column", "group", "name", "term", "within"])
+    blanks = {name: [""] for name in names.difference(texts)}
+    table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=blanks)
+    return table.assign(**table[texts].map(files.from_text))
 
 
 def _render(result: Result) -> str:

@@ -85,7 +85,7 @@ def draw(tables: Mapping[str, pd.DataFrame], name: str, path: Path) -> None:
                 axes = part.add_subplot(down, across, place + 1)
                 axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
                 panel.draw(axes)
-                axes.plot(*panel.period_means(), "o", color=INK, markersize=2.5, clip_on=False)
+                axes.plot(*panel.period_means(), "o", color=INK, markersize=2.5)
                 axes.set_ylim(bottom=0)
                 axes.set_xlabel(shortened(column, 20) + ("" if panel.differs else ": no clear change"), color=FAINT)
                 axes.set_title(shortened(panel.name, 32), loc="left", size=9)
