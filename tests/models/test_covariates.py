@@ -116,7 +116,8 @@ def test_labels_that_mean_nothing_have_no_effect_once_cross_fitted():
     random = np.random.default_rng(0)
     noise, frame = random.multinomial(6, np.full(200, 0.005), 150), pd.DataFrame({"x": np.arange(150) % 2})
     model = mmreg.LDA(2, regularizers=[mmreg.Labels()], n_sweeps=20).fit(noise, labels=frame["x"])
-    naive, honest = (model.estimate_effects("x", frame, cross_fit=n).query("term == 'x'") for n in (0, "auto"))
+    with pytest.warns(mmreg.MmregWarning, match="came back only loosely"):
+        naive, honest = (model.estimate_effects("x", frame, cross_fit=n).query("term == 'x'") for n in (0, "auto"))
     assert naive["p_value"].max() < 1e-10
     assert honest["p_value"].min() > 0.001
 
@@ -131,6 +132,7 @@ def test_rows_left_out_are_counted(dmr):
         dmr.estimate_effects("day", frame[:5])
 
 
+@pytest.mark.filterwarnings("ignore:.*came back only loosely")
 def test_the_treatment_raises_the_topic_of_jobs_in_gadarian(data_folder):
     frame = pd.read_csv(data_folder / "corpora/gadarian.csv")
     model = mmreg.DMR(3, formula="treatment + pid_rep").fit(frame["text"], covariates=frame)
