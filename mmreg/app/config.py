@@ -39,6 +39,18 @@ class Command(Settings):
     """For explain, the document."""
     names: Mapping[Any, str] | None = None
     """For rename, the new names by old name or number."""
+    edits: Sequence[Mapping[str, Any]] | str | None = None
+    """For edit, a list such as [{merge: [3, 7]}, {drop: 5}], or a YAML file of one."""
+    n_new_components: int = 0
+    """For update, how many topics to add."""
+    past_weight: float = 1.0
+    """For update, what a token of the past counts for, where a new one counts 1."""
+    word: str | None = None
+    """For word_topics, a word, a phrase or a pattern."""
+    topic: str | None = None
+    """For top_documents, a topic's number or name."""
+    n_documents: int = 10
+    """How many documents top_documents shows."""
     batch_size: int = 5000
     """Rows that predict holds at once."""
     checkpoint_seconds: float = 60.0
@@ -50,10 +62,20 @@ class Selection(Settings):
     """The settings under `data` that apply once a file of documents is read."""
 
     where: str | None = None
+    passage_words: int | None = None
+    """Cut each text into passages of about this many words, which keep its columns."""
     keep: Sequence[str] = ()
     """Columns to carry into documents.csv and predictions.csv."""
     by: Sequence[str] = ()
     """Columns by which shares.csv gives the topics' shares."""
+    period: str | float = "auto"
+    """For numbers and dates in `by`: hour, day, week, month, quarter, year, decade, a width, or none for groups."""
+    formula: str | None = None
+    """Covariates whose effects go to effects.csv, as in "treatment * party + bs(day, df=10)"."""
+    cluster_by: str | None = None
+    """A column, such as the author, within which the effects' documents needn't be independent."""
+    cross_fit: int | str = "auto"
+    """Refits that keep the tests honest. "auto" is 5 if the model reads more than the texts, and otherwise 0."""
     groupings: Sequence[str] = ()
     """Columns that the model gets as axes, besides those that a regularizer's `over` names."""
 

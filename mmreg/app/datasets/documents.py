@@ -12,9 +12,11 @@ from scipy import sparse
 from mmreg.app.columns import column, columns_of, matching_rows
 from mmreg.app.config import Config, Evaluation, Selection, as_list, refuse_unused, section, setting_names
 from mmreg.app.datasets import Dataset, Description
+from mmreg.app.datasets.covariates import Analysis
 from mmreg.app.datasets.document_scores import perplexities, score_classes, score_coding, score_predictions
-from mmreg.app.datasets.document_tables import coding_tables, shares_by, training_rows
+from mmreg.app.datasets.document_tables import coding_tables, topic_words, training_rows
 from mmreg.app.datasets.inputs import InputFiles
+from mmreg.app.datasets.passages import in_passages
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold, finite
 from mmreg.data.corpus import Corpus
@@ -42,6 +44,9 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
 
     def __init__(self, config: Config, model: TopicModel) -> None:
         self.data, self._whole, self._all_ids, self.title = _read_corpus(config, model)
+        self._is_cut = (n_words := config["data"]["passage_words"]) is not None
+        self.data, self._whole = in_passages(self.data, self._whole, n_words)
+        self.title += f", in {len(self.data):,} passages" * self._is_cut
         self.documents = self._whole if self._whole.inputs else None
         corpus, settings = self.data, config["data"]
         # A fold would find a fault in its held-out rows only after sampling.
@@ -58,7 +63,9 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
                 warnings.warn(warning, MmregWarning, stacklevel=2)
             self._score = score_classes if len(classes) > 2 else score_predictions
         self._kept = named_columns(corpus, settings["keep"], "data.keep")
-        self._by = named_columns(corpus, settings["by"], "data.by")
+        self._analysis = Analysis(config, model)
+        self._analysis.collect(corpus)
+        self._analysis.check()
         axes = sorted({regularizer.over for regularizer in model.regularizers} - _OWN_AXES)
         # An axis that isn't a column may still be one that the model makes itself.
         self._other_axes = [name for name in axes if find_column(list(columns_of(corpus)), name) is None]
@@ -70,7 +77,9 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         return short_hash(json.dumps([self.data.digest(), *others])) if others else self.data.digest()
 
     def splits(self, evaluation: Evaluation) -> list[np.ndarray]:
-        masks, originals = held_out_masks(self.data.documents, evaluation), distinct_documents(self.data.documents)
+        # Repeats are held out together, and so a document's passages are.
+        units = [f"row{number}" for number in self.data.row_numbers or ()] if self._is_cut else self.data.documents
+        masks, originals = held_out_masks(units, evaluation), distinct_documents(self.data.documents)
         for held_out in masks:
             copies = np.bincount(originals[held_out])
             if would_dominate(copies, 1).any() and 4 * copies.max() > held_out.sum():
@@ -94,13 +103,16 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
             inputs["groupings"] = {name: np.array(cells, object)[rows] for name, cells in self._groupings.items()}
         target = None if self._target is None else self._target[rows]
         try:
-            model.fit(self._documents(rows, held_out), target, **inputs, **controls)
+            self.train(model, self._documents(rows, held_out), target, **inputs, **controls)
         except InputError as error:
             if any(f"{axis!r} axis" in str(error) for axis in self._other_axes):
                 raise InputError(f"{error} A column can be one too: {', '.join(columns_of(self.data))}.") from None
             raise
         if hasattr(model, "training_rows_"):  # so that task=predict can find what new documents link to
             model.document_ids_ = self._all_ids
+
+    def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> None:
+        model.fit(X, y, **keywords)
 
     def score(self, model: TopicModel, held_out: np.ndarray) -> Fold:
         test = model.read_new(self._documents(held_out, held_out))
@@ -134,8 +146,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         }
         if "predict_labels" in model.offers():
             tables |= coding_tables(model, corpus, tables["documents"])
-        if self._by:
-            tables["shares"] = shares_by(model, self._by)
+        tables |= {"topic_words": topic_words(model)} | self._analysis.tables(model, counts, model.doc_topics_)
         return self._facts(model, counts), metrics, tables
 
     def _facts(self, model: TopicModel, counts: sparse.csr_array) -> dict[str, str]:
