@@ -104,6 +104,7 @@ class Plan:
         if posterior.moves or posterior.stretches:
             raise refusal(f"{self.model.name} has moves or random streams of its own, which could span workers")
         longer = copy.copy(posterior.counts)
+        longer.axes = dict(longer.axes)  # a term with priors by group replaces its axis
         longer.n_sites += 1
         self._require_same_shapes(terms, longer)
 
