@@ -67,7 +67,7 @@ class OnWorkers:
         self._parts = corpus.parts()
         if y is None and needs_target(model):
             y = corpus.targets()
-        self._tokenizer = model.new_tokenizer()
+        self._tokenizer = model.tokenizer_for(y)
         if self._tokenizer.phrases or self._tokenizer.stem:
             raise InputError(
                 "The tokenizer's phrases and stem need all the texts in one place, so pass them in memory."

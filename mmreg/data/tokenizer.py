@@ -71,7 +71,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     stem: str | None = None
     """A language, such as "english". A word's forms then count as one, which is shown as the commonest of them."""
     count_once: bool | str = "auto"
-    """Count a word at most once per document. "auto" does so inside a model that predicts a target."""
+    """Count a word at most once per document. "auto" does so inside a model that predicts a number or two classes."""
     lowercase: bool = True
     """Put every word in lower case."""
     unspaced_ngram: int = 2

@@ -217,13 +217,13 @@ def used_range(axis: Axis, group: int) -> tuple[int, int]:
     """Outside this range of components, the group's counts are zero. A short document's are nearly all so."""
     n_components = np.int32(axis.counts.shape[1])
     if n_components < _WORTH_NARROWING:
-        return 0, np.int64(n_components)
+        return 0, axis.counts.shape[1]
     first, stop = n_components, np.int32(0)
     for k in range(axis.counts.shape[1]):  # in 32 bits and without branches, so that it is vectorized
         is_used = axis.counts[group, k] != 0
         first = min(first, np.int32(k) if is_used else n_components)
         stop = max(stop, np.int32(k + 1) if is_used else np.int32(0))
-    return np.int64(first), np.int64(stop)
+    return np.int64(first), np.int64(stop)  # type: ignore[return-value]
 
 
 def mean_entropy(axis: Axis) -> float:

@@ -1,6 +1,7 @@
 """What models that predict a target share: reading it, clipping, classes, and scoring."""
 
 import warnings
+from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,10 +13,11 @@ from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.classes import class_probabilities, encode_classes, lone_class_warning
 from mmreg.estimator.topic_model import NewDocuments, TopicModel
-from mmreg.settings import require_choice, require_switch
+from mmreg.settings import is_auto, require_choice, require_switch
 
 
 def _has_classes(model: "Supervised") -> bool:
@@ -70,6 +72,14 @@ class Supervised(RegressorMixin, TopicModel):
         """The lowest and the highest target, of the documents before an update too."""
         known = np.append(self.targets_, getattr(self, "past_range_", ()))
         return float(np.nanmin(known)), float(np.nanmax(known))
+
+    def tokenizer_for(self, y: Any) -> Tokenizer:
+        """Repeating a word says little more of a rating, but it does of a subject."""
+        tokenizer = self.new_tokenizer()
+        if is_auto((self.tokenizer or Tokenizer).count_once):
+            with suppress(InputError, TypeError), warnings.catch_warnings(action="ignore"):  # read_target will say
+                tokenizer.count_once = len(_as_numbers(y, len(y), self.target_type == "classes")[1]) <= 2
+        return tokenizer
 
     def has_many_classes(self) -> bool:
         """Whether the target that it was fitted on has more than two classes."""

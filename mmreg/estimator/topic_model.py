@@ -90,7 +90,7 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
         self.refuse_unread(unread)
         origin: Origin | None = continues
         self.__dict__.update(origin.attributes if origin else {})
-        counts = origin.counts if origin else self._learn_words(tokens.materialize(X), vocabulary)
+        counts = origin.counts if origin else self._learn_words(tokens.materialize(X), y, vocabulary)
         if counts.nnz == 0:
             raise InputError("No words are left: every document is empty.")
         require_memory(memory_needed(int(counts.sum()), sum(counts.shape), 2, self.n_components, self.n_chains))
@@ -115,12 +115,12 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
         """What the model's terms need of y, for `data.observed`."""
         return {}
 
-    def _learn_words(self, X: Any, vocabulary: Any) -> sparse.csr_array:
+    def _learn_words(self, X: Any, y: Any, vocabulary: Any) -> sparse.csr_array:
         self.tokenizer_ = None
         if tokens.is_text(X) or tokens.has_no_entries(X):
             if vocabulary is not None:
                 raise InputError("vocabulary names the columns of a count matrix. For texts, set the tokenizer.")
-            self.tokenizer_ = self.new_tokenizer()
+            self.tokenizer_ = self.tokenizer_for(y)
             counts = tokens.whole_counts(self.tokenizer_.fit_transform(X))
             self.n_features_in_ = counts.shape[1]
             self.vocabulary_ = np.array([str(word) for word in self.tokenizer_.vocabulary_], object)
@@ -143,6 +143,10 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
         """An unfitted tokenizer, as this model uses it. Counting a word once per document predicts better."""
         tokenizer = Tokenizer() if self.tokenizer is None else clone(self.tokenizer)
         return tokenizer.set_params(count_once=needs_target(self)) if is_auto(tokenizer.count_once) else tokenizer
+
+    def tokenizer_for(self, y: Any) -> Tokenizer:
+        """`new_tokenizer`, in a fit on this target."""
+        return self.new_tokenizer()
 
     def _validate(self, X: Any, reset: bool) -> Any:
         """scikit-learn's checks of a matrix's values, width and column names."""

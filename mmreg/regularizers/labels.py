@@ -169,9 +169,9 @@ def _log_density(state: _Codes) -> float:
 
 
 def _coded(labels: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-    """(each document's class by number, or -1; the classes in order, with numbers first)."""
+    """(each document's class by number, or -1; the classes in order, with numbers first, and "2" before "10")."""
     found = set(labels) - {None}
-    classes = sorted(found, key=lambda each: (0, each, "") if isinstance(each, int | float) else (1, 0, str(each)))
+    classes = sorted(found, key=lambda each: (np.nan_to_num(pd.to_numeric(str(each), "coerce"), nan=np.inf), str(each)))
     return np.array(pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object)), np.int64), classes
 
 

@@ -31,8 +31,10 @@ def test_the_commands_on_short_texts_lead_to_a_class_for_each(mmreg):
         line = re.sub(r"\S+encoder=\S+|\\\n", "", block.partition("python -m mmreg ")[2])
         run = mmreg(line.replace("n_components=20", "n_components=4 model.n_sweeps=30"), None)
         assert ("Pooled over the seeds" in run.out) == line.startswith("-m")
-    assert (pd.read_csv("coded/documents.csv")["class"] == data.classes + 1).mean() > 0.9
-    assert pd.read_csv("sorted/predictions.csv")["class"].tolist() == [3]
+    assert (
+        pd.read_csv("coded/documents.csv")["class"] == [f"tag {number + 1}" for number in data.classes]
+    ).mean() > 0.9
+    assert pd.read_csv("sorted/predictions.csv")["class"].tolist() == ["tag 3"]
 
 
 def test_the_commands_lead_to_named_complaints_and_an_explanation(mmreg, data_folder):

@@ -92,3 +92,9 @@ def test_the_scores_are_scikit_learn_s():
     expected = metrics.accuracy_score(TRUTH, said), metrics.f1_score(TRUTH, said, average="macro")
     found = class_scores([*TRUTH, None], np.vstack([chances, chances[:1]]), NAMES)
     assert list(found.values()) == pytest.approx([*expected, metrics.log_loss(TRUTH, chances)])
+
+
+@pytest.mark.parametrize(("y", "expected"), [(["a", "b", "c"] * 2, 2), (["a", "b"] * 3, 1), ([1, 2, 3] * 2, 1)])
+def test_repeated_words_count_only_among_many_classes(y, expected):
+    model = mmreg.SLDA(2, n_sweeps=2).fit(["zip zip"] * 6, y)
+    assert model.count_words(["zip zip"]).sum() == expected
