@@ -93,7 +93,7 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
         counts = origin.counts if origin else self._learn_words(tokens.materialize(X), y, vocabulary)
         if counts.nnz == 0:
             raise InputError("No words are left: every document is empty.")
-        require_memory(memory_needed(int(counts.sum()), sum(counts.shape), 2, self.n_components, self.n_chains))
+        require_memory(memory_needed(int(counts.sum()), 0, 2, 0, self.n_chains))  # the tables are checked later
         axes = tokens.token_groupings(counts, self.vocabulary_)
         axes |= {} if groupings is None else groupings_from_columns(groupings, "doc", axes)
         kinds = {"tokens": Kind(range(len(axes["doc"].groups)), tuple(axes))}

@@ -102,7 +102,8 @@ class Neighbors(Regularizer):
             similarity.principal_directions(each, rows.n_components, rows.seed)
             for each in (vectors or {"words": words}).values()
         ]
-        return {GRAPH: graph, POSITIONS: similarity.smoothed(np.hstack(directions), graph)}
+        n_times = 6 if graphs.keys() == {"words"} else 8  # more edges by words are wrong, and would blur the clusters
+        return {GRAPH: graph, POSITIONS: similarity.smoothed(np.hstack(directions), graph, n_times)}
 
     def read_new(self, rows: Rows) -> dict[str, Any]:
         vectors = self._given_vectors(rows, download=False)

@@ -21,7 +21,7 @@ _LENGTH = 2048  # of a dense vector. Its square is below 2²⁴, so float32 mult
 _MOST_EXACT = 5000
 _CELLS_SEARCHED, _SIMILARITIES_AT_ONCE, _ROWS_AT_ONCE = 12, 2**22, 2**13
 _DOCUMENTS_PER_WORD = 1000
-_WIDTH, _SMOOTHINGS, _MOST_CLUSTERED = 64, 8, 20_000
+_WIDTH, _MOST_CLUSTERED = 64, 20_000
 _TRIED_ON = 4000
 
 
@@ -113,10 +113,10 @@ def principal_directions(vectors: Vectors, n_clusters: int, seed: int) -> np.nda
     return positions
 
 
-def smoothed(positions: np.ndarray, graph: sparse.csr_array) -> np.ndarray:
+def smoothed(positions: np.ndarray, graph: sparse.csr_array, n_times: int) -> np.ndarray:
     """Each position averaged with its neighbors' a few times, which draws a cluster together."""
     average = normalize(graph + sparse.eye_array(len(positions)), norm="l1").astype(np.float32)
-    for _ in range(_SMOOTHINGS):
+    for _ in range(n_times):
         positions = average @ positions
     return normalize(positions)
 

@@ -36,15 +36,16 @@ def planted_graph(kind, memberships, blocks):
 )
 def test_planted_memberships_and_blocks_are_recovered(kind, blocks, assortative, n_mixed):
     planted = planted_memberships(len(blocks), n_mixed)
-    # The spectral start alone would find the pure nodes, so where all are pure, the chain starts at random.
-    start = "spectral" if n_mixed else "random"
-    model = kind(len(blocks), assortative=assortative, start=start, n_chains=1 if n_mixed else 3).fit(
+    # The spectral start alone would find the two sides of a bipartite graph, so there the chain starts at random.
+    start = "random" if blocks is BIPARTITE else "spectral"
+    model = kind(len(blocks), assortative=assortative, start=start, n_chains=3 if start == "random" else 1).fit(
         planted_graph(kind, planted, blocks)
     )
     _, order = linear_sum_assignment(planted.T @ model.memberships_, maximize=True)
     misplaced = np.abs(model.memberships_[:, order] - planted).sum(axis=1) / 2
     # A node has 25 edges or more, so an even split has a standard error of 0.1. Calling it pure would misplace 0.5.
     assert misplaced[n_mixed:].mean() < 0.1
+    assert model.entropy_["node"] > 0  # a start puts each node in one role
     assert n_mixed == 0 or misplaced[:n_mixed].mean() < 0.15
     found = model.blocks_[np.ix_(order, order)]
     if kind is mmreg.MMSB:

@@ -99,7 +99,7 @@ class Fitter:
             if self._stopping.is_set():
                 raise CancelledError
             if progress.memory:
-                needed = max(n_starting * progress.memory, progress.memory + self.dataset.memory_to_describe(model))
+                needed = n_starting * (progress.memory + self.dataset.memory_to_describe(model))
                 require_memory(needed, f"{'n_jobs, ' * (n_starting > 1)}n_components or n_chains")
             show(progress)
             if number == len(checkpoint.folds):
