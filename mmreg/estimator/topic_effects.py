@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,10 @@ class Shares(NamedTuple):
     method: str
 
 
+_trainings: WeakKeyDictionary[FittedTopics, tuple[Training, dict[bytes, np.ndarray]]] = WeakKeyDictionary()
+"""By model, the arguments of its fit, and its cross-fitted shares by their folds."""
+
+
 class TopicEffects(FittedTopics):
     """It refers to the documents of its last fit, but never saves, pickles or copies them."""
 
@@ -53,18 +58,20 @@ class TopicEffects(FittedTopics):
 
     def refer_to(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> None:
         """Take these as the arguments of its fit."""
-        self._training = Training(X, y, keywords)
-        self._cross_fitted: dict[bytes, np.ndarray] = {}
+        _trainings[self] = Training(X, y, keywords), {}
+
+    def refer_as(self, other: "TopicEffects") -> None:
+        """Take the arguments of the other's fit, if it has them, as those of its own."""
+        if other._training:
+            self.refer_to(*other._training)
+
+    @property
+    def _training(self) -> Training | None:
+        return _trainings[self][0] if self in _trainings else None
 
     def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:
-        if hasattr(earlier, "_training"):
-            self.refer_to(*earlier._training)
+        self.refer_as(earlier)
         return super().finish_merge(earlier, moves)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            key: value for key, value in super().__getstate__().items() if key not in ("_training", "_cross_fitted")
-        }
 
     def estimate_effects(
         self,
@@ -119,7 +126,7 @@ class TopicEffects(FittedTopics):
 
     def has_seen_covariates(self) -> bool:
         """Whether more than the documents' content shaped the topics."""
-        training = getattr(self, "_training", Training(None, None, {}))
+        training = self._training or Training(None, None, {})
         given = {**getattr(training.X, "inputs", {}), **training.keywords}
         declared = self.all_inputs().values()
         return (
@@ -135,7 +142,7 @@ class TopicEffects(FittedTopics):
         has_seen = self.has_seen_covariates()
         n_folds: Any = _FOLDS * has_seen if is_auto(cross_fit) else cross_fit
         require_folds("cross_fit", n_folds)
-        counts = self._training_counts(training := training or getattr(self, "_training", None))
+        counts = self._training_counts(training := training or self._training)
         caveat = "; not cross-fitted, so the tests find too much" * has_seen
         if counts is None or training is None:
             advice = "Pass what it was fitted on as X, with y and any other inputs."
@@ -148,7 +155,7 @@ class TopicEffects(FittedTopics):
         if not n_folds:
             return Shares(unshrunk_shares(counts, self.best_chain_.counts["word"]), UNSHRUNK + caveat)
         folds = _folds(counts, clusters, n_folds, self.seed_)
-        known = self._cross_fitted if training is getattr(self, "_training", None) else {}
+        known = _trainings[self][1] if training is self._training else {}
         if folds.tobytes() not in known:
             known[folds.tobytes()] = self._cross_fit(training, counts, folds)
         return Shares(known[folds.tobytes()], f"{UNSHRUNK}, cross-fitted in {folds.max() + 1} folds")
@@ -165,7 +172,7 @@ class TopicEffects(FittedTopics):
             and (counts.sum(axis=1) <= 1.001 * lengths + 0.5).all()  # other kinds of site may add to a length
         ):
             return counts
-        if training is not getattr(self, "_training", None):
+        if training is not self._training:
             raise InputError("X must be the documents that the model was fitted on, in the same order.")
         return None
 

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.optimize import Bounds, minimize
 from scipy.special import digamma, gammaln
 
-from mmreg.models.lda import LDA
+from mmreg.models.lda import LDA, token_posterior
 from mmreg.plugins import (
     Counts,
     Data,
@@ -22,6 +22,7 @@ from mmreg.plugins import (
     Formula,
     InputError,
     MmregWarning,
+    Posterior,
     Table,
     Term,
     is_auto,
@@ -88,7 +89,10 @@ class DMR(LDA):
         self.design_, self.means_ = vars(design), np.r_[0.0, np.nanmean(matrix[:, 1:], axis=0)]
         return replace(data, observed={**data.observed, "design": _centred(matrix, self.means_)})
 
-    def document_term(self, data: Data, counts: Counts) -> Term:
+    def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
+        return token_posterior(counts, self._mixture(data, counts), self.gamma, self.kernel)
+
+    def _mixture(self, data: Data, counts: Counts) -> Term:
         if data.fitted:
             design = _centred(_matrix(Design(**self.design_), data.inputs["covariates"]), self.means_)
             learnt = data.fitted.parameters

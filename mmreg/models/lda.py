@@ -57,17 +57,16 @@ class LDA(TopicModel):
     def partition(self, data: Data, n_partitions: int) -> Data:
         return across_axes(data, "doc", "word", n_partitions)
 
-    def document_term(self, data: Data, counts: Counts) -> Term:
-        return mixture_term(counts, "doc", self.alpha)
-
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
-        terms = {
-            "mixture": self.document_term(data, counts),
-            "emission": emission_term(counts, "word", self.gamma),
-        }
-        covers, rows = tuple(terms), None
-        is_sparse = self.kernel == "sparse" or (is_auto(self.kernel) and counts.n_components > _MOST_DENSE)
-        if is_sparse and not counts.fitted:
-            rows = terms["rows"] = sparse_rows(counts["word"], "word")
-        draw = token_draw(counts, "doc", "word", covers, rows)
-        return Posterior(counts=counts, terms=terms, draw=draw, guides=token_guides(counts, "doc", "word"))
+        return token_posterior(counts, mixture_term(counts, "doc", self.alpha), self.gamma, self.kernel)
+
+
+def token_posterior(counts: Counts, mixture: Term, gamma: float | str, kernel: str) -> Posterior:
+    """LDA's posterior, given the term of the documents' topics."""
+    terms = {"mixture": mixture, "emission": emission_term(counts, "word", gamma)}
+    covers, rows = tuple(terms), None
+    is_sparse = kernel == "sparse" or (is_auto(kernel) and counts.n_components > _MOST_DENSE)
+    if is_sparse and not counts.fitted:
+        rows = terms["rows"] = sparse_rows(counts["word"], "word")
+    draw = token_draw(counts, "doc", "word", covers, rows)
+    return Posterior(counts=counts, terms=terms, draw=draw, guides=token_guides(counts, "doc", "word"))

@@ -81,6 +81,7 @@ class WordsAndTopics(Supervised, LDA):
         Supervised.fit(model, X, y, **controls)
         model._fit_linear(model.count_words(X))
         self.__dict__ = vars(model) | self.get_params(deep=False)
+        self.refer_as(model)
         return self
 
     def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
