@@ -45,5 +45,6 @@ if __name__ == "__main__":
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         first, large, second = np.array(list(pool.map(measure, [20_000, 200_000, 20_000])))
     small = (first + second) / 2
-    for title, figures in {"20,000": small, "200,000": large, "ratio": large / small}.items():
-        print("| {} | {:.1f} s | {:.1f} MB | NMI {:.3f} |".format(title, *figures))
+    print("| Documents | Seconds | MB | NMI |\n|---|---|---|---|")
+    for title, figures in {"20,000": small, "200,000": large, "Ratio": large / small}.items():
+        print("| {} | {:.1f} | {:.1f} | {:.3f} |".format(title, *figures))

@@ -214,15 +214,16 @@ def _update(state: _Graph, site: int, old: int, new: int) -> None:
 
 
 def _log_density(state: _Graph) -> float:
-    total = -(state.overall**2).sum()
+    total, counts = -(state.overall**2).sum() / 2, state.axis.counts
     for row in range(len(state.centring)):
         first, stop = used_range(state.axis, row)
         for k in range(np.uint32(first), np.uint32(stop)):
-            count = state.axis.counts[row, k]
-            if count > 0:
+            if counts[row, k] > 0:
                 for entry in range(np.uint64(state.starts[row]), np.uint64(state.starts[row + 1])):
-                    total += count * state.weights[entry] * state.seen[state.neighbors[entry], k]
-    return state.strength * total / 2
+                    if state.neighbors[entry] > row:  # they are in order, and each pair counts once
+                        break
+                    total += counts[row, k] * state.weights[entry] * counts[state.neighbors[entry], k]
+    return state.strength * total
 
 
 def _refresh(state: _Graph) -> None:

@@ -1,6 +1,6 @@
 """Which documents are alike: a graph of each one's nearest neighbors, and positions in which to cluster them.
 
-Every search gives a row the same answer in any batch, and takes time linear in the number of documents.
+Every search gives a row the same answer in any batch, and takes time nearly linear in the number of documents.
 """
 
 import warnings
@@ -19,7 +19,8 @@ Vectors: TypeAlias = np.ndarray | sparse.csr_array
 
 _LENGTH = 2048  # of a dense vector. Its square is below 2²⁴, so float32 multiplies and adds without rounding
 _MOST_EXACT = 5000
-_CELLS_SEARCHED, _SIMILARITIES_AT_ONCE, _ROWS_AT_ONCE = 12, 2**22, 2**13
+_VECTORS_SEARCHED, _FEWEST_CELLS, _MOST_CELLS = 1000, 4, 12
+_SIMILARITIES_AT_ONCE, _ROWS_AT_ONCE = 2**22, 2**13
 _DOCUMENTS_PER_WORD = 1000
 _WIDTH, _MOST_CLUSTERED = 64, 20_000
 _TRIED_ON = 4000
@@ -176,7 +177,7 @@ def _cells(vectors: np.ndarray, seed: int) -> dict[str, np.ndarray]:
 
 
 def _search_cells(index: dict[str, Any], queries: np.ndarray, n_neighbors: int) -> tuple[np.ndarray, np.ndarray]:
-    """Approximate: a query looks only in the cells of its few nearest centres."""
+    """Approximate: a query looks only in the cells of its few nearest centres, at about a thousand vectors."""
     import faiss
     from faiss.contrib.ivf_tools import add_preassigned, search_preassigned
 
@@ -189,10 +190,11 @@ def _search_cells(index: dict[str, Any], queries: np.ndarray, n_neighbors: int) 
     cells = faiss.IndexIVFScalarQuantizer(
         quantizer, width, n_cells, faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT, False
     )
-    cells.is_trained, cells.nprobe = True, _CELLS_SEARCHED
+    n_searched = int(np.clip(_VECTORS_SEARCHED * n_cells // len(index["cells"]), _FEWEST_CELLS, _MOST_CELLS))
+    cells.is_trained, cells.nprobe = True, n_searched
     for rows in gen_batches(len(index["cells"]), _ROWS_AT_ONCE):
         add_preassigned(cells, index["vectors"][rows].astype(np.float32), index["cells"][rows].astype(np.int64))
-    closeness, searched = _search_all(index["centres"], queries, _CELLS_SEARCHED)
+    closeness, searched = _search_all(index["centres"], queries, n_searched)
     # Queries that share their nearest cell go together, while its vectors are in the CPU's cache.
     order = np.argsort(searched[np.arange(len(queries)), closeness.argmax(axis=1)], kind="stable")
     products, columns = np.zeros((len(queries), n_neighbors), np.float32), np.zeros((len(queries), n_neighbors), int)
