@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -275,7 +275,7 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
         return tags
 
 
-def needs_target(model: Any) -> bool:
+def needs_target(model: BaseEstimator) -> bool:
     """Whether the model predicts a y, as a regressor or as a classifier."""
     return get_tags(model).estimator_type in ("regressor", "classifier")
 
