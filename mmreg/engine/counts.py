@@ -226,6 +226,10 @@ def used_range(axis: Axis, group: int) -> tuple[int, int]:
     return np.int64(first), np.int64(stop)  # type: ignore[return-value]
 
 
+def _n_log_n(n: int, known: np.ndarray) -> float:
+    return known[np.uint32(n)] if n < _TABULATED else n * np.log2(np.float64(n))
+
+
 def mean_entropy(axis: Axis) -> float:
     """The entropy in bits of a group's raw counts, averaged over the groups that have sites."""
     n_log_n = np.zeros(_TABULATED)
@@ -235,10 +239,13 @@ def mean_entropy(axis: Axis) -> float:
     for group in range(len(axis.sizes)):
         size, within = axis.sizes[group], 0.0
         if size > 0:
-            first, stop = used_range(axis, group)
-            for k in range(np.uint32(first), np.uint32(stop)):
-                n = axis.counts[group, k]
-                within += n_log_n[np.uint32(n)] if n < _TABULATED else n * np.log2(np.float64(n))
+            if axis.counts.shape[1] < _WORTH_NARROWING:  # a loop over whole rows compiles to code twice as fast
+                for k in range(axis.counts.shape[1]):
+                    within += _n_log_n(axis.counts[group, k], n_log_n)
+            else:
+                first, stop = used_range(axis, group)
+                for k in range(np.uint32(first), np.uint32(stop)):
+                    within += _n_log_n(axis.counts[group, k], n_log_n)
             total += max(np.log2(size) - within / size, 0.0)
             n_groups += 1
     return total / max(n_groups, 1)
