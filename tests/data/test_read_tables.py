@@ -96,7 +96,7 @@ def test_an_empty_document_keeps_its_row(tmp_path, name, content):
         ("a.csv", "text\na\n", {"encoding": "klingon"}, "encoding can't be"),
         ("a.csv", "text,label\n", {}, "no documents"),
         ("a.csv", "", {"header": False}, "no documents"),
-        ("a.csv.gz", gzip.compress(b"text\nabc\n")[:-9], {}, "Can't read"),
+        ("a.csv.gz", gzip.compress(b"text\nabc\n", mtime=0)[:-9], {}, "Can't read"),
         ("a.xlsx", "text\na\n", {}, "as an xlsx workbook"),
         ("a.parquet", "text\na\n", {}, "as Parquet"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', {}, "line 2"),
