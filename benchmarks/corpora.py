@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
@@ -37,3 +38,14 @@ def generated(n_documents: int = 188_000, n_words: int = 50_000, n_topics: int =
     entries = np.ones(lengths.sum(), np.int32), (np.concatenate(docs), np.concatenate(words))
     counts = sparse.csr_array(entries, shape=(n_documents, n_words))
     return counts[:, np.flatnonzero(counts.sum(axis=0))].sorted_indices()
+
+
+def short_reviews(data_folder: Path | str, n_documents: int = 200_000) -> pd.DataFrame:
+    """Texts and ratings. Each text is two sentences, drawn from the clothing reviews that have its rating."""
+    reviews = CorpusFile(path=str(Path(data_folder) / "corpora/clothing_reviews.jsonl.gz")).read()
+    sentences = pd.Series(reviews.documents, reviews.labels).str.split(r"(?<=[.!?])\s+").explode()
+    random, parts = np.random.default_rng(0), []
+    for rating, own in sentences.groupby(level=0):
+        pairs = random.choice(own.to_numpy(), (-(-n_documents * len(own) // len(sentences)), 2))
+        parts.append(pd.DataFrame({"text": [" ".join(pair) for pair in pairs], "label": rating}))
+    return pd.concat(parts).sample(n_documents, random_state=0)

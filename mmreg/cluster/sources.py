@@ -13,8 +13,9 @@ from scipy import sparse
 from mmreg.cluster.parquet import ParquetCorpus, Part
 from mmreg.cluster.plan import AXES, refusal
 from mmreg.cluster.workers import Worker, Workers
+from mmreg.data.tally import tally
 from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
-from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies, tally
+from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.chains import Runner
 from mmreg.estimator.data import Data, group_sizes

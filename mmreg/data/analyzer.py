@@ -1,11 +1,15 @@
 """Turns a document into tokens: drops stop words, joins a negation to the next word, and forms bigrams or phrases."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import chain, count, islice
+from typing import Any
 
+import numpy as np
 from Stemmer import Stemmer
 
 from mmreg.data import words
@@ -14,6 +18,7 @@ from mmreg.errors import InputError
 Document = str | Sequence[str]
 
 _CONTENT, _STOP, _NEGATION, _PUNCTUATION = range(4)
+_SKIPS, _JOINS, _GIVES_UP = range(3)
 _Piece = tuple[int, str]
 _PART = re.compile(r"[^ _]+")  # each word of "not_good" or "battery life"
 
@@ -51,17 +56,7 @@ class Analyzer:
 
     def analyze(self, documents: Iterable[Document]) -> Iterable[tuple[list[str], list[str]]]:
         """Each document's tokens, and the stop words that were left out of them."""
-        # Each distinct spelling is examined once, which is most of the speed.
-        read_word, read_token = cache(self._read_word), cache(self._read_token)
-        read_chunk = cache(lambda chunk: tuple(map(read_word, self._cut(chunk))))
-        stem = self.stemmer()
-        for document in documents:
-            if not isinstance(document, str):
-                yield self._join(map(read_token, document), stem)
-            elif self.split is not None:
-                yield self._join(map(read_token, self._split_by_user(self.split, document)), stem)
-            else:
-                yield self._join(chain.from_iterable(map(read_chunk, words.clean(document).split())), stem)
+        return BulkAnalyzer(self).one_by_one(documents)
 
     def stemmer(self) -> Callable[[str], str]:
         """A function from a token to what it shares with its other forms. Each thread needs its own."""
@@ -71,64 +66,131 @@ class Analyzer:
 
         def stem_word(part: re.Match[str]) -> str:
             word = words.fold(part[0])
-            return part[0] if word in self.keep_words or self._is_negation(word) else snowball.stemWord(part[0])
+            return part[0] if word in self.keep_words or self.is_negation(word) else snowball.stemWord(part[0])
 
         return cache(lambda token: _PART.sub(stem_word, token))
 
     def negation_of(self, token: str) -> str | None:
         """The "not" of both "not" and "not_good"; None for a token that isn't negated."""
         head = token.partition("_")[0]
-        return head if self._is_negation(words.fold(head)) else None
+        return head if self.is_negation(words.fold(head)) else None
 
     def is_bigram(self, token: str) -> bool:
         return self.bigrams and " " in token
 
-    def _is_negation(self, folded: str) -> bool:
+    def is_negation(self, folded: str) -> bool:
         if folded in self.dropped_negations:
             return False
         return folded in self.negations or (folded.endswith("n't") and "not" in self.negations)
+
+
+class BulkAnalyzer:
+    """Applies the rules to many documents. Each distinct spelling is examined once, which is most of the speed."""
+
+    def __init__(self, rules: Analyzer) -> None:
+        self._rules, self._stem = rules, rules.stemmer()
+        self._word, self._token = cache(self._read_word), cache(self._read_token)
+        self._chunk = cache(lambda chunk: tuple(map(self._word, self._cut(chunk))))
+        self.words: list[str] = []
+        """What the numbers that `analyze` gives stand for."""
+        self._number_of_chunk: dict[str, int] = defaultdict(count().__next__)
+        self._number_of_piece: dict[_Piece, int] = {}
+        self._roles, self._reach = array("b"), array("b")
+        self._pieces, self._ends = array("i"), array("q", [0])  # a chunk's pieces end where the next one's start
+
+    def one_by_one(self, documents: Iterable[Document]) -> Iterator[tuple[list[str], list[str]]]:
+        """Each document's tokens in order, and the stop words that were left out of them."""
+        for document in documents:
+            if not isinstance(document, str):
+                yield self._join(map(self._token, document))
+            elif self._rules.split is not None:
+                yield self._join(map(self._token, self._split_by_user(self._rules.split, document)))
+            else:
+                yield self._join(chain.from_iterable(map(self._chunk, words.clean(document).split())))
+
+    def reads(self, documents: Sequence[Any]) -> bool:
+        """Whether `analyze` can take these. It forms no pairs of words."""
+        is_plain = not (self._rules.bigrams or self._rules.phrases or self._rules.split)
+        return is_plain and all(isinstance(document, str) for document in documents)
+
+    def analyze(self, texts: Sequence[Any]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """What `one_by_one` gives, by array operations: (rows, numbers) of the tokens, and of the stop words."""
+        rows, pieces = self._pieces_of(texts)
+        roles = np.array(self._roles)[pieces]
+        is_token = (roles == _CONTENT) | (roles == _NEGATION)
+        if self._rules.bind_negations:
+            reach = np.array(self._reach)[pieces]
+            stops = np.flatnonzero(reach != _SKIPS)
+            heads, tails = (each[roles[stops[:-1]] == _NEGATION] for each in (stops[:-1], stops[1:]))
+            heads, tails = (each[(reach[tails] == _JOINS) & (rows[heads] == rows[tails])] for each in (heads, tails))
+            pairs = zip(pieces[heads].tolist(), pieces[tails].tolist(), strict=True)
+            pieces[tails] = [self._number((_CONTENT, f"{self.words[one]}_{self.words[two]}")) for one, two in pairs]
+            is_token[heads] = False
+        return [(rows[chosen], pieces[chosen]) for chosen in (is_token, roles == _STOP)]
+
+    def _pieces_of(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the number of every word and punctuation mark."""
+        split = [words.clean(text).split() for text in texts]
+        chunks = np.fromiter(map(self._number_of_chunk.__getitem__, chain.from_iterable(split)), np.int32)
+        n_new = len(self._number_of_chunk) + 1 - len(self._ends)
+        for chunk in list(islice(reversed(self._number_of_chunk), n_new))[::-1]:
+            self._pieces.extend([self._number(self._word(word)) for word in self._cut(chunk)])
+            self._ends.append(len(self._pieces))
+        ends = np.frombuffer(self._ends, np.int64)
+        sizes = ends[chunks + 1] - ends[chunks]
+        places = np.repeat(ends[chunks + 1] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+        rows = np.repeat(np.arange(len(texts), dtype=np.int32), [len(each) for each in split])
+        return np.repeat(rows, sizes), np.frombuffer(self._pieces, np.int32)[places]
+
+    def _number(self, piece: _Piece) -> int:
+        if piece not in self._number_of_piece:
+            self._number_of_piece[piece] = len(self.words)
+            self._roles.append(piece[0])
+            self._reach.append(_reach_of_negation(*piece))
+            self.words.append(piece[1])
+        return self._number_of_piece[piece]
 
     def _split_by_user(self, split: Callable[[str], Iterable[str]], text: str) -> list[str]:
         result = split(text) if text else []
         tokens = list(result) if isinstance(result, Iterable) and not isinstance(result, str) else None
         if tokens is None or not all(isinstance(token, str) for token in tokens):
             raise InputError(f"split must return a list of strings, but it returned {result!r:.60}.")
-        return [words.fold(token) for token in tokens] if self.lowercase else tokens
+        return [words.fold(token) for token in tokens] if self._rules.lowercase else tokens
 
     def _cut(self, chunk: str) -> list[str]:
-        chunk = words.fold(chunk) if self.lowercase else chunk
-        return words.cut(chunk, self.unspaced_ngram, english="not" in self.negations)
+        chunk = words.fold(chunk) if self._rules.lowercase else chunk
+        return words.cut(chunk, self._rules.unspaced_ngram, english="not" in self._rules.negations)
 
     def _read_word(self, word: str) -> _Piece:
         piece = self._read_token(word)
-        if piece[0] == _CONTENT and words.is_number_or_letter(word) and words.fold(word) not in self.keep_words:
+        if piece[0] == _CONTENT and words.is_number_or_letter(word) and words.fold(word) not in self._rules.keep_words:
             return _STOP, word
         return piece
 
     def _read_token(self, token: str) -> _Piece:
         folded = words.fold(token)
-        if self._is_negation(folded):
+        if self._rules.is_negation(folded):
             role = _NEGATION
-        elif folded in self.keep_words:
+        elif folded in self._rules.keep_words:
             role = _CONTENT
         elif words.is_punctuation(token):
             role = _PUNCTUATION
         else:
-            role = _STOP if folded in self.stop_words else _CONTENT
+            role = _STOP if folded in self._rules.stop_words else _CONTENT
         return role, str(token)
 
-    def _join(self, pieces: Iterable[_Piece], stem: Callable[[str], str]) -> tuple[list[str], list[str]]:
+    def _join(self, pieces: Iterable[_Piece]) -> tuple[list[str], list[str]]:
         tokens: list[str] = []
         stopped: list[str] = []
         negation = previous = ""
-        phrases = self.phrases
+        phrases, stem, bigrams = self._rules.phrases, self._stem, self._rules.bigrams
         for role, word in pieces:
             if negation:
-                if role >= _NEGATION or word.lower() in _NEW_CLAUSE:
+                if (reach := _reach_of_negation(role, word)) == _GIVES_UP:
                     tokens.append(negation)
                     negation = ""
                 elif role == _CONTENT:
-                    if word.lower() not in _MODIFIERS:
+                    if reach == _JOINS:
                         word, negation = f"{negation}_{word}", ""
                     tokens.append(word)
                     continue
@@ -137,17 +199,24 @@ class Analyzer:
                     tokens[-1], previous = f"{previous} {word}", ""
                     continue
                 tokens.append(word)
-                if previous and self.bigrams:
+                if previous and bigrams:
                     tokens.append(f"{previous} {word}")
                 previous = word
                 continue
             previous = ""
             if role == _STOP:
                 stopped.append(word)
-            elif role == _NEGATION and self.bind_negations:
+            elif role == _NEGATION and self._rules.bind_negations:
                 negation = word
             elif role == _NEGATION:
                 tokens.append(word)
         if negation:
             tokens.append(negation)
         return tokens, stopped
+
+
+def _reach_of_negation(role: int, word: str) -> int:
+    """What a negation that is looking for its word does on meeting this one."""
+    if role >= _NEGATION or word.lower() in _NEW_CLAUSE:
+        return _GIVES_UP
+    return _JOINS if role == _CONTENT and word.lower() not in _MODIFIERS else _SKIPS

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from mmreg.data.inputs import take
 from mmreg.data.numerals import parse_numbers
 from mmreg.errors import InputError
 
@@ -55,7 +56,7 @@ class Corpus:
         positions = np.arange(len(self))[selection]
 
         def pick(values: Any) -> Any:
-            return values[positions] if sparse.issparse(values) else [values[row] for row in positions]
+            return take(values if isinstance(values, list) or sparse.issparse(values) else list(values), positions)
 
         return replace(
             self,

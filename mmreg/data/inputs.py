@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mmreg.data.tally import Texts
 from mmreg.errors import InputError
 
 
@@ -175,6 +176,8 @@ class Documents:
 
 def take(value: Any, positions: np.ndarray) -> Any:
     """Some rows of a list, an array, a sparse matrix or a pandas object."""
+    if isinstance(value, Texts):
+        return value.take(np.asarray(positions))
     if isinstance(value, list):
         return [value[position] for position in positions]
     return value.iloc[positions] if hasattr(value, "iloc") else value[positions]
@@ -218,7 +221,7 @@ def _indexable(value: Any) -> Any:
         return sparse.csr_array(value)
     if isinstance(value, Mapping):
         return pd.DataFrame({name: list(column) for name, column in value.items()})
-    return value if hasattr(value, "shape") else list(value)
+    return value if hasattr(value, "shape") or isinstance(value, Texts) else list(value)
 
 
 def _length(value: Any) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmreg.data.vocabulary import JoinedTokens, as_document
+from mmreg.data.tally import JoinedTokens, as_document
 from mmreg.errors import InputError
 from mmreg.settings import require_whole
 

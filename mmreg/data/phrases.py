@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from mmreg.data.analyzer import Analyzer
-from mmreg.data.vocabulary import by_stem, document_frequencies, tally
+from mmreg.data.tally import tally
+from mmreg.data.vocabulary import by_stem, document_frequencies
 
 _FEWEST_DOCUMENTS = 5  # a pair of rare words scores high by chance
 _LEAST_NPMI = 0.5  # halfway from words that meet by chance to words that never part

@@ -16,15 +16,8 @@ from Stemmer import algorithms
 from mmreg.data.analyzer import Analyzer
 from mmreg.data.phrases import collocations
 from mmreg.data.stop_words import NEGATIONS, STOP_WORDS
-from mmreg.data.vocabulary import (
-    Tally,
-    as_document,
-    by_stem,
-    choose_vocabulary,
-    count_over,
-    document_frequencies,
-    tally,
-)
+from mmreg.data.tally import Tally, as_document, tally
+from mmreg.data.vocabulary import by_stem, choose_vocabulary, count_over, document_frequencies
 from mmreg.data.words import fold
 from mmreg.errors import InputError, MmregWarning
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole

@@ -1,56 +1,18 @@
-"""The steps from documents to a matrix of counts: `tally` all tokens, `choose_vocabulary`, and `count_over` it."""
+"""The steps from a tally of all tokens to a matrix of counts: `choose_vocabulary`, and `count_over` it."""
 
-import sys
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
-from itertools import count
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from mmreg.data.analyzer import Analyzer, Document
+from mmreg.data.analyzer import Analyzer
+from mmreg.data.tally import Tally
 from mmreg.data.words import fold
 from mmreg.errors import InputError
 from mmreg.settings import is_auto, require_whole
-
-
-class JoinedTokens(str):
-    """A document that a file gave as a list of tokens. It acts as their joined text, but is counted as the list."""
-
-    tokens: list[str]
-
-    @classmethod
-    def of(cls, tokens: list[str]) -> "JoinedTokens":
-        joined = cls(" ".join(tokens))
-        joined.tokens = list(map(sys.intern, tokens))  # a corpus then holds each word once
-        return joined
-
-
-class Tally(NamedTuple):
-    """Every token of a corpus, before a vocabulary is chosen."""
-
-    tokens: list[str]
-    counts: sparse.csr_matrix  # documents × tokens
-    stopped: Counter[str]  # the stop words that were left out
-
-
-def tally(documents: Any, analyzer: Analyzer) -> Tally:
-    number_of: dict[str, int] = defaultdict(count().__next__)
-    numbers, row_ends = array("i"), [0]
-    all_stopped: Counter[str] = Counter()
-    for tokens, stopped in analyzer.analyze(_each_document(documents)):
-        numbers.extend(map(number_of.__getitem__, tokens))
-        row_ends.append(len(numbers))
-        all_stopped.update(stopped)
-    counts = sparse.csr_matrix(
-        (np.ones(len(numbers), np.int32), np.array(numbers), row_ends), shape=(len(row_ends) - 1, len(number_of))
-    )
-    counts.sum_duplicates()
-    return Tally(list(number_of), counts, all_stopped)
 
 
 def by_stem(found: Tally, analyzer: Analyzer, known: Iterable[str] = ()) -> Tally:
@@ -66,7 +28,7 @@ def by_stem(found: Tally, analyzer: Analyzer, known: Iterable[str] = ()) -> Tall
     counts = found.counts.copy()
     counts = sparse.csr_matrix((counts.data, columns[counts.indices], counts.indptr), (counts.shape[0], len(forms)))
     counts.sum_duplicates()
-    return Tally(list(forms.values()), counts, found.stopped)
+    return found._replace(tokens=list(forms.values()), counts=counts)
 
 
 def document_frequencies(found: Tally) -> dict[str, int]:
@@ -134,28 +96,6 @@ def count_over(
     if count_once and not is_auto(count_once):
         counts.data[:] = 1
     return counts, unknown
-
-
-def as_document(value: Any, name: str = "The document") -> Document:
-    if isinstance(value, str):
-        return value.tokens if isinstance(value, JoinedTokens) else value
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return ""
-    is_list = isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)
-    if is_list and all(isinstance(token, str) for token in value):
-        return value
-    raise InputError(f"{name} must be a string or a list of strings, not {value!r:.60}.")
-
-
-def _each_document(documents: Any) -> Iterator[Document]:
-    wanted = "The documents must be a list or column of texts, or of token lists"
-    if isinstance(documents, str):
-        raise InputError(f"{wanted}, not one string. For a single document, pass [text].")
-    if getattr(documents, "ndim", 1) != 1:
-        raise InputError(f'{wanted}, not a table of shape {documents.shape}. Pass one column, as in frame["text"].')
-    if isinstance(documents, bytes | Mapping | Set) or not isinstance(documents, Iterable):
-        raise InputError(f"{wanted}, not {type(documents).__name__}.")
-    return (as_document(value, f"Document {row} (counting from 0)") for row, value in enumerate(documents))
 
 
 def _in_documents(name: str, limit: Any, n_documents: int) -> float:

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mmreg.data.vocabulary import as_document
+from mmreg.data.tally import Texts, as_document
 from mmreg.engine.counts import MOST_SITES, Grouping
 from mmreg.errors import InputError
 
 
 def materialize(X: Any) -> Any:
     """A generator or a streamed corpus as a list, so that it can be looked at twice."""
-    is_ready = hasattr(X, "shape") or hasattr(X, "__array__") or isinstance(X, str | bytes | Mapping | Set)
+    is_ready = hasattr(X, "shape") or hasattr(X, "__array__") or isinstance(X, str | bytes | Mapping | Set | Texts)
     return list(X) if isinstance(X, Iterable) and not is_ready else X
 
 

@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mmreg.data.inputs import Documents, TrainingRows, take
+from mmreg.data.inputs import Documents, TrainingRows, digest_of, take
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts, Kind
@@ -220,6 +220,19 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
             )
         if unknown := self._acting_on_new().keys() - chain.regularizers.keys():
             raise InputError(f"This model wasn't fitted with the regularizer {min(unknown)}. Fit it again.")
+        if (known := vars(self).get("_inferred")) is None:
+            return self._sample_new(documents, chain)
+        key = id(chain), digest_of({**documents.inputs, "": documents.counts}), hash(tuple(documents.texts or ()))
+        if key not in known:
+            known[key] = self._sample_new(documents, chain)
+        return known[key].copy()
+
+    def remembering(self) -> Self:
+        """A copy that samples the same new documents only once, for a caller with several questions about them."""
+        vars(twin := copy.copy(self))["_inferred"] = {}
+        return twin
+
+    def _sample_new(self, documents: NewDocuments, chain: Estimate) -> np.ndarray:
         n_topics = chain.counts["word"].shape[1]
         require_memory(memory_needed(int(documents.counts.sum(axis=1).max(initial=0)), 0, 2, n_topics))
         parts = [np.zeros((0, n_topics))]

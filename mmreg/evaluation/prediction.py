@@ -13,6 +13,7 @@ from mmreg.evaluation.splits import distinct_documents, document_folds
 
 _PENALTIES = np.logspace(2.5, -1.5, 9)  # strongest first, so that it wins a tie
 _INNER_FOLDS = 5
+_RISEN = 1.005
 _ENOUGH_TO_CHOOSE = 3000  # validation documents, after which further inner folds are skipped
 
 
@@ -65,8 +66,7 @@ def ridge_on_tfidf(X_train: Counts, y_train: ArrayLike, X_test: Counts) -> np.nd
     if train.shape[1] != test.shape[1]:
         raise InputError(f"The training counts have {train.shape[1]} words but the test counts {test.shape[1]}.")
     y, rows = _labelled(y_train, np.arange(train.shape[0]))
-    n_folds = min(_INNER_FOLDS, distinct_documents(train[rows]).max() + 1)
-    if n_folds < 2:
+    if (n_folds := min(_INNER_FOLDS, distinct_documents(train[rows]).max() + 1)) < 2:
         return np.full(test.shape[0], y.mean())
     folds = document_folds(train[rows], n_folds, seed=0)
     weightings = [TfidfTransformer(sublinear_tf=sublinear).fit(train) for sublinear in (True, False)]
@@ -77,13 +77,13 @@ def ridge_on_tfidf(X_train: Counts, y_train: ArrayLike, X_test: Counts) -> np.nd
 
 
 def _validation_errors(features: sparse.csr_array, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """Each penalty's summed squared error on the inner folds."""
-    errors = np.zeros(len(_PENALTIES))
-    for fold in range(folds.max() + 1):
-        held_out = folds == fold
-        task = features[~held_out], y[~held_out], features[held_out]
-        errors += [np.sum((y[held_out] - _ridge(*task, penalty)) ** 2) for penalty in _PENALTIES]
-        if np.sum(folds <= fold) >= _ENOUGH_TO_CHOOSE:
+    """Each penalty's summed squared error on the inner folds. Weak ones are slow, and not tried once it has risen."""
+    n_used = min(np.searchsorted(np.bincount(folds).cumsum(), _ENOUGH_TO_CHOOSE), folds.max()) + 1
+    tasks = [(features[~out], y[~out], features[out], y[out]) for out in (folds == fold for fold in range(n_used))]
+    errors = np.full(len(_PENALTIES), np.inf)
+    for number, penalty in enumerate(_PENALTIES):
+        errors[number] = sum(np.sum((truth - _ridge(*task, penalty)) ** 2) for *task, truth in tasks)
+        if errors[number] > _RISEN * errors.min():
             break
     return errors
 

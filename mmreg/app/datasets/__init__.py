@@ -19,7 +19,7 @@ _COPIES_OF_SHARES, _COPIES_OF_TOPICS = 3, 3  # the most float64 tables that are 
 
 
 class Dataset(Generic[M, Split]):
-    """Data for models of type M. A subclass is made from (config, model), and reads what the `data` settings name."""
+    """Data for models of type M. A subclass is made from (config, model, multirun), and reads what `data` names."""
 
     data: Corpus | Graph
     title: str

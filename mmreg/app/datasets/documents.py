@@ -17,6 +17,7 @@ from mmreg.app.datasets.document_scores import perplexities, score_classes, scor
 from mmreg.app.datasets.document_tables import coding_tables, topic_words, training_rows
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.passages import in_passages
+from mmreg.app.datasets.reading import read_once
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold, finite
 from mmreg.data.corpus import Corpus
@@ -25,6 +26,7 @@ from mmreg.data.inputs import Documents, digest_of
 from mmreg.data.numerals import is_missing
 from mmreg.data.readers import CorpusFile, GraphFile
 from mmreg.data.readers.table import find_column
+from mmreg.data.tally import Texts
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.classes import encode_classes, lone_class_warning
@@ -42,8 +44,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
 
     data: Corpus
 
-    def __init__(self, config: Config, model: TopicModel) -> None:
-        self.data, self._whole, self._all_ids, self.title = _read_corpus(config, model)
+    def __init__(self, config: Config, model: TopicModel, multirun: str | None = None) -> None:
+        self.data, self._whole, self._all_ids, self.title = _read_corpus(config, model, multirun)
         self._is_cut = (n_words := config["data"]["passage_words"]) is not None
         self.data, self._whole = in_passages(self.data, self._whole, n_words)
         self.title += f", in {len(self.data):,} passages" * self._is_cut
@@ -115,6 +117,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         model.fit(X, y, **keywords)
 
     def score(self, model: TopicModel, held_out: np.ndarray) -> Fold:
+        model = model.remembering()
         test = model.read_new(self._documents(held_out, held_out))
         shares = model.transform(test.as_X())
         metrics, columns = perplexities(model, test, shares), {"row": np.flatnonzero(held_out)}
@@ -176,17 +179,17 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         return slice(None) if held_out is None else np.flatnonzero(counts[~held_out].sum(axis=0))
 
 
-def _read_corpus(config: Config, model: TopicModel) -> tuple[Corpus, Documents, list[str], str]:
+def _read_corpus(config: Config, model: TopicModel, multirun: str | None) -> tuple[Corpus, Documents, list[str], str]:
     """The rows that `data.where` chooses, the same with their other inputs, all rows' ids, and a line about them."""
     files, where = InputFiles(config["data"], model.all_inputs()), config["data"]["where"]
     if (source := corpus_file(config, files)).path is None:
         refuse_unused(config, "data", CorpusFile, "data.path isn't set, so there is no file to read")
         reviews = generate_reviews().astype(str)
         ids, texts, labels = (reviews.pop(name).tolist() for name in ("id", "text", "label"))
-        corpus = Corpus(ids, texts, labels=labels, columns=reviews, name="generated reviews")
+        corpus = Corpus(ids, Texts(texts), labels=labels, columns=reviews, name="generated reviews")
         kind = "made up by a program. Set data.path to use your own"
     else:
-        corpus, kind = source.read(), "documents"
+        corpus, kind = read_once(source, multirun), "documents"
     corpus = files.join(corpus)
     documents = Documents(corpus.documents, **files.read(corpus, corpus.ids))
     files.finish()

@@ -11,6 +11,7 @@ from mmreg.app.config import Config, Evaluation, Selection, refuse_unused, secti
 from mmreg.app.datasets import Dataset, Description
 from mmreg.app.datasets.document_tables import share_column
 from mmreg.app.datasets.inputs import InputFiles
+from mmreg.app.datasets.reading import read_once
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold, finite
 from mmreg.data.corpus import Corpus
@@ -39,13 +40,13 @@ def graph_file(config: Config, also_used: Collection[str] = ()) -> GraphFile:
 class GraphDataset(Dataset[GraphModel, LinkSplit]):
     data: Graph
 
-    def __init__(self, config: Config, model: GraphModel) -> None:
+    def __init__(self, config: Config, model: GraphModel, multirun: str | None = None) -> None:
         source = graph_file(config, ["id"] if config["data"]["metadata"] else [])
         if source.path is None:
             refuse_unused(config, "data", GraphFile, "data.path isn't set, so there is no file to read")
             self.data, self.title = karate_club(), "Zachary's karate club. Set data.path to use your own network"
         else:
-            self.data = source.read()
+            self.data = read_once(source, multirun)
             self.title = f"{self.data.name}: {len(self.data.nodes):,} nodes"
         self._ids, self._scores_links = np.fromiter(self.data.nodes, object), "score_pairs" in model.offers()
         files, ids = InputFiles(config["data"] | {"target": None}, model.all_inputs()), list(map(str, self._ids))

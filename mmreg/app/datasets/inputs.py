@@ -19,7 +19,7 @@ from mmreg.data.numerals import is_missing, parse_numbers
 from mmreg.data.readers import CorpusFile, GraphFile
 from mmreg.data.readers.files import existing
 from mmreg.data.readers.table import find_column
-from mmreg.data.vocabulary import JoinedTokens
+from mmreg.data.tally import JoinedTokens
 from mmreg.errors import InputError, MmregWarning, PluginError
 
 LINK_SETTINGS = ("directed", "weight", "header", "comments", "quote", "missing_weights", "which_network")

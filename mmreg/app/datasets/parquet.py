@@ -27,7 +27,7 @@ class ParquetDataset(Dataset[TopicModel, None]):
 
     data: Corpus
 
-    def __init__(self, config: Config, model: TopicModel) -> None:
+    def __init__(self, config: Config, model: TopicModel, multirun: str | None = None) -> None:
         settings, used = config["data"], ["id", *setting_names(ParquetCorpus)]
         for cls in SECTIONS["data"]:
             refuse_unused(config, "data", cls, "only the cluster's workers read this folder", but=used)

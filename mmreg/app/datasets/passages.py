@@ -7,6 +7,7 @@ from scipy import sparse
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Documents
 from mmreg.data.passages import cut_texts
+from mmreg.data.tally import Texts
 from mmreg.errors import InputError
 from mmreg.settings import require_whole
 
@@ -21,5 +22,6 @@ def in_passages(corpus: Corpus, documents: Documents, n_words: int | None) -> tu
     if links := [name for name, value in documents.inputs.items() if sparse.issparse(value)]:
         raise InputError(f"data.{links[0]} joins whole documents, so it can't be used with data.passage_words.")
     passages, rows, numbers = cut_texts(corpus.documents, n_words)
+    passages = Texts(passages)
     ids = [f"{corpus.ids[row]}#{number}" for row, number in zip(rows, numbers, strict=True)]
     return replace(corpus.take(rows), ids=ids, documents=passages), Documents(passages, **documents[rows].inputs)

@@ -100,7 +100,7 @@ def run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None
     with console.status("Reading the data"):
         kind = ParquetDataset if cluster and is_parquet_folder(config["data"]["path"]) else _DATASETS[model.reads]
         if earlier is None:
-            dataset = kind(config, model)
+            dataset = kind(config, model, request.multirun)
         else:
             dataset = continued = continued_dataset(config, earlier)
             model, config = continued.model, continued.config

@@ -110,9 +110,9 @@ def _score_documents(model: TopicModel, config: Config, size: int, analysis: _Ne
             "Unseen tokens, skipped": unseen,
             "Rows with no known word": int((tokens == 0).sum()),
         }
-        shares = model.transform(documents)
+        shares = (asked := model.remembering()).transform(documents)
         analysis.add(batch, counts, shares)
-        columns = predictions(model, documents) | coded_classes(model, shares) | {"tokens": tokens}
+        columns = predictions(asked, documents) | coded_classes(model, shares) | {"tokens": tokens}
         yield document_rows(model, batch, kept, columns, shares), tallies
     inputs.finish()
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from mmreg.data.numerals import SPREADSHEET_ERRORS
-from mmreg.data.vocabulary import JoinedTokens
+from mmreg.data.tally import JoinedTokens
 from mmreg.errors import InputError, MmregWarning
 
 TITLE_ROWS = 30  # how far down a file its header is looked for
