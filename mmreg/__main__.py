@@ -1,6 +1,12 @@
+import gc
 import sys
 
 from mmreg.app.cli import main
 
 if __name__ == "__main__":
-    sys.exit(main())
+    # Importing and compiling make millions of objects that last, which the collector would go through again and again.
+    gc.freeze()
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

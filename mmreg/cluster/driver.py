@@ -162,8 +162,9 @@ class DrivenChain(Chain):
     def _catch_up(self, workers: Workers) -> None:
         self._workers, labels, layout = workers, self._checkpoint, self._session.layout(workers)
         shares = [None if labels is None else labels[layout.sites(rank)] for rank in range(len(workers))]
+        plan = self._plan.for_workers()
         words, part = np.zeros((2, *self.counts["word"].counts.shape), np.int32)
-        for rows in workers.each(shard.open_shard, [(self._name, self._plan, share) for share in shares]):
+        for rows in workers.each(shard.open_shard, [(self._name, plan, share) for share in shares]):
             rows.unpack(part)
             words += part
         if (words.sum(axis=1) != self.counts["word"].sizes).any():

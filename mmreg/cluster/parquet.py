@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -35,6 +36,17 @@ class Part(NamedTuple):
             for batch in file.iter_batches(_ROWS_AT_ONCE, [self.row_group], [self.column], use_threads=False):
                 yield from batch.column(0).to_pylist()
 
+    def vectors(self, name: str) -> np.ndarray:
+        with opened(self.path) as file:
+            column = _column(self.path, file.schema_arrow.names, name, "embeddings")
+            lists = file.read_row_group(self.row_group, [column], use_threads=False).column(0).to_numpy()
+        try:
+            return np.stack(lists).astype(np.float32).reshape(len(self.rows), len(lists[0]))
+        except (TypeError, ValueError):
+            raise InputError(
+                f"The column {column!r} of {self.path} must hold a list of numbers in every row, all of one length."
+            ) from None
+
 
 class ParquetCorpus(Settings):
     """Documents for `fit(..., cluster=...)`. The driver and every worker must find them at the same path."""
@@ -45,6 +57,8 @@ class ParquetCorpus(Settings):
     """A column of texts, or of lists of tokens."""
     target: str | None = "label"
     """The column that a supervised model reads, if `fit` is given no y."""
+    embeddings: str | None = None
+    """A column with a list of numbers for each document, for `Neighbors`. The workers read it."""
 
     def __iter__(self) -> NoReturn:
         raise InputError('A ParquetCorpus needs a cluster, as in fit(corpus, cluster="local"), and serves only to fit.')

@@ -97,6 +97,23 @@ class Plan:
         regularizers = model.fitted_regularizers()
         return posterior, regularizing.build_terms(regularizers, counts, model.name, posterior.terms)
 
+    def for_workers(self) -> "Plan":
+        """Without the inputs and learnt attributes that no term reads, such as every document's vector."""
+        model, regularizers = copy.copy(self.model), self.model.fitted_regularizers()
+        read = {each.name for each in model.needs()} | {
+            each.name for one in regularizers.values() for each in one.needs() if each.name not in one.not_for_term
+        }
+        unread = {name for one in regularizers.values() for name in one.not_for_term} - read
+        model.regularizer_state_ = {
+            label: {name: value for name, value in state.items() if name not in regularizers[label].not_for_term}
+            for label, state in getattr(model, "regularizer_state_", {}).items()
+        }
+        inputs, derived = (
+            {name: value for name, value in given.items() if name not in unread}
+            for given in (self.data.inputs, self.data.derived)
+        )
+        return replace(self, model=model, data=replace(self.data, inputs=inputs, derived=derived))
+
     def require_fit(self, posterior: Posterior, terms: Mapping[str, Term]) -> None:
         """On the driver, before anything is compiled."""
         if reason := misfit(Grid(AXES, []), posterior.counts, terms):

@@ -4,18 +4,21 @@ import hashlib
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from mmreg.cluster.parquet import ParquetCorpus, Part
-from mmreg.cluster.plan import AXES, refusal
+from mmreg.cluster.plan import AXES, NO_SITES, refusal
 from mmreg.cluster.workers import Worker, Workers
 from mmreg.data.tally import tally
 from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
 from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies
+from mmreg.engine.counts import Grouping
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.chains import Runner
 from mmreg.estimator.data import Data, group_sizes
@@ -49,7 +52,7 @@ class InMemory:
 
 
 class OnWorkers:
-    """Of the tokens, the driver learns only each group's size and a hash of each document."""
+    """Of the tokens, the driver learns only each group's size and a hash of each document, unless a plugin reads rows."""
 
     def __init__(
         self,
@@ -61,8 +64,11 @@ class OnWorkers:
     ) -> None:
         if (type(model).prepare, type(model).add_sites) != (TopicModel.prepare, TopicModel.add_sites):
             raise InputError(f"{model.name} prepares its documents in its own way, so pass them in memory.")
-        if readers := [label for label, each in model.fitted_regularizers().items() if each.reads_rows()]:
-            raise InputError(f"{readers[0]} compares all the documents with each other, so pass them in memory.")
+        regularizers = model.fitted_regularizers()
+        if readers := [label for label, each in regularizers.items() if each.reads_texts()]:
+            raise InputError(f"{readers[0]} reads the texts themselves. Pass them in memory, or give embeddings.")
+        if corpus.embeddings is not None and inputs.get("embeddings") is not None:
+            raise InputError("The embeddings are given twice: as a column of the corpus, and to fit. Give one.")
         if inputs.get("vocabulary") is not None:
             raise InputError("A ParquetCorpus takes no vocabulary. To choose its words, set the tokenizer.")
         self._parts = corpus.parts()
@@ -75,12 +81,17 @@ class OnWorkers:
             )
         self.sizes, self._hashes = with_workers(partial(_fit_tokenizer, self._tokenizer, self._parts))
         memory_needed(int(self.sizes["doc"].sum()), 0, 0, 0, 0)  # refuses more tokens than the engine can count
-        # A matrix of the right shape stands in for the documents, so that the model reads y and the words as ever.
-        stand_in = sparse.csr_array(([1], ([0], [0])), shape=tuple(len(self.sizes[axis]) for axis in AXES))
+        if corpus.embeddings is not None:
+            inputs = {**inputs, "embeddings": with_workers(partial(_gather_vectors, self._parts, corpus.embeddings))}
+        if any(each.reads_rows() for each in regularizers.values()):  # it compares the documents with each other
+            stand_in = with_workers(partial(_gather_counts, self._tokenizer, self._parts))
+        else:  # a matrix of the right shape will do for the model to read y and the words as ever
+            stand_in = sparse.csr_array(([1], ([0], [0])), shape=tuple(len(self.sizes[axis]) for axis in AXES))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "X holds counts", MmregWarning)
             self.data = model.read(stand_in, y, {**inputs, "vocabulary": self._tokenizer.vocabulary_})
-        model.tokenizer_ = self._tokenizer
+        no_sites = {axis: Grouping(NO_SITES[axis], names) for axis, (_, names) in self.data.groupings.items()}
+        self.data, model.tokenizer_ = replace(self.data, groupings=no_sites), self._tokenizer
 
     def digest(self) -> str:
         return hashlib.sha256(self._hashes.data).hexdigest()
@@ -113,17 +124,42 @@ def _from_parts(tokenizer: Tokenizer, parts: list[Part], docs: slice, worker: Wo
     return {axis: np.concatenate(pieces.pop(axis)) for axis in AXES}
 
 
+def _dealt(parts: list[Part], workers: Workers) -> list[list[Part]]:
+    """Each worker's stretch of the parts, of about equal size."""
+    n_bytes = np.array([part.n_bytes for part in parts])
+    ranks = (n_bytes.cumsum() - n_bytes / 2) * len(workers) // (n_bytes.sum() + 1)
+    return [[part for part, to in zip(parts, ranks, strict=True) if to == rank] for rank in range(len(workers))]
+
+
+def _gather_vectors(parts: list[Part], column: str, workers: Workers) -> np.ndarray:
+    shards = list(chain.from_iterable(workers.each(_read_vectors, [(own, column) for own in _dealt(parts, workers)])))
+    if len(widths := {shard.shape[1] for shard in shards}) > 1:
+        raise InputError(f"The vectors in the column {column!r} have different lengths: {sorted(widths)}.")
+    return np.concatenate(shards)
+
+
+def _read_vectors(worker: Worker, parts: list[Part], column: str) -> list[np.ndarray]:
+    return [part.vectors(column) for part in parts]
+
+
+def _gather_counts(tokenizer: Tokenizer, parts: list[Part], workers: Workers) -> sparse.csr_array:
+    shards = workers.each(_counts_of, [(tokenizer, own) for own in _dealt(parts, workers)])
+    return sparse.csr_array(sparse.vstack(list(chain.from_iterable(shards)), "csr"))
+
+
+def _counts_of(worker: Worker, tokenizer: Tokenizer, parts: list[Part]) -> list[sparse.csr_matrix]:
+    counted = worker.kept.get("counted", {})
+    return [counted[part] if part in counted else tokenizer.transform(part.documents()) for part in parts]
+
+
 def _fit_tokenizer(
     tokenizer: Tokenizer, parts: list[Part], workers: Workers
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """(the sizes of the documents and the words, a hash of each document). The workers keep the counts."""
     analyzer, n_documents = tokenizer.analyzer(), parts[-1].rows.stop
-    n_bytes = np.array([part.n_bytes for part in parts])
-    ranks = (n_bytes.cumsum() - n_bytes / 2) * len(workers) // (n_bytes.sum() + 1)
-    shares = [[part for part, to in zip(parts, ranks, strict=True) if to == rank] for rank in range(len(workers))]
     frequencies: Counter[str] = Counter()
     dropped: Counter[str] = Counter()
-    for in_documents, stopped in workers.each(_tally_parts, [(tokenizer, share) for share in shares]):
+    for in_documents, stopped in workers.each(_tally_parts, [(tokenizer, share) for share in _dealt(parts, workers)]):
         frequencies.update(in_documents)
         dropped.update(stopped)
     limits = tokenizer.min_df, tokenizer.max_df, tokenizer.max_words

@@ -9,7 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from mmreg.engine.compiled_term import CompiledTerm
-from mmreg.engine.compose import Bound, at_strength, total_log_weight, weight_of, whole_move
+from mmreg.engine.compose import Bound, at_strength, in_turn, total_log_weight, weight_of, whole_move
 from mmreg.engine.counts import mean_entropy
 from mmreg.engine.failures import where_defined
 from mmreg.engine.grid import Grid, GridSweep, Map, misfit
@@ -100,7 +100,7 @@ class Chain:
         """A chain whose sites are in other processes frees them."""
 
     def labels(self) -> np.ndarray:
-        return self.counts.labels.copy()
+        return self.counts.labels.astype(np.uint16)
 
     def assign(self, labels: np.ndarray) -> None:
         self.counts.assign(labels)
@@ -165,7 +165,7 @@ class Chain:
             own = stretches.within(counts.kinds[kind].sites)
             if sampler == "gibbs" or draw is None or kind not in counts.kinds_in(draw.over):
                 return gibbs_sweep(counts, own, self.log_weight(), mover)
-            with_draw = whole_move(counts, terms, Bound(draw.update, draw.state))
+            with_draw = in_turn(mover, Bound(draw.update, draw.state))
             return fast_sweep(counts, own, draw, self.log_weight(without=draw.covers), with_draw)
 
         try:

@@ -28,7 +28,7 @@ def update_of(term: Term, counts: Counts) -> Bound:
     return only_at(counts.mask(term.scope), Bound(term.update, term.state), otherwise=no_update)
 
 
-def whole_move(counts: Counts, terms: Iterable[Term], *others: Bound) -> Bound:
+def whole_move(counts: Counts, terms: Iterable[Term]) -> Bound:
     """Everything that a move changes: the label, then the counts, then the terms."""
     counters = [
         *((name, Bound(count_move, axis)) for name, axis in counts.axes.items() if name != "all"),
@@ -38,8 +38,11 @@ def whole_move(counts: Counts, terms: Iterable[Term], *others: Bound) -> Bound:
         Bound(_relabel, counts.labels),
         *(only_at(counts.mask([name]), counter, otherwise=no_update) for name, counter in counters),
         *(update_of(term, counts) for term in terms),
-        *others,
     ]
+    return in_turn(*parts)
+
+
+def in_turn(*parts: Bound) -> Bound:
     return _fold([part for part in parts if part.function is not no_update], _in_turn, no_update)
 
 

@@ -9,12 +9,14 @@ import numpy as np
 
 from mmreg.engine.estimate import Estimate, Inheritance
 from mmreg.engine.kernels import compile_kernel
+from mmreg.engine.vectors import LANES, lowest_bit, non_zero_bits, opaque
 from mmreg.errors import InputError
 
 MOST_SITES = 2**31 - 1  # a group's count is 32 bits
 MOST_COMPONENTS = 2**16 - 1  # a label is 16
 _TABULATED = 256
-_WORTH_NARROWING = 32  # components
+_WORTH_LISTING = 32  # components
+_BITS = 64
 _CACHE_LINE = 64
 
 
@@ -51,9 +53,9 @@ def prior_of(axis: Axis, group: int, k: int) -> float:
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that start a cache line and have a spare one after them, which no other thread's array can share."""
+    """Zeros that start a cache line and have spare ones after them, which no other thread's array can share."""
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-    buffer = np.zeros(n_bytes + 2 * _CACHE_LINE, np.uint8)
+    buffer = np.zeros(n_bytes + 3 * _CACHE_LINE, np.uint8)
     first = -buffer.ctypes.data % _CACHE_LINE
     return buffer[first : first + n_bytes].view(dtype).reshape(shape)
 
@@ -77,11 +79,12 @@ class Counts:
         fitted: Estimate | None = None,
         inherited: Inheritance | None = None,
         is_partitioned: bool = False,
+        is_narrow: bool = False,
     ) -> None:
         """If other processes hold some of the sites, `sizes` has the whole groups' sizes, and `n_sites` counts all."""
-        self.n_components = n_components
+        self.n_components, self._is_narrow = n_components, is_narrow
         self.n_sites = len(next(iter(groupings.values())).groups)
-        self.labels = np.zeros(self.n_sites, np.uint16)
+        self.labels = np.zeros(self.n_sites, np.uint8 if is_narrow and n_components < 2**8 else np.uint16)
         self.kinds = kinds or {"sites": Kind(range(self.n_sites), tuple(groupings))}
         self.inputs = inputs or {}
         """What the plugins declared that they read, by name, with a row for each group of the first axis."""
@@ -123,7 +126,8 @@ class Counts:
         )
 
     def _checked_groups(self, name: str, grouping: Grouping) -> np.ndarray:
-        groups, n_groups = np.ascontiguousarray(grouping.groups, np.uint32), len(grouping.names)
+        kind = np.uint16 if self._is_narrow and grouping.groups.dtype == np.uint16 else np.uint32
+        groups, n_groups = np.ascontiguousarray(grouping.groups, kind), len(grouping.names)
         covered = [groups[kind.sites.start : kind.sites.stop] for kind in self.kinds.values() if name in kind.axes]
         if groups.shape != (self.n_sites,) or any(part.size and part.max() >= n_groups for part in covered):
             raise InputError(f"The axis {name!r} must put each of {self.n_sites} sites in one of {n_groups} groups.")
@@ -133,6 +137,8 @@ class Counts:
         counts, sizes = table(len(grouping.names), self.n_components), np.zeros(len(grouping.names), np.int64)
         axis = Axis(self._checked_groups(name, grouping), counts, sizes, np.zeros(self.n_components))
         compile_kernel(_measure_groups, axis, self.n_counted)()
+        if self._is_narrow and sizes.max(initial=0) < 2**15:
+            return axis._replace(counts=table(len(sizes), self.n_components, np.int16))
         return axis
 
     def _frozen_axis(self, name: str, grouping: Grouping, fitted: Estimate) -> Axis:
@@ -193,8 +199,8 @@ class Counts:
 
     def assign(self, labels: np.ndarray) -> None:
         """Give every site a label, and count afresh."""
-        limit = self.n_options if len(self.n_options) else self.n_components
-        if labels.shape != self.labels.shape or labels.min(initial=0) < 0 or (labels >= limit).any():
+        highest, limit = (labels, self.n_options) if len(self.n_options) else (labels.max(initial=0), self.n_components)
+        if labels.shape != self.labels.shape or labels.min(initial=0) < 0 or (highest >= limit).any():
             raise InputError(f"Expected {self.n_sites} labels from 0 to {self.n_components - 1}.")
         self.labels[:] = labels
         for axis in self.axes.values():
@@ -213,17 +219,32 @@ def count_move(axis: Axis, site: int, old: int, new: int) -> None:
     axis.counts[group, new] += 1
 
 
-def used_range(axis: Axis, group: int) -> tuple[int, int]:
-    """Outside this range of components, the group's counts are zero. A short document's are nearly all so."""
-    n_components = np.int32(axis.counts.shape[1])
-    if n_components < _WORTH_NARROWING:
-        return 0, axis.counts.shape[1]
-    first, stop = n_components, np.int32(0)
-    for k in range(axis.counts.shape[1]):  # in 32 bits and without branches, so that it is vectorized
-        is_used = axis.counts[group, k] != 0
-        first = min(first, np.int32(k) if is_used else n_components)
-        stop = max(stop, np.int32(k + 1) if is_used else np.int32(0))
-    return np.int64(first), np.int64(stop)  # type: ignore[return-value]
+def list_used(counts: np.ndarray, group: int, used: np.ndarray) -> int:
+    """Put the components that a row of a `table` has into `used`, and say how many. Of many, it has few.
+
+    A short row's are all listed, used or not, since finding out would cost more than it saves.
+    """
+    n_components, n_used = counts.shape[1], 0
+    if n_components < _WORTH_LISTING:
+        return n_components
+    for first in range(0, n_components, _BITS):
+        bits, width, start = 0, min(n_components - first, _BITS), 0
+        while start < width:
+            bits |= non_zero_bits(counts, np.int64(group) * n_components + first + start) << start
+            start = opaque(start + 2 * LANES)
+        bits &= -1 if width == _BITS else (1 << width) - 1
+        while bits:
+            used[np.uint32(n_used)] = first + lowest_bit(bits)
+            bits, n_used = bits & (bits - 1), n_used + 1
+    return n_used
+
+
+def all_components(counts: np.ndarray) -> np.ndarray:
+    """What `list_used` must first be given as `used`."""
+    used = np.empty(counts.shape[1], np.uint16)
+    for k in range(len(used)):
+        used[k] = k
+    return used
 
 
 def _n_log_n(n: int, known: np.ndarray) -> float:
@@ -235,17 +256,12 @@ def mean_entropy(axis: Axis) -> float:
     n_log_n = np.zeros(_TABULATED)
     for n in range(2, _TABULATED):
         n_log_n[n] = n * np.log2(n)
-    total, n_groups = 0.0, 0
+    total, n_groups, used = 0.0, 0, all_components(axis.counts)
     for group in range(len(axis.sizes)):
         size, within = axis.sizes[group], 0.0
         if size > 0:
-            if axis.counts.shape[1] < _WORTH_NARROWING:  # a loop over whole rows compiles to code twice as fast
-                for k in range(axis.counts.shape[1]):
-                    within += _n_log_n(axis.counts[group, k], n_log_n)
-            else:
-                first, stop = used_range(axis, group)
-                for k in range(np.uint32(first), np.uint32(stop)):
-                    within += _n_log_n(axis.counts[group, k], n_log_n)
+            for i in range(list_used(axis.counts, group, used)):
+                within += _n_log_n(axis.counts[group, used[i]], n_log_n)
             total += max(np.log2(size) - within / size, 0.0)
             n_groups += 1
     return total / max(n_groups, 1)

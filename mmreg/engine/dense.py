@@ -21,12 +21,13 @@ from mmreg.engine.vectors import (
 )
 
 _PER_CACHE_LINE = 16
+_PAIR = 2 * LANES
 _MOST_PREFETCHED = 128  # the hardware follows longer rows by itself
 
 
 def lane_buffer(n_components: int) -> np.ndarray:
-    """Zeros for `scale` or `scratch`: K entries, rounded up to whole vectors."""
-    return aligned_zeros((-(-n_components // LANES) * LANES,), np.float32)
+    """Zeros for `scale` or `scratch`: K entries, rounded up to whole pairs of vectors."""
+    return aligned_zeros((-(-n_components // _PAIR) * _PAIR,), np.float32)
 
 
 def single(count: int) -> Any:
@@ -64,6 +65,51 @@ def draw_dense(
         return old
     new = locate(moving - staying, totals, scratch, n_components)
     return new if new < n_components else old  # rounding can land past the last component
+
+
+def draw_wide(
+    scale: np.ndarray,
+    table: np.ndarray,
+    row: int,
+    offset: Any,
+    old: int,
+    old_weight: Any,
+    uniform: Any,
+    scratch: np.ndarray,
+) -> int:
+    """`draw_dense` for many components. It sums two vectors at a time, and keeps no partial sums, so needs no scratch.
+
+    A draw that moves weighs the row again, which by then is in the cache.
+    """
+    n_components, first, added = table.shape[1], np.int64(row) * table.shape[1], splat(offset)
+    masked = old & -LANES
+    kept = load(scale, opaque(masked))
+    store(scale, masked, replace_lane(kept, old - masked, splat(0.0)))
+    even, odd, start = splat(0.0), splat(0.0), 0
+    while True:
+        even = even + load(scale, start) * (load(table, first + start) + added)
+        odd = odd + load(scale, start + LANES) * (load(table, first + start + LANES) + added)
+        start = opaque(start + _PAIR)
+        if start >= n_components:
+            break
+    moving, staying, new = uniform * sum_lanes(even + odd), (np.float32(1) - uniform) * old_weight, old
+    if moving > staying:
+        cumulative, point = cumulative_sum(even + odd), splat(moving - staying)
+        chosen_lane = count_below(cumulative, point) & (LANES - 1)
+        # Each lane goes through its even vectors, and then its odd ones. Both walks run at once.
+        in_even = point - (cumulative - (even + odd))
+        in_odd, passed, so_far, other, start = in_even - even, splat(0.0), splat(0.0), splat(0.0), 0
+        while True:
+            so_far = so_far + load(scale, start) * (load(table, first + start) + added)
+            other = other + load(scale, start + LANES) * (load(table, first + start + LANES) + added)
+            passed = tally_below(tally_below(passed, so_far, in_even), other, in_odd)
+            start = opaque(start + _PAIR)
+            if start >= n_components:
+                break
+        place, n_pairs = tallied(passed, chosen_lane), start // _PAIR
+        new = chosen_lane + (_PAIR * place if place < n_pairs else _PAIR * (place - n_pairs) + LANES)
+    store(scale, opaque(masked), kept)
+    return new if new < n_components else old
 
 
 def locate(point: Any, totals: Any, partial_sums: np.ndarray, length: int) -> int:

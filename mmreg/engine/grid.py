@@ -115,11 +115,15 @@ class GridSweep:
         self._rounds = [
             [one_stretch(first // step, end // step, key=first) for first, end in cells] for cells in grid.rounds
         ]
+        # With the largest cells first, the threads finish a round at nearly the same time.
+        self._turns = [np.argsort([first - end for first, end in cells]).tolist() for cells in grid.rounds]
 
     def __call__(self, key: np.uint64) -> int:
         n_moved = 0
-        for cells in self._rounds:
-            for moved, changes in list(self._map(lambda job: job[0].run(job[1], key), zip(self._sweeps, cells))):  # noqa: B905
+        for cells, turns in zip(self._rounds, self._turns, strict=True):
+            jobs = [(self._sweeps[number], cells[number]) for number in turns]
+            outcomes = dict(zip(turns, self._map(lambda job: job[0].run(job[1], key), jobs), strict=True))
+            for moved, changes in map(outcomes.__getitem__, range(len(cells))):
                 if moved == UNDEFINED:
                     return UNDEFINED
                 n_moved += moved

@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
@@ -13,44 +13,51 @@ from numba.core.registry import cpu_target
 
 from mmreg.engine.failures import explain
 from mmreg.engine.translate import OPTIONS, digest, translate
-from mmreg.engine.vectors import merging
+from mmreg.engine.vectors import assembling
 from mmreg.errors import MmregWarning, PluginError
 
-_Path = tuple[int, ...]
 _dispatchers: dict[str, Any] = {}
 _lock = threading.Lock()
 _target: Any = None
-_merged: Any = None
+_assembled: Any = None
 
 
 def _entry(args: tuple[Any, ...]) -> Any:
     """Copied for each kernel with its own `_target`. numba can cache this, which it can't do for a closure."""
-    return _target(*_merged(args))
+    return _target(*_assembled(args))
 
 
 def compile_kernel(
-    function: Callable[..., Any], *fixed: Any, later: tuple[Any, ...] = (), owner: str = "mmreg", allocates: bool = True
+    function: Callable[..., Any],
+    *fixed: Any,
+    later: tuple[Any, ...] = (),
+    owner: str = "mmreg",
+    allocates: bool = True,
+    apart: Any = None,
 ) -> Callable[..., Any]:
     """`function`, compiled, with its first arguments fixed. `later` has examples of the arguments still to come.
 
-    Calls don't check their arguments' types again. `owner` is who gets the blame if it can't be compiled.
+    Calls don't check their arguments' types again. `owner` is who gets the blame if it can't be compiled. The same
+    code serves whichever of the other arguments' arrays the argument `apart` holds.
     """
     try:
         signature = tuple(numba.typeof(argument) for argument in (*fixed, *later))
-        translation, twins = translate(function, allocates), _twins(fixed)
-        key = digest(translation.fingerprint, [_describe_type(kind) for kind in signature], twins, _toolchain())
+        translation, (plan, leaves) = translate(function, allocates), _flattened(fixed, apart)
+        key = digest(translation.fingerprint, [_describe_type(kind) for kind in signature], plan, _toolchain())
         with _lock:
             if key not in _dispatchers:
-                scope = {"__name__": __name__, "_target": translation.value, "_merged": merging(twins)}
+                plan += tuple(range(len(leaves), len(leaves) + len(later)))
+                assembled = assembling(numba.types.Tuple(signature), plan)
+                scope = {"__name__": __name__, "_target": translation.value, "_assembled": assembled}
                 entry = FunctionType(_entry.__code__, scope)
                 entry.__qualname__ = f"{function.__name__}_{key}"
                 cache = translation.cacheable and all(map(_is_importable, signature))
-                _dispatchers[key] = _compile(entry, (numba.types.Tuple(signature),), cache)
+                _dispatchers[key] = _compile(entry, (numba.typeof((*leaves, *later)),), cache)
     except Exception as error:  # numba fails with errors of every kind
         raise PluginError(f"{owner} can't be compiled: {explain(error, function)}") from None
     [compiled] = _dispatchers[key].overloads.values()
     call = compiled.entry_point
-    return lambda *args: call(fixed + args)
+    return lambda *args: call(leaves + args)
 
 
 def _compile(entry: FunctionType, signature: tuple[Any, ...], cache: bool) -> Any:
@@ -83,25 +90,31 @@ def _toolchain() -> tuple[Any, ...]:
     return numba.__version__, np.__version__, sorted(OPTIONS["fastmath"]), OPTIONS["error_model"], cpu
 
 
-def _twins(fixed: tuple[Any, ...]) -> list[tuple[_Path, _Path]]:
-    """Where an array is first passed, and where again. Told so, LLVM finds a site's rows once for all the terms."""
-    first: dict[Any, _Path] = {}
-    pairs = [(first.setdefault(_identity(array), path), path) for path, array in _arrays_by_path(fixed)]
-    return [(original, path) for original, path in pairs if original != path]
+def _flattened(fixed: tuple[Any, ...], apart: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """(the arguments with a position for each leaf, the leaves). An array that comes again is passed only once.
+
+    That makes calls and compiling quicker, and lets LLVM find a site's rows once for all the terms.
+    """
+    leaves: list[Any] = []
+    known: dict[Any, int] = {}
+
+    def place(value: Any, merges: bool) -> Any:
+        if isinstance(value, tuple):
+            return tuple(place(item, merges and item is not apart) for item in value)
+        position = len(leaves)
+        if merges and isinstance(value, np.ndarray):
+            position = known.setdefault(_identity(value), position)
+        if position == len(leaves):
+            leaves.append(value)
+        return position
+
+    return place(fixed, merges=True), tuple(leaves)
 
 
 def _identity(array: np.ndarray) -> Any:
     if not array.size:
         return id(array)
     return array.ctypes.data, array.shape, array.strides, array.dtype, array.flags.writeable
-
-
-def _arrays_by_path(state: Any, path: _Path = ()) -> Iterator[tuple[_Path, np.ndarray]]:
-    if isinstance(state, np.ndarray):
-        yield path, state
-    elif isinstance(state, tuple):
-        for index, item in enumerate(state):
-            yield from _arrays_by_path(item, (*path, index))
 
 
 def _is_tuple(kind: Any) -> bool:

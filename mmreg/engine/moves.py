@@ -76,7 +76,9 @@ def move_sweep(counts: Counts, kind: Move, weights: Bound, mover: Bound) -> Swee
     proposal = Proposal(*(np.zeros(kind.most_sites, np.int64) for _ in Proposal._fields))
     fixed = (counts.labels, kind.state, kind.keys, weights.state, mover.state, proposal)
     scratch = [*proposal, *(getattr(kind.state, field) for field in kind.scratch)]
-    return Sweep(several, fixed, one_stretch(0, kind.n_proposals), scratch, kind.most_sites if kind.in_order else None)
+    sites_per_step = kind.most_sites if kind.in_order else None
+    # With the move's state apart, block moves along every axis share one kernel.
+    return Sweep(several, fixed, one_stretch(0, kind.n_proposals), scratch, sites_per_step, apart=1)
 
 
 LARGEST_GROUP = 512  # larger groups cost the most and all but never move

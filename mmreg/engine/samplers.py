@@ -26,9 +26,13 @@ class Sweep:
         stretches: Stretches,
         scratch: Sequence[np.ndarray],
         sites_per_step: int | None = 1,
+        apart: int | None = None,
     ) -> None:
-        """`function` takes (*fixed, stretches, key). `sites_per_step` is None if a step may touch any site."""
-        self.scratch, self.sites_per_step = scratch, sites_per_step
+        """`function` takes (*fixed, stretches, key). `sites_per_step` is None if a step may touch any site.
+
+        `apart` is the position in `fixed` of `compile_kernel`'s argument of that name.
+        """
+        self.scratch, self.sites_per_step, self._apart = scratch, sites_per_step, apart
         self._function, self._fixed, self._stretches = function, fixed, stretches
         self._whole = self.with_arrays({})
 
@@ -38,7 +42,8 @@ class Sweep:
     def with_arrays(self, stand_ins: Mapping[int, np.ndarray]) -> Callable[[Stretches, np.uint64], int]:
         """The same code on other arrays, given by the address of those that they replace."""
         fixed = _replaced(self._fixed, stand_ins)
-        return compile_kernel(self._function, *fixed, later=(self._stretches, np.uint64(0)), allocates=False)
+        later, apart = (self._stretches, np.uint64(0)), None if self._apart is None else fixed[self._apart]
+        return compile_kernel(self._function, *fixed, later=later, allocates=False, apart=apart)
 
 
 def _replaced(state: Any, stand_ins: Mapping[int, np.ndarray]) -> Any:

@@ -19,6 +19,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from mmreg.engine import vectors
+from mmreg.engine.inlining import InlineOnly
 from mmreg.errors import PluginError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -113,7 +114,7 @@ def _translate_function(function: FunctionType, allocates: bool, callers: tuple[
         # Symbols from cached kernels meet in one process, and the linker takes equal names for equal code.
         copy.__qualname__ = f"{function.__name__}_{whole.fingerprint}"
         options = OPTIONS | {"_nrt": allocates, "forceinline": True, "no_cpython_wrapper": True}
-        _dispatchers[whole.fingerprint] = numba.njit(copy, **options)
+        _dispatchers[whole.fingerprint] = numba.njit(copy, pipeline_class=InlineOnly, **options)
     return whole._replace(value=_dispatchers[whole.fingerprint])
 
 

@@ -4,7 +4,7 @@ This is the only module that writes LLVM by hand.
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -103,6 +103,24 @@ def find(_: Any, array: Any, offset: Any, value: Any) -> _Lowering:
         return builder.zext(builder.cttz(equal, ir.IntType(1)(0)), _WHOLE)
 
     return types.int64(array, types.int64, array.dtype), lower
+
+
+@_intrinsic
+def non_zero_bits(_: Any, array: Any, offset: Any) -> _Lowering:
+    """A bit for each of 2 × LANES integers, set if it isn't zero. It may read past the end, as `load` does."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(context.get_value_type(array.dtype), 2 * LANES)
+        loaded = builder.load(builder.bitcast(_address(context, builder, array, *args), kind.as_pointer()), align=2)
+        bits = builder.bitcast(builder.icmp_signed("!=", loaded, kind(None)), ir.IntType(2 * LANES))
+        return builder.zext(bits, _WHOLE)
+
+    return types.int64(array, types.int64), lower
+
+
+@_intrinsic
+def lowest_bit(_: Any, bits: Any) -> _Lowering:
+    return types.int64(types.int64), lambda _context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(0))
 
 
 @_intrinsic
@@ -220,17 +238,19 @@ def rarely(_: Any) -> _Lowering:
     return types.void(), lower
 
 
-def merging(twins: Sequence[tuple[Sequence[int], Sequence[int]]]) -> Callable[..., Any]:
-    """A function that returns its nested tuple with the item at each pair's first path put at its second too."""
+def assembling(kind: Any, plan: Any) -> Callable[..., Any]:
+    """A function from a flat tuple to a nested one of this type. `plan` is nested alike, with positions in the flat."""
 
     @_intrinsic
-    def merged(_: Any, nested: Any) -> _Lowering:
+    def assembled(_: Any, flat: Any) -> _Lowering:
         def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-            value = args[0]
-            for first, twin in twins:
-                value = builder.insert_value(value, builder.extract_value(value, first), twin)
-            return imputils.impl_ret_borrowed(context, builder, nested, value)
+            def part(kind: Any, plan: Any) -> Any:
+                if isinstance(plan, int):
+                    return builder.extract_value(args[0], plan)
+                return context.make_tuple(builder, kind, [part(*each) for each in zip(kind, plan, strict=True)])
 
-        return nested(nested), lower
+            return imputils.impl_ret_borrowed(context, builder, kind, part(kind, plan))
 
-    return merged
+        return kind(flat), lower
+
+    return assembled

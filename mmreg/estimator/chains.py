@@ -1,8 +1,7 @@
 """All of a model's chains on one data set, advanced together, and the runner that says where they run."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from numbers import Integral
 from typing import Any
@@ -14,9 +13,10 @@ from mmreg.engine.chain import Chain
 from mmreg.engine.estimate import Estimate
 from mmreg.engine.grid import Map
 from mmreg.engine.streams import derive_key
+from mmreg.engine.team import Team
 from mmreg.errors import InputError
 from mmreg.estimator import regularizing
-from mmreg.estimator.data import Data
+from mmreg.estimator.data import Data, Trial
 from mmreg.estimator.definition import ModelDefinition
 from mmreg.estimator.fingerprint import fingerprint
 from mmreg.estimator.memory import require_memory
@@ -49,6 +49,8 @@ class Runner:
 
     def read(self, model: ModelDefinition, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
         data, n_partitions = model.read(X, y, keywords), model.partition_count()
+        if all(plugin.takes_narrow_types for plugin in (model, *model.regularizers)):
+            data = data.narrowed()
         return model.partition(data, n_partitions) if n_partitions > 1 else data
 
     def start(self, model: ModelDefinition, data: Data, seed: int, on_threads: Map) -> Chain:
@@ -80,35 +82,55 @@ class Runner:
 
 
 class Chains:
-    def __init__(self, model: ModelDefinition, data: Data, runner: Runner) -> None:
-        self._model, self._data, self._runner = model, data, runner
+    def __init__(
+        self, model: ModelDefinition, data: Data, runner: Runner, resume: Mapping[str, np.ndarray] | None = None
+    ) -> None:
+        self._model, self._runner = model, runner
         self._regularizers, self._burn_in = regularizing.by_label(model.regularizers), model.burn_in_sweeps()
-        self._pool: ThreadPoolExecutor | None = None
+        self._team = Team(model.thread_count())
         require_memory(model.memory(data))
-        seeds = [int(derive_key(model.seed_, number)) for number in range(model.n_chains)]
-        self.recorders = [
-            Recorder(runner.start(model, data, seed, self._map), model.n_sweeps, model.trace_every) for seed in seeds
-        ]
+        self._trial, self._given = data.trial, replace(data, trial=None)
+        self._found = (resume or {}).get("trial")
+        self._start(model.n_chains)
+        if resume:
+            self._restore(resume)
+
+    def _start(self, n_chains: int) -> None:
+        model, self._data, averages_after = self._model, self._given, self._burn_in
+        if self._trial and self._found is None:
+            self._data, averages_after = self._trial.change(self._given), 2 * model.trial_sweeps() // 3
+        elif self._trial and self._found is not None:
+            self._data = self._trial.conclude(self._given, self._found)
+        vars(self).pop("_identity", None)
+        seeds = [int(derive_key(model.seed_, number)) for number in range(n_chains)]
+        chains = (self._runner.start(model, self._data, seed, self._team.map) for seed in seeds)
+        self.recorders = [Recorder(chain, model.n_sweeps, model.trace_every, averages_after) for chain in chains]
+
+    def _end_trial(self, trial: Trial) -> None:
+        """The chains go on from where they are, on the data that the trial concludes with."""
+        places = [recorder.place() for recorder in self.recorders]
+        self._found = trial.measure([recorder.estimate({}) for recorder in self.recorders])
+        while self.recorders:
+            self.recorders.pop().chain.close()
+        self._start(len(places))
+        for recorder, place in zip(self.recorders, places, strict=True):
+            recorder.go_to(place)
 
     def sweeps(self) -> Iterator[Progress]:
-        first, n_sweeps = self.recorders[0], self._model.n_sweeps
-        n_threads = self._model.thread_count()
+        n_sweeps = self._model.n_sweeps
         # The threads go to the grid if there is one, or else to the chains.
-        over_chains = map if self._data.grid else self._map
-        with ThreadPoolExecutor(n_threads) as pool:
-            self._pool = pool if n_threads > 1 else None
-            while first.chain.sweep < n_sweeps:
+        over_chains = map if self._data.grid else self._team.map
+        with self._team:
+            while (sweep := self.recorders[0].chain.sweep + 1) <= n_sweeps:
                 # BLAS threads would spin against the samplers, and their number could change a refit's rounding.
                 with _thread_pools().limit(limits=1, user_api="blas"):
                     list(over_chains(Recorder.step, self.recorders))
-                sweep = first.chain.sweep
-                traced = first.trace[-1] if first.trace and first.trace[-1]["sweep"] == sweep else {}
+                if self._trial and sweep == self._model.trial_sweeps():
+                    self._end_trial(self._trial)
+                trace = self.recorders[0].trace
+                traced = trace[-1] if trace and trace[-1]["sweep"] == sweep else {}
                 stage = "burn-in" if sweep <= self._burn_in else "averaging"
                 yield Progress(stage, sweep, n_sweeps, traced, self.snapshot)
-        self._pool = None
-
-    def _map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]:
-        return self._pool.map(function, items) if self._pool else map(function, items)
 
     def estimates(self, warn: bool = True) -> list[Estimate]:
         """The best chain first, by its log joint after burn-in."""
@@ -125,13 +147,18 @@ class Chains:
         return [recorder.estimate(report) for recorder, report in zip(ranked, reports, strict=True)]
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        return self._identity | {
-            f"chain{number}/{key}": value
-            for number, recorder in enumerate(self.recorders)
-            for key, value in recorder.snapshot().items()
-        }
+        found = {} if self._found is None else {"trial": self._found}
+        return (
+            self._identity
+            | found
+            | {
+                f"chain{number}/{key}": value
+                for number, recorder in enumerate(self.recorders)
+                for key, value in recorder.snapshot().items()
+            }
+        )
 
-    def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
+    def _restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
         for what, value in self._identity.items():
             # A later release may have more settings, but those that the snapshot knew of must be unchanged.
             if changed := set(str(snapshot.get(what)).split()) - set(str(value).split()):

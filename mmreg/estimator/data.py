@@ -4,7 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,21 @@ from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.memory import memory_needed
 
 _SITES_AT_ONCE = 2**20
+_WORTH_NARROWING = 2**23  # sites
 _TABLES_WHEN_INHERITING = 3  # each group has a prior and the weights of the start, besides its counts
+
+
+class Trial(Protocol):
+    """Tries a setting on changed data, such as with some targets hidden. It costs no more sweeps as `data.trial`."""
+
+    def change(self, data: "Data") -> "Data":
+        """What the trial samples. The sites must stay as they are."""
+
+    def measure(self, chains: list[Estimate]) -> np.ndarray:
+        """What it found, from the averages of its last sweeps. Checkpoints keep this."""
+
+    def conclude(self, data: "Data", found: np.ndarray) -> "Data":
+        """What the rest of the fit samples."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,10 @@ class Data:
     """None in training. On new documents, what training learnt."""
     inherited: Inheritance | None = None
     """Set if this fit continues an earlier model."""
+    trial: Trial | None = None
+    """Set by the model's `choose_settings`, to take up the first `trial_sweeps()` of burn-in."""
+    is_narrow: bool = False
+    """Set by `narrowed`."""
 
     @property
     def n_sites(self) -> int:
@@ -88,7 +106,18 @@ class Data:
             fitted=self.fitted,
             inherited=self.inherited,
             is_partitioned=on_grid,
+            is_narrow=self.is_narrow,
         )
+
+    def narrowed(self) -> "Data":
+        """With the narrowest types that hold it, if it is large enough to be worth compiling for those."""
+        if self.n_sites < _WORTH_NARROWING or len(self.kinds) > 1:
+            return self
+        groupings = {
+            axis: Grouping(groups.astype(np.uint16) if len(names) < 2**16 else groups, names)
+            for axis, (groups, names) in self.groupings.items()
+        }
+        return replace(self, groupings=groupings, is_narrow=True)
 
     def word_counts(self) -> sparse.csr_array:
         """Documents × words, counted from the tokens."""
@@ -104,7 +133,8 @@ class Data:
 
     def digest(self) -> str:
         digest = hashlib.sha256(digest_of(self.inputs).encode() if self.inputs else b"")
-        for name, array in ({axis: g.groups for axis, g in self.groupings.items()} | dict(self.observed)).items():
+        axes = {axis: g.groups.astype(np.uint32) if self.is_narrow else g.groups for axis, g in self.groupings.items()}
+        for name, array in (axes | dict(self.observed)).items():
             digest.update(name.encode())
             digest.update(np.ascontiguousarray(array).data)
         for part in (self.inherited.priors, self.inherited.start) if self.inherited else ():

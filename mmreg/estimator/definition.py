@@ -24,6 +24,7 @@ from mmreg.settings import is_auto, require_choice, require_switch, require_whol
 
 GENERATORS = np.random.RandomState | np.random.Generator
 _LONGEST_AUTO_BURN_IN = 500
+_LONG_ENOUGH_TRIAL = 100
 _AUTO_PARTITIONS = 8
 
 
@@ -162,6 +163,11 @@ class ModelDefinition(Plugin):
 
     def burn_in_sweeps(self) -> int:
         return min(2 * self.n_sweeps // 3, _LONGEST_AUTO_BURN_IN) if is_auto(self.burn_in) else int(self.burn_in)
+
+    def trial_sweeps(self) -> int:
+        """How much of burn-in a trial may take. 0 if it would be too short to tell anything."""
+        length = min(self.n_sweeps // 2, 3 * self.burn_in_sweeps() // 4)
+        return length if length >= min(self.n_sweeps / 3, _LONG_ENOUGH_TRIAL) else 0
 
     def thread_count(self) -> int:
         n_jobs = int(self.n_jobs or 1)

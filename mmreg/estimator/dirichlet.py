@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import digamma
 
-from mmreg.engine.counts import Axis, Counts, prior_of, table, used_range
+from mmreg.engine.counts import Axis, Counts, all_components, list_used, prior_of, table
 from mmreg.engine.terms import Term
 from mmreg.errors import InputError
 from mmreg.settings import is_auto
@@ -191,10 +191,11 @@ def _log_rising_table(axis: Axis) -> float:
     for k in range(n_components):
         for n in range(1, _TABULATED):
             known[k, n] = known[k, n - 1] + math.log(n - 1 + axis.prior[k])
-    total = 0.0
+    total, used = 0.0, all_components(axis.counts)
     for group in range(n_groups):
-        within, (first, stop) = 0.0, used_range(axis, group)
-        for k in range(np.uint32(first), np.uint32(stop)):
+        within = 0.0
+        for i in range(list_used(axis.counts, group, used)):
+            k = used[i]
             count = np.uint32(axis.counts[group, k])
             if count < _TABULATED:
                 within += known[k, count]

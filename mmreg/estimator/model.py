@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
 from os import PathLike
 from typing import Any, Self
@@ -40,15 +40,21 @@ class Trials:
     model: ModelDefinition
     runner: Runner
     callback: Callback
+    resume: Mapping[str, np.ndarray] | None = None
 
     def run(self, data: Data) -> Estimate:
         """One chain of half the length."""
         half = -(-self.model.n_sweeps // 2)
         short = copy.copy(self.model).set_params(n_sweeps=half, burn_in="auto", n_chains=1, trace_every=0)
-        chains = Chains(short, data, self.runner)
+        chains = Chains(short, replace(data, trial=None), self.runner)
         for progress in chains.sweeps():
             self.callback(Progress("rehearsing", progress.sweep, progress.n_sweeps))
         return chains.estimates(warn=False)[0]
+
+    def resumes_without_trial(self, data: Data) -> bool:
+        """Whether the fit carries on from a snapshot of just this data, whose burn-in had no `data.trial`."""
+        snapshot = self.resume or {}
+        return bool(snapshot) and "trial" not in snapshot and str(snapshot.get("data")) == self.runner.digest(data)
 
     def __call__(self, progress: Progress) -> None:
         self.callback(progress)
@@ -117,11 +123,8 @@ class Model(ModelDefinition):
             self.seed_ = self._seed(resume)
             data = runner.read(self, X, y, inputs)
             callback(Progress("compiling", 0, self.n_sweeps, memory=self.memory(data)))
-            data = self.rehearse(data, Trials(self, runner, callback))
-            chains = Chains(self, data, runner)
-            if resume:
-                chains.restore(resume)
-            yield chains
+            data = self.rehearse(data, Trials(self, runner, callback, resume))
+            yield Chains(self, data, runner, resume)
 
     def _seed(self, resume: Mapping[str, Any] | None) -> int:
         given: Any = self.random_state
@@ -130,7 +133,10 @@ class Model(ModelDefinition):
         return int(resume["seed"]) if resume else int.from_bytes((given or np.random.default_rng()).bytes(7))
 
     def choose_settings(self, data: Data, trials: Trials) -> Data:
-        """A model may try settings with `trials.run(data)`, and put the one that it picks in `data.observed`."""
+        """A model may try settings with `trials.run(data)`, and put the one that it picks in `data.observed`.
+
+        Or it may set `data.trial`, to try one during burn-in.
+        """
         return data
 
     def rehearse(self, data: Data, callback: Callback) -> Data:
@@ -142,9 +148,7 @@ class Model(ModelDefinition):
         return self._trials(callback).run(data)
 
     def _trials(self, callback: Callback) -> Trials:
-        return Trials(
-            self, *((callback.runner, callback.callback) if isinstance(callback, Trials) else (Runner(), callback))
-        )
+        return replace(callback, model=self) if isinstance(callback, Trials) else Trials(self, Runner(), callback)
 
     def offers(self) -> set[str]:
         """Which optional methods the command line may call. By default, those that the model has."""

@@ -38,9 +38,12 @@ class Plugin(Settings):
     """What the command line, reports and saved models call it. By default, the class's name in snake case."""
     inputs: ClassVar[Sequence[Input] | None] = None
     """What it reads of each document or node, as in `(Vectors("embeddings"),)`. It finds them in `counts.inputs`."""
+    takes_narrow_types: ClassVar[bool] = False
+    """Whether a large fit may give it 8-bit labels, and 16-bit groups and counts. A subclass has to say so anew."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        cls.takes_narrow_types = vars(cls).get("takes_narrow_types", False)
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
 
@@ -55,6 +58,8 @@ class Regularizer(Plugin):
     over = "all"
     replaces_start = False
     """True if `first_labels` pays no heed to the labels that it is given. It then comes before other regularizers."""
+    not_for_term: ClassVar[Sequence[str]] = ()
+    """Inputs and learnt attributes that `term` doesn't read, so that a cluster needn't send them to its workers."""
     reads_words = False
     """True to be given `find_words`, a function from a word, phrase or pattern to its groups on the word axis."""
 

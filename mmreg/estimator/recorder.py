@@ -29,18 +29,20 @@ class State:
 
 
 class Recorder:
-    def __init__(self, chain: Chain, n_sweeps: int, trace_every: int) -> None:
+    def __init__(self, chain: Chain, n_sweeps: int, trace_every: int, averages_after: int) -> None:
+        self._averages_after = averages_after
         self.chain, self._n_sweeps, self._trace_every = chain, n_sweeps, trace_every
         self._axes = [axis for axis in chain.counts.axes if axis != "all"]
         self._count_sums = {axis: np.zeros(chain.counts[axis].counts.shape, np.float32) for axis in self._axes}
         self._parameter_sums = {name: np.zeros(value.shape) for name, value in chain.parameters.items()}
+        self._columns = ["sweep", "log_joint", "moved", *(f"{axis}_entropy" for axis in self._axes)]
         self.moved: list[float] = []
         self.trace: list[dict[str, float]] = []
 
     def step(self) -> None:
         chain = self.chain
         self.moved.append(chain.step() / max(chain.counts.n_sites, 1))
-        if chain.sweep > chain.schedule.burn_in:
+        if chain.sweep > self._averages_after:
             list(chain.map(self._add_counts, self._axes))
             for name, total in self._parameter_sums.items():
                 total += chain.parameters[name]
@@ -56,12 +58,14 @@ class Recorder:
             labels=chain.labels(),
             log_joint=chain.log_joint(),
             parameters={name: value.copy() for name, value in chain.parameters.items()},
-            _counts={axis: chain.table(axis).copy() for axis in chain.counts.axes},
+            _counts={
+                axis: chain.table(axis).astype(np.int64 if axis == "all" else np.int32) for axis in chain.counts.axes
+            },
         )
 
     def estimate(self, regularizers: dict[str, dict[str, float]]) -> Estimate:
         """The averages. They are divided in place, so this can be called only once."""
-        n_averaged = self.chain.sweep - self.chain.schedule.burn_in
+        n_averaged = self.chain.sweep - self._averages_after
         axes = {name: self.chain.counts[name] for name in self._axes}
         counts = {axis: np.divide(total, n_averaged, out=total) for axis, total in self._count_sums.items()}
         parameters = {name: total / n_averaged for name, total in self._parameter_sums.items()}
@@ -71,19 +75,26 @@ class Recorder:
             counts=counts,
             priors={name: (a.group_priors if a.group_priors.size else a.prior).copy() for name, a in axes.items()},
             parameters=parameters,
-            trace={column: np.array([row[column] for row in self.trace]) for column in self.trace[0]},
+            trace={column: np.array([row[column] for row in self.trace]) for column in self._columns},
             regularizers=regularizers,
         )
 
-    def snapshot(self) -> dict[str, np.ndarray]:
+    def place(self) -> dict[str, np.ndarray]:
+        """Where the chain is, and how it got there: a snapshot without the sums."""
         history = {"moved": np.array(self.moved), "trace": np.array([list(row.values()) for row in self.trace])}
-        return self.chain.snapshot() | history | {key: total.copy() for key, total in self._sums().items()}
+        return self.chain.snapshot() | history
+
+    def go_to(self, place: Mapping[str, np.ndarray]) -> None:
+        self.chain.restore(place)
+        self.moved = place["moved"].tolist()
+        for row in place["trace"].tolist():
+            self._add_to_trace(row)
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        return self.place() | {key: total.copy() for key, total in self._sums().items()}
 
     def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
-        self.chain.restore(snapshot)
-        self.moved = snapshot["moved"].tolist()
-        for row in snapshot["trace"].tolist():
-            self._add_to_trace(row)
+        self.go_to(snapshot)
         for key, total in self._sums().items():
             total[...] = snapshot[key]
 
@@ -92,8 +103,7 @@ class Recorder:
         np.add(total, self.chain.table(axis), out=total, dtype=np.float32, casting="unsafe")
 
     def _add_to_trace(self, row: list[float]) -> None:
-        columns = ["log_joint", "moved", *(f"{axis}_entropy" for axis in self._axes)]
-        self.trace.append({"sweep": int(row[0]), **dict(zip(columns, row[1:], strict=True))})
+        self.trace.append(dict(zip(self._columns, [int(row[0]), *row[1:]], strict=True)))
 
     def _sums(self) -> dict[str, np.ndarray]:
         return {f"count_sum/{axis}": total for axis, total in self._count_sums.items()} | {

@@ -1,16 +1,18 @@
 """LDA's own conditional, (n_dk + α_k)(n_wk + γ) / (n_k + Vγ), on the dense or the sparse kernel, and its guides."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmreg.engine.counts import Axis, Counts, prior_of, table
-from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane, single
+from mmreg.engine.dense import draw_dense, draw_wide, lane_buffer, prefetch_row, set_lane, single
 from mmreg.engine.sparse import draw_sparse, prefetch_list
 from mmreg.engine.terms import Draw, Guide, Term
 from mmreg.estimator.dirichlet import learnt_emissions
 
 _LOOKAHEAD = 6
+_MOST_NARROW = 64
 _NO_GROUP = -1
 _RESCALE_EVERY = 8
 
@@ -82,7 +84,8 @@ def token_draw(
     own |= {name: lane_buffer(counts.n_components) for name in ("alpha", "scale", "grown", "shrunk", "scratch")}
     totals = counts.totals_of(emission)
     state = _TokenDraw(counts[mixture], counts[emission], totals, counts.labels, rows and rows.state, **own)
-    draw, update = (_draw_sparse, _update_sparse) if rows else (_draw_dense, _update_dense)
+    dense = _dense_draw(draw_wide if counts.n_components > _MOST_NARROW else draw_dense)
+    draw, update = (_draw_sparse, _update_sparse) if rows else (dense, _update_dense)
     return Draw(
         state=state, covers=covers, draw=draw, update=update, refresh=_refresh, scratch=tuple(own), over=(emission,)
     )
@@ -142,18 +145,21 @@ def _ahead(words: np.ndarray, site: int) -> Any:
     return np.uint32(min(site + _LOOKAHEAD, len(words) - 1))
 
 
-def _draw_dense(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
-    words, word_counts, gamma = state.emission.groups, state.emission.counts, state.gamma[0]
-    prefetch_row(word_counts, words[_ahead(words, site)])
-    doc, word = state.mixture.groups[site], words[site]
-    if doc != state.current[0]:
-        _enter(state, doc)
-        for k in range(len(state.totals)):
-            state.scale[k] = _scale(state, doc, k, 0)
-            state.grown[k] = _scale(state, doc, k, 1)
-            state.shrunk[k] = _scale(state, doc, k, -1)
-    old_weight = state.shrunk[old] * (single(word_counts[word, old] - 1) + gamma)
-    return draw_dense(state.scale, word_counts, word, gamma, old, old_weight, uniform, state.scratch)
+def _dense_draw(kernel: Callable[..., int]) -> Callable[..., int]:
+    def draw(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
+        words, word_counts, gamma = state.emission.groups, state.emission.counts, state.gamma[0]
+        prefetch_row(word_counts, words[_ahead(words, site)])
+        doc, word = state.mixture.groups[site], words[site]
+        if doc != state.current[0]:
+            _enter(state, doc)
+            for k in range(len(state.totals)):
+                state.scale[k] = _scale(state, doc, k, 0)
+                state.grown[k] = _scale(state, doc, k, 1)
+                state.shrunk[k] = _scale(state, doc, k, -1)
+        old_weight = state.shrunk[old] * (single(word_counts[word, old] - 1) + gamma)
+        return kernel(state.scale, word_counts, word, gamma, old, old_weight, uniform, state.scratch)
+
+    return draw
 
 
 def _update_dense(state: _TokenDraw, site: int, old: int, new: int) -> None:

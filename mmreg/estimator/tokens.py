@@ -13,6 +13,8 @@ from mmreg.data.tally import Texts, as_document
 from mmreg.engine.counts import MOST_SITES, Grouping
 from mmreg.errors import InputError
 
+_ROWS_AT_ONCE = 8192
+
 
 def materialize(X: Any) -> Any:
     """A generator or a streamed corpus as a list, so that it can be looked at twice."""
@@ -108,14 +110,17 @@ def whole_counts(X: Any) -> sparse.csr_array:
 
 def token_groupings(X: sparse.csr_array, vocabulary: Sequence[Any] | np.ndarray) -> dict[str, Grouping]:
     """Sites run document by document, and within one, word by word."""
-    lengths = X.sum(axis=1)
-    # In this order, the 64-bit copies that NumPy makes are gone before both axes are held.
-    words = np.repeat(X.indices.astype(np.int32, copy=False), X.data).view(np.uint32)
-    docs = np.repeat(np.arange(X.shape[0], dtype=np.uint32), lengths)
+    docs, words = (np.empty(X.data.sum(dtype=np.int64), np.uint32) for _ in range(2))
+    filled = 0
+    for first in range(0, X.shape[0], _ROWS_AT_ONCE):  # NumPy repeats by way of a 64-bit copy of the counts
+        part = X[first : first + _ROWS_AT_ONCE]
+        sites = slice(filled, filled := filled + int(part.data.sum()))
+        words[sites] = np.repeat(part.indices, part.data)
+        docs[sites] = np.repeat(np.arange(first, first + part.shape[0]), part.sum(axis=1))
     return {"doc": Grouping(docs, range(X.shape[0])), "word": Grouping(words, vocabulary)}
 
 
-def batches(X: sparse.csr_array, n_components: int, budget: int = 2**22) -> Iterator[np.ndarray]:
+def batches(X: sparse.csr_array, n_components: int, budget: int = 2**20) -> Iterator[np.ndarray]:
     """The positions of consecutive rows, with about `budget` tokens and table cells in each batch."""
     cost = np.cumsum(X.sum(axis=1) + n_components)
     edges = np.unique([0, *(np.flatnonzero(np.diff(cost // budget)) + 1), X.shape[0]])

@@ -16,6 +16,7 @@ from mmreg.data.tokenizer import Tokenizer
 from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts, Kind
 from mmreg.engine.estimate import Estimate
+from mmreg.engine.team import Team
 from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator import new_documents, tokens
@@ -235,8 +236,8 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
     def _sample_new(self, documents: NewDocuments, chain: Estimate) -> np.ndarray:
         n_topics = chain.counts["word"].shape[1]
         require_memory(memory_needed(int(documents.counts.sum(axis=1).max(initial=0)), 0, 2, n_topics))
-        parts = [np.zeros((0, n_topics))]
-        for rows in tokens.batches(documents.counts, n_topics):
+
+        def sample(rows: np.ndarray) -> np.ndarray:
             posterior, terms = self.posterior_of_new(documents.take(rows), chain)
             sampler = Chain(
                 posterior,
@@ -248,8 +249,11 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
                 block_every=self.block_every,
                 full_strengths={label: chain.regularizers[label]["strength"] for label in terms},
             )
-            parts.append(new_documents.mean_proportions(sampler, self.n_inference_sweeps))
-        return np.concatenate(parts)
+            return new_documents.mean_proportions(sampler, self.n_inference_sweeps)
+
+        with Team(self.thread_count()) as team:
+            parts = team.map(sample, tokens.batches(documents.counts, n_topics))
+        return np.concatenate([np.zeros((0, n_topics)), *parts])
 
     def posterior_of_new(self, documents: NewDocuments, chain: Estimate) -> tuple[Posterior, dict[str, Term]]:
         """What `infer` samples: the model's frozen posterior, and the terms of the regularizers that act here."""

@@ -35,6 +35,8 @@ class LDA(TopicModel):
     >>> model.top_words(5), model.transform(new_texts)
     """
 
+    takes_narrow_types = True
+
     alpha: float | Sequence[float] | str = "auto"
     """The prior on a document's topics: a number, one for each topic, or "auto" to learn those."""
     gamma: float | str = "auto"

@@ -14,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from mmreg.models import past_targets
+from mmreg.models.hidden_targets import VARIANCES, HiddenTargets, rows_to_hide, with_variance
 from mmreg.models.lda import LDA
 from mmreg.models.responses import class_response_term, response_term
 from mmreg.plugins import (
@@ -29,11 +30,8 @@ from mmreg.plugins import (
     require_positive,
     require_switch,
     standardize,
-    would_dominate,
 )
 
-_VARIANCES = (1 / 4, 1 / 16, 1.0)  # as shares of the target's; the first stands unless another is clearly better
-_HELD_OUT_ONE_IN, _FEWEST_TO_HOLD_OUT = 5, 10
 _VARIANCE_RANGE = (1e-30, 1e30)  # as a share of the target's; keeps every log density finite
 
 
@@ -56,13 +54,14 @@ class SLDA(LinearInTopics, LDA):
     """
 
     takes_many_classes = True
+    takes_narrow_types = True
 
     alpha: float | Sequence[float] | str = 1.0
     gamma: float | str = 0.1
     response_variance: float | str = "auto"
-    """σ², in the units of y². "auto" picks it by trial runs, on held-out training documents."""
+    """σ², in the units of y². "auto" picks it by the errors on a fifth of the targets, hidden early in burn-in."""
     calibrate: bool | str = "auto"
-    """Measure held-out errors in a trial run, for intervals and probabilities. "auto": when there are trials anyway."""
+    """Measure the errors on hidden targets, for intervals and probabilities. "auto": when choosing σ² does anyway."""
     ridge: float = 0.01
     """The penalty on the coefficients' squared distance from the mean target."""
     fixed_coef: Sequence[float] | Sequence[Sequence[float]] | None = None
@@ -107,38 +106,35 @@ class SLDA(LinearInTopics, LDA):
         return {"target": scores, "coef": (np.array(self.fixed_coef) - self.target_mean_) / self.target_scale_}
 
     def choose_settings(self, data: Data, trials: Trials) -> Data:
-        scale = self.target_scale_
-        variances: Sequence[float] = _VARIANCES
-        if not is_auto(self.response_variance):
-            variances = (float(np.clip(float(self.response_variance) / scale / scale, *_VARIANCE_RANGE)),)
-        elif self.has_many_classes():
-            frequencies = (sizes := class_sizes(self.targets_, len(self.classes_))) / sizes.sum()
-            variances = [share * float(np.mean(frequencies * (1 - frequencies))) for share in _VARIANCES]
-        best = 0
-        if len(variances) > 1 or self.calibrate is True:
-            hidden, predictions = _predict_hidden(data, variances, trials, self.seed_)
-            if len(hidden) and self.has_many_classes():
-                best = self._choose_for_classes(hidden, predictions)
-            elif len(hidden):
-                best = self._choose_for_numbers(hidden, predictions, data.observed["target"])
-        self.response_variance_ = variances[best] * scale * scale
-        return _with_variance(data, variances[best])
+        is_chosen, scale = is_auto(self.response_variance), self.target_scale_
+        variances = [share * self._target_variance() for share in VARIANCES]
+        if not is_chosen:
+            variances = [float(np.clip(float(self.response_variance) / scale / scale, *_VARIANCE_RANGE))]
+        # The first release tried each variance in a run of its own, and its checkpoints hold only the winner.
+        if resumed := [each for each in variances if trials.resumes_without_trial(with_variance(data, each))]:
+            variances = resumed
+        self.response_variance_ = variances[0] * scale * scale
+        wants_trial = is_chosen or self.calibrate is True
+        if not wants_trial or not (hidden := rows_to_hide(data, trials, self.seed_)).any():
+            return with_variance(data, variances[0])
+        trial = HiddenTargets(hidden, variances, self._learn_from_trial)
+        if len(variances) > 1 and self.trial_sweeps():
+            return replace(with_variance(data, variances[0]), trial=trial)
+        return trial.conclude(data, trial.measure([trials.run(trial.change(data))]))
 
-    def _choose_for_classes(self, hidden: np.ndarray, predictions: np.ndarray) -> int:
-        """The trial whose probabilities are best, once they are calibrated. Its calibration is kept."""
-        sizes = class_sizes(self.targets_, len(self.classes_))
-        links, losses = zip(*(fit_softmax(hidden, scores, sizes) for scores in predictions), strict=True)
-        best = _first_unless_beaten(np.array(losses))
-        if self.calibrate:
-            self.link_ = links[best]
-        return best
+    def _target_variance(self) -> float:
+        """Of a response, as the sampler has it: in standard scores, or 0 and 1 for each of many classes."""
+        if not self.has_many_classes():
+            return 1.0
+        frequencies = (sizes := class_sizes(self.targets_, len(self.classes_))) / sizes.sum()
+        return float(np.mean(frequencies * (1 - frequencies)))
 
-    def _choose_for_numbers(self, hidden: np.ndarray, predictions: np.ndarray, scores: np.ndarray) -> int:
-        """The trial with the least squared error. Its calibration is kept. All three arrays are in standard scores."""
-        best = _first_unless_beaten((predictions.clip(np.nanmin(scores), np.nanmax(scores)) - hidden) ** 2)
-        if self.calibrate:
-            self._calibrate(*(self.target_mean_ + self.target_scale_ * each for each in (hidden, predictions[best])))
-        return best
+    def _learn_from_trial(self, hidden: np.ndarray, predictions: np.ndarray, variance: float) -> None:
+        self.response_variance_ = variance * self.target_scale_ * self.target_scale_
+        if self.calibrate and self.has_many_classes():
+            self.link_ = fit_softmax(hidden, predictions, class_sizes(self.targets_, len(self.classes_)))[0]
+        elif self.calibrate:
+            self._calibrate(*(self.target_mean_ + self.target_scale_ * each for each in (hidden, predictions)))
 
     def _calibrate(self, targets: np.ndarray, predictions: np.ndarray) -> None:
         self.held_out_errors_ = np.sort(np.abs(targets - self.clipped(predictions)))
@@ -202,36 +198,6 @@ def _averaging(earlier: SLDA, moves: np.ndarray) -> np.ndarray:
     """K × earlier K: the weights of a mean over each topic's sources, by their shares of the documents."""
     weights = moves.T * earlier.doc_topics_.mean(axis=0)
     return weights / weights.sum(axis=1, keepdims=True)
-
-
-def _with_variance(data: Data, variance: float) -> Data:
-    return replace(data, observed={**data.observed, "variance": np.array(variance)})
-
-
-def _predict_hidden(data: Data, variances: Sequence[float], trials: Trials, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Hides a fifth of the targets, repeated documents together, and predicts them in a trial run for each variance.
-
-    Gives the hidden targets, and each trial's predictions. Too few documents hide none.
-    """
-    targets = data.observed["target"]
-    labelled, originals = ~np.isnan(targets), trials.runner.originals(data)
-    distinct, copies = np.unique(originals[labelled], return_counts=True)
-    candidates = np.random.default_rng(seed).permutation(distinct[~would_dominate(copies, _HELD_OUT_ONE_IN)])
-    held_out = labelled & np.isin(originals, candidates[: len(candidates) // _HELD_OUT_ONE_IN])
-    if held_out.sum() < _FEWEST_TO_HOLD_OUT:
-        return np.zeros(0), np.zeros(0)
-    hidden = replace(data, observed={**data.observed, "target": np.where(held_out, np.nan, targets)})
-    predictions = []
-    for variance in variances:
-        trial = trials.run(_with_variance(hidden, variance))
-        predictions.append(trial.proportions("doc")[held_out] @ trial.parameters["response.coef"])
-    return targets[held_out], np.array(predictions)
-
-
-def _first_unless_beaten(losses: np.ndarray) -> int:
-    """The best row of trials × documents, where any but the first has to win by more than a standard error."""
-    gains = losses[0] - losses
-    return int(np.argmax(gains.mean(axis=1) - gains.std(axis=1) / math.sqrt(losses.shape[1])))
 
 
 def _margin(sorted_errors: np.ndarray, level: float) -> float:

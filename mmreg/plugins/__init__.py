@@ -4,7 +4,7 @@ from mmreg.data.encoder import encode
 from mmreg.data.formula import Design, Formula
 from mmreg.data.graph import Graph
 from mmreg.data.inputs import Column, Links, Lists, Table, Vectors, name_of
-from mmreg.engine.counts import Axis, Counts, Grouping, prior_of, table, used_range
+from mmreg.engine.counts import Axis, Counts, Grouping, all_components, list_used, prior_of, table
 from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane, single
 from mmreg.engine.estimate import Estimate
 from mmreg.engine.kernels import compile_kernel
@@ -39,6 +39,6 @@ __all__ = [
     "hookimpl", "is_auto", "lane_buffer", "mixture_term", "name_of", "one_hot", "prefetch_list", "prefetch_row",
     "prior_of", "rarely", "require_choice", "require_positive", "require_prior", "require_switch", "require_whole",
     "set_lane", "single", "sparse_rows", "standardize", "table", "token_draw", "token_guides", "uniform",
-    "used_range", "weighted_sums", "within_axis", "would_dominate",
+    "weighted_sums", "within_axis", "would_dominate",
 ]  # fmt: skip
-__all__ += ["Design", "Formula"]
+__all__ += ["Design", "Formula", "all_components", "list_used"]

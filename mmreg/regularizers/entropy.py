@@ -33,6 +33,7 @@ class WordEntropy(_LowEntropy):
 
     name = "word"
     over = "word"
+    takes_narrow_types = True
 
 
 class DocEntropy(_LowEntropy):
@@ -40,6 +41,7 @@ class DocEntropy(_LowEntropy):
 
     name = "doc"
     over = "doc"
+    takes_narrow_types = True
     variance: float = field(default=0.2, kw_only=False)
     smoothed: bool = True
 

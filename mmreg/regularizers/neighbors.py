@@ -22,12 +22,13 @@ from mmreg.plugins import (
     Rows,
     Term,
     Vectors,
+    all_components,
     encode,
     is_auto,
+    list_used,
     require_positive,
     require_switch,
     require_whole,
-    used_range,
 )  # fmt: skip
 from mmreg.regularizers import communities, similarity
 
@@ -47,6 +48,8 @@ class Neighbors(Regularizer):
 
     inputs = (Vectors("embeddings", required=False), Links("links", required=False))
     replaces_start = True
+    takes_narrow_types = True
+    not_for_term = ("embeddings", "links", POSITIONS, "indexes_", "idf_")
 
     encoder: str | object | None = None
     """Turns texts into vectors: a model's name on the Hugging Face hub, its folder, or an object with encode()."""
@@ -215,9 +218,10 @@ def _update(state: _Graph, site: int, old: int, new: int) -> None:
 
 def _log_density(state: _Graph) -> float:
     total, counts = -(state.overall**2).sum() / 2, state.axis.counts
+    used = all_components(counts)
     for row in range(len(state.centring)):
-        first, stop = used_range(state.axis, row)
-        for k in range(np.uint32(first), np.uint32(stop)):
+        for i in range(list_used(counts, row, used)):
+            k = used[i]
             if counts[row, k] > 0:
                 for entry in range(np.uint64(state.starts[row]), np.uint64(state.starts[row + 1])):
                     if state.neighbors[entry] > row:  # they are in order, and each pair counts once

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmreg.plugins import Axis, InputError, Term, allocating, rarely
+from mmreg.plugins import Axis, InputError, Term, all_components, allocating, list_used, rarely
 from mmreg.regularizers.noise import Noise, is_active, log_noise, penalized_range, shared_if_equal, target_of, weight_of
 
 _MOST_TABULATED, _SMALL_COUNTS = 2**16, 64
@@ -109,11 +109,14 @@ def _summing(each: Callable[[float], float]) -> tuple[Callable[..., float], Call
         for small in range(len(known)):
             for k in range(n_components):
                 known[small, k] = each(small + prior[k])
+        used, when_empty = all_components(counts), 0.0
+        for k in range(n_components if n_groups else 0):
+            when_empty += known[0, k]
         for group in range(n_groups):
-            total = 0.0
-            for k in range(n_components):
-                count = np.uint32(counts[group, k])
-                total += known[count, k] if count < len(known) else each(count + prior[k])
+            total = when_empty
+            for i in range(list_used(counts, group, used)):
+                k, count = used[i], np.uint32(counts[group, used[i]])
+                total += (known[count, k] if count < len(known) else each(count + prior[k])) - known[0, k]
             sums[group] = total
         return sums
 

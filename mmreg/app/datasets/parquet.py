@@ -31,7 +31,7 @@ class ParquetDataset(Dataset[TopicModel, None]):
         settings, used = config["data"], ["id", *setting_names(ParquetCorpus)]
         for cls in SECTIONS["data"]:
             refuse_unused(config, "data", cls, "only the cluster's workers read this folder", but=used)
-        if inputs := input_settings(settings):
+        if inputs := set(input_settings(settings)) - {"embeddings"}:
             raise InputError(f"data.{min(inputs)} doesn't apply to a folder that only the workers read. Give one file.")
         self._corpus = section(ParquetCorpus, settings)
         self._parts = self._corpus.parts()

@@ -1,0 +1,62 @@
+"""SLDA's trial: hide a fifth of the targets, and let the errors in predicting them choose σ² and calibrate."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mmreg.plugins import Data, Estimate, Trials, one_hot, would_dominate
+
+VARIANCES = (1 / 4, 1 / 16, 1.0)
+"""As shares of the target's: the usual one, which is tried; one for a target that words tell exactly; one for noise."""
+_ALL_BUT_EXACT, _ALL_BUT_NOISE = 0.125, 0.85  # the hidden targets' squared error, as a share of the mean's
+_HIDDEN_ONE_IN, _FEWEST_TO_HIDE = 5, 10
+
+
+@dataclass(frozen=True)
+class HiddenTargets:
+    rows: np.ndarray
+    variances: Sequence[float]
+    """In the order of VARIANCES; or just one, which then stands."""
+    report: Callable[[np.ndarray, np.ndarray, float], None]
+    """Is told the hidden targets, their predictions and the variance chosen."""
+
+    def change(self, data: Data) -> Data:
+        targets = np.where(self.rows, np.nan, data.observed["target"])
+        return with_variance(replace(data, observed={**data.observed, "target": targets}), self.variances[0])
+
+    def measure(self, chains: list[Estimate]) -> np.ndarray:
+        """The first chain's predictions, so that it doesn't depend on how many others there are."""
+        return chains[0].proportions("doc")[self.rows] @ chains[0].parameters["response.coef"]
+
+    def conclude(self, data: Data, found: np.ndarray) -> Data:
+        targets = data.observed["target"]
+        error = _relative_error(targets, self.rows, found)
+        choice = 1 if error < _ALL_BUT_EXACT else 2 if error > _ALL_BUT_NOISE else 0
+        variance = self.variances[choice if len(self.variances) > 1 else 0]
+        self.report(targets[self.rows], found, variance)
+        return with_variance(data, variance)
+
+
+def with_variance(data: Data, variance: float) -> Data:
+    return replace(data, observed={**data.observed, "variance": np.array(variance)})
+
+
+def rows_to_hide(data: Data, trials: Trials, seed: int) -> np.ndarray:
+    """A mask of a fifth of the labelled documents, with repeats together. Too few documents hide none."""
+    labelled, originals = ~np.isnan(data.observed["target"]), trials.runner.originals(data)
+    distinct, copies = np.unique(originals[labelled], return_counts=True)
+    candidates = np.random.default_rng(seed).permutation(distinct[~would_dominate(copies, _HIDDEN_ONE_IN)])
+    hidden = labelled & np.isin(originals, candidates[: len(candidates) // _HIDDEN_ONE_IN])
+    return hidden & (hidden.sum() >= _FEWEST_TO_HIDE)
+
+
+def _relative_error(targets: np.ndarray, rows: np.ndarray, predictions: np.ndarray) -> float:
+    """The predictions' squared error, as a share of the targets' variance among these rows."""
+    if predictions.ndim == 2:
+        truth = one_hot(targets[rows], predictions.shape[1]).toarray()
+        predictions = predictions.clip(0, 1)
+    else:
+        truth, predictions = targets[rows], predictions.clip(np.nanmin(targets), np.nanmax(targets))
+    spread = truth.var(axis=0).mean()
+    return float(np.mean((truth - predictions) ** 2) / spread) if spread else np.nan
