@@ -1,9 +1,10 @@
-"""Each tool's way to fit the same tokens under the same fixed priors.
+"""Each tool's way to fit the same tokens: under the same fixed priors, or with its own defaults.
 
 A contender takes (counts, K, sweeps) and returns (seconds, topics). The peers' seconds leave out loading the
 documents; mmreg's cover the whole call of `fit`. Every tool is imported late, so a process holds only its own.
 """
 
+import contextlib
 import math
 import os
 import subprocess
@@ -19,6 +20,7 @@ from scipy import sparse
 ALPHA, GAMMA = 0.1, 0.01
 INFERENCE_TRAINING_SWEEPS = 20
 Result = tuple[float, np.ndarray | None]
+_compiled: set[Any] = set()
 
 
 def timed(call: Callable[[], Any]) -> float:
@@ -82,26 +84,52 @@ def mmreg_fit(X: sparse.csr_array, K: int, sweeps: int, last_state: bool = False
     return timed(lambda: model.fit(X, y)), model.components_.astype(np.float32)
 
 
+def mmreg_defaults(
+    X: sparse.csr_array, K: int, sweeps: int, supervised: bool = False, links: Any = None, n_jobs: int = 1
+) -> Result:
+    """LDA; LDA with `neighbors` over the links; or SLDA with `word` and `doc`. Nothing else is set."""
+    import mmreg
+
+    model, y = mmreg.LDA(), np.zeros(X.shape[0])
+    if supervised:
+        model, y = mmreg.SLDA(regularizers=[mmreg.WordEntropy(), mmreg.DocEntropy()]), targets(X)
+    if links is not None:
+        model.set_params(regularizers=[mmreg.Neighbors()])
+    model.set_params(n_components=K, n_jobs=n_jobs)
+
+    def compiled_enough(progress: Any) -> None:
+        if progress.sweep:
+            raise InterruptedError
+
+    if (key := (K, supervised, n_jobs, links is None)) not in _compiled:  # a large corpus has kernels of its own
+        _compiled.add(key)
+        with contextlib.suppress(InterruptedError):
+            model.fit(X, y, links=links, callback=compiled_enough)
+    model.set_params(n_sweeps=sweeps)
+    return timed(lambda: model.fit(X, y, links=links)), model.components_.astype(np.float32)
+
+
 def mmreg_infer(X: sparse.csr_array, K: int, sweeps: int) -> Result:
     model = _mmreg_model(K, INFERENCE_TRAINING_SWEEPS, n_inference_sweeps=sweeps).fit(X[::2])
     model.transform(X[:5])
     return timed(lambda: model.transform(X[1::2])), None
 
 
-def _tomotopy_model(X: sparse.csr_array, K: int, supervised: bool = False) -> Any:
+def _tomotopy_model(X: sparse.csr_array, K: int, supervised: bool = False, defaults: bool = False) -> Any:
     import tomotopy
 
     settings = {"k": K, "alpha": ALPHA, "eta": GAMMA, "seed": 0}
     model = tomotopy.SLDAModel(vars="l", **settings) if supervised else tomotopy.LDAModel(**settings)
-    model.optim_interval = 0
+    if not defaults:  # which are these priors, with α learnt
+        model.optim_interval = 0
     for tokens, y in zip(token_lists(X), targets(X) if supervised else [None] * X.shape[0], strict=True):
         model.add_doc(tokens, **({"y": [y]} if supervised else {}))
     model.train(0, workers=1)
     return model
 
 
-def tomotopy_fit(X: sparse.csr_array, K: int, sweeps: int, supervised: bool = False) -> Result:
-    model = _tomotopy_model(X, K, supervised)
+def tomotopy_fit(X: sparse.csr_array, K: int, sweeps: int, supervised: bool = False, defaults: bool = False) -> Result:
+    model = _tomotopy_model(X, K, supervised, defaults)
     seconds = timed(lambda: model.train(sweeps, workers=1))
     return seconds, by_column([model.get_topic_word_dist(k) for k in range(K)], model.used_vocabs, X.shape[1])
 
@@ -161,9 +189,14 @@ def sklearn_fit(X: sparse.csr_array, K: int, passes: int) -> Result:
     return timed(lambda: model.fit(X)), model.components_.astype(np.float32)
 
 
+def links_file(corpus_file: Path) -> Path:
+    return corpus_file.with_suffix(".links.npz")
+
+
 def measure(contender: Callable[..., Result], corpus_file: Path, K: int, sweeps: int) -> tuple[float, Any, float]:
     """(seconds, topics, the peak MB of this process)."""
-    seconds, topics = contender(sparse.csr_array(sparse.load_npz(corpus_file)), K, sweeps)
+    links = {"links": sparse.load_npz(links_file(corpus_file))} if "links" in getattr(contender, "keywords", ()) else {}
+    seconds, topics = contender(sparse.csr_array(sparse.load_npz(corpus_file)), K, sweeps, **links)
     return seconds, topics, _peak_megabytes()
 
 

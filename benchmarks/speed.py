@@ -34,32 +34,37 @@ class Case(NamedTuple):
     """The first is the one that the ratios are taken against."""
 
 
-THREADS = {
-    "mmreg, one thread": ours,
-    "mmreg, two threads": partial(ours, n_jobs=2),
-    "mmreg, two threads and 4 partitions": partial(ours, n_jobs=2, partitions=4),
-}
+THEIR_DEFAULTS = partial(tools.tomotopy_fit, defaults=True)
 CASES = {
     "lda": Case(
-        "LDA",
-        "newsgroups",
-        (20, 100),
-        {"tomotopy": tools.tomotopy_fit, "mmreg": ours},
-    ),
-    "threads": Case("Threads", "newsgroups", (20, 100), THREADS),
-    "peers": Case(
-        "LDA, other samplers",
-        "newsgroups",
-        (20, 100),
-        {"mmreg": ours, "topica": partial(tools.topica_fit, sampler="sparse"), "mallet": tools.mallet_fit},
-    ),
-    "slda": Case(
-        "SLDA",
+        "LDA, default settings",
         "newsgroups",
         (20, 100),
         {
-            "tomotopy SLDA": partial(tools.tomotopy_fit, supervised=True),
-            "mmreg SLDA with word and doc": partial(ours, supervised=True, regularizers="word doc", **ALWAYS_ON),
+            "tomotopy": THEIR_DEFAULTS,
+            "mmreg": tools.mmreg_defaults,
+            "mmreg, two threads": partial(tools.mmreg_defaults, n_jobs=2),
+            "mmreg with neighbors": partial(tools.mmreg_defaults, links=True),
+        },
+    ),
+    "slda": Case(
+        "SLDA, default settings",
+        "newsgroups",
+        (20, 100),
+        {
+            "tomotopy SLDA": partial(THEIR_DEFAULTS, supervised=True),
+            "mmreg SLDA with word and doc": partial(tools.mmreg_defaults, supervised=True),
+        },
+    ),
+    "peers": Case(
+        "LDA under the same fixed priors",
+        "newsgroups",
+        (20, 100),
+        {
+            "mmreg": ours,
+            "tomotopy": tools.tomotopy_fit,
+            "topica": partial(tools.topica_fit, sampler="sparse"),
+            "mallet": tools.mallet_fit,
         },
     ),
     "regularizers": Case(
@@ -88,12 +93,6 @@ CASES = {
     ),
     "inference": Case(
         "New documents", "newsgroups", (20, 100), {"tomotopy": tools.tomotopy_infer, "mmreg": tools.mmreg_infer}
-    ),
-    "large": Case(
-        "LDA",
-        "generated",
-        (20, 100),
-        {"mmreg": ours, "mmreg, two threads": partial(ours, n_jobs=2), "tomotopy": tools.tomotopy_fit},
     ),
 }
 # Each racer with the length of its first run, in sweeps or passes.
@@ -132,6 +131,15 @@ def prepare(name: str, data_folder: Path, scratch: Path) -> Corpus:
     return Corpus(
         file, train.sum(), lambda topics: perplexity(scored, fold_in(observed, topics, tools.ALPHA, 30), topics)
     )
+
+
+def write_links(corpus_file: Path) -> None:
+    """The graph of each document's nearest neighbors by words."""
+    from mmreg.plugins import Rows
+    from mmreg.regularizers.neighbors import GRAPH, Neighbors
+
+    rows = Rows(sparse.csr_array(sparse.load_npz(corpus_file)), None, None, {}, 20, 0)
+    sparse.save_npz(tools.links_file(corpus_file), Neighbors().read_training(rows)[GRAPH], compressed=False)
 
 
 def installed(contenders: Mapping[str, Any]) -> dict[str, Any]:
@@ -229,7 +237,7 @@ def main() -> None:
     parser.add_argument(
         "--corpus", choices=("newsgroups", "generated"), help="in place of a case's own, the race aside"
     )
-    parser.add_argument("--sweeps", type=int, default=60)
+    parser.add_argument("--sweeps", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--race-topics", type=int, default=1000)
     parser.add_argument("--race-seconds", type=float, default=25)
@@ -244,6 +252,8 @@ def main() -> None:
             source = (options.corpus or CASES[name].corpus) if name in CASES else "newsgroups"
             if source not in prepared:
                 prepared[source] = prepare(source, options.data_folder, Path(scratch))
+            if name == "lda":
+                write_links(prepared[source].file)
             if name == "race":
                 race(prepared[source], options.race_topics, options.race_seconds, options.plot)
             else:

@@ -1,6 +1,6 @@
-"""What the grid's stale totals cost in held-out perplexity on 20 Newsgroups, over several seeds.
+"""What the grid's lag costs, over several seeds: stale totals in perplexity, and neighbors' stale counts in NMI.
 
-python benchmarks/stale_totals.py DATA_FOLDER
+python benchmarks/stale_totals.py DATA_FOLDER [--neighbors]
 """
 
 import argparse
@@ -12,6 +12,29 @@ from corpora import newsgroups
 from scipy import stats
 
 import mmreg
+from mmreg.data.readers import CorpusFile
+from mmreg.evaluation.communities import nmi
+
+
+def lagging_neighbors(data_folder, n_seeds):
+    """`neighbors` by words, with K the number of classes. A seed's two fits share their graph and clusters."""
+    print("| Corpus | NMI, one partition | With 8 | Difference (95% interval) |\n|---|---:|---:|---:|")
+    for name in ("stackoverflow", "ag_news_8k", "search_snippets"):
+        corpus = CorpusFile(path=str(data_folder / f"corpora/{name}.jsonl.gz")).read()
+        model = mmreg.LDA(len(set(corpus.labels)), regularizers=[mmreg.Neighbors()], trace_every=0)
+        exact, stale = (
+            [
+                nmi(
+                    model.set_params(partitions=partitions, random_state=seed).fit(corpus.documents).doc_topics_,
+                    corpus.labels,
+                )
+                for seed in range(n_seeds)
+            ]
+            for partitions in (1, 8)
+        )
+        low, high = stats.ttest_rel(stale, exact).confidence_interval()
+        change = f"{(low + high) / 2:+.3f} ({low:+.3f} to {high:+.3f})"
+        print(f"| {name} | {np.mean(exact):.3f} | {np.mean(stale):.3f} | {change} |", flush=True)
 
 
 def main():
@@ -19,7 +42,10 @@ def main():
     parser.add_argument("data_folder", type=Path)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--sweeps", type=int, default=150)
+    parser.add_argument("--neighbors", action="store_true")
     options = parser.parse_args()
+    if options.neighbors:
+        return lagging_neighbors(options.data_folder, options.seeds)
     train, test = newsgroups(options.data_folder)
 
     def perplexities(K, partitions):

@@ -52,7 +52,7 @@ class InMemory:
 
 
 class OnWorkers:
-    """Of the tokens, the driver learns only each group's size and a hash of each document, unless a plugin reads rows."""
+    """The driver learns only each group's size and a hash of each document, unless a regularizer reads the rows."""
 
     def __init__(
         self,

@@ -2,10 +2,9 @@
 
 import sys
 import threading
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,8 +81,8 @@ def tally(documents: Any, analyzer: Analyzer) -> Tally:
                 counter.add(columns[codes], np.bincount(rows, minlength=len(batch)))
         else:
             for counter, lists in zip((kept, stopped), zip(*bulk.one_by_one(batch), strict=True), strict=True):
-                columns = array("i", (counter.column_of[word] for words in lists for word in words))
-                counter.add(np.array(columns), np.array([len(words) for words in lists]))
+                columns = np.fromiter(map(counter.column_of.__getitem__, chain.from_iterable(lists)), np.int32)
+                counter.add(columns, np.array([len(words) for words in lists]))
     return Tally(*kept.result(), *stopped.result())
 
 

@@ -58,9 +58,8 @@ class Recorder:
             labels=chain.labels(),
             log_joint=chain.log_joint(),
             parameters={name: value.copy() for name, value in chain.parameters.items()},
-            _counts={
-                axis: chain.table(axis).astype(np.int64 if axis == "all" else np.int32) for axis in chain.counts.axes
-            },
+            _counts={axis: chain.table(axis).astype(np.int32) for axis in self._axes}
+            | {"all": chain.table("all").copy()},
         )
 
     def estimate(self, regularizers: dict[str, dict[str, float]]) -> Estimate:

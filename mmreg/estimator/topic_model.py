@@ -230,7 +230,8 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
 
     def remembering(self) -> Self:
         """A copy that samples the same new documents only once, for a caller with several questions about them."""
-        vars(twin := copy.copy(self))["_inferred"] = {}
+        twin = copy.copy(self)
+        twin.__dict__["_inferred"] = {}
         return twin
 
     def _sample_new(self, documents: NewDocuments, chain: Estimate) -> np.ndarray:

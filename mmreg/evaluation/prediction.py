@@ -79,10 +79,11 @@ def ridge_on_tfidf(X_train: Counts, y_train: ArrayLike, X_test: Counts) -> np.nd
 def _validation_errors(features: sparse.csr_array, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Each penalty's summed squared error on the inner folds. Weak ones are slow, and not tried once it has risen."""
     n_used = min(np.searchsorted(np.bincount(folds).cumsum(), _ENOUGH_TO_CHOOSE), folds.max()) + 1
-    tasks = [(features[~out], y[~out], features[out], y[out]) for out in (folds == fold for fold in range(n_used))]
+    held_out = [folds == fold for fold in range(n_used)]
+    tasks = [((features[~out], y[~out], features[out]), y[out]) for out in held_out]
     errors = np.full(len(_PENALTIES), np.inf)
     for number, penalty in enumerate(_PENALTIES):
-        errors[number] = sum(np.sum((truth - _ridge(*task, penalty)) ** 2) for *task, truth in tasks)
+        errors[number] = sum(np.sum((truth - _ridge(*task, penalty)) ** 2) for task, truth in tasks)
         if errors[number] > _RISEN * errors.min():
             break
     return errors

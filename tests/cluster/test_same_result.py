@@ -1,6 +1,7 @@
 """The oracle is the threaded fit, and the tolerance is zero."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from cluster.plugins import EvenUse, gini
 from plugins.outsiders import OwnPriors, Pull
@@ -9,6 +10,7 @@ from sklearn.base import clone
 
 import mmreg
 from mmreg.cluster import ParquetCorpus
+from mmreg.cluster.plan import Plan
 
 
 def lda(**settings):
@@ -88,6 +90,23 @@ def test_each_shard_gets_its_rows_of_an_input(client, reviews, folder, from_file
     np.testing.assert_equal(model.doc_topics_, threaded.doc_topics_)
     has_words = model.best_chain_.counts["doc"].any(axis=1)
     np.testing.assert_equal(model.best_chain_.counts["doc"].argmax(axis=1)[has_words], wanted[has_words])
+
+
+def test_neighbors_with_vectors_that_the_workers_read(client, tmp_path, monkeypatch):
+    data, plans, for_workers = planted(), [], Plan.for_workers
+    monkeypatch.setattr(Plan, "for_workers", lambda plan: plans.append(for_workers(plan)) or plans[-1])
+    vectors = data.vectors.astype(np.float32)
+    pd.DataFrame({"text": data.texts, "vector": list(vectors)}).to_parquet(tmp_path / "a.parquet", row_group_size=40)
+    threaded = lda(regularizers=[mmreg.Neighbors()]).fit(data.texts, embeddings=vectors)
+    model = clone(threaded).fit(ParquetCorpus(tmp_path, embeddings="vector"), cluster=client)
+    np.testing.assert_equal(model.doc_topics_, threaded.doc_topics_)
+    new = {"X": data.texts[:5], "embeddings": vectors[:5]}
+    np.testing.assert_equal(model.transform(**new), threaded.transform(**new))
+    assert not plans[0].data.inputs
+    assert "indexes_" not in plans[0].model.regularizer_state_["neighbors"]
+    for column, message in {"text": "list of numbers in every row", "other": "no column 'other'"}.items():
+        with pytest.raises(mmreg.InputError, match=message):
+            model.fit(ParquetCorpus(tmp_path, embeddings=column), cluster=client)
 
 
 def test_neighbors_and_labels(client):

@@ -44,6 +44,13 @@ def test_a_kernel_of_several_vectors_is_exact(kernel):
     assert tiny.distance(log_density(tiny, names, alpha), draws(model.set_params(kernel=kernel), X, n_draws=15_000)) < 1
 
 
+def test_the_kernel_for_many_topics_is_exact():
+    X, alpha = np.array([[2]]), np.linspace(0.002, 0.03, 70)
+    tiny, names = Tiny(X, 70), ("word", "doc")
+    model = mmreg.LDA(70, alpha=alpha, gamma=GAMMA, regularizers=regularizers(names), block_moves=False)
+    assert tiny.distance(log_density(tiny, names, alpha), draws(model, X, n_draws=15_000)) < 1
+
+
 def test_the_comparison_catches_natural_logs_in_the_entropy(monkeypatch):
     nats = mmreg.Sum(entropy.entropy.each, lambda total, size: math.log(size) - math.log(2) * total / size)
     monkeypatch.setattr(entropy, "entropy", nats)

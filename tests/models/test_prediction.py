@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from mmreg import LDA, SLDA, DocEntropy, InputError, WordEntropy, WordsAndTopics
 from mmreg.app.cli import main
 from mmreg.data.demo import generate_reviews
 from mmreg.data.readers import CorpusFile
+from mmreg.engine.chain import Chain
 from mmreg.evaluation.prediction import interval_coverage, log_loss, mse, ridge_on_tfidf
 from mmreg.evaluation.splits import document_folds
 
@@ -41,10 +44,71 @@ def slda():
     return SLDA(**QUICK).fit(X, Y)
 
 
-def test_auto_variance_is_the_candidate_it_reports_and_gives_that_fit(slda):
-    assert np.isclose(slda.response_variance_ / Y.var(), [1 / 16, 1 / 4, 1]).any()
-    given = SLDA(**QUICK, response_variance=slda.response_variance_).fit(X, Y)
-    assert_allclose(given.predict(NEW), slda.predict(NEW))
+def test_auto_variance_costs_no_more_sweeps_and_predicts_as_well_as_a_given_one(slda):
+    stages = []
+    model = clone(slda).set_params(trace_every=1).fit(X, Y, callback=lambda progress: stages.append(progress.stage))
+    assert stages == ["compiling", *["burn-in"] * 40, *["averaging"] * 20]
+    assert model.trace_["sweep"].tolist() == list(range(1, 61))
+    assert model.response_variance_ == pytest.approx(Y.var() / 4)
+    given = SLDA(**QUICK, response_variance=model.response_variance_).fit(X, Y)
+    assert mse(NEW_Y, model.predict(NEW)) == pytest.approx(mse(NEW_Y, given.predict(NEW)), rel=0.05)
+
+
+def test_auto_variance_tightens_when_the_words_tell_the_target():
+    topics = np.arange(400) % 4
+    counts = np.random.default_rng(0).multinomial(30, np.repeat(np.eye(4)[topics], 15, axis=1) / 15)
+    assert SLDA(**QUICK).fit(counts, topics).response_variance_ == pytest.approx(topics.var() / 16)
+
+
+def test_hidden_targets_reach_the_chain_only_after_the_trial():
+    def states(y):
+        return [state.labels for state in SLDA(**QUICK).sample(X, y)]
+
+    usual = states(Y)
+    for rows in ([first, first + 1] for first in range(0, 400, 2)):
+        swapped = Y.copy()
+        swapped[rows] = Y[rows[::-1]]
+        if (same := [np.array_equal(*pair) for pair in zip(usual, states(swapped), strict=True)])[20]:
+            break
+    assert all(same[:30])
+    assert not same[-1]
+
+
+@pytest.mark.parametrize("sweep", [25, 30, 31, 50])
+@pytest.mark.parametrize("n_chains", [1, 2])
+def test_a_fit_resumes_in_the_trial_and_after_it(sweep, n_chains):
+    model, snapshots = SLDA(**QUICK, n_chains=n_chains), []
+    whole = clone(model).fit(X, Y, callback=lambda progress: snapshots.append(progress.snapshot()))
+    model.fit(X, Y, resume=snapshots[sweep])
+    assert_array_equal(model.predict_interval(NEW[:20]), whole.predict_interval(NEW[:20]))
+
+
+def test_a_snapshot_from_after_trial_runs_of_their_own_keeps_their_variance(monkeypatch):
+    noise, snapshots = np.random.default_rng(0).normal(size=len(Y)), []
+    with monkeypatch.context() as patch:
+        patch.setattr(SLDA, "trial_sweeps", lambda self: 0)  # as the first release had it
+        whole = SLDA(**QUICK).fit(X, noise, callback=lambda progress: snapshots.append(progress.snapshot()))
+    model = SLDA(**QUICK).fit(X, noise, resume=snapshots[-50])
+    assert model.response_variance_ == whole.response_variance_ == pytest.approx(noise.var())
+    assert_array_equal(model.predict(NEW[:20]), whole.predict(NEW[:20]))
+    assert len(model.held_out_errors_) == len(whole.held_out_errors_)
+
+
+def test_a_remembering_model_samples_the_same_documents_once(slda, monkeypatch):
+    expected, steps, step = slda.predict_interval(NEW[:9]), [], Chain.step
+    monkeypatch.setattr(Chain, "step", lambda chain: steps.append(step(chain)))
+    model = slda.remembering()
+    model.transform(NEW[:9])[:] = 0
+    assert_array_equal(model.predict_interval(NEW[:9]), expected)
+    assert len(steps) == 30
+    model.predict(NEW[1:10])
+    assert len(steps) == 60
+
+
+def test_new_documents_on_threads_get_the_same_shares(slda):
+    many = sparse.vstack([NEW] * 40)
+    threaded = copy.copy(slda).set_params(n_jobs=2, n_inference_sweeps=3)
+    assert_array_equal(threaded.transform(many)[-1000:], threaded.set_params(n_jobs=1).transform(NEW))
 
 
 def test_auto_variance_loosens_when_a_tight_one_would_fit_noise():

@@ -27,5 +27,6 @@ def read_once(source: CorpusFile | GraphFile, multirun: str | None) -> Any:
 
 def _read(source: CorpusFile | GraphFile) -> Any:
     data = source.read()
-    has_texts = isinstance(data, Corpus) and isinstance(data.documents, list)
-    return replace(data, documents=Texts(data.documents)) if has_texts else data
+    if isinstance(data, Corpus) and isinstance(data.documents, list):
+        return replace(data, documents=Texts(data.documents))
+    return data
