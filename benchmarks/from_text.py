@@ -96,9 +96,8 @@ def compare(options: argparse.Namespace) -> None:
         times = pd.DataFrame(
             [{tool: seconds(tool, pythons[tool], folder) for tool in pythons} for _ in range(options.rounds)]
         )
-    print(
-        f"{options.corpus}, K = {N_TOPICS}, {options.rounds} rounds\n\n| Tool | Seconds | Times mmreg's |\n|---|---:|---:|"
-    )
+    print(f"{options.corpus}, K = {N_TOPICS}, {options.rounds} rounds\n")
+    print("| Tool | Seconds | Times mmreg's |\n|---|---:|---:|")
     for tool, column in times.items():
         print(f"| {tool} | {column.median():.1f} | {(column / times['mmreg']).median():.2f} |")
 
