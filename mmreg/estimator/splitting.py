@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import KMeans
-from sklearn.decomposition import TruncatedSVD
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
@@ -26,6 +24,9 @@ def divide(
     weights = shares * np.sqrt(sizes) * (sizes >= _LEAST_TOKENS)
     if np.count_nonzero(weights) < n_parts or tokens.shape[1] < 2:
         raise InputError(f"The topic has too few documents or words to make {n_parts} parts.")
+    from sklearn.cluster import KMeans
+    from sklearn.decomposition import TruncatedSVD
+
     in_documents = tokens.minimum(1).sum(axis=0)
     vectors = normalize(tokens.log1p() @ sparse.diags_array(np.log1p(shares.sum() / (1 + in_documents))))
     with threadpool_limits(1):  # or the result would depend on the number of cores

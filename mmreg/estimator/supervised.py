@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import DataConversionWarning
-from sklearn.metrics import r2_score
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -104,6 +103,8 @@ class Supervised(RegressorMixin, TopicModel):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **inputs: Any) -> float:
         """R² over the labelled documents, or accuracy if `predict` gives classes."""
+        from sklearn.metrics import r2_score
+
         predictions, targets = self.predict(X, **inputs), np.asarray(y, object).ravel()
         known = ~pd.isna(targets)
         if len(targets) != len(predictions) or not known.any():

@@ -45,10 +45,11 @@ def test_help_explains_every_setting(name):
         assert re.search(rf"\| +{setting.name}( : default .*)?\n \| {{6}}\S", shown), setting.name
 
 
-def test_importing_mmreg_loads_neither():
+def test_importing_mmreg_loads_no_library_that_only_some_runs_need():
     script = "import sys, mmreg; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert {"mmreg", "hydra", "omegaconf", "mlflow"} & set(loaded) == {"mmreg"}
+    others = {"hydra", "omegaconf", "mlflow", "matplotlib", "networkx", "faiss", "sklearn.cluster", "sklearn.metrics"}
+    assert {"mmreg", *others} & set(loaded) == {"mmreg"}
 
 
 def test_the_engine_names_no_model_or_regularizer():
