@@ -25,6 +25,7 @@ _MODULES = {
     "models.results": "estimator.chains",
     "models.storage": "estimator.storage",
     "models.topic_model": "estimator.topic_model",
+    "models.topic_tables": "estimator.fitted_topics",
     "plugins.base": "estimator.plugin",
     "plugins.registry": "estimator.registry",
 }

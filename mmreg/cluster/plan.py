@@ -101,7 +101,7 @@ class Plan:
         """On the driver, before anything is compiled."""
         if reason := misfit(Grid(AXES, []), posterior.counts, terms):
             raise refusal(reason)
-        if posterior.moves or posterior.stretches:
+        if posterior.moves or posterior.runs:
             raise refusal(f"{self.model.name} has moves or random streams of its own, which could span workers")
         longer = copy.copy(posterior.counts)
         longer.axes = dict(longer.axes)  # a term with priors by group replaces its axis

@@ -66,7 +66,7 @@ class Chain:
 
     def _start(self, posterior: Posterior, sampler: str, moves: list[Move], grid: Grid | None) -> list[Phase]:
         """Give the sites their first labels, and plan a sweep."""
-        stretches = posterior.stretches or one_stretch(0, self.counts.n_sites)
+        stretches = posterior.runs or one_stretch(0, self.counts.n_sites)
         self.assign(first_labels(self.counts, stretches, self._clamps, posterior.start, derive_key(self._seed)))
         self.refresh()
         if grid and (reason := misfit(grid, self.counts, self.terms)):

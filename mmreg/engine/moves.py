@@ -128,7 +128,7 @@ def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
     compile_kernel(_list_members, axis, counts.n_counted, starts[:-1].copy(), members)()
     state = _Blocks(counts.labels, axis.counts, starts, members, np.zeros(counts.n_components), guide.state)
     move = Move(state=state, propose=propose, n_proposals=len(axis.sizes), most_sites=LARGEST_GROUP + 1, every=every)
-    return move if posterior.stretches is None else replace(move, keys=posterior.stretches.keys)
+    return move if posterior.runs is None else replace(move, keys=posterior.runs.keys)
 
 
 def _list_members(axis: Axis, n_sites: int, next_slot: np.ndarray, members: np.ndarray) -> None:

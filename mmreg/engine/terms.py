@@ -156,5 +156,5 @@ class Posterior:
     """By the axis whose block moves they steer."""
     start: np.ndarray | None = None
     """Each site's first label, if not a random one."""
-    stretches: Stretches | None = None
+    runs: Stretches | None = None
     """A random stream for each group of the first axis, for groups whose results mustn't depend on each other."""

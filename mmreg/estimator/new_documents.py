@@ -32,7 +32,7 @@ def frozen(posterior: Posterior, parameters: Mapping[str, np.ndarray], X: sparse
                 )
             value[...] = learnt
         terms[name] = replace(term, learn=None, refit=None)
-    return replace(posterior, terms=terms, moves=(), start=None, stretches=_by_document(counts, X, owner))
+    return replace(posterior, terms=terms, moves=(), start=None, runs=_by_document(counts, X, owner))
 
 
 def mean_proportions(chain: Chain, n_sweeps: int) -> np.ndarray:
