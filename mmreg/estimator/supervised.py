@@ -25,6 +25,10 @@ def _has_classes(model: "Supervised") -> bool:
     return "classes_" in vars(model) or not model.__sklearn_is_fitted__()
 
 
+def _has_two_numbers(model: "Supervised") -> bool:
+    return "classes_" in vars(model) and not model._predicts_classes()
+
+
 class Supervised(RegressorMixin, TopicModel):
     """A topic model that predicts y: a number for each document, or a class. NaN or None is unlabelled."""
 
@@ -102,6 +106,11 @@ class Supervised(RegressorMixin, TopicModel):
         chance = self.chance(self.between_classes(scores))
         return np.column_stack([1 - chance, chance])
 
+    @available_if(_has_two_numbers)
+    def decision_function(self, X: Any, **inputs: Any) -> np.ndarray:
+        """Above 0 where the higher of the target's two numbers is the likelier. scikit-learn's AUC ranks by it."""
+        return self.predict_proba(X, **inputs)[:, 1] - 0.5
+
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **inputs: Any) -> float:
         """R² over the labelled documents, or accuracy if `predict` gives classes."""
         predictions, targets = self.predict(X, **inputs), np.asarray(y, object).ravel()
@@ -141,8 +150,7 @@ class Supervised(RegressorMixin, TopicModel):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True  # on scikit-learn's test data, which isn't counts of words
-        # scikit-learn's scorers take probabilities from a classifier only.
-        if self._predicts_classes() or "classes_" in vars(self):
+        if self._predicts_classes():
             tags.estimator_type, tags.regressor_tags = "classifier", None
             tags.classifier_tags = ClassifierTags(poor_score=True, multi_class=self.takes_many_classes)
         return tags

@@ -36,6 +36,14 @@ def test_two_classes_can_be_scored_by_auc(y):
     assert cross_val_predict(model, TEXTS, y, cv=2, method="predict_proba").shape == (120, 2)
 
 
+def test_two_numbers_stay_a_regression_unless_they_are_called_classes():
+    model = mmreg.SLDA(4, n_sweeps=20, response_variance=0.05).fit(TEXTS, y := np.where(LIKED, 5, 1))
+    assert sklearn.base.is_regressor(model)
+    assert model.score(TEXTS, y) == pytest.approx(sklearn.metrics.r2_score(y, model.predict(TEXTS)))
+    np.testing.assert_array_equal(model.decision_function(TEXTS) > 0, model.predict_proba(TEXTS).argmax(axis=1))
+    assert sklearn.base.is_classifier(model.set_params(target_type="classes").fit(TEXTS, y))
+
+
 def test_no_n_jobs_is_one_thread():
     np.testing.assert_array_equal(lda(n_jobs=None).fit(TEXTS).components_, lda().fit(TEXTS).components_)
 
