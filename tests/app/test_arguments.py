@@ -59,10 +59,15 @@ def test_a_number_under_an_accented_key_stays_a_number(fit, reviews):
     assert config()["regularizer"]["aggregate"]["target"] == {"é": 50}
 
 
-def test_paths_start_where_the_command_was_typed(fit):
-    run = fit("hydra.job.chdir=true")
-    assert len(run.table("documents")) == 200
-    assert "hydra.job.chdir does nothing" in run.out
+def test_chdir_works_in_the_run_s_folder_and_finds_inputs_from_both(fit, mmreg):
+    Path("seeds.yaml").write_text("power: [battery]\n")
+    Path("noting_split.py").write_text("def words(text):\n    open('note', 'w').close()\n    return text.split()\n")
+    Path("text").touch()
+    own = "tokenizer.split=noting_split.words regularizer=seeds regularizer.seeds.components=seeds.yaml data.text=text"
+    assert "power" in set(fit(f"hydra.job.chdir=true evaluation.folds=0 {own}").table("topics")["name"])
+    assert [str(path) for path in Path().rglob("note")] == [str(Path("out/note"))]
+    line = "hydra.job.chdir=true task=predict load=out data.path=../reviews.csv functions=[noting_split.words]"
+    assert len(mmreg(line, "new").table("predictions")) == 200
 
 
 def test_a_setting_of_another_task_is_not_silently_ignored(fit, mmreg):

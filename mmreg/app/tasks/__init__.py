@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import chdir, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -21,6 +21,7 @@ from mmreg.app.studies import paper
 from mmreg.app.tasks import continuing, explain, fit, lookup, predict, rename
 from mmreg.app.tasks.checkpoints import Interrupted
 from mmreg.app.terminal import console, show_failure, show_warnings
+from mmreg.app.typed_paths import anchored
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.registry import Registry
 from mmreg.settings import require_choice
@@ -66,8 +67,7 @@ def run_job(config: DictConfig) -> str | None:
     """Run the config's task. A failure ends a single run. A job of a multirun returns the error's message instead."""
     hydra, registry = HydraConfig.get(), Registry.installed()
     try:
-        with chdir(hydra.runtime.cwd):  # the user's paths start there, whatever hydra.job.chdir says
-            _run_task(config, hydra, registry)
+        _run_task(config, hydra, registry)
     except Interrupted as stop:
         show_warnings([str(stop)])
         raise SystemExit(128 + stop.signal) from None
@@ -83,16 +83,18 @@ def run_job(config: DictConfig) -> str | None:
 
 
 def _run_task(config: DictConfig, hydra: HydraConf, registry: Registry) -> None:
+    settings = cast(Config, OmegaConf.to_container(config, resolve=True))
     request = Request(
-        config=cast(Config, OmegaConf.to_container(config, resolve=True)),
+        config=anchored(settings, Path(hydra.runtime.cwd)) if hydra.job.chdir else settings,
         registry=registry,
         folder=Path(hydra.runtime.output_dir),
         folder_was_named=any(override.startswith("hydra.run.dir=") for override in hydra.overrides.hydra),
         overrides=list(hydra.overrides.task),
         multirun=Path(hydra.sweep.dir).name if hydra.mode == RunMode.MULTIRUN else None,
     )
-    if os.getcwd() not in sys.path:  # so that users' own modules import under any launcher
-        sys.path.append(os.getcwd())
+    for folder in os.getcwd(), hydra.runtime.cwd:  # so that users' own modules import under any launcher
+        if folder not in sys.path:
+            sys.path.append(folder)
     if request.multirun:
         console.rule(f"Job {request.folder.name}", align="left", style="dim")
         console.print(" ".join(request.overrides), style="dim")
@@ -100,17 +102,12 @@ def _run_task(config: DictConfig, hydra: HydraConf, registry: Registry) -> None:
         warnings.showwarning = request.note_warning
         refuse_unknown(request.config, request.registry)
         require_choice("task", request.command.task, TASKS)
-        _warn_of_unused(request, bool(hydra.job.chdir))
+        _warn_of_unused(request)
         TASKS[request.command.task](request)
 
 
-def _warn_of_unused(request: Request, changes_folder: bool) -> None:
+def _warn_of_unused(request: Request) -> None:
     task = request.command.task
     for key in (override.partition("=")[0].lstrip("+") for override in request.overrides):
         if task not in _READ_ONLY_BY.get(key, _READ_ONLY_BY.get(key.partition(".")[0], TASKS)):
             warnings.warn(f"{key} does nothing in task={task}.", MmregWarning, stacklevel=2)
-    if changes_folder:
-        message = (
-            "hydra.job.chdir does nothing: paths start where you typed the command, and files go to hydra.run.dir."
-        )
-        warnings.warn(message, MmregWarning, stacklevel=2)

@@ -1,0 +1,22 @@
+"""Under `hydra.job.chdir`, finds the inputs whose relative paths start where the command was typed."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+_MAY_BE_FOLDERS = ("load", "data.path", "paper.data")
+_NO_INPUTS = ("text", "word", "topic", "tracking")
+
+
+def anchored(setting: Any, typed_in: Path, key: str = "") -> Any:
+    """The config or a setting, with an absolute path for each input that is found only from `typed_in`."""
+    if key in _NO_INPUTS:
+        return setting
+    if isinstance(setting, dict):
+        return {name: anchored(value, typed_in, f"{key}.{name}".lstrip(".")) for name, value in setting.items()}
+    if not isinstance(setting, str) or os.path.exists(setting):
+        return setting
+    path = typed_in / setting
+    # Without an ending, another setting is more likely a column that shares a file's name.
+    is_input = os.path.exists(path) if key in _MAY_BE_FOLDERS else path.suffix and os.path.isfile(path)
+    return str(path) if is_input else setting
