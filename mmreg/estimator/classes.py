@@ -18,6 +18,13 @@ _CLASS_SPREAD = 1.0  # and of what each class adds to the slope and the intercep
 
 
 def encode_classes(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    """`number_classes` for a target, which must have at least two classes, and not hold ids or free text."""
+    codes, classes = number_classes(values)
+    _require_classes(Counter(classes[int(code)] for code in codes[~np.isnan(codes)]))
+    return codes, classes
+
+
+def number_classes(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     """(each document's class, counted from 0 and NaN if it is unknown; the classes in order).
 
     Classes that are all numbers stay numbers. Any others become strings.
@@ -25,9 +32,7 @@ def encode_classes(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     labelled = ~pd.isna(values)
     known = pd.Series(values[labelled]).infer_objects()
     names = known.tolist() if known.dtype.kind in "biuf" else [str(value) for value in known]
-    sizes = Counter(names)
-    _require_classes(sizes)
-    classes = sorted(sizes)
+    classes = sorted(set(names))
     if not pd.isna(numbers := pd.to_numeric(np.array(classes, object), errors="coerce")).any():
         classes = [classes[place] for place in np.argsort(numbers, kind="stable")]  # "2" comes before "10"
     codes = np.full(len(values), np.nan)

@@ -15,7 +15,7 @@ from mmreg.engine.terms import Clamp, Draw, Goal, Guide, Move, Posterior, Term
 from mmreg.engine.translate import allocating
 from mmreg.engine.vectors import rarely
 from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
-from mmreg.estimator.classes import class_sizes, fit_softmax, one_hot
+from mmreg.estimator.classes import class_sizes, fit_softmax, lone_class_warning, number_classes, one_hot
 from mmreg.estimator.data import Data, across_axes, within_axis
 from mmreg.estimator.dirichlet import emission_term, mixture_term, require_prior
 from mmreg.estimator.explanation import LinearInTopics
@@ -31,14 +31,14 @@ from mmreg.plugins.check import check_plugin
 from mmreg.settings import is_auto, require_choice, require_positive, require_switch, require_whole
 
 __all__ = [
-    "Axis", "Clamp", "Column", "Counts", "Data", "Draw", "Estimate", "Goal", "Graph", "GraphModel", "Grouping", "Guide",
-    "InputError", "LinearInTopics", "Links", "Lists", "MmregWarning", "Model", "Move", "NewDocuments", "PluginError",
-    "Posterior", "Regularizer", "Rows", "Supervised", "Table", "Term", "TopicModel", "Trials", "Vectors", "across_axes",
-    "allocating", "check_plugin", "class_sizes", "compile_kernel", "describe_failure", "distinct_documents",
-    "document_folds", "draw_dense", "draw_sparse", "draw_weighted", "emission_term", "encode", "fit_softmax",
-    "hookimpl", "is_auto", "lane_buffer", "mixture_term", "name_of", "one_hot", "prefetch_list", "prefetch_row",
-    "prior_of", "rarely", "require_choice", "require_positive", "require_prior", "require_switch", "require_whole",
-    "set_lane", "single", "sparse_rows", "standardize", "table", "token_draw", "token_guides", "uniform",
-    "used_range", "weighted_sums", "within_axis", "would_dominate",
+    "Axis", "Clamp", "Column", "Counts", "Data", "Design", "Draw", "Estimate", "Formula", "Goal", "Graph", "GraphModel",
+    "Grouping", "Guide", "InputError", "LinearInTopics", "Links", "Lists", "MmregWarning", "Model", "Move",
+    "NewDocuments", "PluginError", "Posterior", "Regularizer", "Rows", "Supervised", "Table", "Term", "TopicModel",
+    "Trials", "Vectors", "across_axes", "allocating", "check_plugin", "class_sizes", "compile_kernel",
+    "describe_failure", "distinct_documents", "document_folds", "draw_dense", "draw_sparse", "draw_weighted",
+    "emission_term", "encode", "fit_softmax", "hookimpl", "is_auto", "lane_buffer", "lone_class_warning",
+    "mixture_term", "name_of", "number_classes", "one_hot", "prefetch_list", "prefetch_row", "prior_of", "rarely",
+    "require_choice", "require_positive", "require_prior", "require_switch", "require_whole", "set_lane", "single",
+    "sparse_rows", "standardize", "table", "token_draw", "token_guides", "uniform", "used_range", "weighted_sums",
+    "within_axis", "would_dominate",
 ]  # fmt: skip
-__all__ += ["Design", "Formula"]

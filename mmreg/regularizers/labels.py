@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -22,7 +21,9 @@ from mmreg.plugins import (
     Regularizer,
     Rows,
     Term,
+    lone_class_warning,
     name_of,
+    number_classes,
     require_positive,
 )  # fmt: skip
 from mmreg.regularizers.neighbors import GRAPH, POSITIONS, Neighbors
@@ -37,22 +38,18 @@ class _Classes(Column):
         """2.0 is the class 2, and "a " the class "a"."""
         cells = [each.item() if isinstance(each, np.generic) else each for each in super().convert(value, training)]
         cells = [int(each) if isinstance(each, float) and each.is_integer() else each for each in cells]
-        cells = [each.strip() if isinstance(each, str) else each for each in cells]
-        sizes = Counter(each for each in cells if each is not None)
-        if len(sizes) < 2:
-            found = f"only the class {next(iter(sizes))!r}" if sizes else "no class for any document"
+        labels = np.fromiter((each.strip() if isinstance(each, str) else each for each in cells), object)
+        codes, classes = number_classes(labels)
+        if len(classes) < 2:
+            found = f"only the class {classes[0]!r}" if classes else "no class for any document"
             raise InputError(
                 f"labels has {found}. Code a few documents of at least two classes, such as one for the rest."
             )
-        if lone := [f"{name!r:.40}" for name, size in sizes.items() if size == 1]:
-            message = (
-                f"Only one document has the class {', '.join(lone[:5])}{' and others' * (len(lone) > 5)}. In labels, "
-                "check the spelling, code a second one, or leave it empty."
-            )
+        if message := lone_class_warning(codes, classes):
             if len(training.positions) == training.n_all:
                 raise InputError(message)
             warnings.warn(message, MmregWarning, stacklevel=2)  # a fold may have held the others out
-        return np.fromiter(cells, object)
+        return labels
 
 
 class Labels(Regularizer):
@@ -78,7 +75,8 @@ class Labels(Regularizer):
             raise InputError("it is for documents. To name a network's roles, use seeds.")
         if self.boost is not None:
             require_positive("boost", self.boost)
-        self.codes_, self.classes_ = _coded(rows.inputs["labels"])
+        codes, self.classes_ = number_classes(rows.inputs["labels"])
+        self.codes_ = np.nan_to_num(codes, nan=-1).astype(np.int64)
         if len(self.classes_) > rows.n_components:
             raise InputError(f"there are {len(self.classes_)} classes, so n_components must be at least that.")
         alike = rows.inputs if GRAPH in rows.inputs else Neighbors().read_training(rows._replace(inputs={}))
@@ -166,13 +164,6 @@ def _log_density(state: _Codes) -> float:
         if state.codes[doc] >= 0:
             total += state.bonus * state.docs.counts[doc, state.codes[doc]]
     return total
-
-
-def _coded(labels: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-    """(each document's class by number, or -1; the classes in order, with numbers first, and "2" before "10")."""
-    found = set(labels) - {None}
-    classes = sorted(found, key=lambda each: (np.nan_to_num(pd.to_numeric(str(each), "coerce"), nan=np.inf), str(each)))
-    return np.array(pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object)), np.int64), classes
 
 
 def _spread(graph: sparse.csr_array, indicators: np.ndarray) -> np.ndarray:

@@ -65,7 +65,7 @@ def test_labels_that_the_model_saw_earn_no_nmi(mmreg):
         ("regularizer=neighbors data.links=stray.tsv", "no document has, such as b7"),
         ("regularizer=neighbors regularizer.neighbors.encoder=nowhere", "is no folder"),
         ("regularizer=labels regularizer.labels.column=code", "'code'"),
-        ("regularizer=labels regularizer.labels.column=id", "Only one document has the class 'a0'"),
+        ("regularizer=labels regularizer.labels.column=id", "more each have only one example"),
         ("regularizer=labels regularizer.labels.column=target data.labels=label", "Set one"),
     ],
 )

@@ -103,7 +103,7 @@ def test_classes_keep_their_own_values(labels, classes):
         (4, FEW[:-1], "399 rows"),
         (4, [None] * 400, "no class for any document"),
         (4, np.where(FEW == "billing", FEW, None), "only the class 'billing'"),
-        (5, [*FEW[:-1], "sizeing"], "Only one document has the class 'sizeing'"),
+        (5, [*FEW[:-1], "sizeing"], "The class 'sizeing' has only one example"),
         (3, FEW, "4 classes, so n_components must be at least that"),
     ],
 )
@@ -114,5 +114,5 @@ def test_bad_labels_are_explained_before_sampling(n_components, labels, message)
 
 def test_a_fold_may_leave_a_class_one_example():
     documents = mmreg.Documents(DATA.texts, labels=few_of(DATA.classes, 2))
-    with pytest.warns(mmreg.MmregWarning, match="Only one document has the class 'billing'"):
+    with pytest.warns(mmreg.MmregWarning, match="The class 'billing' has only one example"):
         assert lda(near=False).set_params(n_sweeps=3).fit(documents[1:]).topic_names_ == NAMES.tolist()
