@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 from scipy import sparse
@@ -12,8 +12,8 @@ from mmreg.engine.counts import MOST_COMPONENTS
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError
 from mmreg.estimator import origin, tokens
-from mmreg.estimator.fitted_topics import topic_number
-from mmreg.estimator.origin import Topic
+from mmreg.estimator.fitted_topics import FittedTopics, topic_number
+from mmreg.estimator.origin import Topic, TopicsT
 from mmreg.estimator.splitting import divide
 from mmreg.evaluation.changes import token_chances
 from mmreg.settings import require_whole
@@ -22,13 +22,13 @@ _ADDITIVE = ("words", "past", "docs", "sources")
 _ADDED_PARAMETERS = ("mixture.alpha", "pseudo_counts.doc")
 
 
-class Draft:
+class Draft(Generic[TopicsT]):
     """A topic goes by its number or name in the model, whatever came before, or by a name that an edit gave it.
 
     X is the documents that the model was last fitted on.
     """
 
-    def __init__(self, model: Any, X: Any = None) -> None:
+    def __init__(self, model: TopicsT, X: Any = None) -> None:
         check_is_fitted(model)
         self._model, self._X, self._names = model, tokens.materialize(X), model.topic_names_
         self._topics, self._banned = origin.topics_of(model), origin.banned_everywhere(model)
@@ -122,12 +122,12 @@ class Draft:
         for topic, name in named:
             self._name(topic, name)
 
-    def unfitted(self) -> Any:
+    def unfitted(self) -> TopicsT:
         """The edited model's settings and names."""
         banned = self._banned | set.intersection(*(topic.banned for topic in self._topics))
         return origin.successor(self._model, self._topics, banned, None)
 
-    def finish(self, y: Any = None, **keywords: Any) -> Any:
+    def finish(self, y: Any = None, **keywords: Any) -> TopicsT:
         """The edited model. `keywords` are those of `fit`."""
         earlier, model = self._model, self.unfitted()
         known = (*earlier.all_inputs(), "callback", "resume", "cluster", "vocabulary", "groupings")
@@ -195,7 +195,7 @@ class Draft:
         return (names, anchors) if len(anchors) > 1 else ([None, *names], [[], *anchors])
 
 
-def training_counts(model: Any, X: Any) -> sparse.csr_array:
+def training_counts(model: FittedTopics, X: Any) -> sparse.csr_array:
     """X as counts, if it is the documents that the model was last fitted on, in the same order."""
     counts, learnt = model.count_words(X), model.best_chain_.counts
     by_word, n_documents = learnt["word"].sum(axis=1, dtype=float), len(learnt["doc"])
@@ -209,7 +209,7 @@ def training_counts(model: Any, X: Any) -> sparse.csr_array:
     return counts
 
 
-def _add_up(earlier: Any, model: Any, moves: np.ndarray, word_priors: np.ndarray) -> bool:
+def _add_up(earlier: FittedTopics, model: FittedTopics, moves: np.ndarray, word_priors: np.ndarray) -> bool:
     """Make `model` the earlier one with its topics' counts added up. False if it has to be sampled instead."""
     chain, before = earlier.best_chain_, dict(vars(model))
     priors = {axis: prior @ moves for axis, prior in chain.priors.items()}

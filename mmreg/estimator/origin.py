@@ -4,7 +4,7 @@ import copy
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +16,7 @@ from mmreg.estimator.dirichlet import PRIOR_RANGE
 from mmreg.estimator.fitted_topics import FittedTopics
 from mmreg.estimator.plugin import Regularizer
 
+TopicsT = TypeVar("TopicsT", bound=FittedTopics)
 _ABOUT_WORDS = ("tokenizer_", "vocabulary_", "n_features_in_", "feature_names_in_")
 
 
@@ -115,8 +116,8 @@ def moves_of(topics: Sequence[Topic], sizes: np.ndarray) -> np.ndarray:
 
 
 def successor(
-    earlier: Any, topics: Sequence[Topic], banned: set[str], past_weight: float | None, without: Sequence[str] = ()
-) -> Any:
+    earlier: TopicsT, topics: Sequence[Topic], banned: set[str], past_weight: float | None, without: Sequence[str] = ()
+) -> TopicsT:
     """An unfitted model with the earlier one's settings, and these topics' names and bans.
 
     `past_weight` is None if it is to be fitted on the same documents. The regularizers named in `without` are left out.
@@ -152,7 +153,15 @@ def word_priors(model: FittedTopics, past: np.ndarray) -> np.ndarray:
     return np.where(banned_cells(model), PRIOR_RANGE[0], np.minimum(past + flat_prior(model), PRIOR_RANGE[1]))
 
 
-def continue_fit(model: Any, earlier: Any, X: Any, y: Any, counts: Any, inherited: Inheritance, keywords: Any) -> Any:
+def continue_fit(
+    model: TopicsT,
+    earlier: TopicsT,
+    X: Any,
+    y: Any,
+    counts: sparse.csr_array,
+    inherited: Inheritance,
+    keywords: Mapping[str, Any],
+) -> TopicsT:
     """Fit a `successor`."""
     if not (counts := model.without_banned(counts)).nnz:
         raise InputError("No words are left: the documents have none but banned ones.")

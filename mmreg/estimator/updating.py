@@ -15,7 +15,9 @@ from mmreg.engine.counts import MOST_COMPONENTS
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator import origin, tokens
+from mmreg.estimator.fitted_topics import FittedTopics
 from mmreg.estimator.memory import memory_needed, require_memory
+from mmreg.estimator.origin import TopicsT
 from mmreg.evaluation import changes
 from mmreg.settings import require_whole
 
@@ -25,7 +27,7 @@ _HEAVIEST_PAST = 1e6
 _FIRST_WEIGHT = 0.1  # a new topic starts small beside an old one, and grows only as far as the data asks
 
 
-def update(earlier: Any, X: Any, y: Any, n_new: int, past_weight: float, keywords: dict[str, Any]) -> Any:
+def update(earlier: TopicsT, X: Any, y: Any, n_new: int, past_weight: float, keywords: dict[str, Any]) -> TopicsT:
     check_is_fitted(earlier)
     check_update(earlier, n_new, past_weight)
     X, topics = tokens.materialize(X), origin.topics_of(earlier)
@@ -65,14 +67,14 @@ def update(earlier: Any, X: Any, y: Any, n_new: int, past_weight: float, keyword
     return model
 
 
-def check_update(earlier: Any, n_new: int, past_weight: float) -> None:
+def check_update(earlier: FittedTopics, n_new: int, past_weight: float) -> None:
     require_whole("n_new_components", n_new, 0, MOST_COMPONENTS - earlier.n_components)
     if isinstance(past_weight, bool) or not isinstance(past_weight, Real) or not 0 <= past_weight <= _HEAVIEST_PAST:
         raise InputError(f"past_weight must be a number from 0 to {_HEAVIEST_PAST:,.0f}, not {past_weight!r}.")
     require_memory(memory_needed(0, 3 * len(earlier.vocabulary_), 2, earlier.n_components + n_new), "n_new_components")
 
 
-def _idle_regularizers(earlier: Any, given: dict[str, Any]) -> list[str]:
+def _idle_regularizers(earlier: FittedTopics, given: dict[str, Any]) -> list[str]:
     """Those that lack an input which only a fit needs, such as the classes of a few documents."""
     idle = []
     for label, regularizer in earlier.fitted_regularizers().items():
@@ -85,7 +87,7 @@ def _idle_regularizers(earlier: Any, given: dict[str, Any]) -> list[str]:
     return idle
 
 
-def _read_words(model: Any, X: Any, vocabulary: Any) -> tuple[sparse.csr_array, np.ndarray]:
+def _read_words(model: FittedTopics, X: Any, vocabulary: Any) -> tuple[sparse.csr_array, np.ndarray]:
     """Add the new words to the model. Gives the counts, and how many of each document's words were left out."""
     if tokens.is_text(X) and model.tokenizer_ is not None:
         if vocabulary is not None:
@@ -125,7 +127,7 @@ def over_more_words(X: Any, columns: list[str], known: np.ndarray) -> tuple[spar
     ), [*known, *new]
 
 
-def _changes(earlier: Any, model: Any, before: np.ndarray) -> dict[str, list[Any]]:
+def _changes(earlier: FittedTopics, model: FittedTopics, before: np.ndarray) -> dict[str, list[Any]]:
     """The columns of `topic_changes`. `before` is the old topics' earlier counts over the new vocabulary."""
     n_old, found = before.shape[1], model.best_chain_.counts["word"].astype(float)
     surplus = changes.surplus(found[:, :n_old], before)

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from mmreg.plugins import InputError, one_hot
+from mmreg.plugins import InputError, Supervised, one_hot
 
 Memory = dict[str, Any]
 """"gram" is Σ z̄ z̄ᵀ. "sums" is Σ z̄ y in the target's units, or with "classes", has a column for each of those."""
 
 
-def remember(model: Any, moves: np.ndarray, past_weight: float | None) -> Memory | None:
+def remember(model: Supervised, moves: np.ndarray, past_weight: float | None) -> Memory | None:
     """The memory of a new model. In an update, that includes the documents of the earlier `model`'s last fit."""
     memory = getattr(model, "past_targets_", None)
     if past_weight is not None:
@@ -23,7 +23,7 @@ def remember(model: Any, moves: np.ndarray, past_weight: float | None) -> Memory
     return memory and memory | {"gram": moves.T @ memory["gram"] @ moves, "sums": moves.T @ memory["sums"]}
 
 
-def in_standard_scores(model: Any) -> dict[str, np.ndarray]:
+def in_standard_scores(model: Supervised) -> dict[str, np.ndarray]:
     """The memory as `data.observed` has it, for a model that has just read its target."""
     if (memory := getattr(model, "past_targets_", None)) is None:
         return {}
@@ -36,7 +36,7 @@ def in_standard_scores(model: Any) -> dict[str, np.ndarray]:
     return {"past_gram": memory["gram"], "past_sums": sums}
 
 
-def _named_classes(model: Any) -> list[Any]:
+def _named_classes(model: Supervised) -> list[Any]:
     """The classes, if `targets_` holds their positions."""
     classes = getattr(model, "classes_", np.zeros(0))
     are_named = len(classes) > 2 or classes.dtype.kind not in "iuf" or model.target_type == "classes"
