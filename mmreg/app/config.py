@@ -129,9 +129,10 @@ def input_settings(data: Config) -> Config:
     return {name: value for name, value in data.items() if name not in own and value is not None}
 
 
-def data_defaults(data: Config) -> Config:
-    """The same `data` settings, each at its default."""
-    return dict.fromkeys(data) | {each.name: default_of(each) for cls in SECTIONS["data"] for each in fields(cls)}
+def section_defaults(config: Config, name: str) -> Config:
+    """The settings of one of the config's SECTIONS, each at its default. That of a plugin's input is None."""
+    own = {each.name: default_of(each) for cls in SECTIONS[name] for each in fields(cls)}
+    return dict.fromkeys(config[name]) | own
 
 
 def file_settings(data: Config) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from mmreg.app.config import Config, data_defaults, file_settings, read_yaml
+from mmreg.app.config import Config, file_settings, read_yaml, section_defaults
 from mmreg.app.request import Request
 from mmreg.app.schemas import is_plain
 from mmreg.data.tokenizer import Tokenizer
@@ -48,7 +48,7 @@ def data_settings(request: Request, *, same_files: bool) -> Config | None:
         earlier = {name: value for name, value in earlier.items() if name not in ("where", *_files_in(earlier))}
     if given["path"] is None and "path" not in earlier:
         return None
-    defaults, keys = data_defaults(given), typed_keys(request)
+    defaults, keys = section_defaults(request.config, "data"), typed_keys(request)
     return {
         name: value if value != defaults[name] or f"data.{name}" in keys else earlier.get(name, value)
         for name, value in given.items()

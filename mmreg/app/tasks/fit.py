@@ -3,7 +3,7 @@
 import tempfile
 import warnings
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from textwrap import shorten
 
@@ -15,11 +15,10 @@ from mmreg.app.config import (
     Config,
     Evaluation,
     build_model,
-    data_defaults,
-    default_of,
     file_settings,
     flatten,
     section,
+    section_defaults,
     settle,
 )
 from mmreg.app.datasets import Dataset
@@ -35,7 +34,6 @@ from mmreg.app.tasks.folds import Fitter
 from mmreg.app.terminal import ProgressBars, console, show_warnings
 from mmreg.app.tracking import Tracker
 from mmreg.data.readers.files import existing
-from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.model import Model
 from mmreg.evaluation.convergence import effective_sample_size, split_rhat
@@ -65,8 +63,8 @@ def resume(request: Request) -> None:
     checkpoint = Checkpoint.read(path)
     config, typed = checkpoint.config, settle(request.config, request.registry)
     # A checkpoint from an earlier release, or from before a plugin was installed, lacks the newer settings.
-    config["data"] = data_defaults(typed["data"]) | config["data"] | file_settings(typed["data"])
-    config["tokenizer"] = {each.name: default_of(each) for each in fields(Tokenizer)} | config["tokenizer"]
+    config |= {name: section_defaults(typed, name) | config[name] for name in ("data", "tokenizer", "evaluation")}
+    config["data"] |= file_settings(typed["data"])
     _refuse_changes(request, config, typed)
     if checkpoint.cluster and not request.command.cluster:
         raise InputError(f"This run was on a cluster, and resumes only on one. Add cluster={checkpoint.cluster}.")
