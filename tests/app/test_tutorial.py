@@ -1,5 +1,6 @@
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -77,3 +78,23 @@ def test_the_commands_lead_to_named_complaints_and_an_explanation(mmreg, data_fo
     assert "shrank" in "".join(lines[1:-2])
     assert float(lines[-2].split()[0]) < float(lines[0].split()[0])
     assert "wrong size" in set(mmreg(predict, "lukewarm").table("predictions")["topic_name"])
+
+
+def test_the_survey_s_commands_find_that_worry_turns_answers_to_jobs_and_taxes(mmreg, data_folder):
+    page = (DOCS / "gadarian.md").read_text("utf-8")
+    shutil.copy(data_folder / "corpora/gadarian.csv", ".")
+    fit, rename = (block.removeprefix("python -m mmreg ") for block in blocks("sh", page))
+    assert "came back only loosely" in mmreg(fit, None).out
+    mmreg(rename, None)
+    words = pd.read_csv("worry/topic_words.csv").query("word == 'taxes'")
+    name = words["name"][words["tokens"].idxmax()]
+    effects = pd.read_csv("worry/effects.csv").set_index(["name", "term"]).loc[name]
+    assert name in rename
+    assert effects["differs"]["treatment"]
+    assert effects["lower"]["treatment"] < 1 / 3 < effects["upper"]["treatment"]
+    assert 0 < effects["estimate"]["pid_rep"] < effects["estimate"]["treatment"]
+    assert Path("worry/contrasts.pdf").is_file()
+
+    Path("seeds.py").write_text(blocks("python", page)[0].replace("range(5)", "range(1, 2)"))
+    other_seed = runpy.run_path("seeds.py")["effects"].query("term == 'treatment'")
+    assert other_seed["lower"].max() > 0.1
