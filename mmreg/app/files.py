@@ -12,12 +12,12 @@ from typing import IO, Any
 import pandas as pd
 import yaml
 
-from mmreg.app.result import Result
+from mmreg.app.result import GROUPED_SHARES, Result
 from mmreg.errors import InputError
 
 MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
 REPORT = "report.html"
-BY_COVARIATES = ("shares", "trends", "period_words", "effects", "contrasts", "curves")
+BY_COVARIATES = ("shares", GROUPED_SHARES, "trends", "period_words", "effects", "contrasts", "curves")
 TABLES = (
     "topics",
     "topic_words",

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from mmreg.app import files, findings
-from mmreg.app.result import Result
+from mmreg.app.result import Result, as_shown
 from mmreg.app.terminal import (
     console,
     facts,
@@ -122,7 +122,7 @@ def _show_classes(classes: pd.DataFrame) -> None:
 
 
 def show_covariates(tables: dict[str, pd.DataFrame]) -> None:
-    if "shares" in tables:
+    if "shares" in (tables := as_shown(tables)):
         _show_shares(tables["shares"][~tables["shares"]["column"].isin(findings.by_subject(tables, "trends"))])
     for title, found in list(findings.in_short(tables).items())[:_MOST_ROWS]:
         heading(title, f"the {_MOST_FINDINGS} largest of {len(found)}" * (len(found) > _MOST_FINDINGS))

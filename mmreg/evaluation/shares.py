@@ -30,7 +30,7 @@ def shares_by_group(
     cells = pd.Series(groups).reset_index(drop=True)
     if len(cells) != len(shares):
         raise InputError(f"There are {len(cells)} group values but {len(shares)} documents.")
-    members = cells.explode().dropna().rename("group").reset_index().drop_duplicates()
+    members = _memberships(cells).dropna().rename("group").reset_index().drop_duplicates()
     if members.empty:
         raise InputError("No document has a value to group it by.")
     codes, names = pd.factorize(members["group"], sort=True)
@@ -55,6 +55,13 @@ def shares_by_group(
     }
     index = pd.MultiIndex.from_product([names, range(shares.shape[1])], names=["group", "topic"])
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).reset_index()
+
+
+def _memberships(cells: pd.Series) -> pd.Series:
+    """An entry for each item of a list or a set. A tuple is one group, as in zip(shops, years)."""
+    if cells.dtype != object:
+        return cells
+    return cells.map(lambda cell: [cell] if isinstance(cell, tuple) else cell).explode()
 
 
 def _against_the_rest(

@@ -126,12 +126,18 @@ def test_look_ups(fit, mmreg, reviews):
 
 
 def test_passages_keep_their_columns_and_are_held_out_together(fit, mmreg, reviews):
-    rows = fit("data.passage_words=10 data.keep=product evaluation.folds=2").cells("documents")
+    reviews.loc[150:, "text"] = reviews["text"][:50].str.upper().to_numpy()
+    reviews.to_csv("reviews.csv", index=False)
+    run = fit("data.passage_words=10 data.keep=product data.formula=label evaluation.folds=2")
+    rows = run.cells("documents")
     documents = rows.groupby(rows["id"].str.partition("#")[0])
     assert len(rows) > 1.5 * len(reviews)
     assert documents["product"].first().to_dict() == dict(
         zip(reviews["id"].astype(str), reviews["product"], strict=True)
     )
     assert documents["fold"].nunique().max() == 1
+    folds = documents["fold"].first()[reviews["id"].astype(str)].tolist()
+    assert folds[150:] == folds[:50]
+    assert set(run.table("effects")["method"]) == {"unshrunk shares; errors clustered by document"}
     scored = mmreg("task=predict load=out data.path=reviews.csv data.passage_words=10 batch_size=70", "scored")
     assert scored.cells("predictions")["id"].tolist() == rows["id"].tolist()

@@ -1,4 +1,5 @@
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,12 @@ def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg, only_svg):
     curve = parcel_rows(run, "trends")
     assert curve["estimate"].iloc[0] < 0.15 < 0.85 < curve["estimate"].iloc[-1]
     assert f"{curve['name'].iloc[0]} rises from" in run.out
-    assert parcel_rows(run, "shares")["group"].tolist() == [f"{y}Q{q}" for y in (2023, 2024) for q in (1, 2, 3, 4)]
+    quarters = [f"{year}Q{quarter}" for year in (2023, 2024) for quarter in (1, 2, 3, 4)]
+    assert parcel_rows(run, "grouped_shares")["group"].tolist() == quarters
+    assert all(quarters[-1] in Path("out", name).read_text() for name in ("shares.svg", "report.html"))
+    Path("out/shares.png").touch()  # a rename draws again only what has one
+    mmreg("task=rename load=out 'names={0: first}'", None)
+    assert all(text in Path("out/shares.svg").read_text() for text in (quarters[-1], ">first"))
     assert "parcel" in parcel_rows(run, "period_words")["top_words"].iloc[-1]
     assert "Topic share along date" in Path("out/trends.svg").read_text()
 
@@ -57,6 +63,29 @@ def test_months_are_in_order_and_authors_count_under_each(mmreg, only_svg):
     sizes = mmreg(f"{SHORT} data.path=authors.jsonl data.by=authors").table("shares").groupby("group")["size"].first()
     assert sizes.to_dict() == pd.read_json("authors.jsonl", lines=True)["authors"].explode().value_counts().to_dict()
     assert not list(Path("out").glob("trends.*"))
+
+
+def test_shares_csv_keeps_a_group_for_each_value_as_it_was_written(mmreg, monkeypatch):
+    monkeypatch.setattr("mmreg.app.files.PICTURED", ())
+    columns = {
+        "shop": [*map(str, range(39)), "NA"] * 3,
+        "tags": ["a; b", "a", "b"] * 40,
+        "dose": ["0.50", "1.0", "2"] * 40,
+        "day": ["01/02/2024", "03/02/2024", "04/05/2024"] * 40,
+    }
+    pd.read_csv("dates.csv").assign(**columns).to_csv("dates.csv", index=False)
+
+    def sizes(table):
+        return {name: rows.set_index("group")["size"].astype(int).to_dict() for name, rows in table.groupby("column")}
+
+    run = mmreg(line := f"{SHORT} data.path=dates.csv data.by=[shop,tags,dose,day]")
+    assert sizes(run.cells("shares")) == (written := {name: Counter(cells) for name, cells in columns.items()})
+    grouped = sizes(run.cells("grouped_shares"))
+    assert (grouped["tags"], grouped["shop"]["0 to 4"], grouped["day"]) == ({"a": 80, "b": 80}, 15, written["day"])
+    assert "Each value of day is a group" in run.out
+    assert "shop leave out 3 of 120" in run.out
+    assert sizes(mmreg(f"{line} data.period=none").cells("shares")) == written
+    assert not Path("out/grouped_shares.csv").exists()
 
 
 def test_dmr_writes_effects_that_follow_a_rename(mmreg):

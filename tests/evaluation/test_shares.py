@@ -49,3 +49,10 @@ def test_lone_or_equal_groups_never_differ(groups):
 def test_bad_groups(groups, message):
     with pytest.raises(InputError, match=message):
         shares_by_group(np.eye(2), groups)
+
+
+def test_a_tuple_is_one_group_and_a_list_is_several():
+    shares = np.random.default_rng(0).dirichlet([1, 1], 4)
+    pairs = shares_by_group(shares, [("a", 1), ("a", 1), ("a", 2), None]).query("topic == 0")
+    assert dict(zip(pairs["group"], pairs["size"], strict=True)) == {("a", 1): 2, ("a", 2): 1}
+    assert shares_by_group(shares, [["a", "b"], ["a"], "b", []]).query("topic == 0")["size"].tolist() == [2, 2]

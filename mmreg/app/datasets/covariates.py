@@ -10,12 +10,13 @@ from scipy import sparse
 from mmreg.app.columns import column
 from mmreg.app.config import Config, as_list
 from mmreg.app.datasets.by_column import ByColumn
-from mmreg.app.datasets.inputs import listed, numbers_or_texts
+from mmreg.app.datasets.inputs import numbers_or_texts
+from mmreg.app.datasets.passages import sources_of
+from mmreg.app.result import GROUPED_SHARES
 from mmreg.app.terminal import console
-from mmreg.data.column_types import typed
 from mmreg.data.corpus import Corpus
 from mmreg.data.formula import Formula
-from mmreg.data.inputs import Lists, Table
+from mmreg.data.inputs import Table
 from mmreg.data.numerals import is_missing
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.topic_effects import UNSHRUNK, Shares, named, require_folds
@@ -43,6 +44,7 @@ class Analysis:
         self._seen = {str(name).casefold() for name in _columns_read(model, self._settings)}
         self._has_target, self._has_refitted = needs_target(model), False
         self._cells: dict[str, list[str]] = defaultdict(list)
+        self._sources: list[str | None] = []
 
     @property
     def is_wanted(self) -> bool:
@@ -52,15 +54,17 @@ class Analysis:
         wanted = {"data.by": self._by, "data.formula": self._variables, "data.cluster_by": as_list(self._cluster_by)}
         for name, setting in {name: setting for setting, names in wanted.items() for name in names}.items():
             self._cells[name] += column(corpus, name, setting)
+        if self.is_wanted and self._settings["passage_words"] is not None:
+            self._sources += sources_of(corpus)
         self._corpus = corpus
 
     def check(self) -> None:
         """Read the columns, and refuse what is wrong with them before any time goes into a fit."""
-        self._columns = [ByColumn(self._values(name), self._settings["period"]) for name in dict.fromkeys(self._by)]
         period = self._settings["period"]
+        self._columns = [ByColumn(name, self._cells[name], self._corpus, period) for name in dict.fromkeys(self._by)]
         if period != "auto" and not any(each.is_ordered or period == "none" for each in self._columns):
             raise InputError("data.period doesn't apply: no column of data.by holds numbers or dates.")
-        self._clusters = None
+        self._clusters = self._sources or None  # a document's passages aren't independent
         if self._cluster_by:
             self._clusters = [None if is_missing(cell) else cell for cell in self._cells[self._cluster_by]]
         if self._formula:
@@ -81,6 +85,8 @@ class Analysis:
                     parts[name].append(table)
             except InputError as error:
                 warnings.warn(f"There are no shares by {each.values.name}. {error}", MmregWarning, stacklevel=2)
+        if not any(each.is_regrouped for each in self._columns):
+            parts.pop(GROUPED_SHARES, None)
         tables = {name: pd.concat(found, ignore_index=True) for name, found in parts.items()}
         try:
             return tables | (self._effects(model, counts, self._formula) if self._formula else {})
@@ -93,7 +99,7 @@ class Analysis:
         covariates = Covariates(formula, self._table, self._clusters, ~np.isnan(values[:, 0]))
         covariates.warn()
         effects = Effects(covariates, values)
-        method += f"; errors clustered by {self._cluster_by}" if self._cluster_by else ""
+        method += f"; errors clustered by {self._cluster_by or 'document'}" if self._clusters else ""
         tables = {"effects": effects.coefficients(), "contrasts": effects.contrasts(), "curves": effects.curves()}
         return {name: named(table, model, method) for name, table in tables.items() if len(table)}
 
@@ -105,25 +111,6 @@ class Analysis:
             self._has_refitted = True
             console.print("Refitting on parts of the data, so that the tests stay honest.", style="dim")
         return model.shares_to_test(self._clusters, n_folds)
-
-    def _values(self, name: str) -> pd.Series:
-        cells = self._cells[name]
-        groups = pd.Series(Lists(name).convert([listed(cell) for cell in cells]), name=name)
-        if not groups.map(len).any():
-            raise InputError(f"No document has a value of {name!r} to group it by.")
-        if n_blank := (groups.map(len) == 0).sum():
-            message = f"The shares by {name} leave out {n_blank:,} of {len(groups):,} rows, which have no value."
-            warnings.warn(message, MmregWarning, stacklevel=2)
-        if self._settings["period"] == "none" or groups.map(len).max() > 1:
-            return groups
-        lone = [each[0] if each else "" for each in groups]
-        try:
-            values = typed(pd.Series(numbers_or_texts(lone, self._corpus), name=name))
-        except InputError as error:
-            raise InputError(f"{error} Or set data.period=none, to make each value a group.") from None
-        if any(len(cell) > 2 and cell[0] == "0" and cell.isdecimal() for cell in lone):
-            return groups  # codes such as 007 aren't amounts
-        return values if values.dtype.kind in "fM" and values.nunique() > 2 else groups
 
 
 def _columns_read(model: TopicModel, settings: Config) -> list[str]:

@@ -16,7 +16,7 @@ from mmreg.app.datasets.covariates import Analysis
 from mmreg.app.datasets.document_scores import perplexities, score_classes, score_coding, score_predictions
 from mmreg.app.datasets.document_tables import coding_tables, topic_words, training_rows
 from mmreg.app.datasets.inputs import InputFiles
-from mmreg.app.datasets.passages import in_passages
+from mmreg.app.datasets.passages import in_passages, sources_of
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold, finite
 from mmreg.data.corpus import Corpus
@@ -78,10 +78,11 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
 
     def splits(self, evaluation: Evaluation) -> list[np.ndarray]:
         # Repeats are held out together, and so a document's passages are.
-        units = [f"row{number}" for number in self.data.row_numbers or ()] if self._is_cut else self.data.documents
-        masks, originals = held_out_masks(units, evaluation), distinct_documents(self.data.documents)
+        units = sources_of(self.data) if self._is_cut else self.data.documents
+        masks, originals = held_out_masks(units, evaluation), distinct_documents(units)
+        is_first = np.diff(self.data.row_numbers or [], prepend=0) != 0 if self._is_cut else True
         for held_out in masks:
-            copies = np.bincount(originals[held_out])
+            copies = np.bincount(originals[held_out & is_first])
             if would_dominate(copies, 1).any() and 4 * copies.max() > held_out.sum():
                 message = (
                     f"The document {self.data.ids[np.argmax(originals == copies.argmax())]} has {copies.max():,} "

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
@@ -12,7 +13,7 @@ from markupsafe import escape
 
 from mmreg.app import files
 from mmreg.app.report import covariates, curves, documents, fit, network, shares
-from mmreg.app.result import Result
+from mmreg.app.result import GROUPED_SHARES, Result, as_shown
 from mmreg.app.terminal import number
 from mmreg.data.graph import Graph
 from mmreg.errors import MmregWarning
@@ -24,12 +25,13 @@ _NAME = re.compile(r'<bdi data-topic="(\d+)">([^<]*)</bdi>')
 def write(result: Result) -> None:
     """Write the page and the pictures."""
     with _warning_on_failure(result.folder / files.REPORT):
-        _write_page(result.folder, _render(result))
+        _write_page(result.folder, _render(replace(result, tables=as_shown(result.tables))))
     draw(result.tables, result.folder)
 
 
 def draw(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
     """Write a picture of each table that has one."""
+    tables = as_shown(tables)
     for name in filter(tables.__contains__, files.PICTURED):
         with _warning_on_failure(path := folder / f"{name}.png"):
             if name == "shares":
@@ -54,7 +56,8 @@ def rename(folder: Path, draft: Path, before: list[str], after: list[str]) -> li
     pictured = [
         name for name in files.PICTURED if (folder / f"{name}.png").is_file() and (draft / f"{name}.csv").is_file()
     ]
-    draw({name: _read_table(draft / f"{name}.csv") for name in pictured}, draft)
+    grouped = [GROUPED_SHARES] if "shares" in pictured and (draft / f"{GROUPED_SHARES}.csv").is_file() else []
+    draw({name: _read_table(draft / f"{name}.csv") for name in [*pictured, *grouped]}, draft)
     return changed + [name for name in files.pictures_of(pictured) if (draft / name).is_file()]
 
 
