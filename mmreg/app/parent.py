@@ -17,6 +17,8 @@ from mmreg.settings import Settings
 
 RUN_SETTINGS = ("n_sweeps", "burn_in", "n_jobs", "partitions", "trace_every")
 """The model's settings that may change when it is continued."""
+_SERVES = {"period": ("by",), "cluster_by": ("formula",), "cross_fit": ("by", "formula")}
+"""`data` settings that aren't handed on if the ones that they serve are turned off."""
 
 
 def load_topics(request: Request, load: str | None, allowed: tuple[str, ...] = ()) -> TopicModel:
@@ -49,10 +51,10 @@ def data_settings(request: Request, *, same_files: bool) -> Config | None:
     if given["path"] is None and "path" not in earlier:
         return None
     defaults, keys = section_defaults(request.config, "data"), typed_keys(request)
-    return {
-        name: value if value != defaults[name] or f"data.{name}" in keys else earlier.get(name, value)
-        for name, value in given.items()
-    }
+    typed = {name: value for name, value in given.items() if value != defaults[name] or f"data.{name}" in keys}
+    data = given | {name: value for name, value in earlier.items() if name in given} | typed
+    idle = [name for name, served in _SERVES.items() if typed.keys() & served and not any(map(data.get, served))]
+    return data | {name: defaults[name] for name in idle} | typed
 
 
 def _files_in(data: Config) -> list[str]:

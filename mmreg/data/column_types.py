@@ -25,11 +25,13 @@ _EPOCH = np.datetime64("1970-01-01", "s")
 
 
 def typed(column: pd.Series) -> pd.Series:
-    """The column as floats, as dates, or as objects with None for blanks. Ordered categories stay as they are."""
+    """The column as floats, as dates, or as objects with None for blanks. Durations are days, and categories stay."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column
     if column.dtype.kind == "M":
         return column.dt.tz_localize(None)
+    if column.dtype.kind == "m":
+        return column / pd.Timedelta(days=1)
     if column.dtype.kind in "biuf":
         return column.astype(float)
     cells = pd.Series([_clean(cell) for cell in column], column.index, object, column.name)
@@ -94,7 +96,7 @@ def natural_order(values: Iterable[Any]) -> list[Any]:
     for names in _CALENDAR_NAMES:
         with suppress(ValueError):
             return sorted(distinct, key=lambda value, names=names: list(names).index(str(value).title()))  # type: ignore[misc]
-    with suppress(ValueError):
+    with suppress(TypeError, ValueError):
         return sorted(distinct, key=float)
     return sorted(distinct, key=_with_numbers)
 

@@ -24,6 +24,7 @@ _FUNCTIONS = (*_CURVES, "C", "contr.treatment", "I", "center", "scale", *_MATHS)
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.BitAnd, ast.BitOr)
 _MOST_DEGREES, _MOST_CELLS = 100, 2**28
 _DEPENDENT = 1e-8
+_MOST_NUMBERED = 15  # categories whose names are all numbers, before they look like a mistake
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Formula:
     """The columns that each term reads."""
     uses: dict[str, set[str]]
     """By column, the functions that it is passed through."""
+    baselines: dict[str, Any]
+    """By column, the category that `contr.treatment` names."""
 
     @classmethod
     def parse(cls, text: Any) -> "Formula":
@@ -50,6 +53,9 @@ class Formula:
             raise InputError(f"The formula must be text with one side, since the shares are the outcome. {example}")
         terms: dict[str, list[str]] = {}
         uses: dict[str, set[str]] = {}
+        baselines: dict[str, Any] = {}
+        if "`1`" in text:
+            raise InputError("A formula takes a column called 1 for the intercept. Rename the column.")
         for term in parsed:
             found = []
             for factor in term.factors:
@@ -59,12 +65,13 @@ class Formula:
                     aliases: dict[str, str] = {}
                     code = ast.parse(sanitize_variable_names(factor.expr, {}, aliases), mode="eval")
                     found += [(aliases.get(name, name), calls) for name, calls in _columns_in(code.body, set())]
+                    baselines |= {aliases.get(name, name): base for name, base in _baselines_in(code.body)}
             terms[str(term)] = list(dict.fromkeys(name for name, _ in found))
             for name, calls in found:
                 uses.setdefault(name, set()).update(calls)
         if terms.pop("1", None) is None or not uses:
             raise InputError(f"The formula {text!r} must name a column, and keep its intercept. {example}")
-        return cls(text, terms, uses)
+        return cls(text, terms, uses, baselines)
 
     @property
     def columns(self) -> list[str]:
@@ -99,9 +106,19 @@ def _columns_in(node: ast.expr, calls: set[str]) -> Iterator[tuple[str, set[str]
             raise InputError(
                 f"A formula can't have {ast.unparse(node)[:60]}. It takes columns, arithmetic on them, comparisons, "
                 f"and the functions {', '.join(_FUNCTIONS)}. C takes a plain column, and df is at most {_MOST_DEGREES}."
+                " Put `backticks` around a name that has a dot."
             )
     for part in parts:
         yield from _columns_in(part, calls)
+
+
+def _baselines_in(node: ast.expr) -> Iterator[tuple[str, Any]]:
+    match node:
+        case ast.Call(func=ast.Name(id="C"), args=[ast.Name(id=name), *_]):
+            for call in ast.walk(node):
+                if isinstance(call, ast.Call) and ast.unparse(call.func) == "contr.treatment":
+                    given = [*call.args, *(keyword.value for keyword in call.keywords)]
+                    yield from ((name, each.value) for each in given if isinstance(each, ast.Constant))
 
 
 def _is_arithmetic(node: ast.BinOp) -> bool:
@@ -149,7 +166,8 @@ class Design:
                 numbers = as_years(column) if column.dtype.kind == "M" else column
                 ranges[name] = [float(numbers.min()), float(numbers.max())]
             else:
-                levels[name] = _levels(column, formula.uses[name])
+                found, baseline = _levels(column, formula.uses[name]), formula.baselines.get(name)
+                levels[name] = sorted(found, key=lambda level: level != baseline)
         if len(table) * sum(map(len, levels.values())) > _MOST_CELLS:
             name = max(levels, key=lambda each: len(levels[each]))
             raise InputError(f"{name!r} has {len(levels[name]):,} categories, which is too many for a formula.")
@@ -226,7 +244,9 @@ class Design:
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
                 return spec.get_model_matrix(table, context={name: getattr(np, name) for name in _MATHS})
         except Exception as error:
-            raise InputError(f"The formula {self.formula!r} doesn't fit the data: {_first_line(error)}.") from None
+            hint = " Dates count in years, such as 2024.5." if self.dates else ""
+            message = f"The formula {self.formula!r} doesn't fit the data: {_first_line(error)}.{hint}"
+            raise InputError(message) from None
 
 
 def _typed_columns(formula: Formula, covariates: pd.DataFrame) -> pd.DataFrame:
@@ -249,6 +269,11 @@ def _levels(column: pd.Series, calls: set[str]) -> list[Any]:
             raise InputError(
                 f"{column.name!r} holds numbers, but not in {(~is_number).sum():,} row(s), such as "
                 f"{column[~is_number].iloc[0]!r:.40}. Blank those, or write C({column.name}) for categories."
+            )
+        if "C" not in calls and is_number.all() and len(values) > _MOST_NUMBERED:
+            raise InputError(
+                f"{column.name!r} holds {len(values):,} different numbers, written as text. Convert them with "
+                f"pandas.to_numeric, or write C({column.name}) for categories."
             )
     plain = [int(each) if isinstance(each, float) and each.is_integer() else each for each in values]
     return list({name_of(each): each if isinstance(each, int | float) else str(each) for each in plain}.values())

@@ -128,14 +128,15 @@ class Lists(Input):
 
 @dataclass(frozen=True)
 class Table(Input):
-    """Plugins get a DataFrame, such as the covariates, with its rows numbered from 0."""
+    """Plugins get a DataFrame, such as the covariates, with rows numbered from 0. An array's columns are x0, x1, ..."""
 
     columns: Sequence[str] | None = None
     """Those that the plugin reads, if it knows. The command line then needs no setting to name them."""
     wanted = "a table with a row"
 
     def convert(self, value: Any, training: TrainingRows) -> pd.DataFrame:
-        return pd.DataFrame(value).reset_index(drop=True)
+        table = pd.DataFrame(value).reset_index(drop=True)
+        return table.add_prefix("x") if table.columns.dtype.kind == "i" else table  # to a formula, 1 is the intercept
 
     def example(self, n_rows: int) -> pd.DataFrame:
         return pd.DataFrame({name: np.linspace(-1, 1, n_rows) for name in self.columns or "x"})

@@ -157,6 +157,8 @@ class ModelDefinition(Plugin):
         if keywords.get("sample_weight") is not None:
             raise InputError("sample_weight isn't supported, as the sampler counts whole tokens. Repeat rows instead.")
         if unread := [name for name, value in keywords.items() if value is not None]:
+            if unread[0] in self.get_params(deep=False):
+                raise InputError(f"{unread[0]} is a setting of the model. Call set_params({unread[0]}=...) first.")
             known = ", ".join(self.all_inputs()) or "no input"
             raise InputError(f"Nothing reads {unread[0]}: {self.name} and its regularizers declare {known}.")
 

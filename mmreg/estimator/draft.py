@@ -135,7 +135,7 @@ class Draft(Generic[TopicsT]):
         priors = {"word": origin.word_priors(model, np.column_stack([topic.past for topic in self._topics]))}
         if not self._needs_sampling and _add_up(earlier, model, moves, priors["word"]):
             earlier.refuse_unread({name: value for name, value in keywords.items() if name not in known})
-            if self._X is not None:
+            if self._X is not None and not model.refers_to_documents():
                 model.refer_to(self._X, earlier.training_target() if y is None else y, keywords)
             return model
         counts = self._require_documents(f"A merge of {earlier.name}'s topics")
@@ -172,6 +172,7 @@ class Draft(Generic[TopicsT]):
         return list(dict.fromkeys(map(self._find, _one_or_more(topics, "topic"))))
 
     def _name(self, topic: Topic, name: Any) -> None:
+        name = str(name) if type(name) is int else name  # such as a year, typed on the command line
         if not isinstance(name, str) or not name.strip():
             raise InputError(f"A topic's name must be text that isn't blank, not {name!r}.")
         if any(name == (other.given_name or other.kept_name) for other in self._topics if other is not topic):
@@ -179,7 +180,7 @@ class Draft(Generic[TopicsT]):
         topic.given_name = name
 
     def _columns(self, words: Any) -> list[int]:
-        found = {word: self._find_words(str(word)) for word in _one_or_more(words, "word")}
+        found = {word: self._find_words(word) for word in map(str, _one_or_more(words, "word"))}
         if missing := [repr(word) for word, columns in found.items() if not columns]:
             raise InputError(f"The model's vocabulary has no word like {', '.join(missing)}.")
         return sorted({column for columns in found.values() for column in columns})
@@ -188,7 +189,13 @@ class Draft(Generic[TopicsT]):
         """Each part's name or None, and its words. One list alone leaves the rest of the topic as the first part."""
         if words is None:
             return [], []
-        names, lists = (list(words), list(words.values())) if isinstance(words, Mapping) else ([None], [words])
+        names: list[Any]
+        if isinstance(words, Mapping):
+            names, lists = list(words), list(words.values())
+        else:
+            given = _one_or_more(words, "word")
+            lists = list(given) if any(isinstance(each, list | tuple) for each in given) else [given]
+            names = [None] * len(lists)
         anchors = [self._columns(each) for each in _one_or_more(lists, "list of words")]
         if len({column for columns in anchors for column in columns}) < sum(map(len, anchors)):
             raise InputError("A word is given for two parts of the split. Give each to one.")
@@ -217,14 +224,14 @@ def _add_up(earlier: FittedTopics, model: FittedTopics, moves: np.ndarray, word_
     parameters = {name: value @ moves for name, value in chain.parameters.items() if name in _ADDED_PARAMETERS}
     parameters["emission.gamma"] = word_priors.mean(axis=0)
     counts = {axis: table @ moves.astype(table.dtype) for axis, table in chain.counts.items()}
-    vars(model).update({name: value for name, value in vars(earlier).items() if name.endswith("_")} | before)
+    model.__dict__.update({name: value for name, value in vars(earlier).items() if name.endswith("_")} | before)
     for name in ("changes_", "doc_fit_", "doc_unknown_"):  # they describe an update, by the old topics
-        vars(model).pop(name, None)
+        model.__dict__.pop(name, None)
     model.chains_ = [replace(chain, counts=counts, priors=priors, parameters=parameters)]
     if model.finish_merge(earlier, moves):
         return True
-    vars(model).clear()
-    vars(model).update(before)
+    model.__dict__.clear()
+    model.__dict__.update(before)
     return False
 
 

@@ -27,6 +27,8 @@ class EditableTopics(FittedTopics):
 
         Their counts are added, so most models need no documents. One that does says so.
         """
+        if isinstance(X, int | np.integer | str):
+            raise InputError(f"Give the topics to merge as one list, as in merge_topics([{topics!r}, {X!r:.40}]).")
         (draft := Draft(self, X)).merge(topics, name)
         return draft.finish(**keywords)
 
@@ -35,7 +37,7 @@ class EditableTopics(FittedTopics):
         topic: int | str,
         X: Any,
         *,
-        words: Sequence[str] | Mapping[str, Sequence[str]] | None = None,
+        words: Sequence[str] | Sequence[Sequence[str]] | Mapping[str, Sequence[str]] | None = None,
         n_parts: int | None = None,
         **keywords: Any,
     ) -> Self:

@@ -68,7 +68,7 @@ class TopicLookup(FittedTopics):
         if texts is None:
             return table
         texts = tokens.materialize(texts.X if isinstance(texts, Documents) else texts)
-        if not tokens.is_text(texts) or len(texts) != len(lengths):
+        if isinstance(texts, pd.DataFrame) or not tokens.is_text(texts) or len(texts) != len(lengths):
             raise InputError(f"texts must be the {len(lengths):,} texts that the model was last fitted on.")
         if not origin.has_lengths(self, self.count_words(chosen := list(take(texts, rows))), rows):
             raise InputError("These texts aren't the model's. Pass those that it was last fitted on, in their order.")

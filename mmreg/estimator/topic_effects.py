@@ -65,6 +65,9 @@ class TopicEffects(FittedTopics):
         if other._training:
             self.refer_to(*other._training)
 
+    def refers_to_documents(self) -> bool:
+        return self in _trainings
+
     @property
     def _training(self) -> Training | None:
         return _trainings[self][0] if self in _trainings else None
@@ -116,13 +119,19 @@ class TopicEffects(FittedTopics):
         Covariates(formula, frame, clusters)  # so that a fault shows before the refits
         if X is None and (y is not None or inputs):
             raise InputError(f"{min(inputs, default='y')} is for describing the fit again, so pass X too.")
+        known = (*self.all_inputs(), "vocabulary", "groupings")
+        self.refuse_unread({name: value for name, value in inputs.items() if name not in known})
+        y = self.training_target() if y is None else y
         own = {"covariates": frame} if "covariates" in self.all_inputs() and not isinstance(X, Documents) else {}
         training = None if X is None else Training(tokens.materialize(X), y, own | inputs)
         shares = self.shares_to_test(clusters, cross_fit, training)
         usable = Covariates(formula, frame, clusters, ~np.isnan(shares.values[:, 0]))
         effects = Effects(usable, shares.values, level)
         usable.warn()
-        return named(getattr(effects, table)(), self, shares.method)
+        if (found := getattr(effects, table)()).empty:
+            message = f'The formula has no {table}: a spline has only table="curves", and a category only "contrasts".'
+            warnings.warn(message, MmregWarning, stacklevel=2)
+        return named(found, self, shares.method)
 
     def has_seen_covariates(self) -> bool:
         """Whether more than the documents' content shaped the topics."""

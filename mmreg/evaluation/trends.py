@@ -37,6 +37,8 @@ def periods_of(values: pd.Series, period: str | float = "auto") -> pd.Categorica
             if period == name or (period == "auto" and has_hours and (spans.max() - spans.min()).n < MOST_PERIODS):
                 found = pd.Categorical(spans)
                 return found.rename_categories([str(each) for each in found.categories])
+        if period != "auto" and float(period) % 1:
+            raise InputError(f"{values.name!r} holds dates, so a width must be whole years. Try month or quarter.")
         values = values.dt.year.astype(float)
     elif period in _CALENDAR:
         raise InputError(f"{values.name!r} holds numbers, so its period must be a width such as 10, not {period}.")

@@ -32,6 +32,7 @@ from mmreg.plugins import (
 
 _FIRST_ALPHA, _AVERAGE_ALPHA = 0.1, (1e-3, 10.0)  # as LDA's learnt α
 _LOG_ALPHA = (-14.0, 9.0)
+_SHORTEST_BURN_IN = 2  # with less, the schedule learns no prior
 _STEPS = 8  # each time, from where the last time left off
 
 
@@ -58,6 +59,8 @@ class DMR(LDA):
         require_positive("coef_sd", self.coef_sd)
         if self.fixed_coef is not None and not is_auto(self.alpha):
             raise InputError("fixed_coef has the intercept, so it sets alpha. Leave one of them out.")
+        if self.fixed_coef is not None and self.coef_sd != DMR.coef_sd:
+            raise InputError("coef_sd is for learning β, which fixed_coef sets. Leave one of them out.")
 
     def needs(self) -> Sequence[Table]:
         return (Table("covariates", columns=None if self.formula is None else Formula.parse(self.formula).columns),)
@@ -80,12 +83,19 @@ class DMR(LDA):
 
     def read(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
         data = super().read(X, y, keywords)
-        covariates = data.inputs["covariates"]
+        covariates, past = data.inputs["covariates"], self.__dict__.pop("past_prior_", None)
+        if past and data.inherited and not data.inherited.may_learn:  # an update with too few documents to learn β
+            self.design_, self.means_, coef = past
+            centred = _centred(_matrix(Design(**self.design_), covariates), self.means_)
+            return replace(data, observed={**data.observed, "design": centred, "kept_coef": coef})
         design = Design.learn(self.formula or " + ".join(f"`{name}`" for name in covariates.columns), covariates)
         if np.isnan(matrix := _matrix(design, covariates)).all():
             raise InputError(f"The formula {design.formula!r} isn't finite for any document.")
         if redundancy := design.redundancy(matrix):  # the prior on β settles it, so the fit can go on
             warnings.warn(redundancy, MmregWarning, stacklevel=2)
+        if self.fixed_coef is None and self.burn_in_sweeps() < _SHORTEST_BURN_IN:
+            message = f"β is learnt during burn-in, so the covariates need a burn_in of at least {_SHORTEST_BURN_IN}."
+            warnings.warn(message, MmregWarning, stacklevel=2)
         self.design_, self.means_ = vars(design), np.r_[0.0, np.nanmean(matrix[:, 1:], axis=0)]
         return replace(data, observed={**data.observed, "design": _centred(matrix, self.means_)})
 
@@ -98,7 +108,8 @@ class DMR(LDA):
             learnt = data.fitted.parameters
             return mixture_term(counts, "doc", _priors(design, learnt["mixture.coef"], learnt["mixture.least"][0]))
         design = data.observed["design"]
-        coef, least = self._first_coef(design.shape[1]), np.zeros(1)
+        kept = data.observed.get("kept_coef")
+        coef, least = self._first_coef(design.shape[1]) if kept is None else kept.copy(), np.zeros(1)
         term = mixture_term(counts, "doc", _priors(design, coef, 0.0))
         docs = counts["doc"]
 
@@ -109,7 +120,15 @@ class DMR(LDA):
             docs.prior[:] = docs.group_priors.mean(axis=0)
 
         parameters = {**term.parameters, "coef": coef, "least": least}
-        return replace(term, parameters=parameters, learn=learn if self.fixed_coef is None else None)
+        return replace(term, parameters=parameters, learn=learn if self.fixed_coef is None and kept is None else None)
+
+    def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
+        super().carry_over(earlier, moves, past_weight)
+        if past_weight is not None and self.fixed_coef is None:
+            learnt = earlier.best_chain_.parameters["mixture.coef"]
+            coef = learnt @ moves
+            coef[0, ~moves.any(axis=0)] = learnt[0].mean()  # a new topic has an average α, and no slopes
+            self.past_prior_ = earlier.design_, earlier.means_, coef
 
     def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:
         """A merged topic's α is its parts' sum for the average document, and has that sum's slopes there."""

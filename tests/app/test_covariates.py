@@ -125,6 +125,7 @@ def test_dmr_writes_effects_that_follow_a_rename(mmreg):
         ("data.cluster_by=month", "doesn't apply"),
         ("data.period=year", "doesn't apply"),
         ("data.by=month data.period=week", "must be a width"),
+        ("data.path=dates.csv data.by=date data.period=0.5", "whole years"),
         ("data.formula=month data.cross_fit=1", "at least 2"),
         ("model=dmr", "needs covariates"),
     ],

@@ -141,3 +141,35 @@ def test_the_treatment_raises_the_topic_of_jobs_in_gadarian(data_folder):
         table = model.estimate_effects("treatment + pid_rep", frame).query(f"topic == {jobs}").set_index("term")
     assert table["lower"]["treatment"] > 0.1
     assert table["estimate"]["pid_rep"] > 0
+
+
+def test_contrasts_have_the_baseline_that_the_formula_names(dmr):
+    formula, options = "C(side, contr.treatment('b'))", {"table": "contrasts", "cross_fit": 0}
+    turned, plain = (dmr.estimate_effects(each, FRAME, **options) for each in (formula, "side"))
+    assert set(turned["term"]) == {"side: a vs b"}
+    np.testing.assert_allclose(turned["estimate"], -plain["estimate"])
+
+
+def test_every_column_of_an_array_is_a_covariate():
+    model = mmreg.DMR(3, n_sweeps=6).fit(X, covariates=np.column_stack([FRAME["day"], FRAME["side"] == "b"]))
+    assert model.coef_.index.tolist() == ["Intercept", "x0", "x1"]
+    assert model.coef_.loc["x1"].all()
+
+
+def test_durations_count_in_days(dmr):
+    waits = FRAME.assign(day=pd.to_timedelta(FRAME["day"] * 24, "h"))
+    pd.testing.assert_frame_equal(*(dmr.estimate_effects("day", each, cross_fit=0) for each in (waits, FRAME)))
+
+
+def test_what_would_do_nothing_is_said(dmr):
+    with pytest.raises(mmreg.InputError, match="Nothing reads clusters"):
+        dmr.estimate_effects("side", FRAME, X=X, clusters="day")
+    with pytest.raises(mmreg.InputError, match="written as text"):
+        dmr.estimate_effects("day", FRAME.astype(str))
+    with pytest.warns(mmreg.MmregWarning, match="has no curves"):
+        dmr.estimate_effects("side", FRAME, table="curves", cross_fit=0)
+    with pytest.raises(mmreg.InputError, match="coef_sd is for learning"):
+        mmreg.DMR(1, coef_sd=2, fixed_coef=[[0], [0]]).fit(X, covariates=FRAME[["day"]])
+    with pytest.warns(mmreg.MmregWarning, match="burn_in of at least 2"):
+        assert not mmreg.DMR(3, n_sweeps=5, burn_in=1).fit(X, covariates=FRAME).coef_.iloc[1:].any(axis=None)
+    assert mmreg.DMR(3, n_sweeps=5, burn_in=2).fit(X, covariates=FRAME).coef_.iloc[1:].all(axis=None)

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from engine.enumeration import Tiny
 from plugins.test_manual import blocks
@@ -282,3 +283,19 @@ def test_the_manuals_code_runs():
     [code] = [code for _, language, code in blocks("editing.md") if language == "python"]
     exec(code, scope := {})
     assert scope["later"].topic_names_[0] == "both"
+
+
+def test_a_split_takes_a_list_of_words_for_each_part(model, texts):
+    merged = model.merge_topics([0, 1], name=2024)
+    assert merged.topic_names_[0] == "2024"
+    themes = themes_of(merged.split_topic(0, texts, words=[["doga"], ["cata"]]))
+    assert (themes[0] - {"wrot"}, themes[-1] - {"wrot"}) == ({"dog"}, {"cat"})
+
+
+def test_a_newcomer_s_slips_are_explained(model, texts):
+    with pytest.raises(mmreg.InputError, match=r"merge_topics\(\[0, 1\]\)"):
+        model.merge_topics(0, 1)
+    with pytest.raises(mmreg.InputError, match=r"set_params\(n_sweeps"):
+        model.update(texts, n_sweeps=5)
+    with pytest.raises(mmreg.InputError, match="texts must be"):
+        model.top_documents(0, texts=pd.DataFrame({"text": texts}))

@@ -25,3 +25,14 @@ def test_dmr_is_merged_split_and_updated(tmp_path):
     later = mmreg.load(tmp_path / "later.npz")
     assert later.transform(new[::40], covariates=frame[::40]).argmax(axis=1).tolist() == [0, 1, 2, 3]
     assert np.sign(later.coef_.iloc[1]).tolist() == [1, 1, -1, -1]
+
+
+def test_an_update_with_few_documents_keeps_what_dmr_knew_of_the_covariates():
+    texts, labels = texts_on(THEMES[:3])
+    frame = pd.DataFrame({"theme": labels})
+    dmr = mmreg.DMR(3, formula="theme", n_sweeps=30).fit(texts, covariates=frame)
+    later = dmr.update(texts[:5], covariates=frame[:5], n_new_components=1)
+    pd.testing.assert_frame_equal(later.coef_.iloc[:, :3], dmr.coef_)
+    assert not later.coef_.iloc[1:, 3].any()
+    merged = dmr.merge_topics([0, 1], texts)
+    assert "cross-fitted" in merged.estimate_effects("theme", frame, cross_fit=2)["method"][0]

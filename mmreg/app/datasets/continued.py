@@ -37,7 +37,9 @@ class ContinuedDataset(DocumentDataset):
 
     def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> None:
         earlier = copy.copy(self.earlier).set_params(**{name: getattr(model, name) for name in RUN_SETTINGS})
-        model.__dict__ = self.continued(earlier, X, y, keywords).__dict__
+        fitted = self.continued(earlier, X, y, keywords)
+        model.__dict__ = fitted.__dict__
+        model.refer_as(fitted)
 
     def continued(self, earlier: TopicModel, X: Any, y: Any, keywords: dict[str, Any]) -> TopicModel:
         raise NotImplementedError

@@ -80,7 +80,8 @@ class Analysis:
         for each in self._columns:
             try:
                 has_seen = not self._are_new and str(each.values.name).casefold() in seen
-                honest = self._shares_to_test(model, counts) if has_seen else None
+                is_asked_for = not self._are_new and self._settings["cross_fit"] not in ("auto", 0)
+                honest = self._shares_to_test(model, counts) if has_seen or is_asked_for else None
                 for name, table in each.tables(model, counts, shares, honest).items():
                     parts[name].append(table)
             except InputError as error:

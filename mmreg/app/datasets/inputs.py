@@ -104,6 +104,9 @@ class InputFiles:
                 if source is not None:
                     raise InputError(f"data.{name} doesn't apply: the formula names its columns already.")
                 source = list(kind.columns)
+                if lacking := [each for each in source if find_column(columns, each) is None]:
+                    found = ", ".join(map(repr, columns[:30]))
+                    raise InputError(f"The model reads the column {lacking[0]!r}, and {corpus.name} has only {found}.")
             if source is None and kind.required and find_column(columns, name) is not None:
                 source = name
             if source is None:

@@ -3,12 +3,14 @@
 import re
 from typing import Any
 
+from mmreg.app.config import section_defaults
 from mmreg.app.datasets.documents import DocumentDataset
 from mmreg.app.parent import data_settings, load_topics, sections_of
 from mmreg.app.request import Request
 from mmreg.app.terminal import console, heading, plain, show_warnings, table
 from mmreg.errors import InputError
 from mmreg.estimator.fitted_topics import topic_number
+from mmreg.settings import require_whole
 
 _MOST_ROWS = 50
 
@@ -33,9 +35,12 @@ def top_documents(request: Request) -> None:
     """Show the best documents of topic=3 in load=<a run's folder>, each with the passage that shows it."""
     if request.command.topic is None:
         raise InputError("Set topic to a topic's number or name, as in topic=3.")
+    require_whole("n_documents", request.command.n_documents, 1)
     model = load_topics(request, request.command.load)
     topic, ids, texts = topic_number(request.command.topic, model.topic_names_), None, None
     if (data := data_settings(request, same_files=True)) is not None:
+        defaults = section_defaults(request.config, "data")
+        data |= {name: defaults[name] for name in ("keep", "by", "period", "formula", "cluster_by", "cross_fit")}
         corpus = DocumentDataset(sections_of(model) | {"data": data}, model).data
         ids, texts = corpus.ids, corpus.documents if isinstance(corpus.documents, list) else None
         if len(ids) != len(model.doc_topics_):
