@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mmreg.app.columns import matching_rows
-from mmreg.app.config import data_defaults, section
+from mmreg.app.config import section, section_defaults
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.data.inputs import Links
 from mmreg.data.readers import CorpusFile
@@ -66,6 +66,6 @@ def test_a_missing_weight_is_named_with_its_setting(mmreg):
 
 
 def test_header_false_beside_named_columns_is_for_the_links():
-    settings = data_defaults({}) | {"path": "reviews.csv", "header": False, "links": "cites.txt"}
+    settings = section_defaults({"data": {}}, "data") | {"path": "reviews.csv", "header": False, "links": "cites.txt"}
     files = InputFiles(settings, {"links": Links("links")})
     assert len(files.without_joined(section(CorpusFile, settings)).read()) == 200
