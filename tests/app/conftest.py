@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -9,10 +10,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from mmreg.app import schemas
 from mmreg.app.cli import main
 from mmreg.data.demo import generate_reviews
 
 QUICK = "model.n_components=4 model.n_sweeps=30"
+REVIEWS = generate_reviews(200)
 
 
 @dataclass
@@ -41,7 +44,7 @@ def workplace(tmp_path, monkeypatch):
     monkeypatch.setattr("mmreg.app.terminal.console._width", 200)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.setenv("MLFLOW_MODEL_CATALOG_URI", "")
-    generate_reviews(200).to_csv("reviews.csv", index=False)
+    REVIEWS.to_csv("reviews.csv", index=False)
 
 
 @pytest.fixture(autouse=True)
@@ -57,11 +60,48 @@ def reviews():
     return pd.read_csv("reviews.csv")
 
 
+@pytest.fixture(autouse=True)
+def pictures_only_if_asked(request, monkeypatch):
+    """A table's picture takes longer than a short fit."""
+    if request.path.name != "test_report.py" and not request.node.get_closest_marker("pictures"):
+        monkeypatch.setattr("mmreg.app.files.PICTURED", ())
+        monkeypatch.setattr("mmreg.app.report.pictures.PICTURE_FORMATS", ["png"])
+
+
+@pytest.fixture(scope="session")
+def register_once():
+    """Hydra keeps the schemas for the whole process, so they are made again only for other plugins."""
+    register, last = schemas.register, []
+
+    def register_if_changed(registry):
+        if last != [registry.classes]:
+            register(registry)
+            last[:] = [registry.classes]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(schemas, "register", register_if_changed)
+        yield
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Making MLflow's tables takes seconds. The tests that start processes make their own."""
+    import mlflow
+
+    mlflow.MlflowClient(f"sqlite:///{(path := tmp_path_factory.mktemp('store') / 'mlflow.db')}").search_experiments()
+    return path
+
+
 @pytest.fixture
-def mmreg(capsys):
+def mmreg(capsys, monkeypatch, request, register_once):
     """Runs a command line in this process, untracked unless it says otherwise."""
+    # Hydra would compose the whole config once more, only to read hydra.mode, which no line here sets.
+    monkeypatch.setattr("hydra._internal.hydra.Hydra.get_mode", lambda *_, **__: None)
 
     def run(line, folder="out", status=0):
+        assert "hydra.mode" not in line
+        if "tracking.enabled=true" in line and not Path("mlflow.db").exists():
+            shutil.copy(request.getfixturevalue("empty_store"), "mlflow.db")
         place = f"hydra.{'sweep' if line.startswith('-m') else 'run'}.dir={folder}" if folder else ""
         tracking = "" if "tracking." in line else "tracking.enabled=false"
         outcome = Outcome(main(shlex.split(f"{line} {place} {tracking}")), *capsys.readouterr(), Path(folder or "."))

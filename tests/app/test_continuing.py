@@ -143,8 +143,7 @@ def test_passages_keep_their_columns_and_are_held_out_together(fit, mmreg, revie
     assert scored.cells("predictions")["id"].tolist() == rows["id"].tolist()
 
 
-def test_edits_and_updates_test_effects_as_a_fit_does(fit, mmreg, february, monkeypatch):
-    monkeypatch.setattr("mmreg.app.files.PICTURED", ())
+def test_edits_and_updates_test_effects_as_a_fit_does(fit, mmreg, february):
     fit("model=dmr data.formula=product data.by=label data.period=2 data.cross_fit=2 evaluation.folds=0")
     for line in "edit edits=[{merge:[0,1]}]", "edit edits=[{split:0}]", "update data.path=february.csv data.by=null":
         run = mmreg(f"load=out task={line}", "next")

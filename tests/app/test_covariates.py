@@ -31,6 +31,7 @@ def parcel_rows(run, name):
     return run.table(name).query(f"topic == {words['topic'][words['probability'].idxmax()]}")
 
 
+@pytest.mark.pictures
 def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg, only_svg):
     run = mmreg(f"{SHORT} data.path=dates.csv data.by=date")
     curve = parcel_rows(run, "trends")
@@ -56,6 +57,7 @@ def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg, only_svg):
     assert "would mix" in mmreg(line, status=1).err
 
 
+@pytest.mark.pictures
 def test_months_are_in_order_and_authors_count_under_each(mmreg, only_svg):
     assert mmreg(f"{SHORT} data.path=months.csv data.by=month").table("shares")["group"].unique().tolist() == [
         *range(1, 13)
@@ -65,8 +67,7 @@ def test_months_are_in_order_and_authors_count_under_each(mmreg, only_svg):
     assert not list(Path("out").glob("trends.*"))
 
 
-def test_shares_csv_keeps_a_group_for_each_value_as_it_was_written(mmreg, monkeypatch):
-    monkeypatch.setattr("mmreg.app.files.PICTURED", ())
+def test_shares_csv_keeps_a_group_for_each_value_as_it_was_written(mmreg):
     columns = {
         "shop": [*map(str, range(39)), "NA"] * 3,
         "tags": ["a; b", "a", "b"] * 40,
@@ -88,6 +89,7 @@ def test_shares_csv_keeps_a_group_for_each_value_as_it_was_written(mmreg, monkey
     assert not Path("out/grouped_shares.csv").exists()
 
 
+@pytest.mark.pictures
 def test_dmr_writes_effects_that_follow_a_rename(mmreg):
     frame = pd.read_csv("dates.csv").assign(half=np.repeat(["<i>early", "=late"], 60), x=np.arange(120) % 7)
     frame.assign(author=np.arange(120) % 20).to_csv("dates.csv", index=False)
@@ -135,6 +137,7 @@ def test_mistakes_are_refused_before_the_fit(mmreg, line, message):
     assert not Path("out/model.npz").exists()
 
 
+@pytest.mark.pictures
 def test_pictures_use_an_installed_font_that_has_the_script(monkeypatch):
     def draw(*fonts):
         monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", lambda: fonts)

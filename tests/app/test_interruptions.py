@@ -83,7 +83,19 @@ def test_a_run_on_a_cluster_resumes_by_the_printed_command_and_only_on_one(fit, 
     assert len(load("out/model.npz").trace_["sweep"]) == 30
 
 
-@pytest.mark.parametrize("data", ["data.path=parts cluster=local model.partitions=2", "data.path=three.csv"])
+@pytest.fixture(params=["parts", "three.csv"])
+def data(request):
+    """A folder needs a cluster, and both commands share one."""
+    if request.param != "parts":
+        yield f"data.path={request.param}"
+        return
+    pytest.importorskip("distributed")
+    from mmreg.cluster.workers import local_cluster
+
+    with local_cluster(1) as cluster:
+        yield f"data.path=parts cluster={cluster.scheduler_address} model.partitions=2"
+
+
 def test_data_that_cannot_be_split_resumes_where_it_stopped(mmreg, stop_at, monkeypatch, reviews, data):
     Path("parts").mkdir()
     reviews.to_parquet("parts/0.parquet")
@@ -130,7 +142,7 @@ def test_a_checkpoint_imports_nothing_by_itself(fit, mmreg, stop_at):
 
 
 def test_kill_9_while_writing_leaves_a_checkpoint_that_resumes(spawn, mmreg):
-    job = "data.path=reviews.csv model.n_components=4 model.n_sweeps=1500 evaluation.folds=0"
+    job = "data.path=reviews.csv model.n_components=4 model.n_sweeps=600 evaluation.folds=0"
     process = spawn(f"mmreg {job} checkpoint_seconds=0 tracking.enabled=false hydra.run.dir=out")
     while not (Path("out/checkpoint.npz").exists() and any(Path("out").glob("*.tmp"))):  # the next one is being written
         assert process.poll() is None

@@ -25,6 +25,7 @@ def test_a_second_run_into_a_busy_folder_is_refused(fit):
     assert contents() == before
 
 
+@pytest.mark.pictures
 def test_a_new_run_removes_the_old_one_s_files_and_not_the_user_s(fit, mmreg):
     fit("data.by=product")
     Path("out/classes.csv").write_text("mine")
@@ -64,6 +65,7 @@ def test_a_cell_made_safe_for_spreadsheets_reads_back_as_itself(cell):
     assert files.from_text(files.as_text(cell)) == cell
 
 
+@pytest.mark.pictures
 def test_groups_that_differ_by_an_apostrophe_survive_a_rename(fit, mmreg, reviews):
     reviews.assign(group=["=x", "'=x"] * 100).to_csv("reviews.csv", index=False)
     run = fit("data.by=group data.keep=group")

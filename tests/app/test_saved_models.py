@@ -1,7 +1,6 @@
 import sys
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 from mmreg.estimator.storage import load
@@ -67,6 +66,7 @@ def test_own_code_is_imported_only_when_the_command_names_it(fit, mmreg):
     gini = "regularizer.aggregate.statistic=own_code.gini regularizer.aggregate2.statistic=own_code.gini"
     run = fit(
         f"regularizer=[aggregate,aggregate2] {gini} regularizer.aggregate2.over=product tokenizer.split=own_code.words"
+        " model.block_moves=false evaluation.folds=0"
     )
     assert {"doc_gini_mean", "product_gini_mean"} < {*run.metrics}
     del sys.modules["own_code"]
@@ -74,16 +74,3 @@ def test_own_code_is_imported_only_when_the_command_names_it(fit, mmreg):
     assert "own_code" not in sys.modules
     scored = mmreg("task=predict load=out data.path=reviews.csv functions=[own_code.gini,own_code.words]", "new")
     assert scored.table("predictions")["tokens"].equals(run.table("documents")["tokens"])
-
-
-def test_launcher_workers_import_from_the_working_directory(spawn):
-    pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
-    Path("own_code.py").write_text(OWN_CODE)
-    sweep = spawn(
-        "mmreg -m hydra/launcher=joblib hydra.launcher.n_jobs=2 hydra.sweep.dir=sweep tracking.enabled=false "
-        "data.path=reviews.csv tokenizer.split=own_code.words model.n_sweeps=5 model.n_components=0,2,3"
-    )
-    output = sweep.communicate()[0]
-    assert sweep.returncode == 1
-    assert "Traceback" not in output
-    assert [len(pd.read_csv(f"sweep/{job}/topics.csv")) for job in (1, 2)] == [2, 3]

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import yaml
 from regularizers.planted import planted
 
@@ -80,6 +81,7 @@ def test_the_commands_lead_to_named_complaints_and_an_explanation(mmreg, data_fo
     assert "wrong size" in set(mmreg(predict, "lukewarm").table("predictions")["topic_name"])
 
 
+@pytest.mark.pictures
 def test_the_survey_s_commands_find_that_worry_turns_answers_to_jobs_and_taxes(mmreg, data_folder):
     page = (DOCS / "gadarian.md").read_text("utf-8")
     shutil.copy(data_folder / "corpora/gadarian.csv", ".")

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from mmreg.data.demo import generate_reviews
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def client():
     distributed = pytest.importorskip("distributed")
     from mmreg.cluster.workers import local_cluster
@@ -35,7 +35,7 @@ def folder(reviews, tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def fit_both(client):
     """Fits on threads, which also compiles once for all workers, then on the cluster, and allows no difference."""
 

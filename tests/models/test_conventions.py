@@ -75,7 +75,10 @@ def scaled(factor):
     [
         ("lda.alpha", lambda n: {"alpha": [n, 1, 1]}),
         ("seeds.components", lambda n: {"regularizers": [mmreg.Seeds({"a": ["battery", "price"][:n]})]}),
-        ("doc_aggregate.statistic", lambda n: {"regularizers": [mmreg.Aggregate(scaled(n), variance=50)]}),
+        (
+            "doc_aggregate.statistic",
+            lambda n: {"regularizers": [mmreg.Aggregate(scaled(n), variance=50)], "block_moves": False},
+        ),
     ],
 )
 def test_resuming_compares_every_setting(name, make):

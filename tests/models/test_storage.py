@@ -154,7 +154,7 @@ def test_your_own_split_is_passed_again(path):
 
 def test_only_a_statistic_that_acts_on_new_documents_is_needed_to_predict(path):
     named = "mmreg.regularizers.entropy:entropy"
-    model = fit(regularizers=[Aggregate(entropy, "word"), Aggregate(named, "doc", variance=0.2)])
+    model = fit(regularizers=[Aggregate(entropy, "word"), Aggregate(named, "doc", variance=0.2)], block_moves=False)
     model.save(path)
     with pytest.raises(InputError, match=f'functions={{"doc_entropy.statistic": "{named}"}}'):
         load(path)

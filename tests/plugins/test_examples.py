@@ -9,15 +9,17 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
+from mmreg.app.cli import main
 from mmreg.data.demo import generate_reviews
+from mmreg.estimator import storage
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = sorted(path.parent for path in ROOT.glob("examples/*/pyproject.toml"))
 
 
 @pytest.fixture(scope="module")
-def python(tmp_path_factory):
-    """Runs Python with the examples installed, beside a plugin that can't be imported."""
+def site(tmp_path_factory):
+    """A folder with the examples installed, beside a plugin that can't be imported."""
     site = tmp_path_factory.mktemp("site")
     options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, "--target", site, *PACKAGES], check=True)
@@ -25,12 +27,36 @@ def python(tmp_path_factory):
     (about := site / "broken-1.dist-info").mkdir()
     (about / "METADATA").write_text("Name: broken\nVersion: 1")
     (about / "entry_points.txt").write_text("[mmreg]\nbroken = broken")
-    environment = os.environ | {"PYTHONPATH": str(site), "COLUMNS": "200", "MLFLOW_MODEL_CATALOG_URI": ""}
+    return site
+
+
+@pytest.fixture
+def command(site, tmp_path, monkeypatch, capsys):
+    """Runs a command line in this process, with the examples installed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setattr("mmreg.app.terminal.console._width", 200)
+
+    def command(*arguments, status=0):
+        ended, shown = main(arguments), "".join(capsys.readouterr())
+        assert ended == status, shown
+        return shown
+
+    storage._registry.cache_clear()
+    yield command
+    storage._registry.cache_clear()
+
+
+@pytest.fixture
+def python(site):
+    """Runs Python with the examples installed."""
+    path = os.pathsep.join([str(site), str(ROOT)])
+    environment = os.environ | {"PYTHONPATH": path, "COLUMNS": "200", "MLFLOW_MODEL_CATALOG_URI": ""}
     environment.pop("MLFLOW_TRACKING_URI", None)
 
-    def python(*arguments, cwd, status=0):
+    def python(*arguments, cwd):
         done = subprocess.run([sys.executable, *arguments], cwd=cwd, env=environment, capture_output=True, text=True)
-        assert done.returncode == status, done.stdout + done.stderr
+        assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr
 
     return python
@@ -40,8 +66,8 @@ def test_their_own_tests_pass(python, tmp_path):
     assert "9 passed" in python("-m", "pytest", "-p", "no:cacheprovider", *PACKAGES, cwd=tmp_path)
 
 
-def test_help_lists_them_with_their_settings(python, tmp_path):
-    shown = python("-m", "mmreg", "model=labelled_lda", "regularizer=compact", "--help", cwd=tmp_path)
+def test_help_lists_them_with_their_settings(command):
+    shown = command("model=labelled_lda", "regularizer=compact", "--help")
     assert re.search(r"labelled_lda +Gives each value .*\(from mmreg-labelled-lda\)", shown)
     assert re.search(r"compact +Keeps each topic.*\(from mmreg-compact\)", shown)
     assert "column: label" in shown
@@ -49,8 +75,8 @@ def test_help_lists_them_with_their_settings(python, tmp_path):
     assert "The plugin broken of broken failed to load" in shown
 
 
-def test_their_settings_are_typed(python, tmp_path):
-    shown = python("-m", "mmreg", "regularizer=compact", "regularizer.compact.cost=high", cwd=tmp_path, status=1)
+def test_their_settings_are_typed(command):
+    shown = command("regularizer=compact", "regularizer.compact.cost=high", status=1)
     assert "regularizer.compact.cost" in shown
     assert "Traceback" not in shown
 
@@ -73,14 +99,14 @@ def test_they_run_in_a_parallel_multirun_and_are_tracked(python, tmp_path):
     ("model", "settings", "table"),
     [("author_topic", [], "authors"), ("block_lda", ["data.links=cites"], "links_by_topic")],
 )
-def test_the_wider_models_run_with_folds_saving_and_a_report(python, tmp_path, model, settings, table):
+def test_the_wider_models_run_with_folds_saving_and_a_report(command, tmp_path, model, settings, table):
     reviews = generate_reviews(150)
     alike = reviews.groupby("product")["id"].shift()
     reviews.assign(authors=reviews["product"] + "; <b>all", cites=alike).to_csv(tmp_path / "in.csv", index=False)
-    common = ["-m", "mmreg", "data.path=in.csv", "tracking.enabled=false", *settings]
+    common = ["data.path=in.csv", "tracking.enabled=false", *settings]
     job = f"model={model} regularizer=word model.n_components=4 model.n_sweeps=30 evaluation.folds=2 hydra.run.dir=out"
-    python(*common, *job.split(), cwd=tmp_path)
-    python(*common, "task=predict", "load=out", "batch_size=40", "hydra.run.dir=new", cwd=tmp_path)
+    command(*common, *job.split())
+    command(*common, "task=predict", "load=out", "batch_size=40", "hydra.run.dir=new")
 
     assert len(pd.read_csv(tmp_path / "out/folds.csv")) == 2
     assert len(pd.read_csv(tmp_path / f"out/{table}.csv")) >= 4
