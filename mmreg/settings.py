@@ -6,6 +6,7 @@ import math
 import textwrap
 from collections.abc import Collection
 from dataclasses import MISSING, dataclass, field, fields
+from functools import lru_cache
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, dataclass_transform
@@ -42,6 +43,7 @@ class _Help:
         return "\n".join([self._summary, "", "Parameters", "----------", *lines]) if lines else self._summary
 
 
+@lru_cache
 def _field_docstrings(cls: type) -> dict[str, str]:
     try:
         body = ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0].body if issubclass(cls, Settings) else []  # type: ignore[attr-defined]

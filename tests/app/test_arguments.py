@@ -35,7 +35,7 @@ def test_a_list_keeps_its_names(fit, reviews):
 @pytest.mark.parametrize("mode", ["", "-m"])
 def test_a_file_is_found_whatever_its_name(mmreg, path, mode):
     Path("reviews.csv").rename(path)
-    assert f"{path}: 200 documents" in mmreg(f"{mode} model.n_sweeps=30 'data.path={path}'").out
+    assert f"{path}: 200 documents" in mmreg(f"{mode} model.n_sweeps=2 evaluation.folds=0 'data.path={path}'").out
 
 
 def test_interpolation_still_works_and_says_how_to_turn_it_off(fit):

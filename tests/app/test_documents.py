@@ -40,8 +40,9 @@ def test_folds_are_shared_and_their_scores_follow_from_the_predictions(fit):
     for fold, test in rows.groupby("fold"):
         guess = rows["target"].drop(test.index).mean()
         assert folds["mean_baseline_mse"][fold] == pytest.approx(((test["target"] - guess) ** 2).mean())
-    assert fit("evaluation.folds=3", "same").table("documents")["fold"].equals(rows["fold"])
-    assert not fit("evaluation.folds=3 evaluation.seed=1", "other").table("documents")["fold"].equals(rows["fold"])
+    short = "evaluation.folds=3 model.n_sweeps=2 model.n_inference_sweeps=2"
+    assert fit(short, "same").table("documents")["fold"].equals(rows["fold"])
+    assert not fit(f"{short} evaluation.seed=1", "other").table("documents")["fold"].equals(rows["fold"])
 
 
 def test_held_out_targets_change_no_held_out_prediction(fit, reviews):

@@ -13,7 +13,7 @@ from mmreg.app.datasets.documents import DocumentDataset
 from mmreg.errors import InputError
 from mmreg.models.words_and_topics import _svr
 
-JOB = "model=slda evaluation.folds=4"
+JOB = "model=slda evaluation.folds=4 model.n_sweeps=10 model.n_inference_sweeps=20"
 
 
 def test_folds_run_at_once_and_score_as_they_do_in_turn(fit, monkeypatch):

@@ -1,16 +1,14 @@
 import importlib
 import os
 import socket
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from cluster.plugins import EvenUse, gini
 
 import mmreg
+from cluster.plugins import EvenUse, gini
 from mmreg.cluster import Cluster, ParquetCorpus
 
 X = np.random.default_rng(0).poisson(1, (30, 20))
@@ -84,8 +82,3 @@ def test_a_local_cluster_listens_on_loopback_only(client):
     workers = [psutil.Process(pid) for pid in client.run(os.getpid).values()]
     sockets = [each for process in (psutil.Process(), *workers) for each in process.net_connections()]
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
-
-
-def test_importing_mmreg_loads_no_dask():
-    script = "import sys, mmreg, mmreg.cluster; assert not {'dask', 'distributed'} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", script], check=True)

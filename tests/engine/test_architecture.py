@@ -45,10 +45,10 @@ def test_help_explains_every_setting(name):
         assert re.search(rf"\| +{setting.name}( : default .*)?\n \| {{6}}\S", shown), setting.name
 
 
-def test_importing_mmreg_loads_neither():
-    script = "import sys, mmreg; print(*sys.modules)"
+def test_importing_mmreg_loads_no_hydra_mlflow_or_dask():
+    script = "import sys, mmreg, mmreg.cluster; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert {"mmreg", "hydra", "omegaconf", "mlflow"} & set(loaded) == {"mmreg"}
+    assert {"mmreg", "hydra", "omegaconf", "mlflow", "dask", "distributed"} & set(loaded) == {"mmreg"}
 
 
 def test_the_engine_names_no_model_or_regularizer():
