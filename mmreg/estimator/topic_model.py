@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,11 +11,12 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mmreg.data.inputs import Documents, TrainingRows, take
+from mmreg.data.inputs import Documents, TrainingRows, digest_of, take
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts, Kind
 from mmreg.engine.estimate import Estimate
+from mmreg.engine.team import Team
 from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator import new_documents, tokens
@@ -220,10 +221,23 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
             )
         if unknown := self._acting_on_new().keys() - chain.regularizers.keys():
             raise InputError(f"This model wasn't fitted with the regularizer {min(unknown)}. Fit it again.")
+        if (known := vars(self).get("_inferred")) is None:
+            return self._sample_new(documents, chain)
+        key = id(chain), digest_of({**documents.inputs, "": documents.counts}), hash(tuple(documents.texts or ()))
+        if key not in known:
+            known[key] = self._sample_new(documents, chain)
+        return known[key].copy()
+
+    def remembering(self) -> Self:
+        """A copy that samples the same new documents only once, for a caller with several questions about them."""
+        vars(twin := copy.copy(self))["_inferred"] = {}
+        return twin
+
+    def _sample_new(self, documents: NewDocuments, chain: Estimate) -> np.ndarray:
         n_topics = chain.counts["word"].shape[1]
         require_memory(memory_needed(int(documents.counts.sum(axis=1).max(initial=0)), 0, 2, n_topics))
-        parts = [np.zeros((0, n_topics))]
-        for rows in tokens.batches(documents.counts, n_topics):
+
+        def sample(rows: np.ndarray) -> np.ndarray:
             posterior, terms = self.posterior_of_new(documents.take(rows), chain)
             sampler = Chain(
                 posterior,
@@ -235,8 +249,11 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
                 block_every=self.block_every,
                 full_strengths={label: chain.regularizers[label]["strength"] for label in terms},
             )
-            parts.append(new_documents.mean_proportions(sampler, self.n_inference_sweeps))
-        return np.concatenate(parts)
+            return new_documents.mean_proportions(sampler, self.n_inference_sweeps)
+
+        with Team(self.thread_count()) as team:
+            parts = team.map(sample, tokens.batches(documents.counts, n_topics))
+        return np.concatenate([np.zeros((0, n_topics)), *parts])
 
     def posterior_of_new(self, documents: NewDocuments, chain: Estimate) -> tuple[Posterior, dict[str, Term]]:
         """What `infer` samples: the model's frozen posterior, and the terms of the regularizers that act here."""

@@ -4,7 +4,7 @@ from mmreg.data.encoder import encode
 from mmreg.data.formula import Design, Formula
 from mmreg.data.graph import Graph
 from mmreg.data.inputs import Column, Links, Lists, Table, Vectors, name_of
-from mmreg.engine.counts import Axis, Counts, Grouping, prior_of, table, used_range
+from mmreg.engine.counts import Axis, Counts, Grouping, all_components, list_used, prior_of, table
 from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane, single
 from mmreg.engine.estimate import Estimate
 from mmreg.engine.kernels import compile_kernel
@@ -34,11 +34,11 @@ __all__ = [
     "Axis", "Clamp", "Column", "Counts", "Data", "Design", "Draw", "Estimate", "Formula", "Goal", "Graph", "GraphModel",
     "Grouping", "Guide", "InputError", "LinearInTopics", "Links", "Lists", "MmregWarning", "Model", "Move",
     "NewDocuments", "PluginError", "Posterior", "Regularizer", "Rows", "Supervised", "Table", "Term", "TopicModel",
-    "Trials", "Vectors", "across_axes", "allocating", "check_plugin", "class_sizes", "compile_kernel",
+    "Trials", "Vectors", "across_axes", "all_components", "allocating", "check_plugin", "class_sizes", "compile_kernel",
     "describe_failure", "distinct_documents", "document_folds", "draw_dense", "draw_sparse", "draw_weighted",
-    "emission_term", "encode", "fit_softmax", "hookimpl", "is_auto", "lane_buffer", "lone_class_warning",
+    "emission_term", "encode", "fit_softmax", "hookimpl", "is_auto", "lane_buffer", "list_used", "lone_class_warning",
     "mixture_term", "name_of", "number_classes", "one_hot", "prefetch_list", "prefetch_row", "prior_of", "rarely",
     "require_choice", "require_positive", "require_prior", "require_switch", "require_whole", "set_lane", "single",
-    "sparse_rows", "standardize", "table", "token_draw", "token_guides", "uniform", "used_range", "weighted_sums",
-    "within_axis", "would_dominate",
+    "sparse_rows", "standardize", "table", "token_draw", "token_guides", "uniform", "weighted_sums", "within_axis",
+    "would_dominate",
 ]  # fmt: skip
