@@ -182,7 +182,7 @@ def test_a_failure_after_fitting_does_not_cost_the_model(fit, monkeypatch):
     def full_disk(*arguments, **options):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("pandas.DataFrame.to_csv", full_disk)
+    monkeypatch.setattr("mmreg.app.files.write_rows", full_disk)
     run = fit(status=1)
     assert "topics.csv can't be written: No space left" in run.err
     assert "model is safe" in run.out

@@ -34,7 +34,7 @@ def test_a_new_run_removes_the_old_one_s_files_and_not_the_user_s(fit, mmreg):
     assert set(os.listdir("out")) == tables | {"model.npz", "report.html", "metrics.json", "config.yaml"}
 
 
-@pytest.mark.parametrize("step", ["pandas.DataFrame.to_csv", "pathlib.Path.rename"])
+@pytest.mark.parametrize("step", ["mmreg.app.files.write_rows", "pathlib.Path.rename"])
 def test_a_failed_write_leaves_the_old_run_whole_and_the_new_model_aside(fit, monkeypatch, step):
     fit()
     before, rename = contents(), Path.rename
@@ -54,7 +54,7 @@ def test_a_failed_write_leaves_the_old_run_whole_and_the_new_model_aside(fit, mo
 def test_a_failed_rename_changes_nothing(fit, mmreg, monkeypatch):
     fit()
     before = contents()
-    monkeypatch.setattr("pandas.DataFrame.to_csv", lambda *_, **__: os.stat(-1))
+    monkeypatch.setattr("mmreg.app.files.write_rows", lambda *_, **__: os.stat(-1))
     mmreg("task=rename load=out 'names={0: first}'", None, status=1)
     assert contents() == before
 
