@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from mmreg.app.config import Config, data_defaults, file_settings, read_yaml
+from mmreg.app.config import Config, file_settings, read_yaml, section_defaults
 from mmreg.app.request import Request
 from mmreg.app.schemas import is_plain
 from mmreg.data.tokenizer import Tokenizer
@@ -17,6 +17,8 @@ from mmreg.settings import Settings
 
 RUN_SETTINGS = ("n_sweeps", "burn_in", "n_jobs", "partitions", "trace_every")
 """The model's settings that may change when it is continued."""
+_SERVES = {"period": ("by",), "cluster_by": ("formula",), "cross_fit": ("by", "formula")}
+"""`data` settings that aren't handed on if the ones that they serve are turned off."""
 
 
 def load_topics(request: Request, load: str | None, allowed: tuple[str, ...] = ()) -> TopicModel:
@@ -48,11 +50,11 @@ def data_settings(request: Request, *, same_files: bool) -> Config | None:
         earlier = {name: value for name, value in earlier.items() if name not in ("where", *_files_in(earlier))}
     if given["path"] is None and "path" not in earlier:
         return None
-    defaults, keys = data_defaults(given), typed_keys(request)
-    return {
-        name: value if value != defaults[name] or f"data.{name}" in keys else earlier.get(name, value)
-        for name, value in given.items()
-    }
+    defaults, keys = section_defaults(request.config, "data"), typed_keys(request)
+    typed = {name: value for name, value in given.items() if value != defaults[name] or f"data.{name}" in keys}
+    data = given | {name: value for name, value in earlier.items() if name in given} | typed
+    idle = [name for name, served in _SERVES.items() if typed.keys() & served and not any(map(data.get, served))]
+    return data | {name: defaults[name] for name in idle} | typed
 
 
 def _files_in(data: Config) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 from scipy import sparse
@@ -12,8 +12,8 @@ from mmreg.engine.counts import MOST_COMPONENTS
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError
 from mmreg.estimator import origin, tokens
-from mmreg.estimator.fitted_topics import topic_number
-from mmreg.estimator.origin import Topic
+from mmreg.estimator.fitted_topics import FittedTopics, topic_number
+from mmreg.estimator.origin import Topic, TopicsT
 from mmreg.estimator.splitting import divide
 from mmreg.evaluation.changes import token_chances
 from mmreg.settings import require_whole
@@ -22,13 +22,13 @@ _ADDITIVE = ("words", "past", "docs", "sources")
 _ADDED_PARAMETERS = ("mixture.alpha", "pseudo_counts.doc")
 
 
-class Draft:
+class Draft(Generic[TopicsT]):
     """A topic goes by its number or name in the model, whatever came before, or by a name that an edit gave it.
 
     X is the documents that the model was last fitted on.
     """
 
-    def __init__(self, model: Any, X: Any = None) -> None:
+    def __init__(self, model: TopicsT, X: Any = None) -> None:
         check_is_fitted(model)
         self._model, self._X, self._names = model, tokens.materialize(X), model.topic_names_
         self._topics, self._banned = origin.topics_of(model), origin.banned_everywhere(model)
@@ -122,12 +122,12 @@ class Draft:
         for topic, name in named:
             self._name(topic, name)
 
-    def unfitted(self) -> Any:
+    def unfitted(self) -> TopicsT:
         """The edited model's settings and names."""
         banned = self._banned | set.intersection(*(topic.banned for topic in self._topics))
         return origin.successor(self._model, self._topics, banned, None)
 
-    def finish(self, y: Any = None, **keywords: Any) -> Any:
+    def finish(self, y: Any = None, **keywords: Any) -> TopicsT:
         """The edited model. `keywords` are those of `fit`."""
         earlier, model = self._model, self.unfitted()
         known = (*earlier.all_inputs(), "callback", "resume", "cluster", "vocabulary", "groupings")
@@ -135,7 +135,7 @@ class Draft:
         priors = {"word": origin.word_priors(model, np.column_stack([topic.past for topic in self._topics]))}
         if not self._needs_sampling and _add_up(earlier, model, moves, priors["word"]):
             earlier.refuse_unread({name: value for name, value in keywords.items() if name not in known})
-            if self._X is not None:
+            if self._X is not None and not model.refers_to_documents():
                 model.refer_to(self._X, earlier.training_target() if y is None else y, keywords)
             return model
         counts = self._require_documents(f"A merge of {earlier.name}'s topics")
@@ -172,6 +172,7 @@ class Draft:
         return list(dict.fromkeys(map(self._find, _one_or_more(topics, "topic"))))
 
     def _name(self, topic: Topic, name: Any) -> None:
+        name = str(name) if type(name) is int else name  # such as a year, typed on the command line
         if not isinstance(name, str) or not name.strip():
             raise InputError(f"A topic's name must be text that isn't blank, not {name!r}.")
         if any(name == (other.given_name or other.kept_name) for other in self._topics if other is not topic):
@@ -179,7 +180,7 @@ class Draft:
         topic.given_name = name
 
     def _columns(self, words: Any) -> list[int]:
-        found = {word: self._find_words(str(word)) for word in _one_or_more(words, "word")}
+        found = {word: self._find_words(word) for word in map(str, _one_or_more(words, "word"))}
         if missing := [repr(word) for word, columns in found.items() if not columns]:
             raise InputError(f"The model's vocabulary has no word like {', '.join(missing)}.")
         return sorted({column for columns in found.values() for column in columns})
@@ -188,14 +189,20 @@ class Draft:
         """Each part's name or None, and its words. One list alone leaves the rest of the topic as the first part."""
         if words is None:
             return [], []
-        names, lists = (list(words), list(words.values())) if isinstance(words, Mapping) else ([None], [words])
+        names: list[Any]
+        if isinstance(words, Mapping):
+            names, lists = list(words), list(words.values())
+        else:
+            given = _one_or_more(words, "word")
+            lists = list(given) if any(isinstance(each, list | tuple) for each in given) else [given]
+            names = [None] * len(lists)
         anchors = [self._columns(each) for each in _one_or_more(lists, "list of words")]
         if len({column for columns in anchors for column in columns}) < sum(map(len, anchors)):
             raise InputError("A word is given for two parts of the split. Give each to one.")
         return (names, anchors) if len(anchors) > 1 else ([None, *names], [[], *anchors])
 
 
-def training_counts(model: Any, X: Any) -> sparse.csr_array:
+def training_counts(model: FittedTopics, X: Any) -> sparse.csr_array:
     """X as counts, if it is the documents that the model was last fitted on, in the same order."""
     counts, learnt = model.count_words(X), model.best_chain_.counts
     by_word, n_documents = learnt["word"].sum(axis=1, dtype=float), len(learnt["doc"])
@@ -209,7 +216,7 @@ def training_counts(model: Any, X: Any) -> sparse.csr_array:
     return counts
 
 
-def _add_up(earlier: Any, model: Any, moves: np.ndarray, word_priors: np.ndarray) -> bool:
+def _add_up(earlier: FittedTopics, model: FittedTopics, moves: np.ndarray, word_priors: np.ndarray) -> bool:
     """Make `model` the earlier one with its topics' counts added up. False if it has to be sampled instead."""
     chain, before = earlier.best_chain_, dict(vars(model))
     priors = {axis: prior @ moves for axis, prior in chain.priors.items()}
@@ -217,14 +224,14 @@ def _add_up(earlier: Any, model: Any, moves: np.ndarray, word_priors: np.ndarray
     parameters = {name: value @ moves for name, value in chain.parameters.items() if name in _ADDED_PARAMETERS}
     parameters["emission.gamma"] = word_priors.mean(axis=0)
     counts = {axis: table @ moves.astype(table.dtype) for axis, table in chain.counts.items()}
-    vars(model).update({name: value for name, value in vars(earlier).items() if name.endswith("_")} | before)
+    model.__dict__.update({name: value for name, value in vars(earlier).items() if name.endswith("_")} | before)
     for name in ("changes_", "doc_fit_", "doc_unknown_"):  # they describe an update, by the old topics
-        vars(model).pop(name, None)
+        model.__dict__.pop(name, None)
     model.chains_ = [replace(chain, counts=counts, priors=priors, parameters=parameters)]
     if model.finish_merge(earlier, moves):
         return True
-    vars(model).clear()
-    vars(model).update(before)
+    model.__dict__.clear()
+    model.__dict__.update(before)
     return False
 
 

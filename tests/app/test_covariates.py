@@ -1,4 +1,5 @@
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -30,12 +31,18 @@ def parcel_rows(run, name):
     return run.table(name).query(f"topic == {words['topic'][words['probability'].idxmax()]}")
 
 
+@pytest.mark.pictures
 def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg, only_svg):
     run = mmreg(f"{SHORT} data.path=dates.csv data.by=date")
     curve = parcel_rows(run, "trends")
     assert curve["estimate"].iloc[0] < 0.15 < 0.85 < curve["estimate"].iloc[-1]
     assert f"{curve['name'].iloc[0]} rises from" in run.out
-    assert parcel_rows(run, "shares")["group"].tolist() == [f"{y}Q{q}" for y in (2023, 2024) for q in (1, 2, 3, 4)]
+    quarters = [f"{year}Q{quarter}" for year in (2023, 2024) for quarter in (1, 2, 3, 4)]
+    assert parcel_rows(run, "grouped_shares")["group"].tolist() == quarters
+    assert all(quarters[-1] in Path("out", name).read_text() for name in ("shares.svg", "report.html"))
+    Path("out/shares.png").touch()  # a rename draws again only what has one
+    mmreg("task=rename load=out 'names={0: first}'", None)
+    assert all(text in Path("out/shares.svg").read_text() for text in (quarters[-1], ">first"))
     assert "parcel" in parcel_rows(run, "period_words")["top_words"].iloc[-1]
     assert "Topic share along date" in Path("out/trends.svg").read_text()
 
@@ -50,6 +57,7 @@ def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg, only_svg):
     assert "would mix" in mmreg(line, status=1).err
 
 
+@pytest.mark.pictures
 def test_months_are_in_order_and_authors_count_under_each(mmreg, only_svg):
     assert mmreg(f"{SHORT} data.path=months.csv data.by=month").table("shares")["group"].unique().tolist() == [
         *range(1, 13)
@@ -59,6 +67,29 @@ def test_months_are_in_order_and_authors_count_under_each(mmreg, only_svg):
     assert not list(Path("out").glob("trends.*"))
 
 
+def test_shares_csv_keeps_a_group_for_each_value_as_it_was_written(mmreg):
+    columns = {
+        "shop": [*map(str, range(39)), "NA"] * 3,
+        "tags": ["a; b", "a", "b"] * 40,
+        "dose": ["0.50", "1.0", "2"] * 40,
+        "day": ["01/02/2024", "03/02/2024", "04/05/2024"] * 40,
+    }
+    pd.read_csv("dates.csv").assign(**columns).to_csv("dates.csv", index=False)
+
+    def sizes(table):
+        return {name: rows.set_index("group")["size"].astype(int).to_dict() for name, rows in table.groupby("column")}
+
+    run = mmreg(line := f"{SHORT} data.path=dates.csv data.by=[shop,tags,dose,day]")
+    assert sizes(run.cells("shares")) == (written := {name: Counter(cells) for name, cells in columns.items()})
+    grouped = sizes(run.cells("grouped_shares"))
+    assert (grouped["tags"], grouped["shop"]["0 to 4"], grouped["day"]) == ({"a": 80, "b": 80}, 15, written["day"])
+    assert "Each value of day is a group" in run.out
+    assert "shop leave out 3 of 120" in run.out
+    assert sizes(mmreg(f"{line} data.period=none").cells("shares")) == written
+    assert not Path("out/grouped_shares.csv").exists()
+
+
+@pytest.mark.pictures
 def test_dmr_writes_effects_that_follow_a_rename(mmreg):
     frame = pd.read_csv("dates.csv").assign(half=np.repeat(["<i>early", "=late"], 60), x=np.arange(120) % 7)
     frame.assign(author=np.arange(120) % 20).to_csv("dates.csv", index=False)
@@ -96,6 +127,7 @@ def test_dmr_writes_effects_that_follow_a_rename(mmreg):
         ("data.cluster_by=month", "doesn't apply"),
         ("data.period=year", "doesn't apply"),
         ("data.by=month data.period=week", "must be a width"),
+        ("data.path=dates.csv data.by=date data.period=0.5", "whole years"),
         ("data.formula=month data.cross_fit=1", "at least 2"),
         ("model=dmr", "needs covariates"),
     ],
@@ -105,6 +137,7 @@ def test_mistakes_are_refused_before_the_fit(mmreg, line, message):
     assert not Path("out/model.npz").exists()
 
 
+@pytest.mark.pictures
 def test_pictures_use_an_installed_font_that_has_the_script(monkeypatch):
     def draw(*fonts):
         monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", lambda: fonts)

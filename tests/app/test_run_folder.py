@@ -25,6 +25,7 @@ def test_a_second_run_into_a_busy_folder_is_refused(fit):
     assert contents() == before
 
 
+@pytest.mark.pictures
 def test_a_new_run_removes_the_old_one_s_files_and_not_the_user_s(fit, mmreg):
     fit("data.by=product")
     Path("out/classes.csv").write_text("mine")
@@ -33,7 +34,7 @@ def test_a_new_run_removes_the_old_one_s_files_and_not_the_user_s(fit, mmreg):
     assert set(os.listdir("out")) == tables | {"model.npz", "report.html", "metrics.json", "config.yaml"}
 
 
-@pytest.mark.parametrize("step", ["pandas.DataFrame.to_csv", "pathlib.Path.rename"])
+@pytest.mark.parametrize("step", ["mmreg.app.files.write_rows", "pathlib.Path.rename"])
 def test_a_failed_write_leaves_the_old_run_whole_and_the_new_model_aside(fit, monkeypatch, step):
     fit()
     before, rename = contents(), Path.rename
@@ -53,7 +54,7 @@ def test_a_failed_write_leaves_the_old_run_whole_and_the_new_model_aside(fit, mo
 def test_a_failed_rename_changes_nothing(fit, mmreg, monkeypatch):
     fit()
     before = contents()
-    monkeypatch.setattr("pandas.DataFrame.to_csv", lambda *_, **__: os.stat(-1))
+    monkeypatch.setattr("mmreg.app.files.write_rows", lambda *_, **__: os.stat(-1))
     mmreg("task=rename load=out 'names={0: first}'", None, status=1)
     assert contents() == before
 
@@ -64,6 +65,7 @@ def test_a_cell_made_safe_for_spreadsheets_reads_back_as_itself(cell):
     assert files.from_text(files.as_text(cell)) == cell
 
 
+@pytest.mark.pictures
 def test_groups_that_differ_by_an_apostrophe_survive_a_rename(fit, mmreg, reviews):
     reviews.assign(group=["=x", "'=x"] * 100).to_csv("reviews.csv", index=False)
     run = fit("data.by=group data.keep=group")
