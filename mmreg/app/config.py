@@ -93,6 +93,19 @@ class Evaluation(Settings):
     seed: int = 0
 
 
+class Report(Settings):
+    """What report.html holds."""
+
+    texts: bool = True
+    """With false, it holds no document's text, id or columns, so that it can be shared more widely."""
+    columns: Sequence[str] | None = None
+    """Columns to filter its documents by. None is the target, those that the run uses, and those with few values."""
+    documents: int = 25_000
+    """The most documents or nodes that it holds. Any more are sampled."""
+    megabytes: float = 9.0
+    """Its largest size. Documents are sampled to keep within it."""
+
+
 class Tracking(Settings):
     enabled: bool = True
     uri: str | None = None
@@ -117,6 +130,7 @@ SECTIONS: dict[str, tuple[type[Settings], ...]] = {
     "data": (CorpusFile, Selection, Joined, GraphFile),
     "tokenizer": (Tokenizer,),
     "evaluation": (Evaluation,),
+    "report": (Report,),
     "tracking": (Tracking,),
     "paper": (Paper,),
 }

@@ -28,6 +28,8 @@ TABLES = (
     "roles",
     "nodes",
     "blocks",
+    "bridges",
+    "label_roles",
     "folds",
     "changes",
     "unfit",

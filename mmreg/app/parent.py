@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from mmreg.app.config import Config, data_defaults, file_settings, read_yaml
+from mmreg.app.config import Config, Report, data_defaults, file_settings, read_yaml
 from mmreg.app.request import Request
 from mmreg.app.schemas import is_plain
 from mmreg.data.tokenizer import Tokenizer
@@ -55,16 +55,31 @@ def data_settings(request: Request, *, same_files: bool) -> Config | None:
     }
 
 
+def report_settings(request: Request, earlier: Config | None = None) -> Config:
+    """`report` as typed, and otherwise as in the run that this one goes on from, so that texts left out stay out."""
+    kept, keys = (_config_of_run(request) if earlier is None else earlier).get("report"), typed_keys(request)
+    given, defaults = request.config["report"], Report().get_params()
+    changed = {name: value for name, value in given.items() if value != defaults[name] or f"report.{name}" in keys}
+    if not isinstance(kept, Mapping) or changed.get("texts") is False:
+        return given
+    return {name: kept.get(name, value) for name, value in given.items()} | changed
+
+
 def _files_in(data: Config) -> list[str]:
     """A run's config has absolute paths. The other values of these settings are columns."""
     return ["path", *(name for name, value in file_settings(data).items() if Path(value).is_absolute())]
 
 
 def _data_of_run(request: Request) -> Config:
+    data = _config_of_run(request).get("data")
+    return dict(data) if isinstance(data, Mapping) else {}
+
+
+def _config_of_run(request: Request) -> Config:
     if request.mlflow_run() or not (path := request.model_file().with_name("config.yaml")).is_file():
         return {}
     config = read_yaml(str(path), "load", yaml.SafeLoader)
-    return dict(config["data"]) if isinstance(config, Mapping) and isinstance(config.get("data"), Mapping) else {}
+    return dict(config) if isinstance(config, Mapping) else {}
 
 
 def sections_of(model: TopicModel) -> Config:

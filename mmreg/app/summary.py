@@ -22,6 +22,7 @@ from mmreg.app.terminal import (
     table,
 )
 from mmreg.estimator.topic_model import TopicModel
+from mmreg.evaluation.shares import SMALL_GROUP
 
 _MOST_ROWS, _MOST_FINDINGS = 30, 5
 HELD_OUT = {
@@ -60,6 +61,7 @@ def show_result(result: Result, directions: dict[str, str]) -> None:
         _show_changes(result.tables["changes"], len(result.tables["unfit"]))
     if "roles" in result.tables:
         _show_roles(result.tables["roles"])
+        _show_bridges_and_labels(result.tables)
     if "classes" in result.tables:
         _show_classes(result.tables["classes"])
     show_covariates(result.tables)
@@ -84,7 +86,7 @@ def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
         mean = topics["coef"].mean()
         columns["coef"] = [plain(number(value), "green" if value >= mean else "red") for value in shown["coef"]]
     if "favors" in shown:
-        columns["favors"] = [plain(str(name)[:24]) for name in shown["favors"]]
+        columns["favors"] = shown["favors"]
     if "stability" in shown:
         columns["stability"] = [f"{value:.2f}" for value in shown["stability"]]
     # A default name isn't shown, since it only repeats some of the top words.
@@ -94,6 +96,7 @@ def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
         for topic, name in zip(shown["topic"], shown["name"], strict=True)
     ]
     table(columns, words=["favors", "top words"])
+    console.print("  Size is the share of all the counted words, with no prior in it.", style="dim")
 
 
 def _show_changes(changes: pd.DataFrame, n_unfit: int) -> None:
@@ -112,6 +115,19 @@ def _show_roles(roles: pd.DataFrame) -> None:
     shown = _first_rows("Roles", roles, "roles.csv")
     columns = {"name": shown["name"], "size": [f"{size:.1%}" for size in shown["size"]], "nodes": shown["nodes"]}
     table(columns | {"best connected": shown["best_connected"]}, words=["name", "best connected"])
+    console.print("  Size is the mean share of a node, with the prior in it.", style="dim")
+
+
+def _show_bridges_and_labels(tables: dict[str, pd.DataFrame]) -> None:
+    names = tables["roles"].set_index("role")["name"]
+    if len(bridges := tables["bridges"].head(_MOST_FINDINGS)):
+        heading("Between roles", f"the first {len(bridges)} of {len(tables['bridges']):,} in bridges.csv")
+        columns = {"node": bridges["id"], "role": names[bridges["role"]], "and": names[bridges["other_role"]]}
+        table(columns | {"neighbours": bridges["neighbours"]}, words=columns)
+    if "label_roles" in tables:
+        shown = _first_rows("Known labels", tables["label_roles"], "label_roles.csv")
+        columns = {"label": shown["label"], "best role": names[shown["role"]]}
+        table(columns | {"nodes": shown["nodes"], "F1": [f"{f1:.2f}" for f1 in shown["f1"]]}, words=columns)
 
 
 def _show_classes(classes: pd.DataFrame) -> None:
@@ -144,8 +160,10 @@ def _show_shares(shares: pd.DataFrame) -> None:
             continue
         columns = {
             "group": shown["group"],
+            "n": [f"{'only ' * (size < SMALL_GROUP)}{size:,}" for size in shown["size"]],
             "topic": shown["name"],
             "share": [f"{share:.1%}" for share in shown["share"]],
+            "95% interval": [f"{low:.0%} to {high:.0%}" for low, high in shown[["lower", "upper"]].to_numpy()],
             "elsewhere": [f"{share:.1%}" for share in shown["share"] - shown["difference"]],
         }
         table(columns, words=["group", "topic"])

@@ -6,10 +6,11 @@ import re
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich import box, progress
 from rich.console import Console
+from rich.measure import Measurement
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -19,6 +20,7 @@ from mmreg.estimator.chains import Progress
 
 # Besides the usual ones, those that reverse the direction of the text after them.
 _CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_INDENT, _GAP, _NARROWEST_WORDS = 2, 3, 12
 
 
 class _ForgivingStream:
@@ -82,20 +84,60 @@ def facts(lines: Mapping[str, str]) -> None:
     grid.add_column(overflow="fold")
     for name, value in lines.items():
         grid.add_row(plain(name), plain(value))
-    console.print(Padding.indent(grid, 2))
+    console.print(Padding.indent(grid, _INDENT))
 
 
 def table(columns: Mapping[str, Iterable[Any]], words: Iterable[str] = ()) -> None:
-    """Print the columns that aren't blank. Those named in `words` may wrap, and the others align as numbers."""
-    listed = {name: list(cells) for name, cells in columns.items()}
-    columns = {name: cells for name, cells in listed.items() if any(map(str, cells))}
-    shown, words = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim"), set(words)
-    for name in columns:
-        is_words = name in words
-        shown.add_column(plain(name), justify="left" if is_words else "right", no_wrap=not is_words, overflow="fold")
-    for row in zip(*columns.values(), strict=True):
-        shown.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
-    console.print(Padding.indent(shown, 2))
+    """Print the columns that aren't blank. Those named in `words` wrap between words, and the others align as numbers.
+
+    Columns that don't fit go in a further table, which repeats the first column.
+    """
+    words, room = set(words), console.width - _INDENT + _GAP
+    listed = [_Column.of(name, cells, name in words) for name, cells in columns.items()]
+    shown = [column for column in listed if any(column.cells)]
+    parts = [shown[:2]] if shown else []
+    for column in shown[2:]:
+        if sum(each.least + _GAP for each in [*parts[-1], column]) > room:
+            parts.append(shown[:1])
+        parts[-1].append(column)
+    for number, part in enumerate(parts):
+        drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
+        for column, width in zip(part, _widths(part, room - _GAP * len(part)), strict=True):
+            side: Any = "left" if column.are_words else "right"
+            drawn.add_column(column.title, justify=side, width=width, overflow="fold")
+        for row in zip(*(column.cells for column in part), strict=True):
+            drawn.add_row(*row)
+        console.print(Padding(drawn, (min(number, 1), 0, 0, _INDENT), expand=False))
+
+
+class _Column(NamedTuple):
+    title: Text
+    cells: list[Text]
+    are_words: bool
+    least: int
+    """The width at which no word or figure is broken."""
+    most: int
+
+    @classmethod
+    def of(cls, name: str, values: Iterable[Any], are_words: bool) -> "_Column":
+        title, cells = plain(name), [value if isinstance(value, Text) else plain(value) for value in values]
+        heading, *sizes = (Measurement.get(console, console.options, text) for text in [title, *cells])
+        longest, widest = (
+            max((size.minimum for size in sizes), default=0),
+            max((size.maximum for size in sizes), default=0),
+        )
+        least = max(longest, min(widest, _NARROWEST_WORDS)) if are_words else widest
+        return cls(title, cells, are_words, max(least, heading.minimum), max(widest, heading.maximum))
+
+
+def _widths(columns: list[_Column], room: int) -> list[int]:
+    """Each column's least, and then what is spare to the narrowest that can use it."""
+    widths = [column.least for column in columns]
+    while sum(widths) > max(room, len(widths)):  # a word that is longer than a line has to break
+        widths[widths.index(max(widths))] -= 1
+    while sum(widths) < room and (wanting := [at for at, column in enumerate(columns) if widths[at] < column.most]):
+        widths[min(wanting, key=widths.__getitem__)] += 1
+    return widths
 
 
 def show_places(places: Mapping[str, str]) -> None:

@@ -28,6 +28,7 @@ from mmreg.estimator.model import Model
 from mmreg.estimator.storage import load
 
 _DEFAULT_URI = "sqlite:///mlflow.db"
+_DESCRIPTION = "mlflow.note.content"
 _MOST_POINTS = 1000
 
 
@@ -95,10 +96,18 @@ class Tracker:
         runs = self._client.search_runs(experiments, f"tags.model_digest = '{_digest_of(model)}'", max_results=1)
         return [run.info.run_id for run in runs]
 
-    def log_comparison(self, paths: list[Path]) -> None:
-        if self._info:
-            with self._forgiving("The comparison isn't all tracked"):
-                self._log_files(paths)
+    def log_comparison(self, multirun: str, description: str, paths: list[Path]) -> None:
+        """A run with no parameters, metrics or `sweep` tag, so that it isn't compared with the multirun's fits."""
+        if self._settings.enabled:
+            with self._forgiving("The comparison isn't tracked"):
+                tags = {"comparison_of": multirun, "mmreg_version": version("mmreg"), _DESCRIPTION: description}
+                self._create(f"comparison of {multirun}", tags)
+                status = "FAILED"
+                try:
+                    self._log_files(paths)
+                    status = "FINISHED"
+                finally:
+                    self._client.set_terminated(self._info.run_id, status)
 
     def directions(self) -> dict[str, str]:
         """How to open the run."""
@@ -119,12 +128,15 @@ class Tracker:
         except Exception as error:
             raise InputError(f"Can't get the model of run {run_id} from {self._reason(error)}") from None
 
-    def _start(self, name: str, config: Config, tags: dict[str, str]) -> None:
+    def _create(self, name: str, tags: dict[str, str]) -> None:
         self._client = open_store(self._uri)
-        from mlflow.entities import Dataset, DatasetInput, Param
-
         self._experiment = experiment_named(self._client, self._settings.experiment)
         self._info = self._client.create_run(self._experiment.experiment_id, tags=tags, run_name=name).info
+
+    def _start(self, name: str, config: Config, tags: dict[str, str]) -> None:
+        self._create(name, tags)
+        from mlflow.entities import Dataset, DatasetInput, Param
+
         settings = _with_keys(flatten(config | {"regularizers": "+".join(config["regularizer"]) or "none"}))
         self._client.log_batch(self._info.run_id, params=[Param(key, str(value)) for key, value in settings.items()])
         dataset = Dataset(tags["data"], tags["data_digest"], "local", json.dumps({"uri": config["data"]["path"] or ""}))

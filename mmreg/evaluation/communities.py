@@ -1,4 +1,4 @@
-"""Memberships against known labels, and link scores against held-out links."""
+"""Memberships against known labels, the nodes between roles, and link scores against held-out links."""
 
 from collections.abc import Collection, Hashable, Sequence
 
@@ -11,6 +11,8 @@ from sklearn import metrics
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import as_distributions, as_edges
 
+MIXED = 0.75
+"""A node is mixed if no role has this much of it."""
 _CHUNK_NEIGHBOURS = 2**20
 
 
@@ -41,6 +43,54 @@ def overlapping_f1(memberships: ArrayLike, labels: Sequence[Collection[Hashable]
     return float((f1.max(axis=0).mean() + f1.max(axis=1).mean()) / 2)
 
 
+def match_labels(memberships: ArrayLike, labels: Sequence[Collection[Hashable]]) -> pd.DataFrame:
+    """For each label, the role that matches it best by F1. A node counts under its strongest role.
+
+    The columns are `label`, its number of `nodes`, the `role`, `recall` (the share of the label's nodes that have the
+    role), `precision` (the share of the role's labelled nodes that have the label) and `f1`. The largest come first.
+    """
+    if any(isinstance(each, str) or not isinstance(each, Collection) for each in labels):
+        raise InputError("match_labels takes a list of labels for each node.")
+    strongest = _labelled_rows(memberships, np.array([len(each) > 0 for each in labels])).argmax(axis=1)
+    listed = pd.Series([list(dict.fromkeys(each)) for each in labels if len(each)]).explode()
+    (codes, names), of_role = pd.factorize(listed), np.bincount(strongest)
+    both = sparse.coo_array((np.ones(len(codes)), (codes, strongest[listed.index]))).toarray()
+    of_label = np.bincount(codes)
+    f1 = 2 * both / np.add.outer(of_label, of_role)
+    best = np.arange(len(names)), (roles := f1.argmax(axis=1))
+    columns = {"recall": both[best] / of_label, "precision": both[best] / of_role[roles], "f1": f1[best]}
+    table = pd.DataFrame({"label": names, "nodes": of_label, "role": roles} | columns)
+    return table.sort_values("nodes", ascending=False, kind="stable", ignore_index=True)
+
+
+def bridges(memberships: ArrayLike, sources: ArrayLike, targets: ArrayLike) -> pd.DataFrame:
+    """The nodes that lie between roles, with the most telling first. Direction, repeats and loops are ignored.
+
+    Such a node is mixed, or a quarter of its neighbours have one other role. It has neighbours in both roles or at
+    least two in the other, since with few links it is mixed by the prior alone. The columns are `node` (its position),
+    `neighbours`, and for its strongest role and the other: `role`, its `share` of that, and its `links` to nodes of it.
+    """
+    shares = as_distributions(memberships, "memberships")
+    nodes, strongest, neighbours = (
+        np.arange(len(shares)),
+        shares.argmax(axis=1),
+        _neighbours(sources, targets, len(shares)),
+    )
+    links = (neighbours @ sparse.csr_array((np.ones(len(nodes), int), (nodes, strongest)), shares.shape)).toarray()
+    degrees = links.sum(axis=1)
+    # Roles needn't be communities, so what the model says counts as much as where the links go.
+    pull = shares * degrees[:, None] + links
+    pull[nodes, strongest] = -1
+    own, other = (nodes, strongest), (nodes, pull.argmax(axis=1))
+    table = pd.DataFrame({"node": nodes, "neighbours": degrees})
+    for prefix, cells in {"": own, "other_": other}.items():
+        table[[f"{prefix}role", f"{prefix}links"]] = np.column_stack([cells[1], links[cells]])
+        table[f"{prefix}share"] = shares[cells]
+    is_between = (shares[own] < MIXED) | (4 * links[other] >= degrees)
+    is_between &= (pull[other] > 0) & (links[other] + (links[own] > 0) >= 2)
+    return table.iloc[nodes[is_between][np.argsort(-pull[other][is_between], kind="stable")]].reset_index(drop=True)
+
+
 def link_auc(link_scores: ArrayLike, non_link_scores: ArrayLike) -> float:
     """The chance that a link outscores a non-link, with ties counting half."""
     return float(metrics.roc_auc_score(*_ranking(link_scores, non_link_scores)))
@@ -53,10 +103,7 @@ def link_average_precision(link_scores: ArrayLike, non_link_scores: ArrayLike) -
 
 def adamic_adar(sources: ArrayLike, targets: ArrayLike, n_nodes: int, pairs: ArrayLike) -> np.ndarray:
     """For each row of `pairs`, Σ 1 / ln(degree) over common neighbours. Direction, repeats and loops are ignored."""
-    edges = as_edges(sources, targets, n_nodes)
-    edges = edges[edges[:, 0] != edges[:, 1]]
-    adjacency = sparse.csr_array((np.ones(len(edges)), edges.T), shape=(n_nodes, n_nodes))
-    neighbours = (adjacency + adjacency.T) > 0
+    neighbours = _neighbours(sources, targets, n_nodes)
     degrees = neighbours.sum(axis=1)
     weights = 1 / np.log(np.maximum(degrees, 2))
     first, second = np.reshape(pairs, (-1, 2)).T
@@ -72,6 +119,13 @@ def adamic_adar(sources: ArrayLike, targets: ArrayLike, n_nodes: int, pairs: Arr
             np.bincount(pair, weights[middle] * (known[np.searchsorted(known, sought)] == sought), len(chunk))
         )
     return np.concatenate(scores).astype(float)
+
+
+def _neighbours(sources: ArrayLike, targets: ArrayLike, n_nodes: int) -> sparse.csr_array:
+    edges = as_edges(sources, targets, n_nodes)
+    edges = edges[edges[:, 0] != edges[:, 1]]
+    adjacency = sparse.csr_array((np.ones(len(edges)), edges.T), shape=(n_nodes, n_nodes))
+    return (adjacency + adjacency.T) > 0
 
 
 def _labelled_rows(memberships: ArrayLike, labelled: np.ndarray) -> np.ndarray:

@@ -11,6 +11,8 @@ from mmreg.data.column_types import natural_order
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import as_distributions, upper_quantile
 
+SMALL_GROUP = 50
+"""A group with fewer documents is shown as uncertain. Shares are skewed, so even its interval is rough."""
 _ROUNDING = 1e-9  # shares closer than this are equal, however little they vary
 
 

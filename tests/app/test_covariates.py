@@ -9,7 +9,7 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 
 from mmreg import MmregWarning, load
 from mmreg.app.pyfunc import _load_pyfunc
-from mmreg.app.report.charts import drawing
+from mmreg.app.report.pictures import drawing
 
 SHORT = "model.n_components=2 model.n_sweeps=40 evaluation.folds=0"
 

@@ -127,6 +127,11 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
             "roles": pd.DataFrame(overview).sort_values("size", ascending=False, kind="stable"),
             "nodes": pd.DataFrame({"id": ids} | labels | {"degree": degrees, "role": strongest} | shares),
         }
+        bridges = communities.bridges(memberships, self.data.sources, self.data.targets)
+        bridges.insert(0, "id", ids[bridges.pop("node")])
+        tables["bridges"] = bridges
+        if self.data.labels and any(self.data.labels):
+            tables["label_roles"] = communities.match_labels(memberships, self.data.labels)
         if "blocks_" in model.offers():
             blocks = pd.DataFrame(model.blocks_, columns=[f"to {name}" for name in names], index=names)
             tables["blocks"] = blocks.rename_axis("from").reset_index()

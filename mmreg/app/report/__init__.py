@@ -1,4 +1,4 @@
-"""report.html: one page about a fit, with no script and nothing to fetch."""
+"""report.html, a page about a fit that fetches nothing, and the pictures beside it."""
 
 import re
 import warnings
@@ -6,25 +6,45 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-import jinja2
 import pandas as pd
 from markupsafe import escape
 
 from mmreg.app import files
-from mmreg.app.report import covariates, curves, documents, fit, network, shares
+from mmreg.app.config import Config, Report, refuse_unused, section
+from mmreg.app.report import covariates, curves, documents, filters, fit, network, page, shares
 from mmreg.app.result import Result
-from mmreg.app.terminal import number
+from mmreg.data.corpus import Corpus
 from mmreg.data.graph import Graph
 from mmreg.errors import MmregWarning
+from mmreg.settings import require_positive, require_whole
 
-# A topic's name as the `topic` macro writes it. Users' text can't imitate this, because its < is escaped.
+# A topic's name as the `name` macro writes it. Users' text can't imitate this, because its < is escaped.
+# The page's script reads the names from there too.
 _NAME = re.compile(r'<bdi data-topic="(\d+)">([^<]*)</bdi>')
+
+
+def check(config: Config, data: Corpus | Graph) -> None:
+    """Refuse what is wrong with the `report` settings, before any time goes into a fit."""
+    settings = section(Report, config["report"])
+    require_positive("report.megabytes", settings.megabytes)
+    require_whole("report.documents", settings.documents, 1)
+    if isinstance(data, Graph):
+        refuse_unused(config, "report", Report, "a network has no texts or columns", but=["megabytes", "documents"])
+    elif not settings.texts:
+        refuse_unused(config, "report", Report, "report.texts=false leaves the documents out", ["texts", "megabytes"])
+    else:
+        filters.named(data, settings.columns or ())
 
 
 def write(result: Result) -> None:
     """Write the page and the pictures."""
     with _warning_on_failure(result.folder / files.REPORT):
-        _write_page(result.folder, _render(result))
+        settings, data = section(Report, result.config["report"]), result.data
+        if isinstance(data, Graph):
+            content = network.describe(result, data, settings)
+        else:
+            content = documents.describe(result, data, settings)
+        _write_page(result.folder, page.render(content, fit.describe(result), settings.megabytes))
     draw(result.tables, result.folder)
 
 
@@ -65,19 +85,6 @@ def _read_table(path: Path) -> pd.DataFrame:
     blanks = {name: [""] for name in names.difference(texts)}
     table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=blanks)
     return table.assign(**table[texts].map(files.from_text))
-
-
-def _render(result: Result) -> str:
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {"number": number, "as": format}
-    if isinstance(result.data, Graph):
-        return pages.get_template("network.html").render(fit.describe(result) | network.describe(result, result.data))
-    return pages.get_template("documents.html").render(fit.describe(result) | documents.describe(result, result.data))
 
 
 def _write_page(folder: Path, text: str) -> None:

@@ -9,15 +9,15 @@ import pandas as pd
 
 from mmreg.app import findings
 from mmreg.app.report import curves
-from mmreg.app.report.charts import BLUE, FAINT, GREY, ORANGE, drawing, evenly, shortened
+from mmreg.app.report.pictures import drawing
+from mmreg.app.report.style import BY_SIDE, FAINT, evenly, shortened
 
 _MOST_CONTRASTS, _MOST_TOPICS, _MOST_WORD_TOPICS, _MOST_PERIODS, _ACROSS = 9, 30, 6, 15, 3
 _MOST_HEADLINES = 5
-_COLOURS = {1: BLUE, 0: GREY, -1: ORANGE}  # by `side`
 
 
 def describe(tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
-    """The variables of covariates.html."""
+    """The variables of effects.html and trends.html."""
     panels = {name: curves.panels(tables, name) for name in ("trends", "curves")}
     return {
         "found": {name: findings.by_subject(tables, name) for name in ("trends", "contrasts", "curves")},
@@ -64,7 +64,7 @@ def draw(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
             axes, ys, colours = (
                 figure.add_subplot(down, across, place + 1),
                 range(len(rows)),
-                rows["side"].map(_COLOURS),
+                rows["side"].map(BY_SIDE),
             )
             axes.axvline(0, color=FAINT, linewidth=0.8)
             for ends, width in ("_adjusted", 1), ("", 3):

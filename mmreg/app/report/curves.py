@@ -1,16 +1,20 @@
 """Topic share along a column, with its band: a chart for each topic, on the page and as a picture."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mmreg.app.report.charts import BLUE, FAINT, INK, ORANGE, Chart, dots, drawing, finish, new_axes, shortened
+from mmreg.app.report import charts
+from mmreg.app.report.pictures import drawing
+from mmreg.app.report.style import BLUE, FAINT, INK, ORANGE, shortened
 
-_MOST_COLUMNS, _MOST_ON_PAGE, _MOST_IN_PICTURE, _ACROSS, _MOST_DOTS = 4, 12, 20, 4, 200
-_COLOURS = (BLUE, ORANGE, "#2e9e6b", "#8558c4")
+_MOST_COLUMNS, _MOST_ON_PAGE, _MOST_IN_PICTURE, _ACROSS, _MOST_DOTS = 4, 60, 20, 4, 200
+_LINES = ((BLUE, ()), (ORANGE, (4, 2)), ("#24855a", (1, 1.5)), ("#8558c4", (5, 1.5, 1, 1.5)))
+"""The colour and the dashes of a panel's curves."""
 
 
 class Panel(NamedTuple):
@@ -22,29 +26,41 @@ class Panel(NamedTuple):
     means: pd.DataFrame
     """The rows of shares.csv for this topic and column, if the curve is a trend."""
 
-    def chart(self) -> Chart:
-        with new_axes() as axes:
-            self.draw(axes)
-            dots(axes, *self.period_means(), INK, linewidth=4)
-            axes.set_ylim(bottom=0)
-            return finish(axes, "Share", self.column)
+    def chart(self) -> charts.Chart:
+        are_dates = _are_dates(self.curves["value"])
+        places = charts.seconds if are_dates else partial(np.asarray, dtype=float)
+        plot = charts.Plot(charts.dates if are_dates else charts.years, charts.percents, from_zero=True)
+        for _, colour, dashes, pieces in self.lines():
+            for values, share, lower, upper in pieces:
+                plot.band(xs := places(values), lower, upper, colour)
+                plot.line(xs, share, colour, dashes=dashes)
+        if self.has_dots:
+            plot.dots(places(self.means["middle"]), self.means["share"], INK)
+        return plot.finish("Share of a document", self.column, x_margin=0.02)
 
-    def period_means(self) -> tuple[Any, Any]:
-        return (_places(self.means["middle"]), self.means["share"]) if 0 < len(self.means) <= _MOST_DOTS else ([], [])
+    @property
+    def has_dots(self) -> bool:
+        return 0 < len(self.means) <= _MOST_DOTS
+
+    def lines(self) -> Iterator[tuple[str, str, Sequence[float], list[tuple[Any, ...]]]]:
+        """Each curve's label, colour and dashes, and its unbroken pieces as (values, share, lower, upper)."""
+        for (colour, dashes), (within, curve) in zip(_LINES, self.curves.groupby("within", sort=False), strict=False):
+            figures = curve[["estimate", "lower", "upper"]].to_numpy().clip(0, 1)
+            known = np.flatnonzero(~np.isnan(figures[:, 0]))
+            runs = [run for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1) if len(run)]
+            yield within, colour, dashes, [(curve["value"].iloc[run], *figures[run].T) for run in runs]
 
     def draw(self, axes: Any) -> None:
         from matplotlib import dates, ticker
 
-        for colour, (within, curve) in zip(_COLOURS, self.curves.groupby("within", sort=False), strict=False):
-            known = curve["estimate"].notna()
-            for number, (_, piece) in enumerate(curve[known].groupby((~known).cumsum()[known])):
-                xs, (share, lower, upper) = (
-                    _places(piece["value"]),
-                    piece[["estimate", "lower", "upper"]].clip(0, 1).T.values,
-                )
+        for within, colour, dashes, pieces in self.lines():
+            for number, (values, share, lower, upper) in enumerate(pieces):
+                xs = _places(values)
                 axes.fill(np.r_[xs, xs[::-1]], np.r_[lower, upper[::-1]], color=colour, alpha=0.2, linewidth=2)
                 line = {"label": None if number else shortened(within, 30), "solid_capstyle": "round"}
-                axes.plot(np.r_[xs[:1], xs], np.r_[share[:1], share], color=colour, linewidth=2, **line)
+                axes.plot(np.r_[xs[:1], xs], np.r_[share[:1], share], color=colour, linewidth=2, dashes=dashes, **line)
+        if self.has_dots:
+            axes.plot(_places(self.means["middle"]), self.means["share"], "o", color=INK, markersize=2.5)
         if self.curves["within"].any():
             axes.legend(frameon=False, fontsize="small")
         axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda share, _: f"{100 * share:g}%"))
@@ -55,9 +71,10 @@ class Panel(NamedTuple):
             axes.xaxis.set_major_formatter("{x:.10g}")
 
 
-def panels(tables: Mapping[str, pd.DataFrame], name: str, most: int = _MOST_ON_PAGE) -> dict[str, list[Panel]]:
+def panels(tables: Mapping[str, pd.DataFrame], name: str, most: int | None = None) -> dict[str, list[Panel]]:
     """By column of "trends" or "curves", the topics that change most along it."""
     columns = list(tables[name].groupby("column", sort=False))[:_MOST_COLUMNS] if name in tables else []
+    most = most or _MOST_ON_PAGE // max(1, len(columns))
     shares = tables.get("shares") if name == "trends" else None
     return {column: list(_panels(column, rows, shares, most)) for column, rows in columns}
 
@@ -85,7 +102,6 @@ def draw(tables: Mapping[str, pd.DataFrame], name: str, path: Path) -> None:
                 axes = part.add_subplot(down, across, place + 1)
                 axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
                 panel.draw(axes)
-                axes.plot(*panel.period_means(), "o", color=INK, markersize=2.5)
                 axes.set_ylim(bottom=0)
                 axes.set_xlabel(shortened(column, 20) + ("" if panel.differs else ": no clear change"), color=FAINT)
                 axes.set_title(shortened(panel.name, 32), loc="left", size=9)

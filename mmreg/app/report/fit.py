@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 import yaml
-from scipy import stats
+from scipy.special import entr
 
 from mmreg.app import files, summary
 from mmreg.app.config import file_settings
-from mmreg.app.report.charts import BLUE, GREY, Chart, evenly, finish, new_axes
+from mmreg.app.report.charts import Chart, Plot, percents
+from mmreg.app.report.style import GREY, evenly
 from mmreg.app.result import Result
 from mmreg.estimator.model import Model
 
 _MOST_CHAINS, _MOST_POINTS, _MOST_AXES, _MOST_WARNINGS = 6, 200, 4, 20
 _MOST_ROWS, _MOST_COLUMNS = 25, 12
-_CELLS_AT_ONCE = 2**20
+_MOST_CELLS = 2**20
 _MEANINGS = {
     "mse": "The mean squared miss. Lower is better.",
     "r2": "The share of the target's variance explained. 1 is perfect.",
@@ -57,7 +58,7 @@ def describe(result: Result) -> dict[str, Any]:
             if name not in files.TABLES
         },
         "histograms": [_entropies(model, axis) for axis in axes] if model.n_components > 1 else [],
-        "curves": _curves(model, axes),
+        "curves_of_sweeps": _curves(model, axes),
         "settings": yaml.safe_dump(_shareable(result.config), sort_keys=False, allow_unicode=True),
         "version": version("mmreg"),
     }
@@ -66,14 +67,17 @@ def describe(result: Result) -> dict[str, Any]:
 def _entropies(model: Model, axis: str) -> Chart:
     """A histogram of how mixed the groups of an axis are, such as the documents or the words."""
     counts = model.best_chain_.counts[axis]
-    parts = np.array_split(counts, 1 + counts.size // _CELLS_AT_ONCE)
-    bits = np.concatenate([stats.entropy(part[part.any(axis=1)], base=2, axis=1) for part in parts])
-    note = f"The mean is {bits.mean():.2f} bits, and at the last sweep alone {model.entropy_[axis]:.2f}."
+    rows = counts[evenly(len(counts), max(1000, _MOST_CELLS // model.n_components))].astype(float)
+    totals = rows.sum(axis=1, keepdims=True)
+    bits = entr(rows / np.maximum(totals, 1e-30)).sum(axis=1)[totals[:, 0] > 0] / np.log(2)
+    among = f" of a sample of {len(rows):,}" * (len(rows) < len(counts))
+    note = f"The mean{among} is {bits.mean():.2f} bits. At the last sweep alone, it was {model.entropy_[axis]:.2f}."
     highest = np.log2(model.n_components)
-    with new_axes() as plot:
-        plot.hist(bits.clip(0, highest), bins=24, range=(0, highest), color=BLUE, rwidth=0.88)
-        plot.locator_params("y", integer=True)
-        return finish(plot, f"Entropy per {axis}", "bits", note)
+    heights, edges = np.histogram(bits.clip(0, highest), bins=24, range=(0, highest))
+    plot = Plot(y_ticks=percents)
+    plot.line([0, highest], [0, 0], GREY, width=1)
+    plot.columns((edges[1:] + edges[:-1]) / 2, 0 * heights, heights / len(bits), width=10)
+    return plot.finish(f"Entropy per {axis}", "bits", note)
 
 
 def _curves(model: Model, axes: list[str]) -> list[Chart]:
@@ -81,17 +85,16 @@ def _curves(model: Model, axes: list[str]) -> list[Chart]:
     traces, sweeps = [chain.trace for chain in model.chains_[:_MOST_CHAINS]], model.trace_["sweep"]
     if len(sweeps) < 2:
         return []
+    # The first sweeps are so far from the rest that they would flatten it.
     points, curves = evenly(len(sweeps), _MOST_POINTS), []
+    points = points[len(points) // 20 :]
     titles = {"log_joint": "Log joint"} | {f"{axis}_entropy": f"Mean bits per {axis}" for axis in axes}
     for name, title in titles.items():
-        with new_axes() as plot:
-            # The first sweeps are so far from the rest that they would flatten it, so they don't set the scale.
-            settled = np.ma.masked_invalid([trace[name][len(sweeps) // 20 :] for trace in traces])
-            for rank, trace in reversed(list(enumerate(traces))):
-                values = np.ma.masked_outside(trace[name][points], settled.min(), settled.max())
-                plot.plot(sweeps[points], values, color=GREY if rank else BLUE)
-            plot.set_xlim(left=0)
-            curves.append(finish(plot, title, "sweep"))
+        plot = Plot()
+        for trace in traces[1:]:
+            plot.line(sweeps[points], trace[name][points], GREY, width=1)
+        plot.line(sweeps[points], traces[0][name][points], width=2.5)
+        curves.append(plot.finish(title, "sweep"))
     return curves
 
 

@@ -1,38 +1,61 @@
-"""A network's roles, its block matrix, and two pictures of the memberships."""
+"""The report on a network: its roles, the nodes between them, its known labels, and pictures of the memberships."""
 
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
-from mmreg.app.report.charts import evenly
+from mmreg.app.config import Report
+from mmreg.app.report import filters, sample
+from mmreg.app.report.page import Content
+from mmreg.app.report.style import evenly
 from mmreg.app.result import Result
 from mmreg.data.graph import Graph
+from mmreg.evaluation.communities import MIXED
 
-_MOST_ROLES, _MOST_BLOCKS, _MOST_BARS, _MOST_NODES, _MOST_EDGES = 50, 20, 200, 150, 1500
-_N_COLOURS = 12  # style.css colours this many roles, and all smaller ones are grey.
+_MOST_ROLES, _MOST_BLOCKS, _MOST_BARS, _MOST_NODES, _MOST_EDGES = 1000, 20, 200, 150, 1500
+_MOST_BRIDGES, _MOST_NAMED, _MOST_LABELS = 25, 6, 100
+_N_COLOURS = 12  # styles/figures.css colours this many roles, and all smaller ones are grey.
 
 
-def describe(result: Result, data: Graph) -> dict[str, Any]:
-    """The variables of network.html."""
-    roles, memberships = result.tables["roles"], result.model.memberships_
-    order = roles["role"].to_numpy()
+def describe(result: Result, data: Graph, settings: Report) -> Content:
+    roles, nodes, bridges = (result.tables[name] for name in ("roles", "nodes", "bridges"))
+    memberships, order = result.model.memberships_, roles["role"].to_numpy()
     largest = np.ix_(order[:_MOST_BLOCKS], order[:_MOST_BLOCKS])
     blocks = result.model.blocks_[largest] if "blocks" in result.tables else np.zeros((0, 0))
     strongest = np.argsort(order)[memberships.argmax(axis=1)]
     bars = np.lexsort((-memberships.max(axis=1), strongest))[evenly(len(memberships), _MOST_BARS)]
-    return {
+    labels = result.tables.get("label_roles", pd.DataFrame())
+
+    best = [sample.best_rows(shares * nodes["degree"].to_numpy()) for shares in memberships.T]
+    rows = sample.choose(best, len(nodes), settings.documents)
+    columns = [filters.Filter("links", "number", nodes["degree"].iloc[rows].tolist())]
+    columns += [filters.choice("label", (data.labels[row] for row in rows))] if data.labels else []
+    ids = nodes["id"].tolist()
+    variables = {
+        "kind": "role",
+        "unit": "node",
+        "n_units": len(nodes),
+        "filters": columns,
         "roles": roles.head(_MOST_ROLES).to_dict("records"),
+        "names": dict(zip(order, roles["name"], strict=True)),
         "n_colours": _N_COLOURS,
-        "n_nodes": len(memberships),
-        "mixed": float((memberships.max(axis=1) < 0.75).mean()),
+        "mixed": float((memberships.max(axis=1) < MIXED).mean()),
+        "bridges": bridges.head(_MOST_BRIDGES).to_dict("records"),
+        "n_bridges": len(bridges),
+        "labels": labels.head(_MOST_LABELS).to_dict("records"),
+        "n_labels": len(labels),
         "blocks": blocks.tolist(),
         "highest_block": float(blocks.max(initial=0)) or 1.0,
         "n_bars": len(bars),
+        "bars_of_role": np.bincount(strongest[bars]).tolist(),
         "bands": _bands(_by_colour(memberships[bars], order)),
-        "drawing": _drawing(data, result.tables["nodes"], memberships, order),
+        "drawing": _drawing(data, nodes, memberships, order, set(bridges["id"].head(_MOST_NAMED))),
     }
+    views = {"findings": "Findings", "roles": "Roles", "bridges": "Between roles"}
+    views |= {"labels": "Known labels"} if len(labels) else {}
+    records = sample.records(rows, lambda row: (ids[row], ""), memberships.__getitem__, best, columns)
+    return Content(views | {"search": "Nodes"}, variables, {"topics": {}}, (), records)
 
 
 def _by_colour(memberships: np.ndarray, order: np.ndarray) -> np.ndarray:
@@ -50,8 +73,12 @@ def _bands(totals: np.ndarray) -> list[str]:
     ]
 
 
-def _drawing(data: Graph, nodes: pd.DataFrame, memberships: np.ndarray, order: np.ndarray) -> dict[str, Any] | None:
+def _drawing(
+    data: Graph, nodes: pd.DataFrame, memberships: np.ndarray, order: np.ndarray, named: set[str]
+) -> dict[str, Any] | None:
     """The largest connected part of the best-connected nodes, in a box of 640 × 420."""
+    import networkx as nx  # slow to import, and only networks need it
+
     chosen = nodes["degree"].nlargest(_MOST_NODES).index
     among = np.isin(data.sources, chosen) & np.isin(data.targets, chosen) & (data.sources != data.targets)
     graph = nx.Graph(zip(data.sources[among].tolist(), data.targets[among].tolist(), strict=True))
@@ -59,7 +86,7 @@ def _drawing(data: Graph, nodes: pd.DataFrame, memberships: np.ndarray, order: n
         return None
     graph = graph.subgraph(max(nx.connected_components(graph), key=len))
     places = np.array(list(nx.spring_layout(graph, seed=0, iterations=100).values()))
-    places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9) * [600, 380] + 20
+    places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9) * [580, 364] + [30, 32]
     place, edges = dict(zip(graph, places.round().astype(int).tolist(), strict=True)), list(graph.edges)
     totals = (100 * _by_colour(memberships[list(graph)], order)).round()
     return {
@@ -67,11 +94,13 @@ def _drawing(data: Graph, nodes: pd.DataFrame, memberships: np.ndarray, order: n
             "M{} {}L{} {}".format(*place[edges[e][0]], *place[edges[e][1]]) for e in evenly(len(edges), _MOST_EDGES)
         ),
         "all_edges": len(edges) <= _MOST_EDGES,
-        "radius": 11 if len(graph) <= 50 else 7,
+        "radius": 13 if len(graph) <= 50 else 9,
         "nodes": [
             {
                 "id": nodes["id"][node],
                 "place": place[node],
+                "role": nodes["role"][node],
+                "is_named": nodes["id"][node] in named,
                 "slices": [(k, int(ends[k]), int(size)) for k, size in enumerate(np.diff(ends)) if size],
             }
             for node, ends in zip(graph, totals, strict=True)

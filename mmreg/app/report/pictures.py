@@ -1,6 +1,8 @@
-"""Saves a figure for a screen and for a paper, in fonts that have its characters."""
+"""Figures by matplotlib, saved for a screen and for a paper in fonts that have their characters."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,33 @@ from mmreg.app.files import PICTURE_FORMATS
 from mmreg.errors import MmregWarning
 
 _FIRST_FONT = "DejaVu Sans"
+_STYLE: Any = {
+    "svg.fonttype": "none",  # text stays text, so the reader's fonts show any script
+    "text.parse_math": False,  # a $ in a user's text is a dollar
+    "axes.formatter.useoffset": False,
+    "font.sans-serif": [_FIRST_FONT],
+}
+_PICTURE_STYLE = {"axes.titlesize": 10, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
+_MOST_INCHES = 100
+
+
+@contextmanager
+def new_figure(inches: tuple[float, float], font_size: float, more_style: Any = None) -> Iterator[Any]:
+    """A matplotlib figure that ignores the user's matplotlibrc. Save it before the block ends."""
+    from matplotlib import figure, style  # slow to import, and most tasks draw nothing
+
+    with style.context(["default", _STYLE, {"font.size": font_size}, more_style or {}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        yield figure.Figure(inches)
+
+
+@contextmanager
+def drawing(path: Path, width: float, height: float) -> Iterator[Any]:
+    """A figure of this size in inches, which is saved to `path`, in every format, when the block ends."""
+    with new_figure((width, min(height, _MOST_INCHES)), 9, _PICTURE_STYLE) as figure:
+        figure.set_layout_engine("constrained")
+        yield figure
+        save(figure, path)
 
 
 def save(figure: Any, path: Path, **options: Any) -> None:

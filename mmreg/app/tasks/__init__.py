@@ -50,6 +50,7 @@ _READ_ONLY_BY = {
     "n_documents": ("top_documents",),
     "batch_size": ("predict",),
     "cluster": _FITS,
+    "report": _FITS,
     "checkpoint_seconds": _FITS,
     "paper": ("paper",),
     "data": (*_FITS, "predict", "explain", "top_documents"),

@@ -2,7 +2,7 @@
 
 from mmreg.app.config import Config
 from mmreg.app.edit_list import read_edits
-from mmreg.app.parent import RUN_SETTINGS, data_settings, typed_keys
+from mmreg.app.parent import RUN_SETTINGS, data_settings, report_settings, typed_keys
 from mmreg.app.request import Request
 from mmreg.app.tasks import fit
 from mmreg.errors import InputError
@@ -35,4 +35,5 @@ def _run(request: Request, config: Config) -> None:
             f"{request.folder} holds the model that this run starts from. Set hydra.run.dir to another folder."
         )
     changed = {name: request.config["model"][name] for name in RUN_SETTINGS if f"model.{name}" in typed_keys(request)}
+    config = config | {"report": report_settings(request)}
     fit.run(request, {"task": request.command.task, "load": load, "model": changed} | config, None)

@@ -27,7 +27,7 @@ from mmreg.app.datasets.continued import continued_dataset
 from mmreg.app.datasets.documents import DocumentDataset
 from mmreg.app.datasets.graphs import GraphDataset
 from mmreg.app.datasets.parquet import ParquetDataset, is_parquet_folder
-from mmreg.app.parent import load_parent
+from mmreg.app.parent import load_parent, report_settings
 from mmreg.app.request import Request
 from mmreg.app.result import Result, finite
 from mmreg.app.tasks.checkpoints import Checkpoint, CheckpointWriter
@@ -43,7 +43,7 @@ from mmreg.settings import require_choice, require_whole
 
 _DATASETS: dict[str, Callable[..., Dataset]] = {"documents": DocumentDataset, "graph": GraphDataset}
 """By what the model `reads`."""
-_FIT_SECTIONS = ("model", "regularizer", "tokenizer", "data", "evaluation")
+_FIT_SECTIONS = ("model", "regularizer", "tokenizer", "data", "evaluation", "report")
 _FEWEST_DRAWS = 10
 _LARGEST_CLIMB = 0.003
 _NOISE = 2  # standard deviations of the log joint
@@ -67,6 +67,7 @@ def resume(request: Request) -> None:
     # A checkpoint from an earlier release, or from before a plugin was installed, lacks the newer settings.
     config["data"] = data_defaults(typed["data"]) | config["data"] | file_settings(typed["data"])
     config["tokenizer"] = {each.name: default_of(each) for each in fields(Tokenizer)} | config["tokenizer"]
+    config["report"] = report_settings(request, config)
     _refuse_changes(request, config, typed)
     if checkpoint.cluster and not request.command.cluster:
         raise InputError(f"This run was on a cluster, and resumes only on one. Add cluster={checkpoint.cluster}.")
@@ -107,6 +108,7 @@ def run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None
     if checkpoint and checkpoint.digest != dataset.digest():
         changed = dataset.data.name
         raise InputError(f"{changed} has changed since the checkpoint, so the run can't be resumed. Fit again.")
+    report.check(config, dataset.data)
     config = config | {"data": _with_absolute_paths(config["data"])}
     files.protect_inputs(request.folder, file_settings(config["data"]).values())
     checkpoint = replace(checkpoint or Checkpoint(config, dataset.digest()), config=config, cluster=cluster)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 from hydra.core.utils import JobReturn
@@ -14,8 +15,8 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from mmreg.app import files
-from mmreg.app.config import Config, Tracking
-from mmreg.app.studies.comparison import effects, n_components
+from mmreg.app.config import Tracking
+from mmreg.app.studies.comparison import description, effects, n_components
 from mmreg.app.studies.comparison.jobs import SEED, Job, Outcome, baseline_of, read_jobs
 from mmreg.app.terminal import console, show_failure, show_places, show_warnings
 from mmreg.app.tracking import Tracker
@@ -70,17 +71,20 @@ def _conclude(outcomes: list[Outcome], folder: Path) -> None:
     places: dict[str, str] = {}
     if len(jobs := read_jobs(finished)) > 1:
         with warnings.catch_warnings(record=True, action="always", category=MmregWarning) as caught:
-            written = _compare(jobs, folder)
+            changes, choices = effects.score_changes(jobs), n_components.choose(jobs)
+            written = _compare(jobs, changes, choices, folder)
+            # A failure's message may hold paths and cells of the data, so it stays in the terminal.
+            failed = [f"Job {each.number} failed and is left out." for each in outcomes if each.error is not None]
+            verdicts = description.describe(len(jobs), changes, choices, [*failed, *_hints(jobs, choices)])
             places = {"Folder": str(folder), "Files": " ".join(path.name for path in written)}
-            places |= _track(Tracker(Tracking(**finished[0].tracking)), folder.name, jobs, written)
+            places |= _track(Tracker(Tracking(**finished[0].tracking)), folder.name, verdicts, written)
         remarks += [str(warning.message) for warning in caught if warning.category is MmregWarning]
     show_warnings(dict.fromkeys(remarks))
     show_places(places)
 
 
-def _compare(jobs: list[Job], folder: Path) -> list[Path]:
+def _compare(jobs: list[Job], changes: pd.DataFrame, choices: list[n_components.Choice], folder: Path) -> list[Path]:
     """Show the comparison, write its files, and list them."""
-    changes, choices = effects.score_changes(jobs), n_components.choose(jobs)
     compared = changes.dropna(subset="difference")
     try:
         topics = effects.topic_changes(jobs, Registry.installed())
@@ -126,10 +130,11 @@ def _hints(jobs: list[Job], choices: list[n_components.Choice]) -> Iterator[str]
         yield "Stability compares chains, so it is absent. Set model.n_chains=2 or more for it."
 
 
-def _track(tracker: Tracker, multirun: str, jobs: list[Job], paths: list[Path]) -> dict[str, str]:
-    """Log the comparison's files as one more MLflow run of this multirun. Returns how to open it."""
-    regularizers: Config = {name: {} for job in jobs for name in job.config["regularizer"]}
-    config = {"regularizer": regularizers, "data": {"path": None}, "jobs": len(jobs)}
-    with tracker.run(f"comparison of {multirun}", config, "the sweep's runs", "summary", multirun):
-        tracker.log_comparison(paths)
-    return tracker.directions()
+def _track(tracker: Tracker, multirun: str, description: str, paths: list[Path]) -> dict[str, str]:
+    """Log the comparison as an MLflow run. Returns how to open it, and how to list the fits without it."""
+    tracker.log_comparison(multirun, description, paths)
+    places = tracker.directions()
+    if places:
+        query = quote(f'tags.sweep = "{multirun}"' if "'" in multirun else f"tags.sweep = '{multirun}'")
+        places["Fits"] = f"{places['Open']}&searchFilter={query}"
+    return places

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mmreg.app import files
 from mmreg.app.config import import_paths
-from mmreg.app.report.charts import drawing
+from mmreg.app.report.pictures import drawing
 from mmreg.app.request import load_trusting
 from mmreg.app.studies.comparison.jobs import SEED, Job, baseline_of, wrapped
 from mmreg.app.terminal import heading, number, number_or_blank, plain, table
@@ -114,8 +114,8 @@ def show_scores(changes: pd.DataFrame) -> None:
 
 def _change_columns(rows: pd.DataFrame) -> dict[str, Any]:
     return {
-        "change": map(_signed, rows["difference"]),
-        "95% interval": map(_interval, rows["lower"], rows["upper"]),
+        "change": map(signed, rows["difference"]),
+        "95% interval": map(interval, rows["lower"], rows["upper"]),
         "verdict": [plain(verdict, _STYLES.get(verdict, "")) for verdict in rows["verdict"]],
     }
 
@@ -140,12 +140,12 @@ def _show_by_job(rows: pd.DataFrame, columns: dict[str, Any]) -> None:
     table({name: rows[name] for name in ("job", "setting", "regularizers")} | columns, _WORDS)
 
 
-def _signed(value: float) -> str:
+def signed(value: float) -> str:
     return "+" * (value > 0) + number_or_blank(value)
 
 
-def _interval(lower: float, upper: float) -> str:
-    return "" if np.isnan(lower) else f"{_signed(lower)} to {_signed(upper)}"
+def interval(lower: float, upper: float) -> str:
+    return "" if np.isnan(lower) else f"{signed(lower)} to {signed(upper)}"
 
 
 def plot_changes(changes: pd.DataFrame, path: Path) -> None:

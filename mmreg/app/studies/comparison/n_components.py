@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from mmreg.app.report.charts import drawing
+from mmreg.app.report.pictures import drawing
 from mmreg.app.studies.comparison.effects import BETTER
 from mmreg.app.studies.comparison.jobs import COMPONENTS, UNREGULARIZED, Job, wrapped
 from mmreg.app.terminal import console, heading, number_or_blank, plain, table

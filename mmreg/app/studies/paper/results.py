@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from mmreg.app.report.charts import drawing
+from mmreg.app.report.pictures import drawing
 from mmreg.evaluation.comparison import paired_difference
 
 # As printed by Balasubramanyan and Cohen (2013), in the order of _CORPORA.

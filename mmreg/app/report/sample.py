@@ -1,0 +1,62 @@
+"""Which documents or nodes the page holds, and their records for its script."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mmreg.app.report.filters import Filter
+
+_BEST_OF_EACH, _LEAST_SHARE, _AT_ONCE = 50, 0.1, 2000
+
+
+def best_rows(shares: np.ndarray) -> np.ndarray:
+    """The rows with the largest shares above zero, the largest first."""
+    rows = np.argpartition(-shares, min(_BEST_OF_EACH, len(shares) - 1))[:_BEST_OF_EACH]
+    rows = rows[np.lexsort((rows, -shares[rows]))]
+    return rows[shares[rows] > 0]
+
+
+def choose(best: Sequence[np.ndarray], n_rows: int, most: int) -> np.ndarray:
+    """Rows in the order in which they are wanted, so that any number of the first make a good sample.
+
+    Every topic's best comes first. Then the topics' next best take turns with rows drawn at random.
+    """
+    ranked = np.concatenate(best)[np.argsort(np.concatenate([np.arange(len(rows)) for rows in best]), kind="stable")]
+    drawn = np.random.default_rng(0).choice(n_rows, min(most, n_rows), replace=False)
+    turns = np.r_[np.arange(len(ranked)), len(best) + np.arange(len(drawn))]
+    return pd.unique(np.r_[ranked, drawn][np.argsort(turns, kind="stable")])[:most]
+
+
+def records(
+    rows: np.ndarray,
+    identify: Callable[[int], tuple[str, str]],
+    shares_of: Callable[[np.ndarray], np.ndarray],
+    best: Sequence[np.ndarray],
+    filters: list[Filter],
+) -> Iterator[list[Any]]:
+    """[id, text, shares, *cells] for each row. They are made as they are taken, since the page may soon be full."""
+    topics_of: dict[int, list[int]] = {}
+    for topic, its_rows in enumerate(best):
+        for row in its_rows[:3].tolist():
+            topics_of.setdefault(row, []).append(topic)
+    for start in range(0, len(rows), _AT_ONCE):
+        part = rows[start : start + _AT_ONCE]
+        shares = shares_of(part)
+        listed = shares >= _LEAST_SHARE
+        for at, row in enumerate(part.tolist()):  # so that even a tiny topic has documents
+            if row in topics_of:
+                listed[at, topics_of[row]] = True
+        cells = [each.cells[start : start + _AT_ONCE] for each in filters]
+        for row, *rest in zip(part.tolist(), as_pairs(shares, listed), *cells, strict=True):
+            yield [*identify(row), *rest]
+
+
+def as_pairs(shares: np.ndarray, listed: np.ndarray) -> list[list[int]]:
+    """For each row, [topic, percent, topic, percent, ...] of its largest share and those that are `listed`."""
+    listed[np.arange(len(shares)), shares.argmax(axis=1)] = True
+    rows, topics = np.nonzero(listed)
+    flat = np.column_stack([topics, (100 * shares[rows, topics]).round()]).astype(int).ravel().tolist()
+    return [flat[start:end] for start, end in pairwise([0, *(2 * listed.sum(axis=1).cumsum()).tolist()])]

@@ -1,0 +1,74 @@
+// Finds words in texts, marks them, and picks the passage that has most of them.
+
+const fold = (text) => text.normalize().replaceAll("İ", "i").replaceAll("’", "'").toLowerCase();
+
+/** The model's words, by their own folded spelling and by those of their other forms. */
+const vocabulary = new Map();
+for (const [word, uses, shares, ...forms] of data.words.toReversed()) {
+  const entry = { word, uses, shares, forms: [word, ...forms] };
+  for (const form of entry.forms) vocabulary.set(fold(form), entry);
+}
+
+const marks = (() => {
+  const PASSAGE = 420;
+  const LEAD = 80;
+  // A letter of a script that has spaces between its words.
+  const SPACED = String.raw`[[\p{L}\p{N}\p{M}]--[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmr}\p{sc=Mymr}]]`;
+  const isSpaced = new RegExp(SPACED, "v");
+  const joins = (before = "", after = "") => isSpaced.test(before) && isSpaced.test(after);
+
+  /** The tokenizer writes "wasn't very good" as not_good, so a few words may stand in place of the _. */
+  function source(word) {
+    return word
+      .replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")
+      .replace(/^not(?=_|$)/i, "(?:not|cannot|[a-z]+n't)")
+      .replace("_", String.raw`(?:_|\s+(?:[^\s.,;!?]+\s+){0,3}?)`)
+      .replaceAll("'", "['’]")
+      .replaceAll("i", "[iİ]")
+      .replaceAll(" ", String.raw`\s+`);
+  }
+
+  /** A function from a text to the [start, end] of each of these words in it, or of each word that starts so. */
+  function finder(words, { asPrefix = false } = {}) {
+    const forms = words.flatMap((word) => vocabulary.get(fold(word))?.forms ?? [word]).filter(Boolean);
+    const pattern = new RegExp(forms.sort((a, b) => b.length - a.length).map(source).join("|") || "(?!)", "giu");
+    return (text, most = Infinity) => {
+      const spans = [];
+      for (const { 0: found, index: start } of text.matchAll(pattern)) {
+        let end = start + found.length;
+        while (asPrefix && joins(text[end - 1], text[end])) end++;
+        if (!joins(text[start - 1], text[start]) && !joins(text[end - 1], text[end])) spans.push([start, end]);
+        if (spans.length >= most) break;
+      }
+      return spans;
+    };
+  }
+
+  /** The [start, end] of the passage with the most spans. A text that is little longer is kept whole. */
+  function passage(text, spans) {
+    if (text.length <= 1.5 * PASSAGE) return [0, text.length];
+    let [start, most, last] = [0, 0, 0];
+    spans.forEach(([from], first) => {
+      while (last < spans.length && spans[last][0] < from + PASSAGE - 2 * LEAD) last++;
+      if (last - first > most) [start, most] = [Math.min(from - LEAD, text.length - PASSAGE), last - first];
+    });
+    const nextBreak = (at) => {
+      const space = text.slice(at, at + 20).search(/\s/);
+      return Math.min(text.length, at + (space >= 0 ? space : Number(!text[at]?.isWellFormed())));
+    };
+    return [start > 0 ? nextBreak(start) : 0, nextBreak(Math.max(start, 0) + PASSAGE)];
+  }
+
+  /** The text from `start` to `end` as nodes. Spans are [start, end, class]; of two that overlap, the first counts. */
+  function marked(text, spans, start, end) {
+    const nodes = [];
+    for (const [from, to, style = ""] of spans.toSorted((a, b) => a[0] - b[0])) {
+      if (from < start || to > end) continue;
+      nodes.push(text.slice(start, from), el("mark", { class: style }, text.slice(from, to)));
+      start = to;
+    }
+    return [...nodes, text.slice(start, end)];
+  }
+
+  return { finder, passage, marked };
+})();

@@ -1,0 +1,61 @@
+// The embedded data, and ways to build elements. Users' text only ever becomes text nodes and attribute values.
+//
+// data.topics[k]    {probable, distinctive: [[word, % of the topic, % of the word's uses]], marked: [word]}
+// data.words        [[word, count, shares, ...its other forms]], the commonest first
+// data.documents    [[id, text, shares, ...a cell for each filter]]; for a network, its nodes, with no text
+// data.model        a fingerprint of the model
+// data.classTopics  the topics that stand for coded classes
+// Shares are [topic, percent, topic, percent, ...].
+
+const byId = (id) => document.getElementById(id);
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+const data = JSON.parse(byId("data").textContent);
+const { kind, unit } = document.body.dataset;
+
+function el(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  for (const child of children.flat()) element.append(child);
+  return element;
+}
+
+const userText = (text) => el("bdi", {}, text);
+const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const withQuery = (address, query) => (query ? `${address}?${new URLSearchParams({ q: query })}` : address);
+
+/** Unlike `disabled`, this leaves the keyboard's focus on the button. */
+const setEnabled = (button, isEnabled) => button.setAttribute("aria-disabled", !isEnabled);
+const onPress = (button, action) => button.addEventListener("click", () => button.ariaDisabled === "true" || action());
+
+function meter(percent) {
+  const bar = el("i", { class: "meter more" });
+  bar.style.setProperty("--end", `${percent}%`);
+  return bar;
+}
+
+/** Shares as [topic, percent] pairs, the largest first. */
+function pairsOf(shares) {
+  const pairs = [];
+  for (let at = 0; at < shares.length; at += 2) pairs.push([shares[at], shares[at + 1]]);
+  return pairs.sort((a, b) => b[1] - a[1]);
+}
+
+// The topics, largest first. Their names are in the markup alone, where task=rename rewrites them.
+const fittedNames = new Map(
+  all("[id^='topic-'] :is(h3, th) [data-topic]").map((name) => [Number(name.dataset.topic), name.textContent]),
+);
+const shownNames = new Map(fittedNames);
+const topicNumbers = [...fittedNames.keys()];
+
+const topicName = (topic) => el("bdi", { "data-topic": topic }, shownNames.get(topic) ?? `${kind} ${topic}`);
+const topicLink = (topic, query, ...more) =>
+  el("a", { href: withQuery(`#topic-${topic}`, query) }, topicName(topic), ...more);
+const topicOption = (topic) =>
+  new Option(kind === "topic" ? `${topic}: ${shownNames.get(topic)}` : shownNames.get(topic), topic);
+
+function showName(topic, name) {
+  if (shownNames.get(topic) === name) return;
+  shownNames.set(topic, name);
+  for (const place of all(`[data-topic="${topic}"]`)) place.textContent = name;
+}

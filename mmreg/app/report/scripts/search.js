@@ -1,0 +1,53 @@
+// The results of a search: each word's topics, like words, topics by name, and then the documents.
+
+const showSearch = (() => {
+  const MOST_CARDS = 4;
+  const MOST_TOPICS = 6;
+  const MOST_CHIPS = 12;
+  const title = byId("search-title").textContent;
+
+  function wordCard({ word, uses, shares }) {
+    const topics = pairsOf(shares);
+    const rest = 100 - topics.slice(0, MOST_TOPICS).reduce((sum, [, percent]) => sum + percent, 0);
+    const row = ([topic, percent]) =>
+      el("li", {}, el("span", {}, topicLink(topic, word)), el("span", {}, `${percent}%`), meter(percent));
+    return el(
+      "article",
+      {},
+      el("h3", {}, userText(word)),
+      el("small", {}, `Counted ${count(uses, "time")} in all the documents, and shared among these topics:`),
+      el("ol", { class: "ranking" }, topics.slice(0, MOST_TOPICS).map(row)),
+      rest > 2 ? el("small", {}, `Other topics have ${rest}%.`) : [],
+    );
+  }
+
+  const chips = (label, links) => (links.length ? el("p", { class: "chips" }, label, links.slice(0, MOST_CHIPS)) : []);
+  const quoted = (word) => (word.includes(" ") ? `"${word}"` : word);
+  const wordLink = ([word]) => el("a", { href: withQuery("#search", quoted(word)) }, userText(word));
+
+  function wordsLike(part, known) {
+    const others = data.words.filter(([word]) => fold(word).includes(part) && !known.has(vocabulary.get(fold(word))));
+    return others.sort(([a], [b]) => fold(b).startsWith(part) - fold(a).startsWith(part)).slice(0, MOST_CHIPS);
+  }
+
+  function aboutWords(query) {
+    const terms = termsOf(query).map((term) => term.text);
+    if (!terms.length) return [chips("Try a word:", data.words.slice(0, MOST_CHIPS).map(wordLink))];
+    const known = new Set([terms.join(" "), ...terms].flatMap((term) => vocabulary.get(term) ?? []));
+    const like = wordsLike(terms.at(-1), known);
+    const named = topicNumbers.filter((topic) => terms.every((term) => fold(shownNames.get(topic)).includes(term)));
+    const missing = "No topic is listed for this. It may be part of a word, too rare, or a common word that the model skips.";
+    return [
+      known.size ? el("div", { class: "cards" }, [...known].slice(0, MOST_CARDS).map(wordCard)) : el("p", {}, missing),
+      chips("Words like it:", like.map(wordLink)),
+      chips("Topics named so:", named.map((topic) => topicLink(topic))),
+    ];
+  }
+
+  return (query) => {
+    byId("search-title").replaceChildren(...(query ? ["Results for “", userText(query), "”"] : [title]));
+    if (kind === "topic") byId("found-words").replaceChildren(...aboutWords(query).flat());
+    if (showDocuments) showDocuments(byId("search-documents"), null, query);
+    else byId("search-status").textContent = `${count(all("#found-words article").length, "word")} found.`;
+  };
+})();
