@@ -66,9 +66,9 @@ def match_labels(memberships: ArrayLike, labels: Sequence[Collection[Hashable]])
 def bridges(memberships: ArrayLike, sources: ArrayLike, targets: ArrayLike) -> pd.DataFrame:
     """The nodes that lie between roles, with the most telling first. Direction, repeats and loops are ignored.
 
-    Such a node is mixed, or a quarter of its neighbours have one other role. It has neighbours in both roles or at
-    least two in the other, since with few links it is mixed by the prior alone. The columns are `node` (its position),
-    `neighbours`, and for its strongest role and the other: `role`, its `share` of that, and its `links` to nodes of it.
+    Such a node is mixed and links to its second role, or it has a quarter of its neighbours, and at least two, in
+    one other role. The columns are `node` (its position), `neighbours`, and for its strongest role and then the other:
+    `role`, its `links` to nodes of that role, and its `share` of it.
     """
     shares = as_distributions(memberships, "memberships")
     nodes, strongest, neighbours = (
@@ -86,8 +86,8 @@ def bridges(memberships: ArrayLike, sources: ArrayLike, targets: ArrayLike) -> p
     for prefix, cells in {"": own, "other_": other}.items():
         table[[f"{prefix}role", f"{prefix}links"]] = np.column_stack([cells[1], links[cells]])
         table[f"{prefix}share"] = shares[cells]
-    is_between = (shares[own] < MIXED) | (4 * links[other] >= degrees)
-    is_between &= (pull[other] > 0) & (links[other] + (links[own] > 0) >= 2)
+    is_mixed = (shares[own] < MIXED) & (degrees > 1) & (links[other] > 0)  # with few links, the prior alone mixes it
+    is_between = (pull[other] > 0) & (is_mixed | (links[other] >= np.maximum(degrees / 4, 2)))
     return table.iloc[nodes[is_between][np.argsort(-pull[other][is_between], kind="stable")]].reset_index(drop=True)
 
 

@@ -35,8 +35,11 @@ class Chart(NamedTuple):
 
 def numbers(low: float, high: float, style: str = ",.10g") -> dict[float, str]:
     unit = 10 ** np.floor(np.log10(high - low))  # leather's ticks fail on vast and tiny ranges
-    ticks = [float(tick) for tick in leather.Linear(low / unit, high / unit).ticks()]
-    places = [unit * tick for tick in ticks if low / unit - 1e-9 <= tick <= high / unit + 1e-9]
+    ticks = np.array(leather.Linear(low / unit, high / unit).ticks(), float)
+    for candidates in ticks, np.linspace(ticks[0], ticks[-1], 2 * len(ticks) - 1):  # halves, if too few are inside
+        places = (unit * candidates[(low / unit - 1e-9 <= candidates) & (candidates <= high / unit + 1e-9)]).tolist()
+        if len(places) > 2:
+            break
     return {place: format(place + 0.0, style).replace("-", "−") for place in places[:: 1 + len(places) // 7]}
 
 
@@ -59,10 +62,18 @@ def dates(low: float, high: float) -> dict[float, str]:
     for style, steps in _DATE_STEPS.items():
         for step in steps:
             if first + _MOST_TICKS * pd.tseries.frequencies.to_offset(step) > last:
-                start = first.normalize() if step.endswith("S") else first.floor(step)
+                start = _round_start(first, step)
                 found = [date for date in pd.date_range(start, last, freq=step) if date >= first] or [first]
                 return dict(zip(seconds(found).tolist(), (date.strftime(style) for date in found), strict=True))
     return {low: str(first.year), high: str(last.year)}
+
+
+def _round_start(date: pd.Timestamp, step: str) -> pd.Timestamp:
+    """An earlier date from which these steps fall on round ones, such as quarters or decades."""
+    if not step.endswith("S"):
+        return date.floor(step)
+    n_years = int(step.removesuffix("YS")) if step.endswith("YS") else 1
+    return date.normalize().replace(year=max(1, date.year - date.year % n_years), month=1, day=1)
 
 
 class Plot:

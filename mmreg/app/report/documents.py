@@ -7,7 +7,7 @@ import numpy as np
 from mmreg.app import files
 from mmreg.app.config import Report
 from mmreg.app.datasets.document_tables import share_column
-from mmreg.app.report import covariates, filters, predictions, sample, shares, topics
+from mmreg.app.report import covariates, filters, fit, predictions, sample, shares, topics
 from mmreg.app.report.page import Content
 from mmreg.app.report.quotes import Quotes
 from mmreg.app.report.words import Words
@@ -69,10 +69,10 @@ def describe(result: Result, corpus: Corpus, settings: Report) -> Content:
         "classTopics": _class_topics(model),
     }
     records = sample.records(rows, identify, lambda part: np.column_stack([c[part] for c in by_topic]), best, columns)
-    return Content(_views(variables), variables, data, words.records(_texts(corpus, rows)), records)
+    return Content(variables | {"views": _views(result, variables)}, data, words.records(_texts(corpus, rows)), records)
 
 
-def _views(variables: dict[str, Any]) -> dict[str, str]:
+def _views(result: Result, variables: dict[str, Any]) -> dict[str, str]:
     views = {
         "findings": "Findings",
         "changes": variables["update"] and "What changed",
@@ -84,6 +84,7 @@ def _views(variables: dict[str, Any]) -> dict[str, str]:
         "trends": variables["covariates"]["panels"]["trends"] and "Trends",
         "effects": variables["covariates"]["method"] and "Effects",
         "predictions": variables["predictions"] and "Predictions",
+        **fit.views(result),
         "edits": "Edits",
     }
     return {name: title for name, title in views.items() if title}

@@ -36,6 +36,11 @@ _MEANINGS = {
 }
 
 
+def views(result: Result) -> dict[str, str]:
+    has_own_tables = any(name not in files.TABLES for name in result.tables)
+    return ({"tables": "Tables"} if has_own_tables else {}) | {"scores": "Scores", "fit": "Method"}
+
+
 def describe(result: Result) -> dict[str, Any]:
     model: Model = result.model
     axes = list(model.best_chain_.counts)[:_MOST_AXES]

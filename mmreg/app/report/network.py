@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mmreg.app.config import Report
-from mmreg.app.report import filters, sample
+from mmreg.app.report import filters, fit, sample
 from mmreg.app.report.page import Content
 from mmreg.app.report.style import evenly
 from mmreg.app.result import Result
@@ -54,8 +54,9 @@ def describe(result: Result, data: Graph, settings: Report) -> Content:
     }
     views = {"findings": "Findings", "roles": "Roles", "bridges": "Between roles"}
     views |= {"labels": "Known labels"} if len(labels) else {}
+    views |= {"search": "Nodes"} | fit.views(result)
     records = sample.records(rows, lambda row: (ids[row], ""), memberships.__getitem__, best, columns)
-    return Content(views | {"search": "Nodes"}, variables, {"topics": {}}, (), records)
+    return Content(variables | {"views": views}, {"topics": {}}, (), records)
 
 
 def _by_colour(memberships: np.ndarray, order: np.ndarray) -> np.ndarray:

@@ -4,8 +4,10 @@ import base64
 import hashlib
 import json
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cache
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,14 +23,13 @@ _SCRIPTS = ("page", "marks", "tables", "filters", "query", "documents", "search"
 """In order: each uses only those before it."""
 # What depends on the room that the rest leaves. Users' text can't imitate these, because its < is escaped.
 _DATA, _SAMPLE_NOTE = "<!--data-->", "<!--sample-->"
-_ROOM_FOR_NOTES, _WORDS_PART = 4000, 0.3
+_ROOM_FOR_NOTES, _WORDS_PART, _AT_ONCE = 4000, 0.3, 200
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
 class Content(NamedTuple):
-    views: dict[str, str]
-    """The title of each template in views/ that applies."""
     variables: dict[str, Any]
+    """For the templates. "views" has the title of each one in views/ that applies."""
     data: dict[str, Any]
     """For the script. scripts/page.js describes it, and the next two."""
     words: Iterable[Any]
@@ -37,8 +38,7 @@ class Content(NamedTuple):
 
 
 def render(content: Content, common: dict[str, Any], megabytes: float) -> str:
-    views = content.views | {"tables": "Tables"} if common["own_tables"] else content.views
-    variables = common | content.variables | {"views": views | {"scores": "Accuracy", "fit": "Method"}}
+    variables = common | content.variables
     page, data = _templates().get_template("page.html").render(variables), _json(content.data)
     room = int(megabytes * 1e6) - _size(page) - _size(data) - _ROOM_FOR_NOTES
     if room < 0:
@@ -46,23 +46,25 @@ def render(content: Content, common: dict[str, Any], megabytes: float) -> str:
             f"report.html is larger than report.megabytes={megabytes:g}, even with no words or documents to search."
         )
         warnings.warn(message, MmregWarning, stacklevel=2)
-    words, n_bytes = _as_many_as_fit(content.words, int(room * _WORDS_PART))
-    documents, _ = _as_many_as_fit(content.documents, room - n_bytes)
-    note = _templates().get_template("sample.html").render(variables, n_words=len(words), n_held=len(documents))
-    data = f'{data[:-1]},"words":[{",".join(words)}],"documents":[{",".join(documents)}]}}'
+    words, n_words = _as_many_as_fit(content.words, int(room * _WORDS_PART))
+    documents, n_held = _as_many_as_fit(content.documents, room - _size(words))
+    note = _templates().get_template("sample.html").render(variables, n_words=n_words, n_held=n_held)
+    data = f'{data[:-1]},"words":{words},"documents":{documents}}}'
     # A file may have held half of a surrogate pair, which can't be written.
     return page.replace(_SAMPLE_NOTE, note).replace(_DATA, data).encode(errors="replace").decode()
 
 
-def _as_many_as_fit(records: Iterable[Any], room: int) -> tuple[list[str], int]:
-    """The first records as JSON, and their bytes."""
-    taken, used = [], 0
-    for record in map(_json, records):
-        if used + (size := _size(record) + 1) > room:
-            break
-        taken.append(record)
-        used += size
-    return taken, used
+def _as_many_as_fit(records: Iterable[Any], room: int) -> tuple[str, int]:
+    """The first records as a JSON list, and how many they are."""
+    records, parts, n_taken = iter(records), [], 0
+    while room > 0 and (batch := list(islice(records, _AT_ONCE))):
+        part = _json(batch)
+        if (size := _size(part)) > room:
+            batch = batch[: bisect_left(list(accumulate(_size(_json(each)) + 1 for each in batch)), room)]
+            part = _json(batch)
+        parts += [part[1:-1]] * bool(batch)
+        room, n_taken = room - size, n_taken + len(batch)
+    return f"[{','.join(parts)}]", n_taken
 
 
 def _json(value: Any) -> str:

@@ -1,7 +1,8 @@
 """Documents as the page quotes them: whole for its script, and as marked passages for print and for no script."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from mmreg.data.corpus import Corpus
 
 _PASSAGE, _LEAD, _MOST_WORDS, _MOST_SEARCHED = 320, 60, 100, 50_000
 _SPACED = r"[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]"  # a letter of a script that has spaces between words
+_INSIDE_A_WORD = re.compile(f"(?<={_SPACED}){_SPACED}")
 
 
 class Quotes(NamedTuple):
@@ -33,24 +35,34 @@ class Quotes(NamedTuple):
         for row in rows:
             if len(found) < most and (text := self.text(row)):
                 found.setdefault(text, row)
-        ids, pattern = self.corpus.ids, _pattern(words)
-        return [{"row": row, "id": ids[row], "pieces": _passage(text, pattern)} for text, row in found.items()]
+        ids = self.corpus.ids
+        return [{"row": row, "id": ids[row], "pieces": _passage(text, words)} for text, row in found.items()]
 
 
-def _pattern(words: Sequence[str]) -> re.Pattern[str]:
-    either = "|".join(re.escape(word).replace("_", "[_ ]") for word in sorted(words, key=len, reverse=True) if word)
-    edge = f"(?:(?<!{_SPACED})|(?!{_SPACED}))"
-    return re.compile(f"{edge}({either or '(?!)'}){edge}", re.IGNORECASE)
-
-
-def _passage(text: str, pattern: re.Pattern[str]) -> list[str]:
+def _passage(text: str, words: Sequence[str]) -> list[str]:
     """Pieces of text, of which every second is to be marked."""
-    start = 0
-    if len(text) > _PASSAGE and (places := [match.start() for match in pattern.finditer(text, 0, _MOST_SEARCHED)]):
+    spans, start = sorted(_spans(text[:_MOST_SEARCHED], words)), 0
+    if len(text) > _PASSAGE and (places := [first for first, _ in spans]):
         n_within = np.searchsorted(places, np.add(places, _PASSAGE - 2 * _LEAD)) - np.arange(len(places))
         start = max(0, min(places[n_within.argmax()] - _LEAD, len(text) - _PASSAGE))
-    start, end = _next_space(text, start) if start else 0, _next_space(text, start + _PASSAGE)
-    return pattern.split("… " * (start > 0) + text[start:end].strip() + " …" * (end < len(text)))
+    cuts, end = [_next_space(text, start) if start else 0], _next_space(text, start + _PASSAGE)
+    for first, last in spans:
+        if cuts[-1] <= first and last <= end:
+            cuts += [first, last]
+    pieces = [text[first:last] for first, last in pairwise([*cuts, end])]
+    pieces[0] = "… " * (start > 0) + pieces[0]
+    pieces[-1] += " …" * (end < len(text))
+    return pieces
+
+
+def _spans(text: str, words: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Where these words are, each whole. Compiling a pattern for every topic would take far longer."""
+    folded = text.replace("İ", "i").lower()  # the only letter that would become two
+    for word in filter(None, (word.lower().replace("_", " ") for word in words)):
+        at = -1
+        while (at := folded.find(word, at + 1)) >= 0:
+            if not (_INSIDE_A_WORD.match(folded, at) or _INSIDE_A_WORD.match(folded, at + len(word))):
+                yield at, at + len(word)
 
 
 def _next_space(text: str, at: int) -> int:

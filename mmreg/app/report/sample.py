@@ -9,7 +9,7 @@ import pandas as pd
 
 from mmreg.app.report.filters import Filter
 
-_BEST_OF_EACH, _LEAST_SHARE, _AT_ONCE = 50, 0.1, 2000
+_BEST_OF_EACH, _ALWAYS_LISTED, _LEAST_SHARE, _AT_ONCE = 50, 10, 0.1, 2000
 
 
 def best_rows(shares: np.ndarray) -> np.ndarray:
@@ -40,12 +40,14 @@ def records(
     """[id, text, shares, *cells] for each row. They are made as they are taken, since the page may soon be full."""
     topics_of: dict[int, list[int]] = {}
     for topic, its_rows in enumerate(best):
-        for row in its_rows[:3].tolist():
+        for row in its_rows[:_ALWAYS_LISTED].tolist():
             topics_of.setdefault(row, []).append(topic)
     for start in range(0, len(rows), _AT_ONCE):
         part = rows[start : start + _AT_ONCE]
         shares = shares_of(part)
-        listed = shares >= _LEAST_SHARE
+        # With many topics or a heavy prior, even a document's main topics have small shares.
+        main = np.maximum(shares.max(axis=1, keepdims=True) / 2, 3 / shares.shape[1])
+        listed = shares >= np.minimum(_LEAST_SHARE, main)
         for at, row in enumerate(part.tolist()):  # so that even a tiny topic has documents
             if row in topics_of:
                 listed[at, topics_of[row]] = True

@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
 _MOST_ON_MAP, _CLOSEST = 200, 3
-_CELLS_PER_TOPIC, _ASPECT, _STEPS = 1.5, 1.7, 50
+_CELLS_PER_TOPIC, _ASPECT, _STEPS = 1.6, 1.7, 100
 
 
 def overlaps(distributions: np.ndarray) -> np.ndarray:
@@ -28,10 +28,8 @@ def describe(overlap: np.ndarray) -> dict[str, Any] | None:
         return None
     distances = np.sqrt(1 - overlap[:n, :n]) + 1e-6
     lines = csgraph.minimum_spanning_tree(np.triu(distances, 1)).toarray() > 0
-    # Most topics are almost equally far from each other, so the layout follows paths through near ones.
-    near = lines.copy()
-    near[np.arange(n)[:, None], closest(overlap[:n, :n])[:, :2]] = True
-    paths = csgraph.shortest_path(np.where(near, distances**4 + 1e-3, 0), directed=False)
+    # Most topics are almost equally far from each other, so the layout follows the paths along the lines.
+    paths = csgraph.shortest_path(np.where(lines, distances, 0), directed=False)
     down = max(2, round(np.sqrt(_CELLS_PER_TOPIC * n / _ASPECT)))
     across = int(np.ceil(_CELLS_PER_TOPIC * n / down))
     places = _on_a_grid(_laid_out(paths), across, down).round(1).tolist()

@@ -2,7 +2,7 @@
 
 /** Shows them inside `place`. It is null if the page has no documents. */
 const showDocuments = byId("browser") && (() => {
-  const PER_PAGE = 10;
+  const PER_PAGE = isNarrow ? 5 : 10;
   const MOST_TOPICS = 4;
   const state = { topic: null, query: "", terms: [], found: [], page: 0, findWords: () => [] };
 
@@ -51,7 +51,7 @@ const showDocuments = byId("browser") && (() => {
       {},
       unit === "node" ? el("p", {}, el("b", {}, userText(id)), cells) : el("small", {}, "Document ", userText(id), cells),
       unit === "node" ? [] : body(text.normalize()),
-      el("p", { class: "chips" }, topics.map(([topic, percent]) => topicLink(topic, "", ` ${percent}%`))),
+      el("p", { class: "chips" }, topics.map(([topic, percent]) => topicLink(topic, "", ` · ${percent}%`))),
     );
   }
 
@@ -79,6 +79,7 @@ const showDocuments = byId("browser") && (() => {
     return [box, button];
   }
 
+  if (isNarrow && filters.length > 2) byId("filter-panel").open = false;
   const change = (changes) => (Object.assign(state, changes), find());
   byId("filters")?.addEventListener("input", find);
   byId("within").addEventListener("input", ({ target }) => change({ query: target.value.trim() }));

@@ -12,6 +12,7 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 
 const data = JSON.parse(byId("data").textContent);
 const { kind, unit } = document.body.dataset;
+const isNarrow = matchMedia("(max-width: 44rem)").matches;
 
 function el(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);

@@ -24,7 +24,10 @@ const showTopic = (() => {
     const about = (tag) => all(`.view:not(#topic) ${tag}[data-about="${current}"]`);
     const copies = (elements) => elements.map((element) => element.cloneNode(true));
     const isOwn = (row) => row.closest(`#${kind}s`);
-    const titled = (row) => [el("h3", {}, userText(row.closest(".scroll").ariaLabel)), tiles(row)];
+    const titled = (row) => {
+      const title = el("summary", {}, userText(row.closest(".scroll").ariaLabel));
+      return el("details", isNarrow && row.cells.length > 7 ? {} : { open: "" }, title, tiles(row));
+    };
     const sentences = [...new Map(about("li").map((sentence) => [sentence.textContent, sentence])).values()];
     const charts = copies(about("figure"));
     about("figure").forEach((chart, at) => {
@@ -35,7 +38,7 @@ const showTopic = (() => {
       sentences.length ? el("ul", { class: "findings" }, copies(sentences)) : "",
     );
     byId("topic-elsewhere").replaceChildren(
-      ...about("tr").filter((row) => !isOwn(row)).flatMap(titled),
+      ...about("tr").filter((row) => !isOwn(row)).map(titled),
       ...(charts.length ? [el("h3", {}, "How it changes"), el("div", { class: "charts" }, charts)] : []),
       ...copies(about("details")),
     );

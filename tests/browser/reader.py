@@ -1,0 +1,107 @@
+"""Starts the installed browsers, and uses a report as a reader does. Nothing is downloaded."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import selenium_axe_python
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
+
+PHONE, DESKTOP = 390, 1280
+_PROGRAMS = {
+    "chromium": (("chromium", "chromium-browser", "google-chrome"), "chromedriver"),
+    "firefox": (("firefox-esr", "firefox"), "geckodriver"),
+}
+_QUIET_CHROMIUM = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+    --disable-component-update --disable-sync --disable-dev-shm-usage --no-proxy-server"""
+_QUIET_FIREFOX = {
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "datareporting.policy.dataSubmissionEnabled": False,
+}
+[_AXE] = Path(selenium_axe_python.__file__).parent.rglob("axe.min.js")
+
+
+def start(name, downloads):
+    """With both paths given, Selenium never runs the manager that would fetch a driver and send statistics."""
+    browsers, driver_name = _PROGRAMS[name]
+    browser, driver = next(filter(None, map(shutil.which, browsers)), None), shutil.which(driver_name)
+    if not (browser and driver):
+        refuse = pytest.fail if os.environ.get("MMREG_REQUIRE_BROWSERS") else pytest.skip
+        refuse(f"install {browsers[0]} and {driver_name}, and put them on PATH")
+    options = webdriver.ChromeOptions() if name == "chromium" else webdriver.FirefoxOptions()
+    options.binary_location, options.enable_bidi = browser, True
+    if name == "firefox":
+        options.add_argument("--headless")
+        saving = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
+        for key, value in (_QUIET_FIREFOX | saving).items():
+            options.set_preference(key, value)
+        return webdriver.Firefox(options, webdriver.FirefoxService(driver))
+    as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    for flag in [*_QUIET_CHROMIUM.split(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", *as_root]:
+        options.add_argument(flag)
+    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
+    return webdriver.Chrome(options, webdriver.ChromeService(driver))
+
+
+class Reader:
+    def __init__(self, driver, downloads):
+        self.driver, self.downloads, self.run = driver, downloads, driver.execute_script
+
+    def open(self, path, address="", width=DESKTOP):
+        self.driver.get("about:blank")
+        viewport = {"width": width, "height": 800}
+        self.driver.browsing_context.set_viewport(self.driver.current_window_handle, viewport)
+        self.driver.get(f"{path.as_uri() if isinstance(path, Path) else path}{address}")
+
+    def one(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        """Of the elements that can be seen."""
+        script = "return [...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility()).map(e => e.textContent)"
+        return self.run(script, selector)
+
+    def click(self, selector):
+        self.run("arguments[0].scrollIntoView({block: 'center'})", element := self.one(selector))
+        element.click()
+
+    def choose(self, selector, text):
+        Select(self.one(selector)).select_by_visible_text(text)
+
+    def press(self, *keys):
+        ActionChains(self.driver, duration=0).send_keys(*keys).perform()
+
+    def tab_to(self, selector):
+        for _ in range(80):
+            self.press(Keys.TAB)
+            if self.has_focus(selector):
+                return
+        pytest.fail(f"The Tab key doesn't reach {selector}.")
+
+    def has_focus(self, selector):
+        return self.run("return document.activeElement.matches(arguments[0])", selector)
+
+    def search(self, query):
+        self.run(
+            "const box = document.getElementById('query'); box.value = arguments[0]; box.dispatchEvent(new Event('input'))",
+            query,
+        )
+
+    def wait_for(self, condition):
+        return WebDriverWait(self.driver, 180, poll_frequency=0.2).until(lambda _: condition())
+
+    def faults(self):
+        """What axe finds, and whether the page scrolls sideways."""
+        if not self.run("return 'axe' in window"):
+            self.run(_AXE.read_text("utf-8"))
+        return self.driver.execute_async_script("""
+            const root = document.documentElement, wide = root.scrollWidth > root.clientWidth ? ["too wide"] : [];
+            axe.run({resultTypes: ["violations"], rules: {"target-size": {enabled: true}}}).then(({violations}) =>
+                arguments[0]([...wide, ...violations.map(({id, nodes}) => `${id}: ${nodes[0].html}`)]));
+        """)
