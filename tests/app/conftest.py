@@ -44,14 +44,6 @@ def workplace(tmp_path, monkeypatch):
     generate_reviews(200).to_csv("reviews.csv", index=False)
 
 
-@pytest.fixture(autouse=True)
-def without_the_sampler_s_charts(request, monkeypatch):
-    """They take half of a short run's time, and only the report's own tests look at them."""
-    if request.path.name != "test_report.py":
-        monkeypatch.setattr("mmreg.app.report.fit._MOST_AXES", 0)
-        monkeypatch.setattr("mmreg.app.report.fit._curves", lambda model, axes: [])
-
-
 @pytest.fixture
 def reviews():
     return pd.read_csv("reviews.csv")

@@ -79,7 +79,7 @@ def test_an_update_says_what_changed_and_is_linked_to_its_parent(fit, mmreg):
     assert "What changed" in later.out
     page = Path("later/report.html").read_text()
     assert "&lt;i&gt;zebra" in page
-    assert "<script" not in page
+    assert "<i>zebra" not in page
     child, parent = mlflow.MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db").search_runs(["1"])
     assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id
     assert len(mmreg("task=predict load=later data.path=february.csv", "scored").table("predictions")) == 120

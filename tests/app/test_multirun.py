@@ -93,14 +93,15 @@ def test_parallel_jobs_are_compared_too(spawn):
     assert pd.read_csv("out/comparison.csv")["baseline_job"].dropna().unique().tolist() == [0]
 
 
-def test_the_summary_run_has_the_multiruns_tag_and_files(mmreg):
-    mmreg(f"{PAIR} evaluation.folds=0 tracking.enabled=true")
+def test_the_comparisons_run_has_its_verdicts_and_files(mmreg):
+    run = mmreg(f"{PAIR} evaluation.folds=2 tracking.enabled=true")
     from mlflow import MlflowClient
 
     client = MlflowClient(f"sqlite:///{Path('mlflow.db').absolute()}")
-    runs = client.search_runs([client.get_experiment_by_name("mmreg").experiment_id], "tags.sweep = 'out'")
-    [summary] = [run for run in runs if run.info.run_name == "comparison of out"]
-    assert len(runs) == 3
+    fits, [summary] = (client.search_runs(["1"], f"tags.{tag} = 'out'") for tag in ("sweep", "comparison_of"))
+    assert (len(fits), summary.info.run_name, summary.data.params) == (2, "comparison of out", {})
+    verdict = run.table("comparison").query("metric == 'perplexity'")["verdict"].dropna().item()
+    assert f"- perplexity: **{verdict}**" in summary.data.tags["mlflow.note.content"]
     assert summary.info.status == "FINISHED"
     logged = {artifact.path for artifact in client.list_artifacts(summary.info.run_id)}
     assert logged == {*(f"comparison.{ending}" for ending in ("csv", "png", "svg", "pdf")), "topic_changes.csv"}

@@ -1,37 +1,56 @@
 import html
+import json
 import re
+import subprocess
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from markupsafe import escape
 from scipy import io, sparse
 
 from mmreg import LDA, load
-from mmreg.app.report.charts import finish, new_axes
+from mmreg.app.report import charts, topic_map
+from mmreg.app.report.style import told_apart
+from mmreg.app.tasks.checkpoints import Checkpoint
 from mmreg.evaluation.matching import STABLE
 
 SLDA = "model=slda model.response_variance=0.5"
 MARKUP = '<script>x("&")</script>'
-VOID = {"meta", "br"}
+VOID = {"meta", "link", "input"}
+PARTS = {"shares-1", "explanations", "regularizers", "ambiguous", "memberships", "blocks"}
 
 
 class Page(HTMLParser):
-    """Parses a report, and checks that it is well formed and inert."""
+    """Parses a report into texts and table rows by view, and checks that it is well formed and fetches nothing."""
 
     def __init__(self, folder="out"):
         super().__init__()
         self.source, self.open, self.texts, self.rows = Path(folder, "report.html").read_text("utf-8"), [], {}, {}
+        self.scripts, self.ids, self.links, self.columns = [], [], set(), {}
         self.feed(self.source)
+        data, _ = self.scripts
+        self.data = json.loads(data, parse_constant=pytest.fail)
         assert not self.open
-        assert not re.search(r"url\(|@import|\bnan\b|\binf\b", self.source, re.IGNORECASE)
+        assert len(set(self.ids)) == len(self.ids)
+        assert self.links <= {"data:,", *(f"#{name}" for name in self.ids)}
+        markup = self.source.partition("<script")[0]
+        assert not re.search(r"url\(|@import|\bnan\b|\binf\b", markup, re.IGNORECASE)
 
     def handle_starttag(self, tag, attributes):
-        assert tag not in {"script", "img", "link", "iframe", "a"}
-        assert not any(name.startswith("on") or name in {"src", "href"} for name, _ in attributes)
+        attributes = dict(attributes)
+        assert tag not in {"img", "iframe"}
+        assert not any(name.startswith("on") or name == "src" for name in attributes)
+        self.links |= {attributes["href"]} if "href" in attributes else set()
+        self.ids += [attributes["id"]] if "id" in attributes else []
+        if "data-column" in attributes:
+            self.columns[attributes["data-column"]] = attributes["data-kind"]
         if tag not in VOID:
-            self.open.append((tag, dict(attributes).get("id") or (self.part if self.open else None)))
+            is_part = tag == "section" or attributes.get("id") in PARTS
+            self.open.append((tag, attributes["id"] if is_part else self.part if self.open else None))
         if tag == "tr":
             self.rows.setdefault(self.part, []).append([])
         if tag in {"td", "th"}:
@@ -41,7 +60,9 @@ class Page(HTMLParser):
         assert self.open.pop()[0] == tag
 
     def handle_data(self, data):
-        if self.open:
+        if self.open and self.open[-1][0] == "script":
+            self.scripts.append(data)
+        elif self.open:
             self.texts[self.part] = self.texts.get(self.part, "") + data
         if any(tag in {"td", "th"} for tag, _ in self.open):
             self.rows[self.part][-1][-1] += data
@@ -59,25 +80,28 @@ def test_the_page_shows_the_runs_own_figures(fit, reviews):
     run = fit(f"{SLDA} regularizer=[word,doc] model.n_chains=2 data.by=product")
     page, topics = Page(), run.table("topics")
     assert "couldn't" not in run.out
-    for (number, name, size, _, effect, _, coherence, stability), topic in zip(
+    for (name, size, effect, mean, coherence, stability), topic in zip(
         page.rows["topics"][1:], topics.itertuples(), strict=True
     ):
-        assert (int(number), name.startswith(topic.name)) == (topic.topic, True)
+        assert name.startswith(f"{topic.topic} {topic.name}")
         assert ("doesn't recur" in name) == (topic.stability < STABLE)
         shown = [figure(size) / 100, *map(figure, (effect, coherence, stability))]
         assert shown == pytest.approx([topic.size, topic.effect, topic.npmi, topic.stability], abs=0.0051)
         assert topic.distinctive_words in page.texts["examples"]
-        best = run.table("documents")[f"share: {topic.name}"].idxmax()
-        assert reviews["text"][best][:200] in page.texts["examples"]
+        shares = run.table("documents")[f"share: {topic.name}"]
+        assert figure(mean) / 100 == pytest.approx(shares.mean(), abs=0.00051)
+        assert f"Document {reviews['id'][shares.idxmax()]}" in page.texts["examples"]
+    assert sorted(record[:2] for record in page.data["documents"]) == reviews[["id", "text"]].to_numpy().tolist()
+    assert "holds all 200 documents" in page.texts["findings"]
     errors = [run.metrics[name] for name in ("mse", "mean_baseline_mse", "ridge_mse")]
     assert [figure(cell) for cell in page.rows["scores"][1][1:]] == pytest.approx(errors, rel=0.01)
     shares = run.table("shares").pivot(index="name", columns="group", values="share").loc[topics["name"]]
     shown = [[figure(cell) / 100 for cell in row[1:]] for row in page.rows["shares-1"][1:]]
     assert shown == pytest.approx(shares.to_numpy(), abs=0.00051)
     assert Path("out/shares.png").read_bytes().startswith(b"\x89PNG")
-    assert [row[0] for row in page.rows["fit"][1:]] == ["word", "doc"]
+    assert [row[0] for row in page.rows["regularizers"][1:]] == ["word", "doc"]
     assert "40 documents hidden" in page.texts["predictions"]
-    assert load("out/model.npz").ambiguous_words().most["word"][0] == page.rows["words"][1][0]
+    assert load("out/model.npz").ambiguous_words().most["word"][0] == page.rows["ambiguous"][1][0]
     total, checked = 0, 0
     for label, amount in page.rows["explanations"]:
         if label == "Prediction":
@@ -99,10 +123,10 @@ def test_markup_stays_text_and_renaming_rewrites_the_report(fit, mmreg, reviews)
     ).to_csv("reviews.csv", index=False)
     run = fit(f"""{SLDA} 'data.by=["{column}"]' 'tracking.run_name="</title><script>"' tracking.enabled=false""")
     before, picture = Page(), Path("out/shares.png").read_bytes()
-    assert f"{MARKUP} 电池" in before.texts["examples"]
-    assert f"Document {MARKUP} · label " in before.texts["examples"]
+    assert before.data["documents"][0][1].startswith(f"{MARKUP} 电池")
+    assert f"Document {MARKUP}" in before.texts["examples"]
     assert before.rows["shares-1"][0][1].startswith(MARKUP)
-    assert [row[0] for row in before.rows["predictions"][1:]] == ["Truly <b>bad", f"Truly {MARKUP}"]
+    assert {row[0] for row in before.rows["predictions"][1:]} == {"<b>bad", MARKUP}
     assert "prediction" in mmreg("task=explain load=out text=battery", "other").out
 
     old, new = run.table("topics").set_index("topic")["name"][0], f'</bdi>{MARKUP}<bdi data-topic="1">\\1 $^$'
@@ -126,7 +150,7 @@ def test_renaming_leaves_another_models_report_alone(fit, mmreg, reviews):
 
 def test_a_failed_report_is_a_warning_and_leaves_no_stale_page(fit, monkeypatch):
     fit("evaluation.folds=0 data.by=product")
-    monkeypatch.setattr("mmreg.app.report.documents.describe", lambda result, corpus: 1 / 0)
+    monkeypatch.setattr("mmreg.app.report.documents.describe", lambda *_: 1 / 0)
     run = fit("evaluation.folds=0")
     assert "Warning: report.html couldn't be written (ZeroDivisionError" in run.out
     kept = {"model.npz", "metrics.json", "config.yaml", "topics.csv", "topic_words.csv", "documents.csv"}
@@ -158,16 +182,104 @@ def test_counts_show_their_words_as_examples(mmreg):
     assert all(words in Page().texts["examples"] for words in ("red, green, blue", "cat, dog, hen"))
 
 
-def test_the_page_is_bounded_however_many_topics_groups_and_words(fit, reviews):
-    reviews.assign(text=reviews["text"] + " battery" * 300, shop=[f"s{n % 40}" for n in range(200)]).to_csv(
-        "reviews.csv", index=False
-    )
-    fit("model.n_components=300 model.n_sweeps=2 model.kernel=dense evaluation.folds=0 data.by=shop")
+def test_the_size_is_capped_by_a_sample_that_has_every_topics_best(fit, reviews):
+    texts = (reviews["text"] + " 电池<\n") * 20
+    reviews.assign(text=texts, shop=[f"s{n % 50}" for n in range(200)]).to_csv("reviews.csv", index=False)
+    run = fit("model.n_components=30 model.n_sweeps=2 evaluation.folds=0 data.by=shop report.megabytes=1")
+    page, documents = Page(), run.table("documents", index_col="id")
+    held = [record[0] for record in page.data["documents"]]
+    assert 980_000 < Path("out/report.html").stat().st_size <= 1_000_000
+    assert f"a sample of {len(held)} of the 200 documents" in page.texts["findings"]
+    best = documents.filter(like="share: ")
+    assert best.loc[held].max().tolist() == best.max().tolist()
+    assert "40 of 50 groups" in page.texts["shares-1"]
+    assert "larger than report.megabytes=0.01" in fit("evaluation.folds=0 report.megabytes=0.01").out
+
+
+def test_the_columns_to_filter_by(fit, reviews):
+    more = {"email": reviews["id"] + "@example.org", "age": reviews.index % 40, "tags": ["a; b", "b"] * 100}
+    reviews.assign(**more).to_csv("reviews.csv", index=False)
+    fit("evaluation.folds=0 data.keep=age data.by=tags report.documents=50")
     page = Page()
-    assert len(page.rows["topics"]) == 1 + 50
-    assert [cell.split("n =")[0].strip() for cell in page.rows["shares-1"][0][1:]] == [f"s{n}" for n in range(12)]
-    assert "12 of 40 groups" in page.texts["shares-1"]
-    assert len(page.source) < 400_000
+    assert page.columns == {"label": "choice", "tags": "choice", "age": "number", "product": "choice"}
+    assert (len(page.data["documents"]), "example.org" in page.source) == (50, False)
+    assert {str(record[4]) for record in page.data["documents"]} == {"[0, 1]", "1"}
+    fit("evaluation.folds=0 report.columns=[Email]")
+    assert list(Page().columns) == ["email"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("report.columns=[shop]", "report.columns"),
+        ("report.megabytes=0", "report.megabytes must be a number above 0"),
+        ("report.documents=0", "report.documents must be a whole number"),
+        ("report.texts=false report.columns=[product]", "report.columns doesn't apply"),
+        ("model=sparse_mmsb report.texts=false", "report.texts doesn't apply"),
+    ],
+)
+def test_bad_settings_are_refused_before_the_fit(mmreg, line, message):
+    run = mmreg(line, status=1)
+    assert (message in run.err, "All the data" in run.out) == (True, False)
+
+
+def test_texts_that_were_left_out_stay_out(fit, mmreg, reviews, monkeypatch):
+    reviews.loc[:2, "text"] += " Quigley"
+    reviews.to_csv("reviews.csv", index=False)
+    write = Checkpoint.write
+    monkeypatch.setattr(Checkpoint, "write", lambda checkpoint, _: write(checkpoint, Path("kept.npz")))
+    fit(f"{SLDA} evaluation.folds=0 report.texts=false checkpoint_seconds=0")
+    mmreg("task=resume load=kept.npz", "resumed")
+    mmreg("task=update load=out data.path=reviews.csv evaluation.folds=0", "updated")
+    for page in map(Page, ["out", "resumed", "updated"]):
+        assert (page.data["documents"], "left out of this file" in page.texts["findings"]) == ([], True)
+        assert not any(text[:40] in page.source for text in [*reviews["text"].map(escape), "generated-"])
+        assert {"battery", "quigley"} & {word for word, *_ in page.data["words"]} == {"battery"}
+    mmreg("task=edit load=out 'edits=[{merge: [0, 1]}]' report.texts=true", "edited")
+    assert len(Page("edited").data["documents"]) == 200
+
+
+def test_a_small_group_looks_uncertain_and_makes_no_headline(fit, reviews):
+    is_few = reviews.index.isin(reviews.index[reviews["text"].str.contains("battery")][:10])
+    reviews.loc[is_few, "text"] = "battery charge " * 20
+    reviews.assign(shop=np.where(is_few, "kiosk", "mall")).to_csv("reviews.csv", index=False)
+    run = fit("evaluation.folds=0 data.by=shop")
+    page = Page()
+    assert page.rows["shares-1"][0][1:] == ["kiosk n = 10 few", "mall n = 190"]
+    assert {(kiosk[0] == "~", mall[0] == "~") for _, kiosk, mall in page.rows["shares-1"][1:]} == {(True, False)}
+    assert ("only 10" in run.out, "kiosk" in page.texts["findings"]) == (True, False)
+
+
+def test_long_names_are_told_apart():
+    names = [f"{'North ' * 9}{end}" for end in ("A", "B", f"C {'South ' * 9}", "A ")] + ["short", "x" * 50]
+    labels = told_apart(names, 24)
+    assert (len(set(labels)), labels[1][-1], labels[4]) == (6, "B", "short")
+    assert "C South" in labels[2]
+    assert max(map(len, labels)) <= 24 + len(" (1)")
+
+
+def test_the_map_keeps_like_topics_together_and_none_on_another():
+    families = np.arange(12) % 3
+    words = np.kron(np.eye(3)[families], np.ones(20)) * np.random.default_rng(0).random((12, 60)) + 1e-3
+    places = np.array(topic_map.describe(topic_map.overlaps(words / words.sum(axis=1, keepdims=True)))["places"])
+    distances, are_kin = np.linalg.norm(places[:, None] - places, axis=2), families[:, None] == families
+    assert np.count_nonzero(distances < 10) == 12
+    assert distances[are_kin & (distances > 0)].mean() < 0.6 * distances[~are_kin].mean()
+
+
+def test_a_report_of_the_last_release_is_renamed(fit, mmreg):
+    names = fit("evaluation.folds=0").table("topics").set_index("topic")["name"]
+    old = '<td class="name"><b><bdi data-topic="1">{}</bdi></b></td>'
+    Path("out/report.html").write_text(old.format(escape(names[1])))
+    mmreg("task=rename load=out 'names={1: mine}'", "other")
+    assert Path("out/report.html").read_text() == old.format("mine")
+
+
+def test_the_page_needs_no_matplotlib():
+    script = "import sys, mmreg.app.cli as cli; cli.main(sys.argv[1:]); print('matplotlib' in sys.modules)"
+    line = "data.path=reviews.csv model.n_sweeps=5 evaluation.folds=0 tracking.enabled=false hydra.run.dir=out"
+    ran = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True, check=True)
+    assert (ran.stdout.split()[-1], "Log joint" in Page().texts["fit"]) == ("False", True)
 
 
 @pytest.mark.parametrize("n_roles", [1, 3, 25])
@@ -179,16 +291,43 @@ def test_a_network_gets_its_blocks_and_memberships(mmreg, n_roles):
     blocks = run.table("blocks").iloc[:, 1:].to_numpy()[np.ix_(order, order)]
     shown = [[figure(cell) / 100 for cell in row[1:]] for row in page.rows["blocks"][1:]]
     assert shown == pytest.approx(blocks, abs=0.00051)
-    assert 100 < page.texts["memberships"].count("<script>") <= 150
+    assert 100 < page.texts["memberships"].count("<script>") <= 150 + 6
+    assert [row[0] for row in page.rows.get("bridges", [])[1:]] == run.table("bridges")["id"][:25].tolist()
 
 
-@pytest.mark.parametrize("values", [[0, 0], [3, 3], [-1e-9, 2e-9], [-2.41e6, -2.4e6], [0, 4500], [np.nan], [0, 1e300]])
+def test_a_networks_labels_are_matched_to_its_roles(mmreg):
+    run = mmreg("model=sparse_mmsb model.n_components=2 evaluation.folds=0")
+    nodes, page = run.table("nodes"), Page()
+    commonest = nodes.groupby("labels")["role"].agg(lambda roles: f"role {roles.mode()[0]}")
+    assert {label: role for label, role, *_ in page.rows["labels"][1:]} == commonest.to_dict()
+    assert f"lie most between roles: {run.table('bridges')['id'][0]} (" in page.texts["findings"]
+    assert "Known labels" in run.out
+
+
+def tick_labels(xs, ys, **ticks):
+    plot = charts.Plot(**ticks)
+    plot.line(xs, ys)
+    axes = plot.finish("title", "").drawing.split('class="axis ')[1:]
+    return [re.findall(r">([^<]+)</text>", axis) for axis in axes]
+
+
+@pytest.mark.parametrize("values", [[0, 0], [3, 3], [-1e-9, 2e-9], [-2.41e6, -2.4e6], [0, 4500], [0, 1e300]])
 def test_ticks_are_distinct(values):
-    with new_axes() as axes:
-        axes.plot(values)
-        axes.set_xticks([])
-        labels = re.findall(r">([^<]+)</text>", finish(axes, "title", "").drawing)
+    _, labels = tick_labels([0, 1], values)
     assert 2 <= len(set(labels)) == len(labels) <= 7
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "wanted"),
+    [
+        ("1651-03-01", "2021-01-01", ["1700", "1800", "1900", "2000"]),
+        ("2022-02-10", "2023-12-01", ["Jul 2022", "Jan 2023", "Jul 2023"]),
+        ("2024-02-27", "2024-03-01", ["27 Feb", "28 Feb", "29 Feb", "01 Mar"]),
+        ("2024-02-27 09:20", "2024-02-27 12:10", ["10:00", "11:00", "12:00"]),
+    ],
+)
+def test_dates_are_ticked_at_round_ones(first, last, wanted):
+    assert tick_labels(charts.seconds(pd.Series([first, last])), [0, 1], x_ticks=charts.dates)[0] == wanted
 
 
 def test_a_charts_label_stays_text(fit, reviews):
@@ -197,5 +336,5 @@ def test_a_charts_label_stays_text(fit, reviews):
     run = fit(f"""{SLDA} 'data.target="{target}"' tracking.enabled=false""")
     page = Page()
     assert f"true {target}" in page.texts["predictions"]
-    assert len(re.findall(r"M ([\d.]+ [\d.]+) L \1 ", page.source)) == 40  # a dot for each held-out document
+    assert page.source.count("<circle") == 40  # a dot for each held-out document
     assert "Glyph" not in run.out

@@ -104,8 +104,7 @@ def test_mlflow_ui_finds_the_runs_of_a_multirun(mmreg, spawn, reserved_port, mon
         f"http://127.0.0.1:{port}/api/2.0/mlflow/runs/search", query, {"Content-Type": "application/json"}
     )
     with build_opener(ProxyHandler({})).open(request) as response:
-        summary, *runs = sorted(json.load(response)["runs"], key=lambda run: run["info"]["run_name"])
-    assert summary["info"]["run_name"] == "comparison of trial"
+        runs = sorted(json.load(response)["runs"], key=lambda run: run["info"]["run_name"])
     assert [run["info"]["run_name"] for run in runs] == [f"lda K={k} unregularized n_sweeps=30" for k in (2, 3)]
     assert all("perplexity" in [metric["key"] for metric in run["data"]["metrics"]] for run in runs)
 

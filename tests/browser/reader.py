@@ -96,12 +96,15 @@ class Reader:
     def wait_for(self, condition):
         return WebDriverWait(self.driver, 180, poll_frequency=0.2).until(lambda _: condition())
 
-    def faults(self):
-        """What axe finds, and whether the page scrolls sideways."""
-        if not self.run("return 'axe' in window"):
-            self.run(_AXE.read_text("utf-8"))
-        return self.driver.execute_async_script("""
-            const root = document.documentElement, wide = root.scrollWidth > root.clientWidth ? ["too wide"] : [];
-            axe.run({resultTypes: ["violations"], rules: {"target-size": {enabled: true}}}).then(({violations}) =>
-                arguments[0]([...wide, ...violations.map(({id, nodes}) => `${id}: ${nodes[0].html}`)]));
-        """)
+    def scrolls_sideways(self):
+        return self.run("return document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+    def faults(self, within="html"):
+        """What axe finds, by its default rules and WCAG 2.2's on the size of targets."""
+        self.run(_AXE.read_text("utf-8"))
+        script = """
+            const [within, done] = arguments;
+            axe.run(within, {resultTypes: ["violations"], rules: {"target-size": {enabled: true}}})
+                .then(({violations}) => done(violations.map(({id, nodes}) => `${id}: ${nodes[0].html}`)));
+        """
+        return self.driver.execute_async_script(script, within)

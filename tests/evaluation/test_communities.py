@@ -58,3 +58,22 @@ def test_adamic_adar_agrees_with_networkx(chunk, monkeypatch):
 def test_bad_input(measure, arguments, message):
     with pytest.raises(InputError, match=message):
         measure(*arguments)
+
+
+def test_each_label_gets_the_role_that_matches_it_best():
+    memberships = np.eye(3)[[2, 2, 2, 0, 0, 2]]
+    table = communities.match_labels(memberships, [("a",), ("a",), ("a", "b"), ("b",), ("a", "a"), ()])
+    assert table[["label", "nodes", "role"]].to_numpy().tolist() == [["a", 4, 2], ["b", 2, 0]]
+    figures = [[3 / 4, 1, 6 / 7], [1 / 2, 1 / 2, 1 / 2]]
+    assert table[["recall", "precision", "f1"]].to_numpy() == pytest.approx(np.array(figures))
+
+
+def test_the_node_that_joins_two_cliques_is_the_only_bridge():
+    cliques = [(a, b) for a in range(8) for b in range(a) if a // 4 == b // 4]
+    sources, targets = np.transpose([*cliques, (8, 0), (8, 1), (8, 4), (5, 8), (8, 5), (8, 8), (9, 0)])
+    memberships = [*[[1, 0]] * 4, *[[0, 1]] * 4, [0.9, 0.1], [0.6, 0.4], [0.5, 0.5]]  # the last two by the prior
+    found = communities.bridges(memberships, sources, targets)
+    assert found[["node", "neighbours", "role", "links", "other_role", "other_links"]].to_numpy().tolist() == [
+        [8, 4, 0, 2, 1, 2]
+    ]
+    assert communities.bridges(np.ones((11, 1)), sources, targets).empty

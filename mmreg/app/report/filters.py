@@ -13,6 +13,7 @@ from mmreg.app.report.style import told_apart
 from mmreg.data.column_types import natural_order, typed
 from mmreg.data.corpus import Corpus
 from mmreg.data.formula import Formula
+from mmreg.data.inputs import Lists
 from mmreg.data.numerals import is_missing
 from mmreg.data.readers.table import find_column, missing_column
 from mmreg.errors import InputError
@@ -52,7 +53,8 @@ def of_corpus(corpus: Corpus, rows: np.ndarray, config: Config) -> list[Filter]:
         most = min(_MOST_CATEGORIES, len(rows) // 2)
         few = [name for name, cells in columns.items() if name not in names and 1 < len(set(cells)) <= most]
         names += few[: max(0, _MOST_COLUMNS - len(names))]
-    return [_filter(name, columns[name], corpus) for name in names]
+    by = _among(names, as_list(config["data"]["by"]))
+    return [_filter(name, columns[name], corpus, name in by) for name in names]
 
 
 def choice(name: str, cells: Iterable[Sequence[str]]) -> Filter:
@@ -65,7 +67,8 @@ def choice(name: str, cells: Iterable[Sequence[str]]) -> Filter:
     return Filter(name, "choice", codes, told_apart(list(number_of), _LONGEST_CELL))
 
 
-def _filter(name: str, cells: list[str], corpus: Corpus) -> Filter:
+def _filter(name: str, cells: list[str], corpus: Corpus, is_grouped: bool) -> Filter:
+    """A cell of a column in `data.by` may list several groups."""
     distinct = list(dict.fromkeys(cells))
     are_codes = any(len(cell) > 2 and cell[0] == "0" and cell.isdecimal() for cell in distinct)  # such as 007
     if len(distinct) > _MOST_LEVELS and not are_codes:
@@ -75,7 +78,10 @@ def _filter(name: str, cells: list[str], corpus: Corpus) -> Filter:
                 return Filter(name, "number", list(map(values[np.isfinite(values)].to_dict().get, cells)))
             if values.dtype.kind == "M":
                 return Filter(name, "date", list(map(values.dt.strftime("%Y-%m-%d").to_dict().get, cells)))
-    groups = {cell: [] if is_missing(cell) else as_list(listed(cell.strip())) for cell in distinct}
+    if is_grouped:
+        groups = dict(zip(distinct, Lists(name).convert(list(map(listed, distinct))), strict=True))
+    else:
+        groups = {cell: () if is_missing(cell) else (cell.strip(),) for cell in distinct}
     return choice(name, map(groups.__getitem__, cells))
 
 
