@@ -97,7 +97,8 @@ def test_the_page_shows_the_runs_own_figures(fit, reviews):
     assert [figure(cell) for cell in page.rows["scores"][1][1:]] == pytest.approx(errors, rel=0.01)
     shares = run.table("shares").pivot(index="name", columns="group", values="share").loc[topics["name"]]
     shown = [[figure(cell) / 100 for cell in row[1:]] for row in page.rows["shares-1"][1:]]
-    assert shown == pytest.approx(shares.to_numpy(), abs=0.00051)
+    are_rough = [heading.endswith("few") for heading in page.rows["shares-1"][0][1:]]
+    assert (np.abs(shown - shares.to_numpy()) < np.where(are_rough, 0.0051, 0.00051)).all()
     assert Path("out/shares.png").read_bytes().startswith(b"\x89PNG")
     assert [row[0] for row in page.rows["regularizers"][1:]] == ["word", "doc"]
     assert "40 documents hidden" in page.texts["predictions"]

@@ -19,7 +19,6 @@ from mmreg.evaluation.shares import SMALL_GROUP
 
 _MOST_ROWS, _MOST_UNFIT, _MOST_TO_CODE = 200, 3, 6
 _LEAST_COUNT_TO_SHARE = 5  # rarer words, such as names, could give a document away
-_SHORTEST_CUT = 2000
 
 
 def describe(result: Result, corpus: Corpus, settings: Report) -> Content:
@@ -36,7 +35,8 @@ def describe(result: Result, corpus: Corpus, settings: Report) -> Content:
         means.append(column.sum() / has_words.sum())
     rows = sample.choose(best, len(corpus), settings.documents if quotes.are_shown else 0)
     columns = filters.of_corpus(corpus, rows, result.config) + _found_columns(result, rows) if len(rows) else []
-    longest = max(_SHORTEST_CUT, int(settings.megabytes * 1e6) // (4 * model.n_components))
+    texts = [corpus.documents[row] for row in rows.tolist()] if isinstance(corpus.documents, list) else []
+    longest = sample.longest_text(texts, model.n_components, settings.megabytes)
 
     def identify(row: int) -> tuple[str, str]:
         text = quotes.text(row)
@@ -50,7 +50,7 @@ def describe(result: Result, corpus: Corpus, settings: Report) -> Content:
         "filters": columns,
         "texts": "shown" if quotes.are_shown else "elsewhere" if settings.texts else "left out",
         "are_counts": corpus.vocabulary is not None,
-        "cut_at": longest if any(len(text) > longest for text in _texts(corpus, rows)) else None,
+        "cut_at": longest if any(len(text) > longest for text in texts) else None,
         "target": corpus.target_name,
         "classes": list(getattr(model, "classes_", [])),
         "mean_shares": means,
@@ -69,7 +69,7 @@ def describe(result: Result, corpus: Corpus, settings: Report) -> Content:
         "classTopics": _class_topics(model),
     }
     records = sample.records(rows, identify, lambda part: np.column_stack([c[part] for c in by_topic]), best, columns)
-    return Content(variables | {"views": _views(result, variables)}, data, words.records(_texts(corpus, rows)), records)
+    return Content(variables | {"views": _views(result, variables)}, data, words.records(texts), records)
 
 
 def _views(result: Result, variables: dict[str, Any]) -> dict[str, str]:
@@ -88,10 +88,6 @@ def _views(result: Result, variables: dict[str, Any]) -> dict[str, str]:
         "edits": "Edits",
     }
     return {name: title for name, title in views.items() if title}
-
-
-def _texts(corpus: Corpus, rows: np.ndarray) -> list[str]:
-    return [corpus.documents[row] for row in rows.tolist()] if isinstance(corpus.documents, list) else []
 
 
 def _found_columns(result: Result, rows: np.ndarray) -> list[filters.Filter]:

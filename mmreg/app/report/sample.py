@@ -10,6 +10,7 @@ import pandas as pd
 from mmreg.app.report.filters import Filter
 
 _BEST_OF_EACH, _ALWAYS_LISTED, _LEAST_SHARE, _AT_ONCE = 50, 10, 0.1, 2000
+_SHORTEST_CUT = 2000
 
 
 def best_rows(shares: np.ndarray) -> np.ndarray:
@@ -28,6 +29,14 @@ def choose(best: Sequence[np.ndarray], n_rows: int, most: int) -> np.ndarray:
     drawn = np.random.default_rng(0).choice(n_rows, min(most, n_rows), replace=False)
     turns = np.r_[np.arange(len(ranked)), len(best) + np.arange(len(drawn))]
     return pd.unique(np.r_[ranked, drawn][np.argsort(turns, kind="stable")])[:most]
+
+
+def longest_text(texts: list[str], n_topics: int, megabytes: float) -> int:
+    """Where texts must be cut, so that there is room for about two of each topic. `texts` are in `choose`'s order."""
+    lengths, longest = [len(text) for text in texts[: 2 * n_topics]], int(megabytes * 1e6 / 10)
+    while longest > _SHORTEST_CUT and np.minimum(lengths, longest).sum() > megabytes * 1e6 / 2:
+        longest = longest * 3 // 4
+    return max(longest, _SHORTEST_CUT)
 
 
 def records(

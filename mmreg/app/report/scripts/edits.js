@@ -10,7 +10,8 @@ if (byId("edits")) {
     const undo = el("button", { type: "button", "aria-label": `Undo for topic ${topic}` }, "Undo");
     const status = el("p", {}, el("span", { class: "flag" }), " ", undo);
     name.addEventListener("input", () => draft.rename(topic, name.value));
-    onPress(undo, () => (draft.keep(topic), pick.focus()));
+    pick.addEventListener("keyup", ({ key }) => key === "Enter" && byId("merge-picked").focus());
+    onPress(undo, () => (draft.keep(topic), name.focus()));
     byId("edit-list").append(el("li", {}, el("label", {}, pick, String(topic)), name, words, status));
     return { topic, pick, name, status };
   });

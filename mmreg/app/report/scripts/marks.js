@@ -21,8 +21,8 @@ const marks = (() => {
   function source(word) {
     return word
       .replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")
-      .replace(/^not(?=_|$)/i, "(?:not|cannot|[a-z]+n't)")
-      .replace("_", String.raw`(?:_|\s+(?:[^\s.,;!?]+\s+){0,3}?)`)
+      .replace(/^not(?=_|$)/i, "(?:not|cannot|[a-z]{2,6}n't)")
+      .replace(/(?<=.)_/, String.raw`(?:_|\s+(?:[^\s.,;!?]+\s+){0,3}?)`)
       .replaceAll("'", "['’]")
       .replaceAll("i", "[iİ]")
       .replaceAll(" ", String.raw`\s+`);
@@ -35,9 +35,10 @@ const marks = (() => {
     return (text, most = Infinity) => {
       const spans = [];
       for (const { 0: found, index: start } of text.matchAll(pattern)) {
+        if (joins(text[start - 1], text[start])) continue;
         let end = start + found.length;
         while (asPrefix && joins(text[end - 1], text[end])) end++;
-        if (!joins(text[start - 1], text[start]) && !joins(text[end - 1], text[end])) spans.push([start, end]);
+        if (!joins(text[end - 1], text[end])) spans.push([start, end]);
         if (spans.length >= most) break;
       }
       return spans;
