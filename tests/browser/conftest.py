@@ -2,8 +2,8 @@ import shlex
 from contextlib import chdir
 
 import pytest
-
 from browser.reader import Reader, start
+
 from mmreg.app.cli import main
 
 

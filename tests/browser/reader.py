@@ -64,8 +64,8 @@ class Reader:
 
     def texts(self, selector):
         """Of the elements that can be seen."""
-        script = "return [...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility()).map(e => e.textContent)"
-        return self.run(script, selector)
+        found = "[...document.querySelectorAll(arguments[0])].filter(each => each.checkVisibility())"
+        return self.run(f"return {found}.map(each => each.textContent)", selector)
 
     def click(self, selector):
         self.run("arguments[0].scrollIntoView({block: 'center'})", element := self.one(selector))
@@ -87,11 +87,13 @@ class Reader:
     def has_focus(self, selector):
         return self.run("return document.activeElement.matches(arguments[0])", selector)
 
+    def fill(self, selector, value):
+        """In one step, where typing would take one for each key."""
+        script = "arguments[0].value = arguments[1]; arguments[0].dispatchEvent(new Event('input', {bubbles: true}))"
+        self.run(script, self.one(selector), value)
+
     def search(self, query):
-        self.run(
-            "const box = document.getElementById('query'); box.value = arguments[0]; box.dispatchEvent(new Event('input'))",
-            query,
-        )
+        self.fill("#query", query)
 
     def wait_for(self, condition):
         return WebDriverWait(self.driver, 180, poll_frequency=0.2).until(lambda _: condition())

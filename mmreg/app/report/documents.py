@@ -43,7 +43,8 @@ def describe(result: Result, corpus: Corpus, settings: Report) -> Content:
         return corpus.ids[row], text if len(text) <= longest else f"{text[:longest]} […]"
 
     prior = model.alpha_.sum(axis=-1)
-    variables = topics.describe(model, tables["topics"], best, quotes, words) | {
+    variables = topics.describe(model, tables["topics"], best, quotes, words)
+    variables |= {
         "kind": "topic",
         "unit": "document",
         "n_units": len(corpus),

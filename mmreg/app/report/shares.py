@@ -15,7 +15,7 @@ from mmreg.evaluation.trends import MOST_PERIODS
 
 _MOST_COLUMNS, _MOST_TOPICS, _MOST_GROUPS = 6, 30, 12
 _MOST_GROUPS_ON_PAGE, _MOST_CELLS = 40, 3000
-_BAR_ROOM = 0.66  # the part of a cell's width that the bar may fill; its percentage takes the rest
+_BAR_ROOM = 0.6  # the part of a cell's width that the bar may fill; its percentage takes the rest
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,10 @@ def _grid(column: str, shares: pd.DataFrame, most_groups: int, most_cells: int) 
 def draw(shares: pd.DataFrame, path: Path) -> None:
     panels = grids(shares)
     heights = [1.5 + 0.3 * len(grid.rows) for grid in panels]
-    width = 2.6 + 1.25 * max(4, *(len(grid.groups) for grid in panels))
+    width = 2.8 + 1.4 * max(4, *(len(grid.groups) for grid in panels))
     with pictures.new_figure((width, sum(heights) + 0.3), font_size=9) as figure:
         for number, (grid, height) in enumerate(zip(panels, heights, strict=True)):
-            box = np.array([2.5, sum(heights[number + 1 :]) + 0.5, width - 2.6, height - 1.4])
+            box = np.array([2.5, sum(heights[number + 1 :]) + 0.5, width - 2.8, height - 1.4])
             _draw_grid(figure.add_axes(tuple(box / np.tile(figure.get_size_inches(), 2))), grid)
         legend = (
             f"▲ More than in the other groups. ▼ Less. Lines are 95% intervals. Pale: under {SMALL_GROUP} documents."
