@@ -71,12 +71,9 @@ def bridges(memberships: ArrayLike, sources: ArrayLike, targets: ArrayLike) -> p
     `role`, its `links` to nodes of that role, and its `share` of it.
     """
     shares = as_distributions(memberships, "memberships")
-    nodes, strongest, neighbours = (
-        np.arange(len(shares)),
-        shares.argmax(axis=1),
-        _neighbours(sources, targets, len(shares)),
-    )
-    links = (neighbours @ sparse.csr_array((np.ones(len(nodes), int), (nodes, strongest)), shares.shape)).toarray()
+    nodes, strongest = np.arange(len(shares)), shares.argmax(axis=1)
+    in_role = sparse.csr_array((np.ones(len(nodes), int), (nodes, strongest)), shares.shape)
+    links = (_neighbours(sources, targets, len(nodes)) @ in_role).toarray()
     degrees = links.sum(axis=1)
     # Roles needn't be communities, so what the model says counts as much as where the links go.
     pull = shares * degrees[:, None] + links

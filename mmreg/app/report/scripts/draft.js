@@ -17,7 +17,8 @@ const draft = (() => {
     isDropped || (topics.length === 1 && name.trim() === fittedNames.get(topics[0])) ? "" : name.trim();
 
   function showNames() {
-    for (const group of groups) for (const topic of group.topics) showName(topic, newName(group) || fittedNames.get(topic));
+    for (const group of groups)
+      for (const topic of group.topics) showName(topic, newName(group) || fittedNames.get(topic));
   }
 
   function changed() {
@@ -54,9 +55,12 @@ const draft = (() => {
       const [name, classes] = [newName(group), classesIn(group)];
       const hasName = (other) =>
         newName(other) ? newName(other) === name : other.topics.some((topic) => fittedNames.get(topic) === name);
-      if (name && kept.some((other) => other !== group && hasName(other))) return `Two topics would be named “${name}”. Each needs a name of its own.`;
-      if (classes.length && group.isDropped) return `Topic ${classes[0]} stands for a coded class, so it can't be dropped.`;
-      if (classes.length > 1) return `Topics ${classes.join(" and ")} stand for coded classes, so they can't be merged.`;
+      if (name && kept.some((other) => other !== group && hasName(other)))
+        return `Two topics would be named “${name}”. Each needs a name of its own.`;
+      if (classes.length && group.isDropped)
+        return `Topic ${classes[0]} stands for a coded class, so it can't be dropped.`;
+      if (classes.length > 1)
+        return `Topics ${classes.join(" and ")} stand for coded classes, so they can't be merged.`;
     }
     return "";
   }
@@ -82,8 +86,15 @@ const draft = (() => {
     const list = (topics) => `[${topics.map(reference).join(", ")}]`;
     const merges = sorted.filter(({ topics }) => topics.length > 1).map(({ topics }) => `- merge: ${list(topics)}\n`);
     const dropped = sorted.filter((group) => group.isDropped).flatMap((group) => group.topics);
-    const names = sorted.filter(newName).map((group) => `    ${reference(group.topics[0])}: ${quoted(newName(group))}\n`);
-    return [...merges, dropped.length ? `- drop: ${list(dropped)}\n` : "", names.length ? "- rename:\n" : "", ...names].join("");
+    const names = sorted
+      .filter(newName)
+      .map((group) => `    ${reference(group.topics[0])}: ${quoted(newName(group))}\n`);
+    return [
+      ...merges,
+      dropped.length ? `- drop: ${list(dropped)}\n` : "",
+      names.length ? "- rename:\n" : "",
+      ...names,
+    ].join("");
   }
 
   function status(topic) {
@@ -92,7 +103,9 @@ const draft = (() => {
     return isDropped ? "To be dropped." : others.length ? `To be merged with ${others.join(", ")}.` : "";
   }
 
-  const editing = (edit) => (...values) => (edit(...values), changed());
+  const editing =
+    (edit) =>
+    (...values) => (edit(...values), changed());
   showNames();
   return {
     groupOf,

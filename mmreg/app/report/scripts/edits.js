@@ -5,8 +5,23 @@ if (byId("edits")) {
 
   const rows = topicNumbers.map((topic) => {
     const pick = el("input", { type: "checkbox", "aria-label": `Pick topic ${topic}` });
-    const name = el("input", { "aria-label": `Name of topic ${topic}`, placeholder: fittedNames.get(topic), dir: "auto", maxlength: 200, autocomplete: "off" });
-    const words = el("small", {}, userText(data.topics[topic].distinctive.slice(0, 8).map(([word]) => word).join(", ")));
+    const name = el("input", {
+      "aria-label": `Name of topic ${topic}`,
+      placeholder: fittedNames.get(topic),
+      dir: "auto",
+      maxlength: 200,
+      autocomplete: "off",
+    });
+    const words = el(
+      "small",
+      {},
+      userText(
+        data.topics[topic].distinctive
+          .slice(0, 8)
+          .map(([word]) => word)
+          .join(", "),
+      ),
+    );
     const undo = el("button", { type: "button", "aria-label": `Undo for topic ${topic}` }, "Undo");
     const status = el("p", {}, el("span", { class: "flag" }), " ", undo);
     name.addEventListener("input", () => draft.rename(topic, name.value));

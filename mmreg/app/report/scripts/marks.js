@@ -13,9 +13,8 @@ const marks = (() => {
   const PASSAGE = 420;
   const LEAD = 80;
   // A letter of a script that has spaces between its words.
-  const SPACED = String.raw`[[\p{L}\p{N}\p{M}]--[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmr}\p{sc=Mymr}]]`;
-  const isSpaced = new RegExp(SPACED, "v");
-  const joins = (before = "", after = "") => isSpaced.test(before) && isSpaced.test(after);
+  const SPACED = /(?![\p{sc=Han}\p{sc=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmr}\p{sc=Mymr}])[\p{L}\p{N}\p{M}]/u;
+  const joins = (before = "", after = "") => SPACED.test(before) && SPACED.test(after);
 
   /** The tokenizer writes "wasn't very good" as not_good, so a few words may stand in place of the _. */
   function source(word) {
@@ -31,7 +30,13 @@ const marks = (() => {
   /** A function from a text to the [start, end] of each of these words in it, or of each word that starts so. */
   function finder(words, { asPrefix = false } = {}) {
     const forms = words.flatMap((word) => vocabulary.get(fold(word))?.forms ?? [word]).filter(Boolean);
-    const pattern = new RegExp(forms.sort((a, b) => b.length - a.length).map(source).join("|") || "(?!)", "giu");
+    const pattern = new RegExp(
+      forms
+        .sort((a, b) => b.length - a.length)
+        .map(source)
+        .join("|") || "(?!)",
+      "giu",
+    );
     return (text, most = Infinity) => {
       const spans = [];
       for (const { 0: found, index: start } of text.matchAll(pattern)) {

@@ -2,9 +2,16 @@
 
 /** A word that the model knows is matched whole, unless it ends in *. Any other matches the start of a word. */
 function termsOf(query) {
-  const parts = fold(query).replace(/[“”„]/g, '"').match(/"[^"]+"?|[^\s"]+/g) ?? [];
+  const parts =
+    fold(query)
+      .replace(/[“”„]/g, '"')
+      .match(/"[^"]+"?|[^\s"]+/g) ?? [];
   return [...new Set(parts)].flatMap((part) => {
-    const text = part.replaceAll('"', "").trim().replace(/\s+/g, " ").replace(/(?<=.)\*$/, "");
+    const text = part
+      .replaceAll('"', "")
+      .trim()
+      .replace(/\s+/g, " ")
+      .replace(/(?<=.)\*$/, "");
     if (!text) return [];
     const asPrefix = part.endsWith("*") || !(vocabulary.has(text) || part.startsWith('"'));
     // Looking for a plain piece of the term first is many times faster than its pattern.

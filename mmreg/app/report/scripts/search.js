@@ -36,11 +36,15 @@ const showSearch = (() => {
     const known = new Set([terms.join(" "), ...terms].flatMap((term) => vocabulary.get(term) ?? []));
     const like = wordsLike(terms.at(-1), known);
     const named = topicNumbers.filter((topic) => terms.every((term) => fold(shownNames.get(topic)).includes(term)));
-    const missing = "No topic is listed for this. It may be part of a word, too rare, or a common word that the model skips.";
+    const missing =
+      "No topic is listed for this. It may be part of a word, too rare, or a common word that the model skips.";
     return [
       known.size ? el("div", { class: "cards" }, [...known].slice(0, MOST_CARDS).map(wordCard)) : el("p", {}, missing),
       chips("Words like it:", like.map(wordLink)),
-      chips("Topics named so:", named.map((topic) => topicLink(topic))),
+      chips(
+        "Topics named so:",
+        named.map((topic) => topicLink(topic)),
+      ),
     ];
   }
 

@@ -4,7 +4,10 @@
   const collator = new Intl.Collator(undefined, { numeric: true });
 
   function figureIn(cell) {
-    const figure = cell.textContent.replaceAll(",", "").replaceAll("−", "-").match(/-?[\d.]+(e[-+]?\d+)?/);
+    const figure = cell.textContent
+      .replaceAll(",", "")
+      .replaceAll("−", "-")
+      .match(/-?[\d.]+(e[-+]?\d+)?/);
     return figure ? Number(figure[0]) : NaN;
   }
 

@@ -17,7 +17,13 @@ const showTopic = (() => {
         el("dt", {}, copyOfContent(headings[cell.cellIndex].querySelector("button > span"))),
         el("dd", { class: cell.matches(".uncertain") ? "uncertain" : "" }, copyOfContent(cell)),
       );
-    return el("dl", { class: "tiles" }, all("td", row).filter((cell) => cell.textContent.trim()).map(tile));
+    return el(
+      "dl",
+      { class: "tiles" },
+      all("td", row)
+        .filter((cell) => cell.textContent.trim())
+        .map(tile),
+    );
   }
 
   function showMentions() {
@@ -31,14 +37,18 @@ const showTopic = (() => {
     const sentences = [...new Map(about("li").map((sentence) => [sentence.textContent, sentence])).values()];
     const charts = copies(about("figure"));
     about("figure").forEach((chart, at) => {
-      charts[at].firstElementChild.textContent = chart.closest("#effects") ? "Its share, other things equal" : "Its share";
+      charts[at].firstElementChild.textContent = chart.closest("#effects")
+        ? "Its share, other things equal"
+        : "Its share";
     });
     byId("topic-figures").replaceChildren(
       ...about("tr").filter(isOwn).map(tiles),
       sentences.length ? el("ul", { class: "findings" }, copies(sentences)) : "",
     );
     byId("topic-elsewhere").replaceChildren(
-      ...about("tr").filter((row) => !isOwn(row)).map(titled),
+      ...about("tr")
+        .filter((row) => !isOwn(row))
+        .map(titled),
       ...(charts.length ? [el("h3", {}, "How it changes"), el("div", { class: "charts" }, charts)] : []),
       ...copies(about("details")),
     );
@@ -86,8 +96,12 @@ const showTopic = (() => {
       showWords();
     });
     byId("topic-name").addEventListener("input", ({ target }) => draft.rename(current, target.value));
-    byId("topic-drop").addEventListener("change", ({ target }) => (target.checked ? draft.drop([current]) : draft.keep(current)));
-    byId("topic-merge").addEventListener("change", ({ target }) => draft.moveTo(current, target.value ? Number(target.value) : null));
+    byId("topic-drop").addEventListener("change", ({ target }) =>
+      target.checked ? draft.drop([current]) : draft.keep(current),
+    );
+    byId("topic-merge").addEventListener("change", ({ target }) =>
+      draft.moveTo(current, target.value ? Number(target.value) : null),
+    );
     draft.onChange(showEdits);
   }
 
@@ -96,7 +110,10 @@ const showTopic = (() => {
     const flags = all(`#topic-${topic} h3 .flag`).flatMap((flag) => [" ", flag.cloneNode(true)]);
     const number = hasWords ? el("span", { class: "number" }, `${topic} `) : "";
     byId("topic-title").replaceChildren(number, topicName(topic), ...flags);
-    for (const [id, step] of [["larger-topic", -1], ["smaller-topic", 1]]) {
+    for (const [id, step] of [
+      ["larger-topic", -1],
+      ["smaller-topic", 1],
+    ]) {
       const neighbour = topicNumbers[topicNumbers.indexOf(topic) + step];
       Object.assign(byId(id), { href: `#topic-${neighbour}`, hidden: neighbour === undefined });
     }

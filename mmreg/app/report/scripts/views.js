@@ -56,7 +56,10 @@
   }
 
   byId("query").addEventListener("input", search);
-  byId("query").addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && focusOn(search()));
+  byId("query").addEventListener(
+    "keydown",
+    ({ key, isComposing }) => key === "Enter" && !isComposing && focusOn(search()),
+  );
   addEventListener("popstate", () => {
     document.activeElement.blur();
     focusOn(show(location.hash));
