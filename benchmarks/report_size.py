@@ -53,19 +53,22 @@ def measure(folder):
     settings = f"model.n_components={N_TOPICS} model.n_sweeps=20 evaluation.folds=0 tracking.enabled=false"
     with patch.object(report, "write", write_timed):
         cli.main([*settings.split(), f"data.path={folder / 'documents.csv'}", f"hydra.run.dir={folder / 'run'}"])
-    page = folder / "run/report.html"
+    time_searches(folder / "run/report.html", words)
+
+
+def time_searches(page, words):
     print(f"{page.stat().st_size / 1e6:.2f} MB")
     # Every keystroke is a search, so each query is timed letter by letter.
     queries = [words[0], words[20_000], f"{words[1]} {words[300]}"]
     typed = [query[:end] for query in queries for end in range(1, len(query) + 1)]
     for name in ("chromium", "firefox"):
         try:
-            driver = start(name, folder)
+            driver = start(name, page.parent)
         except pytest.skip.Exception as reason:
             print(f"{name}: {reason}")
             continue
         with driver:
-            (reader := Reader(driver, folder)).open(page)
+            (reader := Reader(driver, page.parent)).open(page)
             loaded, findings = reader.run("return [performance.now(), document.getElementById('findings').innerText]")
             first, *later = (reader.run(TIMED_SEARCH, query) for query in typed)
         print(f"{name}: opens in {loaded:.0f} ms; the first search takes {first:.0f} ms,", end=" ")

@@ -22,7 +22,7 @@ def describe(
     """The variables of topics.html and examples.html. `best` has each topic's best rows."""
     table = table.assign(unstable=table["stability"] < STABLE if "stability" in table else False)
     shown, trusted = table.head(_MOST_TOPICS), table[~table["unstable"]]
-    rows, overlap = shown.to_dict("records"), topic_map.overlaps(model.components_[shown["topic"]])
+    rows, overlap = shown.to_dict("records"), topic_map.overlaps(words.chances[shown["topic"]])
     for at, (row, others) in enumerate(zip(rows, topic_map.closest(overlap), strict=True)):
         row["closest"] = [(rows[other]["topic"], rows[other]["name"], overlap[at, other]) for other in others]
         topic, is_large = row["topic"], at < _MOST_WITH_EXAMPLES

@@ -17,9 +17,9 @@ class Words:
     def __init__(self, model: TopicModel, least_count: float) -> None:
         """Words that occur less than `least_count` times can't be looked up."""
         self._model, self._counts = model, model.best_chain_.counts["word"]
-        self._totals, self._chances = self._counts.sum(axis=1, dtype=float), model.components_
-        self._probable = topics.top_words(self._chances, _LISTED)
-        self._distinctive = topics.distinctive_words(self._chances, model.topic_sizes_, _MARKED)
+        self._totals, self.chances = self._counts.sum(axis=1, dtype=float), np.ascontiguousarray(model.components_)
+        self._probable = topics.top_words(self.chances, _LISTED)
+        self._distinctive = topics.distinctive_words(self.chances, model.topic_sizes_, _MARKED)
         self._searchable = np.argsort(-self._totals, kind="stable")[: np.sum(self._totals >= least_count - 0.5)]
 
     def marked(self, topic: int) -> list[str]:
@@ -31,7 +31,7 @@ class Words:
         def rows(words: np.ndarray) -> list[list[Any]]:
             words = words[(self._counts[words, topic] >= 0.5) | (np.arange(len(words)) < 10)]
             shares = (100 * self._counts[words, topic] / np.maximum(self._totals[words], 1e-9)).round().astype(int)
-            columns = self._model.vocabulary_[words], (100 * self._chances[topic, words]).round(3), shares
+            columns = self._model.vocabulary_[words], (100 * self.chances[topic, words]).round(3), shares
             return list(map(list, zip(*(column.tolist() for column in columns), strict=True)))
 
         lists = {"probable": self._probable[topic], "distinctive": self._distinctive[topic, :_LISTED]}

@@ -20,11 +20,8 @@ const showDocuments =
       if (topic !== null) tests.unshift((record) => shareOf(record, topic) >= 0);
       state.terms = termsOf(query);
       state.findWords = marks.finder(data.topics[topic]?.marked ?? []);
-      state.found = data.documents.filter(
-        (record) => tests.every((passes) => passes(record)) && matchesQuery(record, query, state.terms),
-      );
+      state.found = documentsWith(query, state.terms).filter((record) => tests.every((passes) => passes(record)));
       if (topic !== null) state.found.sort((a, b) => shareOf(b, topic) - shareOf(a, topic));
-      if (query) state.found.sort((a, b) => (b[0] === query) - (a[0] === query));
       turnTo(0);
     }
 
@@ -89,6 +86,7 @@ const showDocuments =
       return [box, button];
     }
 
+    byId("topic-filter").append(new Option("Any", ""), ...topicNumbers.map(topicOption));
     if (isNarrow && filters.length > 2) byId("filter-panel").open = false;
     const change = (changes) => (Object.assign(state, changes), find());
     byId("filters")?.addEventListener("input", find);
@@ -115,15 +113,15 @@ const showDocuments =
     return (place, topic, query) => {
       const isSearch = topic === null;
       const menu = byId("topic-filter");
-      const chosen = isSearch && place.contains(menu) ? menu.value : "";
-      if (!place.contains(menu)) place.append(byId("browser"));
-      menu.replaceChildren(new Option("Any", ""), ...topicNumbers.map(topicOption));
-      menu.value = chosen;
+      if (!place.contains(menu)) {
+        place.append(byId("browser"));
+        menu.value = "";
+      }
       byId("topic-field").hidden = !isSearch;
       byId("within-field").hidden = isSearch;
       byId("within").value = query;
       byId("browser-title").hidden = isSearch && (!query || unit === "node");
       byId("browser-title").textContent = isSearch ? "In the documents" : `Its ${unit}s`;
-      change({ topic: chosen ? Number(chosen) : topic, query });
+      change({ topic: menu.value ? Number(menu.value) : topic, query });
     };
   })();

@@ -1,13 +1,18 @@
 // Finds words in texts, marks them, and picks the passage that has most of them.
 
-const fold = (text) => text.normalize().replaceAll("İ", "i").replaceAll("’", "'").toLowerCase();
+const fold = (text) =>
+  (/[^\0-\x7f]/.test(text) ? text.normalize().replaceAll("İ", "i").replaceAll("’", "'") : text).toLowerCase();
 
-/** The model's words, by their own folded spelling and by those of their other forms. */
+/** The model's words, the commonest first, and the same by the folded spelling of each of their forms. */
+const knownWords = data.words.map(([word, uses, shares, ...others]) => ({
+  word,
+  uses,
+  shares,
+  forms: [word, ...others],
+  folded: fold(word),
+}));
 const vocabulary = new Map();
-for (const [word, uses, shares, ...forms] of data.words.toReversed()) {
-  const entry = { word, uses, shares, forms: [word, ...forms] };
-  for (const form of entry.forms) vocabulary.set(fold(form), entry);
-}
+for (const entry of knownWords.toReversed()) for (const form of entry.forms) vocabulary.set(fold(form), entry);
 
 const marks = (() => {
   const PASSAGE = 420;
@@ -39,12 +44,13 @@ const marks = (() => {
     );
     return (text, most = Infinity) => {
       const spans = [];
-      for (const { 0: found, index: start } of text.matchAll(pattern)) {
+      pattern.lastIndex = 0;
+      for (let match; spans.length < most && (match = pattern.exec(text));) {
+        const { 0: found, index: start } = match;
         if (joins(text[start - 1], text[start])) continue;
         let end = start + found.length;
         while (asPrefix && joins(text[end - 1], text[end])) end++;
         if (!joins(text[end - 1], text[end])) spans.push([start, end]);
-        if (spans.length >= most) break;
       }
       return spans;
     };

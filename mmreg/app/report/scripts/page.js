@@ -52,8 +52,7 @@ const topicNumbers = [...fittedNames.keys()];
 const topicName = (topic) => el("bdi", { "data-topic": topic }, shownNames.get(topic) ?? `${kind} ${topic}`);
 const topicLink = (topic, query, ...more) =>
   el("a", { href: withQuery(`#topic-${topic}`, query) }, topicName(topic), ...more);
-const topicOption = (topic) =>
-  new Option(kind === "topic" ? `${topic}: ${shownNames.get(topic)}` : shownNames.get(topic), topic);
+const topicOption = (topic) => el("option", { value: topic }, kind === "topic" ? `${topic}: ` : "", topicName(topic));
 
 function showName(topic, name) {
   if (shownNames.get(topic) === name) return;

@@ -21,15 +21,23 @@ function termsOf(query) {
   });
 }
 
-const matchesQuery = (() => {
-  const folded = new Map();
+/** The documents that have all the terms, after any whose id is the query. A node is searched by its id. */
+const documentsWith = (() => {
+  let texts = null;
+  const foldedTexts = () => (texts ??= data.documents.map(([id, text]) => fold(unit === "node" ? id : text)));
+  setTimeout(foldedTexts); // before the first search needs them
 
-  return (record, query, terms) => {
-    const [id, text] = record;
-    if (unit === "node") return terms.every((term) => fold(id).includes(term.text));
-    if (!terms.length || id === query) return true;
-    if (!folded.has(record)) folded.set(record, fold(text));
-    const plain = folded.get(record);
-    return terms.every(({ pieces, find }) => pieces.some((piece) => plain.includes(piece)) && find(plain, 1).length);
+  return (query, terms) => {
+    const has = (text, term) =>
+      unit === "node"
+        ? text.includes(term.text)
+        : term.pieces.some((piece) => text.includes(piece)) && term.find(text, 1).length > 0;
+    const [named, others] = [[], []];
+    foldedTexts().forEach((text, at) => {
+      const record = data.documents[at];
+      if (record[0] === query) named.push(record);
+      else if (terms.every((term) => has(text, term))) others.push(record);
+    });
+    return named.concat(others);
   };
 })();

@@ -23,16 +23,18 @@ const showSearch = (() => {
 
   const chips = (label, links) => (links.length ? el("p", { class: "chips" }, label, links.slice(0, MOST_CHIPS)) : []);
   const quoted = (word) => (word.includes(" ") ? `"${word}"` : word);
-  const wordLink = ([word]) => el("a", { href: withQuery("#search", quoted(word)) }, userText(word));
+  const wordLink = ({ word }) => el("a", { href: withQuery("#search", quoted(word)) }, userText(word));
 
+  /** Those that start with `part`, and then those that contain it. */
   function wordsLike(part, known) {
-    const others = data.words.filter(([word]) => fold(word).includes(part) && !known.has(vocabulary.get(fold(word))));
-    return others.sort(([a], [b]) => fold(b).startsWith(part) - fold(a).startsWith(part)).slice(0, MOST_CHIPS);
+    const like = knownWords.filter((entry) => entry.folded.includes(part) && !known.has(entry));
+    const startsSo = ({ folded }) => folded.startsWith(part);
+    return [...like.filter(startsSo), ...like.filter((entry) => !startsSo(entry))].slice(0, MOST_CHIPS);
   }
 
   function aboutWords(query) {
     const terms = termsOf(query).map((term) => term.text);
-    if (!terms.length) return [chips("Try a word:", data.words.slice(0, MOST_CHIPS).map(wordLink))];
+    if (!terms.length) return [chips("Try a word:", knownWords.slice(0, MOST_CHIPS).map(wordLink))];
     const known = new Set([terms.join(" "), ...terms].flatMap((term) => vocabulary.get(term) ?? []));
     const like = wordsLike(terms.at(-1), known);
     const named = topicNumbers.filter((topic) => terms.every((term) => fold(shownNames.get(topic)).includes(term)));
