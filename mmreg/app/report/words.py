@@ -11,6 +11,7 @@ from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation import topics
 
 _LISTED, _MARKED, _LEAST_SHARE, _AT_ONCE = 30, 60, 0.03, 5000
+_LEAST_SHARE_TO_MARK = 0.25
 
 
 class Words:
@@ -23,9 +24,10 @@ class Words:
         self._searchable = np.argsort(-self._totals, kind="stable")[: np.sum(self._totals >= least_count - 0.5)]
 
     def marked(self, topic: int) -> list[str]:
-        """The topic's most distinctive words. A small topic has few, since the others are there by the prior alone."""
+        """The topic's ten most distinctive words, and those of the next of which it has a good share."""
         words = self._distinctive[topic]
-        return self._model.vocabulary_[words[self._counts[words, topic] >= 0.5]].tolist()
+        least = np.where(np.arange(len(words)) < 10, 0, _LEAST_SHARE_TO_MARK * self._totals[words])
+        return self._model.vocabulary_[words[self._counts[words, topic] >= np.maximum(least, 0.5)]].tolist()
 
     def of_topic(self, topic: int) -> dict[str, Any]:
         def rows(words: np.ndarray) -> list[list[Any]]:

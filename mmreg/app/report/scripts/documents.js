@@ -97,16 +97,16 @@ const showDocuments =
     onPress(byId("clear-filters"), () => {
       filters.forEach((filter) => filter.clear());
       find();
-      byId("tally").focus();
+      focusOn(byId("tally"));
     });
+    if (byId("to-documents")) onPress(byId("to-documents"), () => goTo(byId("browser-title")));
     for (const [id, step] of [
       ["previous", -1],
       ["next", 1],
     ]) {
       onPress(byId(id), () => {
         turnTo(state.page + step);
-        byId("tally").focus({ preventScroll: true });
-        byId("tally").scrollIntoView();
+        goTo(byId("tally"));
       });
     }
 

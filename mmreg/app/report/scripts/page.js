@@ -29,6 +29,16 @@ const withQuery = (address, query) => (query ? `${address}?${new URLSearchParams
 const setEnabled = (button, isEnabled) => button.setAttribute("aria-disabled", !isEnabled);
 const onPress = (button, action) => button.addEventListener("click", () => button.ariaDisabled === "true" || action());
 
+function focusOn(element) {
+  element.tabIndex = -1;
+  element.focus({ preventScroll: true });
+}
+
+function goTo(element) {
+  focusOn(element);
+  element.scrollIntoView();
+}
+
 function meter(percent) {
   const bar = el("i", { class: "meter more" });
   bar.style.setProperty("--end", `${percent}%`);

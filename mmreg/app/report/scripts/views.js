@@ -24,11 +24,6 @@
     return isViewable && target !== view ? target : view.querySelector("h2");
   }
 
-  function focusOn(element) {
-    element.tabIndex = -1;
-    element.focus({ preventScroll: true });
-  }
-
   /** In a sandbox, such as MLflow's, the address may not change. The views work all the same. */
   function record(address, method) {
     try {
