@@ -30,6 +30,8 @@ TABLES = (
     "roles",
     "nodes",
     "blocks",
+    "bridges",
+    "label_roles",
     "folds",
     "changes",
     "unfit",
