@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cluster.plugins import EvenUse, gini
 from plugins.outsiders import OwnPriors, Pull
 from regularizers.planted import few_of, planted
 from sklearn.base import clone
 
 import mmreg
+from cluster.plugins import EvenUse, gini
 from mmreg.cluster import ParquetCorpus
 from mmreg.cluster.plan import Plan
 
