@@ -90,18 +90,19 @@ class Chains:
         self._team = Team(model.thread_count())
         require_memory(model.memory(data))
         self._trial, self._given = data.trial, replace(data, trial=None)
-        self._found = (resume or {}).get("trial")
+        if resume:
+            self._require_same_fit(resume)
+        self._found = (resume or {}).get("trial", np.empty(0))  # what the trial measured, once it has ended
         self._start(model.n_chains)
         if resume:
             self._restore(resume)
 
     def _start(self, n_chains: int) -> None:
         model, self._data, averages_after = self._model, self._given, self._burn_in
-        if self._trial and self._found is None:
+        if self._trial and not self._found.size:
             self._data, averages_after = self._trial.change(self._given), 2 * model.trial_sweeps() // 3
-        elif self._trial and self._found is not None:
+        elif self._trial:
             self._data = self._trial.conclude(self._given, self._found)
-        vars(self).pop("_identity", None)
         seeds = [int(derive_key(model.seed_, number)) for number in range(n_chains)]
         chains = (self._runner.start(model, self._data, seed, self._team.map) for seed in seeds)
         self.recorders = [Recorder(chain, model.n_sweeps, model.trace_every, averages_after) for chain in chains]
@@ -122,11 +123,11 @@ class Chains:
         over_chains = map if self._data.grid else self._team.map
         with self._team:
             while (sweep := self.recorders[0].chain.sweep + 1) <= n_sweeps:
+                if self._trial and sweep == self._model.trial_sweeps() + 1:
+                    self._end_trial(self._trial)
                 # BLAS threads would spin against the samplers, and their number could change a refit's rounding.
                 with _thread_pools().limit(limits=1, user_api="blas"):
                     list(over_chains(Recorder.step, self.recorders))
-                if self._trial and sweep == self._model.trial_sweeps():
-                    self._end_trial(self._trial)
                 trace = self.recorders[0].trace
                 traced = trace[-1] if trace and trace[-1]["sweep"] == sweep else {}
                 stage = "burn-in" if sweep <= self._burn_in else "averaging"
@@ -147,7 +148,7 @@ class Chains:
         return [recorder.estimate(report) for recorder, report in zip(ranked, reports, strict=True)]
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        found = {} if self._found is None else {"trial": self._found}
+        found = {"trial": self._found} if self._trial else {}
         return (
             self._identity
             | found
@@ -158,7 +159,7 @@ class Chains:
             }
         )
 
-    def _restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
+    def _require_same_fit(self, snapshot: Mapping[str, np.ndarray]) -> None:
         for what, value in self._identity.items():
             # A later release may have more settings, but those that the snapshot knew of must be unchanged.
             if changed := set(str(snapshot.get(what)).split()) - set(str(value).split()):
@@ -166,6 +167,8 @@ class Chains:
                 raise InputError(
                     f"The snapshot can't be resumed: it was taken with different {what}{f' ({names})' * bool(names)}."
                 )
+
+    def _restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
         for number, recorder in enumerate(self.recorders):
             prefix = f"chain{number}/"
             recorder.restore({key.removeprefix(prefix): v for key, v in snapshot.items() if key.startswith(prefix)})
@@ -180,7 +183,7 @@ class Chains:
             if name not in _NOT_COMPARED and (name != "random_state" or isinstance(value, Integral))
         ]
         return {
-            "data": np.array(self._runner.digest(self._data)),
+            "data": np.array(self._runner.digest(self._given)),
             "settings": np.array(" ".join(["+".join(plugins), *settings])),
             "seed": np.array(self._model.seed_),
         }

@@ -45,7 +45,7 @@ def test_a_kernel_of_several_vectors_is_exact(kernel):
 
 
 def test_the_kernel_for_many_topics_is_exact():
-    X, alpha = np.array([[2]]), np.linspace(0.002, 0.03, 70)
+    X, alpha = np.array([[2]]), np.linspace(0.05, 0.6, 70)  # below these, the two tokens hardly ever move
     tiny, names = Tiny(X, 70), ("word", "doc")
     model = mmreg.LDA(70, alpha=alpha, gamma=GAMMA, regularizers=regularizers(names), block_moves=False)
     assert tiny.distance(log_density(tiny, names, alpha), draws(model, X, n_draws=15_000)) < 1

@@ -91,7 +91,7 @@ def test_sample_is_the_chain_that_fit_runs(model):
         assert_allclose(mean, single.best_chain_.counts[axis], rtol=1e-6)
 
 
-@pytest.mark.parametrize("sweep", [3, 14, 25, 30])
+@pytest.mark.parametrize("sweep", [3, 15, 25, 30])
 def test_a_resumed_fit_equals_the_uninterrupted_one(model, sweep):
     snapshot = {}
 
