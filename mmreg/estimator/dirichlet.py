@@ -5,6 +5,7 @@ emission:  each component has a distribution over groups.  A site weighs (n_gk +
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ PRIOR_RANGE = _SMALLEST, _LARGEST
 _LEARNT_RANGE = (1e-3, 10.0)
 _ITERATIONS = 20
 _TABULATED = 64
+_CELLS_AT_ONCE = 2**18
 
 
 class _Emission(NamedTuple):
@@ -210,9 +212,8 @@ def _learn_mixture_prior(axis: Axis, least: float) -> None:
     n_components = len(axis.prior)
     if n_components == 1 or not axis.sizes.any():
         return
-    cells = np.flatnonzero(axis.counts)
-    pairs, repeats = np.unique(
-        axis.counts.ravel()[cells].astype(np.int64) * n_components + cells % n_components, return_counts=True
+    pairs, repeats = _histogram(
+        axis.counts, lambda rows: rows.astype(np.int64) * n_components + np.arange(n_components)
     )
     counts, components = np.divmod(pairs, n_components)
     sizes, size_repeats = np.unique(axis.sizes, return_counts=True)
@@ -225,12 +226,20 @@ def _learn_mixture_prior(axis: Axis, least: float) -> None:
 
 def _learn_emission_prior(axis: Axis, totals: np.ndarray) -> None:
     """One γ for all groups, likewise."""
-    counts, repeats = np.unique(axis.counts[axis.counts > 0], return_counts=True)
+    counts, repeats = _histogram(axis.counts, lambda rows: rows)
     gamma, n_groups = axis.prior[0], len(axis.sizes)
     for _ in range(_ITERATIONS):
         ratio = repeats @ _gain(counts, gamma) / (n_groups * _gain(totals, n_groups * gamma).sum())
         gamma = np.clip(gamma * ratio, *_LEARNT_RANGE)
     axis.prior[:] = gamma
+
+
+def _histogram(counts: np.ndarray, keys_of: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """(the sorted keys of the cells that aren't zero, how often each occurs), in little memory."""
+    parts = np.array_split(counts, 1 + counts.size // _CELLS_AT_ONCE)
+    keys, repeats = np.hstack([np.unique(keys_of(rows)[rows > 0], return_counts=True) for rows in parts])
+    distinct, places = np.unique(keys, return_inverse=True)
+    return distinct, np.bincount(places, repeats).astype(np.int64)
 
 
 def _gain(counts: np.ndarray, prior: np.ndarray | float) -> np.ndarray:

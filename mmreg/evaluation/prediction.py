@@ -1,11 +1,13 @@
 """How well targets are predicted, and the baselines to beat. A NaN target is unlabelled and is skipped."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
 from sklearn import metrics
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.linear_model import Ridge
 
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import Counts, as_counts
@@ -73,24 +75,39 @@ def ridge_on_tfidf(X_train: Counts, y_train: ArrayLike, X_test: Counts) -> np.nd
     features = [weighting.transform(train[rows]) for weighting in weightings]
     errors = np.array([_validation_errors(each, y, folds) for each in features])
     weighting, penalty = np.unravel_index(errors.argmin(), errors.shape)
-    return _ridge(features[weighting], y, weightings[weighting].transform(test), _PENALTIES[penalty])
+    return next(_ridge_path(features[weighting], y, weightings[weighting].transform(test), [_PENALTIES[penalty]]))
 
 
 def _validation_errors(features: sparse.csr_array, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Each penalty's summed squared error on the inner folds. Weak ones are slow, and not tried once it has risen."""
     n_used = min(np.searchsorted(np.bincount(folds).cumsum(), _ENOUGH_TO_CHOOSE), folds.max()) + 1
     held_out = [folds == fold for fold in range(n_used)]
-    tasks = [((features[~out], y[~out], features[out]), y[out]) for out in held_out]
+    paths = [(_ridge_path(features[~out], y[~out], features[out], _PENALTIES), y[out]) for out in held_out]
     errors = np.full(len(_PENALTIES), np.inf)
-    for number, penalty in enumerate(_PENALTIES):
-        errors[number] = sum(np.sum((truth - _ridge(*task, penalty)) ** 2) for task, truth in tasks)
+    for number in range(len(_PENALTIES)):
+        errors[number] = sum(np.sum((truth - next(path)) ** 2) for path, truth in paths)
         if errors[number] > _RISEN * errors.min():
             break
     return errors
 
 
-def _ridge(train: sparse.csr_array, y: np.ndarray, test: sparse.csr_array, penalty: float) -> np.ndarray:
-    return Ridge(alpha=penalty, solver="sparse_cg").fit(train, y).predict(test).clip(y.min(), y.max())
+def _ridge_path(
+    train: sparse.csr_array, y: np.ndarray, test: sparse.csr_array, penalties: Iterable[float]
+) -> Iterator[np.ndarray]:
+    """The predictions under each penalty in turn.
+
+    scikit-learn's solver takes several times as many steps, since it can't start from the last solution, nor allow
+    for some words being far commoner than others.
+    """
+    (n_rows, n_words), by_word = train.shape, train.T
+    means = np.bincount(train.indices, train.data, n_words) / n_rows
+    squares = np.bincount(train.indices, train.data**2, n_words) - n_rows * means**2
+    gram = LinearOperator((n_words, n_words), lambda v: by_word @ (train @ v - (means * v).sum()), dtype=float)
+    moments, weights = by_word @ (y - y.mean()), np.zeros(n_words)
+    for penalty in penalties:
+        penalized = gram + aslinearoperator(penalty * sparse.eye_array(n_words))
+        weights, _ = cg(penalized, moments, weights, rtol=1e-4, M=sparse.diags_array(1 / (squares + penalty)))
+        yield (test @ weights - means @ weights + y.mean()).clip(y.min(), y.max())
 
 
 def _labelled(y: ArrayLike, *columns: ArrayLike) -> list[np.ndarray]:

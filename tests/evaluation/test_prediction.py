@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
 
 from mmreg.errors import InputError
@@ -38,6 +39,17 @@ def test_ridge_is_as_good_as_leave_one_out_tuning_and_free_of_units():
     assert prediction.mse(y[200:], predictions) < 1.1 * prediction.mse(y[200:], oracle.predict(X[200:]))
     rescaled = prediction.ridge_on_tfidf(X[:200], 1000 * y[:200] + 7, X[200:205])
     assert (rescaled - 7) / 1000 == pytest.approx(predictions[:5], abs=0.01)
+
+
+@pytest.mark.parametrize("n_rows", [30, 300])
+def test_each_penalty_on_the_path_gives_the_exact_ridge_solution(n_rows):
+    rng = np.random.default_rng(0)
+    X = rng.poisson(2 / np.arange(1, 61), (n_rows + 20, 60)) / 4
+    X[:, -1], y, penalties = 0, rng.normal(size=n_rows), [100, 1, 0.03]
+    path = prediction._ridge_path(sparse.csr_array(X[:n_rows]), y, sparse.csr_array(X[n_rows:]), penalties)
+    for penalty, predictions in zip(penalties, path, strict=True):
+        exact = Ridge(penalty, solver="cholesky").fit(X[:n_rows], y).predict(X[n_rows:])
+        assert predictions == pytest.approx(exact.clip(y.min(), y.max()), abs=0.005)
 
 
 def test_repeated_texts_do_not_talk_ridge_into_fitting_noise():
