@@ -45,6 +45,7 @@ def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
 def _repeat(builder: Any, scalar: Any) -> Any:
@@ -76,6 +77,19 @@ def load(_: Any, array: Any, offset: Any) -> _Lowering:
         return loaded if array.dtype == types.float32 else builder.sitofp(loaded, _FLOATS)
 
     return _vector(array, types.int64), lower
+
+
+@_intrinsic
+def load_plus(_: Any, counts: Any, offset: Any, added: Any) -> _Lowering:
+    """`load` of counts that fit 32 bits, with an integer added before they are rounded to float32."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        loaded = _read(builder, _address(context, builder, counts, *args[:2]), context.get_value_type(counts.dtype))
+        if counts.dtype.bitwidth != _INDEX.width:
+            loaded = (builder.trunc if counts.dtype.bitwidth > _INDEX.width else builder.sext)(loaded, _INDICES)
+        return builder.sitofp(builder.add(loaded, _repeat(builder, args[2])), _FLOATS)
+
+    return _vector(counts, types.int64, types.int32), lower
 
 
 @_intrinsic

@@ -9,6 +9,7 @@ from mmreg.engine.counts import Axis, Counts, prior_of, table
 from mmreg.engine.dense import draw_dense, draw_wide, lane_buffer, prefetch_row, set_lane, single
 from mmreg.engine.sparse import draw_sparse, prefetch_list
 from mmreg.engine.terms import Draw, Guide, Term
+from mmreg.engine.vectors import LANES, load, load_plus, opaque, splat, store
 from mmreg.estimator.dirichlet import learnt_emissions
 
 _LOOKAHEAD = 6
@@ -23,6 +24,7 @@ class _TokenDraw(NamedTuple):
     totals: np.ndarray
     labels: np.ndarray
     rows: Any  # the sparse kernel's lists
+    ones: np.ndarray  # K of them, and zeros in the lanes after
     current: np.ndarray  # (1,) the document that `scale` is for
     gamma: np.ndarray  # γ and Vγ, as float32
     alpha: np.ndarray
@@ -82,8 +84,9 @@ def token_draw(
         return _priors_draw(counts, mixture, emission, covers)
     own = {"current": np.array([_NO_GROUP]), "gamma": np.zeros(2, np.float32), "scale_sum": np.zeros(1)}
     own |= {name: lane_buffer(counts.n_components) for name in ("alpha", "scale", "grown", "shrunk", "scratch")}
-    totals = counts.totals_of(emission)
-    state = _TokenDraw(counts[mixture], counts[emission], totals, counts.labels, rows and rows.state, **own)
+    totals, ones = counts.totals_of(emission), lane_buffer(counts.n_components)
+    ones[: counts.n_components] = 1
+    state = _TokenDraw(counts[mixture], counts[emission], totals, counts.labels, rows and rows.state, ones, **own)
     dense = _dense_draw(draw_wide if counts.n_components > _MOST_NARROW else draw_dense)
     draw, update = (_draw_sparse, _update_sparse) if rows else (dense, _update_dense)
     return Draw(
@@ -135,6 +138,22 @@ def _scale(state: _TokenDraw, doc: int, k: int, added: int) -> Any:
     return (in_doc + state.alpha[k]) / (in_all + state.gamma[1])
 
 
+def _scales(state: _TokenDraw, doc: int, start: int, added: int) -> Any:
+    """`_scale` for a vector of components."""
+    in_doc = load_plus(state.mixture.counts, np.int64(doc) * len(state.totals) + start, added)
+    return (in_doc + load(state.alpha, start)) / (load_plus(state.totals, start, added) + splat(state.gamma[1]))
+
+
+def _fill_scales(state: _TokenDraw, doc: int) -> None:
+    """Short documents, and the pieces that a grid cuts long ones into, spend much of their time here."""
+    start = 0
+    while start < len(state.totals):
+        store(state.scale, start, _scales(state, doc, start, 0) * load(state.ones, start))
+        store(state.grown, start, _scales(state, doc, start, 1))
+        store(state.shrunk, start, _scales(state, doc, start, -1))
+        start = opaque(start + LANES)
+
+
 def _enter(state: _TokenDraw, doc: int) -> None:
     state.current[0] = doc
     for k in range(state.mixture.group_priors.shape[1]):
@@ -152,10 +171,7 @@ def _dense_draw(kernel: Callable[..., int]) -> Callable[..., int]:
         doc, word = state.mixture.groups[site], words[site]
         if doc != state.current[0]:
             _enter(state, doc)
-            for k in range(len(state.totals)):
-                state.scale[k] = _scale(state, doc, k, 0)
-                state.grown[k] = _scale(state, doc, k, 1)
-                state.shrunk[k] = _scale(state, doc, k, -1)
+            _fill_scales(state, doc)
         old_weight = state.shrunk[old] * (single(word_counts[word, old] - 1) + gamma)
         return kernel(state.scale, word_counts, word, gamma, old, old_weight, uniform, state.scratch)
 
