@@ -110,7 +110,7 @@ def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
             return 0, 0.0
         # Picking by a random site gives the block the same chance before and after the move.
         old = as_index(state.labels[state.members[first + np.int64(uniform(stream, 0) * (end - first))]])
-        size = 0
+        size = as_index(0)  # for a plain 0, numba would compile the guide a second time
         for member in range(first, end):
             sites[size] = state.members[member]
             size += state.labels[state.members[member]] == old

@@ -1,5 +1,6 @@
 """Checks that the measures share: each turns an input into one standard form, or says what is wrong with it."""
 
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -55,4 +56,4 @@ def upper_quantile(level: float) -> float:
 def row_keys(counts: sparse.csr_array) -> list[bytes]:
     """For each row of `as_counts`' result, bytes that identify its content on any platform."""
     entries = np.column_stack([counts.indices, counts.data]).astype("<f8")
-    return [entries[start:stop].tobytes() for start, stop in zip(counts.indptr[:-1], counts.indptr[1:], strict=True)]
+    return [entries[start:stop].tobytes() for start, stop in pairwise(counts.indptr.tolist())]

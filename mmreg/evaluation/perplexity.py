@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,10 +24,10 @@ def split_tokens(X: Counts, seed: int) -> tuple[sparse.csr_array, sparse.csr_arr
         raise InputError("Only whole counts can be split into tokens, but X has fractions. Pass counts, not tf-idf.")
     counts = counts.astype(np.int64)
     held_out = counts.copy()
-    for key, start, stop in zip(row_keys(counts), counts.indptr[:-1], counts.indptr[1:], strict=True):
-        tokens = counts.data[start:stop]
+    halves, spans = (counts.sum(axis=1) // 2).tolist(), pairwise(counts.indptr.tolist())
+    for key, half, (start, stop) in zip(row_keys(counts), halves, spans, strict=True):
         rng = np.random.default_rng([seed, zlib.crc32(key)])
-        held_out.data[start:stop] = rng.multivariate_hypergeometric(tokens, tokens.sum() // 2)
+        held_out.data[start:stop] = rng.multivariate_hypergeometric(counts.data[start:stop], half)
     held_out.eliminate_zeros()
     return counts - held_out, held_out
 

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import Counts, as_counts
-from mmreg.evaluation.splits import distinct_documents, document_folds
+from mmreg.evaluation.splits import folds_by_key, numbered, repeat_keys
 
 _PENALTIES = np.logspace(2.5, -1.5, 9)  # strongest first, so that it wins a tie
 _INNER_FOLDS = 5
@@ -68,9 +68,10 @@ def ridge_on_tfidf(X_train: Counts, y_train: ArrayLike, X_test: Counts) -> np.nd
     if train.shape[1] != test.shape[1]:
         raise InputError(f"The training counts have {train.shape[1]} words but the test counts {test.shape[1]}.")
     y, rows = _labelled(y_train, np.arange(train.shape[0]))
-    if (n_folds := min(_INNER_FOLDS, distinct_documents(train[rows]).max() + 1)) < 2:
+    keys = repeat_keys(train[rows])
+    if (n_folds := min(_INNER_FOLDS, numbered(keys).max() + 1)) < 2:
         return np.full(test.shape[0], y.mean())
-    folds = document_folds(train[rows], n_folds, seed=0)
+    folds = folds_by_key(keys, n_folds, seed=0)
     weightings = [TfidfTransformer(sublinear_tf=sublinear).fit(train) for sublinear in (True, False)]
     features = [weighting.transform(train[rows]) for weighting in weightings]
     errors = np.array([_validation_errors(each, y, folds) for each in features])

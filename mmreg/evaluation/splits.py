@@ -22,7 +22,7 @@ def distinct_documents(documents: Documents) -> np.ndarray:
     Repeats are texts equal up to case and white space, equal token lists, or equal rows of counts. A blank document
     repeats nothing, since it has nothing to leak.
     """
-    return numbered(_keys(documents))
+    return numbered(repeat_keys(documents))
 
 
 def numbered(keys: Iterable[Hashable]) -> np.ndarray:
@@ -31,7 +31,8 @@ def numbered(keys: Iterable[Hashable]) -> np.ndarray:
     return np.array([numbers.setdefault(object() if key is None else key, len(numbers)) for key in keys], np.int64)
 
 
-def _keys(documents: Documents) -> list[Hashable]:
+def repeat_keys(documents: Documents) -> list[Hashable]:
+    """A key for each document that its repeats share, and None for a blank."""
     if sparse.issparse(documents) or getattr(documents, "ndim", 1) == 2:
         return [key or None for key in row_keys(as_counts(documents))]
     return [
@@ -48,7 +49,7 @@ def would_dominate(copies: np.ndarray, n_folds: int) -> np.ndarray:
 
 def is_lopsided(documents: Documents, n_folds: int) -> bool:
     """Whether the documents have blanks or repeats that `document_folds` takes care over."""
-    keys = _keys(documents)
+    keys = repeat_keys(documents)
     return keys.count(None) > 1 or bool(would_dominate(np.bincount(numbered(keys)), n_folds).any())
 
 
@@ -58,7 +59,12 @@ def document_folds(documents: Documents, n_folds: int, seed: int) -> np.ndarray:
     Blanks are dealt evenly. Much repeated texts go to the last folds first, since fold 0 is often the only one scored,
     and their folds grow rather than go without other documents.
     """
-    originals = numbered(keys := _keys(documents))
+    return folds_by_key(repeat_keys(documents), n_folds, seed)
+
+
+def folds_by_key(keys: list[Hashable], n_folds: int, seed: int) -> np.ndarray:
+    """`document_folds`, for a caller that has the `repeat_keys` already."""
+    originals = numbered(keys)
     copies = np.bincount(originals)
     _check_folds(n_folds, len(copies), "distinct documents")
     is_blank = np.zeros(len(copies), bool)
@@ -77,9 +83,11 @@ def document_folds(documents: Documents, n_folds: int, seed: int) -> np.ndarray:
         folds[original] = fold = n_folds - 1 - loads[::-1].argmin()
         loads[fold] += min(copies[original], most_counted)
     smallest_first = sorted((size, fold) for fold, size in enumerate((sizes + loads).tolist()))
-    for original in others[~is_heavy[others]]:
-        size, folds[original] = smallest_first[0]
-        heapq.heapreplace(smallest_first, (size + copies[original], folds[original]))
+    light = others[~is_heavy[others]]
+    for original, n_copies in zip(light.tolist(), copies[light].tolist(), strict=True):
+        size, smallest = smallest_first[0]
+        folds[original] = smallest
+        heapq.heapreplace(smallest_first, (size + n_copies, smallest))
     return folds[originals]
 
 

@@ -105,7 +105,7 @@ def _summing(each: Callable[[float], float]) -> tuple[Callable[..., float], Call
 
     def totals(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
         n_groups, n_components = counts.shape
-        known, sums = np.zeros((min(_SMALL_COUNTS, n_groups), n_components)), np.zeros(n_groups)
+        known, sums = np.empty((min(_SMALL_COUNTS, n_groups), n_components)), np.empty(n_groups)
         for small in range(len(known)):
             for k in range(n_components):
                 known[small, k] = each(small + prior[k])

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -34,7 +34,7 @@ from mmreg.estimator.model import Model
 from mmreg.estimator.plugin import checked_inputs
 from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation import communities, topics
-from mmreg.evaluation.splits import distinct_documents, document_folds, is_lopsided, would_dominate
+from mmreg.evaluation.splits import folds_by_key, is_lopsided, numbered, repeat_keys, would_dominate
 
 _OWN_AXES = {"doc", "word", "all"}
 
@@ -80,8 +80,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
 
     def splits(self, evaluation: Evaluation) -> list[np.ndarray]:
         # Repeats are held out together, and so a document's passages are.
-        units = sources_of(self.data) if self._is_cut else self.data.documents
-        masks, originals = held_out_masks(units, evaluation), distinct_documents(units)
+        keys = repeat_keys(sources_of(self.data) if self._is_cut else self.data.documents)
+        masks, originals = held_out_masks(keys, evaluation), numbered(keys)
         is_first = np.diff(self.data.row_numbers or [], prepend=0) != 0 if self._is_cut else True
         for held_out in masks:
             copies = np.bincount(originals[held_out & is_first])
@@ -229,7 +229,7 @@ def named_columns(corpus: Corpus, names: str | Sequence[str], setting: str) -> d
     return {name: column(corpus, name, setting) for name in as_list(names)}
 
 
-def held_out_masks(documents: list[Any] | sparse.csr_array, evaluation: Evaluation) -> list[np.ndarray]:
-    """For each fold, the documents that it holds out. A single fold holds out a fifth."""
-    folds = document_folds(documents, 5 if evaluation.folds == 1 else evaluation.folds, evaluation.seed)
+def held_out_masks(keys: list[Hashable], evaluation: Evaluation) -> list[np.ndarray]:
+    """For each fold, the documents that it holds out, given their `repeat_keys`. A single fold holds out a fifth."""
+    folds = folds_by_key(keys, 5 if evaluation.folds == 1 else evaluation.folds, evaluation.seed)
     return [folds == fold for fold in range(evaluation.folds)]

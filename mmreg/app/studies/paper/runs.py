@@ -30,6 +30,7 @@ from mmreg.errors import MmregWarning
 from mmreg.estimator.registry import Registry
 from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation import prediction, topics
+from mmreg.evaluation.splits import repeat_keys
 
 _SECTIONS = ("model", "regularizer", "tokenizer", "evaluation")
 _QUICK_SWEEPS, _QUICK_FOLDS, _QUICK_COMPONENTS = 15, 2, "5,10"
@@ -96,7 +97,7 @@ class Runner:
             tokenizer = build_model(alike[0].config, self._registry).new_tokenizer()
             if not isinstance(reviews.documents[0], str):
                 tokenizer.set_params(bind_negations=False, bigrams=False)
-            masks = held_out_masks(reviews.documents, evaluation) if evaluation.folds else []
+            masks = held_out_masks(repeat_keys(reviews.documents), evaluation) if evaluation.folds else []
             for fold, mask in enumerate(masks or [np.zeros(len(reviews.documents), bool)]):
                 split = CountedFold(reviews, tokenizer, mask)
                 for plan in alike:
