@@ -50,7 +50,7 @@ class Shard(Chain):
             self._given = first_labels(counts, runs, self._clamps, None, derive_key(self._seed), self._offset)
         counts.labels[:], self._given = self._given, None
         for axis in counts.axes.values():
-            compile_kernel(add_labels, axis, counts.labels)()
+            compile_kernel(add_labels, axis, counts.labels, allocates=False)()
         word_state = [array for term in terms if term.local_to == "word" for array in own_arrays(term, counts)]
         self._changes = ChangeTracker(word_state)
         self._plan.require_no_use_of_sites(self.terms, counts)

@@ -136,7 +136,7 @@ class Counts:
     def _new_axis(self, name: str, grouping: Grouping) -> Axis:
         counts, sizes = table(len(grouping.names), self.n_components), np.zeros(len(grouping.names), np.int64)
         axis = Axis(self._checked_groups(name, grouping), counts, sizes, np.zeros(self.n_components))
-        compile_kernel(_measure_groups, axis, self.n_counted)()
+        compile_kernel(_measure_groups, axis, self.n_counted, allocates=False)()
         if self._is_narrow and sizes.max(initial=0) < 2**15:
             return axis._replace(counts=table(len(sizes), self.n_components, np.int16))
         return axis
@@ -205,7 +205,7 @@ class Counts:
         self.labels[:] = labels
         for axis in self.axes.values():
             axis.counts.fill(0)
-            compile_kernel(add_labels, axis, self.labels[: self.n_counted])()
+            compile_kernel(add_labels, axis, self.labels[: self.n_counted], allocates=False)()
         self.add_up_partial_totals()
 
     def add_up_partial_totals(self) -> None:

@@ -52,7 +52,10 @@ def compile_kernel(
                 entry = FunctionType(_entry.__code__, scope)
                 entry.__qualname__ = f"{function.__name__}_{key}"
                 cache = translation.cacheable and all(map(_is_importable, signature))
-                _dispatchers[key] = _compile(entry, (numba.typeof((*leaves, *later)),), cache)
+                flat = numba.typeof((*leaves, *later))
+                # Code that counts references to its arguments is slower to compile and to call.
+                counted = allocates or hasattr(function, "mmreg_allocates") or not all(map(_is_plain, flat))
+                _dispatchers[key] = _compile(entry, (flat,), counted, cache)
     except Exception as error:  # numba fails with errors of every kind
         raise PluginError(f"{owner} can't be compiled: {explain(error, function)}") from None
     [compiled] = _dispatchers[key].overloads.values()
@@ -60,9 +63,9 @@ def compile_kernel(
     return lambda *args: call(leaves + args)
 
 
-def _compile(entry: FunctionType, signature: tuple[Any, ...], cache: bool) -> Any:
+def _compile(entry: FunctionType, signature: tuple[Any, ...], counts_references: bool, cache: bool) -> Any:
     """A cache that is damaged is rebuilt, and one that can't be written costs only time."""
-    dispatcher = numba.njit(entry, nogil=True, **OPTIONS | {"_nrt": True})
+    dispatcher = numba.njit(entry, nogil=True, **OPTIONS | {"_nrt": counts_references})
     if not cache:
         dispatcher.compile(signature)
         return dispatcher
@@ -78,7 +81,7 @@ def _compile(entry: FunctionType, signature: tuple[Any, ...], cache: bool) -> An
     except NumbaError:
         raise
     except Exception:
-        dispatcher = dispatcher if dispatcher.overloads else _compile(entry, signature, cache=False)
+        dispatcher = dispatcher if dispatcher.overloads else _compile(entry, signature, counts_references, False)
         message = "Compiled code can't be cached, so every run compiles it. Set NUMBA_CACHE_DIR to a writable folder."
         warnings.warn(message, MmregWarning, stacklevel=2)
     return dispatcher
@@ -115,6 +118,12 @@ def _identity(array: np.ndarray) -> Any:
     if not array.size:
         return id(array)
     return array.ctypes.data, array.shape, array.strides, array.dtype, array.flags.writeable
+
+
+def _is_plain(kind: Any) -> bool:
+    if _is_tuple(kind):
+        return all(map(_is_plain, kind))
+    return isinstance(kind, numba.types.Array | numba.types.Number | numba.types.Boolean | numba.types.NoneType)
 
 
 def _is_tuple(kind: Any) -> bool:

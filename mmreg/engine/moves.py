@@ -127,7 +127,7 @@ def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
 
     starts = np.concatenate([[0], np.cumsum(np.where(axis.sizes <= LARGEST_GROUP, axis.sizes, 0))])
     members = np.zeros(starts[-1], np.uint32)
-    compile_kernel(_list_members, axis, counts.n_counted, starts[:-1].copy(), members)()
+    compile_kernel(_list_members, axis, counts.n_counted, starts[:-1].copy(), members, allocates=False)()
     state = _Blocks(counts.labels, axis.counts, starts, members, np.zeros(counts.n_components), guide.state)
     move = Move(state=state, propose=propose, n_proposals=len(axis.sizes), most_sites=LARGEST_GROUP + 1, every=every)
     return move if posterior.runs is None else replace(move, keys=posterior.runs.keys)

@@ -31,7 +31,8 @@ def first_labels(
     if other processes hold some.
     """
     randoms = np.zeros_like(counts.labels)
-    compile_kernel(_fill_randomly, randoms, stretches, counts.n_components, counts.n_options, key, offset)()
+    options = counts.n_components, counts.n_options
+    compile_kernel(_fill_randomly, randoms, stretches, *options, key, offset, allocates=False)()
     labels = randoms if start is None else np.concatenate([start, randoms[len(start) :]])
     # The added row is for sites that an axis doesn't cover.
     rules = [(np.pad(c.allowed, [(0, 1), (0, 0)], constant_values=True), counts[c.axis].groups) for c in clamps]
@@ -54,7 +55,7 @@ def inherited_labels(counts: Counts, weights: Mapping[str, np.ndarray], key: np.
     """A label for each site, in proportion to the product of its groups' weights on two axes."""
     first, second = ((counts[axis].groups, np.ascontiguousarray(rows, np.float32)) for axis, rows in weights.items())
     labels = np.zeros_like(counts.labels)
-    compile_kernel(_fill_by_weight, labels, *first, *second, np.zeros(counts.n_components), key)()
+    compile_kernel(_fill_by_weight, labels, *first, *second, np.zeros(counts.n_components), key, allocates=False)()
     return labels
 
 

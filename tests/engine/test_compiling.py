@@ -179,3 +179,18 @@ def test_a_cache_that_is_damaged_or_cannot_be_written_costs_only_time(tmp_path, 
         monkeypatch.setattr(f"numba.core.caching.{step}", lambda *_: open(tmp_path))  # noqa: SIM115
         with pytest.warns(mmreg.MmregWarning, match="NUMBA_CACHE_DIR"):
             assert triple() == 21
+
+
+def test_a_kernel_that_makes_no_arrays_still_takes_containers_and_calls_functions_that_make_some():
+    @mmreg.plugins.allocating
+    def total(prices, values):
+        return prices[1] + (values[1:] * 2).sum()
+
+    def look_up(prices, values):
+        return total(prices, values)
+
+    prices = numba.typed.Dict()
+    prices[1] = 0.5
+    assert compile_kernel(look_up, prices, COUNTS, allocates=False)() == 12.5
+    assert compile_kernel(look_up, COUNTS, COUNTS, allocates=False)() == 14
+    assert compile_kernel(lambda values: values[1:] * 2, COUNTS)().tolist() == [4, 8]
