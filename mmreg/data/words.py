@@ -67,7 +67,7 @@ def clean(text: str) -> str:
     if "'" in text:  # Some corpora come as "did n't", "didn ' t" or "it 's".
         *heads, tail = _DETACHED_ENDING.split(text.replace(" n't", "n't"))
         text = "'".join([*map(str.rstrip, heads), tail])
-    return _BLANK_LINE.sub(" . ", text)
+    return _BLANK_LINE.sub(" . ", text) if "\n" in text else text
 
 
 def cut(chunk: str, unspaced_ngram: int, *, english: bool) -> list[str]:

@@ -38,7 +38,9 @@ def frozen(posterior: Posterior, parameters: Mapping[str, np.ndarray], X: sparse
 def mean_proportions(chain: Chain, n_sweeps: int) -> np.ndarray:
     docs = chain.counts["doc"]
     prior = docs.group_priors if docs.group_priors.size else docs.prior
-    total = np.zeros(docs.counts.shape, np.int64)
+    # Sums in the counts' own type take a third of the time.
+    is_small = int(docs.sizes.max(initial=0)) * n_sweeps < 2**31
+    total = np.zeros(docs.counts.shape, np.int32 if is_small else np.int64)
     while chain.sweep < n_sweeps:
         chain.step()
         if chain.sweep > chain.schedule.burn_in:

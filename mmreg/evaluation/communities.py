@@ -18,7 +18,7 @@ _CHUNK_NEIGHBOURS = 2**20
 
 def nmi(memberships: ArrayLike, labels: ArrayLike | Sequence[Hashable]) -> float:
     """Normalized mutual information of strongest components and labels. Labels of None, NaN or () are skipped."""
-    classes, _ = pd.factorize(pd.Series([None if label == () else label for label in pd.Series(labels)]))
+    classes, _ = pd.factorize(pd.Series([None if label == () else label for label in pd.Series(labels).tolist()]))
     labelled = classes >= 0
     strongest = _labelled_rows(memberships, labelled).argmax(axis=1)
     return float(metrics.normalized_mutual_info_score(classes[labelled], strongest))
