@@ -237,6 +237,8 @@ def main() -> None:
     parser.add_argument(
         "--corpus", choices=("newsgroups", "generated"), help="in place of a case's own, the race aside"
     )
+    parser.add_argument("--topics", type=int, nargs="+", help="the values of K, in place of a case's own")
+    parser.add_argument("--first", type=int, help="run only the first so many of a case's contenders")
     parser.add_argument("--sweeps", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--race-topics", type=int, default=1000)
@@ -252,12 +254,15 @@ def main() -> None:
             source = (options.corpus or CASES[name].corpus) if name in CASES else "newsgroups"
             if source not in prepared:
                 prepared[source] = prepare(source, options.data_folder, Path(scratch))
-            if name == "lda":
-                write_links(prepared[source].file)
             if name == "race":
                 race(prepared[source], options.race_topics, options.race_seconds, options.plot)
             else:
-                compare(CASES[name]._replace(corpus=source), prepared[source], options.sweeps, options.rounds)
+                title, _, sizes, contenders = CASES[name]
+                contenders = dict(list(contenders.items())[: options.first])
+                if any("links" in getattr(run, "keywords", ()) for run in contenders.values()):
+                    write_links(prepared[source].file)
+                case = Case(title, source, options.topics or sizes, contenders)
+                compare(case, prepared[source], options.sweeps, options.rounds)
 
 
 if __name__ == "__main__":

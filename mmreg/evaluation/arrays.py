@@ -1,5 +1,6 @@
 """Checks that the measures share: each turns an input into one standard form, or says what is wrong with it."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -10,6 +11,7 @@ from scipy import sparse
 from mmreg.errors import InputError
 
 Counts: TypeAlias = sparse.sparray | sparse.spmatrix | np.ndarray
+_ROWS_AT_ONCE = 1000
 
 
 def as_counts(X: Counts) -> sparse.csr_array:
@@ -53,7 +55,9 @@ def upper_quantile(level: float) -> float:
     return (1 + level) / 2
 
 
-def row_keys(counts: sparse.csr_array) -> list[bytes]:
+def row_keys(counts: sparse.csr_array) -> Iterator[bytes]:
     """For each row of `as_counts`' result, bytes that identify its content on any platform."""
-    entries = np.column_stack([counts.indices, counts.data]).astype("<f8")
-    return [entries[start:stop].tobytes() for start, stop in pairwise(counts.indptr.tolist())]
+    for first in range(0, counts.shape[0], _ROWS_AT_ONCE):
+        rows = counts[first : first + _ROWS_AT_ONCE]
+        entries = np.column_stack([rows.indices, rows.data]).astype("<f8")
+        yield from (entries[start:stop].tobytes() for start, stop in pairwise(rows.indptr.tolist()))

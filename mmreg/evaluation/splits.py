@@ -1,5 +1,6 @@
 """Training and test splits of documents and of links, with all copies of an item on the same side."""
 
+import hashlib
 import heapq
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple, TypeAlias
@@ -34,7 +35,8 @@ def numbered(keys: Iterable[Hashable]) -> np.ndarray:
 def repeat_keys(documents: Documents) -> list[Hashable]:
     """A key for each document that its repeats share, and None for a blank."""
     if sparse.issparse(documents) or getattr(documents, "ndim", 1) == 2:
-        return [key or None for key in row_keys(as_counts(documents))]
+        rows = row_keys(as_counts(documents))  # these would take 16 bytes for each entry if they were all kept
+        return [hashlib.blake2b(row, digest_size=16).digest() if row else None for row in rows]
     return [
         (" ".join(each.casefold().split()) if isinstance(each, str) else isinstance(each, Iterable) and tuple(each))
         or None

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from mmreg.errors import InputError
-from mmreg.evaluation.splits import document_folds, hold_out_links, link_folds
+from mmreg.evaluation.splits import distinct_documents, document_folds, hold_out_links, link_folds
 
 
 def unordered(pairs):
@@ -21,6 +21,12 @@ def test_folds_are_even_shuffled_and_seeded():
     assert np.bincount(folds).tolist() == [20] * 5
     assert (folds == document_folds(texts, 5, seed=0)).all()
     assert np.mean(folds == document_folds(texts, 5, seed=1)) < 0.7
+
+
+def test_equal_rows_of_a_long_matrix_are_repeats_however_far_apart():
+    counts = np.random.default_rng(0).integers(1, 4, size=(2500, 7))
+    expected, _ = pd.factorize(pd.Series(map(tuple, counts)))
+    assert distinct_documents(sparse.csr_array(counts)).tolist() == expected.tolist()
 
 
 def test_repeats_share_a_fold_in_every_form():
