@@ -99,19 +99,19 @@ def _flattened(fixed: tuple[Any, ...], apart: Any) -> tuple[tuple[Any, ...], tup
     That makes calls and compiling quicker, and lets LLVM find a site's rows once for all the terms.
     """
     leaves: list[Any] = []
-    known: dict[Any, int] = {}
+    return _place(fixed, apart, leaves, {}), tuple(leaves)
 
-    def place(value: Any, merges: bool) -> Any:
-        if isinstance(value, tuple):
-            return tuple(place(item, merges and item is not apart) for item in value)
-        position = len(leaves)
-        if merges and isinstance(value, np.ndarray):
-            position = known.setdefault(_identity(value), position)
-        if position == len(leaves):
-            leaves.append(value)
-        return position
 
-    return place(fixed, merges=True), tuple(leaves)
+def _place(value: Any, apart: Any, leaves: list[Any], known: dict[Any, int] | None) -> Any:
+    """Not a closure: one that calls itself would keep a finished fit's arrays alive until the collector ran."""
+    if isinstance(value, tuple):
+        return tuple(_place(item, apart, leaves, None if item is apart else known) for item in value)
+    position = len(leaves)
+    if known is not None and isinstance(value, np.ndarray):
+        position = known.setdefault(_identity(value), position)
+    if position == len(leaves):
+        leaves.append(value)
+    return position
 
 
 def _identity(array: np.ndarray) -> Any:

@@ -1,8 +1,10 @@
+import gc
 import importlib
 import json
 import math
 import subprocess
 import sys
+import weakref
 from types import SimpleNamespace
 
 import numba
@@ -194,3 +196,19 @@ def test_a_kernel_that_makes_no_arrays_still_takes_containers_and_calls_function
     assert compile_kernel(look_up, prices, COUNTS, allocates=False)() == 12.5
     assert compile_kernel(look_up, COUNTS, COUNTS, allocates=False)() == 14
     assert compile_kernel(lambda values: values[1:] * 2, COUNTS)().tolist() == [4, 8]
+
+
+def test_a_kernel_frees_its_arrays_without_waiting_for_the_collector():
+    def first(pair):
+        return pair[0][0]
+
+    compile_kernel(first, (COUNTS, 1))  # numba's own objects, made while it compiles, may last
+    gc.disable()
+    try:
+        values = COUNTS.copy()
+        reference = weakref.ref(values)
+        assert compile_kernel(first, (values, 1))() == 1
+        del values
+        assert reference() is None
+    finally:
+        gc.enable()
