@@ -72,18 +72,18 @@ def perplexity_on(words, model, texts):
 
 def twelve(folder):
     """A fit on one slice of thirteen and twelve updates, against one fit on them all."""
-    weights = {"ag_news_8k": (1, 0.8), "search_snippets": (1, 0.8), "clothing_reviews": (1,), "20newsgroups": (1,)}
-    for name in weights:
+    for name in ("ag_news_8k", "search_snippets", "clothing_reviews", "20newsgroups"):
         texts = read(folder, name)[0]
         test, slices = texts[:1000], np.array_split(texts[1000:], 13)
         whole, first = (mmreg.LDA(20, trace_every=0).fit(part) for part in (texts[1000:], slices[0]))
-        for weight in weights[name]:
+        for weight in (1, "auto"):
             models = [first]
             for part in slices[1:]:
                 models.append(models[-1].update(part, past_weight=weight))
             words = np.intersect1d(whole.vocabulary_, models[-1].vocabulary_)
             updated, fitted = (perplexity_on(words, model, test) for model in (models[-1], whole))
             print(f"{name}, past_weight {weight}: {updated:.0f}, one fit {fitted:.0f} ({updated / fitted - 1:+.1%})")
+            print(f"  top words kept since the first slice: {overlaps(first, models[-1]).diagonal().mean():.2f}")
         # The same slice for both, since slices differ in length.
         seconds = np.min([[cpu_seconds(models[at].update, slices[12]) for at in (1, 11)] for _ in range(2)], axis=0)
         sizes = [len(model.vocabulary_) for model in (models[2], models[-1], whole)]

@@ -43,8 +43,8 @@ class Command(Settings):
     """For edit, a list such as [{merge: [3, 7]}, {drop: 5}], or a YAML file of one."""
     n_new_components: int = 0
     """For update, how many topics to add."""
-    past_weight: float = 1.0
-    """For update, what a token of the past counts for, where a new one counts 1."""
+    past_weight: Any = "auto"
+    """For update, what a token of the past counts for, where a new one counts 1. auto lets the oldest fade."""
     word: str | None = None
     """For word_topics, a word, a phrase or a pattern."""
     topic: str | None = None

@@ -60,7 +60,7 @@ class EditableTopics(FittedTopics):
         return draft.finish(**keywords)
 
     def update(
-        self, X: Any, y: Any = None, *, n_new_components: int = 0, past_weight: float = 1.0, **keywords: Any
+        self, X: Any, y: Any = None, *, n_new_components: int = 0, past_weight: float | str = "auto", **keywords: Any
     ) -> Self:
         """A new model, fitted on new documents with this one's topics as the prior. The old documents aren't needed.
 
@@ -72,6 +72,7 @@ class EditableTopics(FittedTopics):
             How many topics to add. The old ones keep their numbers and names.
         past_weight
             What a token of the past counts for, where a new one counts 1. Below 1, the past fades with each update.
+            "auto" is 1 for the documents of the last fit, and less for older ones, whose topics knew less.
         """
         return updating.update(self, X, y, n_new_components, past_weight, keywords)
 

@@ -17,7 +17,7 @@ from mmreg.estimator.fitted_topics import FittedTopics
 from mmreg.estimator.plugin import Regularizer
 
 TopicsT = TypeVar("TopicsT", bound=FittedTopics)
-_ABOUT_WORDS = ("tokenizer_", "vocabulary_", "n_features_in_", "feature_names_in_")
+_ABOUT_WORDS = ("tokenizer_", "vocabulary_", "n_features_in_", "feature_names_in_", "n_past_tokens_")
 
 
 class Origin(NamedTuple):

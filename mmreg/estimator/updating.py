@@ -19,7 +19,7 @@ from mmreg.estimator.fitted_topics import FittedTopics
 from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.estimator.origin import TopicsT
 from mmreg.evaluation import changes
-from mmreg.settings import require_whole
+from mmreg.settings import is_auto, require_whole
 
 _DOCUMENTS_TO_LEARN_FROM = 10  # for each topic; with fewer, α stays as it was
 _GROWTH, _STANDARD_ERRORS, _DRIFT, _WORDS_SHOWN = 1.25, 3, 0.05, 8
@@ -27,7 +27,7 @@ _HEAVIEST_PAST = 1e6
 _FIRST_WEIGHT = 0.1  # a new topic starts small beside an old one, and grows only as far as the data asks
 
 
-def update(earlier: TopicsT, X: Any, y: Any, n_new: int, past_weight: float, keywords: dict[str, Any]) -> TopicsT:
+def update(earlier: TopicsT, X: Any, y: Any, n_new: int, past_weight: float | str, keywords: dict[str, Any]) -> TopicsT:
     check_is_fitted(earlier)
     check_update(earlier, n_new, past_weight)
     X, topics = tokens.materialize(X), origin.topics_of(earlier)
@@ -35,7 +35,11 @@ def update(earlier: TopicsT, X: Any, y: Any, n_new: int, past_weight: float, key
     blank = {part: np.zeros_like(getattr(topics[0], part)) for part in ("words", "past", "docs", "sources")}
     topics += [origin.Topic(**blank) for _ in range(n_new)]
     banned, idle = origin.banned_everywhere(earlier), _idle_regularizers(earlier, given)
+    n_older, n_latest = getattr(earlier, "n_past_tokens_", 0), round(sum(topic.words.sum() for topic in topics))
+    # Early tokens were placed by topics that knew little, and at full weight would hold the topics to those mistakes.
+    fade, past_weight = (n_older / (n_older + n_latest), 1.0) if is_auto(past_weight) else (1.0, float(past_weight))
     model = origin.successor(earlier, topics, banned, past_weight, idle)
+    model.n_past_tokens_ = n_older + n_latest
     counts, n_unknown = _read_words(model, X.X if isinstance(X, Documents) else X, keywords.pop("vocabulary", None))
     counts, n_known, n_old = model.without_banned(counts), len(earlier.vocabulary_), len(topics) - n_new
     if not counts[:, :n_known].nnz:
@@ -46,7 +50,7 @@ def update(earlier: TopicsT, X: Any, y: Any, n_new: int, past_weight: float, key
         )
 
     before = np.zeros((counts.shape[1], len(topics)))
-    before[:n_known] = np.column_stack([topic.words + topic.past for topic in topics])
+    before[:n_known] = np.column_stack([topic.words + fade * topic.past for topic in topics])
     chances = before + origin.flat_prior(earlier)
     # A new topic starts as the new documents' word frequencies, so it takes most of what the old ones make unlikely.
     chances[:, n_old:] += counts.sum(axis=0)[:, None]
@@ -67,10 +71,12 @@ def update(earlier: TopicsT, X: Any, y: Any, n_new: int, past_weight: float, key
     return model
 
 
-def check_update(earlier: FittedTopics, n_new: int, past_weight: float) -> None:
+def check_update(earlier: FittedTopics, n_new: int, past_weight: float | str) -> None:
     require_whole("n_new_components", n_new, 0, MOST_COMPONENTS - earlier.n_components)
-    if isinstance(past_weight, bool) or not isinstance(past_weight, Real) or not 0 <= past_weight <= _HEAVIEST_PAST:
-        raise InputError(f"past_weight must be a number from 0 to {_HEAVIEST_PAST:,.0f}, not {past_weight!r}.")
+    is_number = isinstance(past_weight, Real) and not isinstance(past_weight, bool)
+    if not (is_auto(past_weight) or (is_number and 0 <= float(past_weight) <= _HEAVIEST_PAST)):
+        allowed = f'"auto" or a number from 0 to {_HEAVIEST_PAST:,.0f}'
+        raise InputError(f"past_weight must be {allowed}, not {past_weight!r}.")
     require_memory(memory_needed(0, 3 * len(earlier.vocabulary_), 2, earlier.n_components + n_new), "n_new_components")
 
 

@@ -119,6 +119,16 @@ def test_the_past_counts_by_its_weight(model, texts):
     np.testing.assert_array_equal(model.update(texts[:3]).alpha_, model.alpha_)
 
 
+def test_by_default_older_documents_fade_by_their_share_of_the_tokens(model, texts, tmp_path):
+    first = model.update(texts[:40])
+    first.split_topic(0, texts[:40]).merge_topics([0, 4]).save(tmp_path / "edited.mmreg")
+    tokens = model.best_chain_.counts["word"]
+    np.testing.assert_allclose(first.best_chain_.priors["word"], model.gamma_ + tokens, rtol=1e-6)
+    for start in (first, mmreg.load(tmp_path / "edited.mmreg")):
+        expected = model.gamma_ + 160 / 200 * tokens + start.best_chain_.counts["word"]
+        np.testing.assert_allclose(start.update(texts[40:80]).best_chain_.priors["word"], expected, rtol=1e-6)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_chance_alone_is_no_drift(seed):
     random = np.random.default_rng(seed)
