@@ -17,7 +17,7 @@ from mmreg.estimator.fitted_topics import FittedTopics
 from mmreg.estimator.plugin import Regularizer
 
 TopicsT = TypeVar("TopicsT", bound=FittedTopics)
-_ABOUT_WORDS = ("tokenizer_", "vocabulary_", "n_features_in_", "feature_names_in_", "n_past_tokens_")
+_CARRIED_OVER = ("tokenizer_", "vocabulary_", "n_features_in_", "feature_names_in_", "n_past_tokens_")
 
 
 class Origin(NamedTuple):
@@ -132,7 +132,7 @@ def successor(
         if label not in without and (followed := fitted.renumbered(numbers)) is not None:
             regularizers.append(setting if followed is fitted else followed)
     model.regularizers = regularizers
-    vars(model).update({name: copy.copy(value) for name, value in vars(earlier).items() if name in _ABOUT_WORDS})
+    vars(model).update({name: copy.copy(value) for name, value in vars(earlier).items() if name in _CARRIED_OVER})
     model.flat_gamma_ = flat_prior(earlier)
     model.given_names_ = {k: topic.given_name for k, topic in enumerate(topics) if topic.given_name}
     model.kept_names_ = {k: topic.kept_name for k, topic in enumerate(topics) if topic.kept_name}

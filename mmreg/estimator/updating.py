@@ -73,10 +73,12 @@ def update(earlier: TopicsT, X: Any, y: Any, n_new: int, past_weight: float | st
 
 def check_update(earlier: FittedTopics, n_new: int, past_weight: float | str) -> None:
     require_whole("n_new_components", n_new, 0, MOST_COMPONENTS - earlier.n_components)
-    is_number = isinstance(past_weight, Real) and not isinstance(past_weight, bool)
-    if not (is_auto(past_weight) or (is_number and 0 <= float(past_weight) <= _HEAVIEST_PAST)):
-        allowed = f'"auto" or a number from 0 to {_HEAVIEST_PAST:,.0f}'
-        raise InputError(f"past_weight must be {allowed}, not {past_weight!r}.")
+    if not is_auto(past_weight) and (
+        isinstance(past_weight, bool) or not isinstance(past_weight, Real) or not 0 <= past_weight <= _HEAVIEST_PAST
+    ):
+        raise InputError(
+            f'past_weight must be "auto" or a number from 0 to {_HEAVIEST_PAST:,.0f}, not {past_weight!r}.'
+        )
     require_memory(memory_needed(0, 3 * len(earlier.vocabulary_), 2, earlier.n_components + n_new), "n_new_components")
 
 

@@ -261,6 +261,7 @@ def test_a_model_of_the_first_release_is_edited_and_updated(tmp_path):
         (lambda model, texts: model.update(["zebra quartz"] * 3), "share no word"),
         (lambda model, texts: model.update([]), "share no word"),
         (lambda model, texts: model.update(texts, past_weight=-1), "past_weight must be"),
+        (lambda model, texts: model.update(texts, past_weight=10**400), "past_weight must be"),
         (lambda model, texts: model.topic_changes(), "describes an update"),
         (lambda model, texts: model.word_topics("catt"), "The nearest are: cat"),
         (lambda model, texts: model.top_documents(0, texts=texts[1:]), "the 160 texts"),
