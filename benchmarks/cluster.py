@@ -83,7 +83,8 @@ def contend(pipe, folder: Path, model: mmreg.LDA, name: str) -> None:
             model.fit(ParquetCorpus(folder / "corpus"), cluster=client, callback=take_turns)
             peaks = [peak_mib(), *client.run(peak_mib).values()]
     else:
-        X, y = sparse.load_npz(folder / "counts.npz"), np.load(folder / "target.npy")
+        X = sparse.load_npz(folder / "counts.npz")
+        y = np.load(folder / "target.npy")
         model.set_params(n_jobs=2 if name == "threads" else 1).fit(X, y, callback=take_turns)
         peaks = [peak_mib()]
     chain = model.best_chain_
@@ -93,7 +94,9 @@ def contend(pipe, folder: Path, model: mmreg.LDA, name: str) -> None:
 
 def compare(context, folder: Path, case: str, n_components: int, n_timed: int) -> str:
     # The first sweep follows the set-up, and the last is always traced, so neither is timed.
-    model, pipes, seconds = build(case, n_components, n_timed + 2), {}, {}
+    model = build(case, n_components, n_timed + 2)
+    pipes = {}
+    seconds = {}
     with ExitStack() as stack:
         for name in ("one", "threads", "cluster"):
             pipes[name], theirs = context.Pipe()

@@ -47,7 +47,8 @@ def main() -> None:
     trees = [options.earlier.absolute(), Path(__file__).absolute().parent.parent]
     print("| Case | Earlier, s | Now, s | Speed |\n|---|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as name:
-        scratch, reviews = Path(name), corpora.short_reviews(options.data_folder)
+        scratch = Path(name)
+        reviews = corpora.short_reviews(options.data_folder)
         reviews.to_csv(scratch / "short.csv", index=False)
         reviews[:2000].to_csv(scratch / "few.csv", index=False)
         for tree in trees:
@@ -59,7 +60,8 @@ def main() -> None:
             whole = [each.format(short=scratch / "short.csv") for each in arguments]
             caches = [scratch / ("cache" if is_warm else f"empty{number}") for number in range(options.rounds)]
             times = np.array([[seconds(tree, whole, cache) for tree in trees] for cache in caches])
-            (earlier, now), ratios = np.median(times, axis=0), times[:, 0] / times[:, 1]
+            (earlier, now) = np.median(times, axis=0)
+            ratios = times[:, 0] / times[:, 1]
             speed = f"{np.median(ratios):.2f}× ({ratios.min():.2f} to {ratios.max():.2f})"
             print(f"| {title} | {earlier:.1f} | {now:.1f} | {speed} |", flush=True)
 

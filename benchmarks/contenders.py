@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-ALPHA, GAMMA = 0.1, 0.01
+ALPHA = 0.1
+GAMMA = 0.01
 INFERENCE_TRAINING_SWEEPS = 20
 Result = tuple[float, np.ndarray | None]
 _compiled: set[Any] = set()
@@ -50,7 +51,8 @@ def targets(X: sparse.csr_array) -> np.ndarray:
 
 
 def gini_loop(counts: np.ndarray) -> float:
-    squares, total = 0.0, 0.0
+    squares = 0.0
+    total = 0.0
     for count in counts:
         squares += count * count
         total += count
@@ -90,9 +92,11 @@ def mmreg_defaults(
     """LDA; LDA with `neighbors` over the links; or SLDA with `word` and `doc`. Nothing else is set."""
     import mmreg
 
-    model, y = mmreg.LDA(), np.zeros(X.shape[0])
+    model = mmreg.LDA()
+    y = np.zeros(X.shape[0])
     if supervised:
-        model, y = mmreg.SLDA(regularizers=[mmreg.WordEntropy(), mmreg.DocEntropy()]), targets(X)
+        model = mmreg.SLDA(regularizers=[mmreg.WordEntropy(), mmreg.DocEntropy()])
+        y = targets(X)
     if links is not None:
         model.set_params(regularizers=[mmreg.Neighbors()])
     model.set_params(n_components=K, n_jobs=n_jobs)

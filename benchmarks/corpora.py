@@ -30,7 +30,8 @@ def generated(n_documents: int = 188_000, n_words: int = 50_000, n_topics: int =
     lengths = np.ceil(random.lognormal(np.log(75), 0.9, n_documents)).astype(np.int64)
     by_topic = random.multinomial(lengths, random.dirichlet(np.full(n_topics, 0.05), n_documents))
     frequencies = random.permutation(1 / (np.arange(n_words) + 20))
-    docs, words = [], []
+    docs = []
+    words = []
     for tokens in by_topic.T:
         topic = random.dirichlet(1000 * frequencies / frequencies.sum())
         docs.append(np.repeat(np.arange(n_documents, dtype=np.int32), tokens))
@@ -44,7 +45,8 @@ def short_reviews(data_folder: Path | str, n_documents: int = 200_000) -> pd.Dat
     """Texts and ratings. Each text is two sentences, drawn from the clothing reviews that have its rating."""
     reviews = CorpusFile(path=str(Path(data_folder) / "corpora/clothing_reviews.jsonl.gz")).read()
     sentences = pd.Series(reviews.documents, reviews.labels).str.split(r"(?<=[.!?])\s+").explode()
-    random, parts = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    parts = []
     for rating, own in sentences.groupby(level=0):
         pairs = random.choice(own.to_numpy(), (-(-n_documents * len(own) // len(sentences)), 2))
         parts.append(pd.DataFrame({"text": [" ".join(pair) for pair in pairs], "label": rating}))

@@ -39,9 +39,11 @@ def new_class(folder):
     for name in ("ag_news_8k", "search_snippets"):
         for seed in SEEDS:
             texts, labels = read(folder, name, seed)
-            is_late, classes = np.arange(len(texts)) >= len(texts) // 2, np.unique(labels)
+            is_late = np.arange(len(texts)) >= len(texts) // 2
+            classes = np.unique(labels)
             for absent in classes:
-                is_early, wanted = ~is_late & (labels != absent), labels[is_late] == absent
+                is_early = ~is_late & (labels != absent)
+                wanted = labels[is_late] == absent
                 first = mmreg.LDA(len(classes) - 1, random_state=seed, trace_every=0).fit(texts[is_early])
                 later = first.update(texts[is_late], n_new_components=1)
                 found = later.doc_topics_.argmax(axis=1) == len(classes) - 1
@@ -74,7 +76,8 @@ def twelve(folder):
     """A fit on one slice of thirteen and twelve updates, against one fit on them all."""
     for name in ("ag_news_8k", "search_snippets", "clothing_reviews", "20newsgroups"):
         texts = read(folder, name)[0]
-        test, slices = texts[:1000], np.array_split(texts[1000:], 13)
+        test = texts[:1000]
+        slices = np.array_split(texts[1000:], 13)
         whole, first = (mmreg.LDA(20, trace_every=0).fit(part) for part in (texts[1000:], slices[0]))
         for weight in (1, "auto"):
             models = [first]
@@ -120,8 +123,10 @@ def split(folder):
 def flags(folder):
     """What an update flags when nothing has changed, when a class comes with no topic for it, and among strangers."""
     for name, other in (("ag_news_8k", "clothing_reviews"), ("clothing_reviews", "ag_news_8k")):
-        (texts, labels), strangers = read(folder, name), read(folder, other)[0][:20]
-        early, late = texts[:4000], texts[4000:8000]
+        (texts, labels) = read(folder, name)
+        strangers = read(folder, other)[0][:20]
+        early = texts[:4000]
+        late = texts[4000:8000]
         later = mmreg.LDA(20, trace_every=0).fit(early).update([*strangers, *late])
         unfit = later.unfit_documents()["row"]
         print(f"{name}, unchanged: {later.topic_changes()['change'].value_counts().to_dict()}")

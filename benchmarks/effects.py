@@ -34,7 +34,9 @@ def term(table, name):
 
 def shuffles(folder, n_shuffles=200):
     """How often a treatment that was shuffled is found to matter."""
-    answers, formula, rows = read_gadarian(folder), "treatment + pid_rep", []
+    answers = read_gadarian(folder)
+    formula = "treatment + pid_rep"
+    rows = []
     for seed in range(n_shuffles):
         frame = answers.assign(treatment=np.random.default_rng(seed).permutation(answers["treatment"]))
         if seed % 10 == 0:  # LDA never sees the treatment, so one fit serves several shuffles
@@ -65,14 +67,13 @@ def coverage(folder, n_corpora=30):
     for length in 20, 200:
         for seed in range(n_corpora):
             counts, frame, topics, effects = planted(length, seed)
-            lda, dmr = mmreg.LDA(5).fit(counts), mmreg.DMR(5).fit(counts, covariates=frame)
+            lda = mmreg.LDA(5).fit(counts)
+            dmr = mmreg.DMR(5).fit(counts, covariates=frame)
             without = mmreg.LDA(5)
             vars(without).update(lda.__getstate__())  # as if loaded, so that it uses its sampled shares
             for name, model in ("lda", lda), ("dmr", dmr), ("lda, sampled shares", without):
-                table, order = (
-                    model.estimate_effects("treated + age", frame),
-                    match_topics(topics, model.components_)[0],
-                )
+                table = model.estimate_effects("treated + age", frame)
+                order = match_topics(topics, model.components_)[0]
                 for column, truth in effects.items():
                     found = term(table, column).loc[order]
                     covered = ((found["lower"] <= truth) & (truth <= found["upper"])).to_numpy()
@@ -84,14 +85,13 @@ def coverage(folder, n_corpora=30):
 
 def gadarian(folder):
     """The effects on the topic in which "jobs", "taxes" and "welfare" are likeliest."""
-    frame, formula = read_gadarian(folder), "treatment + pid_rep"
+    frame = read_gadarian(folder)
+    formula = "treatment + pid_rep"
     for seed in range(5):
         model = mmreg.DMR(3, formula=formula, random_state=seed).fit(frame["text"], covariates=frame)
         topic = model.components_[:, np.isin(model.vocabulary_, ["jobs", "taxes", "welfare"])].sum(axis=1).argmax()
-        table, design = (
-            model.estimate_effects(formula, frame),
-            np.c_[np.ones(len(frame)), frame[["treatment", "pid_rep"]]],
-        )
+        table = model.estimate_effects(formula, frame)
+        design = np.c_[np.ones(len(frame)), frame[["treatment", "pid_rep"]]]
         print(seed, *model.top_words(7)[topic])
         sampled = np.linalg.lstsq(design, model.doc_topics_[:, topic])[0][1:]
         for name, plain in zip(("treatment", "pid_rep"), sampled, strict=True):
@@ -108,7 +108,8 @@ def findings(folder):
     print(sides[sides["differs"]].sort_values("estimate")[["name", "estimate"]].round(3).to_string(index=False))
     topic = model.components_[:, list(model.vocabulary_).index("financi")].argmax()
     curve = model.estimate_effects(POLIBLOG, frame, table="curves").query(f"topic == {topic}")
-    peak, before = curve.loc[curve["estimate"].idxmax()], curve[curve["value"] < 214]["estimate"].mean()
+    peak = curve.loc[curve["estimate"].idxmax()]
+    before = curve[curve["value"] < 214]["estimate"].mean()
     print(*model.top_words(7)[topic], f"{before:.1%} until July, {peak.estimate:.1%} on day {peak.value:.0f}")
 
     addresses = pd.read_json(folder / "state_of_the_union.jsonl.gz", lines=True)
@@ -124,7 +125,8 @@ def tomotopy(folder, n_seeds=3):
 
     corpus, frame = read_poliblog(folder)
     frame = frame.assign(month="m" + (frame["day"] // 31).astype(str))
-    counts, test = corpus.documents, np.arange(len(frame)) % 10 == 0
+    counts = corpus.documents
+    test = np.arange(len(frame)) % 10 == 0
     observed, held_out = split_tokens(counts[test], 0)
 
     def words(matrix):
@@ -138,7 +140,8 @@ def tomotopy(folder, n_seeds=3):
         return seconds, perplexity(held_out, model.transform(observed, covariates=frame[test]), model.components_)
 
     def theirs(seed):
-        model, labels = tp.DMRModel(k=20, seed=seed), frame[["rating", "month"]].to_numpy()
+        model = tp.DMRModel(k=20, seed=seed)
+        labels = frame[["rating", "month"]].to_numpy()
         for document, own in zip(words(counts[~test]), labels[~test].tolist(), strict=True):
             model.add_doc(document, multi_metadata=own)
         start = time.process_time()

@@ -20,7 +20,8 @@ from sklearn.base import clone
 import mmreg
 from mmreg.data.demo import generate_reviews
 
-REVIEWS, NEW = generate_reviews(300), [*generate_reviews(20, seed=1)["text"], ""]
+REVIEWS = generate_reviews(300)
+NEW = [*generate_reviews(20, seed=1)["text"], ""]
 SEEDS = mmreg.Seeds({"delivery": ["delivery", "shipping"], "battery": ["battery"]}, clamp=True)
 
 
@@ -30,7 +31,8 @@ def gini(counts: np.ndarray) -> float:
 
 def cases(client: Any) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     """(title, model, keywords of fit)."""
-    entropies, by_product = [mmreg.WordEntropy(mean=1.0), mmreg.DocEntropy()], mmreg.Aggregate(gini, "product")
+    entropies = [mmreg.WordEntropy(mean=1.0), mmreg.DocEntropy()]
+    by_product = mmreg.Aggregate(gini, "product")
     on_a_grid = {
         "lda": mmreg.LDA(6),
         "lda, sparse kernel": mmreg.LDA(6, kernel="sparse"),

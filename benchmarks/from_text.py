@@ -14,7 +14,9 @@ import tempfile
 import time
 from pathlib import Path
 
-N_TOPICS, N_SWEEPS, GENSIM_PASSES = 20, 300, 10
+N_TOPICS = 20
+N_SWEEPS = 300
+GENSIM_PASSES = 10
 
 
 def with_mmreg(texts: list[str]) -> object:
@@ -72,7 +74,8 @@ TOOLS = {
 
 def seconds(tool: str, python: str, folder: Path) -> float:
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS"], "1")
-    began, command = time.perf_counter(), [python, Path(__file__).absolute(), "texts.csv", "--only", tool]
+    began = time.perf_counter()
+    command = [python, Path(__file__).absolute(), "texts.csv", "--only", tool]
     run = subprocess.run(command, cwd=folder, env=os.environ | threads, capture_output=True, text=True)
     if run.returncode:
         print(f"{tool} failed: {run.stderr.strip().splitlines()[-1]}", file=sys.stderr)

@@ -77,7 +77,8 @@ def measure(graph, n_roles, overlaps, seed):
     adjacency = graph.adjacency().astype(bool).astype(float)
     adjacency = adjacency.maximum(adjacency.T)[linked][:, linked]
     split = hold_out_links(graph.sources, graph.targets, len(graph.nodes), graph.directed, HELD_OUT_SHARE, seed)
-    tested, ids = (split.links, split.non_links), np.array(graph.nodes, object)
+    tested = (split.links, split.non_links)
+    ids = np.array(graph.nodes, object)
 
     scores = {}
     for method, (kind, regularizers) in MODELS.items():
@@ -118,7 +119,8 @@ def main():
     parser.add_argument("--graphs", nargs="+", default=["*"], help="their names; all by default")
     options = parser.parse_args()
 
-    for_roles, for_links = [*MODELS, "Leiden", "spectral"], [*MODELS, "Adamic-Adar"]
+    for_roles = [*MODELS, "Leiden", "spectral"]
+    for_links = [*MODELS, "Adamic-Adar"]
     header = ["Graph", "K", "Score", *for_roles, *(f"AUC {method}" for method in for_links)]
     print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
     paths = [path for name in options.graphs for path in options.folder.glob(f"{name}.edges.tsv*")]

@@ -20,7 +20,9 @@ from mmreg.data.readers.graph_file import GraphFile
 from mmreg.estimator.spectral import spectral_roles
 
 AGAINST_R = [("football", 12, 100), ("email_eu_core", 10, 4)]  # graph, K, timed sweeps
-BLOG_ROLES, BLOG_SWEEPS, SCALING_SWEEPS = 39, 200, 10
+BLOG_ROLES = 39
+BLOG_SWEEPS = 200
+SCALING_SWEEPS = 10
 # The difference between two runs leaves out R's setup.
 R_PROGRAM = """
 args <- commandArgs(TRUE); network <- as.matrix(read.table(args[1])) > 0; K <- as.integer(args[2])
@@ -46,7 +48,8 @@ def seconds_per_sweep(model, graph):
 
 def r_seconds_per_sweep(rscript, graph, n_roles, n_sweeps):
     with tempfile.TemporaryDirectory() as folder:
-        program, matrix = Path(folder, "time.R"), Path(folder, "network.txt")
+        program = Path(folder, "time.R")
+        matrix = Path(folder, "network.txt")
         program.write_text(R_PROGRAM)
         np.savetxt(matrix, graph.adjacency().toarray(), "%d")
         command = [rscript, program, matrix, str(n_roles), str(n_sweeps)]
@@ -55,7 +58,8 @@ def r_seconds_per_sweep(rscript, graph, n_roles, n_sweeps):
 
 def tenfold(graph, random):
     """Ten copies with half of the edges led into a random copy, and the nodes shuffled. Degrees stay as skewed."""
-    n_nodes, copy = len(graph.nodes), np.repeat(np.arange(10), len(graph.sources))
+    n_nodes = len(graph.nodes)
+    copy = np.repeat(np.arange(10), len(graph.sources))
     other = np.where(random.random(len(copy)) < 0.5, copy, random.integers(10, size=len(copy)))
     shuffled = random.permutation(10 * n_nodes)
     sources = shuffled[np.tile(graph.sources, 10) + copy * n_nodes]
@@ -103,12 +107,15 @@ def main():
 def report(median, sizes):
     print("| Job | mmreg | Comparison |\n|---|---|---|")
     for name, n_roles, _ in AGAINST_R:
-        ours, theirs = median["mmsb", name], median.get(("R", name))
+        ours = median["mmsb", name]
+        theirs = median.get(("R", name))
         rival = f"R: {1000 * theirs:,.1f} ms, {theirs / ours:.1f}× as long" if theirs else "Rscript wasn't found"
         print(f"| `mmsb`, {name}, K = {n_roles}, a sweep | {1000 * ours:,.1f} ms | {rival} |")
     print(f"| `sparse_mmsb` with `node`, BlogCatalog, a whole fit of {BLOG_SWEEPS} sweeps | {median['fit']:.1f} s | |")
     for size, graph in sizes.items():
-        sweep, start, edges = median["sweep", size], median["start", size], f"{len(graph.sources):,} edges"
+        sweep = median["sweep", size]
+        start = median["start", size]
+        edges = f"{len(graph.sources):,} edges"
         growth = f"{sweep / median['sweep', 'small']:.1f}× BlogCatalog's" if size == "large" else ""
         print(f"| {edges}, a sweep | {1000 * sweep:,.0f} ms | {growth} |")
         print(f"| {edges}, the start | {start:.1f} s | as long as {start / sweep:.0f} sweeps |")

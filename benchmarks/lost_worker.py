@@ -38,7 +38,9 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     tokenizer = mmreg.Tokenizer(stop_words=None, min_df=1)
     model = mmreg.LDA(options.components, n_sweeps=options.sweeps, tokenizer=tokenizer)
-    peaks, ends, midway = {}, [], options.sweeps // 2
+    peaks = {}
+    ends = []
+    midway = options.sweeps // 2
 
     with tempfile.TemporaryDirectory() as name:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -62,7 +64,9 @@ def main() -> None:
                 ("The other", "The replacement"), sorted(client.run(os.getpid).values()), strict=False
             ):
                 peaks[title] = peak_gigabytes(process)
-    peaks["The driver"], sweeps, counts = peak_gigabytes(os.getpid()), np.diff(ends), model.best_chain_.counts
+    peaks["The driver"] = peak_gigabytes(os.getpid())
+    sweeps = np.diff(ends)
+    counts = model.best_chain_.counts
     print(f"{n_tokens:,} tokens, {len(counts['doc']):,} documents and {len(counts['word']):,} words")
     print(f"The fitted counts hold {counts['word'].sum(dtype=float):,.0f} tokens")
     print(f"{whole:.0f} s in all: {ends[0] - began:.0f} reading, {sweeps[0]:.0f} dealing out and the first sweep,")

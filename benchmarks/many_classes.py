@@ -27,8 +27,10 @@ def contenders(
         tokenizer = mmreg.Tokenizer(count_once=count_once)
         counts = tokenizer.fit_transform(train)
         yield f"logistic on tf-idf, {title}", logistic_on_tfidf(counts, y, tokenizer.transform(test))
-    lda, originals = mmreg.LDA(n_topics, random_state=seed).fit(train), distinct_documents(train)
-    known, new = lda.doc_topics_, lda.transform(test)
+    lda = mmreg.LDA(n_topics, random_state=seed).fit(train)
+    originals = distinct_documents(train)
+    known = lda.doc_topics_
+    new = lda.transform(test)
     yield "logistic on LDA's shares", tuned_logistic(known, y, new, originals)
     yield "logistic on their square roots", tuned_logistic(np.sqrt(known), y, np.sqrt(new), originals)
     for model_class in (mmreg.SLDA, mmreg.WordsAndTopics):
@@ -38,7 +40,8 @@ def contenders(
 
 def calibration_error(y: np.ndarray, probabilities: np.ndarray, classes: np.ndarray) -> float:
     """The mean gap between the predicted class's probability and its accuracy, in bins of equal width."""
-    confidence, is_right = probabilities.max(axis=1), classes[probabilities.argmax(axis=1)] == y
+    confidence = probabilities.max(axis=1)
+    is_right = classes[probabilities.argmax(axis=1)] == y
     return float(np.abs(np.bincount((N_BINS * confidence).astype(int), confidence - is_right)).sum() / len(y))
 
 
@@ -52,8 +55,10 @@ def main() -> None:
     for name, n_topics in (each.split(":") for each in arguments.corpora):
         corpus = CorpusFile(path=str(arguments.data_folder / f"corpora/{name}.jsonl.gz")).read()
         held_out = document_folds(corpus.documents, 5, seed=0) == 0
-        train, test = corpus.take(~held_out), corpus.take(held_out)
-        y, truth = np.array(train.labels, object), np.array(test.labels, object)
+        train = corpus.take(~held_out)
+        test = corpus.take(held_out)
+        y = np.array(train.labels, object)
+        truth = np.array(test.labels, object)
         for title, answer in contenders(train.documents, y, test.documents, int(n_topics), arguments.seed):
             scores = [*class_scores(truth, *answer).values(), calibration_error(truth, *answer)]
             print(f"| {name} | {title} |", *(f"{score:.3f} |" for score in scores), flush=True)

@@ -14,7 +14,11 @@ from scipy import sparse
 import mmreg
 from mmreg.evaluation.communities import nmi
 
-N_CLASSES, N_WORDS, LENGTH, WIDTH, N_FACTORS = 20, 10_000, 10, 384, 32
+N_CLASSES = 20
+N_WORDS = 10_000
+LENGTH = 10
+WIDTH = 384
+N_FACTORS = 32
 
 
 def generated(n_documents: int) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
@@ -37,7 +41,8 @@ def measure(n_documents: int) -> tuple[float, float, float]:
     counts, vectors, classes = generated(n_documents)
     began = time.process_time()
     model.fit(counts, embeddings=vectors)
-    seconds, peak = time.process_time() - began, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    seconds = time.process_time() - began
+    peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return seconds, (peak - before) / 1e6, nmi(model.doc_topics_, classes)
 
 

@@ -25,7 +25,8 @@ CORPORA = (
     *(f"amazon_{goods}" for goods in ("kitchen", "electronics", "dvd", "books")),
     *("polarity_v2", "clothing_reviews", "scale_v1"),
 )
-N_FOLDS, N_CHAINS = 10, 3
+N_FOLDS = 10
+N_CHAINS = 3
 DEFAULTS = mmreg.SLDA()
 
 
@@ -33,8 +34,11 @@ class Fold:
     """One split. Its tokenizer sees the training texts alone, and only once a contender needs the counts."""
 
     def __init__(self, texts, y, held_out, cache):
-        self.texts, self.held_out, self.cache = np.array(texts, object), held_out, cache
-        self.y_train, self.y_test = y[~held_out], y[held_out]
+        self.texts = np.array(texts, object)
+        self.held_out = held_out
+        self.cache = cache
+        self.y_train = y[~held_out]
+        self.y_test = y[held_out]
         self.tokenizer = DEFAULTS.new_tokenizer()
 
     @cached_property
@@ -103,7 +107,8 @@ def tomotopy_tuned(fold):
 
     tomotopy predicts from a document's last sweep alone, which is noisy under these priors, so 20 draws are averaged.
     """
-    mean, spread = fold.y_train.mean(), fold.y_train.std()
+    mean = fold.y_train.mean()
+    spread = fold.y_train.std()
     settings = {"alpha": DEFAULTS.alpha, "eta": DEFAULTS.gamma, "nu_sq": [1 / DEFAULTS.ridge]}
     settings["glm_param"] = [float(fold.result("slda")["variance_share"])]
     settings |= {"learns_alpha": False, "inference_lengths": range(25, 65, 2)}
@@ -140,7 +145,8 @@ def scores(fold, contenders):
 
 def splits(name, data_folder, cache):
     corpus = CorpusFile(path=str(data_folder / f"corpora/{name}.jsonl.gz")).read()
-    y, folds = corpus.numeric_target(), document_folds(corpus.documents, N_FOLDS, seed=0)
+    y = corpus.numeric_target()
+    folds = document_folds(corpus.documents, N_FOLDS, seed=0)
     for fold in range(N_FOLDS):
         yield Fold(corpus.documents, y, folds == fold, cache / name / str(fold))
 

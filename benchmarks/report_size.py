@@ -20,7 +20,10 @@ from mmreg.app import cli, report
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from browser.reader import Reader, start
 
-N_DOCUMENTS, N_TOPICS, N_WORDS, LENGTH = 200_000, 200, 50_000, 25
+N_DOCUMENTS = 200_000
+N_TOPICS = 200
+N_WORDS = 50_000
+LENGTH = 25
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 TIMED_SEARCH = """
     const box = document.getElementById("query"), start = performance.now();

@@ -11,7 +11,8 @@ import contenders
 from scipy import sparse
 from speed import own_process
 
-K, SWEEPS = 20, 10
+K = 20
+SWEEPS = 10
 
 
 def fit_in_cpu_time(X: sparse.csr_array, n_components: int, sweeps: int) -> contenders.Result:

@@ -125,7 +125,8 @@ def prepare(name: str, data_folder: Path, scratch: Path) -> Corpus:
     else:
         everything = corpora.generated()
         everything = everything[:, np.flatnonzero(everything[corpora.N_HELD_OUT :].sum(axis=0))].sorted_indices()
-        train, test = everything[corpora.N_HELD_OUT :], everything[: corpora.N_HELD_OUT]
+        train = everything[corpora.N_HELD_OUT :]
+        test = everything[: corpora.N_HELD_OUT]
     sparse.save_npz(file := scratch / f"{name}.npz", train, compressed=False)
     observed, scored = split_tokens(test, seed=0)
     return Corpus(

@@ -51,7 +51,8 @@ class Corpus:
     @functools.cached_property
     def reference(self) -> tuple[Any, dict[str, int]]:
         """Which words each text has, under mmreg's tokenizer or the peers', so that each is scored on its own words."""
-        ours, theirs = mmreg.Tokenizer().analyzer(), CountVectorizer().build_analyzer()
+        ours = mmreg.Tokenizer().analyzer()
+        theirs = CountVectorizer().build_analyzer()
         both = [
             {*tokens, *theirs(text)} for text, (tokens, _) in zip(self.texts, ours.analyze(self.texts), strict=True)
         ]
@@ -71,7 +72,8 @@ def by_lda(corpus: Corpus, seed: int, source: str | None) -> dict[str, Any]:
     if source == "shuffled":
         inputs["embeddings"] = np.random.default_rng(seed).permutation(corpus.vectors)
     model = mmreg.LDA(corpus.n_classes, regularizers=[mmreg.Neighbors()] * bool(source), random_state=seed)
-    documents, held_out = mmreg.Documents(corpus.texts, **inputs), document_folds(corpus.texts, 5, seed) == 0
+    documents = mmreg.Documents(corpus.texts, **inputs)
+    held_out = document_folds(corpus.texts, 5, seed) == 0
     model.fit(documents[~held_out])  # first, so that the timed fit compiles nothing
     scores = {
         "training NMI": normalized_mutual_info_score(corpus.classes[~held_out], model.doc_topics_.argmax(axis=1)),
@@ -87,7 +89,9 @@ def by_lda(corpus: Corpus, seed: int, source: str | None) -> dict[str, Any]:
 
 def start_alone(corpus: Corpus, seed: int) -> dict[str, Any]:
     """The clusters from which `neighbors` starts, each with its commonest words."""
-    inputs, tokenizer, began = {"embeddings": corpus.vectors}, mmreg.Tokenizer(), clocks()
+    inputs = {"embeddings": corpus.vectors}
+    tokenizer = mmreg.Tokenizer()
+    began = clocks()
     counts = sparse.csr_array(tokenizer.fit_transform(corpus.texts))
     derived = mmreg.Neighbors().read_training(Rows(counts, None, None, inputs, corpus.n_classes, seed))
     clusters = similarity.clusters(derived[neighbors.POSITIONS], corpus.n_classes, np.random.default_rng(seed))

@@ -21,13 +21,12 @@ def near(seed: int, **settings: bool) -> mmreg.LDA:
 
 if __name__ == "__main__":
     stem = Path(sys.argv[1], "graphs/cora_abstracts")
-    papers, graph = (
-        CorpusFile(path=f"{stem}.jsonl.gz").read(),
-        GraphFile(path=f"{stem}.edges.tsv", directed=True).read(),
-    )
+    papers = CorpusFile(path=f"{stem}.jsonl.gz").read()
+    graph = GraphFile(path=f"{stem}.edges.tsv", directed=True).read()
     rows = np.array([papers.ids.index(node) for node in graph.nodes])
     links = sparse.csr_array((graph.weights, (rows[graph.sources], rows[graph.targets])), (len(papers),) * 2)
-    texts, undirected = papers.documents, links.maximum(links.T)
+    texts = papers.documents
+    undirected = links.maximum(links.T)
     fits = {
         "LDA": lambda seed: mmreg.LDA(7, random_state=seed).fit(texts).doc_topics_,
         "sparse_mmsb": lambda seed: mmreg.SparseMMSB(7, random_state=seed).fit(undirected).memberships_,

@@ -39,7 +39,8 @@ def chance(state: State, author: int, topic: int, in_topic: int, in_author: int)
 
 
 def log_weight(state: State, site: int, old: int, new: int) -> float:
-    (author, topic), (new_author, new_topic) = choice(state, site, old), choice(state, site, new)
+    (author, topic) = choice(state, site, old)
+    (new_author, new_topic) = choice(state, site, new)
     joining = chance(state, new_author, new_topic, 0, state.own * (new_author == author))
     return math.log(joining / chance(state, author, topic, state.own, state.own))
 
@@ -85,19 +86,22 @@ class AuthorTopic(TopicModel):
     def add_sites(self, data: Data) -> Data:
         if not data.fitted:
             self.authors_ = sorted({name for names in data.inputs["authors"] for name in names})
-        docs, n_authors = data.groupings["doc"], (self._bylines(data) >= 0).sum(axis=1)
+        docs = data.groupings["doc"]
+        n_authors = (self._bylines(data) >= 0).sum(axis=1)
         return data.with_sites("writers", {"doc": Grouping(docs.groups, docs.names)}, n_options=n_authors[docs.groups])
 
     def _bylines(self, data: Data) -> np.ndarray:
         """Documents × places, padded with -1. One more author stands for those who are unnamed, or new."""
-        number, unknown = {name: n for n, name in enumerate(self.authors_)}, len(self.authors_)
+        number = {name: n for n, name in enumerate(self.authors_)}
+        unknown = len(self.authors_)
         lists = [sorted({number.get(name, unknown) for name in names}) or [unknown] for names in data.inputs["authors"]]
         return np.array(list(zip_longest(*lists, fillvalue=-1))).T.copy()
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
         require_prior("alpha", self.alpha)
         counts["doc"].prior[:] = self.alpha  # only smooths a document's proportions
-        table, own = np.zeros((len(self.authors_) + 1, counts.n_components)), int(not data.fitted)
+        table = np.zeros((len(self.authors_) + 1, counts.n_components))
+        own = int(not data.fitted)
         state = State(
             counts.labels,
             counts["doc"].groups,
@@ -128,7 +132,8 @@ class AuthorTopic(TopicModel):
         return smoothed / smoothed.sum(axis=1, keepdims=True)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        shares, tokens = self.author_topics_, self.best_chain_.parameters["authors.counts"][:-1].sum(axis=1)
+        shares = self.author_topics_
+        tokens = self.best_chain_.parameters["authors.counts"][:-1].sum(axis=1)
         table = pd.DataFrame({"author": self.authors_, "tokens": tokens.round().astype(int)})
         table = table.assign(topic=shares.argmax(axis=1), share=shares.max(axis=1))
         return {"authors": table.sort_values("tokens", ascending=False, kind="stable")}

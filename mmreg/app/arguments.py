@@ -23,7 +23,8 @@ def for_hydra(argument: str, multirun: bool, registry: Registry) -> str:
     key, equals, value = argument.partition("=")
     if not equals or key.startswith(("-", "~")) or value == "null":
         return argument
-    hint, is_understood = _hint(key.lstrip("+"), registry), _parsed(argument) is not None
+    hint = _hint(key.lstrip("+"), registry)
+    is_understood = _parsed(argument) is not None
     takes_list = "Sequence[str]" in hint
     if is_understood and (value.startswith(("'", '"')) or (multirun and _SWEEP_FUNCTION.fullmatch(value))):
         return argument

@@ -47,7 +47,9 @@ def column(corpus: Corpus, name: str, setting: str) -> list[str]:
 
 def matching_rows(corpus: Corpus, where: str) -> np.ndarray:
     """A mask of the rows that satisfy comparisons such as `stars <= 2`, joined by `and` (binds tighter) and `or`."""
-    chosen, clause, position = np.zeros(len(corpus), bool), np.ones(len(corpus), bool), 0
+    chosen = np.zeros(len(corpus), bool)
+    clause = np.ones(len(corpus), bool)
+    position = 0
     while True:
         if not (condition := _CONDITION.match(where, position)):
             raise InputError(
@@ -57,7 +59,8 @@ def matching_rows(corpus: Corpus, where: str) -> np.ndarray:
         name, sign, value, joiner = condition.groups()
         clause &= _compare(corpus, _unquoted(name), _COMPARISONS[sign], value)
         if (joiner or "or").lower() == "or":
-            chosen, clause = chosen | clause, np.ones(len(corpus), bool)
+            chosen = chosen | clause
+            clause = np.ones(len(corpus), bool)
         if not joiner:
             return chosen
         position = condition.end()
@@ -73,7 +76,8 @@ def _compare(corpus: Corpus, name: str, compare: Callable[[Any, Any], Any], valu
             raise InputError(f'data.where compares a number with {error} To compare text, write "{value}".') from None
         return compare(numbers, float(value))
     texts = pd.Series(cells, dtype=object).str.strip().to_numpy()
-    bound, is_equality = _unquoted(value), compare in (operator.eq, operator.ne)
+    bound = _unquoted(value)
+    is_equality = compare in (operator.eq, operator.ne)
     present = [text for text in dict.fromkeys(texts) if not is_missing(text)]
     undated = [text for text in present if not _DATE.fullmatch(text)]
     if present and not undated and (_DATE.fullmatch(bound) or re.fullmatch(r"\d{4}", bound)):

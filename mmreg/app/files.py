@@ -17,7 +17,8 @@ import yaml
 from mmreg.app.result import GROUPED_SHARES, Result
 from mmreg.errors import InputError
 
-MODEL, CHECKPOINT = "model.npz", "checkpoint.npz"
+MODEL = "model.npz"
+CHECKPOINT = "checkpoint.npz"
 REPORT = "report.html"
 BY_COVARIATES = ("shares", GROUPED_SHARES, "trends", "period_words", "effects", "contrasts", "curves")
 TABLES = (
@@ -36,7 +37,8 @@ TABLES = (
     "changes",
     "unfit",
 )
-PICTURED, PICTURE_FORMATS = ("shares", "trends", "contrasts", "curves"), ("png", "svg", "pdf")
+PICTURED = ("shares", "trends", "contrasts", "curves")
+PICTURE_FORMATS = ("png", "svg", "pdf")
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _MAY_BE_FORMULA = r"^[^\pL\pN]"
 _NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")

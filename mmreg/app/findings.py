@@ -42,7 +42,8 @@ def in_short(tables: Mapping[str, pd.DataFrame]) -> dict[str, list[Finding]]:
 
 def _of_contrast(row: dict[str, Any]) -> Finding:
     ends = sorted(abs(100 * row[end]) for end in ("lower", "upper"))
-    amount, interval = f"{abs(100 * row['estimate']):.1f} points", f"(95% interval {ends[0]:.1f} to {ends[1]:.1f})"
+    amount = f"{abs(100 * row['estimate']):.1f} points"
+    interval = f"(95% interval {ends[0]:.1f} to {ends[1]:.1f})"
     step = f"where {row['column']} is {row['value']} than where it is {row['versus']}"
     way = "more" if row["estimate"] > 0 else "less"
     if row["other_column"]:
@@ -54,9 +55,12 @@ def _of_contrast(row: dict[str, Any]) -> Finding:
 
 
 def _of_curve(curve: pd.DataFrame) -> Finding:
-    first, last = curve.iloc[0], curve.iloc[-1]
-    low, high = curve.loc[curve["estimate"].idxmin()], curve.loc[curve["estimate"].idxmax()]
-    size, change = high["estimate"] - low["estimate"], last["estimate"] - first["estimate"]
+    first = curve.iloc[0]
+    last = curve.iloc[-1]
+    low = curve.loc[curve["estimate"].idxmin()]
+    high = curve.loc[curve["estimate"].idxmax()]
+    size = high["estimate"] - low["estimate"]
+    change = last["estimate"] - first["estimate"]
 
     def share(point: pd.Series) -> str:
         return f"{min(max(point['estimate'], 0), 1):.0%}"
@@ -70,7 +74,8 @@ def _of_curve(curve: pd.DataFrame) -> Finding:
             f"{first['column']} goes from {place(first)} to {place(last)}"
         )
     else:
-        peak, usual = f"where {first['column']} is {place(high)}", max(curve["estimate"].median(), 0)
+        peak = f"where {first['column']} is {place(high)}"
+        usual = max(curve["estimate"].median(), 0)
         predicate = f"peaks at {share(high)} of a document {peak}, against a usual {usual:.0%}"
     within = f" ({first['within']})" if first["within"] else ""
     return Finding(first["topic"], first["name"], f"{predicate}{within}.", size)

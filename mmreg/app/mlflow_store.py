@@ -89,7 +89,8 @@ def _follow_move(client: Any, database: Path) -> None:
     from mlflow.utils.uri import is_local_uri, resolve_uri_if_local
 
     for experiment in client.search_experiments(ViewType.ALL):
-        number, old = experiment.experiment_id, experiment.artifact_location
+        number = experiment.experiment_id
+        old = experiment.artifact_location
         here = database.parent / "mlruns" / number
         if not (here.is_dir() and is_local_uri(old)) or Path(local_file_uri_to_path(old)).resolve() == here.resolve():
             continue

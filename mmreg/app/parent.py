@@ -45,12 +45,14 @@ def typed_keys(request: Request) -> set[str]:
 
 def data_settings(request: Request, *, same_files: bool) -> Config | None:
     """`data` as typed, and otherwise as in the run that made the model. None if that leaves the documents unknown."""
-    given, earlier = request.config["data"], _data_of_run(request)
+    given = request.config["data"]
+    earlier = _data_of_run(request)
     if not same_files:
         earlier = {name: value for name, value in earlier.items() if name not in ("where", *_files_in(earlier))}
     if given["path"] is None and "path" not in earlier:
         return None
-    defaults, keys = section_defaults(request.config, "data"), typed_keys(request)
+    defaults = section_defaults(request.config, "data")
+    keys = typed_keys(request)
     typed = {name: value for name, value in given.items() if value != defaults[name] or f"data.{name}" in keys}
     data = given | {name: value for name, value in earlier.items() if name in given} | typed
     idle = [name for name, served in _SERVES.items() if typed.keys() & served and not any(map(data.get, served))]
@@ -59,8 +61,10 @@ def data_settings(request: Request, *, same_files: bool) -> Config | None:
 
 def report_settings(request: Request, earlier: Config | None = None) -> Config:
     """`report` as typed, and otherwise as in the run that this one goes on from, so that texts left out stay out."""
-    kept, keys = (_config_of_run(request) if earlier is None else earlier).get("report"), typed_keys(request)
-    given, defaults = request.config["report"], Report().get_params()
+    kept = (_config_of_run(request) if earlier is None else earlier).get("report")
+    keys = typed_keys(request)
+    given = request.config["report"]
+    defaults = Report().get_params()
     changed = {name: value for name, value in given.items() if value != defaults[name] or f"report.{name}" in keys}
     if not isinstance(kept, Mapping) or changed.get("texts") is False:
         return given

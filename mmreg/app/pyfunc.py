@@ -20,7 +20,8 @@ class _TextModel:
         table = pd.DataFrame(np.atleast_1d(model_input) if isinstance(model_input, str) else model_input)
         if table.shape[1] != 1 and "text" not in table:
             raise InputError("Pass a list of texts, or a table with one column or with a column named text.")
-        texts, model = table["text" if "text" in table else table.columns[0]].tolist(), self._model
+        texts = table["text" if "text" in table else table.columns[0]].tolist()
+        model = self._model
         inputs = {name: table[name].tolist() for name in model.all_inputs() if name in table}
         for name, kind in model.all_inputs().items():
             if isinstance(kind, Table) and name not in inputs:

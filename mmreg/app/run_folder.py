@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 from mmreg.app import files
 from mmreg.errors import InputError
 
-_LOCK, _DRAFT = ".mmreg.lock", ".mmreg-draft"
+_LOCK = ".mmreg.lock"
+_DRAFT = ".mmreg-draft"
 
 
 @contextmanager
@@ -53,7 +54,8 @@ def publish(draft: Path, outdated: Collection[str] = ()) -> None:
 
     All the old files leave before a new one comes, so not even a kill leaves a mix.
     """
-    folder, new = draft.parent, sorted(path.name for path in draft.iterdir())
+    folder = draft.parent
+    new = sorted(path.name for path in draft.iterdir())
     (aside := draft / ".old").mkdir()
     moves = [(folder / name, aside / name) for name in sorted({*new, *outdated}) if (folder / name).is_file()]
     moves += [(draft / name, folder / name) for name in new]

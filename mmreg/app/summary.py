@@ -24,7 +24,8 @@ from mmreg.app.terminal import (
 from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation.shares import SMALL_GROUP
 
-_MOST_ROWS, _MOST_FINDINGS = 30, 5
+_MOST_ROWS = 30
+_MOST_FINDINGS = 5
 HELD_OUT = {
     "mse": "Mean squared error",
     "r2": "R²",
@@ -80,7 +81,8 @@ def shown_path(path: Path) -> str:
 
 
 def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
-    shown, words = _first_rows("Topics", topics, "topics.csv"), model.top_words(8)
+    shown = _first_rows("Topics", topics, "topics.csv")
+    words = model.top_words(8)
     columns: dict[str, Any] = {"#": shown["topic"], "size": [f"{size:.1%}" for size in shown["size"]]}
     if "coef" in shown:
         mean = topics["coef"].mean()
@@ -191,7 +193,8 @@ def held_out_scores(result: Result) -> dict[str, dict[str, str]]:
 
 
 def _show_held_out(result: Result) -> None:
-    n_folds, scores = len(result.tables["folds"]), held_out_scores(result)
+    n_folds = len(result.tables["folds"])
+    scores = held_out_scores(result)
     heading("Held out", "a fifth of the data" if n_folds == 1 else f"mean ± deviation over {n_folds} folds")
     own = scores.pop(result.model.name)
     columns: dict[str, Any] = {

@@ -20,7 +20,9 @@ from mmreg.estimator.chains import Progress
 
 # Besides the usual ones, those that reverse the direction of the text after them.
 _CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_INDENT, _GAP, _NARROWEST_WORDS = 2, 3, 12
+_INDENT = 2
+_GAP = 3
+_NARROWEST_WORDS = 12
 
 
 class _ForgivingStream:
@@ -92,7 +94,8 @@ def table(columns: Mapping[str, Iterable[Any]], words: Iterable[str] = ()) -> No
 
     Columns that don't fit go in a further table, which repeats the first column.
     """
-    words, room = set(words), console.width - _INDENT + _GAP
+    words = set(words)
+    room = console.width - _INDENT + _GAP
     listed = [_Column.of(name, cells, name in words) for name, cells in columns.items()]
     shown = [column for column in listed if any(column.cells)]
     parts = [shown[:2]] if shown else []
@@ -120,12 +123,11 @@ class _Column(NamedTuple):
 
     @classmethod
     def of(cls, name: str, values: Iterable[Any], are_words: bool) -> "_Column":
-        title, cells = plain(name), [value if isinstance(value, Text) else plain(value) for value in values]
+        title = plain(name)
+        cells = [value if isinstance(value, Text) else plain(value) for value in values]
         heading, *sizes = (Measurement.get(console, console.options, text) for text in [title, *cells])
-        longest, widest = (
-            max((size.minimum for size in sizes), default=0),
-            max((size.maximum for size in sizes), default=0),
-        )
+        longest = max((size.minimum for size in sizes), default=0)
+        widest = max((size.maximum for size in sizes), default=0)
         least = max(longest, min(widest, _NARROWEST_WORDS)) if are_words else widest
         return cls(title, cells, are_words, max(least, heading.minimum), max(widest, heading.maximum))
 

@@ -114,10 +114,12 @@ class Tracker:
         if not self._info:
             return {}
         page = f"/#/experiments/{self._info.experiment_id}/runs"
-        address, lines = self._shown_uri().rstrip("/"), {"Run": f"runs:/{self._info.run_id}"}
+        address = self._shown_uri().rstrip("/")
+        lines = {"Run": f"runs:/{self._info.run_id}"}
         if not address.startswith(("http://", "https://")):
             store = "" if address == _DEFAULT_URI else f" --backend-store-uri {shlex.quote(address)}"
-            address, lines = "http://127.0.0.1:5000", lines | {"MLflow": f"mlflow ui{store}"}
+            address = "http://127.0.0.1:5000"
+            lines = lines | {"MLflow": f"mlflow ui{store}"}
         # Without the query, the page opens in a view that shows no runs.
         return lines | {"Open": f"{address}{page}?workflowType=machine_learning"}
 
@@ -211,7 +213,8 @@ def _metrics(result: Result) -> list[Any]:
     """The final figures, and the best chain's curves under trace/."""
     from mlflow.entities import Metric
 
-    now, trace = int(time.time() * 1000), result.model.trace_
+    now = int(time.time() * 1000)
+    trace = result.model.trace_
     points = range(len(trace["sweep"]) - 1, -1, -(1 + len(trace["sweep"]) // _MOST_POINTS))
     curves = _with_keys({f"trace/{name}": curve for name, curve in trace.items() if name != "sweep"})
     return [Metric(key, value, now, 0) for key, value in _with_keys(result.metrics).items()] + [

@@ -35,11 +35,14 @@ class DrivenChain(Chain):
     """
 
     def __init__(self, session: Session, plan: Plan, burn_in: int) -> None:
-        self._session, self._plan, self._name = session, plan, uuid.uuid4().hex
+        self._session = session
+        self._plan = plan
+        self._name = uuid.uuid4().hex
         self._workers: Workers | None = None
         self._checkpoint: np.ndarray | None = None  # None is the random start, which workers can draw again
         self._since: list[Orders] = []
-        self._has_tables, self._refreshed = False, set[str]()
+        self._has_tables = False
+        self._refreshed = set[str]()
         posterior, regularizers = plan.build(plan.counts(NO_SITES))
         plan.require_fit(posterior, {**posterior.terms, **regularizers})
         posterior = replace(posterior, terms=self._fetching(posterior.terms))
@@ -98,7 +101,10 @@ class DrivenChain(Chain):
     def assign(self, labels: np.ndarray) -> None:
         if labels.shape != (self.counts.n_sites,) or not 0 <= labels.min() <= labels.max() < self.counts.n_components:
             raise InputError(f"Expected {self.counts.n_sites} labels from 0 to {self.counts.n_components - 1}.")
-        self._checkpoint, self._since, self._workers, self._has_tables = labels.astype(np.uint16), [], None, False
+        self._checkpoint = labels.astype(np.uint16)
+        self._since = []
+        self._workers = None
+        self._has_tables = False
         self._with_workers(lambda: None)
 
     def random_log_weights(self, name: str, n_moves: int) -> np.ndarray:
@@ -110,7 +116,8 @@ class DrivenChain(Chain):
 
     def _take_checkpoint(self) -> np.ndarray:
         if self._since or self._checkpoint is None:
-            self._checkpoint, self._since = np.concatenate(self._with_workers(lambda: self._ask(Shard.labels))), []
+            self._checkpoint = np.concatenate(self._with_workers(lambda: self._ask(Shard.labels)))
+            self._since = []
         return self._checkpoint
 
     def _orders(self, key: np.uint64) -> Orders:
@@ -135,7 +142,8 @@ class DrivenChain(Chain):
 
     def _run(self, orders: Orders) -> int:
         """As `GridSweep`: the cells' changes are added in the same order, which float tallies can tell."""
-        n_moved, tallies = 0, [tally.copy() for tally in orders.tallies]
+        n_moved = 0
+        tallies = [tally.copy() for tally in orders.tallies]
         for number in range(self._session.n_partitions):
             for outcomes in self._ask(Shard.run_round, number, tallies, None if number else orders):
                 for moved, changes in outcomes:
@@ -160,7 +168,9 @@ class DrivenChain(Chain):
         return self._session.safely(attempt)
 
     def _catch_up(self, workers: Workers) -> None:
-        self._workers, labels, layout = workers, self._checkpoint, self._session.layout(workers)
+        self._workers = workers
+        labels = self._checkpoint
+        layout = self._session.layout(workers)
         shares = [None if labels is None else labels[layout.sites(rank)] for rank in range(len(workers))]
         plan = self._plan.for_workers()
         words, part = np.zeros((2, *self.counts["word"].counts.shape), np.int32)

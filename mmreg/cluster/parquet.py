@@ -65,7 +65,8 @@ class ParquetCorpus(Settings):
 
     def parts(self) -> list[Part]:
         """The row groups that have rows, in order. It lists the folder anew, and `column` then reads the same files."""
-        parts, n_rows = [], 0
+        parts = []
+        n_rows = 0
         for shard in self._shards(anew=True):
             column = _column(shard.path, shard.stored, self.text, "text")
             _require_texts(shard, column)

@@ -28,7 +28,9 @@ class Layout:
     """
 
     def __init__(self, sizes: Mapping[str, np.ndarray], n_partitions: int, n_workers: int) -> None:
-        self.sizes, self.n_partitions, self.n_workers = sizes, n_partitions, n_workers
+        self.sizes = sizes
+        self.n_partitions = n_partitions
+        self.n_workers = n_workers
         edges = np.arange(n_partitions + 1)
         self._bounds = {a: np.searchsorted(slices_of_equal_mass(sizes[a], n_partitions), edges).tolist() for a in AXES}
         self._held = [range(*pair) for pair in pairwise(n * n_partitions // n_workers for n in range(n_workers + 1))]
@@ -47,7 +49,8 @@ class Layout:
 
     def sites(self, rank: int) -> slice:
         """Where a worker's sites stand among all. Cells are ordered by document slice first, so it is one stretch."""
-        docs, sizes = self.docs(rank), self.sizes["doc"]
+        docs = self.docs(rank)
+        sizes = self.sizes["doc"]
         return slice(int(sizes[: docs.start].sum()), int(sizes[: docs.stop].sum()))
 
     def cells(self, docs: np.ndarray, words: np.ndarray) -> np.ndarray:
@@ -92,14 +95,16 @@ class Plan:
     def build(self, counts: Counts) -> tuple[Posterior, dict[str, Term]]:
         """The model's posterior, and the regularizers' terms."""
         groupings = {axis: Grouping(counts[axis].groups, counts.names[axis]) for axis in self.data.groupings}
-        model, data = self.model, replace(self.data, groupings=groupings)
+        model = self.model
+        data = replace(self.data, groupings=groupings)
         posterior = model.posterior(data, counts, np.random.default_rng(self.seed))
         regularizers = model.fitted_regularizers()
         return posterior, regularizing.build_terms(regularizers, counts, model.name, posterior.terms)
 
     def for_workers(self) -> "Plan":
         """Without the inputs and learnt attributes that no term reads, such as every document's vector."""
-        model, regularizers = copy.copy(self.model), self.model.fitted_regularizers()
+        model = copy.copy(self.model)
+        regularizers = self.model.fitted_regularizers()
         read = {each.name for each in model.needs()} | {
             each.name for one in regularizers.values() for each in one.needs() if each.name not in one.not_for_term
         }

@@ -28,9 +28,12 @@ class Session:
             self._pickled_model = cloudpickle.dumps(model)
         except Exception as error:  # pickle fails with errors of every kind
             raise PluginError(f"The model can't be sent to the workers: {error}.") from None
-        self.cluster, self.n_partitions = cluster, model.partition_count(always_parallel=True)
+        self.cluster = cluster
+        self.n_partitions = model.partition_count(always_parallel=True)
         self._n_local_workers = min(model.thread_count(), self.n_partitions)
-        self._stack, self._client, self._n_workers = ExitStack(), None, 1
+        self._stack = ExitStack()
+        self._client = None
+        self._n_workers = 1
         self._workers: Workers | None = None
         self._dealt_to: Workers | None = None
         self._notices: set[str] = set()

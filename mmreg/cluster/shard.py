@@ -38,24 +38,32 @@ class Shard(Chain):
     """Its tables have every group's row. Those of other workers' documents are never written, so take no memory."""
 
     def __init__(self, worker: Worker, name: Hashable, plan: Plan, labels: np.ndarray | None) -> None:
-        self._name, self._rank, self._inbox, self._send = name, worker.rank, worker.inbox, worker.send
+        self._name = name
+        self._rank = worker.rank
+        self._inbox = worker.inbox
+        self._send = worker.send
         self._layout, sites, self._grid = worker.kept["holding"]
         self._offset = self._layout.sites(self._rank).start
-        self._plan, self._given = plan, labels
+        self._plan = plan
+        self._given = labels
         super().__init__(*plan.build(plan.counts(sites)), seed=plan.seed, burn_in=0, sampler=plan.model.sampler)
 
     def _start(self, posterior: Posterior, sampler: str, moves: list[Move], grid: Grid | None) -> list[Phase]:
-        counts, terms, runs = self.counts, self.terms.values(), one_stretch(0, len(self.counts.labels))
+        counts = self.counts
+        terms = self.terms.values()
+        runs = one_stretch(0, len(self.counts.labels))
         if self._given is None:
             self._given = first_labels(counts, runs, self._clamps, None, derive_key(self._seed), self._offset)
-        counts.labels[:], self._given = self._given, None
+        counts.labels[:] = self._given
+        self._given = None
         for axis in counts.axes.values():
             compile_kernel(add_labels, axis, counts.labels, allocates=False)()
         word_state = [array for term in terms if term.local_to == "word" for array in own_arrays(term, counts)]
         self._changes = ChangeTracker(word_state)
         self._plan.require_no_use_of_sites(self.terms, counts)
         [(_, sweep)] = self._compile(posterior, runs, sampler, moves)
-        self._cell_sweep, self._tallies = CellSweep(sweep, counts, terms), tallies_of(counts, terms)
+        self._cell_sweep = CellSweep(sweep, counts, terms)
+        self._tallies = tallies_of(counts, terms)
         self._global = [array for arrays in global_state(self.terms, counts).values() for array in arrays]
         return []
 
@@ -82,7 +90,8 @@ class Shard(Chain):
             self.begin(orders)
         self._open_inbox(number)
         overwrite(self._tallies, tallies)
-        outcomes, deliveries = [], []
+        outcomes = []
+        deliveries = []
         for doc_slice in self._layout.held_by(self._rank):
             first, end = self._grid.rounds[number][doc_slice]
             outcomes.append(self._cell_sweep.run(one_stretch(first, end, key=self._offset + first), self._key))
@@ -93,8 +102,10 @@ class Shard(Chain):
 
     def _pass_on(self, doc_slice: int, number: int) -> list[Future[Any]]:
         """A word slice goes to the holder of the previous document slice; after the last round, to everyone."""
-        layout, patch = self._layout, None
-        word_slice, following = (doc_slice + number) % layout.n_partitions, (number + 1) % layout.n_partitions
+        layout = self._layout
+        patch = None
+        word_slice = (doc_slice + number) % layout.n_partitions
+        following = (number + 1) % layout.n_partitions
         ranks = ({layout.holder_of(doc_slice - 1)} if following else set(range(layout.n_workers))) - {self._rank}
         if following and layout.n_workers > 1:
             self._changes.charge(word_slice)
@@ -132,7 +143,8 @@ def try_loading(worker: Worker, pickled_model: bytes) -> None:
 
 
 def hold_sites(worker: Worker, layout: Layout, read: Callable[[Worker], Mapping[str, np.ndarray]]) -> None:
-    sites, expected = read(worker), layout.sites(worker.rank)
+    sites = read(worker)
+    expected = layout.sites(worker.rank)
     if len(sites["doc"]) != expected.stop - expected.start:
         raise InputError("The corpus has changed since the fit began.")
     order, grid = arrange(layout.cells(sites["doc"], sites["word"]), crossed_rounds(layout.n_partitions), AXES)

@@ -39,7 +39,8 @@ class InMemory:
             raise refusal("a grid takes only one kind of site")
         if others := sorted(data.groupings.keys() - set(AXES)):
             raise refusal(f"the grouping {others[0]} cuts across the grid")
-        self.data, self.digest = data, data.digest
+        self.data = data
+        self.digest = data.digest
         self.sizes = {axis: group_sizes(grouping) for axis, grouping in data.groupings.items()}
 
     def originals(self) -> np.ndarray:
@@ -91,7 +92,8 @@ class OnWorkers:
             warnings.filterwarnings("ignore", "X holds counts", MmregWarning)
             self.data = model.read(stand_in, y, {**inputs, "vocabulary": self._tokenizer.vocabulary_})
         no_sites = {axis: Grouping(NO_SITES[axis], names) for axis, (_, names) in self.data.groupings.items()}
-        self.data, model.tokenizer_ = replace(self.data, groupings=no_sites), self._tokenizer
+        self.data = replace(self.data, groupings=no_sites)
+        model.tokenizer_ = self._tokenizer
 
     def digest(self) -> str:
         return hashlib.sha256(self._hashes.data).hexdigest()
@@ -156,7 +158,8 @@ def _fit_tokenizer(
     tokenizer: Tokenizer, parts: list[Part], workers: Workers
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """(the sizes of the documents and the words, a hash of each document). The workers keep the counts."""
-    analyzer, n_documents = tokenizer.analyzer(), parts[-1].rows.stop
+    analyzer = tokenizer.analyzer()
+    n_documents = parts[-1].rows.stop
     frequencies: Counter[str] = Counter()
     dropped: Counter[str] = Counter()
     for in_documents, stopped in workers.each(_tally_parts, [(tokenizer, share) for share in _dealt(parts, workers)]):
@@ -197,9 +200,12 @@ def _tally_parts(worker: Worker, tokenizer: Tokenizer, parts: list[Part]) -> tup
 
 
 def _count_parts(worker: Worker, tokenizer: Tokenizer) -> tuple[np.ndarray, np.ndarray, np.ndarray, Counter[str]]:
-    tallied, analyzer = worker.kept.pop("tallied"), tokenizer.analyzer()
+    tallied = worker.kept.pop("tallied")
+    analyzer = tokenizer.analyzer()
     worker.kept["counted"] = counted = {}
-    doc_sizes, word_sizes, hashes = [np.zeros(0, np.int64)], np.zeros(len(tokenizer.vocabulary_), np.int64), bytearray()
+    doc_sizes = [np.zeros(0, np.int64)]
+    word_sizes = np.zeros(len(tokenizer.vocabulary_), np.int64)
+    hashes = bytearray()
     unknown: Counter[str] = Counter()
     for part in list(tallied):
         counts, lacking = count_over(tallied.pop(part), tokenizer.vocabulary_, analyzer, tokenizer.count_once)

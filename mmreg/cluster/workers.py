@@ -160,7 +160,8 @@ class Workers:
             actor.release()
 
     def _ask(self, method: str, arguments: Sequence[Sequence[Any]]) -> list[Any]:
-        rpc, loop = self._client.rpc, self._client.loop.asyncio_loop
+        rpc = self._client.rpc
+        loop = self._client.loop.asyncio_loop
         calls = [
             asyncio.run_coroutine_threadsafe(_call(rpc, peer, method, *own), loop)
             for peer, own in zip(self._peers, arguments, strict=True)
@@ -183,7 +184,8 @@ class Workers:
 
 def find_workers(client: Any, hoped_for: int, patience: int) -> list[str]:
     """The workers' addresses, after a short wait for as many as there were, and a longer one for any at all."""
-    began, demand = time.monotonic(), None
+    began = time.monotonic()
+    demand = None
     while len(found := _workers(client)) < hoped_for:
         demand = demand or client.submit(int, pure=False)  # an adaptive cluster starts workers only for a task
         waited = time.monotonic() - began

@@ -88,15 +88,20 @@ class BulkAnalyzer:
     """Applies the rules to many documents. Each distinct spelling is examined once, which is most of the speed."""
 
     def __init__(self, rules: Analyzer) -> None:
-        self._rules, self._stem = rules, rules.stemmer()
-        self._word, self._token = cache(self._read_word), cache(self._read_token)
+        self._rules = rules
+        self._stem = rules.stemmer()
+        self._word = cache(self._read_word)
+        self._token = cache(self._read_token)
         self._chunk = cache(lambda chunk: tuple(map(self._word, self._cut(chunk))))
         self.words: list[str] = []
         """What the numbers that `analyze` gives stand for."""
         self._number_of_chunk: dict[str, int] = defaultdict(count().__next__)
         self._number_of_piece: dict[_Piece, int] = {}
-        self._roles, self._reach = array("b"), array("b")
-        self._pieces, self._ends = array("i"), array("q", [0])  # a chunk's pieces end where the next one's start
+        self._roles = array("b")
+        self._reach = array("b")
+        # A chunk's pieces end where the next one's start.
+        self._pieces = array("i")
+        self._ends = array("q", [0])
 
     def one_by_one(self, documents: Iterable[Document]) -> Iterator[tuple[list[str], list[str]]]:
         """Each document's tokens in order, and the stop words that were left out of them."""
@@ -183,7 +188,9 @@ class BulkAnalyzer:
         tokens: list[str] = []
         stopped: list[str] = []
         negation = previous = ""
-        phrases, stem, bigrams = self._rules.phrases, self._stem, self._rules.bigrams
+        phrases = self._rules.phrases
+        stem = self._stem
+        bigrams = self._rules.bigrams
         for role, word in pieces:
             if negation:
                 if (reach := _reach_of_negation(role, word)) == _GIVES_UP:
@@ -191,12 +198,14 @@ class BulkAnalyzer:
                     negation = ""
                 elif role == _CONTENT:
                     if reach == _JOINS:
-                        word, negation = f"{negation}_{word}", ""
+                        word = f"{negation}_{word}"
+                        negation = ""
                     tokens.append(word)
                     continue
             if role == _CONTENT:
                 if phrases and previous and f"{stem(previous)} {stem(word)}" in phrases:
-                    tokens[-1], previous = f"{previous} {word}", ""
+                    tokens[-1] = f"{previous} {word}"
+                    previous = ""
                     continue
                 tokens.append(word)
                 if previous and bigrams:

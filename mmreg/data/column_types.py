@@ -71,7 +71,8 @@ def _dates(texts: pd.Series) -> pd.Series:
     local = written.str.replace(_OFFSET, "", regex=True)
     dates = pd.to_datetime(local, format="mixed", dayfirst=days_first, errors="coerce", utc=True).dt.tz_localize(None)
     if len(unread := written[dates.isna() | ~written.map(_is_date).astype(bool)]):
-        n_rows, example = texts.isin(unread).sum(), unread.iloc[0][:40]
+        n_rows = texts.isin(unread).sum()
+        example = unread.iloc[0][:40]
         raise InputError(f"{texts.name!r} holds dates, but not in {n_rows:,} row(s), such as {example!r}. Blank those.")
     return pd.Series(dates.set_axis(written).reindex(texts).to_numpy(), texts.index, name=texts.name)
 

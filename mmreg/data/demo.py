@@ -43,7 +43,8 @@ def _review(rng: np.random.Generator) -> tuple[str, int, str]:
     weights = np.array([4.0 if name in PRODUCTS[product] else 1.0 for name in ASPECTS])
     n_aspects = rng.choice([1, 2, 3], p=[0.25, 0.5, 0.25])
     chance_of_praise = rng.beta(1.1, 0.9)
-    sentences, praised = [], []
+    sentences = []
+    praised = []
     for name in rng.choice(list(ASPECTS), n_aspects, replace=False, p=weights / weights.sum()):
         praise = rng.random() < chance_of_praise
         passage = _passage(rng, ASPECTS[name], praise)

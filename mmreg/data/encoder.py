@@ -136,7 +136,8 @@ class _Cache:
         folder = os.path.expanduser(os.environ.get("MMREG_CACHE_DIR") or user_cache_dir("mmreg"))
         # Raise the version with any change to how a vector is computed.
         self.path = Path(folder) / "vectors" / f"{model.fingerprint}.v1.sqlite"
-        self.n_bytes, self.failed = 4 * model.width, False
+        self.n_bytes = 4 * model.width
+        self.failed = False
 
     def read(self, texts: list[str]) -> dict[str, np.ndarray]:
         found = {}
@@ -203,7 +204,9 @@ class _Model:
             self.first_position = 0 if self.config["model_type"] == "bert" else self.config["pad_token_id"] + 1
             longest = self.config["max_position_embeddings"] - self.first_position
             self.window = min(own.get("max_seq_length") or tokenizer.get("model_max_length", longest), longest)
-            self.width, self.lower, self.unit = self.config["hidden_size"], own.get("do_lower_case"), len(steps) == 3
+            self.width = self.config["hidden_size"]
+            self.lower = own.get("do_lower_case")
+            self.unit = len(steps) == 3
             digests = [_digest(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
         except (AttributeError, KeyError, OSError, TypeError, ValueError) as error:
             cause = f"its settings lack {error}" if isinstance(error, KeyError) else error
@@ -279,7 +282,8 @@ class _Model:
             else ("self.query", "self.key", "self.value", "output.dense", "output.LayerNorm")
         )
         for number, layer in enumerate(encoder.layer):
-            prefix, attention = f"encoder.layer.{number}", layer.self_attention
+            prefix = f"encoder.layer.{number}"
+            attention = layer.self_attention
             fill(attention.linear[0], f"{prefix}.attention", *query_key_value)
             fill(attention.linear[1], f"{prefix}.attention", output)
             fill(attention.layer_norm, f"{prefix}.attention", norm)

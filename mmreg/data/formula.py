@@ -22,7 +22,8 @@ _CURVES = ("bs", "cr", "cc", "poly")
 _MATHS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")
 _FUNCTIONS = (*_CURVES, "C", "contr.treatment", "I", "center", "scale", *_MATHS)
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.BitAnd, ast.BitOr)
-_MOST_DEGREES, _MOST_CELLS = 100, 2**28
+_MOST_DEGREES = 100
+_MOST_CELLS = 2**28
 _DEPENDENT = 1e-8
 _MOST_NUMBERED = 15  # categories whose names are all numbers, before they look like a mistake
 
@@ -128,7 +129,8 @@ def _is_arithmetic(node: ast.BinOp) -> bool:
 
 
 def _is_known_call(call: ast.Call) -> bool:
-    name, names = ast.unparse(call.func), [keyword.arg or "_" for keyword in call.keywords]
+    name = ast.unparse(call.func)
+    names = [keyword.arg or "_" for keyword in call.keywords]
     sizes = [*call.args[1:], *(each.value for each in call.keywords if each.arg in ("df", "degree"))]
     numbers = [each.value for each in sizes if isinstance(each, ast.Constant) and isinstance(each.value, int | float)]
     return (
@@ -160,13 +162,15 @@ class Design:
         table = _typed_columns(formula, covariates)
         if (complete := table.dropna()).empty:
             raise InputError(f"No row has a value for all of: {', '.join(table)}.")
-        levels, ranges = {}, {}
+        levels = {}
+        ranges = {}
         for name, column in complete.items():
             if column.dtype.kind in "fM" and "C" not in formula.uses[name]:
                 numbers = as_years(column) if column.dtype.kind == "M" else column
                 ranges[name] = [float(numbers.min()), float(numbers.max())]
             else:
-                found, baseline = _levels(column, formula.uses[name]), formula.baselines.get(name)
+                found = _levels(column, formula.uses[name])
+                baseline = formula.baselines.get(name)
                 levels[name] = sorted(found, key=lambda level: level != baseline)
         if len(table) * sum(map(len, levels.values())) > _MOST_CELLS:
             name = max(levels, key=lambda each: len(levels[each]))
@@ -178,7 +182,8 @@ class Design:
 
     def read(self, covariates: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         """The formula's columns as numbers and categories, with NaN for what is unusable, and the reasons for that."""
-        formula, reasons = Formula.parse(self.formula), []
+        formula = Formula.parse(self.formula)
+        reasons = []
         table = _typed_columns(formula, covariates)
         for name, column in list(table.items()):
             if n_missing := column.isna().sum():
@@ -201,7 +206,8 @@ class Design:
 
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         """Rows × `terms` for a table from `read`, with the intercept first. A row that can't be used is all NaN."""
-        matrix, complete = np.full((len(table), len(self.terms)), np.nan), table.notna().all(axis=1).to_numpy()
+        matrix = np.full((len(table), len(self.terms)), np.nan)
+        complete = table.notna().all(axis=1).to_numpy()
         if complete.any():
             matrix[complete] = self._evaluate(table[complete])
         matrix[~np.isfinite(matrix).all(axis=1)] = np.nan
@@ -218,7 +224,8 @@ class Design:
 
     def redundancy(self, matrix: np.ndarray) -> str | None:
         """A sentence on the first column that is constant, or that follows from the ones before it."""
-        names, rows = list(self.terms), matrix[~np.isnan(matrix[:, 0])]
+        names = list(self.terms)
+        rows = matrix[~np.isnan(matrix[:, 0])]
         if lone := [name for name, values in (self.levels | self.ranges).items() if len(set(values)) == 1]:
             return f"{lone[0]!r} is constant in the {len(rows):,} rows that can be used."
         if len(rows) <= len(names):

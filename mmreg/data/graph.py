@@ -91,7 +91,8 @@ def from_listing(
     Self-loops and isolated nodes are kept, repeats are summed and a weight of 0 is no edge. In an undirected graph a
     pair listed both ways is one edge, with the larger of the two directions' weights.
     """
-    rows, columns = np.asarray(sources, dtype=np.int32), np.asarray(targets, dtype=np.int32)
+    rows = np.asarray(sources, dtype=np.int32)
+    columns = np.asarray(targets, dtype=np.int32)
     counts = _as_counts(weights, lambda edge: f"{name}: the edge {nodes[rows[edge]]}, {nodes[columns[edge]]}", advice)
     listed = counts > 0
     if not listed.any():

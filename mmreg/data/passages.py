@@ -42,7 +42,8 @@ def cut_texts(texts: Iterable[Any], n_words: int) -> tuple[list[Any], np.ndarray
 def _cut(text: Any, n_words: int) -> list[Any]:
     document = as_document(text)
     words = WORD.findall(document) if isinstance(document, str) else list(document)
-    passages, first = [], 0
+    passages = []
+    first = 0
     while len(words) - first > 1.5 * n_words:
         # A sentence's end may be up to half a passage from the ideal place, but must leave half a passage after it.
         places = range(first + (n_words + 1) // 2, min(first + 3 * n_words // 2, len(words) - (n_words + 1) // 2) + 1)

@@ -16,10 +16,12 @@ _LEAST_NPMI = 0.5  # halfway from words that meet by chance to words that never 
 
 def collocations(documents: Any, analyzer: Analyzer) -> list[str]:
     """The pairs of neighbouring words with a high normalized pointwise mutual information."""
-    found, stem = by_stem(tally(documents, replace(analyzer, bigrams=True)), analyzer), analyzer.stemmer()
+    found = by_stem(tally(documents, replace(analyzer, bigrams=True)), analyzer)
+    stem = analyzer.stemmer()
     totals = dict(zip(found.tokens, np.ravel(found.counts.sum(axis=0)).tolist(), strict=True))
     words = {stem(token): total for token, total in totals.items() if " " not in token}
-    n_words, phrases = sum(words.values()), []
+    n_words = sum(words.values())
+    phrases = []
     for pair, n_documents in document_frequencies(found).items():
         if n_documents >= _FEWEST_DOCUMENTS and pair.count(" ") == 1:
             first, second = stem(pair).split(" ")

@@ -55,7 +55,9 @@ class Texts(list[str]):
 
     def take(self, rows: np.ndarray) -> "Texts":
         part = Texts(self[row] for row in rows.tolist())
-        part._all, part._rows, part._latest = self._all, self._rows[rows], self._latest
+        part._all = self._all
+        part._rows = self._rows[rows]
+        part._latest = self._latest
         return part
 
     def tally(self, analyzer: Analyzer) -> Tally:
@@ -71,8 +73,10 @@ class Texts(list[str]):
 def tally(documents: Any, analyzer: Analyzer) -> Tally:
     if isinstance(documents, Texts):
         return documents.tally(analyzer)
-    remaining, bulk = _each_document(documents), BulkAnalyzer(analyzer)
-    kept, stopped = _Counter(), _Counter()
+    remaining = _each_document(documents)
+    bulk = BulkAnalyzer(analyzer)
+    kept = _Counter()
+    stopped = _Counter()
     while batch := list(islice(remaining, _DOCUMENTS_AT_ONCE)):
         if bulk.reads(batch):
             for counter, (rows, numbers) in zip((kept, stopped), bulk.analyze(batch), strict=True):

@@ -86,12 +86,14 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         """
         check_is_fitted(self)
         counts, found = self._learn(documents, self.vocabulary_.tolist())
-        analyzer, known = self.analyzer(), set(self.vocabulary_)
+        analyzer = self.analyzer()
+        known = set(self.vocabulary_)
         is_unknown = np.array([not (token in known or analyzer.is_bigram(token)) for token in found.tokens], int)
         return counts, found.counts.sign() @ is_unknown
 
     def _learn(self, documents: Any, known: list[str]) -> tuple[sparse.csr_matrix, Tally]:
-        analyzer, phrases = self.analyzer(), []
+        analyzer = self.analyzer()
+        phrases = []
         if self.phrases:
             documents = list(documents) if isinstance(documents, Iterator) else documents  # they are read again
             # Two known words stay apart, or their new counts wouldn't compare with their old ones.
@@ -143,7 +145,8 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         seen: Counter[str] = Counter(found.stopped)
         seen.update(dict(zip(found.tokens, np.ravel(found.counts.sum(axis=0)).tolist(), strict=True)))
         hits = {language: sum(seen[word] for word in set(words.split())) for language, words in STOP_WORDS.items()}
-        best, total = max(hits, key=hits.__getitem__), seen.total()
+        best = max(hits, key=hits.__getitem__)
+        total = seen.total()
         n_distinct = sum(word in seen for word in set(STOP_WORDS[best].split()))
         if hits[best] > max(_FUNCTION_WORDS * total, 2 * hits[self.stop_words.lower()]) and n_distinct >= 5:
             message = (
@@ -208,7 +211,8 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
         return tags
 
     def analyzer(self) -> Analyzer:
@@ -227,7 +231,8 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         negations = self.negations
         if is_auto(negations):
             negations = self.stop_words if isinstance(self.stop_words, str) else "english"
-        extra, kept = _word_set("extra_stop_words", self.extra_stop_words), _word_set("keep_words", self.keep_words)
+        extra = _word_set("extra_stop_words", self.extra_stop_words)
+        kept = _word_set("keep_words", self.keep_words)
         negation_words = _word_set("negations", negations, NEGATIONS)
         return Analyzer(
             stop_words=_word_set("stop_words", self.stop_words, STOP_WORDS) | extra,

@@ -19,7 +19,8 @@ def by_stem(found: Tally, analyzer: Analyzer, known: Iterable[str] = ()) -> Tall
     """With a word's forms counted together, under the one that is `known`, or else the commonest."""
     if analyzer.stem is None:
         return found
-    stem, totals = analyzer.stemmer(), np.ravel(found.counts.sum(axis=0)).tolist()
+    stem = analyzer.stemmer()
+    totals = np.ravel(found.counts.sum(axis=0)).tolist()
     ranked = sorted((total, -len(token), token) for total, token in zip(totals, found.tokens, strict=True))
     forms = {stem(token): token for _, _, token in ranked}
     forms |= {key: word for word in known if (key := stem(word)) in forms}
@@ -80,7 +81,8 @@ def count_over(
     """The documents × vocabulary counts, and the total of each token that isn't in the vocabulary."""
     column_of = {word: column for column, word in enumerate(vocabulary)}
     unknown: Counter[str] = Counter()
-    known, columns = [], []
+    known = []
+    columns = []
     totals = np.ravel(found.counts.sum(axis=0)).tolist()
     for number, token in enumerate(found.tokens):
         # An unknown "not_good" counts as "not", and never as "good".

@@ -57,7 +57,8 @@ class Chain:
         self._recent_misses = {name: np.full(1, np.nan) for name in regularizers}
         self.sweep = 0
         self.schedule = Schedule.plan(burn_in, any(term.learn for term in self.terms.values()))
-        self._seed, self._full_strengths = seed, full_strengths or {}
+        self._seed = seed
+        self._full_strengths = full_strengths or {}
         self._entropy = cache(lambda axis: compile_kernel(mean_entropy, posterior.counts[axis]))
         self._clamps = [term.clamp for term in self.terms.values() if term.clamp]
         self._barriers = [barrier(self.counts, clamp) for clamp in self._clamps]
@@ -79,7 +80,8 @@ class Chain:
         """Run one sweep, and return how many sites moved."""
         for name, strength in self.strengths.items():
             full = self._full_strengths.get(name, 1.0)
-            last, recent = strength[0] / full, self._recent_misses[name]
+            last = strength[0] / full
+            recent = self._recent_misses[name]
             strength[0] = full * self.schedule.strength(self.terms[name], self.sweep, last, recent)
         n_moved = 0
         for phase, (every, run) in enumerate(self._phases):
@@ -158,7 +160,9 @@ class Chain:
         self, posterior: Posterior, stretches: Stretches, sampler: str, moves: list[Move]
     ) -> list[tuple[int, Sweep]]:
         """A pass for each kind of site and each kind of move, with how many sweeps apart it runs."""
-        counts, terms, draw = self.counts, self.terms.values(), posterior.draw
+        counts = self.counts
+        terms = self.terms.values()
+        draw = posterior.draw
         mover = whole_move(counts, terms)
 
         def single_site(kind: str) -> Sweep:

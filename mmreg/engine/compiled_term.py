@@ -15,7 +15,9 @@ _ANY_MOVE = (0, 0, 0)
 
 class CompiledTerm:
     def __init__(self, name: str, term: Term, counts: Counts) -> None:
-        self.name, self.term, self._counts = name, term, counts
+        self.name = name
+        self.term = term
+        self._counts = counts
 
     @cached_property
     def refresh(self) -> Callable[[], None]:
@@ -39,7 +41,8 @@ class CompiledTerm:
 
     def random_log_weights(self, n_moves: int) -> np.ndarray:
         """The log-weights of moves that take a random site to a random other label."""
-        counts, random = self._counts, np.random.default_rng(0)
+        counts = self._counts
+        random = np.random.default_rng(0)
         if counts.n_components == 1 or counts.n_sites == 0:
             return np.zeros(1)
         sites = random.integers(counts.n_sites, size=n_moves)

@@ -71,7 +71,8 @@ def _fold(parts: list[Bound], join: Callable[..., Any], nothing: Callable[..., A
     if len(parts) <= 1:
         return parts[0] if parts else Bound(nothing, 0)
     # Halving keeps the calls shallow, and numba optimizes the code again at every level.
-    first, second = _fold(parts[: len(parts) // 2], join, nothing), _fold(parts[len(parts) // 2 :], join, nothing)
+    first = _fold(parts[: len(parts) // 2], join, nothing)
+    second = _fold(parts[len(parts) // 2 :], join, nothing)
     return Bound(join(first.function, second.function), (first.state, second.state))
 
 

@@ -82,7 +82,8 @@ class Counts:
         is_narrow: bool = False,
     ) -> None:
         """If other processes hold some of the sites, `sizes` has the whole groups' sizes, and `n_sites` counts all."""
-        self.n_components, self._is_narrow = n_components, is_narrow
+        self.n_components = n_components
+        self._is_narrow = is_narrow
         self.n_sites = len(next(iter(groupings.values())).groups)
         self.labels = np.zeros(self.n_sites, np.uint8 if is_narrow and n_components < 2**8 else np.uint16)
         self.kinds = kinds or {"sites": Kind(range(self.n_sites), tuple(groupings))}
@@ -110,7 +111,8 @@ class Counts:
         """By axis, a floor under a prior that is being learnt. A regularizer that acts meanwhile may set one."""
         self.axes = {axis: self._new_axis(axis, groupings[axis]) for axis in groupings if axis not in learnt}
         for axis, whole in (sizes or {}).items():
-            self.axes[axis].sizes[:], self.n_sites = whole, int(whole.sum())
+            self.axes[axis].sizes[:] = whole
+            self.n_sites = int(whole.sum())
         self._masks: dict[tuple[str, ...], np.ndarray] = {}
         self.partial_totals = {
             axis: table(1, n_components, np.int64)[0]
@@ -127,14 +129,16 @@ class Counts:
 
     def _checked_groups(self, name: str, grouping: Grouping) -> np.ndarray:
         kind = np.uint16 if self._is_narrow and grouping.groups.dtype == np.uint16 else np.uint32
-        groups, n_groups = np.ascontiguousarray(grouping.groups, kind), len(grouping.names)
+        groups = np.ascontiguousarray(grouping.groups, kind)
+        n_groups = len(grouping.names)
         covered = [groups[kind.sites.start : kind.sites.stop] for kind in self.kinds.values() if name in kind.axes]
         if groups.shape != (self.n_sites,) or any(part.size and part.max() >= n_groups for part in covered):
             raise InputError(f"The axis {name!r} must put each of {self.n_sites} sites in one of {n_groups} groups.")
         return groups
 
     def _new_axis(self, name: str, grouping: Grouping) -> Axis:
-        counts, sizes = table(len(grouping.names), self.n_components), np.zeros(len(grouping.names), np.int64)
+        counts = table(len(grouping.names), self.n_components)
+        sizes = np.zeros(len(grouping.names), np.int64)
         axis = Axis(self._checked_groups(name, grouping), counts, sizes, np.zeros(self.n_components))
         compile_kernel(_measure_groups, axis, self.n_counted, allocates=False)()
         if self._is_narrow and sizes.max(initial=0) < 2**15:
@@ -144,7 +148,8 @@ class Counts:
     def _frozen_axis(self, name: str, grouping: Grouping, fitted: Estimate) -> Axis:
         if name not in fitted.counts or len(fitted.counts[name]) != len(grouping.names):
             raise InputError(f"On new data, the axis {name!r} must have the groups that it had in training.")
-        counts, prior = fitted.counts[name], fitted.priors[name]
+        counts = fitted.counts[name]
+        prior = fitted.priors[name]
         priors = (prior,) if prior.ndim == 1 else (prior.mean(axis=0), prior)
         return Axis(self._checked_groups(name, grouping), counts, counts.sum(axis=1), *priors)
 
@@ -186,8 +191,11 @@ class Counts:
         """A view of the first kind of site alone, for code that knows of no others."""
         if len(self.kinds) == 1:
             return self
-        view, (name, kind) = copy.copy(self), next(iter(self.kinds.items()))
-        view.kinds, view.n_sites, view.labels = {name: kind}, len(kind.sites), self.labels[: len(kind.sites)]
+        view = copy.copy(self)
+        (name, kind) = next(iter(self.kinds.items()))
+        view.kinds = {name: kind}
+        view.n_sites = len(kind.sites)
+        view.labels = self.labels[: len(kind.sites)]
         view.axes = {a: self[a]._replace(groups=self[a].groups[: view.n_sites]) for a in (*kind.axes, "all")}
         return view
 
@@ -224,18 +232,22 @@ def list_used(counts: np.ndarray, group: int, used: np.ndarray) -> int:
 
     A short row's are all listed, used or not, since finding out would cost more than it saves.
     """
-    n_components, n_used = counts.shape[1], 0
+    n_components = counts.shape[1]
+    n_used = 0
     if n_components < _WORTH_LISTING:
         return n_components
     for first in range(0, n_components, _BITS):
-        bits, width, start = 0, min(n_components - first, _BITS), 0
+        bits = 0
+        width = min(n_components - first, _BITS)
+        start = 0
         while start < width:
             bits |= non_zero_bits(counts, np.int64(group) * n_components + first + start) << start
             start = opaque(start + 2 * LANES)
         bits &= -1 if width == _BITS else (1 << width) - 1
         while bits:
             used[np.uint32(n_used)] = first + lowest_bit(bits)
-            bits, n_used = bits & (bits - 1), n_used + 1
+            bits = bits & (bits - 1)
+            n_used = n_used + 1
     return n_used
 
 
@@ -256,9 +268,12 @@ def mean_entropy(axis: Axis) -> float:
     n_log_n = np.zeros(_TABULATED)
     for n in range(2, _TABULATED):
         n_log_n[n] = n * np.log2(n)
-    total, n_groups, used = 0.0, 0, all_components(axis.counts)
+    total = 0.0
+    n_groups = 0
+    used = all_components(axis.counts)
     for group in range(len(axis.sizes)):
-        size, within = axis.sizes[group], 0.0
+        size = axis.sizes[group]
+        within = 0.0
         if size > 0:
             for i in range(list_used(axis.counts, group, used)):
                 within += _n_log_n(axis.counts[group, used[i]], n_log_n)

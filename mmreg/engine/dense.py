@@ -52,7 +52,8 @@ def draw_dense(
     """
     n_components = table.shape[1]
     first = np.int64(row) * n_components
-    totals, start = splat(0.0), 0
+    totals = splat(0.0)
+    start = 0
     while True:
         others = replace_lane(load(scale, start), old - start, splat(0.0))
         totals = totals + others * (load(table, first + start) + splat(offset))
@@ -60,7 +61,8 @@ def draw_dense(
         start = opaque(start + LANES)
         if start >= n_components:
             break
-    moving, staying = uniform * sum_lanes(totals), (np.float32(1) - uniform) * old_weight
+    moving = uniform * sum_lanes(totals)
+    staying = (np.float32(1) - uniform) * old_weight
     if moving <= staying:
         return old
     new = locate(moving - staying, totals, scratch, n_components)
@@ -81,24 +83,35 @@ def draw_wide(
 
     A draw that moves weighs the row again, which by then is in the cache.
     """
-    n_components, first, added = table.shape[1], np.int64(row) * table.shape[1], splat(offset)
+    n_components = table.shape[1]
+    first = np.int64(row) * table.shape[1]
+    added = splat(offset)
     masked = old & -LANES
     kept = load(scale, opaque(masked))
     store(scale, masked, replace_lane(kept, old - masked, splat(0.0)))
-    even, odd, start = splat(0.0), splat(0.0), 0
+    even = splat(0.0)
+    odd = splat(0.0)
+    start = 0
     while True:
         even = even + load(scale, start) * (load(table, first + start) + added)
         odd = odd + load(scale, start + LANES) * (load(table, first + start + LANES) + added)
         start = opaque(start + _PAIR)
         if start >= n_components:
             break
-    moving, staying, new = uniform * sum_lanes(even + odd), (np.float32(1) - uniform) * old_weight, old
+    moving = uniform * sum_lanes(even + odd)
+    staying = (np.float32(1) - uniform) * old_weight
+    new = old
     if moving > staying:
-        cumulative, point = cumulative_sum(even + odd), splat(moving - staying)
+        cumulative = cumulative_sum(even + odd)
+        point = splat(moving - staying)
         chosen_lane = count_below(cumulative, point) & (LANES - 1)
         # Each lane goes through its even vectors, and then its odd ones. Both walks run at once.
         in_even = point - (cumulative - (even + odd))
-        in_odd, passed, so_far, other, start = in_even - even, splat(0.0), splat(0.0), splat(0.0), 0
+        in_odd = in_even - even
+        passed = splat(0.0)
+        so_far = splat(0.0)
+        other = splat(0.0)
+        start = 0
         while True:
             so_far = so_far + load(scale, start) * (load(table, first + start) + added)
             other = other + load(scale, start + LANES) * (load(table, first + start + LANES) + added)
@@ -106,7 +119,8 @@ def draw_wide(
             start = opaque(start + _PAIR)
             if start >= n_components:
                 break
-        place, n_pairs = tallied(passed, chosen_lane), start // _PAIR
+        place = tallied(passed, chosen_lane)
+        n_pairs = start // _PAIR
         new = chosen_lane + (_PAIR * place if place < n_pairs else _PAIR * (place - n_pairs) + LANES)
     store(scale, opaque(masked), kept)
     return new if new < n_components else old
@@ -120,7 +134,9 @@ def locate(point: Any, totals: Any, partial_sums: np.ndarray, length: int) -> in
     """
     cumulative = cumulative_sum(totals)
     chosen_lane = count_below(cumulative, splat(point)) & (LANES - 1)
-    within_lanes, passed, start = splat(point) - (cumulative - totals), splat(0.0), 0
+    within_lanes = splat(point) - (cumulative - totals)
+    passed = splat(0.0)
+    start = 0
     while start + LANES < length:
         passed = tally_below(passed, load(partial_sums, start), within_lanes)
         start = opaque(start + LANES)
@@ -136,7 +152,8 @@ def set_lane(buffer: np.ndarray, k: int, value: Any) -> None:
 
 def prefetch_row(table: np.ndarray, row: int) -> None:
     width = table.shape[1]
-    first, start = np.int64(row) * width, 0
+    first = np.int64(row) * width
+    start = 0
     prefetch(table, first + width - 1)
     while True:
         prefetch(table, first + start)

@@ -48,7 +48,8 @@ def arrange(
     cells: np.ndarray, rounds: list[list[int]], axes: tuple[str, ...], sites_each: int = 1
 ) -> tuple[np.ndarray, Grid]:
     """(the order that brings each cell's items together, the grid in that order), given each item's cell."""
-    order, edges = np.zeros(len(cells), np.uint32), np.zeros(max(map(max, rounds)) + 2, np.int64)
+    order = np.zeros(len(cells), np.uint32)
+    edges = np.zeros(max(map(max, rounds)) + 2, np.int64)
     compile_kernel(_sort_by_cell, np.ascontiguousarray(cells, np.uint16), edges, order)()
     starts = (sites_each * edges).tolist()
     return order, Grid(axes, [[(starts[cell], starts[cell + 1]) for cell in cells] for cells in rounds])
@@ -109,7 +110,8 @@ class GridSweep:
     """
 
     def __init__(self, sweep: Sweep, grid: Grid, counts: Counts, terms: Collection[Term], map: Map) -> None:
-        self._map, self._tallies = map, tallies_of(counts, terms)
+        self._map = map
+        self._tallies = tallies_of(counts, terms)
         self._sweeps = [CellSweep(sweep, counts, terms) for _ in range(max(len(cells) for cells in grid.rounds))]
         step = sweep.sites_per_step or 1
         self._rounds = [

@@ -25,7 +25,8 @@ class InlineOnly(Compiler):
 
     def compile_extra(self, function: Any) -> Any:
         state = self.state
-        state.library, state.flags.no_compile = _ForLinking(state.targetctx.codegen(), function.__qualname__), True
+        state.library = _ForLinking(state.targetctx.codegen(), function.__qualname__)
+        state.flags.no_compile = True
         compiled = super().compile_extra(function)
         # numba finds the code by its entry point, which must be a built-in of its own. This one is never called.
         key = [function].copy

@@ -42,7 +42,8 @@ def compile_kernel(
     """
     try:
         signature = tuple(numba.typeof(argument) for argument in (*fixed, *later))
-        translation, (plan, leaves) = translate(function, allocates), _flattened(fixed, apart)
+        translation = translate(function, allocates)
+        (plan, leaves) = _flattened(fixed, apart)
         key = digest(translation.fingerprint, [_describe_type(kind) for kind in signature], plan, _toolchain())
         with _lock:
             if key not in _dispatchers:

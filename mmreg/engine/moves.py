@@ -22,13 +22,15 @@ class Proposal(NamedTuple):
 
 
 def make_apply(weights: Bound, mover: Bound) -> Callable[..., float]:
-    log_weight, move = weights.function, mover.function
+    log_weight = weights.function
+    move = mover.function
 
     def apply(labels: np.ndarray, terms: Any, everything: Any, proposal: Proposal, size: int) -> float:
         """Make the moves and return the change in log density. Each is scored from where the last one left off."""
         change = 0.0
         for i in range(size):
-            site, new = as_index(proposal.sites[i]), as_index(proposal.new[i])
+            site = as_index(proposal.sites[i])
+            new = as_index(proposal.new[i])
             old = proposal.old[i] = as_index(labels[site])
             if new != old:
                 change += log_weight(terms, site, old, new)
@@ -39,7 +41,9 @@ def make_apply(weights: Bound, mover: Bound) -> Callable[..., float]:
 
 
 def move_sweep(counts: Counts, kind: Move, weights: Bound, mover: Bound) -> Sweep:
-    propose, apply, move = kind.propose, make_apply(weights, mover), mover.function
+    propose = kind.propose
+    apply = make_apply(weights, mover)
+    move = mover.function
 
     def several(
         labels: np.ndarray,
@@ -100,12 +104,14 @@ def _weigh_evenly(state: Any, sites: np.ndarray, size: int, old: int, weights: n
 
 def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
     """Relabels all of a group's sites that share a component, so that a pure group can move and stay pure."""
-    counts, axis = posterior.counts, posterior.counts[axis_name]
+    counts = posterior.counts
+    axis = posterior.counts[axis_name]
     guide = posterior.guides.get(axis_name, Guide(state=0, weigh=_weigh_evenly))
     weigh = guide.weigh
 
     def propose(state: _Blocks, group: int, stream: Any, sites: np.ndarray, labels: np.ndarray) -> tuple[int, float]:
-        first, end = state.starts[group], state.starts[group + 1]
+        first = state.starts[group]
+        end = state.starts[group + 1]
         if first == end or uniform(stream, 2) * (end - first) > _SITES_PER_GROUP:
             return 0, 0.0
         # Picking by a random site gives the block the same chance before and after the move.

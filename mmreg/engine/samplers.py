@@ -32,8 +32,12 @@ class Sweep:
 
         `apart` is the position in `fixed` of `compile_kernel`'s argument of that name.
         """
-        self.scratch, self.sites_per_step, self._apart = scratch, sites_per_step, apart
-        self._function, self._fixed, self._stretches = function, fixed, stretches
+        self.scratch = scratch
+        self.sites_per_step = sites_per_step
+        self._apart = apart
+        self._function = function
+        self._fixed = fixed
+        self._stretches = stretches
         self._whole = self.with_arrays({})
 
     def __call__(self, key: np.uint64) -> int:
@@ -42,7 +46,8 @@ class Sweep:
     def with_arrays(self, stand_ins: Mapping[int, np.ndarray]) -> Callable[[Stretches, np.uint64], int]:
         """The same code on other arrays, given by the address of those that they replace."""
         fixed = _replaced(self._fixed, stand_ins)
-        later, apart = (self._stretches, np.uint64(0)), None if self._apart is None else fixed[self._apart]
+        later = (self._stretches, np.uint64(0))
+        apart = None if self._apart is None else fixed[self._apart]
         return compile_kernel(self._function, *fixed, later=later, allocates=False, apart=apart)
 
 
@@ -57,7 +62,8 @@ def _replaced(state: Any, stand_ins: Mapping[int, np.ndarray]) -> Any:
 
 def gibbs_sweep(counts: Counts, stretches: Stretches, weights: Bound, mover: Bound) -> Sweep:
     """Evaluate every term for every component, and draw."""
-    log_weight, move = weights.function, mover.function
+    log_weight = weights.function
+    move = mover.function
 
     def gibbs(
         labels: np.ndarray,
@@ -70,9 +76,11 @@ def gibbs_sweep(counts: Counts, stretches: Stretches, weights: Bound, mover: Bou
     ) -> int:
         n_moved = 0
         for stretch in range(len(stretches.keys)):
-            stream, first = random_bits(key, stretches.keys[stretch]), stretches.starts[stretch]
+            stream = random_bits(key, stretches.keys[stretch])
+            first = stretches.starts[stretch]
             for site in range(first, stretches.starts[stretch + 1]):
-                old, best = as_index(labels[site]), 0.0
+                old = as_index(labels[site])
+                best = 0.0
                 scores = row[: n_options[site] if len(n_options) else len(row)]
                 for k in range(len(scores)):
                     scores[k] = 0.0 if k == old else log_weight(terms, site, old, k)
@@ -93,13 +101,17 @@ def gibbs_sweep(counts: Counts, stretches: Stretches, weights: Bound, mover: Bou
 
 def fast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remaining: Bound, mover: Bound) -> Sweep:
     """Let the model draw from its own conditional, and the remaining terms accept or refuse."""
-    draw, prepare, log_weight, move = proposer.draw, proposer.refresh, remaining.function, mover.function
+    draw = proposer.draw
+    prepare = proposer.refresh
+    log_weight = remaining.function
+    move = mover.function
 
     def fast(labels: np.ndarray, model: Any, terms: Any, everything: Any, stretches: Stretches, key: Any) -> int:
         n_moved = 0
         for stretch in range(len(stretches.keys)):
             prepare(model)
-            stream, first = random_bits(key, stretches.keys[stretch]), stretches.starts[stretch]
+            stream = random_bits(key, stretches.keys[stretch])
+            first = stretches.starts[stretch]
             for position in range(stretches.starts[stretch + 1] - first):
                 site = as_index(first + position)
                 bits = random_bits(stream, position)
@@ -134,7 +146,8 @@ def draw_weighted(weights: np.ndarray, uniform: float) -> int:
         total += weights[k]
     if not 0 < total < math.inf:
         return UNDEFINED
-    remaining, chosen = uniform * total, 0
+    remaining = uniform * total
+    chosen = 0
     for k in range(len(weights)):
         if weights[k] > 0:
             chosen = k

@@ -13,8 +13,11 @@ from mmreg.engine.terms import Goal, Term
 _LEARN_EVERY = 5
 _FIRST_LEARNT = 10  # counts that are still random would ask for huge priors
 _LARGEST_STEP = 0.25  # of a strength's logarithm, in a sweep
-_MEMORY, _FORESIGHT = 4, 24  # sweeps: over which the mean's pace is taken, and for which it is taken to go on
-_WEAKEST, _STRONGEST = 1e-9, 1e9
+# Sweeps: over which the mean's pace is taken, and for which it is taken to go on.
+_MEMORY = 4
+_FORESIGHT = 24
+_WEAKEST = 1e-9
+_STRONGEST = 1e9
 
 
 @dataclass(frozen=True)

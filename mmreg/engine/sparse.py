@@ -44,15 +44,19 @@ def draw_sparse(
     uniform: Any,
     scratch: np.ndarray,
 ) -> int:
-    first, length = rows.extents[row, 0], rows.extents[row, 1]
-    kept, scale[old] = scale[old], 0
-    totals, start = splat(0.0), 0
+    first = rows.extents[row, 0]
+    length = rows.extents[row, 1]
+    kept = scale[old]
+    scale[old] = 0
+    totals = splat(0.0)
+    start = 0
     while start < length:
         totals = totals + gather(scale, rows.components, first + start) * load(rows.counts, first + start)
         store(scratch, start, totals)
         start = opaque(start + LANES)
     scale[old] = kept
-    listed, unlisted = sum_lanes(totals), offset * np.float32(max(scale_sum - kept, 0.0))
+    listed = sum_lanes(totals)
+    unlisted = offset * np.float32(max(scale_sum - kept, 0.0))
     point = uniform * (listed + unlisted) - (np.float32(1) - uniform) * old_weight
     if point <= 0:
         return old
@@ -86,13 +90,15 @@ def _position(rows: SparseRows, first: int, length: int, k: int) -> int:
 
 def _update(rows: SparseRows, site: int, old: int, new: int) -> None:
     group = rows.axis.groups[site]
-    first, length = rows.extents[group, 0], rows.extents[group, 1]
+    first = rows.extents[group, 0]
+    length = rows.extents[group, 1]
     left = np.uint64(_position(rows, first, length, old))
     rows.counts[left] -= 1
     if rows.counts[left] == 0:
         length -= 1
         last = np.uint64(first + length)
-        rows.components[left], rows.counts[left] = rows.components[last], rows.counts[last]
+        rows.components[left] = rows.components[last]
+        rows.counts[left] = rows.counts[last]
         rows.counts[last] = 0
     joined = np.uint64(_position(rows, first, length, new))
     rows.components[joined] = new
@@ -103,12 +109,14 @@ def _update(rows: SparseRows, site: int, old: int, new: int) -> None:
 def _rebuild(rows: SparseRows) -> None:
     n_groups, n_components = rows.axis.counts.shape
     for group in range(n_groups):
-        first, length = rows.extents[group, 0], 0
+        first = rows.extents[group, 0]
+        length = 0
         rows.counts[first : first + rows.extents[group, 1]] = 0
         for start in range(0, n_components, LANES):
             if count_below(splat(0.0), load(rows.axis.counts, group * n_components + start)):
                 for k in range(start, min(start + LANES, n_components)):
                     if rows.axis.counts[group, k]:
-                        rows.components[first + length], rows.counts[first + length] = k, rows.axis.counts[group, k]
+                        rows.components[first + length] = k
+                        rows.counts[first + length] = rows.axis.counts[group, k]
                         length += 1
         rows.extents[group, 1] = length

@@ -92,7 +92,8 @@ def _fill_randomly(
     labels: np.ndarray, stretches: Stretches, n_components: int, n_options: np.ndarray, key: Any, offset: int
 ) -> None:
     for stretch in range(len(stretches.keys)):
-        stream, first = random_bits(key, stretches.keys[stretch]), stretches.starts[stretch]
+        stream = random_bits(key, stretches.keys[stretch])
+        first = stretches.starts[stretch]
         for site in range(first, stretches.starts[stretch + 1]):
             n_labels = n_options[site] if len(n_options) else n_components
             labels[site] = np.int64(uniform(stream, offset + site - first) * n_labels)

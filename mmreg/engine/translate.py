@@ -120,7 +120,8 @@ def _translate_function(function: FunctionType, allocates: bool, callers: tuple[
 
 def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[Any, ...]]:
     """The code and its defaults, with keyword-only arguments made ordinary ones, since numba misplaces them."""
-    code, keywords = function.__code__, function.__kwdefaults__ or {}
+    code = function.__code__
+    keywords = function.__kwdefaults__ or {}
     n_arguments = code.co_argcount + code.co_kwonlyargcount
     added = [keywords.get(name) for name in code.co_varnames[code.co_argcount : n_arguments]]
     return code.replace(co_argcount=n_arguments, co_kwonlyargcount=0), (*(function.__defaults__ or ()), *added)
@@ -128,7 +129,8 @@ def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[Any, 
 
 def _translate_namespace(space: Any, allocates: bool, callers: tuple[Any, ...], names: tuple[str, ...]) -> Translation:
     """A module that holds the attributes in use, so that `helpers.f(x)` and `self.power` work as `f(x)` and 2 do."""
-    attributes, callers = vars(space), (*callers, space)
+    attributes = vars(space)
+    callers = (*callers, space)
     used = {
         name: translate(attributes[name], allocates, callers, names)
         for name in dict.fromkeys(names)

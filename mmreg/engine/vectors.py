@@ -12,7 +12,8 @@ from numba import extending, types
 from numba.core import cgutils, imputils
 
 LANES = 8
-_INDEX, _WHOLE = ir.IntType(32), ir.IntType(64)
+_INDEX = ir.IntType(32)
+_WHOLE = ir.IntType(64)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INDICES = ir.VectorType(_INDEX, LANES)
 _ZEROS = _FLOATS([0.0] * LANES)
@@ -97,7 +98,8 @@ def gather(_: Any, array: Any, indices: Any, offset: Any) -> _Lowering:
     """array[indices[offset:offset + LANES]], for a float32 array and unsigned indices."""
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        first, gathered = _address(context, builder, indices, args[1], args[2]), _ZEROS
+        first = _address(context, builder, indices, args[1], args[2])
+        gathered = _ZEROS
         for i in range(LANES):
             index = builder.zext(builder.load(builder.gep(first, [_WHOLE(i)])), _WHOLE)
             value = builder.load(_address(context, builder, array, args[0], index))
@@ -172,7 +174,8 @@ def sum_lanes(_: Any, vector: Any) -> _Lowering:
 @_intrinsic
 def cumulative_sum(_: Any, vector: Any) -> _Lowering:
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        total, zero = args[0], LANES
+        total = args[0]
+        zero = LANES
         # Within each half first, since shuffles across a register's halves are slower.
         for sources in ([zero, 0, 1, 2, zero, 4, 5, 6], [zero, zero, 0, 1, zero, zero, 4, 5], [zero] * 4 + [3] * 4):
             total = builder.fadd(total, builder.shuffle_vector(total, _ZEROS, _INDICES(sources)))
@@ -216,7 +219,9 @@ def prefetch(_: Any, array: Any, offset: Any) -> _Lowering:
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> None:
         address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
-        for_reading, keep_close, is_data = _INDEX(0), _INDEX(3), _INDEX(1)
+        for_reading = _INDEX(0)
+        keep_close = _INDEX(3)
+        is_data = _INDEX(1)
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, for_reading, keep_close, is_data])
 

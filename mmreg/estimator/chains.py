@@ -48,14 +48,16 @@ class Runner:
     """Holds the sites and samples them. This one does so in this process; a subclass may do so in others."""
 
     def read(self, model: ModelDefinition, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
-        data, n_partitions = model.read(X, y, keywords), model.partition_count()
+        data = model.read(X, y, keywords)
+        n_partitions = model.partition_count()
         if all(plugin.takes_narrow_types for plugin in (model, *model.regularizers)):
             data = data.narrowed()
         return model.partition(data, n_partitions) if n_partitions > 1 else data
 
     def start(self, model: ModelDefinition, data: Data, seed: int, on_threads: Map) -> Chain:
         """Build the posterior, add the regularizers' terms, and compile a chain over them."""
-        counts, regularizers = data.counts(model.n_components), model.fitted_regularizers()
+        counts = data.counts(model.n_components)
+        regularizers = model.fitted_regularizers()
         posterior = model.posterior(data, counts, np.random.default_rng(seed))
         terms = regularizing.build_terms(regularizers, counts, model.name, posterior.terms)
         return Chain(
@@ -85,11 +87,14 @@ class Chains:
     def __init__(
         self, model: ModelDefinition, data: Data, runner: Runner, resume: Mapping[str, np.ndarray] | None = None
     ) -> None:
-        self._model, self._runner = model, runner
-        self._regularizers, self._burn_in = regularizing.by_label(model.regularizers), model.burn_in_sweeps()
+        self._model = model
+        self._runner = runner
+        self._regularizers = regularizing.by_label(model.regularizers)
+        self._burn_in = model.burn_in_sweeps()
         self._team = Team(model.thread_count())
         require_memory(model.memory(data))
-        self._trial, self._given = data.trial, replace(data, trial=None)
+        self._trial = data.trial
+        self._given = replace(data, trial=None)
         if resume:
             self._require_same_fit(resume)
         self._found = (resume or {}).get("trial", np.empty(0))  # what the trial measured, once it has ended
@@ -98,9 +103,12 @@ class Chains:
             self._restore(resume)
 
     def _start(self, n_chains: int) -> None:
-        model, self._data, averages_after = self._model, self._given, self._burn_in
+        model = self._model
+        self._data = self._given
+        averages_after = self._burn_in
         if self._trial and not self._found.size:
-            self._data, averages_after = self._trial.change(self._given), 2 * model.trial_sweeps() // 3
+            self._data = self._trial.change(self._given)
+            averages_after = 2 * model.trial_sweeps() // 3
         elif self._trial:
             self._data = self._trial.conclude(self._given, self._found)
         seeds = [int(derive_key(model.seed_, number)) for number in range(n_chains)]

@@ -85,14 +85,18 @@ def fit_softmax(codes: np.ndarray, scores: np.ndarray, sizes: np.ndarray) -> tup
     shrunk towards one common slope, and towards intercepts that follow the training classes' `sizes`, so that a class
     with few held-out documents borrows from the others.
     """
-    n_classes, log_sizes = len(sizes), np.log(sizes / sizes.sum())
+    n_classes = len(sizes)
+    log_sizes = np.log(sizes / sizes.sum())
     # One imagined document of each class, scored perfectly, keeps the fit defined when a class is absent.
-    scores, codes = np.vstack([scores, np.eye(n_classes)]), np.append(codes, range(n_classes)).astype(int)
+    scores = np.vstack([scores, np.eye(n_classes)])
+    codes = np.append(codes, range(n_classes)).astype(int)
     truth = np.arange(len(codes)), codes
     spreads = np.array([_CLASS_SPREAD, _SLOPE_SPREAD, *[_CLASS_SPREAD] * (2 * n_classes)])
 
     def link_of(parameters: np.ndarray) -> np.ndarray:
-        size_weight, slope, own = 1 + parameters[0], parameters[1], parameters[2:].reshape(2, n_classes)
+        size_weight = 1 + parameters[0]
+        slope = parameters[1]
+        own = parameters[2:].reshape(2, n_classes)
         return own + np.array([size_weight * log_sizes, np.full(n_classes, slope)])
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
@@ -100,7 +104,8 @@ def fit_softmax(codes: np.ndarray, scores: np.ndarray, sizes: np.ndarray) -> tup
         logs = special.log_softmax(intercepts + slopes * scores, axis=1)
         errors = np.exp(logs)
         errors[truth] -= 1
-        by_intercept, by_slope = errors.sum(axis=0), (errors * scores).sum(axis=0)
+        by_intercept = errors.sum(axis=0)
+        by_slope = (errors * scores).sum(axis=0)
         gradient = np.concatenate([[by_intercept @ log_sizes, by_slope.sum()], by_intercept, by_slope])
         return np.sum((parameters / spreads) ** 2) / 2 - logs[truth].sum(), gradient + parameters / spreads**2
 

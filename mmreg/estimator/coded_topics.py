@@ -58,7 +58,9 @@ class CodedTopics(FittedTopics):
         A label helps most in a large topic that has few, so those come first, each by the documents most typical of it.
         """
         require_whole("n_documents", n_documents, 1)
-        (_, codes), shares, chances = self._coding(), self.doc_topics_, self.doc_label_proba_
+        (_, codes) = self._coding()
+        shares = self.doc_topics_
+        chances = self.doc_label_proba_
         table = pd.DataFrame({"row": range(len(codes)), "topic": shares.argmax(axis=1), "label": self.doc_labels_})
         table["probability"] = chances.max(axis=1)
         doubt = (1 - table["probability"]).groupby(table["topic"]).transform("sum")

@@ -96,7 +96,8 @@ class Data:
     def counts(self, n_components: int, sizes: Mapping[str, np.ndarray] | None = None) -> Counts:
         """Empty tables for one chain."""
         kinds = self.kinds if len(self.kinds) > 1 else None  # a plugin may have replaced the sites of a lone kind
-        inputs, on_grid = {**self.inputs, **self.derived}, self.grid is not None
+        inputs = {**self.inputs, **self.derived}
+        on_grid = self.grid is not None
         return Counts(
             self.groupings,
             int(n_components),
@@ -121,7 +122,8 @@ class Data:
 
     def word_counts(self) -> sparse.csr_array:
         """Documents × words, counted from the tokens."""
-        docs, words = self.groupings["doc"], self.groupings["word"]
+        docs = self.groupings["doc"]
+        words = self.groupings["word"]
         tokens = slice(next(iter(self.kinds.values())).sites.stop if len(self.kinds) > 1 else None)
         entries = np.ones(len(docs.groups[tokens]), np.int32), (docs.groups[tokens], words.groups[tokens])
         return sparse.csr_array(entries, shape=(len(docs.names), len(words.names)))
@@ -184,7 +186,8 @@ def without_grid(data: Data, reason: str) -> Data:
 
 
 def group_sizes(grouping: Grouping) -> np.ndarray:
-    groups, sizes = grouping.groups, np.zeros(len(grouping.names), np.int64)
+    groups = grouping.groups
+    sizes = np.zeros(len(grouping.names), np.int64)
     for first in range(0, len(groups), _SITES_AT_ONCE):  # bincount would copy all the sites to 64 bits
         sizes += np.bincount(groups[first : first + _SITES_AT_ONCE], minlength=len(sizes))
     return sizes

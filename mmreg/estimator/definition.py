@@ -108,7 +108,8 @@ class ModelDefinition(Plugin):
 
     def read(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
         """From the arguments of `fit` to sites, with every declared input checked against the rows."""
-        declared, rows = self.all_inputs(), None
+        declared = self.all_inputs()
+        rows = None
         given = {name: value for name, value in keywords.items() if name in declared and value is not None}
         X = list(X) if isinstance(X, Iterator) else X
         if isinstance(X, Documents):
@@ -119,7 +120,8 @@ class ModelDefinition(Plugin):
         rows = rows or TrainingRows(np.arange(data.n_rows), data.n_rows)
         if any(isinstance(each, Links) for each in declared.values()):
             self.training_rows_ = tuple(rows)
-        noun, plugins = "node" if getattr(self, "reads", "") == "graph" else "document", [self, *self.regularizers]
+        noun = "node" if getattr(self, "reads", "") == "graph" else "document"
+        plugins = [self, *self.regularizers]
         inputs = checked_inputs(plugins, self._by_position(given), data.n_rows, noun, rows, new=False)
         return self._read_by_regularizers(X, self.add_sites(replace(data, inputs=inputs)))
 

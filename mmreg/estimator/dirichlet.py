@@ -16,8 +16,10 @@ from mmreg.engine.terms import Term
 from mmreg.errors import InputError
 from mmreg.settings import is_auto
 
-_FIRST_ALPHA, _FIRST_GAMMA = 0.1, 0.05
-_SMALLEST, _LARGEST = 1e-9, 1e9
+_FIRST_ALPHA = 0.1
+_FIRST_GAMMA = 0.05
+_SMALLEST = 1e-9
+_LARGEST = 1e9
 PRIOR_RANGE = _SMALLEST, _LARGEST
 # A component that is empty for a while must be able to come back, and counts that are still random ask for infinity.
 _LEARNT_RANGE = (1e-3, 10.0)
@@ -62,10 +64,8 @@ def emission_term(counts: Counts, axis_name: str, gamma: Any) -> Term:
     if counts.fitted and axis_name in counts.frozen:
         return _learnt_term(counts, axis_name, learnt_emissions(counts, axis_name))
     gamma = counts.inherited.priors.get(axis_name, gamma) if counts.inherited else gamma
-    axis, totals = (
-        _with_prior(counts, axis_name, "gamma", _FIRST_GAMMA if is_auto(gamma) else gamma),
-        counts.totals_of(axis_name),
-    )
+    axis = _with_prior(counts, axis_name, "gamma", _FIRST_GAMMA if is_auto(gamma) else gamma)
+    totals = counts.totals_of(axis_name)
     return Term(
         state=_Emission(axis, totals),
         log_weight=_emission_weight,
@@ -100,7 +100,8 @@ def _with_prior(counts: Counts, axis_name: str, name: str, value: Any, n_compone
 
 
 def _learnt_term(counts: Counts, axis_name: str, chances: np.ndarray) -> Term:
-    state, rows = Learnt(counts[axis_name].groups, chances, counts.labels), next(iter(counts.axes))
+    state = Learnt(counts[axis_name].groups, chances, counts.labels)
+    rows = next(iter(counts.axes))
     return Term(state=state, log_weight=_learnt_weight, log_density=_learnt_density, local_to=rows, over=(axis_name,))
 
 
@@ -137,7 +138,8 @@ def _mixture_weight(axis: Axis, site: int, old: int, new: int) -> float:
 
 
 def _emission_weight(state: _Emission, site: int, old: int, new: int) -> float:
-    n_groups, prior = len(state.axis.sizes), state.axis.prior
+    n_groups = len(state.axis.sizes)
+    prior = state.axis.prior
     crowding = ((state.totals[old] - 1) + n_groups * prior[old]) / (state.totals[new] + n_groups * prior[new])
     return math.log(_odds(state.axis, site, old, new) * crowding)
 
@@ -155,14 +157,16 @@ def _mixture_density_by_group(axis: Axis) -> float:
 
 
 def _emission_density_by_group(state: _Emission) -> float:
-    axis, total = state.axis, 0.0
+    axis = state.axis
+    total = 0.0
     for k in range(len(state.totals)):
         whole = len(axis.sizes) * axis.prior[k]
         total += math.lgamma(whole) - math.lgamma(whole + state.totals[k])
     for group in range(len(axis.sizes)):
         if axis.sizes[group]:  # after many updates, most words aren't in the latest documents
             for k in range(len(state.totals)):
-                count, prior = axis.counts[group, k], axis.group_priors[group, k]
+                count = axis.counts[group, k]
+                prior = axis.group_priors[group, k]
                 if count:
                     total += math.log(prior) if count == 1 else math.lgamma(count + prior) - math.lgamma(prior)
     return total
@@ -180,7 +184,8 @@ def _log_polya(counts: np.ndarray, priors: np.ndarray) -> float:
 
 def _log_rising_sum(counts: np.ndarray, prior: float) -> float:
     """Σ log Γ(n + prior) / Γ(prior)."""
-    total, at_zero = 0.0, math.lgamma(prior)
+    total = 0.0
+    at_zero = math.lgamma(prior)
     for n in counts:
         total += math.lgamma(n + prior) - at_zero
     return total
@@ -193,7 +198,8 @@ def _log_rising_table(axis: Axis) -> float:
     for k in range(n_components):
         for n in range(1, _TABULATED):
             known[k, n] = known[k, n - 1] + math.log(n - 1 + axis.prior[k])
-    total, used = 0.0, all_components(axis.counts)
+    total = 0.0
+    used = all_components(axis.counts)
     for group in range(n_groups):
         within = 0.0
         for i in range(list_used(axis.counts, group, used)):
@@ -227,7 +233,8 @@ def _learn_mixture_prior(axis: Axis, least: float) -> None:
 def _learn_emission_prior(axis: Axis, totals: np.ndarray) -> None:
     """One γ for all groups, likewise."""
     counts, repeats = _histogram(axis.counts, lambda rows: rows)
-    gamma, n_groups = axis.prior[0], len(axis.sizes)
+    gamma = axis.prior[0]
+    n_groups = len(axis.sizes)
     for _ in range(_ITERATIONS):
         ratio = repeats @ _gain(counts, gamma) / (n_groups * _gain(totals, n_groups * gamma).sum())
         gamma = np.clip(gamma * ratio, *_LEARNT_RANGE)

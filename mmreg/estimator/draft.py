@@ -30,10 +30,14 @@ class Draft(Generic[TopicsT]):
 
     def __init__(self, model: TopicsT, X: Any = None) -> None:
         check_is_fitted(model)
-        self._model, self._X, self._names = model, tokens.materialize(X), model.topic_names_
-        self._topics, self._banned = origin.topics_of(model), origin.banned_everywhere(model)
+        self._model = model
+        self._X = tokens.materialize(X)
+        self._names = model.topic_names_
+        self._topics = origin.topics_of(model)
+        self._banned = origin.banned_everywhere(model)
         self._counts = None if X is None else training_counts(model, self._X)
-        self._find_words, self._gamma = model.word_finder(), origin.flat_prior(model)
+        self._find_words = model.word_finder()
+        self._gamma = origin.flat_prior(model)
         self._needs_sampling = False
 
     def merge(self, topics: Any, name: str | None = None) -> None:
@@ -52,14 +56,16 @@ class Draft(Generic[TopicsT]):
             self._name(merged, name)
 
     def split(self, topic: Any, words: Any = None, n_parts: int | None = None) -> None:
-        whole, counts = self._find(topic), self._require_documents("A split")
+        whole = self._find(topic)
+        counts = self._require_documents("A split")
         names, anchors = self._anchors(words)
         if anchors and n_parts is not None:
             raise InputError("The words say how many parts there are. Leave n_parts out.")
         n_parts = len(anchors) or (2 if n_parts is None else n_parts)
         require_whole("n_parts", n_parts, 2, MOST_COMPONENTS - len(self._topics))
         shares, chances = self._start()
-        k, entries = self._topics.index(whole), counts.tocoo()
+        k = self._topics.index(whole)
+        entries = counts.tocoo()
         expected = entries.data * shares[entries.row, k] * chances[entries.col, k]
         own = sparse.csr_array(
             (expected / token_chances(counts, shares, chances), counts.indices, counts.indptr), counts.shape
@@ -73,7 +79,8 @@ class Draft(Generic[TopicsT]):
         by_word = own.T @ members
         if not anchors:
             largest_first = np.argsort(-by_word.sum(axis=0), kind="stable")
-            members, by_word = members[:, largest_first], by_word[:, largest_first]
+            members = members[:, largest_first]
+            by_word = by_word[:, largest_first]
         fractions = (by_word + self._gamma) / (by_word + self._gamma).sum(axis=1, keepdims=True)
         anchored = [set(self._model.vocabulary_[columns]) for columns in anchors or [[]] * n_parts]
         made = [
@@ -88,7 +95,8 @@ class Draft(Generic[TopicsT]):
             )
             for part in range(n_parts)
         ]
-        made[0].numbers, made[0].given_name = whole.numbers, None if names and names[0] else whole.given_name
+        made[0].numbers = whole.numbers
+        made[0].given_name = None if names and names[0] else whole.given_name
         self._topics[k] = made[0]
         self._topics += made[1:]
         for part, name in zip(made, names, strict=False):
@@ -129,7 +137,8 @@ class Draft(Generic[TopicsT]):
 
     def finish(self, y: Any = None, **keywords: Any) -> TopicsT:
         """The edited model. `keywords` are those of `fit`."""
-        earlier, model = self._model, self.unfitted()
+        earlier = self._model
+        model = self.unfitted()
         known = (*earlier.all_inputs(), "callback", "resume", "cluster", "vocabulary", "groupings")
         moves = origin.moves_of(self._topics, earlier.topic_sizes_)
         priors = {"word": origin.word_priors(model, np.column_stack([topic.past for topic in self._topics]))}
@@ -191,7 +200,8 @@ class Draft(Generic[TopicsT]):
             return [], []
         names: list[Any]
         if isinstance(words, Mapping):
-            names, lists = list(words), list(words.values())
+            names = list(words)
+            lists = list(words.values())
         else:
             given = _one_or_more(words, "word")
             lists = list(given) if any(isinstance(each, list | tuple) for each in given) else [given]
@@ -204,8 +214,10 @@ class Draft(Generic[TopicsT]):
 
 def training_counts(model: FittedTopics, X: Any) -> sparse.csr_array:
     """X as counts, if it is the documents that the model was last fitted on, in the same order."""
-    counts, learnt = model.count_words(X), model.best_chain_.counts
-    by_word, n_documents = learnt["word"].sum(axis=1, dtype=float), len(learnt["doc"])
+    counts = model.count_words(X)
+    learnt = model.best_chain_.counts
+    by_word = learnt["word"].sum(axis=1, dtype=float)
+    n_documents = len(learnt["doc"])
     advice = "Pass those that the model was last fitted on, in the same order. To add new ones, use update."
     if counts.shape[0] != n_documents:
         raise InputError(f"There are {counts.shape[0]:,} documents, and the model had {n_documents:,}. {advice}")
@@ -218,7 +230,8 @@ def training_counts(model: FittedTopics, X: Any) -> sparse.csr_array:
 
 def _add_up(earlier: FittedTopics, model: FittedTopics, moves: np.ndarray, word_priors: np.ndarray) -> bool:
     """Make `model` the earlier one with its topics' counts added up. False if it has to be sampled instead."""
-    chain, before = earlier.best_chain_, dict(vars(model))
+    chain = earlier.best_chain_
+    before = dict(vars(model))
     priors = {axis: prior @ moves for axis, prior in chain.priors.items()}
     priors["word"] = word_priors if chain.priors["word"].ndim == 2 else word_priors[0]
     parameters = {name: value @ moves for name, value in chain.parameters.items() if name in _ADDED_PARAMETERS}

@@ -100,19 +100,23 @@ class LinearInTopics(Supervised):
             text if is_matrix else text.reshape(1, -1) if sparse.issparse(text) else [text], **inputs
         )
         text = (text.X[0] if isinstance(text.X, list) else text.X) if isinstance(text, Documents) else text
-        counts, probability = document.counts, None
+        counts = document.counts
+        probability = None
         if counts.shape[0] != 1:
             raise InputError(f"explain takes one document, not {counts.shape[0]:,}.")
         if self.has_many_classes():
             [chances] = self.predict_proba(document)
             column = int(chances.argmax()) if of_class is None else self._column_of(of_class)
-            of_class, probability = self.classes_[column].item(), float(chances[column])
+            of_class = self.classes_[column].item()
+            probability = float(chances[column])
         coefs, targets = self._one_response(of_class)
         shares = [self.infer(document.as_X(), chain)[0] for chain in self.chains_]
         scores = [(chain_shares * chain_coefs).sum() for chain_shares, chain_coefs in zip(shares, coefs, strict=True)]
-        baseline, unclipped = float(np.nanmean(targets)), float(sum(scores) / len(scores))
+        baseline = float(np.nanmean(targets))
+        unclipped = float(sum(scores) / len(scores))
         amounts = shares[0] * (coefs[0] - baseline)
-        names, words = self.topic_names_, self._words_by_topic(counts, shares[0])
+        names = self.topic_names_
+        words = self._words_by_topic(counts, shares[0])
         return Explanation(
             baseline=baseline,
             contributions=tuple(
@@ -136,8 +140,11 @@ class LinearInTopics(Supervised):
         """
         check_is_fitted(self)
         coefs, targets = self._one_response(of_class)
-        quantile, coef, labelled = upper_quantile(level), coefs[0], ~np.isnan(targets)
-        shares, targets = self.doc_topics_[labelled], targets[labelled]
+        quantile = upper_quantile(level)
+        coef = coefs[0]
+        labelled = ~np.isnan(targets)
+        shares = self.doc_topics_[labelled]
+        targets = targets[labelled]
         n_documents, n_topics = shares.shape
         effects, margins = np.full((2, n_topics), np.nan)
         if n_topics > 1:

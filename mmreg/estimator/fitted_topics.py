@@ -186,20 +186,25 @@ class FittedTopics(Model):
         """
         if not isinstance(other, FittedTopics):
             raise InputError(f"Topics can be compared with another fitted topic model's, not with {other!r:.60}.")
-        my_words, their_words = self.top_words(n_words), other.top_words(n_words)
+        my_words = self.top_words(n_words)
+        their_words = other.top_words(n_words)
         shared, here, there = np.intersect1d(self.vocabulary_, other.vocabulary_, return_indices=True)
         if len(shared) == 0:
             raise InputError("The two models have no word in common. Give one fitted on counts its vocabulary.")
-        mine, theirs = self.components_[:, here], other.components_[:, there]
+        mine = self.components_[:, here]
+        theirs = other.components_[:, there]
         if len(mine) <= len(theirs):
-            topics, (matches, similarity) = np.arange(len(mine)), matching.match_topics(mine, theirs)
+            topics = np.arange(len(mine))
+            (matches, similarity) = matching.match_topics(mine, theirs)
         else:
-            matches, (topics, similarity) = np.arange(len(theirs)), matching.match_topics(theirs, mine)
+            matches = np.arange(len(theirs))
+            (topics, similarity) = matching.match_topics(theirs, mine)
         pairs = pd.DataFrame({"topic": topics, "other_topic": matches, "similarity": similarity}).assign(
             words_lost=[_only_in(my_words[a], their_words[b]) for a, b in zip(topics, matches, strict=True)],
             words_gained=[_only_in(their_words[b], my_words[a]) for a, b in zip(topics, matches, strict=True)],
         )
-        left, right = self._identities(), other._identities().add_prefix("other_")
+        left = self._identities()
+        right = other._identities().add_prefix("other_")
         table = left.merge(pairs, how="left").merge(right, how="outer")
         table = table.sort_values(["size", "topic", "other_size"], ascending=[False, True, False], ignore_index=True)
         return table.astype({"topic": "Int64", "other_topic": "Int64"})[[*left, *right, *pairs.columns[2:]]]

@@ -131,7 +131,8 @@ class GraphModel(Model):
         scores = np.zeros(len(positions))
         for chain in self.chains_:
             factors, blocks = self.link_factors(chain)
-            outgoing, step = factors @ blocks, _SCORED_CELLS_AT_ONCE // len(blocks)
+            outgoing = factors @ blocks
+            step = _SCORED_CELLS_AT_ONCE // len(blocks)
             for first in range(0, len(positions), step):
                 sources, targets = positions[first : first + step].T
                 scores[first : first + step] += np.einsum("pk,pk->p", outgoing[sources], factors[targets])

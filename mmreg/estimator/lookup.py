@@ -15,7 +15,9 @@ from mmreg.estimator import origin, tokens
 from mmreg.estimator.fitted_topics import FittedTopics, topic_number
 from mmreg.settings import require_whole
 
-_LEAST_SHARE, _PASSAGE_WORDS, _WORDS_SHOWN = 0.01, 40, 8
+_LEAST_SHARE = 0.01
+_PASSAGE_WORDS = 40
+_WORDS_SHOWN = 8
 
 
 class TopicLookup(FittedTopics):
@@ -38,7 +40,8 @@ class TopicLookup(FittedTopics):
             raise InputError(f"The model's vocabulary has no word like {word!r}. {advice}.")
         if origin.banned_everywhere(self).issuperset(self.vocabulary_[columns]):
             raise InputError(f"{word!r} is banned from every topic.")
-        counts, chances = (self.best_chain_.counts["word"] + origin.past_counts(self))[columns], self.components_
+        counts = (self.best_chain_.counts["word"] + origin.past_counts(self))[columns]
+        chances = self.components_
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-30)
         rows, topics = np.nonzero(
             (shares >= np.minimum(_LEAST_SHARE, shares.max(axis=1, keepdims=True))) & (counts > 0)
@@ -59,7 +62,8 @@ class TopicLookup(FittedTopics):
         A model keeps no texts. Given those that it was last fitted on, the table also has each one's `passage` that
         is richest in the topic, and that passage's `words` of the topic.
         """
-        k, lengths = topic_number(topic, self.topic_names_), self.best_chain_.counts["doc"].sum(axis=1, dtype=float)
+        k = topic_number(topic, self.topic_names_)
+        lengths = self.best_chain_.counts["doc"].sum(axis=1, dtype=float)
         require_whole("n", n, 1)
         shares = self.doc_topics_
         rows = np.flatnonzero(lengths > 0)

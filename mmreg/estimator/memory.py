@@ -9,7 +9,8 @@ import psutil
 from mmreg.engine.counts import MOST_SITES
 from mmreg.errors import InputError
 
-_OWN_GROUPS, _ALL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_OWN_GROUPS = Path("/proc/self/cgroup")
+_ALL_GROUPS = Path("/sys/fs/cgroup")
 # By the name of the controller: its files for the limit and the use, and its statistic for cache that it can drop.
 _GROUP_FILES = {
     "": ("memory.max", "memory.current", "inactive_file"),
@@ -21,7 +22,9 @@ def memory_needed(n_sites: int, n_groups: int, n_axes: int, n_components: int, n
     """The bytes that a fit takes. One that is past the engine's limit is refused."""
     if n_sites > MOST_SITES:
         raise InputError(f"The data has {n_sites:,} tokens or edge ends, and the limit is {MOST_SITES:,}.")
-    n_components, n_chains = int(n_components), int(n_chains)  # NumPy's integers could overflow
+    # NumPy's integers could overflow.
+    n_components = int(n_components)
+    n_chains = int(n_chains)
     per_chain = n_sites * (4 + 4 * n_axes) + n_groups * (8 * n_components + 48)
     # Besides the chains: each site's groups, and the float64 tables that a fitted model hands out.
     return n_chains * per_chain + n_sites * 4 * n_axes + n_groups * n_components * 8

@@ -19,7 +19,8 @@ def frozen(posterior: Posterior, parameters: Mapping[str, np.ndarray], X: sparse
     Each document has its own random streams, keyed by its tokens, so its result doesn't depend on its batch. For the
     same reason the model's start and moves are left out, as are terms for kinds of site that can only be absent here.
     """
-    counts, terms = posterior.counts, {}
+    counts = posterior.counts
+    terms = {}
     for name, term in posterior.terms.items():
         if not any("doc" in counts.kinds[kind].axes for kind in counts.kinds_in(term.scope)):
             continue

@@ -71,8 +71,12 @@ def flat_prior(model: FittedTopics) -> float:
 
 
 def topics_of(model: FittedTopics) -> list[Topic]:
-    words, past, shares = model.best_chain_.counts["word"], past_counts(model), model.doc_topics_
-    given, bans, sources = getattr(model, "given_names_", {}), getattr(model, "banned_words_", {}), np.eye(len(words.T))
+    words = model.best_chain_.counts["word"]
+    past = past_counts(model)
+    shares = model.doc_topics_
+    given = getattr(model, "given_names_", {})
+    bans = getattr(model, "banned_words_", {})
+    sources = np.eye(len(words.T))
     return [
         Topic(
             words=words[:, k].astype(float),
@@ -94,7 +98,8 @@ def banned_everywhere(model: FittedTopics) -> set[str]:
 
 def banned_cells(model: FittedTopics) -> np.ndarray:
     """V × K, true where a word is banned from a topic."""
-    cells, bans = np.zeros((len(model.vocabulary_), model.n_components), bool), getattr(model, "banned_words_", {})
+    cells = np.zeros((len(model.vocabulary_), model.n_components), bool)
+    bans = getattr(model, "banned_words_", {})
     for column, word in enumerate(model.vocabulary_ if bans else ()):
         if word in bans:
             cells[column, slice(None) if bans[word] is None else bans[word]] = True
@@ -127,7 +132,8 @@ def successor(
         message = f"Topics don't line up across chains, so the new model has only the best of the {earlier.n_chains}."
         warnings.warn(message, MmregWarning, stacklevel=4)
     places = {number: k for k, topic in enumerate(topics) for number in topic.numbers}
-    numbers, regularizers = [places.get(number) for number in range(len(topics[0].sources))], []
+    numbers = [places.get(number) for number in range(len(topics[0].sources))]
+    regularizers = []
     for setting, (label, fitted) in zip(earlier.regularizers, earlier.fitted_regularizers().items(), strict=True):
         if label not in without and (followed := fitted.renumbered(numbers)) is not None:
             regularizers.append(setting if followed is fitted else followed)

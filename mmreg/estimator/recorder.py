@@ -31,7 +31,9 @@ class State:
 class Recorder:
     def __init__(self, chain: Chain, n_sweeps: int, trace_every: int, averages_after: int) -> None:
         self._averages_after = averages_after
-        self.chain, self._n_sweeps, self._trace_every = chain, n_sweeps, trace_every
+        self.chain = chain
+        self._n_sweeps = n_sweeps
+        self._trace_every = trace_every
         self._axes = [axis for axis in chain.counts.axes if axis != "all"]
         self._count_sums = {axis: np.zeros(chain.counts[axis].counts.shape, np.float32) for axis in self._axes}
         self._parameter_sums = {name: np.zeros(value.shape) for name, value in chain.parameters.items()}

@@ -64,7 +64,8 @@ class Registry:
         return self.classes[kind][name]
 
     def _load(self, point: EntryPoint) -> None:
-        package, manager = _package_of(point), pluggy.PluginManager("mmreg")
+        package = _package_of(point)
+        manager = pluggy.PluginManager("mmreg")
         manager.add_hookspecs(sys.modules[__name__])
         try:
             manager.register(point.load(), name=point.name)

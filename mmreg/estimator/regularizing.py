@@ -30,7 +30,8 @@ def by_label(regularizers: Any) -> dict[str, Regularizer]:
         raise InputError(f"regularizers must be a list such as [mmreg.WordEntropy()], not {regularizers!r}.")
     labelled: dict[str, Regularizer] = {}
     for regularizer in regularizers:
-        label, number = regularizer.label(), 1
+        label = regularizer.label()
+        number = 1
         while label in labelled:
             number += 1
             label = f"{regularizer.label()}_{number}"
@@ -123,15 +124,18 @@ def warn_of_misses(chain: Chain, moved: list[float], report: Mapping[str, Mappin
     }
     for label, term in chain.regularizers.items():
         if term.goal:
-            mean, (wanted, target) = report[label]["mean"], term.goal
+            mean = report[label]["mean"]
+            (wanted, target) = term.goal
             if abs(mean - wanted) > 0.1 * abs(wanted - target) + 0.01 * abs(wanted) + 1e-3:
                 reason = _why_missed(mean, term.goal, is_pulling=pulls[label] > 0.1)
                 _warn(f"{label} was asked for a mean of {wanted:g} and reached {mean:.3g}. {reason}.")
         elif term.clamp is None and pulls[label] < _NEGLIGIBLE_LOG_WEIGHT and _rarely_charges(chain, label):
             _warn(f"{label} had no effect: it weighs next to nothing in the chain's moves. Tighten it, or drop it.")
 
-    start, n_sites = chain.schedule.regularizers_from, chain.counts.n_sites
-    free, held = moved[start // 2 : start], moved[chain.schedule.burn_in :]
+    start = chain.schedule.regularizers_from
+    n_sites = chain.counts.n_sites
+    free = moved[start // 2 : start]
+    held = moved[chain.schedule.burn_in :]
     enough = free and np.mean(free) * len(held) * n_sites > _FEWEST_MOVES_TO_JUDGE
     if pulls and enough and np.mean(held) < _FROZEN * np.mean(free):
         _warn(
@@ -141,7 +145,8 @@ def warn_of_misses(chain: Chain, moved: list[float], report: Mapping[str, Mappin
 
 
 def _why_missed(mean: float, goal: Goal, is_pulling: bool) -> str:
-    reached, wanted = mean - goal.target, goal.mean - goal.target
+    reached = mean - goal.target
+    wanted = goal.mean - goal.target
     is_too_near = abs(reached) < abs(wanted)
     if reached * wanted < 0 or (is_too_near and not is_pulling):
         return f"It is out of reach: the regularizer can only draw the mean towards {goal.target:g}"

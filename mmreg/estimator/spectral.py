@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from mmreg.data.graph import Graph
 
-_ROUNDS, _STEPS = 4, 8
+_ROUNDS = 4
+_STEPS = 8
 _SPARE_VECTORS = 24
 _WALK_LENGTHS = (4, 16, 32)
 _ADDED_DEGREE = 0.3  # of the mean
@@ -71,7 +72,8 @@ def _leading_vectors(
     block = random.standard_normal((size, min(n_roles + _SPARE_VECTORS, size)), np.float32)
     for _ in range(_ROUNDS):
         # A Chebyshev polynomial that stays within ±1 on [−1, 0] and grows fast above.
-        previous, block = block, 2 * multiply(block) + block
+        previous = block
+        block = 2 * multiply(block) + block
         for _ in range(_STEPS - 1):
             previous, block = block, 4 * multiply(block) + 2 * block - previous
         block = np.ascontiguousarray(np.linalg.qr(block)[0])

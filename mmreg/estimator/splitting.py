@@ -9,7 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from mmreg.errors import InputError
 
-_DIRECTIONS_PER_PART, _RESTARTS, _ROUNDS = 2, 10, 5
+_DIRECTIONS_PER_PART = 2
+_RESTARTS = 10
+_ROUNDS = 5
 _LEAST_TOKENS = 0.5
 
 
@@ -32,7 +34,8 @@ def divide(
     with threadpool_limits(1):  # or the result would depend on the number of cores
         if anchors:
             return _around(vectors, weights, np.column_stack([tokens[:, words].sum(axis=1) for words in anchors]))
-        n_directions, seed = min(_DIRECTIONS_PER_PART * n_parts, *tokens.shape), seed % 2**32
+        n_directions = min(_DIRECTIONS_PER_PART * n_parts, *tokens.shape)
+        seed = seed % 2**32
         axes = TruncatedSVD(n_directions, random_state=seed).fit(sparse.diags_array(np.sqrt(weights)) @ vectors)
         positions = normalize(vectors @ axes.components_.T)
         return KMeans(n_parts, n_init=_RESTARTS, random_state=seed).fit(positions, sample_weight=weights).labels_

@@ -44,7 +44,8 @@ class Description:
 
     @classmethod
     def of(cls, kind: str, label: str, thing: Any, settings: Mapping[str, Any]) -> "Description":
-        made_by, name = type(thing), getattr(thing, "name", kind)
+        made_by = type(thing)
+        name = getattr(thing, "name", kind)
         known = Tokenizer if kind == "tokenizer" else _registry().classes[kind].get(name)
         code = {key for key, value in settings.items() if _is_code(made_by, key, value)}
         defaults = {setting.name: setting.default for setting in fields(thing)}

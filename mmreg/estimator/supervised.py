@@ -69,7 +69,8 @@ class Supervised(RegressorMixin, TopicModel):
     def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
         super().carry_over(earlier, moves, past_weight)
         if not earlier._predicts_classes():
-            self.past_range_, self.past_classes_ = earlier.target_range(), list(getattr(earlier, "classes_", []))
+            self.past_range_ = earlier.target_range()
+            self.past_classes_ = list(getattr(earlier, "classes_", []))
 
     def target_range(self) -> tuple[float, float]:
         """The lowest and the highest target, of the documents before an update too."""
@@ -114,7 +115,8 @@ class Supervised(RegressorMixin, TopicModel):
         """R² over the labelled documents, or accuracy if `predict` gives classes."""
         from sklearn.metrics import r2_score
 
-        predictions, targets = self.predict(X, **inputs), np.asarray(y, object).ravel()
+        predictions = self.predict(X, **inputs)
+        targets = np.asarray(y, object).ravel()
         known = ~pd.isna(targets)
         if len(targets) != len(predictions) or not known.any():
             raise InputError(f"score needs a y for each of the {len(predictions):,} documents, not all missing.")
@@ -152,7 +154,8 @@ class Supervised(RegressorMixin, TopicModel):
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True  # on scikit-learn's test data, which isn't counts of words
         if self._predicts_classes():
-            tags.estimator_type, tags.regressor_tags = "classifier", None
+            tags.estimator_type = "classifier"
+            tags.regressor_tags = None
             tags.classifier_tags = ClassifierTags(poor_score=True, multi_class=self.takes_many_classes)
         return tags
 
@@ -192,9 +195,11 @@ def _as_numbers(y: Any, n_documents: int, are_classes: bool) -> tuple[np.ndarray
 def standardize(target: np.ndarray) -> tuple[np.ndarray, float, float]:
     """(standard scores, mean, spread). Rounding the scores makes a change of units give the very same chain."""
     largest = np.nanmax(np.abs(target)) or 1.0  # dividing first keeps squares of huge targets finite
-    mean, spread = np.nanmean(target / largest) * largest, np.nanstd(target / largest) * largest
+    mean = np.nanmean(target / largest) * largest
+    spread = np.nanstd(target / largest) * largest
     if np.nanmin(target) == np.nanmax(target):
-        mean, spread = np.nanmin(target), 1.0
+        mean = np.nanmin(target)
+        spread = 1.0
     return np.round((target - mean) / spread * 2**20) / 2**20, float(mean), float(spread)
 
 

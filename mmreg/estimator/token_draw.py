@@ -84,7 +84,8 @@ def token_draw(
         return _priors_draw(counts, mixture, emission, covers)
     own = {"current": np.array([_NO_GROUP]), "gamma": np.zeros(2, np.float32), "scale_sum": np.zeros(1)}
     own |= {name: lane_buffer(counts.n_components) for name in ("alpha", "scale", "grown", "shrunk", "scratch")}
-    totals, ones = counts.totals_of(emission), lane_buffer(counts.n_components)
+    totals = counts.totals_of(emission)
+    ones = lane_buffer(counts.n_components)
     ones[: counts.n_components] = 1
     state = _TokenDraw(counts[mixture], counts[emission], totals, counts.labels, rows and rows.state, ones, **own)
     dense = _dense_draw(draw_wide if counts.n_components > _MOST_NARROW else draw_dense)
@@ -134,7 +135,8 @@ def _refresh(state: _TokenDraw) -> None:
 
 
 def _scale(state: _TokenDraw, doc: int, k: int, added: int) -> Any:
-    in_doc, in_all = single(state.mixture.counts[doc, k] + added), single(state.totals[k] + added)
+    in_doc = single(state.mixture.counts[doc, k] + added)
+    in_all = single(state.totals[k] + added)
     return (in_doc + state.alpha[k]) / (in_all + state.gamma[1])
 
 
@@ -166,9 +168,12 @@ def _ahead(words: np.ndarray, site: int) -> Any:
 
 def _dense_draw(kernel: Callable[..., int]) -> Callable[..., int]:
     def draw(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
-        words, word_counts, gamma = state.emission.groups, state.emission.counts, state.gamma[0]
+        words = state.emission.groups
+        word_counts = state.emission.counts
+        gamma = state.gamma[0]
         prefetch_row(word_counts, words[_ahead(words, site)])
-        doc, word = state.mixture.groups[site], words[site]
+        doc = state.mixture.groups[site]
+        word = words[site]
         if doc != state.current[0]:
             _enter(state, doc)
             _fill_scales(state, doc)
@@ -179,17 +184,23 @@ def _dense_draw(kernel: Callable[..., int]) -> Callable[..., int]:
 
 
 def _update_dense(state: _TokenDraw, site: int, old: int, new: int) -> None:
-    doc, was_old, was_new = state.mixture.groups[site], state.scale[old], state.scale[new]
+    doc = state.mixture.groups[site]
+    was_old = state.scale[old]
+    was_new = state.scale[new]
     set_lane(state.scale, old, state.shrunk[old])
     set_lane(state.scale, new, state.grown[new])
-    state.grown[old], state.shrunk[new] = was_old, was_new
+    state.grown[old] = was_old
+    state.shrunk[new] = was_new
     state.shrunk[old], state.grown[new] = _scale(state, doc, old, -1), _scale(state, doc, new, 1)
 
 
 def _draw_sparse(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
-    words, gamma, ahead = state.emission.groups, state.gamma[0], _ahead(state.emission.groups, site)
+    words = state.emission.groups
+    gamma = state.gamma[0]
+    ahead = _ahead(state.emission.groups, site)
     prefetch_list(state.rows, words[ahead], state.labels[ahead])
-    doc, word = state.mixture.groups[site], words[site]
+    doc = state.mixture.groups[site]
+    word = words[site]
     if doc != state.current[0]:
         _enter(state, doc)
         total = 0.0
@@ -215,8 +226,10 @@ def _priors_scale(state: _PriorsDraw, doc: int, k: int, without: int) -> Any:
 
 
 def _draw_with_priors(state: _PriorsDraw, site: int, old: int, uniform: Any) -> int:
-    doc, word = state.mixture.groups[site], state.emission.groups[site]
-    counts, priors = state.emission.counts, state.emission.group_priors
+    doc = state.mixture.groups[site]
+    word = state.emission.groups[site]
+    counts = state.emission.counts
+    priors = state.emission.group_priors
     if doc != state.current[0]:
         state.current[0] = doc
         for k in range(len(state.totals)):
@@ -243,7 +256,8 @@ def _learnt_scale(state: _LearntDraw, doc: int, k: int, without: int) -> Any:
 
 def _draw_learnt(state: _LearntDraw, site: int, old: int, uniform: float) -> int:
     prefetch_row(state.topics, state.words[_ahead(state.words, site)])
-    doc, word = state.mixture.groups[site], state.words[site]
+    doc = state.mixture.groups[site]
+    word = state.words[site]
     if doc != state.current[0]:
         state.current[0] = doc
         for k in range(len(state.mixture.prior)):
@@ -259,7 +273,8 @@ def _update_learnt(state: _LearntDraw, site: int, old: int, new: int) -> None:
 
 
 def _weigh_block(state: _BlockGuide, sites: np.ndarray, size: int, old: int, weights: np.ndarray) -> None:
-    other, n_words = state.other, len(state.emission.sizes)
+    other = state.other
+    n_words = len(state.emission.sizes)
     # The block's tokens are left out of the counts while it is weighed, so that its present label doesn't matter.
     n_tokens = 0
     while n_tokens < size and state.emission.groups[sites[n_tokens]] < n_words:  # other kinds of site come later

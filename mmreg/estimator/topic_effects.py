@@ -24,9 +24,11 @@ from mmreg.evaluation.splits import distinct_documents
 from mmreg.evaluation.unshrunk import unshrunk_shares
 from mmreg.settings import is_auto, require_choice, require_whole
 
-_FOLDS, _CELLS_AT_ONCE = 5, 2**21
+_FOLDS = 5
+_CELLS_AT_ONCE = 2**21
 _TABLES = ("coefficients", "contrasts", "curves")
-UNSHRUNK, SAMPLED = "unshrunk shares", "sampled shares, which understate effects"
+UNSHRUNK = "unshrunk shares"
+SAMPLED = "sampled shares, which understate effects"
 
 
 class Training(NamedTuple):
@@ -173,7 +175,8 @@ class TopicEffects(FittedTopics):
         """None if the fit's own documents are gone or changed, or were only ever on a cluster's workers."""
         if training is None:
             return None
-        counts, fitted = self.count_words(training.X), self.best_chain_.counts
+        counts = self.count_words(training.X)
+        fitted = self.best_chain_.counts
         lengths, frequencies = (fitted[axis].sum(axis=1, dtype=float) for axis in ("doc", "word"))
         if (
             counts.shape[0] == len(lengths)
@@ -186,7 +189,8 @@ class TopicEffects(FittedTopics):
         return None
 
     def _cross_fit(self, training: Training, counts: sparse.csr_array, folds: np.ndarray) -> np.ndarray:
-        shares, likeness = np.empty((len(folds), self.components_.shape[0])), []
+        shares = np.empty((len(folds), self.components_.shape[0]))
+        likeness = []
         for fold in range(folds.max() + 1):
             try:
                 with warnings.catch_warnings(action="ignore", category=MmregWarning):
@@ -235,12 +239,16 @@ class TopicEffects(FittedTopics):
 
     def _start(self, chain: Chain, rows: np.ndarray, words: np.ndarray) -> None:
         """Draw each token's topic from those that its document and its word both had, so every clamp still holds."""
-        fitted, random, labels = self.best_chain_.counts, np.random.default_rng(self.seed_), chain.labels()
+        fitted = self.best_chain_.counts
+        random = np.random.default_rng(self.seed_)
+        labels = chain.labels()
         sizes = np.maximum(fitted["word"].sum(axis=0), 1)
-        n_tokens, step = len(next(iter(chain.counts.kinds.values())).sites), 1 + _CELLS_AT_ONCE // len(sizes)
+        n_tokens = len(next(iter(chain.counts.kinds.values())).sites)
+        step = 1 + _CELLS_AT_ONCE // len(sizes)
         for first in range(0, n_tokens, step):
             sites = slice(first, min(first + step, n_tokens))
-            doc, word = rows[chain.counts["doc"].groups[sites]], words[chain.counts["word"].groups[sites]]
+            doc = rows[chain.counts["doc"].groups[sites]]
+            word = words[chain.counts["word"].groups[sites]]
             running = (fitted["doc"][doc] * fitted["word"][word] / sizes).cumsum(axis=1, dtype=float)
             drawn = (running <= random.random((len(doc), 1)) * running[:, -1:]).sum(axis=1)
             labels[sites] = np.where((word >= 0) & (running[:, -1] > 0), drawn, labels[sites])

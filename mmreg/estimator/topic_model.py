@@ -184,9 +184,11 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
 
     def with_inputs(self, counts: sparse.csr_array, X: Any, /, **keywords: Any) -> NewDocuments:
         """`read_new`, for an X whose words have been counted already."""
-        declared, counts = self.all_inputs(), self.without_banned(counts)
+        declared = self.all_inputs()
+        counts = self.without_banned(counts)
         self.refuse_unread({name: value for name, value in keywords.items() if name not in declared})
-        readers, rows = [self, *self._acting_on_new().values()], getattr(self, "training_rows_", (np.zeros(0), 0))
+        readers = [self, *self._acting_on_new().values()]
+        rows = getattr(self, "training_rows_", (np.zeros(0), 0))
         given = (X.inputs if isinstance(X, Documents) else {}) | keywords
         inputs = checked_inputs(readers, given, counts.shape[0], "document", TrainingRows(*rows), new=True)
         wants_texts = any(each.reads_texts() for each in self._acting_on_new().values())
@@ -258,7 +260,8 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
 
     def posterior_of_new(self, documents: NewDocuments, chain: Estimate) -> tuple[Posterior, dict[str, Term]]:
         """What `infer` samples: the model's frozen posterior, and the terms of the regularizers that act here."""
-        axes, n_topics = tokens.token_groupings(documents.counts, self.vocabulary_), chain.counts["word"].shape[1]
+        axes = tokens.token_groupings(documents.counts, self.vocabulary_)
+        n_topics = chain.counts["word"].shape[1]
         kinds = {"tokens": Kind(range(len(axes["doc"].groups)), tuple(axes))}
         rows = Rows(documents.counts, documents.texts, None, documents.inputs, n_topics, self.seed_)
         derived = derive_inputs(self._acting_on_new(), rows, new=True)
@@ -302,5 +305,6 @@ def _learnt_lda(counts: Counts, owner: str) -> Posterior:
     if counts.fitted and counts.fitted.priors["doc"].ndim == 2:
         raise PluginError(f"{owner} gives each document its own prior, so it must declare inputs to read new ones.")
     terms = {"mixture": mixture_term(counts, "doc", "auto"), "emission": emission_term(counts, "word", "auto")}
-    draw, guides = token_draw(counts, "doc", "word", tuple(terms)), token_guides(counts, "doc", "word")
+    draw = token_draw(counts, "doc", "word", tuple(terms))
+    guides = token_guides(counts, "doc", "word")
     return Posterior(counts=counts, terms=terms, draw=draw, guides=guides)

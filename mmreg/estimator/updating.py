@@ -22,7 +22,10 @@ from mmreg.evaluation import changes
 from mmreg.settings import is_auto, require_whole
 
 _DOCUMENTS_TO_LEARN_FROM = 10  # for each topic; with fewer, α stays as it was
-_GROWTH, _STANDARD_ERRORS, _DRIFT, _WORDS_SHOWN = 1.25, 3, 0.05, 8
+_GROWTH = 1.25
+_STANDARD_ERRORS = 3
+_DRIFT = 0.05
+_WORDS_SHOWN = 8
 _HEAVIEST_PAST = 1e6
 _FIRST_WEIGHT = 0.1  # a new topic starts small beside an old one, and grows only as far as the data asks
 
@@ -30,18 +33,23 @@ _FIRST_WEIGHT = 0.1  # a new topic starts small beside an old one, and grows onl
 def update(earlier: TopicsT, X: Any, y: Any, n_new: int, past_weight: float | str, keywords: dict[str, Any]) -> TopicsT:
     check_is_fitted(earlier)
     check_update(earlier, n_new, past_weight)
-    X, topics = tokens.materialize(X), origin.topics_of(earlier)
+    X = tokens.materialize(X)
+    topics = origin.topics_of(earlier)
     given = (X.inputs if isinstance(X, Documents) else {}) | keywords
     blank = {part: np.zeros_like(getattr(topics[0], part)) for part in ("words", "past", "docs", "sources")}
     topics += [origin.Topic(**blank) for _ in range(n_new)]
-    banned, idle = origin.banned_everywhere(earlier), _idle_regularizers(earlier, given)
-    n_older, n_latest = getattr(earlier, "n_past_tokens_", 0), round(sum(topic.words.sum() for topic in topics))
+    banned = origin.banned_everywhere(earlier)
+    idle = _idle_regularizers(earlier, given)
+    n_older = getattr(earlier, "n_past_tokens_", 0)
+    n_latest = round(sum(topic.words.sum() for topic in topics))
     # Early tokens were placed by topics that knew little, and at full weight would hold the topics to those mistakes.
     fade, past_weight = (n_older / (n_older + n_latest), 1.0) if is_auto(past_weight) else (1.0, float(past_weight))
     model = origin.successor(earlier, topics, banned, past_weight, idle)
     model.n_past_tokens_ = n_older + n_latest
     counts, n_unknown = _read_words(model, X.X if isinstance(X, Documents) else X, keywords.pop("vocabulary", None))
-    counts, n_known, n_old = model.without_banned(counts), len(earlier.vocabulary_), len(topics) - n_new
+    counts = model.without_banned(counts)
+    n_known = len(earlier.vocabulary_)
+    n_old = len(topics) - n_new
     if not counts[:, :n_known].nnz:
         examples = ", ".join(earlier.vocabulary_[np.argsort(-sum(topic.words for topic in topics))[:5]])
         raise InputError(
@@ -106,13 +114,15 @@ def _read_words(model: FittedTopics, X: Any, vocabulary: Any) -> tuple[sparse.cs
         if vocabulary is None and isinstance(X, pd.DataFrame) and hasattr(model, "feature_names_in_"):
             vocabulary = X.columns
         if vocabulary is None or tokens.is_text(X) or tokens.has_no_entries(X):
-            counts, words = model.count_all_words(X), model.vocabulary_.tolist()
+            counts = model.count_all_words(X)
+            words = model.vocabulary_.tolist()
         else:
             counts, words = over_more_words(X, [str(word) for word in tokens.word_list(vocabulary)], model.vocabulary_)
         n_unknown = np.zeros(counts.shape[0])
         if model.tokenizer_ is not None:
             model.tokenizer_.with_vocabulary(words)
-    model.vocabulary_, model.n_features_in_ = np.array(words, object), len(words)
+    model.vocabulary_ = np.array(words, object)
+    model.n_features_in_ = len(words)
     if hasattr(model, "feature_names_in_") and len(words) > len(model.feature_names_in_):
         model.feature_names_in_ = model.vocabulary_
     return tokens.whole_counts(counts), n_unknown
@@ -137,10 +147,12 @@ def over_more_words(X: Any, columns: list[str], known: np.ndarray) -> tuple[spar
 
 def _changes(earlier: FittedTopics, model: FittedTopics, before: np.ndarray) -> dict[str, list[Any]]:
     """The columns of `topic_changes`. `before` is the old topics' earlier counts over the new vocabulary."""
-    n_old, found = before.shape[1], model.best_chain_.counts["word"].astype(float)
+    n_old = before.shape[1]
+    found = model.best_chain_.counts["word"].astype(float)
     surplus = changes.surplus(found[:, :n_old], before)
     drift = surplus.sum(axis=0) / np.maximum(found[:, :n_old].sum(axis=0), 1)
-    then, now = earlier.topic_sizes_, model.topic_sizes_[:n_old]
+    then = earlier.topic_sizes_
+    now = model.topic_sizes_[:n_old]
     errors = np.hypot(*(changes.share_errors(each.best_chain_.counts["doc"])[:n_old] for each in (earlier, model)))
     is_clear = np.abs(now - then) > _STANDARD_ERRORS * errors
     verdicts = {"grew": is_clear & (now > _GROWTH * then), "shrank": is_clear & (then > _GROWTH * now)}
@@ -149,7 +161,8 @@ def _changes(earlier: FittedTopics, model: FittedTopics, before: np.ndarray) -> 
         [word for word in np.argsort(-column, kind="stable")[:_WORDS_SHOWN] if column[word] >= 1]
         for column in surplus.T
     ]
-    new_words, unknown = model.distinctive_words(_WORDS_SHOWN)[n_old:], [np.nan] * (model.n_components - n_old)
+    new_words = model.distinctive_words(_WORDS_SHOWN)[n_old:]
+    unknown = [np.nan] * (model.n_components - n_old)
     return {
         "change": [", ".join(name for name, holds in verdicts.items() if holds[k]) or "steady" for k in range(n_old)]
         + ["new"] * len(new_words),

@@ -8,7 +8,8 @@ _STANDARD_ERRORS = 3
 
 def token_chances(counts: sparse.csr_array, shares: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """For each entry of `counts`, Σ_k shares[document, k] × chances[word, k]."""
-    rows, total = counts.tocoo().row, np.zeros(counts.nnz)
+    rows = counts.tocoo().row
+    total = np.zeros(counts.nnz)
     for of_documents, of_words in zip(shares.T, chances.T, strict=True):
         total += of_documents[rows] * of_words[counts.indices]
     return total
@@ -37,9 +38,13 @@ def document_fit(
     Nothing may explain itself, so a word is taken out of its document's counts, and out of the other topics'.
     A document with no token has NaN.
     """
-    rows, columns, lengths = counts.tocoo().row, counts.indices, counts.sum(axis=1)
-    alpha, totals = np.broadcast_to(alpha, docs.shape), words.sum(axis=0) + gamma * len(words)
-    shares, chances = docs + alpha, (words + gamma) / totals
+    rows = counts.tocoo().row
+    columns = counts.indices
+    lengths = counts.sum(axis=1)
+    alpha = np.broadcast_to(alpha, docs.shape)
+    totals = words.sum(axis=0) + gamma * len(words)
+    shares = docs + alpha
+    chances = (words + gamma) / totals
     per_chance = counts.data / token_chances(counts, shares, chances)
     by_topics, all_shares, overall = np.zeros((3, counts.nnz))
     for k, total in enumerate(totals):

@@ -23,7 +23,9 @@ def class_scores(y: ArrayLike, probabilities: ArrayLike, classes: ArrayLike) -> 
 
     A document of any other class is a miss. No probability counts as less than one in a million, so its loss is finite.
     """
-    targets, chances, names = np.asarray(y, object), np.asarray(probabilities, float), np.asarray(classes, object)
+    targets = np.asarray(y, object)
+    chances = np.asarray(probabilities, float)
+    names = np.asarray(classes, object)
     if chances.shape != (len(targets), len(names)):
         raise InputError(f"The probabilities need the shape {(len(targets), len(names))}, not {chances.shape}.")
     known = _labelled(targets)
@@ -46,7 +48,8 @@ def majority_baseline(y_train: ArrayLike, n_documents: int) -> tuple[np.ndarray,
 
 def logistic_on_tfidf(X_train: Counts, y_train: ArrayLike, X_test: Counts) -> tuple[np.ndarray, np.ndarray]:
     """(probabilities, classes) from `tuned_logistic` on sublinear tf-idf."""
-    train, test = as_counts(X_train).astype(float), as_counts(X_test).astype(float)
+    train = as_counts(X_train).astype(float)
+    test = as_counts(X_test).astype(float)
     if train.shape[1] != test.shape[1]:
         raise InputError(f"The training counts have {train.shape[1]} words but the test counts {test.shape[1]}.")
     weighting = TfidfTransformer(sublinear_tf=True).fit(train)
@@ -63,14 +66,16 @@ def tuned_logistic(
     """
     targets = np.asarray(y_train, object)
     rows = np.flatnonzero(_labelled(targets))
-    train, (classes, codes) = train[rows], np.unique(targets[rows], return_inverse=True)
+    train = train[rows]
+    (classes, codes) = np.unique(targets[rows], return_inverse=True)
     n_folds = min(_INNER_FOLDS, len(np.unique(originals[rows])))
     if min(len(classes), n_folds) < 2:
         return majority_baseline(targets, test.shape[0])
     folds = document_folds([[number] for number in originals[rows]], n_folds, seed=0)
     splits = [folds == fold for fold in range(n_folds) if np.sum(folds < fold) < _ENOUGH_TO_CHOOSE]
     trials = [(_logistic(), out) for out in splits if np.ptp(codes[~out])]
-    best, least = _COSTS[0], np.inf
+    best = _COSTS[0]
+    least = np.inf
     for cost in _COSTS:
         loss = 0.0
         for model, out in trials:
@@ -78,7 +83,8 @@ def tuned_logistic(
             loss += class_scores(codes[out], model.predict_proba(train[out]), model.classes_)["log_loss"]
         if loss >= least:
             break
-        best, least = cost, loss
+        best = cost
+        least = loss
     return _logistic().set_params(C=best).fit(train, codes).predict_proba(test), classes
 
 

@@ -53,7 +53,8 @@ def match_labels(memberships: ArrayLike, labels: Sequence[Collection[Hashable]])
         raise InputError("match_labels takes a list of labels for each node.")
     strongest = _labelled_rows(memberships, np.array([len(each) > 0 for each in labels])).argmax(axis=1)
     listed = pd.Series([list(dict.fromkeys(each)) for each in labels if len(each)]).explode()
-    (codes, names), of_role = pd.factorize(listed), np.bincount(strongest)
+    (codes, names) = pd.factorize(listed)
+    of_role = np.bincount(strongest)
     both = sparse.coo_array((np.ones(len(codes)), (codes, strongest[listed.index]))).toarray()
     of_label = np.bincount(codes)
     f1 = 2 * both / np.add.outer(of_label, of_role)
@@ -71,14 +72,16 @@ def bridges(memberships: ArrayLike, sources: ArrayLike, targets: ArrayLike) -> p
     `role`, its `links` to nodes of that role, and its `share` of it.
     """
     shares = as_distributions(memberships, "memberships")
-    nodes, strongest = np.arange(len(shares)), shares.argmax(axis=1)
+    nodes = np.arange(len(shares))
+    strongest = shares.argmax(axis=1)
     in_role = sparse.csr_array((np.ones(len(nodes), int), (nodes, strongest)), shares.shape)
     links = (_neighbours(sources, targets, len(nodes)) @ in_role).toarray()
     degrees = links.sum(axis=1)
     # Roles needn't be communities, so what the model says counts as much as where the links go.
     pull = shares * degrees[:, None] + links
     pull[nodes, strongest] = -1
-    own, other = (nodes, strongest), (nodes, pull.argmax(axis=1))
+    own = (nodes, strongest)
+    other = (nodes, pull.argmax(axis=1))
     table = pd.DataFrame({"node": nodes, "neighbours": degrees})
     for prefix, cells in {"": own, "other_": other}.items():
         table[[f"{prefix}role", f"{prefix}links"]] = np.column_stack([cells[1], links[cells]])
@@ -108,7 +111,8 @@ def adamic_adar(sources: ArrayLike, targets: ArrayLike, n_nodes: int, pairs: Arr
     # Each neighbour of the end with fewer is looked up among the other's, so a pair doesn't cost a hub's degree.
     queries = np.take_along_axis(queries, np.argsort(degrees[queries], axis=1), axis=1)
     known = np.append(np.sort(np.ravel_multi_index(neighbours.nonzero(), neighbours.shape)), int(n_nodes) ** 2)
-    chunk_of_pair, scores = degrees[queries[:, 0]].cumsum() // _CHUNK_NEIGHBOURS, []
+    chunk_of_pair = degrees[queries[:, 0]].cumsum() // _CHUNK_NEIGHBOURS
+    scores = []
     for chunk in np.split(queries, np.flatnonzero(np.diff(chunk_of_pair)) + 1):
         pair, middle = neighbours[chunk[:, 0]].nonzero()
         sought = chunk[pair, 1] * n_nodes + middle

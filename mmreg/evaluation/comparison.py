@@ -29,7 +29,8 @@ def paired_difference(a: ArrayLike, b: ArrayLike, level: float = 0.95, *, indepe
         raise InputError(f"Both settings need one score for each fold, not shapes {np.shape(a)} and {np.shape(b)}.")
     quantile = upper_quantile(level)
     differences = np.asarray(a, dtype=float) - np.asarray(b, dtype=float)
-    k, mean = len(differences), float(differences.mean())
+    k = len(differences)
+    mean = float(differences.mean())
     if k == 1:
         return Difference(mean, np.nan, np.nan)
     variance = differences.var(ddof=1) * (1 / k + (0 if independent else 1 / (k - 1)))

@@ -15,15 +15,20 @@ from mmreg.errors import InputError, MmregWarning
 from mmreg.evaluation.arrays import upper_quantile
 from mmreg.evaluation.regression import Regression, least_squares
 
-_MOST_LEVELS, _MOST_LINES, _MOST_AVERAGED = 12, 4, 2000
-_POINTS, _GAPS_IN_A_RANGE, _FEW_CLUSTERS = 60, 15, 10
+_MOST_LEVELS = 12
+_MOST_LINES = 4
+_MOST_AVERAGED = 2000
+_POINTS = 60
+_GAPS_IN_A_RANGE = 15
+_FEW_CLUSTERS = 10
 
 
 class Covariates:
     """A formula on the rows of a table that it can use. Making one finds every fault that needs no topics."""
 
     def __init__(self, formula: str, table: pd.DataFrame, clusters: Any = None, has_words: Any = None) -> None:
-        self.formula, self.n_rows = Formula.parse(formula), len(table)
+        self.formula = Formula.parse(formula)
+        self.n_rows = len(table)
         self.rows = np.ones(len(table), bool) if has_words is None else np.array(has_words)
         self.left_out = [] if self.rows.all() else [f"{(~self.rows).sum():,} rows with no known word"]
         codes = None if clusters is None else cluster_codes(clusters)
@@ -36,7 +41,8 @@ class Covariates:
         if redundancy := self.design.redundancy(matrix):
             raise InputError(f"{redundancy} Change the formula. {self.note_on_rows()}".strip())
         self.rows[self.rows] = usable = ~np.isnan(matrix[:, 0])
-        self.matrix, self.table = matrix[usable], self.design.read(table)[0][usable]
+        self.matrix = matrix[usable]
+        self.table = self.design.read(table)[0][usable]
         self.clusters = None if codes is None else codes[self.rows]
         self.n_clusters = 0 if self.clusters is None else len(np.unique(self.clusters))
         if self.n_clusters == 1:
@@ -89,7 +95,8 @@ class Effects:
 
     def __init__(self, covariates: Covariates, shares: np.ndarray, level: float = 0.95) -> None:
         upper_quantile(level)
-        self._covariates, self._level = covariates, level
+        self._covariates = covariates
+        self._level = level
         self.fit: Regression = least_squares(covariates.matrix, shares[covariates.rows], covariates.clusters)
         self._n_tests = shares.shape[1] if shares.shape[1] > 2 else 1  # of two topics, one is the other's mirror
 
@@ -120,7 +127,8 @@ class Effects:
 
         The p-values test that a whole curve is level. A row with no estimate marks a gap in the data.
         """
-        covariates, parts = self._covariates, [self._curve("", "", {}, np.zeros(0))]
+        covariates = self._covariates
+        parts = [self._curve("", "", {}, np.zeros(0))]
         for name in filter(covariates.is_continuous, covariates.table):
             for within, settings, rows in self._lines(name):
                 parts.append(self._curve(name, within, settings, curve_points(covariates.table[name][rows])))
@@ -143,7 +151,9 @@ class Effects:
             yield f"{other}: {label}", {other: value}, covariates.table[other] == value
 
     def _curve(self, name: str, within: str, settings: dict[str, Any], points: np.ndarray) -> pd.DataFrame:
-        covariates, known, n_topics = self._covariates, ~np.isnan(points), self.fit.coef.shape[1]
+        covariates = self._covariates
+        known = ~np.isnan(points)
+        n_topics = self.fit.coef.shape[1]
         rows = np.full((len(points), len(self.fit.coef)), np.nan)
         for at in np.flatnonzero(known):
             rows[at] = covariates.average_row(settings | {name: points[at]})

@@ -24,7 +24,8 @@ def split_tokens(X: Counts, seed: int) -> tuple[sparse.csr_array, sparse.csr_arr
         raise InputError("Only whole counts can be split into tokens, but X has fractions. Pass counts, not tf-idf.")
     counts = counts.astype(np.int64)
     held_out = counts.copy()
-    halves, spans = (counts.sum(axis=1) // 2).tolist(), pairwise(counts.indptr.tolist())
+    halves = (counts.sum(axis=1) // 2).tolist()
+    spans = pairwise(counts.indptr.tolist())
     for key, half, (start, stop) in zip(row_keys(counts), halves, spans, strict=True):
         rng = np.random.default_rng([seed, zlib.crc32(key)])
         held_out.data[start:stop] = rng.multivariate_hypergeometric(counts.data[start:stop], half)
@@ -63,7 +64,8 @@ def fold_in(X: Counts, topics: ArrayLike, alpha: ArrayLike, n_iterations: int = 
         raise InputError(f"alpha must be one positive number or {n_topics} of them, not {alpha!r}.")
     proportions = np.full((counts.shape[0], n_topics), 1 / n_topics)
     for rows, chunk in _chunks(counts, n_topics):
-        entry_topics, ratios = word_topics[chunk.indices], chunk.copy()
+        entry_topics = word_topics[chunk.indices]
+        ratios = chunk.copy()
         for _ in range(n_iterations):
             probabilities = _probabilities(chunk, proportions[rows], entry_topics)
             # A word that no topic can emit says nothing about the proportions.

@@ -64,7 +64,8 @@ def ridge_on_tfidf(X_train: Counts, y_train: ArrayLike, X_test: Counts) -> np.nd
 
     The penalty, and plain or sublinear term frequencies, are chosen by cross-validation inside the training data.
     """
-    train, test = as_counts(X_train).astype(float), as_counts(X_test).astype(float)
+    train = as_counts(X_train).astype(float)
+    test = as_counts(X_test).astype(float)
     if train.shape[1] != test.shape[1]:
         raise InputError(f"The training counts have {train.shape[1]} words but the test counts {test.shape[1]}.")
     y, rows = _labelled(y_train, np.arange(train.shape[0]))
@@ -100,11 +101,13 @@ def _ridge_path(
     scikit-learn's solver takes several times as many steps, since it can't start from the last solution, nor allow
     for some words being far commoner than others.
     """
-    (n_rows, n_words), by_word = train.shape, train.T
+    (n_rows, n_words) = train.shape
+    by_word = train.T
     means = np.bincount(train.indices, train.data, n_words) / n_rows
     squares = np.bincount(train.indices, train.data**2, n_words) - n_rows * means**2
     gram = LinearOperator((n_words, n_words), lambda v: by_word @ (train @ v - (means * v).sum()), dtype=float)
-    moments, weights = by_word @ (y - y.mean()), np.zeros(n_words)
+    moments = by_word @ (y - y.mean())
+    weights = np.zeros(n_words)
     for penalty in penalties:
         penalized = gram + aslinearoperator(penalty * sparse.eye_array(n_words))
         weights, _ = cg(penalized, moments, weights, rtol=1e-4, M=sparse.diags_array(1 / (squares + penalty)))
@@ -113,7 +116,8 @@ def _ridge_path(
 
 def _labelled(y: ArrayLike, *columns: ArrayLike) -> list[np.ndarray]:
     """The targets that aren't NaN, and the same rows of each column."""
-    targets, others = np.asarray(y, dtype=float), [np.asarray(column) for column in columns]
+    targets = np.asarray(y, dtype=float)
+    others = [np.asarray(column) for column in columns]
     for other in others:
         if other.shape != targets.shape:
             raise InputError(f"Each document needs one target, but the shapes are {other.shape} and {targets.shape}.")

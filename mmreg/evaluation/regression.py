@@ -37,7 +37,8 @@ class Regression(NamedTuple):
         """For each topic, Wald's test that all the combinations are zero. NaN if there are too few clusters for it."""
         scale = np.sqrt(self.inverse.diagonal())
         basis = linalg.orth((combinations * scale).T, rcond=1e-7).T / scale
-        values, rank = (basis @ self.coef).T, len(basis)
+        values = (basis @ self.coef).T
+        rank = len(basis)
         if not 0 < rank <= self.freedom:
             return np.full(len(values), np.nan)
         textbook = self.variance[:, None, None] * self.inverse
@@ -55,7 +56,8 @@ def least_squares(design: np.ndarray, shares: np.ndarray, clusters: np.ndarray |
     basis, triangle = np.linalg.qr(design)
     back = linalg.solve_triangular(triangle, np.eye(len(triangle)))
     projected = basis.T @ shares
-    residuals, freedom = shares - basis @ projected, len(design) - len(triangle)
+    residuals = shares - basis @ projected
+    freedom = len(design) - len(triangle)
     variance = (residuals**2).sum(axis=0) / freedom
     if clusters is None:
         pulls = basis / np.maximum(1 - (basis**2).sum(axis=1), 1e-6)[:, None]

@@ -49,7 +49,9 @@ def recommend_n_components(table: pd.DataFrame, folds: pd.DataFrame | None = Non
         table = table.set_index("n_components")
     if table.index.name != "n_components" or not table.index.is_unique:
         raise InputError("The table needs a column n_components, and one row for each of its values.")
-    picks, rules, regrets = {}, {}, {}
+    picks = {}
+    rules = {}
+    regrets = {}
     for name, criterion in _CRITERIA.items():
         scores, errors = (column for _, column in table.reindex(columns=[name, f"{name}_se"]).astype(float).items())
         sign = 1 if criterion.lower_is_better else -1
@@ -68,7 +70,9 @@ def recommend_n_components(table: pd.DataFrame, folds: pd.DataFrame | None = Non
     if not picks:
         raise InputError(f"The table has no scores to choose by. It needs one of the columns {', '.join(_CRITERIA)}.")
     # One criterion alone can be far off: a few topics that only tell praise from blame may have the best MSE.
-    low, high, first = median_low(picks.values()), median_high(picks.values()), next(iter(picks))
+    low = median_low(picks.values())
+    high = median_high(picks.values())
+    first = next(iter(picks))
     regret = pd.DataFrame(regrets).fillna(1).sum(axis=1)
     candidates = [size for size in (*picks.values(), *sorted(regret.index)) if low <= size <= high]
     best = int(min(candidates, key=lambda size: round(regret[size], 9)))
@@ -81,7 +85,8 @@ def recommend_n_components(table: pd.DataFrame, folds: pd.DataFrame | None = Non
 def _near_the_best(losses: pd.Series, errors: pd.Series, by_fold: pd.DataFrame) -> tuple[pd.Index, str]:
     """The Ks that are as good as the best, and in words, what that took."""
     best = losses.idxmin()
-    tolerance, behind = _TOLERANCE * abs(losses[best]), losses - losses[best]
+    tolerance = _TOLERANCE * abs(losses[best])
+    behind = losses - losses[best]
     if len(by_fold) < 2:
         within = "one standard error" if errors[best] > tolerance else f"{_TOLERANCE:.0%}"
         return losses.index[behind <= np.fmax(tolerance, errors[best])], f"is within {within} of the best"

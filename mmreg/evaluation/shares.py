@@ -40,7 +40,8 @@ def shares_by_group(
         names = pd.Index(natural_order(names))
         codes = names.get_indexer(members["group"])
     grouped = pd.DataFrame(shares[members["index"]]).groupby(codes)
-    sizes, means = grouped.size().to_numpy()[:, None], grouped.mean().to_numpy()
+    sizes = grouped.size().to_numpy()[:, None]
+    means = grouped.mean().to_numpy()
     squares = grouped.var(ddof=0).to_numpy() * sizes
     with np.errstate(divide="ignore", invalid="ignore"):  # a lone document or a lone group gives NaN
         margins = stats.t.ppf(quantile, sizes - 1) * np.sqrt(squares / (sizes - 1) / sizes)

@@ -73,14 +73,17 @@ def folds_by_key(keys: list[Hashable], n_folds: int, seed: int) -> np.ndarray:
     is_blank[originals] = [key is None for key in keys]
     is_blank &= is_blank.sum() > 1
     shuffled = np.random.default_rng(seed).permutation(len(copies))
-    blanks, others = shuffled[is_blank[shuffled]], shuffled[~is_blank[shuffled]]
+    blanks = shuffled[is_blank[shuffled]]
+    others = shuffled[~is_blank[shuffled]]
     folds = np.empty(len(copies), dtype=np.int64)
     folds[blanks] = np.arange(len(blanks)) % n_folds
     sizes = np.bincount(folds[blanks], minlength=n_folds)
 
     # The most repeated go first, so that single documents can even out the sizes.
-    others, is_heavy = others[np.argsort(-copies[others], kind="stable")], would_dominate(copies, n_folds)
-    most_counted, loads = np.ceil(_MOST_OF_FOLD * copies[others].sum() / n_folds), np.zeros(n_folds, np.int64)
+    others = others[np.argsort(-copies[others], kind="stable")]
+    is_heavy = would_dominate(copies, n_folds)
+    most_counted = np.ceil(_MOST_OF_FOLD * copies[others].sum() / n_folds)
+    loads = np.zeros(n_folds, np.int64)
     for original in others[is_heavy[others]]:
         folds[original] = fold = n_folds - 1 - loads[::-1].argmin()
         loads[fold] += min(copies[original], most_counted)

@@ -63,7 +63,8 @@ def npmi(topics: ArrayLike, X: Counts, n_words: int = 10) -> np.ndarray:
     for topic, words in enumerate(words_by_topic):
         columns = present[:, words]
         shares = (columns.T @ columns).toarray() / present.shape[0]
-        joint, alone = shares[first, second], shares.diagonal()
+        joint = shares[first, second]
+        alone = shares.diagonal()
         with np.errstate(divide="ignore", invalid="ignore"):
             scores = np.log(joint / (alone[first] * alone[second])) / -np.log(joint)
         coherence[topic] = np.select([joint == 0, joint == 1], [-1.0, 0.0], scores).mean()

@@ -15,7 +15,10 @@ from mmreg.evaluation.regression import least_squares
 
 MOST_PERIODS = 15
 _CALENDAR = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
-_FEWEST_ROWS, _MOST_BENDS, _N_WORDS, _CELLS_AT_ONCE = 10, 12, 8, 2**21
+_FEWEST_ROWS = 10
+_MOST_BENDS = 12
+_N_WORDS = 8
+_CELLS_AT_ONCE = 2**21
 
 
 def require_period(name: str, period: Any) -> None:
@@ -70,11 +73,15 @@ def trend(values: pd.Series, shares: np.ndarray) -> pd.DataFrame | None:
     finds most, corrected for trying them all. It is made on the shares' square roots, whose spread is more even:
     otherwise a short, high peak would count as noise.
     """
-    n_rows, n_distinct = values.count(), values.nunique()
+    n_rows = values.count()
+    n_distinct = values.nunique()
     if n_rows < _FEWEST_ROWS or n_distinct < 3:
         return None
     most = min(n_distinct - 1, n_rows // _FEWEST_ROWS, _MOST_BENDS)
-    fits, tests, table, roots = [], [], values.rename("x").to_frame(), np.sqrt(shares[values.notna()])
+    fits = []
+    tests = []
+    table = values.rename("x").to_frame()
+    roots = np.sqrt(shares[values.notna()])
     for df in sorted({1, min(4, most), most}):
         try:
             covariates = Covariates("x" if df == 1 else f"cr(x, df={df}, constraints='center')", table)
@@ -100,7 +107,8 @@ def words_by_period(
 
     A token is divided among the topics in proportion to its document's share times the topic's chance of its word.
     """
-    whole, rows = _topic_words(counts, shares, topics), []
+    whole = _topic_words(counts, shares, topics)
+    rows = []
     overall = whole / np.maximum(whole.sum(axis=1, keepdims=True), 1e-300)
     for code, period in enumerate(periods.categories):
         chosen = periods.codes == code
@@ -118,11 +126,9 @@ def _best(words: np.ndarray, candidates: np.ndarray, scores: np.ndarray) -> Iter
 
 def _topic_words(counts: sparse.csr_array, shares: np.ndarray, topics: np.ndarray) -> np.ndarray:
     """K × words: the expected counts."""
-    cells, by_word, step = (
-        counts.tocoo().astype(float),
-        np.ascontiguousarray(topics.T),
-        1 + _CELLS_AT_ONCE // len(topics),
-    )
+    cells = counts.tocoo().astype(float)
+    by_word = np.ascontiguousarray(topics.T)
+    step = 1 + _CELLS_AT_ONCE // len(topics)
     for first in range(0, cells.nnz, step):
         part = slice(first, first + step)
         cells.data[part] /= np.einsum("ck,ck->c", shares[cells.row[part]], by_word[cells.col[part]])

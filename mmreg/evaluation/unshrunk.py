@@ -17,7 +17,8 @@ def unshrunk_shares(counts: sparse.csr_array, word_topics: np.ndarray) -> np.nda
     A row sums to 1, but may stray below 0 or above 1. A document with no word of the fit has NaN.
     """
     word_topics = np.asarray(word_topics, float)
-    frequencies, sizes = word_topics.sum(axis=1), word_topics.sum(axis=0)
+    frequencies = word_topics.sum(axis=1)
+    sizes = word_topics.sum(axis=0)
     votes = word_topics / np.maximum(frequencies, 1e-300)[:, None]
     root = np.sqrt(np.maximum(sizes, 1e-300))
     blur = (word_topics.T @ votes) / np.outer(root, root)  # symmetric, with eigenvalues from 0 to 1

@@ -69,7 +69,8 @@ def n_distinct(blocks: Blocks, role: int) -> int:
 
 
 def _update(blocks: Blocks, site: int, old: int, new: int) -> None:
-    outcome, partner = blocks.outcomes[site >> 1], partner_role(blocks, site)
+    outcome = blocks.outcomes[site >> 1]
+    partner = partner_role(blocks, site)
     row = row_of(blocks, site, partner)
     blocks.counts[outcome, row, old] -= 1
     blocks.counts[outcome, row, new] += 1

@@ -30,7 +30,9 @@ from mmreg.plugins import (
     require_positive,
 )
 
-_FIRST_ALPHA, _AVERAGE_ALPHA = 0.1, (1e-3, 10.0)  # as LDA's learnt α
+# As LDA's learnt α.
+_FIRST_ALPHA = 0.1
+_AVERAGE_ALPHA = (1e-3, 10.0)
 _LOG_ALPHA = (-14.0, 9.0)
 _SHORTEST_BURN_IN = 2  # with less, the schedule learns no prior
 _STEPS = 8  # each time, from where the last time left off
@@ -83,7 +85,8 @@ class DMR(LDA):
 
     def read(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
         data = super().read(X, y, keywords)
-        covariates, past = data.inputs["covariates"], self.__dict__.pop("past_prior_", None)
+        covariates = data.inputs["covariates"]
+        past = self.__dict__.pop("past_prior_", None)
         if past and data.inherited and not data.inherited.may_learn:  # an update with too few documents to learn β
             self.design_, self.means_, coef = past
             centred = _centred(_matrix(Design(**self.design_), covariates), self.means_)
@@ -96,7 +99,8 @@ class DMR(LDA):
         if self.fixed_coef is None and self.burn_in_sweeps() < _SHORTEST_BURN_IN:
             message = f"β is learnt during burn-in, so the covariates need a burn_in of at least {_SHORTEST_BURN_IN}."
             warnings.warn(message, MmregWarning, stacklevel=2)
-        self.design_, self.means_ = vars(design), np.r_[0.0, np.nanmean(matrix[:, 1:], axis=0)]
+        self.design_ = vars(design)
+        self.means_ = np.r_[0.0, np.nanmean(matrix[:, 1:], axis=0)]
         return replace(data, observed={**data.observed, "design": _centred(matrix, self.means_)})
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
@@ -109,7 +113,8 @@ class DMR(LDA):
             return mixture_term(counts, "doc", _priors(design, learnt["mixture.coef"], learnt["mixture.least"][0]))
         design = data.observed["design"]
         kept = data.observed.get("kept_coef")
-        coef, least = self._first_coef(design.shape[1]) if kept is None else kept.copy(), np.zeros(1)
+        coef = self._first_coef(design.shape[1]) if kept is None else kept.copy()
+        least = np.zeros(1)
         term = mixture_term(counts, "doc", _priors(design, coef, 0.0))
         docs = counts["doc"]
 
@@ -178,7 +183,8 @@ def _priors(design: np.ndarray, coef: np.ndarray, least: float) -> np.ndarray:
 
 def _likelier(coef: np.ndarray, design: np.ndarray, counts: np.ndarray, sd: float, with_intercept: bool) -> np.ndarray:
     """β after some steps of L-BFGS on the counts' Dirichlet-multinomial probability times the prior."""
-    cells, sizes = np.flatnonzero(counts), counts.sum(axis=1)
+    cells = np.flatnonzero(counts)
+    sizes = counts.sum(axis=1)
     used = counts.ravel()[cells]
     precision = (np.ptp(design, axis=0)[:, None] / sd) ** 2  # none for the intercept
     # About one standard error of each coefficient, so that steps are alike in every direction.
@@ -187,13 +193,15 @@ def _likelier(coef: np.ndarray, design: np.ndarray, counts: np.ndarray, sd: floa
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         beta = point.reshape(coef.shape) * unit
         alpha = np.exp((design @ beta).clip(*_LOG_ALPHA))
-        total, own = alpha.sum(axis=1), alpha.ravel()[cells]
+        total = alpha.sum(axis=1)
+        own = alpha.ravel()[cells]
         evidence = (gammaln(total) - gammaln(total + sizes)).sum() + (gammaln(own + used) - gammaln(own)).sum()
         slopes = alpha * (digamma(total) - digamma(total + sizes))[:, None]
         slopes.ravel()[cells] += own * (digamma(own + used) - digamma(own))
         return (precision * beta**2).sum() / 2 - evidence, ((precision * beta - design.T @ slopes) * unit).ravel()
 
-    lowest, highest = np.full(coef.shape, -np.inf), np.full(coef.shape, np.inf)
+    lowest = np.full(coef.shape, -np.inf)
+    highest = np.full(coef.shape, np.inf)
     lowest[0], highest[0] = np.log(_AVERAGE_ALPHA) if with_intercept else (coef[0], coef[0])
     bounds = Bounds((lowest / unit).ravel(), (highest / unit).ravel())
     found = minimize(

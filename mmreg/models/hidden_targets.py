@@ -9,8 +9,11 @@ from mmreg.plugins import Data, Estimate, Trials, one_hot, would_dominate
 
 VARIANCES = (1 / 4, 1 / 16, 1.0)
 """As shares of the target's: the usual one, which is tried; one for a target that words tell exactly; one for noise."""
-_ALL_BUT_EXACT, _ALL_BUT_NOISE = 0.125, 0.85  # the hidden targets' squared error, as a share of the mean's
-_HIDDEN_ONE_IN, _FEWEST_TO_HIDE = 5, 10
+# The hidden targets' squared error, as a share of the mean's.
+_ALL_BUT_EXACT = 0.125
+_ALL_BUT_NOISE = 0.85
+_HIDDEN_ONE_IN = 5
+_FEWEST_TO_HIDE = 10
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,8 @@ def with_variance(data: Data, variance: float) -> Data:
 
 def rows_to_hide(data: Data, trials: Trials, seed: int) -> np.ndarray:
     """A mask of a fifth of the labelled documents, with repeats together. Too few documents hide none."""
-    labelled, originals = ~np.isnan(data.observed["target"]), trials.runner.originals(data)
+    labelled = ~np.isnan(data.observed["target"])
+    originals = trials.runner.originals(data)
     distinct, copies = np.unique(originals[labelled], return_counts=True)
     candidates = np.random.default_rng(seed).permutation(distinct[~would_dominate(copies, _HIDDEN_ONE_IN)])
     hidden = labelled & np.isin(originals, candidates[: len(candidates) // _HIDDEN_ONE_IN])
@@ -57,6 +61,7 @@ def _relative_error(targets: np.ndarray, rows: np.ndarray, predictions: np.ndarr
         truth = one_hot(targets[rows], predictions.shape[1]).toarray()
         predictions = predictions.clip(0, 1)
     else:
-        truth, predictions = targets[rows], predictions.clip(np.nanmin(targets), np.nanmax(targets))
+        truth = targets[rows]
+        predictions = predictions.clip(np.nanmin(targets), np.nanmax(targets))
     spread = truth.var(axis=0).mean()
     return float(np.mean((truth - predictions) ** 2) / spread) if spread else np.nan

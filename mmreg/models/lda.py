@@ -66,7 +66,8 @@ class LDA(TopicModel):
 def token_posterior(counts: Counts, mixture: Term, gamma: float | str, kernel: str) -> Posterior:
     """LDA's posterior, given the term of the documents' topics."""
     terms = {"mixture": mixture, "emission": emission_term(counts, "word", gamma)}
-    covers, rows = tuple(terms), None
+    covers = tuple(terms)
+    rows = None
     is_sparse = kernel == "sparse" or (is_auto(kernel) and counts.n_components > _MOST_DENSE)
     if is_sparse and not counts.fitted:
         rows = terms["rows"] = sparse_rows(counts["word"], "word")

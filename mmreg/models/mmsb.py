@@ -37,7 +37,8 @@ from mmreg.plugins import (
 )
 
 MOST_NODES = 5_000
-_NON_LINK, _LINK = 0, 1
+_NON_LINK = 0
+_LINK = 1
 
 
 class MMSB(GraphModel):
@@ -106,8 +107,10 @@ def _chance(blocks: Blocks, outcome: int, row: int, partner: int, role: int, wit
 
 
 def _log_weight(blocks: Blocks, site: int, old: int, new: int) -> float:
-    outcome, partner = blocks.outcomes[site >> 1], partner_role(blocks, site)
-    row, own = row_of(blocks, site, partner), multiplicity(blocks, old, partner)
+    outcome = blocks.outcomes[site >> 1]
+    partner = partner_role(blocks, site)
+    row = row_of(blocks, site, partner)
+    own = multiplicity(blocks, old, partner)
     return math.log(_chance(blocks, outcome, row, partner, new, 0) / _chance(blocks, outcome, row, partner, old, own))
 
 
@@ -116,7 +119,8 @@ def _log_density(blocks: Blocks) -> float:
     for a in range(blocks.counts.shape[2]):
         for b in range(n_distinct(blocks, a)):
             times = multiplicity(blocks, a, b)
-            links, non_links = blocks.prior[_LINK, a, b] / times, blocks.prior[_NON_LINK, a, b] / times
+            links = blocks.prior[_LINK, a, b] / times
+            non_links = blocks.prior[_NON_LINK, a, b] / times
             total -= _log_beta(links, non_links)
             total += _log_beta(
                 links + blocks.counts[_LINK, a, b] / times, non_links + blocks.counts[_NON_LINK, a, b] / times
@@ -136,8 +140,12 @@ class _EndDraw(NamedTuple):
 
 
 def _draw(state: _EndDraw, site: int, old: int, uniform: float) -> int:
-    blocks, counts, node = state.blocks, state.nodes.counts, state.nodes.groups[site]
-    outcome, partner, alpha = blocks.outcomes[site >> 1], partner_role(blocks, site), state.nodes.prior[0]
+    blocks = state.blocks
+    counts = state.nodes.counts
+    node = state.nodes.groups[site]
+    outcome = blocks.outcomes[site >> 1]
+    partner = partner_role(blocks, site)
+    alpha = state.nodes.prior[0]
     row = row_of(blocks, site, partner)
     chance = _chance(blocks, outcome, row, partner, old, multiplicity(blocks, old, partner))
     old_weight = chance * ((counts[node, old] - 1) + alpha)
@@ -146,7 +154,8 @@ def _draw(state: _EndDraw, site: int, old: int, uniform: float) -> int:
 
 def _tabulate(state: _EndDraw, site: int, role: int, partner: int) -> None:
     """One block's chances, in the rows of both ends."""
-    row, mirrored = row_of(state.blocks, site, partner), row_of(state.blocks, site ^ 1, role)
+    row = row_of(state.blocks, site, partner)
+    mirrored = row_of(state.blocks, site ^ 1, role)
     for outcome in range(2):
         chance = _chance(state.blocks, outcome, row, partner, role, 0)
         state.chances[outcome, row, role] = state.chances[outcome, mirrored, partner] = chance

@@ -15,10 +15,14 @@ def remember(model: Supervised, moves: np.ndarray, past_weight: float | None) ->
     memory = getattr(model, "past_targets_", None)
     if past_weight is not None:
         labelled = ~np.isnan(model.targets_)
-        shares, targets, classes = model.doc_topics_[labelled], model.targets_[labelled], _named_classes(model)
-        gram, sums = shares.T @ shares, shares.T @ (one_hot(targets, len(classes)).toarray() if classes else targets)
+        shares = model.doc_topics_[labelled]
+        targets = model.targets_[labelled]
+        classes = _named_classes(model)
+        gram = shares.T @ shares
+        sums = shares.T @ (one_hot(targets, len(classes)).toarray() if classes else targets)
         if memory is not None:
-            gram, sums = gram + memory["gram"], sums + _in_columns(memory, classes)
+            gram = gram + memory["gram"]
+            sums = sums + _in_columns(memory, classes)
         memory = {"gram": past_weight * gram, "sums": past_weight * sums, "classes": classes}
     return memory and memory | {"gram": moves.T @ memory["gram"] @ moves, "sums": moves.T @ memory["sums"]}
 

@@ -28,7 +28,8 @@ def response_term(
     counts: Counts, target: np.ndarray, variance: float, ridge: float, coef: np.ndarray | None, past: Past = (0, 0)
 ) -> Term:
     """NaN in `target` means unlabelled. Unless `coef` is given, it is refitted by ridge regression after each sweep."""
-    docs, labelled = counts["doc"], ~np.isnan(target)
+    docs = counts["doc"]
+    labelled = ~np.isnan(target)
     first_coef = np.zeros(counts.n_components) if coef is None else np.array(coef, float)
     state = _Response(docs, np.nan_to_num(target), labelled / variance, first_coef, *np.zeros((2, len(target))))
     rows = slice(None) if labelled.all() else labelled
@@ -69,7 +70,8 @@ def _log_density(state: _Response) -> float:
 
 
 def _refresh(state: _Response) -> None:
-    docs, prior_total = state.docs, state.docs.prior.sum()
+    docs = state.docs
+    prior_total = state.docs.prior.sum()
     for doc in range(len(state.target)):
         weighted = 0.0
         for k in range(len(state.coef)):
@@ -98,7 +100,8 @@ def class_response_term(
     past: Past = (0, 0),
 ) -> Term:
     """As `response_term`, for classes that are numbered from 0. Ridge draws η_c towards that class's frequency."""
-    docs, labelled = counts["doc"], ~np.isnan(codes)
+    docs = counts["doc"]
+    labelled = ~np.isnan(codes)
     members = one_hot(codes[labelled], n_classes).T.astype(np.float32)
     frequencies = members.sum(axis=1, dtype=float) / labelled.sum()
     first_coef = np.tile(frequencies, (counts.n_components, 1)) if coef is None else np.array(coef, float, order="C")
@@ -124,7 +127,8 @@ def class_response_term(
 
 
 def _class_log_weight(state: _ClassResponse, site: int, old: int, new: int) -> float:
-    doc, total = state.docs.groups[site], 0.0
+    doc = state.docs.groups[site]
+    total = 0.0
     if state.classes[doc] >= 0:
         for c in range(state.coef.shape[1]):
             shift = (state.coef[new, c] - state.coef[old, c]) * state.step[doc]
@@ -141,7 +145,8 @@ def _class_update(state: _ClassResponse, site: int, old: int, new: int) -> None:
 
 
 def _class_log_density(state: _ClassResponse) -> float:
-    total, constant = 0.0, math.log(state.precision / (2 * math.pi))
+    total = 0.0
+    constant = math.log(state.precision / (2 * math.pi))
     for doc in range(len(state.classes)):
         if state.classes[doc] >= 0:
             for c in range(state.coef.shape[1]):
@@ -150,7 +155,9 @@ def _class_log_density(state: _ClassResponse) -> float:
 
 
 def _class_refresh(state: _ClassResponse) -> None:
-    docs, prior_total, (n_topics, n_classes) = state.docs, state.docs.prior.sum(), state.coef.shape
+    docs = state.docs
+    prior_total = state.docs.prior.sum()
+    (n_topics, n_classes) = state.coef.shape
     for c in range(n_classes):
         state.from_prior[c] = 0.0
         for k in range(n_topics):

@@ -85,14 +85,17 @@ class SLDA(LinearInTopics, LDA):
 
     def memory(self, data: Data) -> int:
         """Each refit of η holds z̄, a K × K matrix twice, and the solver's copy of it."""
-        n_topics, n_classes = int(self.n_components), len(getattr(self, "classes_", ()))
+        n_topics = int(self.n_components)
+        n_classes = len(getattr(self, "classes_", ()))
         refit = 0 if self.fixed_coef is not None else 8 * n_topics * data.n_rows + 20 * n_topics**2
         return super().memory(data) + refit * min(self.n_chains, self.thread_count()) + 8 * n_classes * data.n_rows
 
     def read_target(self, y: Any, n_documents: int) -> dict[str, np.ndarray]:
         super().read_target(y, n_documents)
         if self.has_many_classes():  # each class's response is 0 or 1 already
-            scores, self.target_mean_, self.target_scale_ = self.targets_, 0.0, 1.0
+            scores = self.targets_
+            self.target_mean_ = 0.0
+            self.target_scale_ = 1.0
             shape: tuple[int, ...] = (self.n_components, len(self.classes_))
         else:
             scores, self.target_mean_, self.target_scale_ = standardize(self.targets_)
@@ -106,7 +109,8 @@ class SLDA(LinearInTopics, LDA):
         return {"target": scores, "coef": (np.array(self.fixed_coef) - self.target_mean_) / self.target_scale_}
 
     def choose_settings(self, data: Data, trials: Trials) -> Data:
-        is_chosen, scale = is_auto(self.response_variance), self.target_scale_
+        is_chosen = is_auto(self.response_variance)
+        scale = self.target_scale_
         variances = [share * self._target_variance() for share in VARIANCES]
         if not is_chosen:
             variances = [float(np.clip(float(self.response_variance) / scale / scale, *_VARIANCE_RANGE))]
@@ -142,11 +146,13 @@ class SLDA(LinearInTopics, LDA):
             self.link_ = _fit_link(self.between_classes(targets) > 0.5, self.between_classes(predictions))
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
-        lda, observed = super().posterior(data, counts, random), data.observed
+        lda = super().posterior(data, counts, random)
+        observed = data.observed
         if counts.fitted:  # new documents have no target
             return lda
         variance = float(observed["variance"])
-        target, coef = observed["target"], observed.get("coef")
+        target = observed["target"]
+        coef = observed.get("coef")
         past = observed.get("past_gram", 0), observed.get("past_sums", 0)
         if self.has_many_classes():
             response = class_response_term(counts, target, len(self.classes_), variance, self.ridge, coef, past)

@@ -41,7 +41,9 @@ from mmreg.plugins import (
     within_axis,
 )
 
-_WITHIN_SHARE, _RARE, _FLAT = 0.1, 0.01, 1.0
+_WITHIN_SHARE = 0.1
+_RARE = 0.01
+_FLAT = 1.0
 _LOOKAHEAD = 12  # sites; even, so that a target looks ahead to a target
 _BUFFERS = ("scale", "scratch")
 
@@ -77,7 +79,8 @@ class SparseMMSB(GraphModel):
         return within_axis(data, "node", n_partitions)
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
-        n_edges, n_roles = counts.n_sites // 2, counts.n_components
+        n_edges = counts.n_sites // 2
+        n_roles = counts.n_components
         within, between = (_WITHIN_SHARE * n_edges / n_roles, _RARE) if self.assortative else (_FLAT, _FLAT)
         prior = np.full((1, n_roles, n_roles), between if is_auto(self.alpha_between) else self.alpha_between, float)
         np.fill_diagonal(prior[0], within if is_auto(self.alpha_within) else float(self.alpha_within))
@@ -97,7 +100,8 @@ class SparseMMSB(GraphModel):
     def link_factors(self, chain: Estimate) -> tuple[np.ndarray, np.ndarray]:
         """A score is the weight that the pair can expect in a new graph with as many edges."""
         counts = chain.counts["node"].astype(float)
-        smoothed, n_ends = counts + chain.priors["node"], counts.sum()
+        smoothed = counts + chain.priors["node"]
+        n_ends = counts.sum()
         return smoothed / smoothed.sum(axis=0), _shares(chain) * (n_ends / 2 if self.directed_ else n_ends)
 
     @property
@@ -119,11 +123,13 @@ def _log_weight(blocks: Blocks, site: int, old: int, new: int) -> float:
 
 
 def _log_density(blocks: Blocks) -> float:
-    total, all_priors = 0.0, 0.0
+    total = 0.0
+    all_priors = 0.0
     for a in range(blocks.counts.shape[2]):
         for b in range(n_distinct(blocks, a)):
             times = multiplicity(blocks, a, b)
-            count, prior = blocks.counts[0, a, b] / times, blocks.prior[0, a, b] / times
+            count = blocks.counts[0, a, b] / times
+            prior = blocks.prior[0, a, b] / times
             all_priors += prior
             if count > 0:
                 total += math.lgamma(count + prior) - math.lgamma(prior)
@@ -147,7 +153,8 @@ def _end_draw(counts: Counts, blocks: Blocks, covers: tuple[str, ...]) -> Draw:
 
 def _diagonal_move(counts: Counts, blocks: Blocks, covers: tuple[str, ...]) -> Move:
     """Redraws the role that an edge's ends share. Under an assortative prior, neither end could leave alone."""
-    state, n_edges = _new_state(counts, blocks), len(blocks.outcomes)
+    state = _new_state(counts, blocks)
+    n_edges = len(blocks.outcomes)
     return Move(
         state=state,
         n_proposals=n_edges,
@@ -160,7 +167,8 @@ def _diagonal_move(counts: Counts, blocks: Blocks, covers: tuple[str, ...]) -> M
 
 
 def _new_state(counts: Counts, blocks: Blocks) -> _EdgeDraw:
-    scale, scratch = lane_buffer(counts.n_components), lane_buffer(counts.n_components)
+    scale = lane_buffer(counts.n_components)
+    scratch = lane_buffer(counts.n_components)
     return _EdgeDraw(blocks, counts["node"], counts.totals, blocks.prior[0].astype(np.float32), scale, scratch)
 
 
@@ -180,7 +188,9 @@ def _end_scale(state: _EdgeDraw, row: int, partner: int, k: int, in_block: int, 
 
 
 def _draw_end(state: _EdgeDraw, site: int, old: int, uniform: float) -> int:
-    blocks, counts, node = state.blocks, state.nodes.counts, state.nodes.groups[site]
+    blocks = state.blocks
+    counts = state.nodes.counts
+    node = state.nodes.groups[site]
     if site & 1:  # sources come in order
         _look_ahead(state.nodes, site)
     gamma, smoothing = _priors(state.nodes)
@@ -201,12 +211,15 @@ def _diagonal_scale(state: _EdgeDraw, k: int, in_block: int, in_role: int, smoot
 
 
 def _draw_both(state: _EdgeDraw, edge: int, stream: Any, sites: np.ndarray, labels: np.ndarray) -> tuple[int, float]:
-    blocks, counts, first = state.blocks, state.nodes.counts, 2 * edge
+    blocks = state.blocks
+    counts = state.nodes.counts
+    first = 2 * edge
     _look_ahead(state.nodes, first + 1)
     old = partner_role(blocks, first)
     if blocks.labels[first] != old:
         return 0, 0.0
-    source, target = state.nodes.groups[first], state.nodes.groups[first + 1]
+    source = state.nodes.groups[first]
+    target = state.nodes.groups[first + 1]
     gamma, smoothing = _priors(state.nodes)
     loop = np.int64(source == target)  # a self-loop's second end finds the first already there
     for k in range(len(state.totals)):
@@ -220,6 +233,7 @@ def _draw_both(state: _EdgeDraw, edge: int, stream: Any, sites: np.ndarray, labe
     new = draw_dense(state.scale, counts, target, gamma, old, old_weight, point, state.scratch)
     if new == old:
         return 0, 0.0
-    sites[0], sites[1] = first, first + 1
+    sites[0] = first
+    sites[1] = first + 1
     labels[0] = labels[1] = new
     return 2, 0.0

@@ -108,9 +108,11 @@ class WordsAndTopics(Supervised, LDA):
             weight, self.penalty_ = _choose(words, topics, scores, _inner_splits(counts[labelled]), weights)
             fitted = _ridge(_side_by_side(words, topics, weight), scores, self.penalty_)
         else:
-            weight, scale = 1.0 if is_auto(self.topic_weight) else float(self.topic_weight), 1.0
+            weight = 1.0 if is_auto(self.topic_weight) else float(self.topic_weight)
+            scale = 1.0
             fitted = _svr(_side_by_side(words, topics, weight), self.targets_[labelled] - mean, self.C, self.seed_)
-        self.topic_weight_, self.intercept_ = weight, mean + scale * float(np.squeeze(fitted.intercept_))
+        self.topic_weight_ = weight
+        self.intercept_ = mean + scale * float(np.squeeze(fitted.intercept_))
         self.word_coef_, topic_coef = np.split(scale * fitted.coef_, [words.shape[1]])
         self.topic_coef_ = weight * topic_coef
 
@@ -123,7 +125,8 @@ class WordsAndTopics(Supervised, LDA):
         weights: Sequence[float],
     ) -> None:
         """A ridge regression for each class, chosen and calibrated by the log loss of its cross-validated scores."""
-        sizes, links = class_sizes(codes, len(self.classes_)), {}
+        sizes = class_sizes(codes, len(self.classes_))
+        links = {}
         indicators = one_hot(codes, len(sizes)).toarray()
 
         def log_loss(weight: float, penalty: float) -> float:
@@ -133,13 +136,15 @@ class WordsAndTopics(Supervised, LDA):
             links[weight, penalty], losses = fit_softmax(hidden, np.vstack(scores), sizes)
             return losses.mean()
 
-        self.topic_weight_, self.penalty_ = weights[0], _PENALTIES[_FIRST_CLASS_PENALTY]
+        self.topic_weight_ = weights[0]
+        self.penalty_ = _PENALTIES[_FIRST_CLASS_PENALTY]
         if splits:
             self.topic_weight_, self.penalty_ = _descend(log_loss, weights)
             self.link_ = links[self.topic_weight_, self.penalty_]
         fitted = _ridge(_side_by_side(words, topics, self.topic_weight_), indicators, self.penalty_)
         self.word_coef_, topic_coef = np.split(fitted.coef_.T, [words.shape[1]])
-        self.intercept_, self.topic_coef_ = fitted.intercept_, self.topic_weight_ * topic_coef
+        self.intercept_ = fitted.intercept_
+        self.topic_coef_ = self.topic_weight_ * topic_coef
 
     def _word_features(self, counts: sparse.csr_array) -> sparse.csr_array:
         features = counts.astype(float)
@@ -176,9 +181,11 @@ def _choose(
     """(topic weight, penalty). The first weight tries every penalty; the others, its best and the next stronger."""
 
     def errors(weight: float, penalties: list[float]) -> dict[tuple[float, float], float]:
-        features, totals = _side_by_side(words, topics, weight), np.zeros(len(penalties))
+        features = _side_by_side(words, topics, weight)
+        totals = np.zeros(len(penalties))
         for held_out in splits:
-            train, test = features[~held_out], features[held_out]
+            train = features[~held_out]
+            test = features[held_out]
             predictions = [_ridge(train, y[~held_out], penalty).predict(test) for penalty in penalties]
             totals += ((np.clip(predictions, y.min(), y.max()) - y[held_out]) ** 2).sum(axis=1)
         return {(weight, penalty): total for penalty, total in zip(penalties, totals, strict=True)}
@@ -192,7 +199,8 @@ def _choose(
 
 def _descend(loss: Callable[[float, float], float], weights: Sequence[float]) -> tuple[float, float]:
     """(topic weight, penalty), by steps downhill on their grid, since each point costs a regression for every class."""
-    place, losses = (len(weights) // 2, _FIRST_CLASS_PENALTY), {}
+    place = (len(weights) // 2, _FIRST_CLASS_PENALTY)
+    losses = {}
     while True:
         row, column = place
         for i, j in [place, (row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)]:

@@ -26,7 +26,8 @@ _TARGETS = np.array([1.0, -1.0, 0.5])
 _COLUMN = ["a", "b", "a"]
 _GRAPH = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
 _MOST_LABELLINGS = 2**15
-_N_TRIALS, _FALSE_ALARMS = 5000, 1e-6
+_N_TRIALS = 5000
+_FALSE_ALARMS = 1e-6
 
 
 def check_plugin(plugin: Plugin, X: Any = None, y: Any = None, *, model: Model | None = None, **inputs: Any) -> None:
@@ -81,7 +82,8 @@ def _check_posterior(model: Model, posterior: Posterior, added: Mapping[str, Ter
         check_writes(tiny, name, title)
         if not posterior.counts.fitted:
             require_exercised(tiny, name, title)
-    fixed, owner = replace(posterior, terms=_fixed(posterior.terms)), next(iter(added), model.name) + place
+    fixed = replace(posterior, terms=_fixed(posterior.terms))
+    owner = next(iter(added), model.name) + place
     _check_samplers(tiny, fixed, _fixed(added), model.block_axes(posterior.counts, added), owner)
 
 
@@ -149,7 +151,8 @@ def _check_samplers(
     A trial starts from an exact draw, so trials are independent however slowly the chain mixes, and how often anything
     happens in them is binomial.
     """
-    exact, plain = tiny.probabilities(), replace(posterior, moves=())
+    exact = tiny.probabilities()
+    plain = replace(posterior, moves=())
     moves = replace(posterior, moves=[replace(move, every=1) for move in posterior.moves])
     sampler = "fast" if posterior.draw else "gibbs"
     stages: list[tuple[Posterior, str, Sequence[str], str]] = [
@@ -180,7 +183,8 @@ def _trials(tiny: Enumeration, chain: Chain, exact: np.ndarray) -> np.ndarray:
 def _mismatch(labellings: np.ndarray, exact: np.ndarray, ends: np.ndarray) -> str | None:
     """The event whose frequency is least believable, if chance can't explain it."""
     n_components = int(max(labellings.max(), ends.max())) + 1
-    possible, seen = _events(labellings, n_components), _events(ends, n_components)
+    possible = _events(labellings, n_components)
+    seen = _events(ends, n_components)
     chances = np.array([exact[happens].sum() for happens in possible.values()]).clip(0, 1)
     hits = np.array([happened.sum() for happened in seen.values()])
     tails = np.minimum(bdtr(hits, len(ends), chances), bdtrc(hits - 1, len(ends), chances))

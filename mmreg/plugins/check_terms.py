@@ -14,7 +14,8 @@ from mmreg.engine.terms import Term, arrays_in, no_weight
 from mmreg.errors import PluginError
 from mmreg.estimator.registry import describe_failure
 
-_N_STARTS, _N_STARTS_FOR_WRITES = 20, 5
+_N_STARTS = 20
+_N_STARTS_FOR_WRITES = 5
 _TOLERANCE = 1e-5  # loose enough for float32 states
 
 
@@ -88,7 +89,8 @@ class Enumeration:
 
 
 def check_term(tiny: Enumeration, name: str, title: str) -> None:
-    checker, random = _Checker(tiny, name, title), np.random.default_rng(0)
+    checker = _Checker(tiny, name, title)
+    random = np.random.default_rng(0)
     for labels in random.permutation(tiny.labellings)[:_N_STARTS]:
         checker.check_indices(labels)
         checker.check_refresh(labels)
@@ -98,7 +100,8 @@ def check_term(tiny: Enumeration, name: str, title: str) -> None:
 
 def require_exercised(tiny: Enumeration, name: str, title: str) -> None:
     """A term that weighs nothing on this data would pass every other check, right or wrong."""
-    term, weighed = tiny.compiled[name].term, set()
+    term = tiny.compiled[name].term
+    weighed = set()
     for labels in np.random.default_rng(0).permutation(tiny.labellings)[:_N_STARTS]:
         tiny.start_from(labels)
         weighed |= {move[0] for move in tiny.moves() if tiny.compiled[name].log_weight(*move) != 0}
@@ -117,7 +120,10 @@ class _Checker:
     """States are compared by how they behave, since some hold scratch."""
 
     def __init__(self, tiny: Enumeration, name: str, title: str) -> None:
-        self.tiny, self.compiled, self.term, self.title = tiny, tiny.compiled[name], tiny.compiled[name].term, title
+        self.tiny = tiny
+        self.compiled = tiny.compiled[name]
+        self.term = tiny.compiled[name].term
+        self.title = title
         if self.term.local_to not in (None, *tiny.counts.axes):
             axes = ", ".join(tiny.counts.axes)
             raise PluginError(f"{title}: local_to is {self.term.local_to!r}, but the axes are: {axes}.")
@@ -154,12 +160,16 @@ class _Checker:
             self._fail("refresh", "gives another state when run twice", "Clear what it adds to")
 
     def check_move(self, labels: np.ndarray, site: int, old: int, new: int) -> None:
-        tiny, move = self.tiny, f"moving site {site} from {old} to {new} at the labels {labels}"
+        tiny = self.tiny
+        move = f"moving site {site} from {old} to {new} at the labels {labels}"
         tiny.start_from(labels)
-        before, others_before = self._behaviour(), self._weights_outside(site)
+        before = self._behaviour()
+        others_before = self._weights_outside(site)
         weight = self.compiled.log_weight(site, old, new)
         tiny.move(site, new)
-        updated, moved, tables = self._behaviour(), tiny.counts.labels.copy(), self._tables()
+        updated = self._behaviour()
+        moved = tiny.counts.labels.copy()
+        tables = self._tables()
         tiny.move(site, old)
         restored = self._behaviour()
         tiny.count(moved)
@@ -214,7 +224,8 @@ def _same(first: Any, second: Any) -> bool:
 def check_writes(tiny: Enumeration, name: str, title: str) -> None:
     """A term that may run on threads must declare everything that two of them would write."""
     term = tiny.compiled[name].term
-    fields, declared = getattr(term.state, "_fields", ()), (*term.scratch, *(term.tallies or ()))
+    fields = getattr(term.state, "_fields", ())
+    declared = (*term.scratch, *(term.tallies or ()))
     for field in set(declared) - set(fields):
         raise PluginError(
             f"{title}: scratch or tallies names {field!r}, but the state's fields are: {', '.join(fields)}."
@@ -234,10 +245,12 @@ def check_writes(tiny: Enumeration, name: str, title: str) -> None:
 
 def _most_writers(tiny: Enumeration, name: str, value: Any) -> int:
     """The most groups whose moves change any one cell of `value`, apart from what the engine keeps."""
-    compiled, counts = tiny.compiled[name], tiny.counts
+    compiled = tiny.compiled[name]
+    counts = tiny.counts
     engine_keeps = [counts.labels, *counts.partial_totals.values(), *(axis.counts for axis in counts.axes.values())]
     arrays = [a for a in arrays_in(value) if not any(np.may_share_memory(a, kept) for kept in engine_keeps)]
-    groups, written = counts[compiled.term.local_to or "all"].groups, defaultdict(set)
+    groups = counts[compiled.term.local_to or "all"].groups
+    written = defaultdict(set)
     for labels in np.random.default_rng(0).permutation(tiny.labellings)[:_N_STARTS_FOR_WRITES]:
         tiny.start_from(labels)
         for site, old, new in tiny.moves():

@@ -68,11 +68,14 @@ class Aggregate(Regularizer):
         return replace(self, mean=None) if self.over == "doc" and is_general else None
 
     def term(self, counts: Counts) -> Term:
-        axis, names, statistic = counts[self.over], counts.names[self.over], self._function()
+        axis = counts[self.over]
+        names = counts.names[self.over]
+        statistic = self._function()
         require_choice("side", self.side, SIDES)
         if self.mean is not None and not (isinstance(self.mean, Real) and math.isfinite(self.mean)):
             raise InputError(f"mean must be a number, not {self.mean!r}.")
-        target, variance = _per_group("target", self.target, names), _per_group("variance", self.variance, names)
+        target = _per_group("target", self.target, names)
+        variance = _per_group("variance", self.variance, names)
         if (variance < _SMALLEST_VARIANCE).any():
             raise InputError(f"variance must be a number above 0, not {np.nanmin(variance):g}.")
         chosen = _chosen_groups(self.mask, names) & (axis.sizes > 0) & ~np.isnan(target + variance)
@@ -153,7 +156,8 @@ def _function_term(
 
     def log_weight(state: _Functions, site: int, old: int, new: int) -> float:
         group = state.axis.groups[site]
-        state.last_move[0], state.last_move[1] = site, new
+        state.last_move[0] = site
+        state.last_move[1] = new
         state.last_density[0] = group_density(state, group, old, new)
         return state.last_density[0] - state.density[group]
 
@@ -228,7 +232,8 @@ def _is_keyed(value: Any, names: Names) -> bool:
 
 
 def _positions(setting: str, wanted: Iterable[Any], names: Names) -> list[int]:
-    index, keys = {name_of(name): group for group, name in enumerate(names)}, [name_of(name) for name in wanted]
+    index = {name_of(name): group for group, name in enumerate(names)}
+    keys = [name_of(name) for name in wanted]
     if unknown := [key for key in keys if key not in index]:
         examples = ", ".join(map(str, names[:5]))
         raise InputError(f"{setting} names {', '.join(unknown[:5])}, which isn't among the groups ({examples}, ...).")

@@ -31,7 +31,8 @@ def best_start(
     linked = np.flatnonzero(has_sites & (graph @ has_sites > 0))
     if not 1 < n_roles < len(linked):
         return labels
-    graph, own = graph[linked][:, linked].sorted_indices(), roles[linked]
+    graph = graph[linked][:, linked].sorted_indices()
+    own = roles[linked]
     candidates = (_merged(graph, found, n_roles) for found in _at_several_resolutions(graph, n_roles, random))
     best = max(candidates, key=lambda candidate: _fit(graph, candidate))
     if _fit(graph, best) <= _fit(graph, own):
@@ -51,13 +52,15 @@ def _at_several_resolutions(graph: sparse.csr_array, n_roles: int, random: np.ra
         return int((np.bincount(communities, degrees) >= _CRUMB * degrees.sum() / n_roles).sum())
 
     yield (usual := _leiden(graph, 1.0, random))
-    resolution, found = 1.0, usual
+    resolution = 1.0
+    found = usual
     for _ in range(_MOST_STEPS):
         if count(found) < n_roles:
             break
         resolution /= _STEP
         yield (found := _leiden(graph, resolution, random))
-    resolution, found = 1.0, usual
+    resolution = 1.0
+    found = usual
     for _ in range(_MOST_STEPS):
         if count(found) > n_roles:
             break
@@ -70,7 +73,8 @@ def _leiden(graph: sparse.csr_array, resolution: float, random: np.random.Genera
     from graspologic_native import leiden_csr
 
     arrays = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data.astype(float)
-    n_nodes, seed = graph.shape[0], int(random.integers(2**63))
+    n_nodes = graph.shape[0]
+    seed = int(random.integers(2**63))
     _, found = leiden_csr(*arrays, n_nodes, resolution=resolution, iterations=_ITERATIONS, seed=seed)
     return np.unique([found[node] for node in range(n_nodes)], return_inverse=True)[1]
 
@@ -87,7 +91,8 @@ def _merged(graph: sparse.csr_array, communities: np.ndarray, n_roles: int) -> n
         if one != other:
             links[one][other] = weight
     queue = sorted((size, community) for community, size in enumerate(ends))
-    remaining, joins = set(range(len(ends))), []
+    remaining = set(range(len(ends)))
+    joins = []
     while len(remaining) > n_roles:
         size, small = heapq.heappop(queue)
         if small not in remaining or size != ends[small]:  # it has gone or grown since it was queued

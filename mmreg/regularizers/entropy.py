@@ -66,5 +66,6 @@ class Balance(Regularizer):
 
     def term(self, counts: Counts) -> Term:
         require_positive("variance", self.variance)
-        target, variance = math.log2(counts.n_components), self.variance / counts.n_sites
+        target = math.log2(counts.n_components)
+        variance = self.variance / counts.n_sites
         return replace(Aggregate(entropy, "all", target, variance, mean=self.mean).term(counts), ramp_from=0.001)

@@ -29,8 +29,12 @@ from mmreg.plugins import (
 from mmreg.regularizers.neighbors import GRAPH, POSITIONS, Neighbors
 from mmreg.regularizers.similarity import clusters, generator_of, inverse_frequencies, tf_idf
 
-_POSITIONS, _BY_WORDS = "labels.positions", "labels.by_words"
-_SPREADINGS, _PASSED_ON, _REFINEMENTS, _MOST_DOUBT = 30, 0.9, 3, 0.9
+_POSITIONS = "labels.positions"
+_BY_WORDS = "labels.by_words"
+_SPREADINGS = 30
+_PASSED_ON = 0.9
+_REFINEMENTS = 3
+_MOST_DOUBT = 0.9
 
 
 class _Classes(Column):
@@ -86,7 +90,8 @@ class Labels(Regularizer):
 
     def _nearest_in_words(self, counts: sparse.csr_array, graph: sparse.csr_array) -> np.ndarray:
         """The class whose words each document and its neighbors have most of, or -1 if they have none."""
-        words, likeness = tf_idf(counts, inverse_frequencies(counts)), self.spread_
+        words = tf_idf(counts, inverse_frequencies(counts))
+        likeness = self.spread_
         for _ in range(_REFINEMENTS):  # as in k-means: better members give better words
             likeness = words @ normalize((words.T @ _members(likeness, self.codes_)).T).T
             likeness += graph @ likeness
@@ -98,8 +103,10 @@ class Labels(Regularizer):
 
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
         """Each token takes one of two guesses at its document's topic, and where they differ, sampling decides."""
-        random, docs = generator_of(labels), counts["doc"].groups
-        positions, by_words = counts.inputs[_POSITIONS], counts.inputs[_BY_WORDS]
+        random = generator_of(labels)
+        docs = counts["doc"].groups
+        positions = counts.inputs[_POSITIONS]
+        by_words = counts.inputs[_BY_WORDS]
         free = _free_topics(positions, self.codes_, counts.n_components, random)
         members = _members(self.spread_, self.codes_) & ((free < 0) | (self.codes_ >= 0))[:, None]
         by_centre = (positions @ normalize(members.T @ positions).T).argmax(axis=1)
@@ -108,7 +115,8 @@ class Labels(Regularizer):
         return guesses[random.integers(2, size=len(docs), dtype=np.uint8), docs]
 
     def term(self, counts: Counts) -> Term:
-        docs, coded = counts["doc"], self.codes_ >= 0
+        docs = counts["doc"]
+        coded = self.codes_ >= 0
         own = self.codes_[:, None] == np.arange(counts.n_components)
         return Term(
             state=_Codes(docs, self.codes_, math.log(self.boost or 1)),
@@ -141,7 +149,8 @@ class Labels(Regularizer):
         by_document = doc_topics @ chances
         votes = self.around_ @ by_document
         is_right = (votes.argmax(axis=1) == self.codes_[self.codes_ >= 0])[votes.any(axis=1)]
-        earned, claimed = (is_right.sum() + 0.5) / (len(is_right) + 1), by_document.max(axis=1)
+        earned = (is_right.sum() + 0.5) / (len(is_right) + 1)
+        claimed = by_document.max(axis=1)
         claimed = np.average(claimed, weights=self.around_.sum(axis=0) + 1e-9)
         doubt = np.clip((claimed - earned) / max(claimed - 1 / n_classes, 1e-9), 0, _MOST_DOUBT)
         return pd.DataFrame((1 - doubt) * chances + doubt / n_classes, columns=self.classes_), self.codes_
@@ -169,7 +178,8 @@ def _log_density(state: _Codes) -> float:
 def _spread(graph: sparse.csr_array, indicators: np.ndarray) -> np.ndarray:
     """Label spreading (Zhou et al., 2004): how much of each class reaches each document along the graph."""
     scale = sparse.diags_array(np.maximum(graph.sum(axis=1), 1e-30) ** -0.5)
-    step, sources = scale @ graph @ scale, indicators / indicators.sum(axis=0)
+    step = scale @ graph @ scale
+    sources = indicators / indicators.sum(axis=0)
     reached = sources
     for _ in range(_SPREADINGS):
         reached = _PASSED_ON * (step @ reached) + sources
@@ -186,7 +196,8 @@ def _free_topics(positions: np.ndarray, codes: np.ndarray, n_topics: int, random
     """Each document's free topic, or -1. Of K clusters, those that the classes match least go to the free topics."""
     if (n_classes := codes.max() + 1) == n_topics:
         return np.full(len(codes), -1)
-    found, coded = clusters(positions, n_topics, random), np.zeros((n_topics, n_classes))
+    found = clusters(positions, n_topics, random)
+    coded = np.zeros((n_topics, n_classes))
     np.add.at(coded, (found[codes >= 0], codes[codes >= 0]), 1)
     named, _ = linear_sum_assignment(coded, maximize=True)
     topic_of = np.full(n_topics, -1)

@@ -32,9 +32,12 @@ from mmreg.plugins import (
 )  # fmt: skip
 from mmreg.regularizers import communities, similarity
 
-GRAPH, POSITIONS = "neighbors.graph", "neighbors.positions"
+GRAPH = "neighbors.graph"
+POSITIONS = "neighbors.positions"
 """The inputs that this regularizer works out, for its own term and for other plugins."""
-_PAIRS_TO_COMPARE, _FEWEST_PAIRS, _STANDARD_ERRORS = 20_000, 200, 3
+_PAIRS_TO_COMPARE = 20_000
+_FEWEST_PAIRS = 200
+_STANDARD_ERRORS = 3
 
 
 class Neighbors(Regularizer):
@@ -84,7 +87,8 @@ class Neighbors(Regularizer):
         if not vectors and not links:
             raise InputError("words is false, and there are no embeddings, links or encoder to go by.")
 
-        graphs, self.indexes_ = {name: similarity.symmetric(each) for name, each in links.items()}, {}
+        graphs = {name: similarity.symmetric(each) for name, each in links.items()}
+        self.indexes_ = {}
         for name, each in vectors.items():
             self.indexes_[name], firsts = similarity.build_index(each, rows.seed)
             graphs[name] = similarity.neighbor_graph(self.indexes_[name], each, firsts, self.n_neighbors)
@@ -141,17 +145,22 @@ class Neighbors(Regularizer):
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
         """Every site starts in the cluster of its document, or the community of its node."""
         if POSITIONS not in counts.inputs:
-            nodes, random = counts[next(iter(counts.axes))].groups, similarity.generator_of(labels)
+            nodes = counts[next(iter(counts.axes))].groups
+            random = similarity.generator_of(labels)
             return communities.best_start(counts.inputs[GRAPH], nodes, labels, counts.n_components, random)
         found = similarity.clusters(counts.inputs[POSITIONS], counts.n_components, similarity.generator_of(labels))
         return found.astype(labels.dtype)[counts["doc"].groups]
 
     def term(self, counts: Counts) -> Term:
-        name, graph = next(iter(counts.axes)), counts.inputs[GRAPH]
-        axis, degrees = counts[name], graph.sum(axis=1)
-        scales, totals = _inverse_root(axis.sizes), max(self.degrees_.sum(), 1e-30)
+        name = next(iter(counts.axes))
+        graph = counts.inputs[GRAPH]
+        axis = counts[name]
+        degrees = graph.sum(axis=1)
+        scales = _inverse_root(axis.sizes)
+        totals = max(self.degrees_.sum(), 1e-30)
         weights = sparse.diags_array(_inverse_root(degrees)) @ graph @ sparse.diags_array(_inverse_root(self.degrees_))
-        weights, centring = sparse.csr_array(weights).sorted_indices(), np.sqrt(degrees / totals) * scales
+        weights = sparse.csr_array(weights).sorted_indices()
+        centring = np.sqrt(degrees / totals) * scales
         strength = (
             (2.5 if self.scales_.keys() == {"words"} else 4.0) if is_auto(self.strength) else float(self.strength)
         )
@@ -202,7 +211,8 @@ class _Graph(NamedTuple):
 
 
 def _log_weight(state: _Graph, site: int, old: int, new: int) -> float:
-    row, pull = state.axis.groups[site], 0.0
+    row = state.axis.groups[site]
+    pull = 0.0
     for entry in range(np.uint64(state.starts[row]), np.uint64(state.starts[row + 1])):
         other = state.neighbors[entry]
         pull += state.weights[entry] * (state.seen[other, new] - state.seen[other, old])
@@ -217,7 +227,8 @@ def _update(state: _Graph, site: int, old: int, new: int) -> None:
 
 
 def _log_density(state: _Graph) -> float:
-    total, counts = -(state.overall**2).sum() / 2, state.axis.counts
+    total = -(state.overall**2).sum() / 2
+    counts = state.axis.counts
     used = all_components(counts)
     for row in range(len(state.centring)):
         for i in range(list_used(counts, row, used)):
@@ -267,16 +278,19 @@ def _shares_around(graph: sparse.csr_array, counts: np.ndarray) -> np.ndarray:
 
 def _agreement(graph: sparse.csr_array, counts: np.ndarray) -> float:
     """How often a site and one of a neighbor's have the same component."""
-    shares, has_sites = normalize(counts.astype(float), norm="l1"), counts.any(axis=1)
+    shares = normalize(counts.astype(float), norm="l1")
+    has_sites = counts.any(axis=1)
     return float((shares * (graph @ shares)).sum() / max(has_sites @ (graph @ has_sites), 1e-30))
 
 
 def _warn_if_unlike_in_words(source: str, graph: sparse.csr_array, words: sparse.csr_array) -> None:
     """Rows in the wrong order are the usual cause, and nothing else would show it."""
-    pairs, random = sparse.triu(graph).tocoo(), np.random.default_rng(0)
+    pairs = sparse.triu(graph).tocoo()
+    random = np.random.default_rng(0)
     chosen = random.permutation(pairs.nnz)[:_PAIRS_TO_COMPARE]
     if len(chosen) >= _FEWEST_PAIRS:
-        ones, others = words[pairs.row[chosen]], words[pairs.col[chosen]]
+        ones = words[pairs.row[chosen]]
+        others = words[pairs.col[chosen]]
         gains = (ones * others).sum(axis=1) - ones @ others.mean(axis=0)
         if gains.mean() < _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)):
             what = "links" if source == "links" else "vectors"

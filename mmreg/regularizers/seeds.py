@@ -46,7 +46,8 @@ class Seeds(Regularizer):
     def term(self, counts: Counts) -> Term:
         require_positive("boost", self.boost)
         axis_name = _seeded_axis(counts)
-        axis, (seeded, missing) = counts[axis_name], self._find(counts)
+        axis = counts[axis_name]
+        (seeded, missing) = self._find(counts)
         if missing:
             message = f"These seeds aren't among the data's {axis_name}s, and were skipped: {', '.join(missing)}."
             warnings.warn(message, MmregWarning, stacklevel=2)
@@ -66,10 +67,12 @@ class Seeds(Regularizer):
 
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
         """From a blind start, a theme often gathers in another component and leaves its few seeds behind."""
-        groups, (seeded, _) = counts[_seeded_axis(counts)].groups, self._find(counts)
+        groups = counts[_seeded_axis(counts)].groups
+        (seeded, _) = self._find(counts)
         sites = np.flatnonzero(np.take(seeded.any(axis=1), groups))
         pairs, components = np.nonzero(seeded[groups[sites]])
-        sites, n_named = sites[pairs], len(self.components)
+        sites = sites[pairs]
+        n_named = len(self.components)
 
         # A model's own start has structure but arbitrary numbers, so renumber it to agree with the seeds.
         agreement = np.zeros((n_named, counts.n_components))
@@ -85,7 +88,8 @@ class Seeds(Regularizer):
 
     def _find(self, counts: Counts) -> tuple[np.ndarray, list[str]]:
         """groups × K, true where the group is a seed of the component; and the seeds that aren't in the data."""
-        lists, axis_name = self.components, _seeded_axis(counts)
+        lists = self.components
+        axis_name = _seeded_axis(counts)
         if not isinstance(lists, Mapping) or not lists or any(np.ndim(seeds) != 1 for seeds in lists.values()):
             raise InputError(f'components must be like {{"space": ["nasa", "orbit"]}}, not {lists!r:.80}.')
         if len(lists) > counts.n_components:
@@ -98,7 +102,8 @@ class Seeds(Regularizer):
             return [index[spelling] for spelling in spellings if spelling in index][:1]
 
         find = getattr(self, "find_words", by_name)
-        seeded, missing = np.zeros(counts[axis_name].counts.shape, bool), []
+        seeded = np.zeros(counts[axis_name].counts.shape, bool)
+        missing = []
         for k, (name, seeds) in enumerate(lists.items()):
             for seed in map(str, seeds):
                 # After an update, a topic's seeds needn't be in the latest documents.
@@ -119,7 +124,8 @@ def _richest_documents(counts: Counts, sites: np.ndarray, components: np.ndarray
     docs = counts["doc"]
     found = np.zeros((len(docs.sizes), n_named))
     np.add.at(found, (docs.groups[sites], components), 1)
-    chosen, best = np.full(len(docs.sizes), -1, np.int32), found.argmax(axis=1)
+    chosen = np.full(len(docs.sizes), -1, np.int32)
+    best = found.argmax(axis=1)
     for k in range(n_named):
         candidates = np.flatnonzero((best == k) & (found[:, k] > 0))
         ranked = candidates[np.argsort(-found[candidates, k] / docs.sizes[candidates], kind="stable")]

@@ -19,10 +19,14 @@ Vectors: TypeAlias = np.ndarray | sparse.csr_array
 
 _LENGTH = 2048  # of a dense vector. Its square is below 2²⁴, so float32 multiplies and adds without rounding
 _MOST_EXACT = 5000
-_VECTORS_SEARCHED, _FEWEST_CELLS, _MOST_CELLS = 1000, 4, 12
-_SIMILARITIES_AT_ONCE, _ROWS_AT_ONCE = 2**22, 2**13
+_VECTORS_SEARCHED = 1000
+_FEWEST_CELLS = 4
+_MOST_CELLS = 12
+_SIMILARITIES_AT_ONCE = 2**22
+_ROWS_AT_ONCE = 2**13
 _DOCUMENTS_PER_WORD = 1000
-_WIDTH, _MOST_CLUSTERED = 64, 20_000
+_WIDTH = 64
+_MOST_CLUSTERED = 20_000
 _TRIED_ON = 4000
 
 
@@ -75,19 +79,24 @@ def nearest(index: dict[str, Any], queries: Vectors, n_neighbors: int) -> sparse
         from sparse_dot_topn import sp_matmul_topn
 
         found = sp_matmul_topn(*map(_with_small_indices, (queries, index["by_word"])), n_neighbors).tocoo()
-        rows, columns, cosines = found.row, found.col, found.data
+        rows = found.row
+        columns = found.col
+        cosines = found.data
     else:
         search = partial(_search_cells, index) if "centres" in index else partial(_search_all, index["vectors"])
         products, columns = map(np.ravel, search(np.asarray(queries), n_neighbors))
-        rows, cosines = np.repeat(np.arange(queries.shape[0]), n_neighbors), products / _LENGTH**2
-    kept, shape = cosines > 0, (queries.shape[0], index["n_rows"])
+        rows = np.repeat(np.arange(queries.shape[0]), n_neighbors)
+        cosines = products / _LENGTH**2
+    kept = cosines > 0
+    shape = (queries.shape[0], index["n_rows"])
     return sparse.csr_array((cosines[kept], (rows[kept], index["rows"][columns[kept]])), shape, float)
 
 
 def neighbor_graph(index: dict[str, Any], vectors: Vectors, firsts: np.ndarray, n_neighbors: int) -> sparse.csr_array:
     """Symmetric, with 1 where either of two rows is among the other's nearest. Copies of a row share its weight."""
     found = nearest(index, vectors[index["rows"]], n_neighbors + 1)  # one of them is the row itself
-    rows, places = np.flatnonzero(firsts >= 0), np.searchsorted(index["rows"], firsts[firsts >= 0])
+    rows = np.flatnonzero(firsts >= 0)
+    places = np.searchsorted(index["rows"], firsts[firsts >= 0])
     spread = sparse.csr_array((1 / np.bincount(places)[places], (rows, places)), (len(firsts), len(index["rows"])))
     return symmetric(spread @ found.sign())
 
@@ -127,7 +136,8 @@ def clusters(positions: np.ndarray, n_clusters: int, random: np.random.Generator
     if len(positions) <= n_clusters:
         return np.arange(len(positions))
     shuffled = positions[random.permutation(len(positions))[: max(_MOST_CLUSTERED, 20 * n_clusters)]]
-    n_tries, seed = int(np.clip(200 // n_clusters, 1, 10)), int(random.integers(2**31))
+    n_tries = int(np.clip(200 // n_clusters, 1, 10))
+    seed = int(random.integers(2**31))
     best = _k_means(shuffled[: max(_TRIED_ON, 20 * n_clusters)], n_clusters, n_init=n_tries, random_state=seed)
     return _k_means(shuffled, n_clusters, init=best.cluster_centers_, n_init=1).predict(positions)
 
@@ -160,7 +170,9 @@ def _with_small_indices(matrix: sparse.csr_array) -> sparse.csr_matrix:
 
 def _search_all(known: np.ndarray, queries: np.ndarray, n_neighbors: int) -> tuple[np.ndarray, np.ndarray]:
     """For each query, its largest products with the known rows, and those rows."""
-    known, products, columns = known.astype(np.float32).T, [], []
+    known = known.astype(np.float32).T
+    products = []
+    columns = []
     for part in np.array_split(queries, -(-len(queries) * known.shape[1] // _SIMILARITIES_AT_ONCE)):
         block = part.astype(np.float32) @ known
         columns.append(np.argpartition(block, -n_neighbors, axis=1)[:, -n_neighbors:].copy())
@@ -191,13 +203,15 @@ def _search_cells(index: dict[str, Any], queries: np.ndarray, n_neighbors: int) 
         quantizer, width, n_cells, faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT, False
     )
     n_searched = int(np.clip(_VECTORS_SEARCHED * n_cells // len(index["cells"]), _FEWEST_CELLS, _MOST_CELLS))
-    cells.is_trained, cells.nprobe = True, n_searched
+    cells.is_trained = True
+    cells.nprobe = n_searched
     for rows in gen_batches(len(index["cells"]), _ROWS_AT_ONCE):
         add_preassigned(cells, index["vectors"][rows].astype(np.float32), index["cells"][rows].astype(np.int64))
     closeness, searched = _search_all(index["centres"], queries, n_searched)
     # Queries that share their nearest cell go together, while its vectors are in the CPU's cache.
     order = np.argsort(searched[np.arange(len(queries)), closeness.argmax(axis=1)], kind="stable")
-    products, columns = np.zeros((len(queries), n_neighbors), np.float32), np.zeros((len(queries), n_neighbors), int)
+    products = np.zeros((len(queries), n_neighbors), np.float32)
+    columns = np.zeros((len(queries), n_neighbors), int)
     for rows in (order[batch] for batch in gen_batches(len(order), _ROWS_AT_ONCE)):
         found = search_preassigned(cells, queries[rows].astype(np.float32), n_neighbors, searched[rows])
         products[rows], columns[rows] = found

@@ -10,7 +10,8 @@ import numpy as np
 from mmreg.plugins import Axis, InputError, Term, all_components, allocating, list_used, rarely
 from mmreg.regularizers.noise import Noise, is_active, log_noise, penalized_range, shared_if_equal, target_of, weight_of
 
-_MOST_TABULATED, _SMALL_COUNTS = 2**16, 64
+_MOST_TABULATED = 2**16
+_SMALL_COUNTS = 64
 _TOTAL, _SIZE = range(2)
 _MISS, _SLOPE = range(2)
 
@@ -56,7 +57,8 @@ class _Lines(NamedTuple):
 
 def sum_term(statistic: Sum, axis: Axis, smoothed: bool, noise: Noise) -> tuple[Term, Callable[..., None]]:
     """The term, and a function that evaluates the statistic for every group's raw counts."""
-    finish, (_, _, totals) = allocating(statistic.finish), _summing(statistic.each)
+    finish = allocating(statistic.finish)
+    (_, _, totals) = _summing(statistic.each)
 
     def evaluate(axis: Axis, values: np.ndarray) -> None:
         sums = totals(axis.counts, np.zeros(len(axis.prior)))
@@ -94,7 +96,8 @@ def _summing(each: Callable[[float], float]) -> tuple[Callable[..., float], Call
 
     def retabulate(state: _Summands) -> bool:
         """Whether the prior had changed."""
-        prior, is_stale = state.prior, False
+        prior = state.prior
+        is_stale = False
         for k in range(len(prior)):
             is_stale |= state.tabulated_prior[k] != prior[k]
             state.tabulated_prior[k] = prior[k]
@@ -105,17 +108,20 @@ def _summing(each: Callable[[float], float]) -> tuple[Callable[..., float], Call
 
     def totals(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
         n_groups, n_components = counts.shape
-        known, sums = np.empty((min(_SMALL_COUNTS, n_groups), n_components)), np.empty(n_groups)
+        known = np.empty((min(_SMALL_COUNTS, n_groups), n_components))
+        sums = np.empty(n_groups)
         for small in range(len(known)):
             for k in range(n_components):
                 known[small, k] = each(small + prior[k])
-        used, when_empty = all_components(counts), 0.0
+        used = all_components(counts)
+        when_empty = 0.0
         for k in range(n_components if n_groups else 0):
             when_empty += known[0, k]
         for group in range(n_groups):
             total = when_empty
             for i in range(list_used(counts, group, used)):
-                k, count = used[i], np.uint32(counts[group, used[i]])
+                k = used[i]
+                count = np.uint32(counts[group, used[i]])
                 total += (known[count, k] if count < len(known) else each(count + prior[k])) - known[0, k]
             sums[group] = total
         return sums
@@ -124,7 +130,8 @@ def _summing(each: Callable[[float], float]) -> tuple[Callable[..., float], Call
 
 
 def _curved_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
-    finish, (change, retabulate, totals) = allocating(statistic.finish), _summing(statistic.each)
+    finish = allocating(statistic.finish)
+    (change, retabulate, totals) = _summing(statistic.each)
 
     def density(state: _Sums, group: int, added: float) -> float:
         value = finish(state.running[group, _TOTAL] + added, state.running[group, _SIZE])
@@ -148,11 +155,14 @@ def _curved_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
         return total
 
     def refresh(state: _Sums) -> None:
-        axis, prior = state.summands.axis, state.summands.prior
+        axis = state.summands.axis
+        prior = state.summands.prior
         retabulate(state.summands)
-        sums, prior_total = totals(axis.counts, prior), prior.sum()
+        sums = totals(axis.counts, prior)
+        prior_total = prior.sum()
         for group in range(len(sums)):
-            state.running[group, _TOTAL], state.running[group, _SIZE] = sums[group], axis.sizes[group] + prior_total
+            state.running[group, _TOTAL] = sums[group]
+            state.running[group, _SIZE] = axis.sizes[group] + prior_total
 
     state = _Sums(summands, noise, np.zeros((len(summands.axis.sizes), 2)))
     return Term(state=state, log_weight=log_weight, update=update, log_density=log_density, refresh=refresh)
@@ -160,7 +170,8 @@ def _curved_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
 
 def _linear_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
     _require_linear(statistic.finish)
-    finish, (change, retabulate, totals) = allocating(statistic.finish), _summing(statistic.each)
+    finish = allocating(statistic.finish)
+    (change, retabulate, totals) = _summing(statistic.each)
 
     def log_weight(state: _Lines, site: int, old: int, new: int) -> float:
         group = state.summands.axis.groups[site]
@@ -173,12 +184,16 @@ def _linear_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
         state.running[group, _MISS] += state.running[group, _SLOPE] * change(state.summands, group, old, new, 1)
 
     def refresh(state: _Lines) -> None:
-        axis, prior = state.summands.axis, state.summands.prior
-        is_stale, sums, prior_total = retabulate(state.summands), totals(axis.counts, prior), prior.sum()
+        axis = state.summands.axis
+        prior = state.summands.prior
+        is_stale = retabulate(state.summands)
+        sums = totals(axis.counts, prior)
+        prior_total = prior.sum()
         for group in range(len(sums)):
             if axis.sizes[group] > 0 and is_active(state.noise, group):
                 if is_stale:
-                    size, scale = axis.sizes[group] + prior_total, math.sqrt(weight_of(state.noise, group))
+                    size = axis.sizes[group] + prior_total
+                    scale = math.sqrt(weight_of(state.noise, group))
                     state.intercepts[group] = scale * (finish(0.0, size) - target_of(state.noise, group))
                     state.running[group, _SLOPE] = scale * (finish(size, size) - finish(0.0, size)) / size
                 state.running[group, _MISS] = state.intercepts[group] + state.running[group, _SLOPE] * sums[group]
@@ -203,6 +218,7 @@ def _lines_density(state: _Lines) -> float:
 
 def _require_linear(finish: Callable[[float, float], float]) -> None:
     for total, size in ((0.3, 1.0), (41.0, 17.0), (-2.0, 5.0), (1e6, 1e3)):
-        at_zero, at_size = finish(0.0, size), finish(size, size)
+        at_zero = finish(0.0, size)
+        at_size = finish(size, size)
         if not math.isclose(finish(total, size), at_zero + (at_size - at_zero) * total / size, abs_tol=1e-9):
             raise InputError("the Sum has linear=True, but its finish isn't a straight line in the total.")

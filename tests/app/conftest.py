@@ -63,7 +63,8 @@ def pictures_only_if_asked(request, monkeypatch):
 @pytest.fixture(scope="session")
 def register_once():
     """Hydra keeps the schemas for the whole process, so they are made again only for other plugins."""
-    register, last = schemas.register, []
+    register = schemas.register
+    last = []
 
     def register_if_changed(registry):
         if last != [registry.classes]:

@@ -48,7 +48,8 @@ def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg, only_svg):
 
     line = "task=predict load=out data.path=dates.csv data.by=date data.period=year"
     new = mmreg(f"{line} data.formula=date batch_size=50", "new")
-    shares, rows = new.table("shares"), new.table("predictions")
+    shares = new.table("shares")
+    rows = new.table("predictions")
     years = pd.read_csv("dates.csv")["date"].str[:4].astype(int)
     for row in shares.itertuples():
         assert row.share == pytest.approx(rows[f"share: {row.name}"][years == row.group].mean())
@@ -147,7 +148,8 @@ def test_pictures_use_an_installed_font_that_has_the_script(monkeypatch):
 
     with pytest.warns(MmregWarning, match="No installed font has 电"):
         draw()
-    font, pen = FontBuilder(1000), TTGlyphPen(None)
+    font = FontBuilder(1000)
+    pen = TTGlyphPen(None)
     pen.moveTo((0, 0)), pen.lineTo((900, 0)), pen.lineTo((0, 900)), pen.closePath()
     font.setupGlyphOrder(names := [".notdef", "dian"])
     font.setupCharacterMap({ord("电"): "dian"})

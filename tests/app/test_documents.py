@@ -33,7 +33,8 @@ def test_the_main_job_beats_the_mean_and_raises_no_alarm(mmreg):
 
 def test_folds_are_shared_and_their_scores_follow_from_the_predictions(fit):
     run = fit(f"{SUPERVISED} evaluation.folds=3")
-    rows, folds = run.table("documents"), run.table("folds")
+    rows = run.table("documents")
+    folds = run.table("folds")
     errors = ((rows["target"] - rows["held_out_prediction"]) ** 2).groupby(rows["fold"]).mean()
     assert folds["mse"].tolist() == pytest.approx(errors.tolist())
     assert run.metrics["mse"] == pytest.approx(errors.mean())
@@ -57,7 +58,8 @@ def test_held_out_targets_change_no_held_out_prediction(fit, reviews):
 def test_scores_match_the_python_interface(fit, reviews):
     run = fit()
     rows = run.table("documents")
-    train, test = reviews["text"][rows["fold"].isna()], reviews["text"][rows["fold"].notna()]
+    train = reviews["text"][rows["fold"].isna()]
+    test = reviews["text"][rows["fold"].notna()]
     assert run.metrics["perplexity"] == pytest.approx(LDA(4, n_sweeps=30).fit(train).perplexity(test))
     assert np.array_equal(load("out/model.npz").components_, LDA(4, n_sweeps=30).fit(reviews["text"]).components_)
     assert run.metrics["nmi"] == pytest.approx(metrics.normalized_mutual_info_score(rows["target"], rows["topic"]))
@@ -142,7 +144,8 @@ def test_counts_are_fitted_and_new_ones_matched_by_word(mmreg):
 
 def test_shares_by_a_column_are_the_documents_means(fit):
     run = fit("data.by=[product,label] data.keep=product")
-    rows, shares = run.table("documents"), run.table("shares")
+    rows = run.table("documents")
+    shares = run.table("shares")
     assert set(shares["column"]) == {"product", "label"}
     for row in shares[shares["column"] == "product"].itertuples():
         assert row.share == pytest.approx(rows[f"share: {row.name}"][rows["product"] == row.group].mean())

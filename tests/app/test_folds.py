@@ -18,7 +18,8 @@ JOB = "model=slda evaluation.folds=4 model.n_sweeps=10 model.n_inference_sweeps=
 
 def test_folds_run_at_once_and_score_as_they_do_in_turn(fit, monkeypatch):
     fit(f"{JOB} model.partitions=8", "in_turn")
-    both_running, score = threading.Barrier(2, timeout=120), DocumentDataset.score
+    both_running = threading.Barrier(2, timeout=120)
+    score = DocumentDataset.score
 
     def score_in_pairs(*arguments):
         both_running.wait()
@@ -58,7 +59,8 @@ def test_folds_that_run_at_once_need_room_for_all(fit, monkeypatch):
 
 def test_svrs_that_run_at_once_keep_their_own_random_streams():
     random = np.random.default_rng(0)
-    X, y = sparse.csr_matrix(random.poisson(0.2, (400, 300)).astype(float)), random.normal(size=400)
+    X = sparse.csr_matrix(random.poisson(0.2, (400, 300)).astype(float))
+    y = random.normal(size=400)
     with ThreadPoolExecutor(4) as pool:
         fitted = list(pool.map(lambda _: _svr(X.copy(), y, 0.05, seed=0).coef_.tobytes(), range(12)))
     assert len(set(fitted)) == 1

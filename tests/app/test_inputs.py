@@ -33,7 +33,8 @@ def outsiders(monkeypatch, workplace):
 
 def test_rows_stay_aligned_through_where_folds_threads_and_batches(fit, mmreg, reviews):
     reviews.assign(label=WANTED).to_csv("reviews.csv", index=False)
-    chosen, where = (reviews["product"] != "watch").to_numpy(), "'data.where=product != watch' data.pulls=pulls.npy"
+    chosen = (reviews["product"] != "watch").to_numpy()
+    where = "'data.where=product != watch' data.pulls=pulls.npy"
     run = fit(f"model=slda model.response_variance=0.1 {PULLED} {where} evaluation.folds=3 model.n_jobs=2")
     documents = run.table("documents")
     assert_array_equal(documents["topic"], WANTED[chosen])

@@ -114,7 +114,8 @@ def test_the_first_release_s_uneven_folds_are_scored_again(fit, mmreg, stop_at, 
     stop_at("All the data", "averaging")
     fit(status=130)
     stored = Checkpoint.read(Path("out/checkpoint.npz"))
-    stored.has_even_folds, stored.folds[0].metrics["perplexity"] = False, 1.0
+    stored.has_even_folds = False
+    stored.folds[0].metrics["perplexity"] = 1.0
     stored.write(Path("out/checkpoint.npz"))
     resumed = mmreg("task=resume load=out")
     assert "are run again" in resumed.out
@@ -168,10 +169,8 @@ def test_a_run_that_was_killed_outright_is_closed_when_it_is_resumed(fit, mmreg,
 
     stop_at("All the data", "burn-in")
     fit("tracking.enabled=true", status=130)
-    store, killed = (
-        mlflow.MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db"),
-        Checkpoint.read(Path("out/checkpoint.npz")),
-    )
+    store = mlflow.MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db")
+    killed = Checkpoint.read(Path("out/checkpoint.npz"))
     store.update_run(killed.run_id, "RUNNING")
     mmreg("task=resume load=out tracking.enabled=true")
     runs = [(run.info.status, run.data.tags.get("resumes")) for run in store.search_runs(["1"])]

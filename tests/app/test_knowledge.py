@@ -11,7 +11,8 @@ from scipy import stats
 from mmreg import load
 from mmreg.app.pyfunc import _load_pyfunc
 
-DATA, NEW = planted(), planted(40, seed=1)
+DATA = planted()
+NEW = planted(40, seed=1)
 LINE = "model.n_components=4 model.n_sweeps=40 data.path=answers.csv"
 
 

@@ -21,7 +21,8 @@ def test_each_job_is_paired_with_its_own_baseline(mmreg):
     run = mmreg(f"{PAIR} model=slda model.response_variance=1,4 evaluation.folds=2")
     rows = run.table("comparison").query("metric == 'mse'").set_index(["setting", "regularizers"])
     for setting in ("response_variance=1", "response_variance=4"):
-        row, plain = rows.loc[setting, "word"], rows.loc[setting, "none"]
+        row = rows.loc[setting, "word"]
+        plain = rows.loc[setting, "none"]
         assert row["baseline_job"] == plain["job"]
         after, before = (pd.read_csv(f"out/{each['job']}/folds.csv")["mse"] for each in (row, plain))
         margin = stats.t.ppf(0.975, 1) * (after - before).std() * np.sqrt(1 / 2 + 1)

@@ -106,7 +106,8 @@ def test_real_corpora_are_found(data_folder):
 
 
 def test_a_change_is_paired_by_fold():
-    none, word = np.array([1.0, 2.0, 3.0]), np.array([0.9, 1.88, 2.89])
+    none = np.array([1.0, 2.0, 3.0])
+    word = np.array([0.9, 1.88, 2.89])
     columns = {"setting": ["none"] * 3 + ["word 0.5"] * 3, "fold": [0, 1, 2, 2, 1, 0], "mse": [*none, *word[::-1]]}
     [table] = tables_of(pd.DataFrame(columns).assign(experiment="table2", recipe="paper", corpus="dvd", ridge_mse=1))
     margin = stats.t.ppf(0.975, 2) * (word - none).std(ddof=1) * np.sqrt(1 / 3 + 1 / 2)

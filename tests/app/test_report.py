@@ -29,8 +29,14 @@ class Page(HTMLParser):
 
     def __init__(self, folder="out"):
         super().__init__()
-        self.source, self.open, self.texts, self.rows = Path(folder, "report.html").read_text("utf-8"), [], {}, {}
-        self.scripts, self.ids, self.links, self.columns = [], [], set(), {}
+        self.source = Path(folder, "report.html").read_text("utf-8")
+        self.open = []
+        self.texts = {}
+        self.rows = {}
+        self.scripts = []
+        self.ids = []
+        self.links = set()
+        self.columns = {}
         self.feed(self.source)
         data, _ = self.scripts
         self.data = json.loads(data, parse_constant=pytest.fail)
@@ -78,7 +84,8 @@ def figure(cell):
 
 def test_the_page_shows_the_runs_own_figures(fit, reviews):
     run = fit(f"{SLDA} regularizer=[word,doc] model.n_chains=2 data.by=product")
-    page, topics = Page(), run.table("topics")
+    page = Page()
+    topics = run.table("topics")
     assert "couldn't" not in run.out
     for (name, size, effect, mean, coherence, stability), topic in zip(
         page.rows["topics"][1:], topics.itertuples(), strict=True
@@ -103,11 +110,13 @@ def test_the_page_shows_the_runs_own_figures(fit, reviews):
     assert [row[0] for row in page.rows["regularizers"][1:]] == ["word", "doc"]
     assert "40 documents hidden" in page.texts["predictions"]
     assert load("out/model.npz").ambiguous_words().most["word"][0] == page.rows["ambiguous"][1][0]
-    total, checked = 0, 0
+    total = 0
+    checked = 0
     for label, amount in page.rows["explanations"]:
         if label == "Prediction":
             assert figure(amount) == pytest.approx(total, abs=0.04)
-            total, checked = 0, checked + 1
+            total = 0
+            checked = checked + 1
         else:
             total += figure(amount)
     assert checked == 2
@@ -123,14 +132,16 @@ def test_markup_stays_text_and_renaming_rewrites_the_report(fit, mmreg, reviews)
         **{column: np.where(reviews.index % 2, MARKUP, "=$\\frac$ 电池")},
     ).to_csv("reviews.csv", index=False)
     run = fit(f"""{SLDA} 'data.by=["{column}"]' 'tracking.run_name="</title><script>"' tracking.enabled=false""")
-    before, picture = Page(), Path("out/shares.png").read_bytes()
+    before = Page()
+    picture = Path("out/shares.png").read_bytes()
     assert before.data["documents"][0][1].startswith(f"{MARKUP} 电池")
     assert f"Document {MARKUP}" in before.texts["examples"]
     assert before.rows["shares-1"][0][1].startswith(MARKUP)
     assert {row[0] for row in before.rows["predictions"][1:]} == {"<b>bad", MARKUP}
     assert "prediction" in mmreg("task=explain load=out text=battery", "other").out
 
-    old, new = run.table("topics").set_index("topic")["name"][0], f'</bdi>{MARKUP}<bdi data-topic="1">\\1 $^$'
+    old = run.table("topics").set_index("topic")["name"][0]
+    new = f'</bdi>{MARKUP}<bdi data-topic="1">\\1 $^$'
     Path("names.yaml").write_text(f"0: '{new}'")
     assert "report.html, shares.png" in mmreg("task=rename load=out names=names.yaml", "other").out
     after = Page()
@@ -187,7 +198,8 @@ def test_the_size_is_capped_by_a_sample_that_has_every_topics_best(fit, reviews)
     texts = (reviews["text"] + " 电池<\n") * 20
     reviews.assign(text=texts, shop=[f"s{n % 50}" for n in range(200)]).to_csv("reviews.csv", index=False)
     run = fit("model.n_components=30 model.n_sweeps=2 evaluation.folds=0 data.by=shop report.megabytes=1")
-    page, documents = Page(), run.table("documents", index_col="id")
+    page = Page()
+    documents = run.table("documents", index_col="id")
     held = [record[0] for record in page.data["documents"]]
     assert 980_000 < Path("out/report.html").stat().st_size <= 1_000_000
     assert f"a sample of {len(held)} of the 200 documents" in page.texts["findings"]
@@ -263,7 +275,8 @@ def test_the_map_keeps_like_topics_together_and_none_on_another():
     families = np.arange(12) % 3
     words = np.kron(np.eye(3)[families], np.ones(20)) * np.random.default_rng(0).random((12, 60)) + 1e-3
     places = np.array(topic_map.describe(topic_map.overlaps(words / words.sum(axis=1, keepdims=True)))["places"])
-    distances, are_kin = np.linalg.norm(places[:, None] - places, axis=2), families[:, None] == families
+    distances = np.linalg.norm(places[:, None] - places, axis=2)
+    are_kin = families[:, None] == families
     assert np.count_nonzero(distances < 10) == 12
     assert distances[are_kin & (distances > 0)].mean() < 0.6 * distances[~are_kin].mean()
 
@@ -288,7 +301,8 @@ def test_a_network_gets_its_blocks_and_memberships(mmreg, n_roles):
     pairs = np.random.default_rng(0).integers(300, size=(900, 2))
     pd.DataFrame(pairs).map("<script>{}".format).to_csv("edges.csv", header=["source", "target"], index=False)
     run = mmreg(f"model=sparse_mmsb data.path=edges.csv model.n_components={n_roles} model.n_sweeps=20")
-    page, order = Page(), run.table("roles")["role"][:20]
+    page = Page()
+    order = run.table("roles")["role"][:20]
     blocks = run.table("blocks").iloc[:, 1:].to_numpy()[np.ix_(order, order)]
     shown = [[figure(cell) / 100 for cell in row[1:]] for row in page.rows["blocks"][1:]]
     assert shown == pytest.approx(blocks, abs=0.00051)
@@ -298,7 +312,8 @@ def test_a_network_gets_its_blocks_and_memberships(mmreg, n_roles):
 
 def test_a_networks_labels_are_matched_to_its_roles(mmreg):
     run = mmreg("model=sparse_mmsb model.n_components=2 evaluation.folds=0")
-    nodes, page = run.table("nodes"), Page()
+    nodes = run.table("nodes")
+    page = Page()
     commonest = nodes.groupby("labels")["role"].agg(lambda roles: f"role {roles.mode()[0]}")
     assert {label: role for label, role, *_ in page.rows["labels"][1:]} == commonest.to_dict()
     assert f"lie most between roles: {run.table('bridges')['id'][0]} (" in page.texts["findings"]

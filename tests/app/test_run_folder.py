@@ -37,7 +37,8 @@ def test_a_new_run_removes_the_old_one_s_files_and_not_the_user_s(fit, mmreg):
 @pytest.mark.parametrize("step", ["mmreg.app.files.write_rows", "pathlib.Path.rename"])
 def test_a_failed_write_leaves_the_old_run_whole_and_the_new_model_aside(fit, monkeypatch, step):
     fit()
-    before, rename = contents(), Path.rename
+    before = contents()
+    rename = Path.rename
 
     def fail(source, target, **options):
         if not isinstance(source, Path) or source.name == "topics.csv":

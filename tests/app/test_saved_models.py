@@ -32,7 +32,8 @@ def test_unseen_words_are_counted_and_an_unknown_document_gets_the_prior(fit, mm
     fit()
     Path("new.csv").write_text("id,body\n007,battery zebra zebra\n008,quagga\n")
     run = mmreg("task=predict load=out data.path=new.csv data.text=body", "new")
-    model, rows = load("out/model.npz"), run.table("predictions")
+    model = load("out/model.npz")
+    rows = run.table("predictions")
     assert "Unseen tokens, skipped   3" in run.out
     prior = model.alpha_[model.topic_order_] / model.alpha_.sum()
     assert rows.filter(like="share: ").iloc[1].tolist() == pytest.approx(prior.tolist())
@@ -41,7 +42,8 @@ def test_unseen_words_are_counted_and_an_unknown_document_gets_the_prior(fit, mm
 
 def test_new_names_reach_the_model_and_every_table(fit, mmreg):
     run = fit("data.by=product data.keep=product")
-    before, old = run.cells("documents"), load("out/model.npz").topic_names_
+    before = run.cells("documents")
+    old = load("out/model.npz").topic_names_
     mmreg(f"""task=rename load=out 'names={{0: "=sum, of", {old[1]}: second}}'""", None)
     mmreg("task=rename load=out 'names={second: other}'", None)
     names = ["=sum, of", "other", *old[2:]]

@@ -41,7 +41,8 @@ def test_a_run_can_be_read_back_and_its_model_used(fit, mmreg, reviews):
 
     run = fit("model=slda model.response_variance=0.5 tracking.enabled=true")
     [tracked] = store().search_runs(["1"])
-    run_id, model = tracked.info.run_id, load("out/model.npz")
+    run_id = tracked.info.run_id
+    model = load("out/model.npz")
     assert (tracked.info.status, tracked.info.run_name) == (
         "FINISHED",
         "slda K=4 unregularized n_sweeps=30 response_variance=0.5",
@@ -65,7 +66,9 @@ def test_a_run_can_be_read_back_and_its_model_used(fit, mmreg, reviews):
 
 
 def test_a_dead_server_costs_a_warning_and_few_tries(fit, reserved_port, monkeypatch):
-    tries, waits, connect = [], [], socket.socket.connect
+    tries = []
+    waits = []
+    connect = socket.socket.connect
     monkeypatch.setattr(socket.socket, "connect", lambda self, address: (tries.append(address), connect(self, address)))
     monkeypatch.setattr(time, "sleep", waits.append)
     run = fit(f"tracking.uri=http://me:secret@127.0.0.1:{reserved_port.getsockname()[1]}")
@@ -132,7 +135,8 @@ def test_artifacts_follow_a_moved_folder(mmreg, tmp_path, monkeypatch):
 @pytest.mark.parametrize("fault", ["a folder", "no answer"])
 def test_a_database_out_of_reach_is_tried_once(fit, monkeypatch, fault):
     Path("store.db").mkdir()
-    waits, over = [], threading.Event()
+    waits = []
+    over = threading.Event()
     monkeypatch.setattr(time, "sleep", waits.append)
     if fault == "no answer":
         monkeypatch.setattr("sqlalchemy.Engine.connect", lambda engine: over.wait())

@@ -23,7 +23,8 @@ def test_the_pictures_exist():
 
 def test_the_commands_on_short_texts_lead_to_a_class_for_each(mmreg):
     """On generated texts, and by their words, so that nothing is downloaded."""
-    page, data = (DOCS / "tutorial.md").read_text("utf-8"), planted(own_words=0.8)
+    page = (DOCS / "tutorial.md").read_text("utf-8")
+    data = planted(own_words=0.8)
     Path("title_StackOverflow.txt").write_text("\n".join(data.texts) + "\n")
     Path("label_StackOverflow.txt").write_text("".join(f"{number + 1}\n" for number in data.classes))
     Path("new.csv").write_text(f"text\n{data.texts[2]}\n")
@@ -59,7 +60,8 @@ def test_the_commands_lead_to_named_complaints_and_an_explanation(mmreg, data_fo
     # A shorter run has other default names. As the tutorial says, the command refuses those, and the reader edits them.
     topics = found.table("topics").set_index("name")["distinctive_words"].str.split(", ")
     Path("names.yaml").write_text(*blocks("yaml"))
-    wishes, edited = yaml.safe_load(*blocks("yaml")), {}
+    wishes = yaml.safe_load(*blocks("yaml"))
+    edited = {}
     if not set(wishes) <= set(topics.index):
         assert topics.index[0] in mmreg(rename, None, status=1).err
         assert list(found.table("topics")["name"]) == list(topics.index)

@@ -6,7 +6,11 @@ from mmreg.data.readers import CorpusFile
 
 
 def test_a_multirun_with_folds_reads_and_tokenizes_once(mmreg, monkeypatch):
-    reviews, reads, cleaned, read, clean = generate_reviews(120), [], [], CorpusFile.read, words.clean
+    reviews = generate_reviews(120)
+    reads = []
+    cleaned = []
+    read = CorpusFile.read
+    clean = words.clean
     reviews.to_csv(Path("reviews.csv"), index=False)
     monkeypatch.setattr(CorpusFile, "read", lambda source: reads.append(source) or read(source))
     monkeypatch.setattr(words, "clean", lambda text: cleaned.append(text) or clean(text))

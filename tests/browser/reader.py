@@ -12,7 +12,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
-PHONE, DESKTOP = 390, 1280
+PHONE = 390
+DESKTOP = 1280
 _PROGRAMS = {
     "chromium": (("chromium", "chromium-browser", "google-chrome"), "chromedriver"),
     "firefox": (("firefox-esr", "firefox"), "geckodriver"),
@@ -30,12 +31,14 @@ _QUIET_FIREFOX = {
 def start(name, downloads):
     """With both paths given, Selenium never runs the manager that would fetch a driver and send statistics."""
     browsers, driver_name = _PROGRAMS[name]
-    browser, driver = next(filter(None, map(shutil.which, browsers)), None), shutil.which(driver_name)
+    browser = next(filter(None, map(shutil.which, browsers)), None)
+    driver = shutil.which(driver_name)
     if not (browser and driver):
         refuse = pytest.fail if os.environ.get("MMREG_REQUIRE_BROWSERS") else pytest.skip
         refuse(f"install {browsers[0]} and {driver_name}, and put them on PATH")
     options = webdriver.ChromeOptions() if name == "chromium" else webdriver.FirefoxOptions()
-    options.binary_location, options.enable_bidi = browser, True
+    options.binary_location = browser
+    options.enable_bidi = True
     if name == "firefox":
         options.add_argument("--headless")
         saving = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
@@ -51,7 +54,9 @@ def start(name, downloads):
 
 class Reader:
     def __init__(self, driver, downloads):
-        self.driver, self.downloads, self.run = driver, downloads, driver.execute_script
+        self.driver = driver
+        self.downloads = downloads
+        self.run = driver.execute_script
 
     def open(self, path, address="", width=DESKTOP):
         self.driver.get("about:blank")

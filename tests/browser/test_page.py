@@ -18,7 +18,8 @@ both_widths = pytest.mark.parametrize("width", [PHONE, DESKTOP])
 @pytest.fixture(scope="module")
 def reviews(folder):
     """Row 0 is hostile, 1 is long, 2 and 3 have other scripts and forms, and the last ten are a small group."""
-    table, rows = generate_reviews(300), np.arange(300)
+    table = generate_reviews(300)
+    rows = np.arange(300)
     table.loc[0, ["id", "text"]] = HOSTILE, f"{HOSTILE} battery constructor __proto__"
     table.loc[1, "text"] = f"Opening. {FILLER} The zeppelin and the battery. {FILLER} Closing."
     table.loc[2:3, "text"] = (

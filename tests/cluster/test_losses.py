@@ -24,7 +24,9 @@ def test_a_worker_killed_in_mid_sweep_costs_the_sweeps_since_the_checkpoint(
     client, reviews, folder, fit_both, monkeypatch
 ):
     victim = psutil.Process(min(client.run(os.getpid).values()))
-    rounds, sweeps, ask = [], [], Workers.all
+    rounds = []
+    sweeps = []
+    ask = Workers.all
 
     def ask_or_kill(crew, function, *arguments):
         if arguments[1:2] == (Shard.run_round,):
@@ -50,7 +52,8 @@ def test_a_worker_killed_in_mid_sweep_costs_the_sweeps_since_the_checkpoint(
 
 def test_a_snapshot_resumes_on_another_number_of_workers(client, reviews, fit_both):
     snapshots = {}
-    X, y = reviews["text"], reviews["label"]
+    X = reviews["text"]
+    y = reviews["label"]
     slda().fit(X, y, cluster=client, callback=lambda progress: snapshots.update({progress.sweep: progress.snapshot()}))
     sweeps = []
     fit_both(slda(), X, y, cluster="local", resume=snapshots[15], callback=lambda p: sweeps.append(p.sweep))

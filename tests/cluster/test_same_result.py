@@ -93,7 +93,9 @@ def test_each_shard_gets_its_rows_of_an_input(client, reviews, folder, from_file
 
 
 def test_neighbors_with_vectors_that_the_workers_read(client, tmp_path, monkeypatch):
-    data, plans, for_workers = planted(), [], Plan.for_workers
+    data = planted()
+    plans = []
+    for_workers = Plan.for_workers
     monkeypatch.setattr(Plan, "for_workers", lambda plan: plans.append(for_workers(plan)) or plans[-1])
     vectors = data.vectors.astype(np.float32)
     pd.DataFrame({"text": data.texts, "vector": list(vectors)}).to_parquet(tmp_path / "a.parquet", row_group_size=40)
@@ -110,7 +112,8 @@ def test_neighbors_with_vectors_that_the_workers_read(client, tmp_path, monkeypa
 
 
 def test_neighbors_and_labels(client):
-    data, regularizers = planted(), [mmreg.Labels(), mmreg.Neighbors()]
+    data = planted()
+    regularizers = [mmreg.Labels(), mmreg.Neighbors()]
     inputs = {"embeddings": data.vectors, "labels": few_of(data.classes)}
     threaded = lda(regularizers=regularizers).fit(data.texts, **inputs)
     model = clone(threaded).fit(data.texts, cluster=client, **inputs)

@@ -92,7 +92,8 @@ def test_stop_words_of_another_language_get_a_warning():
 @pytest.mark.parametrize("seed", range(10))
 def test_passages_lose_no_word_and_keep_their_columns(seed):
     random = np.random.default_rng(seed)
-    n_words, pieces = int(random.integers(1, 30)), ["word", "word", "other", "end.", "so?\n\n"]
+    n_words = int(random.integers(1, 30))
+    pieces = ["word", "word", "other", "end.", "so?\n\n"]
     texts = [" ".join(random.choice(pieces, length)) for length in random.integers(0, 200, 5)]
     frame = pd.DataFrame({"text": texts, "year": range(5)}, index=list("abcde"))
     passages = mmreg.cut_into_passages(frame, n_words=n_words)

@@ -27,7 +27,8 @@ def test_the_seed_decides_the_reviews(reviews):
 
 def test_stars_follow_the_planted_words(reviews):
     tokenizer = Tokenizer(count_once=True)
-    counts, stars = tokenizer.fit_transform(reviews["text"]), reviews["label"]
+    counts = tokenizer.fit_transform(reviews["text"])
+    stars = reviews["label"]
     assert Ridge(10).fit(counts[:1500], stars[:1500]).score(counts[1500:], stars[1500:]) > 0.7
     assert len(planted_words()) == 18
     for (_, sentiment), words in planted_words().items():
@@ -38,7 +39,8 @@ def test_stars_follow_the_planted_words(reviews):
 
 def test_products_dwell_on_their_own_aspects(reviews):
     tokenizer = Tokenizer()
-    counts, planted = tokenizer.fit_transform(reviews["text"]), planted_words()
+    counts = tokenizer.fit_transform(reviews["text"])
+    planted = planted_words()
     for product, aspects in PRODUCTS.items():
         own = (reviews["product"] == product).to_numpy()
         for aspect in aspects:

@@ -20,7 +20,9 @@ from mmreg.data.encoder import encode
 from mmreg.errors import InputError, MmregWarning
 
 WORDS = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", *"abcdefgh"]
-WIDTH, HEADS, WINDOW = 8, 2, 6
+WIDTH = 8
+HEADS = 2
+WINDOW = 6
 TEXTS = ["a b c", "d", "h g f e"]
 MPNET_NAMES = {"self.query": "attn.q", "self.key": "attn.k", "self.value": "attn.v"} | {
     "attention.output.dense": "attention.attn.o",
@@ -106,7 +108,8 @@ def model(tmp_path):
 @pytest.fixture
 def computed(monkeypatch):
     """The texts that reach the network."""
-    texts, vector = [], module._Model.vector
+    texts = []
+    vector = module._Model.vector
     monkeypatch.setattr(module._Model, "vector", lambda self, text: texts.append(text) or vector(self, text))
     return texts
 
@@ -114,7 +117,8 @@ def computed(monkeypatch):
 @pytest.fixture
 def hub(model, tmp_path, monkeypatch):
     """A hub that holds only tiny/model, and an empty local copy of it. Gives the names that it was asked for."""
-    asked, local = [], tmp_path / "hub" / "models--tiny--model"
+    asked = []
+    local = tmp_path / "hub" / "models--tiny--model"
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(local.parent))
 
     def download(name, file):

@@ -10,11 +10,13 @@ from mmreg.data.readers import CorpusFile
 from mmreg.errors import InputError
 
 FRAME = pd.DataFrame({"text": ["red apple", "green pear", None, None], "label": [1, 2, 4, 5]})
-FIRST, REST = FRAME[:2], FRAME[2:]
+FIRST = FRAME[:2]
+REST = FRAME[2:]
 
 
 def both_readings(path):
-    here, there = CorpusFile(path=path).read(), ParquetCorpus(path)
+    here = CorpusFile(path=path).read()
+    there = ParquetCorpus(path)
     documents = [document or "" for part in there.parts() for document in part.documents()]
     return (here.documents, here.numeric_target().tolist()), (documents, there.targets().astype(float).tolist())
 

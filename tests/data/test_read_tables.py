@@ -226,7 +226,8 @@ def test_take_and_digest(tmp_path):
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_table_has_the_cells_that_read_gives_and_needs_no_text_column(tmp_path, name):
     WRITERS[name](tmp_path / name)
-    corpus, table = CorpusFile(path=tmp_path / name).read(), CorpusFile(path=tmp_path / name, text="absent").table()
+    corpus = CorpusFile(path=tmp_path / name).read()
+    table = CorpusFile(path=tmp_path / name, text="absent").table()
     labels = [label or "" for label in corpus.labels]
     assert table.to_dict("list") == {"id": IDS, "text": TEXTS, "label": labels, "shop": list("wxyz")}
 

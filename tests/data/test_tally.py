@@ -46,9 +46,11 @@ def test_counting_by_arrays_equals_reading_each_text_in_turn(texts, rules):
 
 @pytest.mark.parametrize("rules", [{}, {"min_df": 1}, {"stem": "english"}, {"phrases": True}, {"bigrams": True}])
 def test_a_part_of_shared_texts_knows_nothing_of_the_rest(rules):
-    texts, rows = Texts([*generate_reviews(150)["text"], "zebra zebra", "zebra", "zebras"]), np.arange(149, 20, -1)
+    texts = Texts([*generate_reviews(150)["text"], "zebra zebra", "zebra", "zebras"])
+    rows = np.arange(149, 20, -1)
     mmreg.Tokenizer(**rules).fit(texts)
-    shared, alone = mmreg.Tokenizer(**rules), mmreg.Tokenizer(**rules)
+    shared = mmreg.Tokenizer(**rules)
+    alone = mmreg.Tokenizer(**rules)
     assert (shared.fit_transform(texts.take(rows)) != alone.fit_transform([texts[row] for row in rows])).nnz == 0
     assert shared.vocabulary_.tolist() == alone.vocabulary_.tolist()
     assert shared.summary_.words_dropped == alone.summary_.words_dropped
@@ -56,7 +58,8 @@ def test_a_part_of_shared_texts_knows_nothing_of_the_rest(rules):
 
 
 def test_shared_texts_are_read_once_unless_they_change(monkeypatch):
-    read, clean = [], words.clean
+    read = []
+    clean = words.clean
     monkeypatch.setattr(words, "clean", lambda text: read.append(text) or clean(text))
     texts = Texts(["red apple", "green pear", "red pear"])
     part = texts.take(np.array([0, 2]))

@@ -15,7 +15,8 @@ class Tiny:
     def __init__(self, X, n_components):
         tokens = [(doc, word) for (doc, word), count in np.ndenumerate(X) for _ in range(count)]
         self.docs, self.words = np.array(tokens).T
-        self.shape, self.n_components = np.shape(X), n_components
+        self.shape = np.shape(X)
+        self.n_components = n_components
         self.labellings = np.array(list(itertools.product(range(n_components), repeat=len(tokens))))
         self.by_doc, self.by_word = self.counts(self.docs, self.shape[0]), self.counts(self.words, self.shape[1])
 
@@ -46,7 +47,8 @@ class Tiny:
         It looks at each site's label, each pair's agreement and ten bands of density, with errors from batch means.
         Above 1, the draws are wrong; a right sampler gets there less than once in 10,000 times.
         """
-        exact, sites = softmax(log_density), self.labellings.T
+        exact = softmax(log_density)
+        sites = self.labellings.T
         order = np.argsort(log_density)
         bands = np.empty(len(exact), int)
         bands[order] = np.minimum(10 * np.cumsum(exact[order]), 9)
@@ -55,7 +57,8 @@ class Tiny:
             + [first == second for first, second in itertools.combinations(sites, 2)]
             + [bands == band for band in range(10)]
         )
-        chances, rows = (events @ exact).clip(0, 1), self.row(draws)
+        chances = (events @ exact).clip(0, 1)
+        rows = self.row(draws)
         means = np.array([events[:, batch].mean(axis=1) for batch in np.array_split(rows, N_BATCHES)])
         # A rare event's batches can all be zero, so the error is never taken below that of independent draws.
         variances = np.maximum(means.var(axis=0, ddof=1) / N_BATCHES, (chances * (1 - chances) + 1e-9) / len(rows))

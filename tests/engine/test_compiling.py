@@ -112,7 +112,9 @@ def power_sum(counts, shift=1.0, *, power=2.0):
     return (counts[0] + shift) ** power
 
 
-WEIGHTS, OPTIONS, PAIR = [1, 2.5, 3], SimpleNamespace(power=3.0), ([1, 5], 2.0)
+WEIGHTS = [1, 2.5, 3]
+OPTIONS = SimpleNamespace(power=3.0)
+PAIR = ([1, 5], 2.0)
 DOUBLE = numba.vectorize(lambda x: 2 * x)
 
 
@@ -158,7 +160,8 @@ def importing(counts):
 def test_what_cannot_be_compiled_gets_one_line(function, cause):
     with pytest.raises(mmreg.PluginError, match=f"^doc_.* can't be compiled: .*{cause}") as caught:
         mmreg.LDA(3, regularizers=[mmreg.Aggregate(function)]).fit(X)
-    message, first = str(caught.value), function.__code__.co_firstlineno
+    message = str(caught.value)
+    first = function.__code__.co_firstlineno
     assert "\n" not in message
     assert any(message.endswith(f"({__file__}, line {line}).") for line in (first, first + 1))
 

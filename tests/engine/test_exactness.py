@@ -9,8 +9,12 @@ from mmreg.regularizers import entropy
 
 X = np.array([[2, 1, 0], [0, 1, 2]])
 Y = np.array([4.0, 1.5])
-ALPHA, GAMMA, COEF, NOISE = np.array([0.3, 0.7, 1.2]), 0.4, np.array([5.0, 1.0, 3.0]), 0.6
-WORD, DOC = 0.6, 0.4
+ALPHA = np.array([0.3, 0.7, 1.2])
+GAMMA = 0.4
+COEF = np.array([5.0, 1.0, 3.0])
+NOISE = 0.6
+WORD = 0.6
+DOC = 0.4
 TINY = Tiny(X, 3)
 
 
@@ -38,15 +42,20 @@ def test_visits_match_the_enumerated_posterior(supervised, names, sampler, block
 
 @pytest.mark.parametrize("kernel", ["dense", "sparse"])
 def test_a_kernel_of_several_vectors_is_exact(kernel):
-    X, alpha = np.array([[1, 1], [1, 0]]), np.linspace(0.02, 0.2, 37)
-    tiny, names = Tiny(X, 37), ("word", "doc")
+    X = np.array([[1, 1], [1, 0]])
+    alpha = np.linspace(0.02, 0.2, 37)
+    tiny = Tiny(X, 37)
+    names = ("word", "doc")
     model = mmreg.LDA(37, alpha=alpha, gamma=GAMMA, regularizers=regularizers(names), block_every=1)
     assert tiny.distance(log_density(tiny, names, alpha), draws(model.set_params(kernel=kernel), X, n_draws=15_000)) < 1
 
 
 def test_the_kernel_for_many_topics_is_exact():
-    X, alpha = np.array([[2]]), np.linspace(0.05, 0.6, 70)  # below these, the two tokens hardly ever move
-    tiny, names = Tiny(X, 70), ("word", "doc")
+    # Below these, the two tokens hardly ever move.
+    X = np.array([[2]])
+    alpha = np.linspace(0.05, 0.6, 70)
+    tiny = Tiny(X, 70)
+    names = ("word", "doc")
     model = mmreg.LDA(70, alpha=alpha, gamma=GAMMA, regularizers=regularizers(names), block_moves=False)
     assert tiny.distance(log_density(tiny, names, alpha), draws(model, X, n_draws=15_000)) < 1
 
@@ -74,7 +83,8 @@ def test_states_hold_the_counts_and_log_joint_of_their_labels():
 
 @pytest.mark.parametrize("sampler", ["fast", "gibbs"])
 def test_a_new_document_gets_its_enumerated_proportions(sampler):
-    training, new = np.array([[9, 1, 0], [0, 8, 1], [1, 0, 7]]), np.array([[2, 1, 2]])
+    training = np.array([[9, 1, 0], [0, 8, 1], [1, 0, 7]])
+    new = np.array([[2, 1, 2]])
     model = mmreg.LDA(3, alpha=ALPHA, gamma=GAMMA, regularizers=regularizers(["word", "doc"]), n_sweeps=30)
     model.fit(training).set_params(sampler=sampler, n_inference_sweeps=800, block_every=1)
     answers = []

@@ -46,7 +46,8 @@ def test_evenly_spaced_points_fall_in_proportion_to_the_weights(kernel, n_compon
     random = np.random.default_rng(n_components)
     counts = Counts({"word": Grouping(np.repeat([0, 1, 2], [3, 60, 20]), "abc")}, n_components)
     counts.assign(random.integers(n_components, size=counts.n_sites))
-    axis, term = counts["word"], sparse_rows(counts["word"], "word")
+    axis = counts["word"]
+    term = sparse_rows(counts["word"], "word")
     compile_kernel(term.refresh, term.state)()
     update = compile_kernel(term.update, term.state, later=(0, 0, 0))
     for site, new in random.integers([counts.n_sites, n_components], size=(2000, 2)).tolist():
@@ -55,7 +56,9 @@ def test_evenly_spaced_points_fall_in_proportion_to_the_weights(kernel, n_compon
             axis.counts[axis.groups[site], [old, new]] += [-1, 1]
             update(site, old, new)
 
-    scale, drawn, old = lane_buffer(n_components), np.zeros(N_POINTS, np.int64), int(counts.labels[3])
+    scale = lane_buffer(n_components)
+    drawn = np.zeros(N_POINTS, np.int64)
+    old = int(counts.labels[3])
     scale[:n_components] = random.gamma(1.0, size=n_components)
     compile_kernel(kernel, scale, term.state, old, np.float32(2.5), lane_buffer(n_components), drawn)()
     weights = scale[:n_components] * (axis.counts[1] + 0.3)
@@ -75,7 +78,8 @@ def copy_used(counts, copied):
 @pytest.mark.parametrize("dtype", [np.int16, np.int32])
 @pytest.mark.parametrize("n_components", [5, 32, 63, 64, 65, 128, 200])
 def test_each_used_component_is_listed_once(dtype, n_components):
-    counts, copied = table(40, n_components, dtype), np.zeros((40, n_components), int)
+    counts = table(40, n_components, dtype)
+    copied = np.zeros((40, n_components), int)
     counts[:] = np.random.default_rng(0).binomial(2, np.linspace(0, 1, 40)[:, None], counts.shape)
     compile_kernel(copy_used, counts, copied)()
     np.testing.assert_array_equal(copied, counts + ((counts > 0) | (n_components == 5)))

@@ -10,7 +10,8 @@ from mmreg.engine.moves import Proposal, block_move, make_apply, move_sweep
 from mmreg.plugins import Counts, compile_kernel
 
 X = np.array([[2, 1, 0], [0, 2, 2]])
-ALPHA, GAMMA = np.array([0.3, 0.7, 1.2]), 0.4
+ALPHA = np.array([0.3, 0.7, 1.2])
+GAMMA = 0.4
 TINY = Tiny(X, 3)
 EXACT = TINY.lda(ALPHA, GAMMA) + TINY.low_entropy(TINY.by_word, 0.5) + TINY.low_entropy(TINY.by_doc + ALPHA, 0.2)
 
@@ -28,11 +29,14 @@ def running():
 
 def test_a_move_of_several_sites_weighs_the_difference_in_log_density(running):
     _, chain, mover = running
-    labels, weights, random = chain.counts.labels, chain.log_weight(), np.random.default_rng(0)
+    labels = chain.counts.labels
+    weights = chain.log_weight()
+    random = np.random.default_rng(0)
     proposal = Proposal(*np.zeros((3, len(labels)), np.int64))
     apply = compile_kernel(make_apply(weights, mover), labels, weights.state, mover.state, proposal, later=(0,))
     for size in random.integers(1, len(labels) + 1, 300):
-        proposal.sites[:], proposal.new[:] = random.permutation(len(labels)), random.integers(3, size=len(labels))
+        proposal.sites[:] = random.permutation(len(labels))
+        proposal.new[:] = random.integers(3, size=len(labels))
         before = TINY.row(labels)
         change = apply(size)
         np.testing.assert_array_equal(labels[proposal.sites[:size]], proposal.new[:size])
@@ -50,7 +54,8 @@ def test_block_moves_alone_leave_the_posterior_unchanged(running, axis):
     for labels in ends:
         chain.counts.labels[:] = labels
         row = TINY.row(labels)
-        chain.counts["doc"].counts[:], chain.counts["word"].counts[:] = TINY.by_doc[row], TINY.by_word[row]
+        chain.counts["doc"].counts[:] = TINY.by_doc[row]
+        chain.counts["word"].counts[:] = TINY.by_word[row]
         chain.counts.totals[:] = TINY.by_doc[row].sum(axis=0)
         chain.refresh()
         for key in random.integers(2**63, size=5, dtype=np.uint64):

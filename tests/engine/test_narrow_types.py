@@ -12,7 +12,8 @@ Y = X[:, :5].sum(axis=1)
 
 
 def test_narrow_types_change_no_result_and_no_checkpoint(monkeypatch):
-    model, snapshots = mmreg.SLDA(40, regularizers=[mmreg.DocEntropy()], n_sweeps=12, block_moves=False, n_jobs=2), []
+    model = mmreg.SLDA(40, regularizers=[mmreg.DocEntropy()], n_sweeps=12, block_moves=False, n_jobs=2)
+    snapshots = []
     wide = clone(model).fit(X, Y, callback=lambda progress: snapshots.append(progress.snapshot()))
     monkeypatch.setattr(data, "_WORTH_NARROWING", 0)
     for resume in (None, snapshots[9]):

@@ -4,13 +4,16 @@ from scipy.optimize import linear_sum_assignment
 
 import mmreg
 
-ALPHA, GAMMA, COEF = np.array([0.1, 0.2, 0.3, 0.5]), 0.1, np.array([-2.0, 0.0, 1.0, 3.0])
+ALPHA = np.array([0.1, 0.2, 0.3, 0.5])
+GAMMA = 0.1
+COEF = np.array([-2.0, 0.0, 1.0, 3.0])
 
 
 @pytest.fixture(scope="module")
 def planted():
     random = np.random.default_rng(0)
-    topics, shares = random.dirichlet(np.full(500, GAMMA), 4), random.dirichlet(ALPHA, 1500)
+    topics = random.dirichlet(np.full(500, GAMMA), 4)
+    shares = random.dirichlet(ALPHA, 1500)
     return topics, random.multinomial(80, shares @ topics), random.normal(shares @ COEF, 0.3)
 
 

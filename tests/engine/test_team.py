@@ -13,7 +13,8 @@ def test_jobs_run_at_once_and_come_back_in_order():
 
 @pytest.mark.parametrize("in_caller", [True, False])
 def test_a_failure_on_any_thread_reaches_the_caller(in_caller):
-    meeting, caller = threading.Barrier(2, timeout=30), threading.current_thread()
+    meeting = threading.Barrier(2, timeout=30)
+    caller = threading.current_thread()
 
     def job(number):
         meeting.wait()

@@ -58,7 +58,8 @@ def test_chains_on_threads_are_the_chains_without():
 
 def test_the_grid_is_exact_where_stale_totals_weigh_nothing():
     """Two thousand words that are never used add 800 to each total, against the six tokens' own."""
-    small, alpha = np.array([[2, 1, 0], [0, 1, 2]]), np.array([0.3, 0.7])
+    small = np.array([[2, 1, 0], [0, 1, 2]])
+    alpha = np.array([0.3, 0.7])
     tiny = Tiny(wide := np.pad(small, [(0, 0), (0, 2000)]), 2)
     exact = tiny.lda(alpha, 0.4) + tiny.low_entropy(tiny.by_word[:, :3], 0.6)
     exact += tiny.low_entropy(tiny.by_doc + alpha, 0.4)

@@ -39,7 +39,8 @@ def test_link_rankings():
 @pytest.mark.parametrize("chunk", [200, 2**20])
 def test_adamic_adar_agrees_with_networkx(chunk, monkeypatch):
     monkeypatch.setattr(communities, "_CHUNK_NEIGHBOURS", chunk)
-    graph, pairs = nx.karate_club_graph(), list(combinations(range(34), 2))
+    graph = nx.karate_club_graph()
+    pairs = list(combinations(range(34), 2))
     edges = np.array([*graph.edges, (1, 0), (0, 1), (2, 2)])
     expected = [score for *_, score in nx.adamic_adar_index(graph, pairs)]
     assert communities.adamic_adar(*edges.T, 35, [*pairs, (0, 34)]) == pytest.approx([*expected, 0])

@@ -8,7 +8,8 @@ from mmreg.evaluation.comparison import paired_difference
 
 def test_the_interval_is_the_paired_t_interval_widened():
     a, b = np.random.default_rng(0).normal(size=(2, 10))
-    plain, mean = stats.ttest_rel(a, b).confidence_interval(0.9), np.mean(a - b)
+    plain = stats.ttest_rel(a, b).confidence_interval(0.9)
+    mean = np.mean(a - b)
     margin = (plain.high - mean) * np.sqrt(1 + 10 / 9)
     assert paired_difference(a, b, 0.9) == pytest.approx((mean, mean - margin, mean + margin))
 

@@ -26,7 +26,8 @@ def test_sample_size_of_an_autoregression(rho):
 
 
 def test_constant_and_short_series():
-    constant, stuck = np.full((2, 30), 0.1), np.repeat([[0.1], [0.7]], 30, axis=1)
+    constant = np.full((2, 30), 0.1)
+    stuck = np.repeat([[0.1], [0.7]], 30, axis=1)
     assert (split_rhat(constant), effective_sample_size(constant)) == (1, 60)
     assert split_rhat(stuck) == np.inf
     assert effective_sample_size(stuck) < 4

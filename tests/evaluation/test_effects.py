@@ -16,7 +16,8 @@ from mmreg.evaluation.unshrunk import unshrunk_shares
 @pytest.mark.parametrize("size", [1, 4])
 def test_errors_are_those_of_refitting_without_each_cluster(size):
     random = np.random.default_rng(0)
-    X, groups = np.c_[np.ones(40), random.normal(size=(40, 2))], random.permutation(40) // size
+    X = np.c_[np.ones(40), random.normal(size=(40, 2))]
+    groups = random.permutation(40) // size
     Y = random.normal(size=(40, 3)) * (1 + X[:, 1:2] ** 2)
     fit = least_squares(X, Y, groups if size > 1 else None)
     whole = np.linalg.lstsq(X, Y)[0]
@@ -43,7 +44,8 @@ def test_clustering_holds_the_level_when_authors_differ():
 @given(st.integers(0, 10**6), st.integers(1, 6))
 def test_unshrunk_shares_are_right_on_average_even_for_one_word(seed, n_topics):
     random = np.random.default_rng(seed)
-    topics, truth = random.dirichlet(np.full(40, 0.3), n_topics), random.dirichlet(np.ones(n_topics))
+    topics = random.dirichlet(np.full(40, 0.3), n_topics)
+    truth = random.dirichlet(np.ones(n_topics))
     each_word = unshrunk_shares(sparse.eye_array(40, format="csr"), topics.T * random.uniform(100, 900, n_topics))
     np.testing.assert_allclose(truth @ topics @ each_word, truth, atol=1e-8)
     np.testing.assert_allclose(each_word.sum(axis=1), 1)
@@ -56,7 +58,8 @@ def test_contrasts_and_curves_average_over_the_other_column():
     share = (0.2 + 0.1 * is_b + 0.2 * frame["x"] + 0.3 * is_b * frame["x"]).to_numpy()
     effects = Effects(Covariates("side * x", frame), np.c_[share, 1 - share])
     found = effects.contrasts().query("topic == 0").set_index("term")["estimate"].to_dict()
-    side, x = "side: b vs a", "x: 1 vs 0"
+    side = "side: b vs a"
+    x = "x: 1 vs 0"
     assert found == pytest.approx(
         {side: 0.1 + 0.3 * frame["x"].mean(), x: 0.2 + 0.3 * is_b.mean(), f"{side} × {x}": 0.3}
     )
@@ -75,7 +78,8 @@ def test_a_redundant_column_is_named(formula, message):
 
 
 def test_a_document_counts_under_each_of_its_groups_and_never_against_them():
-    shares, groups = np.random.default_rng(0).dirichlet([1, 1], 30), [["a2"], ["a10", "a2"], ["a10"], [], ["b"]] * 6
+    shares = np.random.default_rng(0).dirichlet([1, 1], 30)
+    groups = [["a2"], ["a10", "a2"], ["a10"], [], ["b"]] * 6
     table = shares_by_group(shares, groups).query("topic == 0")
     assert table["group"].tolist() == ["a2", "a10", "b"]
     for row in table.itertuples():
@@ -111,7 +115,8 @@ def test_a_trend_finds_a_peak_keeps_a_gap_and_holds_its_level():
 
 
 def test_a_topic_s_words_follow_the_period():
-    counts, words = sparse.csr_array([[20, 30, 0, 9], [20, 0, 30, 0]]), ["war", "horse", "tank", "tax"]
+    counts = sparse.csr_array([[20, 30, 0, 9], [20, 0, 30, 0]])
+    words = ["war", "horse", "tank", "tax"]
     topics = np.array([[0.4, 0.3, 0.3, 0], [0, 0, 0, 1]])
     table = words_by_period(counts, np.full((2, 2), 0.5), topics, pd.Categorical(["1900", "1940"]), words)
     assert table["tokens"].tolist() == [50, 9, 50, 0]

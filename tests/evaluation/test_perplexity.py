@@ -15,7 +15,8 @@ from mmreg.evaluation.perplexity import fold_in, perplexity, split_tokens
 @pytest.fixture
 def corpus():
     rng = np.random.default_rng(0)
-    topics, proportions = rng.dirichlet(np.full(15, 0.3), 3), rng.dirichlet(np.ones(3), 8)
+    topics = rng.dirichlet(np.full(15, 0.3), 3)
+    proportions = rng.dirichlet(np.ones(3), 8)
     return rng.multinomial([0, 30, 1, 0, 50, 7, 20, 0], proportions @ topics), proportions, topics
 
 
@@ -66,7 +67,8 @@ def test_fold_in_finds_the_optimum_whatever_the_batch(corpus, monkeypatch):
 
 
 def test_a_word_no_topic_emits():
-    X, topics = np.array([[2, 0, 1]]), np.eye(3)[:2]
+    X = np.array([[2, 0, 1]])
+    topics = np.eye(3)[:2]
     assert fold_in(X, topics, 1)[0] == pytest.approx([0.75, 0.25])
     assert perplexity(X, [[0.5, 0.5]], topics) == math.inf
 

@@ -10,7 +10,8 @@ from mmreg.evaluation import prediction
 
 
 def test_regression_measures_skip_unlabelled_documents():
-    y, predictions = [1, np.nan, 2, 6], [2, 100, 2, 4]
+    y = [1, np.nan, 2, 6]
+    predictions = [2, 100, 2, 4]
     assert prediction.mse(y, predictions) == pytest.approx(5 / 3)
     assert prediction.r2(y, predictions) == pytest.approx(1 - 5 / 14)
     assert prediction.mean_baseline_mse([0, np.nan, 4], y) == pytest.approx(17 / 3)
@@ -18,7 +19,8 @@ def test_regression_measures_skip_unlabelled_documents():
 
 
 def test_binary_measures():
-    y, probabilities = [1, 0, np.nan, 1, 0], [0.9, 0.4, 0.1, 0.4, 0.2]
+    y = [1, 0, np.nan, 1, 0]
+    probabilities = [0.9, 0.4, 0.1, 0.4, 0.2]
     assert prediction.accuracy(y, probabilities) == 0.75
     assert prediction.auc(y, probabilities) == 3.5 / 4
     assert prediction.log_loss(y, probabilities) == pytest.approx(-np.log([0.9, 0.6, 0.4, 0.8]).mean())
@@ -45,7 +47,9 @@ def test_ridge_is_as_good_as_leave_one_out_tuning_and_free_of_units():
 def test_each_penalty_on_the_path_gives_the_exact_ridge_solution(n_rows):
     rng = np.random.default_rng(0)
     X = rng.poisson(2 / np.arange(1, 61), (n_rows + 20, 60)) / 4
-    X[:, -1], y, penalties = 0, rng.normal(size=n_rows), [100, 1, 0.03]
+    X[:, -1] = 0
+    y = rng.normal(size=n_rows)
+    penalties = [100, 1, 0.03]
     path = prediction._ridge_path(sparse.csr_array(X[:n_rows]), y, sparse.csr_array(X[n_rows:]), penalties)
     for penalty, predictions in zip(penalties, path, strict=True):
         exact = Ridge(penalty, solver="cholesky").fit(X[:n_rows], y).predict(X[n_rows:])
@@ -54,7 +58,8 @@ def test_each_penalty_on_the_path_gives_the_exact_ridge_solution(n_rows):
 
 def test_repeated_texts_do_not_talk_ridge_into_fitting_noise():
     rng = np.random.default_rng(0)
-    X, y = rng.poisson(0.4, (200, 60)), rng.normal(size=100)
+    X = rng.poisson(0.4, (200, 60))
+    y = rng.normal(size=100)
     assert prediction.ridge_on_tfidf(np.tile(X[:100], (3, 1)), np.tile(y, 3), X[100:]).std() < 0.3
 
 

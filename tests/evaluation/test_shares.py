@@ -13,7 +13,8 @@ def test_rows_agree_with_scipy():
     table = shares_by_group([*proportions, [1, 0]], [*groups, None], level=0.9)
     assert table["group"].tolist() == list("aabbcc")
     for row in table.itertuples():
-        inside, outside = proportions[groups == row.group, row.topic], proportions[groups != row.group, row.topic]
+        inside = proportions[groups == row.group, row.topic]
+        outside = proportions[groups != row.group, row.topic]
         assert (row.size, row.share) == pytest.approx((len(inside), inside.mean()))
         assert (row.lower, row.upper) == pytest.approx(stats.ttest_1samp(inside, 0).confidence_interval(0.9))
         assert row.difference == pytest.approx(inside.mean() - outside.mean())
@@ -32,7 +33,8 @@ def test_a_planted_difference_is_found():
 
 @pytest.mark.parametrize("sizes", [[200] * 3, [2, 3, 5, 10, 20, 40, 400]])
 def test_none_is_found_where_none_was_planted(sizes):
-    rng, groups = np.random.default_rng(0), np.repeat(range(len(sizes)), sizes)
+    rng = np.random.default_rng(0)
+    groups = np.repeat(range(len(sizes)), sizes)
     tables = [shares_by_group(rng.dirichlet(np.full(10, 0.1), len(groups)), groups) for _ in range(100)]
     assert sum(table["differs"].any() for table in tables) <= stats.binom.ppf(0.999, 100, 0.05)
 

@@ -63,7 +63,8 @@ def test_dense_graphs_give_the_non_links_they_have(n_missing):
 
 
 def test_non_links_are_uniform_among_a_million_nodes():
-    n_nodes, sources = 10**6, np.arange(5000, dtype=np.int32)
+    n_nodes = 10**6
+    sources = np.arange(5000, dtype=np.int32)
     split = hold_out_links(sources, sources + 1, np.int32(n_nodes), True, 0.2, 0)
     assert len(split.links) == len(split.non_links) == 1000
     assert split.non_links.mean(axis=0) / n_nodes == pytest.approx([0.5, 0.5], abs=4 / np.sqrt(12 * 1000))

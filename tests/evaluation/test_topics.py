@@ -33,7 +33,8 @@ def test_diversity():
 
 def test_npmi_is_the_mean_over_pairs():
     rng = np.random.default_rng(0)
-    X, topics = rng.poisson(0.6, (400, 12)), rng.dirichlet(np.ones(12), 3)
+    X = rng.poisson(0.6, (400, 12))
+    topics = rng.dirichlet(np.ones(12), 3)
 
     def share(*words):
         return sum(all(row[word] for word in words) for row in X) / len(X)

@@ -11,7 +11,8 @@ from regularizers.planted import neighbors_factor
 
 import mmreg
 
-NODE_VARIANCE, BALANCE_VARIANCE = 0.4, 1.5
+NODE_VARIANCE = 0.4
+BALANCE_VARIANCE = 1.5
 SETTINGS = {
     "sparse_mmsb": {"alpha_within": 1.3, "alpha_between": 0.4, "gamma": 0.6},
     "mmsb": {"alpha": 0.7, "link_prior": 0.5, "non_link_prior": 1.2},
@@ -23,13 +24,18 @@ CASES = {
     ("mmsb", True): ([[1, 3], [0, 0]], 2, [], [(0, 0), (0, 1), (1, 0), (1, 1)]),
     ("mmsb", False): ([[0, 1, 1], [1, 1, 0], [1, 0, 0]], 2, [(2, 0), (2, 2)], [(0, 0), (0, 1), (1, 1), (1, 2)]),
 }
-N_BURN_IN, N_BATCHES, BATCH = 20, 40, 150
+N_BURN_IN = 20
+N_BATCHES = 40
+BATCH = 150
 
 
 def sparse_joint(adjacency, n_roles, pairs, roles, directed, alpha_within, alpha_between, gamma):
     """Edge by edge: draw a block from an urn, an orientation, and each end from its role's urn."""
     n_between = n_roles * (n_roles - 1) / (1 if directed else 2)
-    blocks, ends, totals, probability = Counter(), Counter(), Counter(), 1.0
+    blocks = Counter()
+    ends = Counter()
+    totals = Counter()
+    probability = 1.0
     for seen, (pair, (a, b)) in enumerate(zip(pairs, roles, strict=True)):
         block = (a, b) if directed else frozenset((a, b))
         probability *= blocks[block] + (alpha_within if a == b else alpha_between)
@@ -44,13 +50,17 @@ def sparse_joint(adjacency, n_roles, pairs, roles, directed, alpha_within, alpha
 
 def full_joint(adjacency, n_roles, pairs, roles, directed, alpha, link_prior, non_link_prior):
     """Pair by pair: draw each end's role from its node's urn, and the outcome from the block's."""
-    outcomes, ends, sizes, probability = Counter(), Counter(), Counter(), 1.0
+    outcomes = Counter()
+    ends = Counter()
+    sizes = Counter()
+    probability = 1.0
     for (i, j), (a, b) in zip(pairs, roles, strict=True):
         for node, role in ((i, a), (j, b)):
             probability *= (ends[node, role] + alpha) / (sizes[node] + n_roles * alpha)
             ends[node, role] += 1
             sizes[node] += 1
-        block, linked = (a, b) if directed else frozenset((a, b)), adjacency[i][j] > 0
+        block = (a, b) if directed else frozenset((a, b))
+        linked = adjacency[i][j] > 0
         probability *= outcomes[block, linked] + (link_prior if linked else non_link_prior)
         probability /= outcomes[block, True] + outcomes[block, False] + link_prior + non_link_prior
         outcomes[block, linked] += 1
@@ -64,8 +74,10 @@ def entropy(labels):
 @cache
 def enumerate_posterior(name, directed, regularized):
     adjacency, n_roles, _, pairs = CASES[name, directed]
-    nodes, joint = [node for pair in pairs for node in pair], full_joint if name == "mmsb" else sparse_joint
-    states, log_joints = list(itertools.product(range(n_roles), repeat=len(nodes))), []
+    nodes = [node for pair in pairs for node in pair]
+    joint = full_joint if name == "mmsb" else sparse_joint
+    states = list(itertools.product(range(n_roles), repeat=len(nodes)))
+    log_joints = []
     for labels in states:
         value = joint(
             adjacency, n_roles, pairs, list(zip(labels[::2], labels[1::2], strict=True)), directed, **SETTINGS[name]
@@ -100,7 +112,8 @@ def run_chain(name, directed, regularizers, sampler):
 def largest_error(states, log_joints, visited):
     """In standard errors by batch means, over the log joint and whether each two sites agree."""
     agree = [states[:, i] == states[:, j] for i, j in itertools.combinations(range(states.shape[1]), 2)]
-    statistics, weights = np.column_stack([log_joints, *agree]), np.exp(log_joints)
+    statistics = np.column_stack([log_joints, *agree])
+    weights = np.exp(log_joints)
     batches = statistics[visited].reshape(N_BATCHES, BATCH, -1).mean(axis=1)
     errors = batches.mean(axis=0) - weights @ statistics / weights.sum()
     return np.abs(errors / (batches.std(axis=0, ddof=1) / math.sqrt(N_BATCHES))).max()
@@ -135,7 +148,8 @@ def test_the_comparison_notices_a_wrong_posterior(name, directed):
 )
 def test_the_chain_under_neighbors_samples_the_enumerated_posterior(name, directed, graph):
     """The graph of neighbors has no direction, no self-loop and no held-out edge."""
-    (states, log_joints), (_, n_roles, _, pairs) = enumerate_posterior(name, directed, False), CASES[name, directed]
+    (states, log_joints) = enumerate_posterior(name, directed, False)
+    (_, n_roles, _, pairs) = CASES[name, directed]
     counts = np.einsum("sn,lsk->lnk", np.eye(3)[np.ravel(pairs)], np.eye(n_roles)[states])
     log_joints = log_joints + neighbors_factor(counts, graph, 1.5)
     visited, reported = run_chain(name, directed, [mmreg.Neighbors(strength=1.5)], "fast")

@@ -22,7 +22,8 @@ def planted_memberships(n_roles, n_mixed):
 
 
 def planted_graph(kind, memberships, blocks):
-    random, rates = np.random.default_rng(0), memberships @ blocks @ memberships.T
+    random = np.random.default_rng(0)
+    rates = memberships @ blocks @ memberships.T
     edges = (random.random(rates.shape) < rates).astype(int) if kind is mmreg.MMSB else random.poisson(rates)
     np.fill_diagonal(edges, 0)
     return np.triu(edges) + np.triu(edges).T if (blocks == blocks.T).all() else edges

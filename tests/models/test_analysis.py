@@ -11,7 +11,8 @@ from mmreg.data.demo import generate_reviews
 from mmreg.evaluation.matching import STABLE, match_topics
 from mmreg.evaluation.selection import recommend_n_components
 
-K, WORDS_EACH = 4, 25
+K = 4
+WORDS_EACH = 25
 VOCABULARY = np.array([*(f"{letter}{n}" for letter in "abcd" for n in range(WORDS_EACH)), "everywhere"])
 TOPICS = np.hstack([0.95 * np.kron(np.eye(K), np.full(WORDS_EACH, 1 / WORDS_EACH)), np.full((K, 1), 0.05)])
 ALPHA = np.array([0.5, 0.35, 0.25, 0.15])
@@ -50,7 +51,8 @@ def reader(request):
 
 
 def test_the_recommended_number_of_topics_is_at_or_next_to_the_planted_one():
-    held_out, rows = planted(200, seed=1)[0], []
+    held_out = planted(200, seed=1)[0]
+    rows = []
     for k in (2, 3, 4, 5, 6, 9):
         model = LDA(k, n_sweeps=120, n_chains=2, trace_every=0).fit(X)
         rows.append({"n_components": k, "perplexity": model.perplexity(held_out), "stability": model.stability_.mean()})
@@ -119,7 +121,8 @@ def test_topics_are_named_sized_and_ordered_as_planted(lda):
 
 
 def test_new_names_appear_everywhere_until_the_next_fit(slda):
-    model, names = copy.deepcopy(slda), slda.topic_names_
+    model = copy.deepcopy(slda)
+    names = slda.topic_names_
     model.rename_topics({names[0]: "fit", 1: "price"}).rename_topics({"fit": "price", "price": "fit", "2": "size"})
     assert model.topic_names_ == ["price", "fit", "size", names[3]]
     tables = model.topic_table(), model.topic_shares(Y > 3), model.topic_effects(), model.compare_topics(slda)

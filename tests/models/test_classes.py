@@ -11,8 +11,10 @@ from sklearn.model_selection import cross_val_score
 import mmreg
 from mmreg.evaluation.classification import class_scores
 
-DATA, NEW = planted(600, own_words=0.4), planted(400, seed=1, own_words=0.4)
-Y, TRUTH = NAMES[DATA.classes], NAMES[NEW.classes]
+DATA = planted(600, own_words=0.4)
+NEW = planted(400, seed=1, own_words=0.4)
+Y = NAMES[DATA.classes]
+TRUTH = NAMES[NEW.classes]
 KINDS = [mmreg.SLDA, mmreg.WordsAndTopics]
 
 
@@ -23,7 +25,8 @@ def fitted(request):
 
 @pytest.mark.parametrize("sampler", ["fast", "gibbs"])
 def test_slda_matches_enumeration(sampler):
-    X, coef = np.array([[2, 0], [1, 1], [0, 1], [1, 1]]), np.array([[1.5, 0, -0.5], [0, 1, 0.2], [-1, 0.3, 2]])
+    X = np.array([[2, 0], [1, 1], [0, 1], [1, 1]])
+    coef = np.array([[1.5, 0, -0.5], [0, 1, 0.2], [-1, 0.3, 2]])
     model = mmreg.SLDA(3, alpha=0.5, gamma=0.4, fixed_coef=coef, response_variance=0.2, sampler=sampler)
     with pytest.warns(mmreg.MmregWarning, match="each have only one example"):
         visited = draws(model, X, ["a", "b", "c", None])

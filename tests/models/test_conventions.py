@@ -12,7 +12,8 @@ from mmreg.data.demo import generate_reviews
 from mmreg.estimator import memory
 
 REVIEWS = generate_reviews(120)
-TEXTS, LIKED = REVIEWS["text"].tolist(), (REVIEWS["label"] > 3).to_numpy()
+TEXTS = REVIEWS["text"].tolist()
+LIKED = (REVIEWS["label"] > 3).to_numpy()
 
 
 def lda(**settings):

@@ -33,8 +33,11 @@ def side(model, **options):
 
 
 def test_given_its_coefficients_dmr_matches_enumeration():
-    counts, x, coef = np.array([[2, 1, 0], [0, 1, 2]]), np.array([0.5, 2.0]), np.array([[1.5, -1.0], [-1.5, 0.7]])
-    model, tiny = mmreg.DMR(2, gamma=0.4, fixed_coef=coef), Tiny(counts, 2)
+    counts = np.array([[2, 1, 0], [0, 1, 2]])
+    x = np.array([0.5, 2.0])
+    coef = np.array([[1.5, -1.0], [-1.5, 0.7]])
+    model = mmreg.DMR(2, gamma=0.4, fixed_coef=coef)
+    tiny = Tiny(counts, 2)
     with pytest.warns(mmreg.MmregWarning, match="too many for 2 rows"):
         found = draws(model, counts, covariates={"x": x})
     alpha = np.exp(coef[0] + np.outer(x, coef[1]))
@@ -59,7 +62,8 @@ def test_learning_climbs_to_the_maximum_of_the_evidence():
 
 def test_new_documents_bring_their_own_covariates(dmr, tmp_path):
     dmr.save(tmp_path / "dmr.npz")
-    loaded, empty = mmreg.load(tmp_path / "dmr.npz"), np.zeros((400, 60), int)
+    loaded = mmreg.load(tmp_path / "dmr.npz")
+    empty = np.zeros((400, 60), int)
     priors = dmr.alpha_ / dmr.alpha_.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(loaded.transform(empty, covariates=FRAME), priors)
     np.testing.assert_array_equal(
@@ -84,7 +88,8 @@ def test_a_saved_formula_runs_no_code(dmr, tmp_path):
 
 
 def test_resuming_and_threads_change_nothing(dmr):
-    snapshots, model = [], clone(dmr).set_params(n_sweeps=40, partitions=2)
+    snapshots = []
+    model = clone(dmr).set_params(n_sweeps=40, partitions=2)
     whole = clone(model).fit(X, covariates=FRAME, callback=lambda now: snapshots.append(now.snapshot()))
     resumed = model.set_params(n_jobs=2).fit(X, covariates=FRAME, resume=snapshots[9])
     assert whole.coef_.loc["side[T.b]"].abs().min() > 0
@@ -114,7 +119,8 @@ def test_a_loaded_model_needs_its_documents_again(dmr, tmp_path):
 
 def test_labels_that_mean_nothing_have_no_effect_once_cross_fitted():
     random = np.random.default_rng(0)
-    noise, frame = random.multinomial(6, np.full(200, 0.005), 150), pd.DataFrame({"x": np.arange(150) % 2})
+    noise = random.multinomial(6, np.full(200, 0.005), 150)
+    frame = pd.DataFrame({"x": np.arange(150) % 2})
     model = mmreg.LDA(2, regularizers=[mmreg.Labels()], n_sweeps=20).fit(noise, labels=frame["x"])
     with pytest.warns(mmreg.MmregWarning, match="came back only loosely"):
         naive, honest = (model.estimate_effects("x", frame, cross_fit=n).query("term == 'x'") for n in (0, "auto"))
@@ -144,7 +150,8 @@ def test_the_treatment_raises_the_topic_of_jobs_in_gadarian(data_folder):
 
 
 def test_contrasts_have_the_baseline_that_the_formula_names(dmr):
-    formula, options = "C(side, contr.treatment('b'))", {"table": "contrasts", "cross_fit": 0}
+    formula = "C(side, contr.treatment('b'))"
+    options = {"table": "contrasts", "cross_fit": 0}
     turned, plain = (dmr.estimate_effects(each, FRAME, **options) for each in (formula, "side"))
     assert set(turned["term"]) == {"side: a vs b"}
     np.testing.assert_allclose(turned["estimate"], -plain["estimate"])

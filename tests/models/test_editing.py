@@ -19,7 +19,8 @@ THEMES = ("cat", "dog", "ship", "tree", "rock")
 
 def texts_on(themes, n=40, seed=0, shared=()):
     """n texts on each theme, whose words are such as cata and catb; and each text's theme."""
-    random, labels = np.random.default_rng(seed), np.repeat(themes, n)
+    random = np.random.default_rng(seed)
+    labels = np.repeat(themes, n)
     words = {theme: [*(theme + letter for letter in "abcdefgh"), *shared] for theme in themes}
     return [" ".join(random.choice(words[theme], 12)) for theme in labels], labels
 
@@ -138,7 +139,8 @@ def test_chance_alone_is_no_drift(seed):
 
 
 def test_an_updates_draws_match_the_enumerated_posterior(monkeypatch):
-    alpha, X = np.array([0.3, 0.8, 0.5]), np.array([[2, 1, 0], [0, 1, 2]])
+    alpha = np.array([0.3, 0.8, 0.5])
+    X = np.array([[2, 1, 0], [0, 1, 2]])
     earlier = mmreg.LDA(2, alpha=[0.3, 0.8], gamma=0.2, n_sweeps=30).fit(np.array([[4, 1, 0], [0, 1, 3]]))
     drawn = []
 
@@ -150,7 +152,8 @@ def test_an_updates_draws_match_the_enumerated_posterior(monkeypatch):
     monkeypatch.setattr(mmreg.LDA, "fit", draw)
     with pytest.raises(InterruptedError):
         earlier.update(X, n_new_components=1, past_weight=0.5)
-    tiny, labels = Tiny(X, 3), np.array([state.labels for state in drawn])
+    tiny = Tiny(X, 3)
+    labels = np.array([state.labels for state in drawn])
 
     def exact(weight):
         counts = tiny.by_word + 0.2 + weight * np.c_[earlier.best_chain_.counts["word"], np.zeros(3)]
@@ -163,7 +166,8 @@ def test_an_updates_draws_match_the_enumerated_posterior(monkeypatch):
 
 @pytest.mark.parametrize("edit", ["update", "split_topic"])
 def test_threads_and_resuming_change_nothing(texts, edit):
-    earlier, snapshots = lda(3, partitions=3).fit(texts), []
+    earlier = lda(3, partitions=3).fit(texts)
+    snapshots = []
     arguments = (texts[50:],) if edit == "update" else (0, texts)
     whole = getattr(earlier, edit)(
         *arguments, callback=lambda now: now.sweep == 45 and snapshots.append(now.snapshot())
@@ -186,7 +190,8 @@ def test_counts_are_matched_by_their_words():
 
 @pytest.mark.filterwarnings("ignore::mmreg.MmregWarning")
 def test_slda_remembers_the_targets_of_the_past():
-    (texts, labels), values = texts_on(THEMES[:3]), {"cat": 1.0, "dog": 3.0, "ship": 5.0}
+    (texts, labels) = texts_on(THEMES[:3])
+    values = {"cat": 1.0, "dog": 3.0, "ship": 5.0}
     slda = mmreg.SLDA(3, alpha=0.1, n_sweeps=60, response_variance=0.5, calibrate=True)
     slda.fit(texts, [values[label] for label in labels])
     later = slda.update(texts[:45], [values[label] for label in labels[:45]])
@@ -194,7 +199,8 @@ def test_slda_remembers_the_targets_of_the_past():
     assert not hasattr(later, "classes_")
 
     # The oracle is least squares on the old and the new documents together.
-    shares, targets = np.vstack([slda.doc_topics_, later.doc_topics_]), np.r_[slda.targets_, later.targets_]
+    shares = np.vstack([slda.doc_topics_, later.doc_topics_])
+    targets = np.r_[slda.targets_, later.targets_]
     assert later.coef_ == pytest.approx(np.linalg.lstsq(shares, targets)[0], abs=0.02)
     merged = slda.merge_topics(slda.doc_topics_[[0, 40]].argmax(axis=1))
     assert merged.predict(texts[::40]) == pytest.approx([2, 2, 5], abs=0.2)
@@ -232,7 +238,8 @@ def test_labels_and_neighbors_go_through_updates_and_edits():
 
 @pytest.mark.filterwarnings("ignore::mmreg.MmregWarning")
 def test_a_model_of_the_first_release_is_edited_and_updated(tmp_path):
-    old, new = mmreg.load(Path(__file__).with_name("formats") / "version_1.npz"), generate_reviews(40, seed=3)
+    old = mmreg.load(Path(__file__).with_name("formats") / "version_1.npz")
+    new = generate_reviews(40, seed=3)
     old.set_params(n_sweeps=6)
     with pytest.warns(mmreg.MmregWarning, match="only the best of the 2"):
         merged = old.merge_topics([0, 2])

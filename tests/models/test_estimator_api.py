@@ -67,7 +67,8 @@ def assert_same_fit(a, b):
 
 
 def test_a_document_s_answer_depends_on_neither_the_call_nor_the_batch(model):
-    expected, order = answers(model, NEW), np.random.default_rng(0).permutation(len(NEW))
+    expected = answers(model, NEW)
+    order = np.random.default_rng(0).permutation(len(NEW))
     assert_array_equal(answers(model, NEW), expected)
     assert_array_equal(answers(model, [NEW[row] for row in order]), expected[order])
     assert_array_equal(answers(model, [*TEXTS[:5], *NEW, *NEW])[5:], np.vstack([expected, expected]))

@@ -126,7 +126,8 @@ def test_unseen_words_are_counted_and_skipped(model):
 
 
 def test_new_documents_are_read_in_batches_with_the_same_result(model, monkeypatch):
-    expected, batches = model.transform(TEXTS), tokens.batches
+    expected = model.transform(TEXTS)
+    batches = tokens.batches
     monkeypatch.setattr(tokens, "batches", lambda counts, n_components: batches(counts, n_components, budget=5))
     assert_array_equal(model.transform(TEXTS), expected)
 

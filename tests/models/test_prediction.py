@@ -32,7 +32,8 @@ def planted(n_documents, seed, words_per_topic=15):
 
 X, Y = planted(400, seed=0)
 NEW, NEW_Y = planted(1000, seed=1)
-HIGH, NEW_HIGH = Y > 3, NEW_Y > 3
+HIGH = Y > 3
+NEW_HIGH = NEW_Y > 3
 NAMES = np.array(["bad", "good"])
 BOTH_MODELS = pytest.mark.parametrize(
     "model", [SLDA(**QUICK), WordsAndTopics(**QUICK, topic_weight=1)], ids=lambda model: model.name
@@ -77,14 +78,16 @@ def test_hidden_targets_reach_the_chain_only_after_the_trial():
 @pytest.mark.parametrize("sweep", [25, 30, 31, 50])
 @pytest.mark.parametrize("n_chains", [1, 2])
 def test_a_fit_resumes_in_the_trial_and_after_it(sweep, n_chains):
-    model, snapshots = SLDA(**QUICK, n_chains=n_chains), []
+    model = SLDA(**QUICK, n_chains=n_chains)
+    snapshots = []
     whole = clone(model).fit(X, Y, callback=lambda progress: snapshots.append(progress.snapshot()))
     model.fit(X, Y, resume=snapshots[sweep])
     assert_array_equal(model.predict_interval(NEW[:20]), whole.predict_interval(NEW[:20]))
 
 
 def test_a_snapshot_from_after_trial_runs_of_their_own_keeps_their_variance(monkeypatch):
-    noise, snapshots = np.random.default_rng(0).normal(size=len(Y)), []
+    noise = np.random.default_rng(0).normal(size=len(Y))
+    snapshots = []
     with monkeypatch.context() as patch:
         patch.setattr(SLDA, "trial_sweeps", lambda self: 0)  # as the first release had it
         whole = SLDA(**QUICK).fit(X, noise, callback=lambda progress: snapshots.append(progress.snapshot()))
@@ -95,7 +98,9 @@ def test_a_snapshot_from_after_trial_runs_of_their_own_keeps_their_variance(monk
 
 
 def test_a_remembering_model_samples_the_same_documents_once(slda, monkeypatch):
-    expected, steps, step = slda.predict_interval(NEW[:9]), [], Chain.step
+    expected = slda.predict_interval(NEW[:9])
+    steps = []
+    step = Chain.step
     monkeypatch.setattr(Chain, "step", lambda chain: steps.append(step(chain)))
     model = slda.remembering()
     model.transform(NEW[:9])[:] = 0
@@ -113,7 +118,8 @@ def test_new_documents_on_threads_get_the_same_shares(slda):
 
 def test_auto_variance_loosens_when_a_tight_one_would_fit_noise():
     random = np.random.default_rng(0)
-    short, noise = random.multinomial(8, np.full(1500, 1 / 1500), 1500), random.normal(size=1500)
+    short = random.multinomial(8, np.full(1500, 1 / 1500), 1500)
+    noise = random.normal(size=1500)
     assert SLDA(**QUICK).fit(short, noise).response_variance_ == pytest.approx(noise.var())
 
 
@@ -164,7 +170,8 @@ def test_calibration_is_paid_for_only_with_trials_or_on_request(slda):
 @BOTH_MODELS
 def test_unlabelled_documents_shape_the_topics(model):
     """With 1,000 words, 40 labelled documents can't tell which belong together."""
-    (counts, y), (new, new_y) = planted(800, 3, words_per_topic=250), planted(300, 4, words_per_topic=250)
+    (counts, y) = planted(800, 3, words_per_topic=250)
+    (new, new_y) = planted(300, 4, words_per_topic=250)
     with_unlabelled = clone(model).fit(counts, np.where(np.arange(800) < 40, y, np.nan))
     without = clone(model).fit(counts[:40], y[:40])
     assert mse(new_y, with_unlabelled.predict(new)) < 0.6 * mse(new_y, without.predict(new))
@@ -208,7 +215,8 @@ def test_named_classes_are_predicted_scored_and_explained():
 @BOTH_MODELS
 @pytest.mark.parametrize(("scale", "shift"), [(100, -7), (1e-9, 0), (-3, 1e6), (1e150, 0)])
 def test_the_target_s_units_change_nothing_else(model, scale, shift):
-    plain, rescaled = clone(model).fit(X, Y), clone(model).fit(X, scale * Y + shift)
+    plain = clone(model).fit(X, Y)
+    rescaled = clone(model).fit(X, scale * Y + shift)
     assert_array_equal(rescaled.components_, plain.components_)
     for method in {"predict", "predict_interval"} & {*dir(plain)}:
         found = ((getattr(rescaled, method)(NEW[:50]) - shift) / scale).reshape(50, -1)
@@ -262,7 +270,8 @@ def test_a_fold_s_own_targets_change_none_of_its_predictions(name, tmp_path):
 
 def test_words_and_topics_is_ridge_on_tfidf_beside_the_roots_of_lda_s_proportions():
     model = WordsAndTopics(**QUICK, topic_weight=0.5, clip=False).fit(X, Y)
-    lda, tfidf = LDA(**QUICK).fit(X), TfidfTransformer(sublinear_tf=True).fit(X)
+    lda = LDA(**QUICK).fit(X)
+    tfidf = TfidfTransformer(sublinear_tf=True).fit(X)
     train, new = (
         np.hstack([tfidf.transform(counts).toarray(), 0.5 * np.sqrt(shares)])
         for counts, shares in [(X, lda.doc_topics_), (NEW, lda.transform(NEW))]
@@ -272,19 +281,23 @@ def test_words_and_topics_is_ridge_on_tfidf_beside_the_roots_of_lda_s_proportion
 
 def test_the_svr_agrees_with_libsvm_on_counts_and_proportions():
     model = WordsAndTopics(**QUICK, learner="svr", clip=False).fit(X, Y)
-    train, new = np.hstack([X.toarray(), model.doc_topics_]), np.hstack([NEW.toarray(), model.transform(NEW)])
+    train = np.hstack([X.toarray(), model.doc_topics_])
+    new = np.hstack([NEW.toarray(), model.transform(NEW)])
     assert_allclose(model.predict(NEW), SVR(kernel="linear", C=0.05).fit(train, Y).predict(new), atol=0.05)
 
 
 def test_words_alone_are_the_ridge_baseline_and_cost_one_sweep():
-    once, new, sweeps = X.sign(), NEW.sign(), []
+    once = X.sign()
+    new = NEW.sign()
+    sweeps = []
     model = WordsAndTopics(topic_weight=0).fit(once, Y, callback=lambda progress: sweeps.append(progress.sweep))
     assert_allclose(model.predict(new), ridge_on_tfidf(once, Y, new), atol=0.01)
     assert (max(sweeps), model.n_sweeps) == (1, 300)
 
 
 def test_topics_get_weight_where_words_are_too_rare_to_learn_from():
-    (counts, y), (new, new_y) = planted(400, 3, words_per_topic=250), planted(300, 4, words_per_topic=250)
+    (counts, y) = planted(400, 3, words_per_topic=250)
+    (new, new_y) = planted(300, 4, words_per_topic=250)
     model = WordsAndTopics(**QUICK).fit(counts, y)
     assert model.topic_weight_ > 0
     assert mse(new_y, model.predict(new)) < mse(new_y, ridge_on_tfidf(counts, y, new))
@@ -292,7 +305,8 @@ def test_topics_get_weight_where_words_are_too_rare_to_learn_from():
 
 @pytest.mark.parametrize("settings", [{"n_chains": 2}, {"learner": "svr"}, {"topic_weight": 0}], ids=str)
 def test_words_and_topics_predicts_the_same_once_saved_and_in_any_batch(settings, tmp_path):
-    reviews, new = generate_reviews(100), [*generate_reviews(5, seed=1)["text"], ""]
+    reviews = generate_reviews(100)
+    new = [*generate_reviews(5, seed=1)["text"], ""]
     model = WordsAndTopics(**QUICK, **settings, regularizers=[WordEntropy(), DocEntropy()])
     model.fit(iter(reviews["text"]), reviews["label"]).save(tmp_path / "model.npz")
     loaded = load(tmp_path / "model.npz")
@@ -311,6 +325,7 @@ def test_a_bad_setting_is_named(name, value):
 def test_regularized_slda_beats_the_paper_s_error_on_movie_reviews(data_folder):
     corpus = CorpusFile(path=str(data_folder / "corpora/polarity_v2.jsonl.gz")).read()
     held_out = document_folds(corpus.documents, 2, seed=0) == 0  # training on half is quicker, and harder
-    train, test = corpus.take(~held_out), corpus.take(held_out)
+    train = corpus.take(~held_out)
+    test = corpus.take(held_out)
     model = SLDA(regularizers=[WordEntropy(), DocEntropy()]).fit(train.documents, train.numeric_target())
     assert mse(test.numeric_target(), model.predict(test.documents)) < 0.208

@@ -136,7 +136,8 @@ def test_a_model_of_counts_keeps_its_columns_and_its_drawn_seed(path):
 
 def test_the_first_format_still_loads():
     path = Path(__file__).parent / "formats" / "version_1.npz"
-    answers, model = json.loads(path.with_suffix(".json").read_text()), load(path)
+    answers = json.loads(path.with_suffix(".json").read_text())
+    model = load(path)
     assert model.topic_names_ == answers["names"]
     assert model.predict(answers["texts"]) == pytest.approx(answers["predictions"], abs=1e-6)
     assert model.explain(answers["texts"][0]).prediction == pytest.approx(answers["predictions"][0], abs=1e-6)
@@ -200,7 +201,9 @@ class Outsider(Model):
 
     def prepare(self, X, y):
         self.nodes_ = np.fromiter([7, "007", (1, "a"), (2, "b")], object)
-        self.links_, self.limits_, self.handle_ = sparse.csr_array(X), {(0, 1): [np.nan, np.float32(2)]}, object()
+        self.links_ = sparse.csr_array(X)
+        self.limits_ = {(0, 1): [np.nan, np.float32(2)]}
+        self.handle_ = object()
         return Data(tokens.token_groupings(self.links_, range(4)))
 
 

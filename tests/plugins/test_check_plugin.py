@@ -146,7 +146,8 @@ class BiasedDraw(mmreg.LDA):
 
 
 def towards_zero(state, index, stream, sites, labels):
-    sites[0], labels[0] = 0, int(3 * uniform(stream, 0) ** 2)
+    sites[0] = 0
+    labels[0] = int(3 * uniform(stream, 0) ** 2)
     return 1, 0.0
 
 

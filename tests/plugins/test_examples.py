@@ -38,7 +38,8 @@ def command(site, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("mmreg.app.terminal.console._width", 200)
 
     def command(*arguments, status=0):
-        ended, shown = main(arguments), "".join(capsys.readouterr())
+        ended = main(arguments)
+        shown = "".join(capsys.readouterr())
         assert ended == status, shown
         return shown
 

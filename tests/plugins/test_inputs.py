@@ -16,7 +16,8 @@ from mmreg.data.inputs import TrainingRows
 from mmreg.plugins import Column, Links, Lists, Table, Vectors
 
 REVIEWS = generate_reviews(90)
-TEXTS, WANTED = REVIEWS["text"].tolist(), np.random.default_rng(0).integers(3, size=90)
+TEXTS = REVIEWS["text"].tolist()
+WANTED = np.random.default_rng(0).integers(3, size=90)
 PULLS = 30.0 * np.eye(3)[WANTED]
 FOLDS = KFold(3, shuffle=True, random_state=0)
 
@@ -67,8 +68,10 @@ def test_scikit_learn_routes_keywords_to_fit_and_score():
 
 @pytest.mark.filterwarnings("ignore::mmreg.MmregWarning")
 def test_a_fold_sees_only_the_links_into_its_training_documents():
-    links, (train, test) = np.arange(1.0, 8101).reshape(90, 90), next(FOLDS.split(TEXTS))
-    documents, train = mmreg.Documents(TEXTS, links=sparse.coo_array(links)), train[::-1]
+    links = np.arange(1.0, 8101).reshape(90, 90)
+    (train, test) = next(FOLDS.split(TEXTS))
+    documents = mmreg.Documents(TEXTS, links=sparse.coo_array(links))
+    train = train[::-1]
     model = mmreg.LDA(3, regularizers=[Reader()], n_sweeps=2).fit(documents[train])
     assert_array_equal(Reader.seen[-1]["links"].toarray(), links[train][:, train])
     model.transform(documents[test])

@@ -18,7 +18,8 @@ LOG_PRIORS = np.array([[1.0, -1.0], [-2.0, 0.5]])
 
 @pytest.mark.parametrize("sampler", ["fast", "gibbs"])
 def test_a_prior_for_each_document(sampler):
-    tiny, found = Tiny(X, 2), draws(OwnPriors(2, sampler=sampler), X, priors=LOG_PRIORS)
+    tiny = Tiny(X, 2)
+    found = draws(OwnPriors(2, sampler=sampler), X, priors=LOG_PRIORS)
     assert tiny.distance(tiny.lda(np.exp(LOG_PRIORS), 0.4), found) < 1
     assert tiny.distance(tiny.lda(np.exp(LOG_PRIORS).mean(axis=0), 0.4), found) > 1
 
@@ -39,7 +40,10 @@ def test_a_prior_for_each_word():
 
 def test_new_documents_are_sampled_under_their_own_priors():
     model = OwnPriors(2, n_sweeps=20, n_inference_sweeps=20_000).fit(X, priors=LOG_PRIORS)
-    alpha, words, weights, shares = np.exp([1.5, -1.0]), [0, 2, 2], [], []
+    alpha = np.exp([1.5, -1.0])
+    words = [0, 2, 2]
+    weights = []
+    shares = []
     for topics in itertools.product(range(2), repeat=3):
         counts = np.bincount(topics, minlength=2) + alpha
         weights.append(gammaln(counts).sum() + np.log(model.components_[topics, words]).sum())

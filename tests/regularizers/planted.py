@@ -34,8 +34,10 @@ def few_of(classes, n_each=3):
 
 def neighbors_factor(counts, graph, strength):
     """The log of the factor for each of labellings × rows × K counts, straight from its equation."""
-    graph, sizes = np.asarray(graph, float), counts[0].sum(axis=1)
-    degrees, total = graph.sum(axis=1), np.zeros(len(counts))
+    graph = np.asarray(graph, float)
+    sizes = counts[0].sum(axis=1)
+    degrees = graph.sum(axis=1)
+    total = np.zeros(len(counts))
     for d, e in zip(*np.nonzero(graph), strict=True):
         if sizes[d] and sizes[e]:
             weight = graph[d, e] / np.sqrt(degrees[d] * degrees[e] * sizes[d] * sizes[e])

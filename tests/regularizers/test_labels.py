@@ -9,9 +9,11 @@ import mmreg
 pytestmark = pytest.mark.filterwarnings("error::mmreg.MmregWarning")
 
 X = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 0], [0, 2, 1]])
-TINY, CODES = Tiny(X, 3), ["b", "a", "b", "a", None]
+TINY = Tiny(X, 3)
+CODES = ["b", "a", "b", "a", None]
 LINKS = np.eye(5, k=1) + np.eye(5, k=-1)
-DATA, NEW = planted(), planted(120, seed=1)
+DATA = planted()
+NEW = planted(120, seed=1)
 FEW = few_of(DATA.classes)
 
 

@@ -21,7 +21,8 @@ X = np.array([[2, 1, 0], [0, 1, 1], [0, 0, 0], [1, 0, 1]])
 TINY = Tiny(X, 3)
 LINKS = np.array([[5, 2, 0, 0], [0, 0, 0, 1], [1, 0, 0, 0], [0, 3, 0, 0]])
 GRAPH = np.array([[0, 2, 1, 0], [2, 0, 0, 3], [1, 0, 0, 0], [0, 3, 0, 0]])  # the larger weight each way, and no loop
-DATA, NEW = planted(), planted(120, seed=1)
+DATA = planted()
+NEW = planted(120, seed=1)
 
 
 def lda(*others, n_sweeps=60, near=None, **settings):
@@ -36,7 +37,8 @@ def by_vectors():
 @pytest.mark.parametrize("settings", [{}, {"sampler": "gibbs"}, {"block_moves": True, "block_every": 1}], ids=str)
 def test_the_chain_matches_enumeration(settings):
     model = mmreg.LDA(3, alpha=0.5, gamma=0.4, regularizers=[mmreg.Neighbors(strength=1.5)], **settings)
-    visited, plain = draws(model, X, links=LINKS), TINY.lda(0.5, 0.4)
+    visited = draws(model, X, links=LINKS)
+    plain = TINY.lda(0.5, 0.4)
     assert TINY.distance(plain + neighbors_factor(TINY.by_doc, GRAPH, 1.5), visited) < 1
     assert TINY.distance(plain + neighbors_factor(TINY.by_doc, GRAPH, 0.75), visited) > 1
 
@@ -53,8 +55,10 @@ def test_vectors_join_each_document_to_its_nearest():
 def test_a_new_document_has_the_posterior_of_one_more_row_of_the_graph():
     model = mmreg.LDA(3, alpha=0.5, gamma=0.4, regularizers=[mmreg.Neighbors(strength=2)], n_inference_sweeps=40_000)
     known = model.set_params(n_sweeps=4).fit(X, links=LINKS).best_chain_.counts["doc"]
-    new, links = Tiny([[1, 0, 2]], 3), np.array([0, 1, 0, 2])
-    degrees, scaled = GRAPH.sum(axis=1), known / np.sqrt(np.maximum(known.sum(axis=1), 1))[:, None]
+    new = Tiny([[1, 0, 2]], 3)
+    links = np.array([0, 1, 0, 2])
+    degrees = GRAPH.sum(axis=1)
+    scaled = known / np.sqrt(np.maximum(known.sum(axis=1), 1))[:, None]
     field = links / np.sqrt(links.sum() * degrees) @ scaled
     overall = np.sqrt(links.sum() * degrees) / degrees.sum() @ scaled
     log_density = gammaln(new.by_doc[:, 0] + 0.5).sum(axis=1) + new.by_doc[:, 0] @ (field - overall) * 2 / np.sqrt(3)
@@ -130,8 +134,11 @@ def test_a_held_out_document_never_enters_the_graph():
     def fit(vectors, links):
         return lda(n_sweeps=5).fit(mmreg.Documents(DATA.texts, embeddings=vectors, links=links)[:300]).doc_topics_
 
-    vectors, links = DATA.vectors.copy(), DATA.links.toarray()
-    vectors[300:], links[300:], links[:, 300:] = 1, 1, 1
+    vectors = DATA.vectors.copy()
+    links = DATA.links.toarray()
+    vectors[300:] = 1
+    links[300:] = 1
+    links[:, 300:] = 1
     np.testing.assert_array_equal(fit(vectors, links), fit(DATA.vectors, DATA.links))
 
 

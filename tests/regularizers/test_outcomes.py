@@ -32,7 +32,8 @@ def test_the_paper_s_strengths_are_reported_without_a_warning(fit, priors):
 @pytest.mark.parametrize("mean", [1.0, 0.5])
 def test_a_mean_is_reached_and_then_the_strength_is_frozen(mean):
     """On topics that overlap, as real ones do. The generated reviews' own words dictate their entropy."""
-    random, snapshots = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    snapshots = []
     X = random.multinomial(30, random.dirichlet(np.full(10, 0.3), 1000) @ random.dirichlet(np.ones(300), 10))
     model = mmreg.LDA(10, alpha=0.3, gamma=0.1, regularizers=[mmreg.DocEntropy(mean=mean)])
     model.fit(X, callback=lambda progress: snapshots.append(progress.snapshot()))
@@ -87,7 +88,8 @@ def test_seeds_name_the_communities_of_a_model_with_its_own_start(order):
 
 @pytest.mark.parametrize("clamp", [False, True])
 def test_seeds_are_exact(clamp):
-    X, seeds = np.array([[2, 1, 0], [0, 1, 2]]), mmreg.Seeds({"a": [0], "b": [0, 2]}, boost=3.0, clamp=clamp)
+    X = np.array([[2, 1, 0], [0, 1, 2]])
+    seeds = mmreg.Seeds({"a": [0], "b": [0, 2]}, boost=3.0, clamp=clamp)
     tiny = Tiny(X, 3)
     n_placed = tiny.by_word[:, [0, 0, 2], [0, 1, 1]].sum(axis=1)
     exact = tiny.lda(0.5, 0.4) + np.where(clamp & (n_placed < 4), -np.inf, n_placed * np.log(3))

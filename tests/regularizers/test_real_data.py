@@ -28,7 +28,8 @@ def fit(data, *regularizers, n_sweeps=300):
 
 @cache
 def read(path, n_words=None):
-    corpus, tokenizer = CorpusFile(path=str(path)).read(), mmreg.Tokenizer(min_df=5)
+    corpus = CorpusFile(path=str(path)).read()
+    tokenizer = mmreg.Tokenizer(min_df=5)
     X = tokenizer.fit_transform([tokenizer.tokens(text)[:n_words] for text in corpus.documents])
     kept = X.getnnz(axis=1) > 0
     return X[kept], tokenizer.vocabulary_, np.array(corpus.labels)[kept]
@@ -69,8 +70,11 @@ def news(data_folder):
 
 def judged(news, *regularizers):
     model = fit(news, *regularizers)
-    topics, sizes = model.doc_topics_.argmax(axis=1), model.best_chain_.counts["doc"].sum(axis=0)
-    nmi, entropy, sizes = normalized_mutual_info_score(news[2], topics), model.entropy_["doc"], sizes / sizes.mean()
+    topics = model.doc_topics_.argmax(axis=1)
+    sizes = model.best_chain_.counts["doc"].sum(axis=0)
+    nmi = normalized_mutual_info_score(news[2], topics)
+    entropy = model.entropy_["doc"]
+    sizes = sizes / sizes.mean()
     names = [regularizer.name for regularizer in regularizers]
     print(f"\n{names}: NMI {nmi:.3f}, doc entropy {entropy:.3f}, sizes {sizes.min():.2f} to {sizes.max():.2f}")
     return {"topics": topics, "nmi": nmi, "entropy": entropy, "spread": sizes.std()}

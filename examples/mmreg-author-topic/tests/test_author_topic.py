@@ -13,8 +13,12 @@ def test_it_keeps_the_contract():
 
 
 def test_it_samples_the_published_posterior():
-    X, bylines, alpha, gamma = [[1, 1], [0, 1], [1, 0]], [["a", "b"], ["a"], ["b"]], 0.3, 0.4
-    words, writers = [0, 1, 1, 0], [(0, 1), (0, 1), (0,), (1,)]
+    X = [[1, 1], [0, 1], [1, 0]]
+    bylines = [["a", "b"], ["a"], ["b"]]
+    alpha = 0.3
+    gamma = 0.4
+    words = [0, 1, 1, 0]
+    writers = [(0, 1), (0, 1), (0,), (1,)]
 
     def polya(rows, columns, prior):
         counts = np.histogram2d(rows, columns, bins=[range(3), range(3)])[0] + prior
@@ -32,7 +36,8 @@ def test_it_samples_the_published_posterior():
 
 def test_it_recovers_planted_authors_who_never_write_alone():
     random = np.random.default_rng(0)
-    topics, theirs = random.dirichlet(np.full(200, 0.05), 4), np.arange(12) % 4
+    topics = random.dirichlet(np.full(200, 0.05), 4)
+    theirs = np.arange(12) % 4
     bylines = [random.choice(12, random.integers(2, 4), replace=False) for _ in range(300)]
     X = np.array([random.multinomial(40, topics[theirs[authors]].mean(axis=0)) for authors in bylines])
     model = AuthorTopic(4, regularizers=[mmreg.WordEntropy()], n_chains=2).fit(X, authors=bylines)

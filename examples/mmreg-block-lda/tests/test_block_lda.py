@@ -26,7 +26,8 @@ def test_its_log_joint_is_the_published_one():
 
 
 def test_links_place_documents_that_have_no_words():
-    random, side = np.random.default_rng(0), np.arange(120) % 2
+    random = np.random.default_rng(0)
+    side = np.arange(120) % 2
     X = np.array([random.multinomial(15 * (doc >= 20), np.repeat(np.eye(2)[side[doc]], 10) / 10) for doc in range(120)])
     links = (random.random((120, 120)) < 0.06) & (side[:, None] == side)
     model = BlockLDA(2, regularizers=[mmreg.WordEntropy()]).fit(X, links=links)

@@ -15,7 +15,9 @@ M = TypeVar("M", bound=Model)
 Split = TypeVar("Split")
 Description = tuple[dict[str, str], dict[str, float], dict[str, pd.DataFrame]]
 """The facts, metrics and tables of a `Result`."""
-_COPIES_OF_SHARES, _COPIES_OF_TOPICS = 3, 3  # the most float64 tables that are held at once
+# The most float64 tables that are held at once.
+_COPIES_OF_SHARES = 3
+_COPIES_OF_TOPICS = 3
 
 
 class Dataset(Generic[M, Split]):

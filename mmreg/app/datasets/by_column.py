@@ -43,7 +43,8 @@ class ByColumn:
         self, model: TopicModel, counts: sparse.csr_array, shares: np.ndarray, honest: Shares | None
     ) -> dict[str, pd.DataFrame]:
         """The figures are those of `shares`. If those have seen this column, the tests are of the `honest` ones."""
-        has_words, order = counts.sum(axis=1) > 0, model.topic_order_
+        has_words = counts.sum(axis=1) > 0
+        order = model.topic_order_
         method = "sampled shares" + (f"; tested on {honest.method}" if honest else "")
         tested = shares if honest is None else _as_proportions(honest.values)
 

@@ -30,10 +30,13 @@ class ContinuedDataset(DocumentDataset):
 
     def __init__(self, config: Config, earlier: TopicModel, model: TopicModel) -> None:
         super().__init__(config, model)
-        self.earlier, self.model, self.config = earlier, model, config
+        self.earlier = earlier
+        self.model = model
+        self.config = config
         if self.data.vocabulary is not None:  # the file's columns become the model's, and then any new ones
             counts, words = over_more_words(self.data.documents, self.data.vocabulary, earlier.vocabulary_)
-            self.data, self._whole.X = replace(self.data, documents=counts, vocabulary=words), counts
+            self.data = replace(self.data, documents=counts, vocabulary=words)
+            self._whole.X = counts
 
     def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> None:
         earlier = copy.copy(self.earlier).set_params(**{name: getattr(model, name) for name in RUN_SETTINGS})
@@ -81,8 +84,10 @@ class UpdatedDataset(ContinuedDataset):
 
     def describe(self, model: TopicModel, folds: list[Fold]) -> Description:
         facts, metrics, tables = super().describe(model, folds)
-        n_known, unfit = len(self.earlier.vocabulary_), model.unfit_documents()
-        added, totals = model.vocabulary_[n_known:], model.best_chain_.counts["word"][n_known:].sum(axis=1)
+        n_known = len(self.earlier.vocabulary_)
+        unfit = model.unfit_documents()
+        added = model.vocabulary_[n_known:]
+        totals = model.best_chain_.counts["word"][n_known:].sum(axis=1)
         commonest = ", ".join(added[np.argsort(-totals, kind="stable")[:_WORDS_SHOWN]])
         facts["New words"] = f"{len(added):,}{', such as ' * bool(commonest)}{commonest}"
         rows = unfit.pop("row")
@@ -104,7 +109,8 @@ def _absent_inputs(config: Config, model: TopicModel) -> list[str]:
     if not wanted:
         return []
     files = InputFiles(config["data"], model.all_inputs())
-    columns, absent = columns_of(files.join(corpus_file(config, files).read())), []
+    columns = columns_of(files.join(corpus_file(config, files).read()))
+    absent = []
     for each in wanted:
         at = find_column(list(columns), each.column or config["data"].get(each.name) or each.name)
         if at is None or all(map(is_missing, list(columns.values())[at])):

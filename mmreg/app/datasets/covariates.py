@@ -31,8 +31,10 @@ class Analysis:
     """Call `collect` with the corpus or each of its batches, then `check`, and once the shares are known, `tables`."""
 
     def __init__(self, config: Config, model: TopicModel, are_new: bool = False) -> None:
-        self._settings, self._are_new = config["data"], are_new
-        self._by, self._cluster_by = as_list(self._settings["by"]), self._settings["cluster_by"]
+        self._settings = config["data"]
+        self._are_new = are_new
+        self._by = as_list(self._settings["by"])
+        self._cluster_by = self._settings["cluster_by"]
         self._formula = self._settings["formula"] or (None if are_new else getattr(model, "formula", None))
         self._variables = Formula.parse(self._formula).columns if self._formula else []
         require_period("data.period", self._settings["period"])
@@ -42,7 +44,8 @@ class Analysis:
         if not self.is_wanted and not is_auto(self._settings["cross_fit"]):
             raise InputError("data.cross_fit doesn't apply: neither data.by nor data.formula is set.")
         self._seen = {str(name).casefold() for name in _columns_read(model, self._settings)}
-        self._has_target, self._has_refitted = needs_target(model), False
+        self._has_target = needs_target(model)
+        self._has_refitted = False
         self._cells: dict[str, list[str]] = defaultdict(list)
         self._sources: list[str | None] = []
 
@@ -73,10 +76,8 @@ class Analysis:
 
     def tables(self, model: TopicModel, counts: sparse.csr_array, shares: np.ndarray) -> dict[str, pd.DataFrame]:
         """A table that can't be made is a warning, since the run's other files are worth keeping."""
-        parts, seen = (
-            defaultdict(list),
-            self._seen | ({self._corpus.target_name.casefold()} if self._has_target else set()),
-        )
+        parts = defaultdict(list)
+        seen = self._seen | ({self._corpus.target_name.casefold()} if self._has_target else set())
         for each in self._columns:
             try:
                 has_seen = not self._are_new and str(each.values.name).casefold() in seen

@@ -48,7 +48,8 @@ def score_predictions(
     }
     # A fold may hold out a third value that its training part never saw.
     if probabilities is not None and np.isin(targets[1][~pd.isna(targets[1])], classes).all():
-        truth, midpoint = _is_second(targets[1], classes), (np.nanmin(train) + np.nanmax(train)) / 2
+        truth = _is_second(targets[1], classes)
+        midpoint = (np.nanmin(train) + np.nanmax(train)) / 2
         metrics |= {
             "accuracy": prediction.accuracy(truth, probabilities),
             "auc": prediction.auc(truth, probabilities),
@@ -65,7 +66,8 @@ def score_classes(
     model: TopicModel, known: sparse.csr_array, held_out: NewDocuments, targets: tuple[np.ndarray, np.ndarray]
 ) -> tuple[dict[str, float], np.ndarray]:
     """`score_predictions` for more than two classes, of which the training part may lack some."""
-    (train, test), probabilities = targets, model.predict_proba(held_out.as_X())
+    (train, test) = targets
+    probabilities = model.predict_proba(held_out.as_X())
     predictions = model.classes_[probabilities.argmax(axis=1)]
     if pd.isna(test).all():
         return {}, predictions

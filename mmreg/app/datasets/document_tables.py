@@ -87,10 +87,13 @@ def _has_many_classes(model: TopicModel) -> bool:
 
 def topic_words(model: TopicModel) -> pd.DataFrame:
     """A row for each topic and each word that it has at least half a token of, with the likeliest first."""
-    tokens, chances, order = model.best_chain_.counts["word"].T, model.components_, model.topic_order_
+    tokens = model.best_chain_.counts["word"].T
+    chances = model.components_
+    order = model.topic_order_
     places, words = np.nonzero(tokens[order] >= 0.5)
     ranked = np.lexsort((-chances[order[places], words], places))
-    topics, words = order[places[ranked]], words[ranked]
+    topics = order[places[ranked]]
+    words = words[ranked]
     table = pd.DataFrame({"topic": topics, "name": model.get_feature_names_out()[topics]})
     table["rank"] = table.groupby("topic").cumcount() + 1
     return table.assign(word=model.vocabulary_[words], probability=chances[topics, words], tokens=tokens[topics, words])

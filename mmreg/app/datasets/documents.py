@@ -50,7 +50,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         self.data, self._whole = in_passages(self.data, self._whole, n_words)
         self.title += f", in {len(self.data):,} passages" * self._is_cut
         self.documents = self._whole if self._whole.inputs else None
-        corpus, settings = self.data, config["data"]
+        corpus = self.data
+        settings = config["data"]
         # A fold would find a fault in its held-out rows only after sampling.
         checked_inputs(
             [model, *model.regularizers], self._whole.inputs, len(corpus), "document", self._whole.rows, new=False
@@ -81,7 +82,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
     def splits(self, evaluation: Evaluation) -> list[np.ndarray]:
         # Repeats are held out together, and so a document's passages are.
         keys = repeat_keys(sources_of(self.data) if self._is_cut else self.data.documents)
-        masks, originals = held_out_masks(keys, evaluation), numbered(keys)
+        masks = held_out_masks(keys, evaluation)
+        originals = numbered(keys)
         is_first = np.diff(self.data.row_numbers or [], prepend=0) != 0 if self._is_cut else True
         for held_out in masks:
             copies = np.bincount(originals[held_out & is_first])
@@ -121,7 +123,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         model = model.remembering()
         test = model.read_new(self._documents(held_out, held_out))
         shares = model.transform(test.as_X())
-        metrics, columns = perplexities(model, test, shares), {"row": np.flatnonzero(held_out)}
+        metrics = perplexities(model, test, shares)
+        columns = {"row": np.flatnonzero(held_out)}
         if "predict_labels" in model.offers() and "labels" in self._whole.inputs:
             metrics |= score_coding(model, shares, self._whole.inputs["labels"][held_out])
         if self._target is not None:
@@ -132,7 +135,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         return Fold(finite(metrics), columns)
 
     def describe(self, model: TopicModel, folds: list[Fold]) -> Description:
-        corpus, documents = self.data, model.read_new(self._whole)
+        corpus = self.data
+        documents = model.read_new(self._whole)
         counts = documents.counts
         coherence = topics.npmi(model.components_, counts)
         metrics = {"npmi": coherence.mean(), "diversity": topics.diversity(model.components_)}
@@ -182,7 +186,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
 
 def _read_corpus(config: Config, model: TopicModel, multirun: str | None) -> tuple[Corpus, Documents, list[str], str]:
     """The rows that `data.where` chooses, the same with their other inputs, all rows' ids, and a line about them."""
-    files, where = InputFiles(config["data"], model.all_inputs()), config["data"]["where"]
+    files = InputFiles(config["data"], model.all_inputs())
+    where = config["data"]["where"]
     if (source := corpus_file(config, files)).path is None:
         refuse_unused(config, "data", CorpusFile, "data.path isn't set, so there is no file to read")
         reviews = generate_reviews().astype(str)
@@ -190,7 +195,8 @@ def _read_corpus(config: Config, model: TopicModel, multirun: str | None) -> tup
         corpus = Corpus(ids, Texts(texts), labels=labels, columns=reviews, name="generated reviews")
         kind = "made up by a program. Set data.path to use your own"
     else:
-        corpus, kind = read_once(source, multirun), "documents"
+        corpus = read_once(source, multirun)
+        kind = "documents"
     corpus = files.join(corpus)
     documents = Documents(corpus.documents, **files.read(corpus, corpus.ids))
     files.finish()
@@ -203,7 +209,8 @@ def _read_corpus(config: Config, model: TopicModel, multirun: str | None) -> tup
 
 
 def corpus_file(config: Config, files: InputFiles) -> CorpusFile:
-    reason, used = "it is for graphs, and this model reads documents", setting_names(CorpusFile, Selection)
+    reason = "it is for graphs, and this model reads documents"
+    used = setting_names(CorpusFile, Selection)
     refuse_unused(config, "data", GraphFile, reason, but=[*used, *files.settings_in_use()])
     return files.without_joined(section(CorpusFile, config["data"]))
 

@@ -44,12 +44,15 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
         source = graph_file(config, ["id"] if config["data"]["metadata"] else [])
         if source.path is None:
             refuse_unused(config, "data", GraphFile, "data.path isn't set, so there is no file to read")
-            self.data, self.title = karate_club(), "Zachary's karate club. Set data.path to use your own network"
+            self.data = karate_club()
+            self.title = "Zachary's karate club. Set data.path to use your own network"
         else:
             self.data = read_once(source, multirun)
             self.title = f"{self.data.name}: {len(self.data.nodes):,} nodes"
-        self._ids, self._scores_links = np.fromiter(self.data.nodes, object), "score_pairs" in model.offers()
-        files, ids = InputFiles(config["data"] | {"target": None}, model.all_inputs()), list(map(str, self._ids))
+        self._ids = np.fromiter(self.data.nodes, object)
+        self._scores_links = "score_pairs" in model.offers()
+        files = InputFiles(config["data"] | {"target": None}, model.all_inputs())
+        ids = list(map(str, self._ids))
         nodes = files.join(Corpus(ids, [""] * len(ids), name=self.data.name), by_id=True)
         self._inputs = files.read(nodes, ids, in_order=False)
         files.finish()
@@ -81,7 +84,8 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
             model.fit(self.data.take_edges(held_out.train), held_out=unobserved, **controls)
 
     def score(self, model: GraphModel, held_out: LinkSplit) -> Fold:
-        train, pairs = self.data.take_edges(held_out.train), np.concatenate([held_out.links, held_out.non_links])
+        train = self.data.take_edges(held_out.train)
+        pairs = np.concatenate([held_out.links, held_out.non_links])
         rankings = {
             "": model.score_pairs(self._ids[pairs]),
             "adamic_adar_": communities.adamic_adar(train.sources, train.targets, len(self._ids), pairs),
@@ -95,12 +99,15 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
         return Fold(finite(metrics))
 
     def describe(self, model: GraphModel, folds: list[Fold]) -> Description:
-        labels, memberships, metrics = self.data.labels or [], model.memberships_, {}
+        labels = self.data.labels or []
+        memberships = model.memberships_
+        metrics = {}
         if any(len(each) > 1 for each in labels):
             metrics["overlapping_f1"] = communities.overlapping_f1(memberships, labels)
         elif any(labels):
             metrics["nmi"] = communities.nmi(memberships, labels)
-        found, kind = self.data.summary, "directed" if self.data.directed else "undirected"
+        found = self.data.summary
+        kind = "directed" if self.data.directed else "undirected"
         facts = {
             "Nodes": f"{found.nodes:,}, {found.isolated:,} of them without an edge",
             "Edges": f"{found.edges:,} {kind}; {found.self_loops:,} self-loops, {found.repeats:,} repeats, "
@@ -109,8 +116,10 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
         return facts, metrics, self._tables(model)
 
     def _tables(self, model: GraphModel) -> dict[str, pd.DataFrame]:
-        memberships, ids = model.memberships_, self._ids.astype(str)
-        roles, strongest = np.arange(memberships.shape[1]), memberships.argmax(axis=1)
+        memberships = model.memberships_
+        ids = self._ids.astype(str)
+        roles = np.arange(memberships.shape[1])
+        strongest = memberships.argmax(axis=1)
         given = [name for regularizer in model.fitted_regularizers().values() for name in regularizer.component_names()]
         names = np.array([given[role] if role < len(given) else f"role {role}" for role in roles], object)
         degrees = np.bincount(np.concatenate([self.data.sources, self.data.targets]), minlength=len(ids))

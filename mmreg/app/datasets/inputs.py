@@ -34,14 +34,17 @@ class InputFiles:
             raise PluginError(f"An input can't be called {min(taken)}, since data.{min(taken)} has another meaning.")
         for name in input_settings(settings).keys() - declared.keys():
             warnings.warn(f"data.{name} is set, but nothing that is selected reads it.", MmregWarning, stacklevel=2)
-        self._settings, self._declared, self._are_new = settings, declared, are_new
+        self._settings = settings
+        self._declared = declared
+        self._are_new = are_new
         self._metadata = None
         if settings["metadata"] is not None:
             path = str(existing(settings["metadata"], "data.metadata"))
             self._metadata = CorpusFile(path=path, encoding=settings["encoding"], quote=settings["quote"]).table()
         self._files: dict[str, Any] = {}
         self._lengths: dict[str, int] = {}  # of the files that go by position
-        self._n_read, self._unknown_ids = 0, dict[str, set[str]]()
+        self._n_read = 0
+        self._unknown_ids = dict[str, set[str]]()
 
     def settings_in_use(self) -> list[str]:
         has_links = any(isinstance(each, Links) and self._settings.get(name) for name, each in self._declared.items())
@@ -69,7 +72,8 @@ class InputFiles:
         self._n_read += len(corpus)
         if (table := self._metadata) is None:
             return corpus
-        key, target = self._metadata_column("id"), self._metadata_column("target")
+        key = self._metadata_column("id")
+        target = self._metadata_column("target")
         if repeated := table.columns.intersection(corpus.columns.columns).tolist():
             raise InputError(f"Both {corpus.name} and data.metadata have a column {repeated[0]!r}. Rename one.")
         ids = pd.Index([] if key is None else table[key].str.strip())
@@ -91,7 +95,8 @@ class InputFiles:
 
     def read(self, corpus: Corpus, link_ids: Sequence[str], in_order: bool = True) -> dict[str, Any]:
         """These rows' inputs, with links to `link_ids`. A required input is by default the column of its name."""
-        inputs, columns = {}, list(columns_of(corpus))
+        inputs = {}
+        columns = list(columns_of(corpus))
         for name, kind in self._declared.items():
             source = self._settings.get(name)
             if isinstance(kind, Column) and kind.column is not None:
@@ -160,7 +165,9 @@ class InputFiles:
             listed = (
                 pd.Series(Lists(name).convert(_from_columns(corpus, Lists(name), as_list(source)))).explode().dropna()
             )
-            rows, targets, weights = listed.index.to_numpy(), listed.to_numpy(), np.ones(len(listed))
+            rows = listed.index.to_numpy()
+            targets = listed.to_numpy()
+            weights = np.ones(len(listed))
             self._unknown_ids.setdefault(name, set()).update(targets)
         else:
             if name not in self._files:
@@ -170,7 +177,8 @@ class InputFiles:
                 self._unknown_ids[name] = set(self._files[name][0])
             nodes, edges = self._files[name]
             rows = _positions(nodes, pd.Index(corpus.ids), corpus.name, may_lack=True)[edges.row]
-            targets, weights = nodes[edges.col], edges.data
+            targets = nodes[edges.col]
+            weights = edges.data
         self._unknown_ids[name] -= {*corpus.ids, *link_ids}
         columns = _positions(targets, pd.Index(link_ids), corpus.name, may_lack=True)
         known = (rows >= 0) & (columns >= 0)

@@ -28,15 +28,18 @@ class ParquetDataset(Dataset[TopicModel, None]):
     data: Corpus
 
     def __init__(self, config: Config, model: TopicModel, multirun: str | None = None) -> None:
-        settings, used = config["data"], ["id", *setting_names(ParquetCorpus)]
+        settings = config["data"]
+        used = ["id", *setting_names(ParquetCorpus)]
         for cls in SECTIONS["data"]:
             refuse_unused(config, "data", cls, "only the cluster's workers read this folder", but=used)
         if inputs := set(input_settings(settings)) - {"embeddings"}:
             raise InputError(f"data.{min(inputs)} doesn't apply to a folder that only the workers read. Give one file.")
         self._corpus = section(ParquetCorpus, settings)
         self._parts = self._corpus.parts()
-        ids, name = self._ids(settings["id"]), Path(settings["path"]).absolute().name
-        self.data, self.title = Corpus(ids, [""] * len(ids), name=name), f"{name}: {len(ids):,} documents"
+        ids = self._ids(settings["id"])
+        name = Path(settings["path"]).absolute().name
+        self.data = Corpus(ids, [""] * len(ids), name=name)
+        self.title = f"{name}: {len(ids):,} documents"
 
     def _ids(self, column: str | None) -> list[str]:
         try:

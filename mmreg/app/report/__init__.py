@@ -41,7 +41,8 @@ def write(result: Result) -> None:
     """Write the page and the pictures."""
     with _warning_on_failure(result.folder / files.REPORT):
         shown = replace(result, tables=as_shown(result.tables))
-        settings, data = section(Report, result.config["report"]), result.data
+        settings = section(Report, result.config["report"])
+        data = result.data
         if isinstance(data, Graph):
             content = network.describe(shown, data, settings)
         else:
@@ -65,7 +66,8 @@ def draw(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
 
 def rename(folder: Path, draft: Path, before: list[str], after: list[str]) -> list[str]:
     """Draft the folder's report with new names, if it has the old ones, and list the files. The data isn't needed."""
-    page, changed = folder / files.REPORT, []
+    page = folder / files.REPORT
+    changed = []
     if page.is_file():
         with _warning_on_failure(page):
             text = page.read_bytes().decode()

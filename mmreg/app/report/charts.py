@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from mmreg.app.report.style import BLUE
 
-_SIZE, _MOST_TICKS = (360, 220), 5
+_SIZE = (360, 220)
+_MOST_TICKS = 5
 _SECOND = pd.Timedelta(seconds=1)
 _EPOCH = pd.Timestamp("1970-01-01").as_unit("s")
 _DATE_STEPS = {
@@ -80,7 +81,8 @@ class Plot:
     """Add layers, the lowest first, and then `finish`. A NaN leaves a gap."""
 
     def __init__(self, x_ticks: Ticks = numbers, y_ticks: Ticks = numbers, from_zero: bool = False) -> None:
-        self._chart, self._ticks = leather.Chart(), (x_ticks, y_ticks)
+        self._chart = leather.Chart()
+        self._ticks = (x_ticks, y_ticks)
         self._points = [np.array([[np.nan, 0 if from_zero else np.nan]])]
 
     def line(self, xs: Any, ys: Any, colour: str = BLUE, width: float = 2, dashes: Sequence[float] = ()) -> None:
@@ -121,7 +123,9 @@ class _Scale(leather.Scale):
         low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
         is_flat = high - low <= 1e-9 * abs(high)
         room = (abs(high) / 100 or 1) if is_flat else margin * (high - low)
-        self._low, self._high = (low - room if low else 0), high + room  # an axis from zero stays so
+        # An axis from zero stays so.
+        self._low = low - room if low else 0
+        self._high = high + room
         self._labels = ticks(self._low, self._high)
 
     def contains(self, value: float) -> bool:

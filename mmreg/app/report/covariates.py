@@ -12,7 +12,11 @@ from mmreg.app.report import curves
 from mmreg.app.report.pictures import drawing
 from mmreg.app.report.style import BY_SIDE, FAINT, evenly, shortened
 
-_MOST_CONTRASTS, _MOST_TOPICS, _MOST_WORD_TOPICS, _MOST_PERIODS, _ACROSS = 9, 30, 6, 15, 3
+_MOST_CONTRASTS = 9
+_MOST_TOPICS = 30
+_MOST_WORD_TOPICS = 6
+_MOST_PERIODS = 15
+_ACROSS = 3
 _MOST_HEADLINES = 5
 
 
@@ -57,15 +61,14 @@ def _words(tables: Mapping[str, pd.DataFrame], panels: list[curves.Panel]) -> li
 
 def draw(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
     contrasts = _contrasts(tables)
-    across, n_topics = min(_ACROSS, len(contrasts)), max(map(len, contrasts.values()))
+    across = min(_ACROSS, len(contrasts))
+    n_topics = max(map(len, contrasts.values()))
     down = -(-len(contrasts) // across)
     with drawing(path, max(4.8 * across, 6.5), 0.3 + down * (1.1 + 0.24 * n_topics)) as figure:
         for place, (term, rows) in enumerate(contrasts.items()):
-            axes, ys, colours = (
-                figure.add_subplot(down, across, place + 1),
-                range(len(rows)),
-                rows["side"].map(BY_SIDE),
-            )
+            axes = figure.add_subplot(down, across, place + 1)
+            ys = range(len(rows))
+            colours = rows["side"].map(BY_SIDE)
             axes.axvline(0, color=FAINT, linewidth=0.8)
             for ends, width in ("_adjusted", 1), ("", 3):
                 axes.hlines(ys, 100 * rows[f"lower{ends}"], 100 * rows[f"upper{ends}"], list(colours), linewidth=width)

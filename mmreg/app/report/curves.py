@@ -12,7 +12,11 @@ from mmreg.app.report import charts
 from mmreg.app.report.pictures import drawing
 from mmreg.app.report.style import BLUE, FAINT, INK, ORANGE, shortened
 
-_MOST_COLUMNS, _MOST_ON_PAGE, _MOST_IN_PICTURE, _ACROSS, _MOST_DOTS = 4, 48, 20, 4, 200
+_MOST_COLUMNS = 4
+_MOST_ON_PAGE = 48
+_MOST_IN_PICTURE = 20
+_ACROSS = 4
+_MOST_DOTS = 200
 _LINES = ((BLUE, ()), (ORANGE, (4, 2)), ("#24855a", (1, 1.5)), ("#8558c4", (5, 1.5, 1, 1.5)))
 """The colour and the dashes of a panel's curves."""
 

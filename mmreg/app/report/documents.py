@@ -17,19 +17,24 @@ from mmreg.data.corpus import Corpus
 from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation.shares import SMALL_GROUP
 
-_MOST_ROWS, _MOST_UNFIT, _MOST_TO_CODE = 200, 3, 6
+_MOST_ROWS = 200
+_MOST_UNFIT = 3
+_MOST_TO_CODE = 6
 _LEAST_COUNT_TO_SHARE = 5  # rarer words, such as names, could give a document away
 
 
 def describe(result: Result, corpus: Corpus, settings: Report) -> Content:
-    model, tables = cast(TopicModel, result.model), result.tables
+    model = cast(TopicModel, result.model)
+    tables = result.tables
     has_texts = not isinstance(corpus.documents, list) or any(corpus.documents)  # a cluster's workers keep theirs
     quotes = Quotes(corpus, settings.texts and has_texts)
     words = Words(model, 1 if settings.texts else _LEAST_COUNT_TO_SHARE)
 
     tokens = tables["documents"]["tokens"].to_numpy()
     by_topic = [tables["documents"][share_column(name)].to_numpy() for name in model.topic_names_]
-    best, means, has_words = [], [], (tokens > 0).astype(float)
+    best = []
+    means = []
+    has_words = (tokens > 0).astype(float)
     for column in by_topic:
         best.append(sample.best_rows(column := column * has_words))
         means.append(column.sum() / has_words.sum())
@@ -105,7 +110,8 @@ def _class_topics(model: TopicModel) -> list[int]:
 
 
 def _update(result: Result, quotes: Quotes) -> dict[str, Any]:
-    changes, unfit = result.tables["changes"], result.tables["unfit"]
+    changes = result.tables["changes"]
+    unfit = result.tables["unfit"]
     is_steady = changes["change"] == "steady"
     return {
         "changed": changes[~is_steady].head(_MOST_ROWS).to_dict("records"),
@@ -117,7 +123,8 @@ def _update(result: Result, quotes: Quotes) -> dict[str, Any]:
 
 
 def _coding(result: Result, quotes: Quotes) -> dict[str, Any]:
-    classes, to_code = result.tables["classes"], result.tables["to_code"]
+    classes = result.tables["classes"]
+    to_code = result.tables["to_code"]
     return {
         "classes": classes.head(_MOST_ROWS).to_dict("records"),
         "n_classes": len(classes),

@@ -18,7 +18,11 @@ from mmreg.data.numerals import is_missing
 from mmreg.data.readers.table import find_column, missing_column
 from mmreg.errors import InputError
 
-_MOST_COLUMNS, _MOST_CATEGORIES, _MOST_OPTIONS, _MOST_LEVELS, _LONGEST_CELL = 8, 30, 200, 12, 200
+_MOST_COLUMNS = 8
+_MOST_CATEGORIES = 30
+_MOST_OPTIONS = 200
+_MOST_LEVELS = 12
+_LONGEST_CELL = 200
 
 
 class Filter(NamedTuple):
@@ -47,7 +51,8 @@ def of_corpus(corpus: Corpus, rows: np.ndarray, config: Config) -> list[Filter]:
     if (chosen := config["report"]["columns"]) is not None:
         names = named(corpus, chosen)
     else:
-        data, formula = config["data"], config["data"]["formula"] or config["model"].get("formula")
+        data = config["data"]
+        formula = config["data"]["formula"] or config["model"].get("formula")
         used = [corpus.target_name, *as_list(data["by"]), *as_list(data["keep"]), *as_list(data["groupings"])]
         names = _among(list(columns), [*used, *(Formula.parse(formula).columns if formula else ())])
         most = min(_MOST_CATEGORIES, len(rows) // 2)

@@ -14,8 +14,12 @@ from mmreg.app.report.style import GREY, evenly
 from mmreg.app.result import Result
 from mmreg.estimator.model import Model
 
-_MOST_CHAINS, _MOST_POINTS, _MOST_AXES, _MOST_WARNINGS = 6, 200, 4, 20
-_MOST_ROWS, _MOST_COLUMNS = 25, 12
+_MOST_CHAINS = 6
+_MOST_POINTS = 200
+_MOST_AXES = 4
+_MOST_WARNINGS = 20
+_MOST_ROWS = 25
+_MOST_COLUMNS = 12
 _MOST_CELLS = 2**20
 _MEANINGS = {
     "mse": "The mean squared miss. Lower is better.",
@@ -87,11 +91,13 @@ def _entropies(model: Model, axis: str) -> Chart:
 
 def _curves(model: Model, axes: list[str]) -> list[Chart]:
     """The log joint and each axis's mean entropy, sweep by sweep, with a line for each chain."""
-    traces, sweeps = [chain.trace for chain in model.chains_[:_MOST_CHAINS]], model.trace_["sweep"]
+    traces = [chain.trace for chain in model.chains_[:_MOST_CHAINS]]
+    sweeps = model.trace_["sweep"]
     if len(sweeps) < 2:
         return []
     # The first sweeps are so far from the rest that they would flatten it.
-    points, curves = evenly(len(sweeps), _MOST_POINTS), []
+    points = evenly(len(sweeps), _MOST_POINTS)
+    curves = []
     points = points[len(points) // 20 :]
     titles = {"log_joint": "Log joint"} | {f"{axis}_entropy": f"Mean bits per {axis}" for axis in axes}
     for name, title in titles.items():

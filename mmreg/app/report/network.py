@@ -13,14 +13,21 @@ from mmreg.app.result import Result
 from mmreg.data.graph import Graph
 from mmreg.evaluation.communities import MIXED
 
-_MOST_ROLES, _MOST_BLOCKS, _MOST_BARS, _MOST_NODES, _MOST_EDGES = 1000, 20, 200, 150, 1500
-_MOST_BRIDGES, _MOST_NAMED, _MOST_LABELS = 25, 6, 100
+_MOST_ROLES = 1000
+_MOST_BLOCKS = 20
+_MOST_BARS = 200
+_MOST_NODES = 150
+_MOST_EDGES = 1500
+_MOST_BRIDGES = 25
+_MOST_NAMED = 6
+_MOST_LABELS = 100
 _N_COLOURS = 12  # styles/figures.css colours this many roles, and all smaller ones are grey.
 
 
 def describe(result: Result, data: Graph, settings: Report) -> Content:
     roles, nodes, bridges = (result.tables[name] for name in ("roles", "nodes", "bridges"))
-    memberships, order = result.model.memberships_, roles["role"].to_numpy()
+    memberships = result.model.memberships_
+    order = roles["role"].to_numpy()
     largest = np.ix_(order[:_MOST_BLOCKS], order[:_MOST_BLOCKS])
     blocks = result.model.blocks_[largest] if "blocks" in result.tables else np.zeros((0, 0))
     strongest = np.argsort(order)[memberships.argmax(axis=1)]
@@ -88,7 +95,8 @@ def _drawing(
     graph = graph.subgraph(max(nx.connected_components(graph), key=len))
     places = np.array(list(nx.spring_layout(graph, seed=0, iterations=100).values()))
     places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9) * [580, 364] + [30, 32]
-    place, edges = dict(zip(graph, places.round().astype(int).tolist(), strict=True)), list(graph.edges)
+    place = dict(zip(graph, places.round().astype(int).tolist(), strict=True))
+    edges = list(graph.edges)
     totals = (100 * _by_colour(memberships[list(graph)], order)).round()
     return {
         "edges": "".join(

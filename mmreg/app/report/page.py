@@ -22,8 +22,11 @@ _STYLES = ("page", "tables", "figures", "explorer", "print")
 _SCRIPTS = ("page", "marks", "tables", "filters", "query", "documents", "search", "draft", "edits", "topic", "views")
 """In order: each uses only those before it."""
 # What depends on the room that the rest leaves. Users' text can't imitate these, because its < is escaped.
-_DATA, _SAMPLE_NOTE = "<!--data-->", "<!--sample-->"
-_ROOM_FOR_NOTES, _WORDS_PART, _AT_ONCE = 4000, 0.3, 200
+_DATA = "<!--data-->"
+_SAMPLE_NOTE = "<!--sample-->"
+_ROOM_FOR_NOTES = 4000
+_WORDS_PART = 0.3
+_AT_ONCE = 200
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
@@ -39,7 +42,8 @@ class Content(NamedTuple):
 
 def render(content: Content, common: dict[str, Any], megabytes: float) -> str:
     variables = common | content.variables
-    page, data = _templates().get_template("page.html").render(variables), _json(content.data)
+    page = _templates().get_template("page.html").render(variables)
+    data = _json(content.data)
     room = int(megabytes * 1e6) - _size(page) - _size(data) - _ROOM_FOR_NOTES
     if room < 0:
         message = (
@@ -56,14 +60,17 @@ def render(content: Content, common: dict[str, Any], megabytes: float) -> str:
 
 def _as_many_as_fit(records: Iterable[Any], room: int) -> tuple[str, int]:
     """The first records as a JSON list, and how many they are."""
-    records, parts, n_taken = iter(records), [], 0
+    records = iter(records)
+    parts = []
+    n_taken = 0
     while room > 0 and (batch := list(islice(records, _AT_ONCE))):
         part = _json(batch)
         if (size := _size(part)) > room:
             batch = batch[: bisect_left(list(accumulate(_size(_json(each)) + 1 for each in batch)), room)]
             part = _json(batch)
         parts += [part[1:-1]] * bool(batch)
-        room, n_taken = room - size, n_taken + len(batch)
+        room = room - size
+        n_taken = n_taken + len(batch)
     return f"[{','.join(parts)}]", n_taken
 
 

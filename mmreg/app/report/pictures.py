@@ -70,7 +70,9 @@ def _fonts_for(signs: set[str]) -> tuple[list[str], set[str]]:
         font = ft2font.FT2Font(file)
         return {sign for sign in signs if font.get_char_index(ord(sign))} if font.scalable else set()
 
-    signs, families, coverage = signs - covered(font_manager.findfont(_FIRST_FONT)), [], {}
+    signs = signs - covered(font_manager.findfont(_FIRST_FONT))
+    families = []
+    coverage = {}
     for file in sorted(font_manager.findSystemFonts() if signs else [], key=lambda name: ("Regular" not in name, name)):
         try:
             coverage[file] = covered(file)

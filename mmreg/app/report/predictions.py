@@ -12,15 +12,21 @@ from mmreg.app.report.style import BLUE, FAINT, INK, decimals_for, evenly
 from mmreg.app.result import Result
 from mmreg.estimator.explanation import Explanation
 
-_MOST_LEVELS, _MOST_DOTS, _MOST_PARTS, _MOST_CLASSES, _MOST_MIX_UPS = 12, 800, 5, 20, 5
+_MOST_LEVELS = 12
+_MOST_DOTS = 800
+_MOST_PARTS = 5
+_MOST_CLASSES = 20
+_MOST_MIX_UPS = 5
 
 
 def describe(result: Result, quotes: Quotes) -> dict[str, Any] | None:
     """The variables of predictions.html."""
-    corpus, documents = quotes.corpus, result.tables["documents"]
+    corpus = quotes.corpus
+    documents = result.tables["documents"]
     if "prediction" not in documents or corpus.labels is None:
         return None
-    are_unseen, truth = "held_out_prediction" in documents, read_target(corpus, result.model)
+    are_unseen = "held_out_prediction" in documents
+    truth = read_target(corpus, result.model)
     predicted = documents["held_out_prediction" if are_unseen else "prediction"]
     pairs = pd.DataFrame({"true": truth, "predicted": predicted}).dropna()
     classes = list(getattr(result.model, "classes_", []))
@@ -52,7 +58,8 @@ def _confusion(pairs: pd.DataFrame) -> dict[str, Any]:
 
 def _against_truth(pairs: pd.DataFrame, target: str) -> Chart:
     """A box plot if the target has few values, as star ratings do, or else a scatter plot."""
-    pairs, plot = pairs.astype(float), Plot()
+    pairs = pairs.astype(float)
+    plot = Plot()
     ends = [pairs.min(axis=None), pairs.max(axis=None)]
     plot.line(ends, ends, FAINT, width=1, dashes=(4, 3))
     if pairs["true"].nunique() <= _MOST_LEVELS:
@@ -81,7 +88,8 @@ def _explained(result: Result, quotes: Quotes, row: int) -> dict[str, Any]:
     corpus = quotes.corpus
     document = corpus.documents[row] if isinstance(corpus.documents, list) else corpus.documents[[row]]
     explanation: Explanation = result.model.explain(document if result.documents is None else result.documents[[row]])
-    parts, rest = explanation.contributions[:_MOST_PARTS], explanation.contributions[_MOST_PARTS:]
+    parts = explanation.contributions[:_MOST_PARTS]
+    rest = explanation.contributions[_MOST_PARTS:]
     return {
         "documents": quotes.of([row], 1, [word for part in parts for word in part.words[:8]]),
         "explanation": explanation,

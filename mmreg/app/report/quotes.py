@@ -9,7 +9,10 @@ import numpy as np
 
 from mmreg.data.corpus import Corpus
 
-_PASSAGE, _LEAD, _MOST_WORDS, _MOST_SEARCHED = 320, 60, 100, 50_000
+_PASSAGE = 320
+_LEAD = 60
+_MOST_WORDS = 100
+_MOST_SEARCHED = 50_000
 _SPACED = r"[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]"  # a letter of a script that has spaces between words
 _INSIDE_A_WORD = re.compile(f"(?<={_SPACED}){_SPACED}")
 
@@ -20,7 +23,8 @@ class Quotes(NamedTuple):
 
     def text(self, row: int) -> str:
         """A document's text, or if it is a row of counts, its commonest words."""
-        documents, words = self.corpus.documents, self.corpus.vocabulary or []
+        documents = self.corpus.documents
+        words = self.corpus.vocabulary or []
         if isinstance(documents, list):
             return documents[row]
         cells = slice(*documents.indptr[row : row + 2])
@@ -41,11 +45,13 @@ class Quotes(NamedTuple):
 
 def _passage(text: str, words: Sequence[str]) -> list[str]:
     """Pieces of text, of which every second is to be marked."""
-    spans, start = sorted(_spans(text[:_MOST_SEARCHED], words)), 0
+    spans = sorted(_spans(text[:_MOST_SEARCHED], words))
+    start = 0
     if len(text) > _PASSAGE and (places := [first for first, _ in spans]):
         n_within = np.searchsorted(places, np.add(places, _PASSAGE - 2 * _LEAD)) - np.arange(len(places))
         start = max(0, min(places[n_within.argmax()] - _LEAD, len(text) - _PASSAGE))
-    cuts, end = [_next_space(text, start) if start else 0], _next_space(text, start + _PASSAGE)
+    cuts = [_next_space(text, start) if start else 0]
+    end = _next_space(text, start + _PASSAGE)
     for first, last in spans:
         if cuts[-1] <= first and last <= end:
             cuts += [first, last]

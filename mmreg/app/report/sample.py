@@ -9,7 +9,10 @@ import pandas as pd
 
 from mmreg.app.report.filters import Filter
 
-_BEST_OF_EACH, _ALWAYS_LISTED, _LEAST_SHARE, _AT_ONCE = 50, 10, 0.1, 2000
+_BEST_OF_EACH = 50
+_ALWAYS_LISTED = 10
+_LEAST_SHARE = 0.1
+_AT_ONCE = 2000
 _SHORTEST_CUT = 2000
 
 
@@ -33,7 +36,8 @@ def choose(best: Sequence[np.ndarray], n_rows: int, most: int) -> np.ndarray:
 
 def longest_text(texts: list[str], n_topics: int, megabytes: float) -> int:
     """Where texts must be cut, so that there is room for about two of each topic. `texts` are in `choose`'s order."""
-    lengths, longest = [len(text) for text in texts[: 2 * n_topics]], int(megabytes * 1e6 / 10)
+    lengths = [len(text) for text in texts[: 2 * n_topics]]
+    longest = int(megabytes * 1e6 / 10)
     while longest > _SHORTEST_CUT and np.minimum(lengths, longest).sum() > megabytes * 1e6 / 2:
         longest = longest * 3 // 4
     return max(longest, _SHORTEST_CUT)

@@ -13,8 +13,11 @@ from mmreg.app.report.style import BY_SIDE, FAINT, INK, shortened, told_apart
 from mmreg.evaluation.shares import SMALL_GROUP
 from mmreg.evaluation.trends import MOST_PERIODS
 
-_MOST_COLUMNS, _MOST_TOPICS, _MOST_GROUPS = 6, 30, 12
-_MOST_GROUPS_ON_PAGE, _MOST_CELLS = 40, 3000
+_MOST_COLUMNS = 6
+_MOST_TOPICS = 30
+_MOST_GROUPS = 12
+_MOST_GROUPS_ON_PAGE = 40
+_MOST_CELLS = 3000
 _BAR_ROOM = 0.6  # the part of a cell's width that the bar may fill; its percentage takes the rest
 
 

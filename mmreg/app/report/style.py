@@ -4,7 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-BLUE, ORANGE, GREY, FAINT, INK = "#2563b8", "#c9761a", "#a3afbf", "#566170", "#1c2430"  # as in styles/page.css
+# As in styles/page.css.
+BLUE = "#2563b8"
+ORANGE = "#c9761a"
+GREY = "#a3afbf"
+FAINT = "#566170"
+INK = "#1c2430"
 BY_SIDE = {1: BLUE, 0: GREY, -1: ORANGE}
 """For a figure that is clearly higher, isn't clear, or is clearly lower."""
 
@@ -17,7 +22,8 @@ def shortened(text: str, length: int) -> str:
 def told_apart(names: Sequence[str], length: int) -> list[str]:
     """The names shortened. Those that would then be the same lose their middle, and keep where they differ."""
     names = [" ".join(name.split()) for name in names]
-    labels, head = [], length // 3
+    labels = []
+    head = length // 3
     for at, name in enumerate(names):
         others = names[:at] + names[at + 1 :] if len(name) > length else []
         if (shared := max((_n_alike(name, other) for other in others), default=0)) >= length - 1:

@@ -7,8 +7,11 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
-_MOST_ON_MAP, _CLOSEST = 200, 3
-_CELLS_PER_TOPIC, _ASPECT, _STEPS = 1.6, 1.7, 100
+_MOST_ON_MAP = 200
+_CLOSEST = 3
+_CELLS_PER_TOPIC = 1.6
+_ASPECT = 1.7
+_STEPS = 100
 
 
 def overlaps(distributions: np.ndarray) -> np.ndarray:

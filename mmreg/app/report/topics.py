@@ -13,7 +13,10 @@ from mmreg.app.report.words import Words
 from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation.matching import STABLE
 
-_MOST_TOPICS, _MOST_WITH_EXAMPLES, _EXAMPLES, _MARKED = 1000, 100, 3, 25
+_MOST_TOPICS = 1000
+_MOST_WITH_EXAMPLES = 100
+_EXAMPLES = 3
+_MARKED = 25
 
 
 def describe(
@@ -21,11 +24,14 @@ def describe(
 ) -> dict[str, Any]:
     """The variables of topics.html and examples.html. `best` has each topic's best rows."""
     table = table.assign(unstable=table["stability"] < STABLE if "stability" in table else False)
-    shown, trusted = table.head(_MOST_TOPICS), table[~table["unstable"]]
-    rows, overlap = shown.to_dict("records"), topic_map.overlaps(words.chances[shown["topic"]])
+    shown = table.head(_MOST_TOPICS)
+    trusted = table[~table["unstable"]]
+    rows = shown.to_dict("records")
+    overlap = topic_map.overlaps(words.chances[shown["topic"]])
     for at, (row, others) in enumerate(zip(rows, topic_map.closest(overlap), strict=True)):
         row["closest"] = [(rows[other]["topic"], rows[other]["name"], overlap[at, other]) for other in others]
-        topic, is_large = row["topic"], at < _MOST_WITH_EXAMPLES
+        topic = row["topic"]
+        is_large = at < _MOST_WITH_EXAMPLES
         row["examples"] = quotes.of(best[topic], _EXAMPLES, words.marked(topic)[:_MARKED]) if is_large else []
     has_effects = "effect" in table and table["effect"].notna().any()
     return {

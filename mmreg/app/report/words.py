@@ -10,15 +10,20 @@ from mmreg.app.report.sample import as_pairs
 from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation import topics
 
-_LISTED, _MARKED, _LEAST_SHARE, _AT_ONCE = 30, 60, 0.03, 5000
+_LISTED = 30
+_MARKED = 60
+_LEAST_SHARE = 0.03
+_AT_ONCE = 5000
 _LEAST_SHARE_TO_MARK = 0.25
 
 
 class Words:
     def __init__(self, model: TopicModel, least_count: float) -> None:
         """Words that occur less than `least_count` times can't be looked up."""
-        self._model, self._counts = model, model.best_chain_.counts["word"]
-        self._totals, self.chances = self._counts.sum(axis=1, dtype=float), np.ascontiguousarray(model.components_)
+        self._model = model
+        self._counts = model.best_chain_.counts["word"]
+        self._totals = self._counts.sum(axis=1, dtype=float)
+        self.chances = np.ascontiguousarray(model.components_)
         self._probable = topics.top_words(self.chances, _LISTED)
         self._distinctive = topics.distinctive_words(self.chances, model.topic_sizes_, _MARKED)
         self._searchable = np.argsort(-self._totals, kind="stable")[: np.sum(self._totals >= least_count - 0.5)]
@@ -44,7 +49,8 @@ class Words:
         forms = self._other_forms(texts)
         for start in range(0, len(self._searchable), _AT_ONCE):
             part = self._searchable[start : start + _AT_ONCE]
-            shares, counts = self._counts[part] / self._totals[part, None], self._totals[part].round().astype(int)
+            shares = self._counts[part] / self._totals[part, None]
+            counts = self._totals[part].round().astype(int)
             columns = self._model.vocabulary_[part], counts.tolist(), as_pairs(shares, shares >= _LEAST_SHARE)
             for word, count, pairs in zip(*columns, strict=True):
                 yield [word, count, pairs, *forms.get(word, ())]

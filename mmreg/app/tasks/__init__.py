@@ -66,7 +66,8 @@ _READ_ONLY_BY = {
 
 def run_job(config: DictConfig) -> str | None:
     """Run the config's task. A failure ends a single run. A job of a multirun returns the error's message instead."""
-    hydra, registry = HydraConfig.get(), Registry.installed()
+    hydra = HydraConfig.get()
+    registry = Registry.installed()
     try:
         _run_task(config, hydra, registry)
     except Interrupted as stop:

@@ -65,7 +65,9 @@ class CheckpointWriter:
     """Rewrites a checkpoint every `seconds`. On SIGINT or SIGTERM it lets the sweep finish, writes, and stops."""
 
     def __init__(self, checkpoint: Checkpoint, path: Path, seconds: float) -> None:
-        self.checkpoint, self.path, self._seconds = checkpoint, path, seconds
+        self.checkpoint = checkpoint
+        self.path = path
+        self._seconds = seconds
         self._written_at = time.monotonic()
         self._signal: int | None = None
 

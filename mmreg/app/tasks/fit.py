@@ -61,7 +61,8 @@ def resume(request: Request) -> None:
     path = existing(request.command.load, "load").absolute()
     path = existing(path / files.CHECKPOINT, "load") if path.is_dir() else path
     checkpoint = Checkpoint.read(path)
-    config, typed = checkpoint.config, settle(request.config, request.registry)
+    config = checkpoint.config
+    typed = settle(request.config, request.registry)
     # A checkpoint from an earlier release, or from before a plugin was installed, lacks the newer settings.
     config |= {name: section_defaults(typed, name) | config[name] for name in ("data", "tokenizer", "evaluation")}
     config["data"] |= file_settings(typed["data"])
@@ -102,7 +103,8 @@ def run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None
             dataset = kind(config, model, request.multirun)
         else:
             dataset = continued = continued_dataset(config, earlier)
-            model, config = continued.model, continued.config
+            model = continued.model
+            config = continued.config
     if checkpoint and checkpoint.digest != dataset.digest():
         changed = dataset.data.name
         raise InputError(f"{changed} has changed since the checkpoint, so the run can't be resumed. Fit again.")
@@ -197,7 +199,8 @@ def _convergence(model: Model) -> dict[str, float]:
         reason = f"the estimates average only {averaged} of its sweeps"
     elif draws.shape[1] >= _FEWEST_DRAWS:
         early, late = np.array_split(draws, 2, axis=1)
-        climb, size = late.mean(axis=1) - early.mean(axis=1), np.abs(late.mean(axis=1))
+        climb = late.mean(axis=1) - early.mean(axis=1)
+        size = np.abs(late.mean(axis=1))
         if (climbing := climb > np.maximum(_LARGEST_CLIMB * size, _NOISE * late.std(axis=1))).any():
             reason = f"the log joint was still rising after burn-in, by {(climb / size)[climbing].max():.1%}"
     if reason:
@@ -216,6 +219,7 @@ def _name(config: Config, overrides: list[str]) -> str:
     sections = ("model.", "tokenizer.", *(f"regularizer.{name}." for name in config["regularizer"]))
     typed = [override.lstrip("+") for override in overrides if not override.startswith("model.n_components=")]
     tuned = [override.partition(".")[2] for override in typed if override.startswith(sections)]
-    model, regularizers = config["model"], "+".join(config["regularizer"]) or "unregularized"
+    model = config["model"]
+    regularizers = "+".join(config["regularizer"]) or "unregularized"
     tuned += [config["task"]] if "load" in config else []
     return shorten(" ".join([model["name"], f"K={model['n_components']}", regularizers, *tuned]), 100, placeholder=" …")

@@ -31,7 +31,8 @@ class Fitter:
 
     def run(self, model: Model, evaluation: Evaluation) -> None:
         """Add the scores of the remaining folds to the checkpoint, then fit `model` itself on all the data."""
-        checkpoint, last_snapshot = self.writer.checkpoint, self._drop_outdated(model, evaluation)
+        checkpoint = self.writer.checkpoint
+        last_snapshot = self._drop_outdated(model, evaluation)
         try:
             splits = self.dataset.splits(evaluation) if evaluation.folds else []
             # Only the last fit's warnings are about the model that is saved.
@@ -51,7 +52,8 @@ class Fitter:
 
     def _drop_outdated(self, model: Model, evaluation: Evaluation) -> dict[str, np.ndarray]:
         """Forget what an earlier release did with lopsided splits. Gives the last fit's snapshot, if it holds."""
-        checkpoint, kept = self.writer.checkpoint, {}
+        checkpoint = self.writer.checkpoint
+        kept = {}
         if not checkpoint.has_even_folds and self.dataset.is_lopsided(evaluation):
             # A model that predicts has tried its settings on a split of its own.
             if len(checkpoint.folds) >= evaluation.folds and not needs_target(model):
@@ -62,7 +64,8 @@ class Fitter:
                     "the scores. The fits that depended on that are run again."
                 )
                 warnings.warn(message, MmregWarning, stacklevel=2)
-            checkpoint.folds, checkpoint.snapshot = [], {}
+            checkpoint.folds = []
+            checkpoint.snapshot = {}
         checkpoint.has_even_folds = True
         return kept
 
@@ -93,7 +96,8 @@ class Fitter:
 
     def _fit(self, model: Model, split: Any, number: int, title: str, n_starting: int = 1) -> None:
         """Run the fit with this number. The checkpoint holds the first unfinished one, so later ones restart."""
-        checkpoint, show = self.writer.checkpoint, self.bars.start_fit(title)
+        checkpoint = self.writer.checkpoint
+        show = self.bars.start_fit(title)
 
         def callback(progress: Progress) -> None:
             if self._stopping.is_set():

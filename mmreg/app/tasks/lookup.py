@@ -37,12 +37,15 @@ def top_documents(request: Request) -> None:
         raise InputError("Set topic to a topic's number or name, as in topic=3.")
     require_whole("n_documents", request.command.n_documents, 1)
     model = load_topics(request, request.command.load)
-    topic, ids, texts = topic_number(request.command.topic, model.topic_names_), None, None
+    topic = topic_number(request.command.topic, model.topic_names_)
+    ids = None
+    texts = None
     if (data := data_settings(request, same_files=True)) is not None:
         defaults = section_defaults(request.config, "data")
         data |= {name: defaults[name] for name in ("keep", "by", "period", "formula", "cluster_by", "cross_fit")}
         corpus = DocumentDataset(sections_of(model) | {"data": data}, model).data
-        ids, texts = corpus.ids, corpus.documents if isinstance(corpus.documents, list) else None
+        ids = corpus.ids
+        texts = corpus.documents if isinstance(corpus.documents, list) else None
         if len(ids) != len(model.doc_topics_):
             raise InputError(f"{corpus.name} has {len(ids):,} documents, and the model had {len(model.doc_topics_):,}.")
     found = model.top_documents(topic, request.command.n_documents, texts=texts)

@@ -44,7 +44,8 @@ def predict(request: Request) -> None:
     show_start(f"{model.name} K={model.n_components}", f"Scoring {source.absolute().name}")
     analysis = None if model.reads == "graph" else _NewAnalysis(request, cast(TopicModel, model))
     score: Callable[..., Batches] = partial(_score_documents, analysis=analysis) if analysis else _score_pairs
-    path, totals = request.folder / "predictions.csv", Counter[str]()
+    path = request.folder / "predictions.csv"
+    totals = Counter[str]()
     with console.status("Scoring") as status, files.replacing(path) as stream:
         for rows, tallies in score(model, request.config, request.command.batch_size):
             files.write_rows(rows, stream, header=not totals)
@@ -62,7 +63,8 @@ class _NewAnalysis:
     """`data.by` and `data.formula` on the new documents. They need every batch's counts and shares at once."""
 
     def __init__(self, request: Request, model: TopicModel) -> None:
-        self._model, self._folder = model, request.folder
+        self._model = model
+        self._folder = request.folder
         self._analysis = Analysis(request.config, model, are_new=True)
         self._counts: list[sparse.csr_array] = []
         self._shares: list[np.ndarray] = []
@@ -93,7 +95,8 @@ class _NewAnalysis:
 
 
 def _score_documents(model: TopicModel, config: Config, size: int, analysis: _NewAnalysis) -> Batches:
-    inputs, where = InputFiles(config["data"], model.all_inputs(), are_new=True), config["data"]["where"]
+    inputs = InputFiles(config["data"], model.all_inputs(), are_new=True)
+    where = config["data"]["where"]
     # A model fitted in Python has no ids, so its documents go by their numbers, from 1.
     numbers = [str(row + 1) for row in range(getattr(model, "training_rows_", (None, 0))[1])]
     for read in map(inputs.join, corpus_file(config, inputs).batches(size)):
@@ -103,7 +106,8 @@ def _score_documents(model: TopicModel, config: Config, size: int, analysis: _Ne
             continue
         batch, given = in_passages(batch, given, config["data"]["passage_words"])
         counts, unseen = _count(model, batch)
-        documents, tokens = model.with_inputs(counts, given).as_X(), counts.sum(axis=1)
+        documents = model.with_inputs(counts, given).as_X()
+        tokens = counts.sum(axis=1)
         kept = named_columns(batch, config["data"]["keep"], "data.keep")
         tallies = {
             "Known tokens": int(tokens.sum()),
@@ -128,7 +132,8 @@ def _count(model: TopicModel, batch: Corpus) -> tuple[sparse.csr_array, int]:
         return batch.documents, 0
     column_of = {word: column for column, word in enumerate(model.vocabulary_)}
     columns = np.array([column_of.get(word, -1) for word in batch.vocabulary or []], int)
-    known, shape = np.flatnonzero(columns >= 0), (len(columns), len(model.vocabulary_))
+    known = np.flatnonzero(columns >= 0)
+    shape = (len(columns), len(model.vocabulary_))
     counts = batch.documents @ sparse.csr_array((np.ones(len(known), np.int32), (known, columns[known])), shape=shape)
     return counts, int(batch.documents.sum() - counts.sum())
 
@@ -136,7 +141,8 @@ def _count(model: TopicModel, batch: Corpus) -> tuple[sparse.csr_array, int]:
 def _score_pairs(model: GraphModel, config: Config, size: int) -> Batches:
     if "score_pairs" not in model.offers():
         raise InputError(f"{model.name} doesn't score links.")
-    source, nodes = graph_file(config), {str(node): node for node in model.nodes_}
+    source = graph_file(config)
+    nodes = {str(node): node for node in model.nodes_}
     if source.which_network is not None or not is_auto(source.missing_weights):
         raise InputError("data.which_network and data.missing_weights don't apply to a list of pairs to score.")
     path = existing(source.path, "data.path")

@@ -24,12 +24,14 @@ def rename(request: Request) -> None:
     if names is None:
         raise InputError("Set names to the new names by number or old name, as in 'names={3: shipping, 5: sizing}'.")
     names = read_yaml(names, "names") if isinstance(names, str) else names
-    path, model = request.model_file(), cast(TopicModel, request.load_model())
+    path = request.model_file()
+    model = cast(TopicModel, request.load_model())
     if "rename_topics" not in model.offers():
         raise InputError(f"{model.name} has no topics to rename. To name a network's roles, use regularizer=seeds.")
     before = model.topic_names_
     model.rename_topics(names)
-    renamed, folder = dict(zip(before, model.topic_names_, strict=True)), path.parent
+    renamed = dict(zip(before, model.topic_names_, strict=True))
+    folder = path.parent
     with run_folder.claimed(folder), run_folder.drafting(folder) as draft:
         model.save(draft / path.name)
         tables = {f"{name}.csv": column for name, column in _NAME_COLUMNS.items()}

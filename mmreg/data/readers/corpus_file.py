@@ -140,7 +140,8 @@ class CorpusFile(Settings):
             if unused and getattr(self, setting) != getattr(CorpusFile, setting):
                 kind = "counts" if setting == "text" else format
                 warnings.warn(f"{setting} has no effect, since {path} is read as {kind}.", MmregWarning, stacklevel=3)
-        holds_counts, n_read = self.holds_counts(), 0
+        holds_counts = self.holds_counts()
+        n_read = 0
         for part in self._parts(path, format, size):
             documents = part["documents"]
             numbers = range(n_read + 1, n_read + 1 + (documents.shape[0] if holds_counts else len(documents)))
@@ -212,7 +213,8 @@ class CorpusFile(Settings):
         chosen = {"ids": self._column(path, table.columns, "id"), "labels": self._column(path, table.columns, "target")}
         if chosen["ids"] is None and (unnamed := [at for at, name in enumerate(table.columns) if name in ROW_NAMES]):
             chosen["ids"] = unnamed[0] if unnamed[0] == 0 or format == "parquet" else None
-        others, rows = {field: at for field, at in chosen.items() if at is not None}, enumerate(table.rows, 1)
+        others = {field: at for field, at in chosen.items() if at is not None}
+        rows = enumerate(table.rows, 1)
         while part := read_count_rows(path, table, islice(rows, size), others, self.decimal):
             yield part | {"target_name": str(self.target or "label"), "semicolons": table.semicolons}
 

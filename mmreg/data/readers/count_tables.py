@@ -19,7 +19,10 @@ def read_count_rows(
     """The fields of a Corpus for these numbered rows, if there are any. `others` places the ids and the labels."""
     columns = [at for at, name in enumerate(table.columns) if name and at not in others.values()]
     fields: dict[str, list[str]] = {field: [] for field in others}
-    numbers, lengths, words, cells = [], [], array("i"), list[str]()
+    numbers = []
+    lengths = []
+    words = array("i")
+    cells = list[str]()
     for number, row in rows:
         used = [word for word, at in enumerate(columns) if row[at] not in ("0", "")]
         numbers.append(number)
@@ -30,7 +33,8 @@ def read_count_rows(
             fields[field].append(row[at])
     if not numbers:
         return None
-    vocabulary, documents = [table.columns[at] for at in columns], np.repeat(np.arange(len(numbers)), lengths)
+    vocabulary = [table.columns[at] for at in columns]
+    documents = np.repeat(np.arange(len(numbers)), lengths)
 
     def describe(entry: int) -> str:
         return f"{path}, row {numbers[documents[entry]]}, column {vocabulary[words[entry]]!r}"

@@ -79,7 +79,8 @@ def merge_repeats(path: Path, bags: Bags) -> Bags:
         f"{words[np.bincount(columns).argmax()]!r}. A repeated word's counts are added up."
     )
     warnings.warn(message, MmregWarning, stacklevel=2)
-    entries, shape = bags.counts.tocoo(), (bags.counts.shape[0], len(words))
+    entries = bags.counts.tocoo()
+    shape = (bags.counts.shape[0], len(words))
     counts = count_matrix(entries.row, columns[entries.col], entries.data, shape, lambda _: str(path))
     return Bags(counts, words.tolist(), bags.labels)
 
@@ -106,7 +107,11 @@ def _read_pairs(
 ) -> Bags | None:
     """The documents of these word:count lines, or None if there are no lines."""
     seen: dict[str, int] = {}  # each word as written, with a code in order of appearance
-    codes, counts, lengths, numbers, labels = array("i"), array("d"), [], [], []
+    codes = array("i")
+    counts = array("d")
+    lengths = []
+    numbers = []
+    labels = []
     for number, line in lines:
         try:
             label, pairs = _split_line(line, format)

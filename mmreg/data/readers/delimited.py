@@ -54,7 +54,8 @@ def _openings(
     csv.field_size_limit(MAX_LINE)
     with open_text(path, encoding) as stream:
         lines = list(islice(stream, TITLE_ROWS))
-    pieces, sign = [[line.rstrip("\n")] for line in lines] if by_line else [lines], quote_mark(quote)
+    pieces = [[line.rstrip("\n")] for line in lines] if by_line else [lines]
+    sign = quote_mark(quote)
     if not (marks := delimiter_choices(delimiter, ",;\t|" if suffix(path) == ".csv" else "\t,;|").strip(sign or "")):
         raise InputError("quote and delimiter must differ.")
     try:
@@ -93,9 +94,11 @@ def _headless_delimiter(path: Path, openings: dict[str, Rows]) -> str:
 
 def _steadiest_delimiter(path: Path, openings: dict[str, Rows], headers: dict[str, int]) -> str:
     """Of the delimiters that split the header, prefer one that gives every row below it as many cells."""
-    usual, ranks = next(iter(headers)), {}
+    usual = next(iter(headers))
+    ranks = {}
     for mark, at in headers.items():
-        above, (header, *below) = openings[mark][:at], openings[mark][at:]
+        above = openings[mark][:at]
+        (header, *below) = openings[mark][at:]
         steady = all(filled_width(header) <= len(row) and filled_width(row) <= len(header) for row in _whole(below))
         # A lone cell right above the header may itself be the header, of one column with cells such as "a;b".
         doubtful = mark != usual and at > 0 and all(len(row) == filled(row) == 1 for row in above)
@@ -118,10 +121,12 @@ def _rows_below(
     heights = [1 + "".join(row).count("\n") for row in above]
     with open_text(path, encoding) as stream:
         header_lines = list(islice(stream, sum(heights)))[sum(heights[:-1]) :]
-        spaced, lines = f"{mark} " in "".join(header_lines), iter(stream)
+        spaced = f"{mark} " in "".join(header_lines)
+        lines = iter(stream)
         if not above:
             first = _SEP.sub("", stream.readline())
-            spaced, lines = first.partition(mark)[2].startswith(" "), chain([first] if first else [], stream)
+            spaced = first.partition(mark)[2].startswith(" ")
+            lines = chain([first] if first else [], stream)
         if len(header_lines) > 1:  # its quotes must pair up too
             list(_records(path, iter(header_lines), 1 + sum(heights[:-1]), mark, quote, spaced))
         for line, row in _records(path, lines, 1 + sum(heights), mark, quote, spaced):
@@ -141,7 +146,9 @@ def _records(
     """Each row, after the number of its first line."""
     parsed, written = tee(lines)
     reader = csv.reader(parsed, delimiter=mark, quotechar=quote_mark(quote), skipinitialspace=spaced, strict=True)
-    line, quotes_needed, checking = first, False, is_auto(quote)
+    line = first
+    quotes_needed = False
+    checking = is_auto(quote)
     try:
         for row in reader:
             spanned = list(islice(written, first + reader.line_num - line))

@@ -14,7 +14,8 @@ from mmreg.errors import InputError
 
 MAX_UNUSED = 1_000_000
 MAX_LINE = 100_000_000
-FREELY_UNPACKED, MAX_PACKING = 200_000_000, 100
+FREELY_UNPACKED = 200_000_000
+MAX_PACKING = 100
 
 
 def existing(path: str | Path | None, setting: str) -> Path:
@@ -91,7 +92,10 @@ class _LimitedBytes(io.RawIOBase):
 
     def __init__(self, path: Path, stream: Any, *, whole: bool) -> None:
         """`whole` is for formats whose writers put a whole file on one line."""
-        self._path, self._stream, self._whole, self._line_length = path, stream, whole, 0
+        self._path = path
+        self._stream = stream
+        self._whole = whole
+        self._line_length = 0
 
     def readable(self) -> bool:
         return True

@@ -28,7 +28,8 @@ def read_graphml(path: Path, chosen: str | None) -> Any:
 
 def _flattened(top: ElementTree.Element) -> ElementTree.Element:
     """One graph with the nodes and edges of all levels. Beside directed edges, an undirected one goes both ways."""
-    graphs, edges = [top, *top.findall(".//{*}graph")], []
+    graphs = [top, *top.findall(".//{*}graph")]
+    edges = []
     for graph in graphs:
         default = "true" if graph.get("edgedefault", top.get("edgedefault")) == "directed" else "false"
         edges += [(edge, edge.attrib.pop("directed", default) in ("true", "1")) for edge in graph.findall("{*}edge")]

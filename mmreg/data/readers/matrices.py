@@ -42,7 +42,8 @@ def _read_npz(path: Path, axes: tuple[str, str]) -> sparse.coo_array:
 
 def _read_entries(path: Path, encoding: str, axes: tuple[str, str], *, uci: bool) -> sparse.coo_array:
     """Check the lines and hand them to scipy's Matrix Market reader."""
-    content, lines = io.BytesIO(), (line for _, line in numbered_lines(path, encoding))
+    content = io.BytesIO()
+    lines = (line for _, line in numbered_lines(path, encoding))
     if uci:  # The same entries as Matrix Market's, with the three sizes on a line each and no banner.
         sizes = [next(lines, "") for _ in range(3)]
         if not all(size.isdecimal() for size in sizes):

@@ -208,7 +208,8 @@ def _header_row(path: Path, table: NodeTable) -> int | None:
             f"{path} has {cells.shape[1]} columns, none named source and target. If the first two hold the edges, set "
             "header=true or header=false. If it lists neighbours, set format=adjlist."
         )
-    first, rest = cells[0], cells[1:]
+    first = cells[0]
+    rest = cells[1:]
     if any(map(_is_number, first[:2])) or len(rest) == 0:
         return None
     recurs = np.isin(table.codes[1:, :2], table.codes[0, :2]).any()
@@ -243,7 +244,8 @@ def _weights(path: Path, table: NodeTable, column: int, missing: str) -> np.ndar
     used, first_rows, codes = np.unique(table.codes[:, column], return_index=True, return_inverse=True)
     weights = np.empty(len(used))
     for code in np.argsort(first_rows):
-        cell, place = table.values[used[code]], f"{path}, line {table.lines[first_rows[code]]}"
+        cell = table.values[used[code]]
+        place = f"{path}, line {table.lines[first_rows[code]]}"
         if not (WHOLE.fullmatch(cell) or is_missing(cell)):
             raise InputError(
                 f"{place}: the weight {cell[:40]!r} is not a plain whole number. Weights count repeated "

@@ -53,7 +53,9 @@ def _objects(path: Path, encoding: str) -> list[_Object]:
 
 
 def _network(path: Path, written: list[tuple[int, str]]) -> tuple[nx.MultiDiGraph, bool]:
-    section, n_vertices, names = "", 0, {}
+    section = ""
+    n_vertices = 0
+    names = {}
     lines: list[tuple[int, int, float | None, bool]] = []
     for number, line in written:
         first, *rest = line.split()

@@ -42,7 +42,8 @@ def shards_of(root: Path) -> list[Shard]:
     files = [root] if root.is_file() else [path for path in visible_paths(root) if _is_data(root, path)]
     for path in sorted(files, key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(30), str(path)), path)):
         with opened(path) as file:
-            stored, footer = file.schema_arrow.names, file.metadata
+            stored = file.schema_arrow.names
+            footer = file.metadata
         pairs = [name.split("=", 1) for name in path.relative_to(root).parts[:-1] if "=" in name]
         keys = {key: None if value == _NO_VALUE else unquote(value) for key, value in pairs if key not in stored}
         if footer.num_rows:

@@ -51,13 +51,15 @@ def tidy_table(header: list[str] | int, rows: Iterator[list[str]], id: str | Non
 
 def _without_spacers(rows: Iterator[list[str]], header: list[str], has_ids: bool) -> Iterator[list[str]]:
     """Drop repeated headers and empty rows. Without a column of ids, an empty row between others is kept."""
-    waiting, last = 0, header
+    waiting = 0
+    last = header
     for row in rows:
         if not filled(row):
             waiting += not has_ids
         elif row != header or len(header) == 1:
             yield from ([""] * len(header) for _ in range(waiting))
-            waiting, last = 0, row
+            waiting = 0
+            last = row
             yield row
     name = next((cell.strip() for cell in last if cell.strip()), "")
     if len(header) > 1 and last is not header and TOTAL.fullmatch(name):

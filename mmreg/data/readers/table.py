@@ -42,13 +42,15 @@ def without_error_cells(source: object, table: Table, id: str | None) -> Table:
     """The table with errors such as #DIV/0! as empty cells, except among its ids."""
 
     def rows() -> Iterator[list[str]]:
-        n_errors, example = 0, ""
+        n_errors = 0
+        example = ""
         for row in table.rows:
             if not SPREADSHEET_ERRORS.isdisjoint(row):
                 for at, cell in enumerate(row):
                     if cell in SPREADSHEET_ERRORS and folded(table.columns[at]) != folded(id or ""):
                         example = example or f"{cell} in the column {table.columns[at]!r}"
-                        row[at], n_errors = "", n_errors + 1
+                        row[at] = ""
+                        n_errors = n_errors + 1
             yield row
         if n_errors:
             message = f"{source} has {n_errors:,} spreadsheet error cell(s), such as {example}. They count as missing."

@@ -73,7 +73,8 @@ def _width(path: Path, sheet: Any) -> int:
 def _rows(path: Path, name: str, first: int, columns: Sequence[int]) -> Iterator[list[str]]:
     """These columns, from the row numbered `first` to the last that has something in them."""
     with _sheets(path) as sheets:
-        last, empty = first - 1, None
+        last = first - 1
+        empty = None
         for number, row in enumerate(sheets[name].iter_rows(first, LAST_ROW, 1, columns[-1] + 1, True), first):
             # openpyxl gives the same object for every row that the file leaves out.
             if row is empty or not any(cells := [_cell_text(row[column]) for column in columns]):

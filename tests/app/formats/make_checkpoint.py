@@ -15,7 +15,8 @@ from mmreg.estimator.archive import FORMAT_VERSION
 JOB = "model=slda regularizer=[word,doc] model.n_components=3 model.n_sweeps=30 tokenizer.max_words=60"
 
 if __name__ == "__main__":
-    path, write = Path(__file__).with_name(f"version_{FORMAT_VERSION}.npz"), Checkpoint.write
+    path = Path(__file__).with_name(f"version_{FORMAT_VERSION}.npz")
+    write = Checkpoint.write
     reviews = path.with_suffix(".csv")
     generate_reviews(40)[["text", "label"]].to_csv(reviews, index=False)
 

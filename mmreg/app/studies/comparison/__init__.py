@@ -71,7 +71,8 @@ def _conclude(outcomes: list[Outcome], folder: Path) -> None:
     places: dict[str, str] = {}
     if len(jobs := read_jobs(finished)) > 1:
         with warnings.catch_warnings(record=True, action="always", category=MmregWarning) as caught:
-            changes, choices = effects.score_changes(jobs), n_components.choose(jobs)
+            changes = effects.score_changes(jobs)
+            choices = n_components.choose(jobs)
             written = _compare(jobs, changes, choices, folder)
             # A failure's message may hold paths and cells of the data, so it stays in the terminal.
             failed = [f"Job {each.number} failed and is left out." for each in outcomes if each.error is not None]

@@ -22,7 +22,8 @@ def describe(n_jobs: int, changes: pd.DataFrame, choices: list[Choice], remarks:
         subject = f" for {_as_text(choice.label)}" * bool(choice.label)
         lines += ["", f"**Recommended{subject}: {best} topics.** {_as_text(rule)} {choice.agreement()}"]
     lines += [f"\n{_as_text(remark)}" for remark in remarks]
-    text, ending = "\n".join(lines), "\n\nThe CSV files among the artifacts have the rest."
+    text = "\n".join(lines)
+    ending = "\n\nThe CSV files among the artifacts have the rest."
     return text if len(text) <= _LONGEST else text[: _LONGEST - len(ending)].rpartition("\n")[0] + ending
 
 

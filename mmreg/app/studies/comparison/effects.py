@@ -33,20 +33,24 @@ def score_changes(jobs: list[Job]) -> pd.DataFrame:
 
     Only a job with a baseline has a difference.
     """
-    rows, by_seed = list[tuple[Any, ...]](), dict[str, list[tuple[Job, Job]]]()
+    rows = list[tuple[Any, ...]]()
+    by_seed = dict[str, list[tuple[Job, Job]]]()
     for job in jobs:
         baseline = baseline_of(job, jobs)
         for metric in filter(job.metrics.__contains__, [*HELD_OUT, *LAST_FIT]):
-            compared_with, change = None, Difference(np.nan, np.nan, np.nan)
+            compared_with = None
+            change = Difference(np.nan, np.nan, np.nan)
             if baseline and metric in baseline.metrics:
-                compared_with, change = baseline.number, _difference([(job, baseline)], metric)
+                compared_with = baseline.number
+                change = _difference([(job, baseline)], metric)
             row = job.number, job.setting(), job.regularizers, metric, job.metrics[metric], compared_with
             rows.append((*row, *change, verdict(metric, change.lower, change.upper), 1))
         if baseline:
             by_seed.setdefault(job.label(SEED), []).append((job, baseline))
     for pairs in (pairs for pairs in by_seed.values() if len(pairs) > 1):
         for metric in (name for name in BETTER if all(name in job.metrics for pair in pairs for job in pair)):
-            job, change = pairs[0][0], _difference(pairs, metric)
+            job = pairs[0][0]
+            change = _difference(pairs, metric)
             value = np.mean([job.metrics[metric] for job, _ in pairs])
             pooled = None, job.setting(SEED), job.regularizers, metric, value, None
             rows.append((*pooled, *change, verdict(metric, change.lower, change.upper), len(pairs)))
@@ -90,13 +94,15 @@ def _model(job: Job, registry: Registry) -> Model:
 
 def _roles(before: Model, after: Model) -> pd.DataFrame:
     matches, similarity = match_topics(before.memberships_.T, after.memberships_.T)
-    sizes, other_sizes = before.memberships_.mean(axis=0), after.memberships_.mean(axis=0)
+    sizes = before.memberships_.mean(axis=0)
+    other_sizes = after.memberships_.mean(axis=0)
     columns = {"role": range(len(sizes)), "size": sizes, "other_role": matches, "other_size": other_sizes[matches]}
     return pd.DataFrame(columns | {"similarity": similarity}).sort_values("size", ascending=False, kind="stable")
 
 
 def show_scores(changes: pd.DataFrame) -> None:
-    pooled, changes = changes[changes["seeds"] > 1], changes[changes["seeds"] == 1]
+    pooled = changes[changes["seeds"] > 1]
+    changes = changes[changes["seeds"] == 1]
     for metric in HELD_OUT:
         if len(rows := changes[changes["metric"] == metric]):
             heading(f"Held-out {metric}", f"{BETTER[metric]} is better")

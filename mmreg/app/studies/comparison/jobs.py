@@ -13,7 +13,8 @@ import yaml
 from mmreg.app.config import Config, flatten
 
 UNREGULARIZED = "none"
-COMPONENTS, SEED = "model.n_components", "model.random_state"
+COMPONENTS = "model.n_components"
+SEED = "model.random_state"
 
 
 class Outcome(NamedTuple):

@@ -97,7 +97,8 @@ def plot_choices(choices: list[Choice], path: Path) -> None:
         for axes, name in zip(row, names, strict=True):
             for number, (label, scores, (best, picks, _)) in enumerate(choices):
                 if name in picks:
-                    by_size, colour = scores.set_index("n_components"), f"C{number % 10}"
+                    by_size = scores.set_index("n_components")
+                    colour = f"C{number % 10}"
                     line = axes.errorbar(by_size.index, by_size[name], by_size.get(f"{name}_se"), fmt=".-", c=colour)
                     axes.plot(picks[name], by_size[name][picks[name]], "o", markersize=12, mfc="none", color=colour)
                     axes.axvline(best, color=colour, linestyle=":", linewidth=1)

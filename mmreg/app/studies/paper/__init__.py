@@ -44,7 +44,8 @@ def rerun(request: Request) -> None:
 
 def _chosen(settings: Paper, name: str) -> list[str]:
     """The checked entries of the list paper.<name>, in the order of its default, which has every choice."""
-    choices, chosen = getattr(Paper, name), as_list(getattr(settings, name))
+    choices = getattr(Paper, name)
+    chosen = as_list(getattr(settings, name))
     for each in chosen or [""]:
         require_choice(f"paper.{name}", each, choices)
     return [choice for choice in choices if choice in chosen]

@@ -65,6 +65,7 @@ def _single_words(corpus: Corpus) -> list[list[str]]:
     """Each review as a list of words. The Amazon files also count pairs, as word_word, which are dropped."""
     kept = np.flatnonzero(["_" not in word for word in corpus.vocabulary or []])
     matrix = cast(sparse.csr_array, corpus.documents)
-    counts, words = matrix[:, kept].tocsr(), np.array(corpus.vocabulary, object)[kept]
+    counts = matrix[:, kept].tocsr()
+    words = np.array(corpus.vocabulary, object)[kept]
     rows = map(slice, counts.indptr[:-1], counts.indptr[1:])
     return [sorted(np.repeat(words[counts.indices[row]], counts.data[row].astype(int))) for row in rows]

@@ -80,7 +80,8 @@ def _sizes(corpus: str, runs: pd.DataFrame) -> Iterator[dict[str, str]]:
 
 
 def _errors(corpus: str, runs: pd.DataFrame) -> Iterator[dict[str, str]]:
-    experiment, settings = runs["experiment"].iloc[0], list(runs["setting"].unique())
+    experiment = runs["experiment"].iloc[0]
+    settings = list(runs["setting"].unique())
     names = {each: _IN_TABLE_3.get(each, each) if experiment == "table3" else each for each in settings}
     changes = ["change"] if len(settings) == 2 else [f"change {number}" for number in range(1, len(settings))]
     steps = list(zip(changes, pairwise(settings), strict=True))

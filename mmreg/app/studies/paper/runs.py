@@ -33,7 +33,9 @@ from mmreg.evaluation import prediction, topics
 from mmreg.evaluation.splits import repeat_keys
 
 _SECTIONS = ("model", "regularizer", "tokenizer", "evaluation")
-_QUICK_SWEEPS, _QUICK_FOLDS, _QUICK_COMPONENTS = 15, 2, "5,10"
+_QUICK_SWEEPS = 15
+_QUICK_FOLDS = 2
+_QUICK_COMPONENTS = "5,10"
 
 
 class Plan(NamedTuple):
@@ -65,7 +67,9 @@ class CountedFold:
     """One fold's counts and baselines. They are computed on first use, and shared by the runs that tokenize alike."""
 
     def __init__(self, reviews: Reviews, tokenizer: Tokenizer, held_out: np.ndarray) -> None:
-        self.reviews, self.tokenizer, self.held_out = reviews, tokenizer, held_out
+        self.reviews = reviews
+        self.tokenizer = tokenizer
+        self.held_out = held_out
 
     @cached_property
     def train(self) -> sparse.csr_array:
@@ -77,14 +81,16 @@ class CountedFold:
 
     @cached_property
     def baselines(self) -> dict[str, float]:
-        known, truth = self.reviews.targets[~self.held_out], self.reviews.targets[self.held_out]
+        known = self.reviews.targets[~self.held_out]
+        truth = self.reviews.targets[self.held_out]
         ridge = prediction.ridge_on_tfidf(self.train, known, self.test)
         return {"ridge_mse": prediction.mse(truth, ridge), "mean_mse": prediction.mean_baseline_mse(known, truth)}
 
 
 class Runner:
     def __init__(self, registry: Registry, folder: Path) -> None:
-        self._registry, self._folder = registry, folder
+        self._registry = registry
+        self._folder = folder
         self.fitted = self.reused = 0
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -125,7 +131,9 @@ class Runner:
 
 
 def _score(model: TopicModel, split: CountedFold, only_mse: bool) -> dict[str, float]:
-    train, targets, held_out = split.train, split.reviews.targets, split.held_out
+    train = split.train
+    targets = split.reviews.targets
+    held_out = split.held_out
     scores = {"documents": train.shape[0], "words": train.shape[1], "tokens": int(train.sum())}
     if not held_out.any():
         return scores
