@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 import mmreg
 from mmreg.data.graph import as_graph, from_listing
 from mmreg.data.readers.graph_file import GraphFile
-from mmreg.estimator.spectral import spectral_roles
+from mmreg.graphs.spectral import spectral_roles
 
 AGAINST_R = [("football", 12, 100), ("email_eu_core", 10, 4)]  # graph, K, timed sweeps
 BLOG_ROLES = 39

@@ -5,7 +5,7 @@ from typing import Any
 
 from mmreg.app.config import Config, read_yaml
 from mmreg.errors import InputError
-from mmreg.estimator.draft import Draft
+from mmreg.topics.editing.draft import Draft
 
 _OPTIONS = {"merge": ("name",), "split": ("words", "n_parts"), "drop": (), "ban": ("topics",), "rename": ()}
 """By the name of `Draft`'s method."""

@@ -12,8 +12,8 @@ from mmreg.app.request import Request
 from mmreg.app.schemas import is_plain
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
-from mmreg.estimator.topic_model import TopicModel
 from mmreg.settings import Settings
+from mmreg.topics.model import TopicModel
 
 RUN_SETTINGS = ("n_sweeps", "burn_in", "n_jobs", "partitions", "trace_every")
 """The model's settings that may change when it is continued."""

@@ -21,8 +21,8 @@ from mmreg.app.terminal import (
     show_warnings,
     table,
 )
-from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation.shares import SMALL_GROUP
+from mmreg.topics.model import TopicModel
 
 _MOST_ROWS = 30
 _MOST_FINDINGS = 5

@@ -19,7 +19,7 @@ from mmreg.engine.grid import Map
 from mmreg.estimator.chains import Runner
 from mmreg.estimator.data import Data
 from mmreg.estimator.definition import ModelDefinition
-from mmreg.estimator.topic_model import TopicModel
+from mmreg.topics.model import TopicModel
 
 
 class ClusterRunner(Runner):

@@ -23,10 +23,10 @@ from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.chains import Runner
 from mmreg.estimator.data import Data, group_sizes
 from mmreg.estimator.memory import memory_needed
-from mmreg.estimator.tokens import token_groupings
-from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation.arrays import row_keys
 from mmreg.evaluation.splits import numbered
+from mmreg.topics.model import TopicModel, needs_target
+from mmreg.topics.tokens import token_groupings
 
 Sites = Mapping[str, np.ndarray]
 Reader = Callable[[Worker], Sites]

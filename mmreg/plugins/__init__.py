@@ -15,20 +15,20 @@ from mmreg.engine.terms import Clamp, Draw, Goal, Guide, Move, Posterior, Term
 from mmreg.engine.translate import allocating
 from mmreg.engine.vectors import rarely
 from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
-from mmreg.estimator.classes import class_sizes, fit_softmax, lone_class_warning, number_classes, one_hot
 from mmreg.estimator.data import Data, across_axes, within_axis
-from mmreg.estimator.dirichlet import emission_term, mixture_term, require_prior
-from mmreg.estimator.explanation import LinearInTopics
-from mmreg.estimator.graph_model import GraphModel
 from mmreg.estimator.model import Model, Trials
 from mmreg.estimator.plugin import Regularizer, Rows
 from mmreg.estimator.registry import hookimpl
-from mmreg.estimator.supervised import Supervised, standardize, weighted_sums
-from mmreg.estimator.token_draw import token_draw, token_guides
-from mmreg.estimator.topic_model import NewDocuments, TopicModel
 from mmreg.evaluation.splits import distinct_documents, document_folds, would_dominate
+from mmreg.graphs.model import GraphModel
 from mmreg.plugins.check import check_plugin
 from mmreg.settings import is_auto, require_choice, require_positive, require_switch, require_whole
+from mmreg.terms.dirichlet import emission_term, mixture_term, require_prior
+from mmreg.terms.token_draw import token_draw, token_guides
+from mmreg.topics.model import NewDocuments, TopicModel
+from mmreg.topics.supervised.classes import class_sizes, fit_softmax, lone_class_warning, number_classes, one_hot
+from mmreg.topics.supervised.explanation import LinearInTopics
+from mmreg.topics.supervised.model import Supervised, standardize, weighted_sums
 
 __all__ = [
     "Axis", "Clamp", "Column", "Counts", "Data", "Design", "Draw", "Estimate", "Formula", "Goal", "Graph", "GraphModel",

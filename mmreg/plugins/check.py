@@ -18,8 +18,8 @@ from mmreg.estimator.model import Model
 from mmreg.estimator.plugin import Plugin, Regularizer
 from mmreg.estimator.registry import Registry
 from mmreg.estimator.regularizing import build_terms
-from mmreg.estimator.topic_model import TopicModel
 from mmreg.plugins.check_terms import Enumeration, check_term, check_writes, require_exercised
+from mmreg.topics.model import TopicModel
 
 _DOCUMENTS = np.array([[2, 1, 0], [0, 1, 1], [0, 0, 1]])
 _TARGETS = np.array([1.0, -1.0, 0.5])

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 from mmreg import LDA, SLDA, DocEntropy, InputError, Tokenizer, WordEntropy
-from mmreg.estimator import tokens
+from mmreg.topics import tokens
 
 pytestmark = pytest.mark.filterwarnings("ignore::mmreg.MmregWarning", "error::RuntimeWarning")
 

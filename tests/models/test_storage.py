@@ -15,11 +15,12 @@ from sklearn.exceptions import NotFittedError
 
 from mmreg import LDA, SLDA, Aggregate, DocEntropy, InputError, MmregWarning, Tokenizer, WordEntropy
 from mmreg.data.demo import generate_reviews
-from mmreg.estimator import archive, storage, tokens
+from mmreg.estimator import archive, storage
 from mmreg.estimator.archive import decode, encode, read_archive, write_archive
 from mmreg.estimator.storage import load
 from mmreg.models import Data, Model
 from mmreg.regularizers.entropy import entropy
+from mmreg.topics import tokens
 
 REVIEWS = generate_reviews(80)
 NEW = [*generate_reviews(5, seed=1)["text"], ""]

@@ -37,7 +37,7 @@ def test_each_new_document_gets_its_row_in_any_batch(monkeypatch, tmp_path):
     model = mmreg.load(tmp_path / "model.npz")
     whole = model.transform(TEXTS, pulls=PULLS[::-1])
     assert_array_equal(whole.argmax(axis=1), WANTED[::-1])
-    monkeypatch.setattr(mmreg.estimator.tokens.batches, "__defaults__", (100,))
+    monkeypatch.setattr(mmreg.topics.tokens.batches, "__defaults__", (100,))
     assert_array_equal(model.transform(TEXTS, pulls=PULLS[::-1]), whole)
 
 

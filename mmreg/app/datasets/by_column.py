@@ -12,10 +12,10 @@ from mmreg.data.column_types import as_dates, as_years, typed
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Lists
 from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator.topic_effects import Shares, named
-from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation import trends
 from mmreg.evaluation.shares import shares_by_group
+from mmreg.topics.effects import Shares, named
+from mmreg.topics.model import TopicModel
 
 _TESTS = ["p_value", "p_adjusted", "differs"]
 _MOST_PERIODS_WITH_WORDS = 200

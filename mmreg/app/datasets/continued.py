@@ -18,9 +18,9 @@ from mmreg.app.result import Fold
 from mmreg.data.inputs import Column
 from mmreg.data.numerals import is_missing
 from mmreg.data.readers.table import find_column
-from mmreg.estimator.draft import Draft
-from mmreg.estimator.topic_model import TopicModel
-from mmreg.estimator.updating import check_update, over_more_words
+from mmreg.topics.editing.draft import Draft
+from mmreg.topics.editing.updating import check_update, over_more_words
+from mmreg.topics.model import TopicModel
 
 _WORDS_SHOWN = 12
 

@@ -19,12 +19,12 @@ from mmreg.data.formula import Formula
 from mmreg.data.inputs import Table
 from mmreg.data.numerals import is_missing
 from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator.topic_effects import UNSHRUNK, Shares, named, require_folds
-from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation.effects import Covariates, Effects
 from mmreg.evaluation.trends import require_period
 from mmreg.evaluation.unshrunk import unshrunk_shares
 from mmreg.settings import is_auto
+from mmreg.topics.effects import UNSHRUNK, Shares, named, require_folds
+from mmreg.topics.model import TopicModel, needs_target
 
 
 class Analysis:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mmreg.estimator.topic_model import NewDocuments, TopicModel
 from mmreg.evaluation import classification, prediction
 from mmreg.evaluation.perplexity import perplexity
+from mmreg.topics.model import NewDocuments, TopicModel
 
 
 def perplexities(model: TopicModel, documents: NewDocuments, proportions: np.ndarray) -> dict[str, float]:

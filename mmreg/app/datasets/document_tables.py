@@ -8,7 +8,7 @@ from scipy import sparse
 
 from mmreg.app.result import Fold
 from mmreg.data.corpus import Corpus
-from mmreg.estimator.topic_model import NewDocuments, TopicModel
+from mmreg.topics.model import NewDocuments, TopicModel
 
 _MOST_TO_CODE = 100
 

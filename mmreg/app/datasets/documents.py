@@ -29,12 +29,12 @@ from mmreg.data.readers.table import find_column
 from mmreg.data.tally import Texts
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator.classes import encode_classes, lone_class_warning
 from mmreg.estimator.model import Model
 from mmreg.estimator.plugin import checked_inputs
-from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation import communities, topics
 from mmreg.evaluation.splits import folds_by_key, is_lopsided, numbered, repeat_keys, would_dominate
+from mmreg.topics.model import TopicModel, needs_target
+from mmreg.topics.supervised.classes import encode_classes, lone_class_warning
 
 _OWN_AXES = {"doc", "word", "all"}
 

@@ -20,9 +20,9 @@ from mmreg.data.inputs import digest_of
 from mmreg.data.readers import CorpusFile, GraphFile
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
-from mmreg.estimator.graph_model import GraphModel
 from mmreg.evaluation import communities
 from mmreg.evaluation.splits import LinkSplit, hold_out_links, link_folds
+from mmreg.graphs.model import GraphModel
 
 
 def graph_file(config: Config, also_used: Collection[str] = ()) -> GraphFile:

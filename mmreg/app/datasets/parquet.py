@@ -14,8 +14,8 @@ from mmreg.data.readers import CorpusFile
 from mmreg.data.readers.parquet import holds_parquet
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
-from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation import topics
+from mmreg.topics.model import TopicModel
 
 
 def is_parquet_folder(path: str | None) -> bool:

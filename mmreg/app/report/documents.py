@@ -14,8 +14,8 @@ from mmreg.app.report.words import Words
 from mmreg.app.result import Result
 from mmreg.app.summary import n_labels_held_out
 from mmreg.data.corpus import Corpus
-from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation.shares import SMALL_GROUP
+from mmreg.topics.model import TopicModel
 
 _MOST_ROWS = 200
 _MOST_UNFIT = 3

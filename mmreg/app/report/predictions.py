@@ -10,7 +10,7 @@ from mmreg.app.report.charts import Chart, Plot
 from mmreg.app.report.quotes import Quotes
 from mmreg.app.report.style import BLUE, FAINT, INK, decimals_for, evenly
 from mmreg.app.result import Result
-from mmreg.estimator.explanation import Explanation
+from mmreg.topics.supervised.explanation import Explanation
 
 _MOST_LEVELS = 12
 _MOST_DOTS = 800

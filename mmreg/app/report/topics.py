@@ -10,8 +10,8 @@ from mmreg.app.report import topic_map
 from mmreg.app.report.quotes import Quotes
 from mmreg.app.report.style import decimals_for
 from mmreg.app.report.words import Words
-from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation.matching import STABLE
+from mmreg.topics.model import TopicModel
 
 _MOST_TOPICS = 1000
 _MOST_WITH_EXAMPLES = 100

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mmreg.app.report.sample import as_pairs
-from mmreg.estimator.topic_model import TopicModel
 from mmreg.evaluation import topics
+from mmreg.topics.model import TopicModel
 
 _LISTED = 30
 _MARKED = 60

@@ -19,7 +19,7 @@ from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.chains import Progress
 from mmreg.estimator.memory import require_memory
 from mmreg.estimator.model import Model
-from mmreg.estimator.topic_model import needs_target
+from mmreg.topics.model import needs_target
 
 
 @dataclass

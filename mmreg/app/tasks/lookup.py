@@ -9,8 +9,8 @@ from mmreg.app.parent import data_settings, load_topics, sections_of
 from mmreg.app.request import Request
 from mmreg.app.terminal import console, heading, plain, show_warnings, table
 from mmreg.errors import InputError
-from mmreg.estimator.fitted_topics import topic_number
 from mmreg.settings import require_whole
+from mmreg.topics.tables import topic_number
 
 _MOST_ROWS = 50
 

@@ -27,9 +27,9 @@ from mmreg.data.inputs import Documents
 from mmreg.data.readers.files import existing
 from mmreg.data.readers.node_tables import END_NAMES, read_node_table
 from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator.graph_model import GraphModel
-from mmreg.estimator.topic_model import TopicModel
+from mmreg.graphs.model import GraphModel
 from mmreg.settings import is_auto, require_whole
+from mmreg.topics.model import TopicModel
 
 Batches = Iterator[tuple[pd.DataFrame, dict[str, int]]]
 """For each batch, its rows of predictions.csv and the counts to add to the totals that are shown."""

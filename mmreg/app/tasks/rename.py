@@ -12,7 +12,7 @@ from mmreg.app.request import Request
 from mmreg.app.summary import show_topics, shown_path
 from mmreg.app.terminal import show_places, show_warnings
 from mmreg.errors import InputError
-from mmreg.estimator.topic_model import TopicModel
+from mmreg.topics.model import TopicModel
 
 _NAME_COLUMNS = dict.fromkeys(["topics", "topic_words", "changes", *files.BY_COVARIATES], "name")
 _NAME_COLUMNS |= dict.fromkeys(["documents", "predictions", "to_code"], "topic_name")

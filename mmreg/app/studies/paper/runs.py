@@ -28,9 +28,9 @@ from mmreg.app.terminal import console
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import MmregWarning
 from mmreg.estimator.registry import Registry
-from mmreg.estimator.topic_model import TopicModel, needs_target
 from mmreg.evaluation import prediction, topics
 from mmreg.evaluation.splits import repeat_keys
+from mmreg.topics.model import TopicModel, needs_target
 
 _SECTIONS = ("model", "regularizer", "tokenizer", "evaluation")
 _QUICK_SWEEPS = 15

@@ -19,20 +19,21 @@ from mmreg.engine.estimate import Estimate
 from mmreg.engine.team import Team
 from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, MmregWarning, PluginError
-from mmreg.estimator import new_documents, tokens
-from mmreg.estimator.coded_topics import CodedTopics
 from mmreg.estimator.data import Data, groupings_from_columns
-from mmreg.estimator.dirichlet import emission_term, mixture_term
-from mmreg.estimator.editable_topics import EditableTopics
-from mmreg.estimator.lookup import TopicLookup
 from mmreg.estimator.memory import memory_needed, require_memory
-from mmreg.estimator.origin import Origin, banned_everywhere
 from mmreg.estimator.plugin import Regularizer, Rows, checked_inputs
 from mmreg.estimator.regularizing import build_terms, derive_inputs
-from mmreg.estimator.token_draw import token_draw, token_guides
-from mmreg.estimator.topic_effects import TopicEffects
 from mmreg.evaluation import perplexity as completion
 from mmreg.settings import changed_settings, is_auto, require_whole
+from mmreg.terms.dirichlet import emission_term, mixture_term
+from mmreg.terms.token_draw import token_draw, token_guides
+from mmreg.topics import inference as new_documents
+from mmreg.topics import tokens
+from mmreg.topics.coding import CodedTopics
+from mmreg.topics.editing.methods import EditableTopics
+from mmreg.topics.editing.origin import Origin, banned_everywhere
+from mmreg.topics.effects import TopicEffects
+from mmreg.topics.lookup import TopicLookup
 
 
 class NewDocuments(NamedTuple):

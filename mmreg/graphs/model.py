@@ -17,7 +17,7 @@ from mmreg.estimator.data import Data, groupings_from_columns
 from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.estimator.model import Model
 from mmreg.estimator.recorder import State
-from mmreg.estimator.spectral import spectral_roles
+from mmreg.graphs.spectral import spectral_roles
 from mmreg.settings import require_choice, require_switch
 
 _BLOCK_TABLES = 12  # K × K tables of 8 bytes a cell: counts, prior, their running sums and means

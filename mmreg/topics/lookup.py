@@ -11,9 +11,10 @@ from mmreg.data.inputs import Documents, take
 from mmreg.data.passages import cut_texts
 from mmreg.data.word_finder import WordFinder
 from mmreg.errors import InputError
-from mmreg.estimator import origin, tokens
-from mmreg.estimator.fitted_topics import FittedTopics, topic_number
 from mmreg.settings import require_whole
+from mmreg.topics import tokens
+from mmreg.topics.editing import origin
+from mmreg.topics.tables import FittedTopics, topic_number
 
 _LEAST_SHARE = 0.01
 _PASSAGE_WORDS = 40

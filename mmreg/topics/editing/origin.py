@@ -12,9 +12,9 @@ from sklearn.preprocessing import normalize
 
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator.dirichlet import PRIOR_RANGE
-from mmreg.estimator.fitted_topics import FittedTopics
 from mmreg.estimator.plugin import Regularizer
+from mmreg.terms.dirichlet import PRIOR_RANGE
+from mmreg.topics.tables import FittedTopics
 
 TopicsT = TypeVar("TopicsT", bound=FittedTopics)
 _CARRIED_OVER = ("tokenizer_", "vocabulary_", "n_features_in_", "feature_names_in_", "n_past_tokens_")

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmreg.estimator.fitted_topics import FittedTopics
 from mmreg.settings import require_whole
+from mmreg.topics.tables import FittedTopics
 
 
 class CodedTopics(FittedTopics):

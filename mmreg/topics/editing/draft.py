@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from mmreg.engine.counts import MOST_COMPONENTS
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError
-from mmreg.estimator import origin, tokens
-from mmreg.estimator.fitted_topics import FittedTopics, topic_number
-from mmreg.estimator.origin import Topic, TopicsT
-from mmreg.estimator.splitting import divide
 from mmreg.evaluation.changes import token_chances
 from mmreg.settings import require_whole
+from mmreg.topics import tokens
+from mmreg.topics.editing import origin
+from mmreg.topics.editing.origin import Topic, TopicsT
+from mmreg.topics.editing.splitting import divide
+from mmreg.topics.tables import FittedTopics, topic_number
 
 _ADDITIVE = ("words", "past", "docs", "sources")
 _ADDED_PARAMETERS = ("mixture.alpha", "pseudo_counts.doc")

@@ -14,12 +14,13 @@ from mmreg.data.inputs import Documents
 from mmreg.engine.counts import MOST_COMPONENTS
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator import origin, tokens
-from mmreg.estimator.fitted_topics import FittedTopics
 from mmreg.estimator.memory import memory_needed, require_memory
-from mmreg.estimator.origin import TopicsT
 from mmreg.evaluation import changes
 from mmreg.settings import is_auto, require_whole
+from mmreg.topics import tokens
+from mmreg.topics.editing import origin
+from mmreg.topics.editing.origin import TopicsT
+from mmreg.topics.tables import FittedTopics
 
 _DOCUMENTS_TO_LEARN_FROM = 10  # for each topic; with fewer, α stays as it was
 _GROWTH = 1.25

@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from mmreg.data.inputs import Documents
 from mmreg.errors import InputError
-from mmreg.estimator.classes import class_sizes
-from mmreg.estimator.supervised import Supervised, weighted_sums
-from mmreg.estimator.topic_model import NewDocuments
 from mmreg.evaluation.arrays import upper_quantile
+from mmreg.topics.model import NewDocuments
+from mmreg.topics.supervised.classes import class_sizes
+from mmreg.topics.supervised.model import Supervised, weighted_sums
 
 _TEN_POINTS = 0.1
 _SMALLEST_SHOWN_SHARE = 0.05

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from mmreg.errors import InputError
-from mmreg.estimator import updating
-from mmreg.estimator.draft import Draft
-from mmreg.estimator.fitted_topics import FittedTopics
+from mmreg.topics.editing import updating
+from mmreg.topics.editing.draft import Draft
+from mmreg.topics.tables import FittedTopics
 
 Topics = int | str | Sequence[int | str]
 _MOSTLY_UNKNOWN = 0.5

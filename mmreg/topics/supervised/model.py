@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator.classes import class_probabilities, encode_classes, lone_class_warning
-from mmreg.estimator.topic_model import NewDocuments, TopicModel
 from mmreg.settings import is_auto, require_choice, require_switch
+from mmreg.topics.model import NewDocuments, TopicModel
+from mmreg.topics.supervised.classes import class_probabilities, encode_classes, lone_class_warning
 
 
 def _has_classes(model: "Supervised") -> bool:

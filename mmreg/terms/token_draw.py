@@ -10,7 +10,7 @@ from mmreg.engine.dense import draw_dense, draw_wide, lane_buffer, prefetch_row,
 from mmreg.engine.sparse import draw_sparse, prefetch_list
 from mmreg.engine.terms import Draw, Guide, Term
 from mmreg.engine.vectors import LANES, load, load_plus, opaque, splat, store
-from mmreg.estimator.dirichlet import learnt_emissions
+from mmreg.terms.dirichlet import learnt_emissions
 
 _LOOKAHEAD = 6
 _MOST_NARROW = 64

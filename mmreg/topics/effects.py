@@ -15,14 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 from mmreg.data.inputs import Documents, Links, Table, TrainingRows
 from mmreg.engine.chain import Chain
 from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator import tokens
 from mmreg.estimator.data import Data
-from mmreg.estimator.fitted_topics import FittedTopics
 from mmreg.evaluation import matching
 from mmreg.evaluation.effects import Covariates, Effects, cluster_codes
 from mmreg.evaluation.splits import distinct_documents
 from mmreg.evaluation.unshrunk import unshrunk_shares
 from mmreg.settings import is_auto, require_choice, require_whole
+from mmreg.topics import tokens
+from mmreg.topics.tables import FittedTopics
 
 _FOLDS = 5
 _CELLS_AT_ONCE = 2**21

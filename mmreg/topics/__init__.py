@@ -1,0 +1,1 @@
+"""What models of documents share: `TopicModel`, and the functions behind its methods."""

@@ -1,0 +1,1 @@
+"""What topic models that predict a target share."""
