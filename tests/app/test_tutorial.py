@@ -9,7 +9,7 @@ import yaml
 from regularizers.planted import planted
 
 DOCS = Path(__file__).parents[2] / "docs"
-TUTORIAL = (DOCS / "tutorial-reviews.md").read_text("utf-8")
+TUTORIAL = (DOCS / "start/reviews.md").read_text("utf-8")
 
 
 def blocks(language, page=TUTORIAL):
@@ -17,13 +17,13 @@ def blocks(language, page=TUTORIAL):
 
 
 def test_the_pictures_exist():
-    pictures = set(re.findall(r"\(images/(.+?)\)", TUTORIAL))
+    pictures = set(re.findall(r"/images/(.+?)\)", TUTORIAL))
     assert pictures == {path.name for path in DOCS.glob("images/tutorial-*")} != set()
 
 
 def test_the_commands_on_short_texts_lead_to_a_class_for_each(mmreg):
     """On generated texts, and by their words, so that nothing is downloaded."""
-    page = (DOCS / "tutorial.md").read_text("utf-8")
+    page = (DOCS / "start/short-texts.md").read_text("utf-8")
     data = planted(own_words=0.8)
     Path("title_StackOverflow.txt").write_text("\n".join(data.texts) + "\n")
     Path("label_StackOverflow.txt").write_text("".join(f"{number + 1}\n" for number in data.classes))
@@ -85,7 +85,7 @@ def test_the_commands_lead_to_named_complaints_and_an_explanation(mmreg, data_fo
 
 @pytest.mark.pictures
 def test_the_survey_s_commands_find_that_worry_turns_answers_to_jobs_and_taxes(mmreg, data_folder):
-    page = (DOCS / "gadarian.md").read_text("utf-8")
+    page = (DOCS / "start/survey.md").read_text("utf-8")
     shutil.copy(data_folder / "corpora/gadarian.csv", ".")
     fit, rename = (block.removeprefix("python -m mmreg ") for block in blocks("sh", page))
     assert "came back only loosely" in mmreg(fit, None).out

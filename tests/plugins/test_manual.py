@@ -9,7 +9,8 @@ BLOCK = re.compile(r"(?:<!-- (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 
 def blocks(page):
     """(the file that it quotes, if any; its language; its code)."""
-    return BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8"))
+    [path] = (path for path in ROOT.glob(f"docs/*/{page}") if path.parent.name != "measurements")
+    return BLOCK.findall(path.read_text(encoding="utf-8"))
 
 
 @pytest.mark.filterwarnings("error::mmreg.MmregWarning")
