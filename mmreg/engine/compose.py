@@ -51,7 +51,10 @@ def only_at(mask: np.ndarray | None, part: Bound, otherwise: Callable[..., Any] 
     function = part.function
 
     def masked(state: Any, site: int, old: int, new: int) -> Any:
-        return function(state[1], site, old, new) if state[0][site] else otherwise(state[1], site, old, new)
+        is_chosen, inner_state = state
+        if is_chosen[site]:
+            return function(inner_state, site, old, new)
+        return otherwise(inner_state, site, old, new)
 
     return part if mask is None or function is otherwise else Bound(masked, (mask, part.state))
 
@@ -61,8 +64,9 @@ def at_strength(weight: Bound, strength: np.ndarray) -> Bound:
     log_weight = weight.function
 
     def scaled(state: Any, site: int, old: int, new: int) -> float:
-        factor = state[0][0]
-        return factor * log_weight(state[1], site, old, new) if factor > 0 else 0.0
+        present_strength, inner_state = state
+        factor = present_strength[0]
+        return factor * log_weight(inner_state, site, old, new) if factor > 0 else 0.0
 
     return Bound(scaled, (strength, weight.state))
 

@@ -228,31 +228,32 @@ def count_move(axis: Axis, site: int, old: int, new: int) -> None:
 
 
 def list_used(counts: np.ndarray, group: int, used: np.ndarray) -> int:
-    """Put the components that a row of a `table` has into `used`, and say how many. Of many, it has few.
+    """Write into `used` the components whose count in a row of a `table` isn't zero, and return how many there are.
 
-    A short row's are all listed, used or not, since finding out would cost more than it saves.
+    `used` must come from `all_components`. A short row keeps that whole list, as looking would save no time.
     """
     n_components = counts.shape[1]
     n_used = 0
     if n_components < _WORTH_LISTING:
         return n_components
     for first in range(0, n_components, _BITS):
-        bits = 0
+        bits = 0  # one for each component from `first` on, set if the component is used
         width = min(n_components - first, _BITS)
         start = 0
         while start < width:
             bits |= non_zero_bits(counts, np.int64(group) * n_components + first + start) << start
             start = opaque(start + 2 * LANES)
-        bits &= -1 if width == _BITS else (1 << width) - 1
+        within_row = -1 if width == _BITS else (1 << width) - 1
+        bits &= within_row
         while bits:
             used[np.uint32(n_used)] = first + lowest_bit(bits)
-            bits = bits & (bits - 1)
-            n_used = n_used + 1
+            bits &= bits - 1  # clears the lowest bit
+            n_used += 1
     return n_used
 
 
 def all_components(counts: np.ndarray) -> np.ndarray:
-    """What `list_used` must first be given as `used`."""
+    """The numbers from 0 to K - 1: the buffer that `list_used` takes as `used`."""
     used = np.empty(counts.shape[1], np.uint16)
     for k in range(len(used)):
         used[k] = k
@@ -273,11 +274,11 @@ def mean_entropy(axis: Axis) -> float:
     used = all_components(axis.counts)
     for group in range(len(axis.sizes)):
         size = axis.sizes[group]
-        within = 0.0
+        sum_n_log_n = 0.0
         if size > 0:
             for i in range(list_used(axis.counts, group, used)):
-                within += _n_log_n(axis.counts[group, used[i]], n_log_n)
-            total += max(np.log2(size) - within / size, 0.0)
+                sum_n_log_n += _n_log_n(axis.counts[group, used[i]], n_log_n)
+            total += max(np.log2(size) - sum_n_log_n / size, 0.0)
             n_groups += 1
     return total / max(n_groups, 1)
 

@@ -1,5 +1,6 @@
 """The dense kernel: one draw among K components, a vector of weights at a time."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -20,18 +21,19 @@ from mmreg.engine.vectors import (
     tally_below,
 )
 
-_PER_CACHE_LINE = 16
+_PER_CACHE_LINE = 16  # counts of 32 bits
 _PAIR = 2 * LANES
-_MOST_PREFETCHED = 128  # the hardware follows longer rows by itself
+_MOST_PREFETCHED = 128  # counts: the hardware follows longer rows by itself
 
 
 def lane_buffer(n_components: int) -> np.ndarray:
     """Zeros for `scale` or `scratch`: K entries, rounded up to whole pairs of vectors."""
-    return aligned_zeros((-(-n_components // _PAIR) * _PAIR,), np.float32)
+    n_pairs = math.ceil(n_components / _PAIR)
+    return aligned_zeros((n_pairs * _PAIR,), np.float32)
 
 
 def single(count: int) -> Any:
-    """A count as a float32. Going through 32 bits lets a loop of these be vectorized."""
+    """A count as a float32. Going through 32 bits lets LLVM vectorize a loop that converts counts."""
     return np.float32(np.int32(count))
 
 
@@ -48,7 +50,7 @@ def draw_dense(
     """Draw k in proportion to scale[k] × (table[row, k] + offset), except that k = old weighs `old_weight`.
 
     All in float32, with `uniform` in (0, 1]. The old component is masked in a register, so no count is written.
-    Most draws stay, and that is settled first, from the sum alone.
+    Most draws keep the old component, which is settled first, from the sum of the weights alone.
     """
     n_components = table.shape[1]
     first = np.int64(row) * n_components
@@ -79,22 +81,23 @@ def draw_wide(
     uniform: Any,
     scratch: np.ndarray,
 ) -> int:
-    """`draw_dense` for many components. It sums two vectors at a time, and keeps no partial sums, so needs no scratch.
+    """`draw_dense` for many components: sums two vectors at a time, and keeps no partial sums in `scratch`.
 
     A draw that moves weighs the row again, which by then is in the cache.
     """
     n_components = table.shape[1]
-    first = np.int64(row) * table.shape[1]
-    added = splat(offset)
-    masked = old & -LANES
-    kept = load(scale, opaque(masked))
-    store(scale, masked, replace_lane(kept, old - masked, splat(0.0)))
+    first = np.int64(row) * n_components
+    offsets = splat(offset)
+    # The old component's scale is zero until the draw is done.
+    old_start = old & -LANES
+    old_scales = load(scale, opaque(old_start))
+    store(scale, old_start, replace_lane(old_scales, old - old_start, splat(0.0)))
     even = splat(0.0)
     odd = splat(0.0)
     start = 0
     while True:
-        even = even + load(scale, start) * (load(table, first + start) + added)
-        odd = odd + load(scale, start + LANES) * (load(table, first + start + LANES) + added)
+        even = even + load(scale, start) * (load(table, first + start) + offsets)
+        odd = odd + load(scale, start + LANES) * (load(table, first + start + LANES) + offsets)
         start = opaque(start + _PAIR)
         if start >= n_components:
             break
@@ -102,28 +105,38 @@ def draw_wide(
     staying = (np.float32(1) - uniform) * old_weight
     new = old
     if moving > staying:
-        cumulative = cumulative_sum(even + odd)
-        point = splat(moving - staying)
-        chosen_lane = count_below(cumulative, point) & (LANES - 1)
-        # Each lane goes through its even vectors, and then its odd ones. Both walks run at once.
-        in_even = point - (cumulative - (even + odd))
-        in_odd = in_even - even
-        passed = splat(0.0)
-        so_far = splat(0.0)
-        other = splat(0.0)
-        start = 0
-        while True:
-            so_far = so_far + load(scale, start) * (load(table, first + start) + added)
-            other = other + load(scale, start + LANES) * (load(table, first + start + LANES) + added)
-            passed = tally_below(tally_below(passed, so_far, in_even), other, in_odd)
-            start = opaque(start + _PAIR)
-            if start >= n_components:
-                break
-        place = tallied(passed, chosen_lane)
-        n_pairs = start // _PAIR
-        new = chosen_lane + (_PAIR * place if place < n_pairs else _PAIR * (place - n_pairs) + LANES)
-    store(scale, opaque(masked), kept)
+        new = _locate_wide(moving - staying, even, odd, scale, table, first, offsets)
+    store(scale, opaque(old_start), old_scales)
     return new if new < n_components else old
+
+
+def _locate_wide(
+    point: Any, even: Any, odd: Any, scale: np.ndarray, table: np.ndarray, first: Any, offsets: Any
+) -> int:
+    """`locate` for `draw_wide`. `even` and `odd` are the sums, down the lanes, of the even and of the odd vectors."""
+    totals = even + odd
+    cumulative = cumulative_sum(totals)
+    points = splat(point)
+    chosen_lane = count_below(cumulative, points) & (LANES - 1)
+    # Each lane goes through its even vectors, and then its odd ones. Both walks run at once.
+    point_in_even = points - (cumulative - totals)
+    point_in_odd = point_in_even - even
+    passed = splat(0.0)
+    even_so_far = splat(0.0)
+    odd_so_far = splat(0.0)
+    start = 0
+    while True:
+        even_so_far = even_so_far + load(scale, start) * (load(table, first + start) + offsets)
+        odd_so_far = odd_so_far + load(scale, start + LANES) * (load(table, first + start + LANES) + offsets)
+        passed = tally_below(passed, even_so_far, point_in_even)
+        passed = tally_below(passed, odd_so_far, point_in_odd)
+        start = opaque(start + _PAIR)
+        if start >= table.shape[1]:
+            break
+    n_passed = tallied(passed, chosen_lane)
+    n_pairs = start // _PAIR
+    vector_start = _PAIR * n_passed if n_passed < n_pairs else _PAIR * (n_passed - n_pairs) + LANES
+    return chosen_lane + vector_start
 
 
 def locate(point: Any, totals: Any, partial_sums: np.ndarray, length: int) -> int:
@@ -145,12 +158,14 @@ def locate(point: Any, totals: Any, partial_sums: np.ndarray, length: int) -> in
 
 def set_lane(buffer: np.ndarray, k: int, value: Any) -> None:
     """buffer[k] = value, written as a whole vector: loading a vector just after a narrower store stalls the CPU."""
-    start = k & -LANES
+    start = k & -LANES  # k, rounded down to a whole vector
     # Seeing one address twice, LLVM would make this a masked store, which is slower still.
-    store(buffer, start, replace_lane(load(buffer, opaque(start)), k - start, splat(value)))
+    vector = load(buffer, opaque(start))
+    store(buffer, start, replace_lane(vector, k - start, splat(value)))
 
 
 def prefetch_row(table: np.ndarray, row: int) -> None:
+    """Start fetching a row into the cache, for a draw that comes a few sites later."""
     width = table.shape[1]
     first = np.int64(row) * width
     start = 0

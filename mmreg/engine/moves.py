@@ -25,56 +25,63 @@ def make_apply(weights: Bound, mover: Bound) -> Callable[..., float]:
     log_weight = weights.function
     move = mover.function
 
-    def apply(labels: np.ndarray, terms: Any, everything: Any, proposal: Proposal, size: int) -> float:
+    def apply(labels: np.ndarray, weights_state: Any, mover_state: Any, proposal: Proposal, size: int) -> float:
         """Make the moves and return the change in log density. Each is scored from where the last one left off."""
         change = 0.0
         for i in range(size):
             site = as_index(proposal.sites[i])
             new = as_index(proposal.new[i])
-            old = proposal.old[i] = as_index(labels[site])
+            old = as_index(labels[site])
+            proposal.old[i] = old
             if new != old:
-                change += log_weight(terms, site, old, new)
-                move(everything, site, old, new)
+                change += log_weight(weights_state, site, old, new)
+                move(mover_state, site, old, new)
         return change
 
     return apply
 
 
+def _make_undo(mover: Bound) -> Callable[..., None]:
+    move = mover.function
+
+    def undo(mover_state: Any, proposal: Proposal, size: int) -> None:
+        """Take back the moves that `apply` made, last first."""
+        for i in range(size - 1, -1, -1):
+            if proposal.new[i] != proposal.old[i]:
+                move(mover_state, as_index(proposal.sites[i]), as_index(proposal.new[i]), as_index(proposal.old[i]))
+
+    return undo
+
+
 def move_sweep(counts: Counts, kind: Move, weights: Bound, mover: Bound) -> Sweep:
     propose = kind.propose
     apply = make_apply(weights, mover)
-    move = mover.function
+    undo = _make_undo(mover)
 
     def several(
         labels: np.ndarray,
         state: Any,
         keys: np.ndarray,
-        terms: Any,
-        everything: Any,
+        weights_state: Any,
+        mover_state: Any,
         proposal: Proposal,
         stretches: Stretches,
         key: Any,
     ) -> int:
         n_moved = 0
         for index in range(stretches.starts[0], stretches.starts[1]):
-            stream = random_bits(key, keys[index] if len(keys) else np.uint64(index))
+            proposal_key = keys[index] if len(keys) else np.uint64(index)
+            stream = random_bits(key, proposal_key)
             size, log_ratio = propose(state, index, random_bits(stream, 0), proposal.sites, proposal.new)
             if size == 0:
                 continue
-            change = apply(labels, terms, everything, proposal, size)
+            change = apply(labels, weights_state, mover_state, proposal, size)
             if accepts(change + log_ratio, uniform(stream, 1)):
                 n_moved += size
             elif math.isnan(change):
                 return UNDEFINED
             else:
-                for i in range(size - 1, -1, -1):
-                    if proposal.new[i] != proposal.old[i]:
-                        move(
-                            everything,
-                            as_index(proposal.sites[i]),
-                            as_index(proposal.new[i]),
-                            as_index(proposal.old[i]),
-                        )
+                undo(mover_state, proposal, size)
         return n_moved
 
     proposal = Proposal(*(np.zeros(kind.most_sites, np.int64) for _ in Proposal._fields))
@@ -115,13 +122,16 @@ def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
         if first == end or uniform(stream, 2) * (end - first) > _SITES_PER_GROUP:
             return 0, 0.0
         # Picking by a random site gives the block the same chance before and after the move.
-        old = as_index(state.labels[state.members[first + np.int64(uniform(stream, 0) * (end - first))]])
+        picked = first + np.int64(uniform(stream, 0) * (end - first))
+        old = as_index(state.labels[state.members[picked]])
         size = as_index(0)  # for a plain 0, numba would compile the guide a second time
         for member in range(first, end):
+            # Every site is written, and only one of the block is kept, so that the loop needs no branch.
             sites[size] = state.members[member]
             size += state.labels[state.members[member]] == old
+        # The block may stay, or take a component that the group doesn't use.
         for k in range(len(state.weights)):
-            state.weights[k] = state.counts[group, k] == 0
+            state.weights[k] = 1.0 if state.counts[group, k] == 0 else 0.0
         state.weights[old] = 1.0
         weigh(state.guide, sites, size, old, state.weights)
         new = draw_weighted(state.weights, uniform(stream, 1))

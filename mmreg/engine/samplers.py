@@ -68,8 +68,8 @@ def gibbs_sweep(counts: Counts, stretches: Stretches, weights: Bound, mover: Bou
     def gibbs(
         labels: np.ndarray,
         n_options: np.ndarray,
-        terms: Any,
-        everything: Any,
+        weights_state: Any,
+        mover_state: Any,
         row: np.ndarray,
         stretches: Stretches,
         key: Any,
@@ -81,9 +81,10 @@ def gibbs_sweep(counts: Counts, stretches: Stretches, weights: Bound, mover: Bou
             for site in range(first, stretches.starts[stretch + 1]):
                 old = as_index(labels[site])
                 best = 0.0
-                scores = row[: n_options[site] if len(n_options) else len(row)]
+                n_labels = n_options[site] if len(n_options) else len(row)
+                scores = row[:n_labels]
                 for k in range(len(scores)):
-                    scores[k] = 0.0 if k == old else log_weight(terms, site, old, k)
+                    scores[k] = 0.0 if k == old else log_weight(weights_state, site, old, k)
                     best = max(best, scores[k])
                 for k in range(len(scores)):
                     scores[k] = math.exp(scores[k] - best)
@@ -91,7 +92,7 @@ def gibbs_sweep(counts: Counts, stretches: Stretches, weights: Bound, mover: Bou
                 if new == UNDEFINED:
                     return UNDEFINED
                 if new != old:
-                    move(everything, site, old, new)
+                    move(mover_state, site, old, new)
                     n_moved += 1
         return n_moved
 
@@ -106,22 +107,24 @@ def fast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remaining: 
     log_weight = remaining.function
     move = mover.function
 
-    def fast(labels: np.ndarray, model: Any, terms: Any, everything: Any, stretches: Stretches, key: Any) -> int:
+    def fast(
+        labels: np.ndarray, draw_state: Any, weights_state: Any, mover_state: Any, stretches: Stretches, key: Any
+    ) -> int:
         n_moved = 0
         for stretch in range(len(stretches.keys)):
-            prepare(model)
+            prepare(draw_state)
             stream = random_bits(key, stretches.keys[stretch])
             first = stretches.starts[stretch]
             for position in range(stretches.starts[stretch + 1] - first):
                 site = as_index(first + position)
                 bits = random_bits(stream, position)
                 old = as_index(labels[site])
-                new = as_index(draw(model, site, old, high_uniform(bits)))
+                new = as_index(draw(draw_state, site, old, high_uniform(bits)))
                 if new == old:
                     continue
-                change = log_weight(terms, site, old, new)
+                change = log_weight(weights_state, site, old, new)
                 if accepts(change, low_uniform(bits)):
-                    move(everything, site, old, new)
+                    move(mover_state, site, old, new)
                     n_moved += 1
                 elif math.isnan(change):
                     return UNDEFINED
@@ -158,5 +161,5 @@ def draw_weighted(weights: np.ndarray, uniform: float) -> int:
 
 
 def as_index(value: int) -> Any:
-    """The same number, which LLVM can now see isn't negative, so indexing with it skips the wrap-around test."""
+    """`value`, in a form that LLVM can see isn't negative, so that indexing skips the test for wrapping around."""
     return np.int64(value) & MOST_SITES

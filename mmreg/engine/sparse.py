@@ -13,6 +13,13 @@ from mmreg.engine.dense import draw_dense, locate
 from mmreg.engine.terms import Term
 from mmreg.engine.vectors import LANES, count_below, find, gather, load, opaque, prefetch, splat, store, sum_lanes
 
+# The columns of `SparseRows.extents`.
+_FIRST = 0
+_LENGTH = 1
+# How many entries of a list fill a cache line.
+_COMPONENTS_PER_LINE = 32
+_COUNTS_PER_LINE = 16
+
 
 class SparseRows(NamedTuple):
     axis: Axis
@@ -44,9 +51,10 @@ def draw_sparse(
     uniform: Any,
     scratch: np.ndarray,
 ) -> int:
-    first = rows.extents[row, 0]
-    length = rows.extents[row, 1]
-    kept = scale[old]
+    """`draw_dense` from the lists of `sparse_rows`. `scale_sum` is the sum of `scale`."""
+    first = rows.extents[row, _FIRST]
+    length = rows.extents[row, _LENGTH]
+    old_scale = scale[old]
     scale[old] = 0
     totals = splat(0.0)
     start = 0
@@ -54,27 +62,30 @@ def draw_sparse(
         totals = totals + gather(scale, rows.components, first + start) * load(rows.counts, first + start)
         store(scratch, start, totals)
         start = opaque(start + LANES)
-    scale[old] = kept
+    scale[old] = old_scale
     listed = sum_lanes(totals)
-    unlisted = offset * np.float32(max(scale_sum - kept, 0.0))
+    unlisted = offset * np.float32(max(scale_sum - old_scale, 0.0))
     point = uniform * (listed + unlisted) - (np.float32(1) - uniform) * old_weight
     if point <= 0:
         return old
     if point <= listed:
         position = locate(point, totals, scratch, length)
-        return np.int64(rows.components[np.uint64(first + position)]) if position < length else old  # type: ignore[return-value]
-    within = min((point - listed) / unlisted, np.float32(1))
-    return draw_dense(scale, rows.empty_row, 0, np.float32(1), old, np.float32(0), within, scratch)
+        if position < length:
+            return np.int64(rows.components[np.uint64(first + position)])  # type: ignore[return-value]
+        return old  # rounding can land past the list's end
+    # The point is in the offset's part, where a component weighs its scale alone.
+    uniform_within = min((point - listed) / unlisted, np.float32(1))
+    return draw_dense(scale, rows.empty_row, 0, np.float32(1), old, np.float32(0), uniform_within, scratch)
 
 
 def prefetch_list(rows: SparseRows, row: int, k: int) -> None:
-    """The row's list, and the one cell of its table that a site with the label k reads."""
-    first = rows.extents[row, 0]
+    """Start fetching into the cache a row's list, and the row's count of the component k."""
+    first = rows.extents[row, _FIRST]
     prefetch(rows.axis.counts, np.int64(row) * rows.axis.counts.shape[1] + k)
     prefetch(rows.components, first)
-    prefetch(rows.components, first + 32)
+    prefetch(rows.components, first + _COMPONENTS_PER_LINE)
     prefetch(rows.counts, first)
-    prefetch(rows.counts, first + 16)
+    prefetch(rows.counts, first + _COUNTS_PER_LINE)
 
 
 def _position(rows: SparseRows, first: int, length: int, k: int) -> int:
@@ -90,11 +101,11 @@ def _position(rows: SparseRows, first: int, length: int, k: int) -> int:
 
 def _update(rows: SparseRows, site: int, old: int, new: int) -> None:
     group = rows.axis.groups[site]
-    first = rows.extents[group, 0]
-    length = rows.extents[group, 1]
+    first = rows.extents[group, _FIRST]
+    length = rows.extents[group, _LENGTH]
     left = np.uint64(_position(rows, first, length, old))
     rows.counts[left] -= 1
-    if rows.counts[left] == 0:
+    if rows.counts[left] == 0:  # the list's last entry fills the gap
         length -= 1
         last = np.uint64(first + length)
         rows.components[left] = rows.components[last]
@@ -103,20 +114,23 @@ def _update(rows: SparseRows, site: int, old: int, new: int) -> None:
     joined = np.uint64(_position(rows, first, length, new))
     rows.components[joined] = new
     rows.counts[joined] += 1
-    rows.extents[group, 1] = length + (rows.counts[joined] == 1)
+    n_added = 1 if rows.counts[joined] == 1 else 0
+    rows.extents[group, _LENGTH] = length + n_added
 
 
 def _rebuild(rows: SparseRows) -> None:
     n_groups, n_components = rows.axis.counts.shape
     for group in range(n_groups):
-        first = rows.extents[group, 0]
+        first = rows.extents[group, _FIRST]
         length = 0
-        rows.counts[first : first + rows.extents[group, 1]] = 0
+        rows.counts[first : first + rows.extents[group, _LENGTH]] = 0
         for start in range(0, n_components, LANES):
-            if count_below(splat(0.0), load(rows.axis.counts, group * n_components + start)):
-                for k in range(start, min(start + LANES, n_components)):
-                    if rows.axis.counts[group, k]:
-                        rows.components[first + length] = k
-                        rows.counts[first + length] = rows.axis.counts[group, k]
-                        length += 1
-        rows.extents[group, 1] = length
+            n_used = count_below(splat(0.0), load(rows.axis.counts, group * n_components + start))
+            if n_used == 0:
+                continue
+            for k in range(start, min(start + LANES, n_components)):
+                if rows.axis.counts[group, k]:
+                    rows.components[first + length] = k
+                    rows.counts[first + length] = rows.axis.counts[group, k]
+                    length += 1
+        rows.extents[group, _LENGTH] = length

@@ -9,7 +9,7 @@ import numpy as np
 from mmreg.engine.compose import Bound, only_at
 from mmreg.engine.counts import Counts
 from mmreg.engine.kernels import compile_kernel
-from mmreg.engine.samplers import draw_weighted
+from mmreg.engine.samplers import UNDEFINED, draw_weighted
 from mmreg.engine.streams import Stretches, random_bits, uniform
 from mmreg.engine.terms import Clamp
 from mmreg.errors import InputError
@@ -71,7 +71,8 @@ def _fill_by_weight(
     for site in range(len(labels)):
         for k in range(len(weights)):
             weights[k] = np.float64(by_row[rows[site], k]) * by_column[columns[site], k]
-        labels[site] = max(draw_weighted(weights, uniform(key, site)), 0)
+        drawn = draw_weighted(weights, uniform(key, site))
+        labels[site] = 0 if drawn == UNDEFINED else drawn
 
 
 def barrier(counts: Counts, clamp: Clamp) -> Bound:

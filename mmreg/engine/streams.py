@@ -22,7 +22,7 @@ def one_stretch(first: int, end: int, key: int = 0) -> Stretches:
 
 
 def random_bits(key: Any, position: Any) -> Any:
-    """64 bits of the SplitMix64 stream that `key` names. They also serve as the key of a further stream."""
+    """64 bits of the SplitMix64 stream that `key` names. The result can serve as the key of a further stream."""
     bits = np.uint64(key) + (np.uint64(position) + np.uint64(1)) * _GOLDEN_GAMMA
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -30,17 +30,17 @@ def random_bits(key: Any, position: Any) -> Any:
 
 
 def uniform(key: Any, position: int) -> Any:
-    """A number in [0, 1) from the stream that `key` names."""
+    """A number in [0, 1) from the stream that `key` names, with the 53 bits that a float64 holds."""
     return np.int64(random_bits(key, position) >> np.uint64(11)) * 2.0**-53
 
 
 def high_uniform(bits: Any) -> Any:
-    """A float32 in (0, 1] from the top 24 bits."""
+    """A float32 in (0, 1], from the top 24 of 64 random bits."""
     return np.float32(np.int32(bits >> np.uint64(40)) + 1) * np.float32(2.0**-24)
 
 
 def low_uniform(bits: Any) -> Any:
-    """A float64 in (0, 1) from the other 40."""
+    """A float64 in (0, 1), from the bottom 40 of 64 random bits, which `high_uniform` leaves unused."""
     return (np.int64(bits & np.uint64(2**40 - 1)) + 0.5) * 2.0**-40
 
 

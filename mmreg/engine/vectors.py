@@ -1,6 +1,7 @@
 """Explicit float32 vectors for compiled code, and a few hints. LLVM lowers them to whatever the CPU has.
 
-This is the only module that writes LLVM by hand.
+This is the only module that writes LLVM by hand. Each public function is a numba intrinsic: it is given the types of
+its arguments, and returns its signature and a function `lower`, which is given their values and writes the code.
 """
 
 import operator
@@ -17,6 +18,8 @@ _WHOLE = ir.IntType(64)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INDICES = ir.VectorType(_INDEX, LANES)
 _ZEROS = _FLOATS([0.0] * LANES)
+_ROW_ALIGNMENT = 2  # bytes: a row starts anywhere in its table, and the narrowest counts are int16
+_DEFINED_AT_ZERO = ir.IntType(1)(0)  # makes a count of trailing zeros give the width, if no bit is set
 
 _Lowering = tuple[Any, Callable[..., Any]]
 _intrinsic: Callable[[Callable[..., _Lowering]], Callable[..., Any]] = extending.intrinsic
@@ -37,10 +40,16 @@ class _VectorModel(extending.models.PrimitiveModel):
 
 
 def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
-    extending.type_callable(operation)(lambda _: lambda a, b: _vector if a == b == _vector else None)
-    extending.lower_builtin(operation, _vector, _vector)(
-        lambda _context, builder, _signature, args: getattr(builder, instruction)(*args, flags=["contract"])
-    )
+    """Make a Python operator on two vectors compile to one LLVM instruction."""
+
+    def result_type(left: Any, right: Any) -> Any:
+        return _vector if left == right == _vector else None
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args, flags=["contract"])
+
+    extending.type_callable(operation)(lambda _context: result_type)
+    extending.lower_builtin(operation, _vector, _vector)(lower)
 
 
 _define_operator(operator.add, "fadd")
@@ -51,30 +60,39 @@ _define_operator(operator.truediv, "fdiv")
 
 def _repeat(builder: Any, scalar: Any) -> Any:
     empty = ir.VectorType(scalar.type, LANES)(ir.Undefined)
-    return builder.shuffle_vector(builder.insert_element(empty, scalar, _INDEX(0)), empty, _INDICES([0] * LANES))
+    in_first_lane = builder.insert_element(empty, scalar, _INDEX(0))
+    return builder.shuffle_vector(in_first_lane, empty, _INDICES([0] * LANES))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
     """Where an element of a contiguous array is, counting across rows."""
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.gep(data, [offset])
 
 
-def _read(builder: Any, address: Any, element: Any) -> Any:
-    return builder.load(builder.bitcast(address, ir.VectorType(element, LANES).as_pointer()), align=2)
+def _read(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, n_lanes: int = LANES) -> Any:
+    """Consecutive elements of an array, as a vector of their own type."""
+    address = _address(context, builder, array_type, array, offset)
+    vector_type = ir.VectorType(context.get_value_type(array_type.dtype), n_lanes)
+    return builder.load(builder.bitcast(address, vector_type.as_pointer()), align=_ROW_ALIGNMENT)
 
 
 @_intrinsic
 def splat(_: Any, value: Any) -> _Lowering:
     """`value` in every lane."""
-    return _vector(types.float32), lambda _context, builder, _signature, args: _repeat(builder, args[0])
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return _repeat(builder, *args)
+
+    return _vector(types.float32), lower
 
 
 @_intrinsic
 def load(_: Any, array: Any, offset: Any) -> _Lowering:
-    """LANES elements of a float32 or integer array. It may read past the end: see `counts.table`."""
+    """LANES elements of a float32 or integer array. The load may pass the array's end: see `counts.table`."""
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        loaded = _read(builder, _address(context, builder, array, *args), context.get_value_type(array.dtype))
+        loaded = _read(context, builder, array, *args)
         return loaded if array.dtype == types.float32 else builder.sitofp(loaded, _FLOATS)
 
     return _vector(array, types.int64), lower
@@ -85,10 +103,14 @@ def load_plus(_: Any, counts: Any, offset: Any, added: Any) -> _Lowering:
     """`load` of counts that fit 32 bits, with an integer added before they are rounded to float32."""
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        loaded = _read(builder, _address(context, builder, counts, *args[:2]), context.get_value_type(counts.dtype))
-        if counts.dtype.bitwidth != _INDEX.width:
-            loaded = (builder.trunc if counts.dtype.bitwidth > _INDEX.width else builder.sext)(loaded, _INDICES)
-        return builder.sitofp(builder.add(loaded, _repeat(builder, args[2])), _FLOATS)
+        array, start, addend = args
+        loaded = _read(context, builder, counts, array, start)
+        if counts.dtype.bitwidth > _INDEX.width:
+            loaded = builder.trunc(loaded, _INDICES)
+        elif counts.dtype.bitwidth < _INDEX.width:
+            loaded = builder.sext(loaded, _INDICES)
+        sums = builder.add(loaded, _repeat(builder, addend))
+        return builder.sitofp(sums, _FLOATS)
 
     return _vector(counts, types.int64, types.int32), lower
 
@@ -98,12 +120,14 @@ def gather(_: Any, array: Any, indices: Any, offset: Any) -> _Lowering:
     """array[indices[offset:offset + LANES]], for a float32 array and unsigned indices."""
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        first = _address(context, builder, indices, args[1], args[2])
+        values, positions, start = args
+        first = _address(context, builder, indices, positions, start)
         gathered = _ZEROS
-        for i in range(LANES):
-            index = builder.zext(builder.load(builder.gep(first, [_WHOLE(i)])), _WHOLE)
-            value = builder.load(_address(context, builder, array, args[0], index))
-            gathered = builder.insert_element(gathered, value, _INDEX(i))
+        for lane in range(LANES):
+            narrow_index = builder.load(builder.gep(first, [_WHOLE(lane)]))
+            index = builder.zext(narrow_index, _WHOLE)
+            value = builder.load(_address(context, builder, array, values, index))
+            gathered = builder.insert_element(gathered, value, _INDEX(lane))
         return gathered
 
     return _vector(array, indices, types.int64), lower
@@ -114,21 +138,24 @@ def find(_: Any, array: Any, offset: Any, value: Any) -> _Lowering:
     """The first lane of array[offset:offset + LANES] that holds the integer `value`, or LANES."""
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        loaded = _read(builder, _address(context, builder, array, *args[:2]), args[2].type)
-        equal = builder.bitcast(builder.icmp_signed("==", loaded, _repeat(builder, args[2])), ir.IntType(LANES))
-        return builder.zext(builder.cttz(equal, ir.IntType(1)(0)), _WHOLE)
+        values, start, wanted = args
+        loaded = _read(context, builder, array, values, start)
+        is_equal = builder.icmp_signed("==", loaded, _repeat(builder, wanted))
+        bits = builder.bitcast(is_equal, ir.IntType(LANES))
+        return builder.zext(builder.cttz(bits, _DEFINED_AT_ZERO), _WHOLE)
 
     return types.int64(array, types.int64, array.dtype), lower
 
 
 @_intrinsic
 def non_zero_bits(_: Any, array: Any, offset: Any) -> _Lowering:
-    """A bit for each of 2 × LANES integers, set if it isn't zero. It may read past the end, as `load` does."""
+    """A bit for each of 2 × LANES integers, set where the integer isn't zero. Like `load`, may pass the array's end."""
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        kind = ir.VectorType(context.get_value_type(array.dtype), 2 * LANES)
-        loaded = builder.load(builder.bitcast(_address(context, builder, array, *args), kind.as_pointer()), align=2)
-        bits = builder.bitcast(builder.icmp_signed("!=", loaded, kind(None)), ir.IntType(2 * LANES))
+        values, start = args
+        loaded = _read(context, builder, array, values, start, 2 * LANES)
+        zeros = loaded.type(None)
+        bits = builder.bitcast(builder.icmp_signed("!=", loaded, zeros), ir.IntType(2 * LANES))
         return builder.zext(bits, _WHOLE)
 
     return types.int64(array, types.int64), lower
@@ -136,14 +163,22 @@ def non_zero_bits(_: Any, array: Any, offset: Any) -> _Lowering:
 
 @_intrinsic
 def lowest_bit(_: Any, bits: Any) -> _Lowering:
-    return types.int64(types.int64), lambda _context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(0))
+    """The position of the lowest bit that is set."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(*args, _DEFINED_AT_ZERO)
+
+    return types.int64(types.int64), lower
 
 
 @_intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> _Lowering:
+    """array[offset:offset + LANES] = vector, for a float32 array."""
+
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *args[:2]), _FLOATS.as_pointer())
-        builder.store(args[2], address, align=4)
+        target, start, values = args
+        address = _address(context, builder, array, target, start)
+        builder.store(values, builder.bitcast(address, _FLOATS.as_pointer()), align=4)
 
     return types.void(array, types.int64, _vector), lower
 
@@ -153,19 +188,23 @@ def replace_lane(_: Any, vector: Any, index: Any, replacement: Any) -> _Lowering
     """`vector` with one lane taken from `replacement`. An index outside the vector changes nothing."""
 
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        wanted = _repeat(builder, builder.trunc(args[1], _INDEX))
-        return builder.select(builder.icmp_signed("==", wanted, _INDICES(list(range(LANES)))), args[2], args[0])
+        kept, lane, replacing = args
+        wanted = _repeat(builder, builder.trunc(lane, _INDEX))
+        is_wanted = builder.icmp_signed("==", wanted, _INDICES(list(range(LANES))))
+        return builder.select(is_wanted, replacing, kept)
 
     return _vector(_vector, types.int64, _vector), lower
 
 
 @_intrinsic
 def sum_lanes(_: Any, vector: Any) -> _Lowering:
+    """The sum of a vector's lanes."""
+
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        total = args[0]
-        for reach in (4, 2, 1):
-            swapped = builder.shuffle_vector(total, total, _INDICES([i ^ reach for i in range(LANES)]))
-            total = builder.fadd(total, swapped)
+        [total] = args
+        for reach in (4, 2, 1):  # each step folds the lanes in half
+            partners = _INDICES([lane ^ reach for lane in range(LANES)])
+            total = builder.fadd(total, builder.shuffle_vector(total, total, partners))
         return builder.extract_element(total, _INDEX(0))
 
     return types.float32(_vector), lower
@@ -173,11 +212,16 @@ def sum_lanes(_: Any, vector: Any) -> _Lowering:
 
 @_intrinsic
 def cumulative_sum(_: Any, vector: Any) -> _Lowering:
+    """A vector in which each lane is the sum of the lanes of `vector` up to and including that one."""
+
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        total = args[0]
-        zero = LANES
+        [total] = args
+        zero = LANES  # a shuffle numbers the lanes of its second vector, here all zeros, after those of its first
         # Within each half first, since shuffles across a register's halves are slower.
-        for sources in ([zero, 0, 1, 2, zero, 4, 5, 6], [zero, zero, 0, 1, zero, zero, 4, 5], [zero] * 4 + [3] * 4):
+        one_back = [zero, 0, 1, 2, zero, 4, 5, 6]
+        two_back = [zero, zero, 0, 1, zero, zero, 4, 5]
+        first_half = [zero, zero, zero, zero, 3, 3, 3, 3]
+        for sources in (one_back, two_back, first_half):
             total = builder.fadd(total, builder.shuffle_vector(total, _ZEROS, _INDICES(sources)))
         return total
 
@@ -186,6 +230,8 @@ def cumulative_sum(_: Any, vector: Any) -> _Lowering:
 
 @_intrinsic
 def count_below(_: Any, vector: Any, limit: Any) -> _Lowering:
+    """In how many lanes `vector` is below `limit`."""
+
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(LANES))
         return builder.zext(builder.ctpop(bits), _WHOLE)
@@ -195,19 +241,28 @@ def count_below(_: Any, vector: Any, limit: Any) -> _Lowering:
 
 @_intrinsic
 def tally_below(_: Any, tally: Any, vector: Any, limit: Any) -> _Lowering:
-    """Adds 1 to each lane of `tally` where `vector` is below `limit`. A tally's bits are integers, for `tallied`."""
+    """`tally`, with 1 more in each lane where `vector` is below `limit`.
+
+    A tally starts as `splat(0.0)`. Its lanes hold integers' bits, not floats, so only `tallied` can read them.
+    """
 
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        below = builder.zext(builder.fcmp_ordered("<", *args[1:]), _INDICES)
-        return builder.bitcast(builder.add(builder.bitcast(args[0], _INDICES), below), _FLOATS)
+        so_far, values, limits = args
+        below = builder.zext(builder.fcmp_ordered("<", values, limits), _INDICES)
+        sums = builder.add(builder.bitcast(so_far, _INDICES), below)
+        return builder.bitcast(sums, _FLOATS)
 
     return _vector(_vector, _vector, _vector), lower
 
 
 @_intrinsic
 def tallied(_: Any, tally: Any, index: Any) -> _Lowering:
+    """The count in one lane of a tally that `tally_below` made."""
+
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.zext(builder.extract_element(builder.bitcast(args[0], _INDICES), args[1]), _WHOLE)
+        so_far, lane = args
+        count = builder.extract_element(builder.bitcast(so_far, _INDICES), lane)
+        return builder.zext(count, _WHOLE)
 
     return types.int64(_vector, types.int64), lower
 
@@ -230,9 +285,10 @@ def prefetch(_: Any, array: Any, offset: Any) -> _Lowering:
 
 @_intrinsic
 def opaque(_: Any, value: Any) -> _Lowering:
-    """The same integer, hidden from the optimizer. A short loop that counts with it isn't unrolled."""
+    """`value`, an integer, hidden from the optimizer. A short loop whose counter is opaque isn't unrolled."""
 
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        # Empty assembly, whose output is the register that holds its input.
         return builder.asm(ir.FunctionType(_WHOLE, [_WHOLE]), "", "=r,0", args, side_effect=False)
 
     return types.int64(types.int64), lower
@@ -240,7 +296,7 @@ def opaque(_: Any, value: Any) -> _Lowering:
 
 @_intrinsic
 def rarely(_: Any) -> _Lowering:
-    """Marks its branch as seldom taken, so LLVM neither runs it ahead of time nor gives up registers for it."""
+    """Marks the calling branch as seldom taken, so that LLVM neither runs it early nor gives it registers."""
 
     def lower(_context: Any, builder: Any, _signature: Any, _args: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [])
@@ -257,19 +313,25 @@ def rarely(_: Any) -> _Lowering:
     return types.void(), lower
 
 
-def assembling(kind: Any, plan: Any) -> Callable[..., Any]:
-    """A function from a flat tuple to a nested one of this type. `plan` is nested alike, with positions in the flat."""
+def assembling(nested_type: Any, plan: Any) -> Callable[..., Any]:
+    """An intrinsic that turns a flat tuple into one of `nested_type`.
+
+    `plan` is nested as the result is. Each of its leaves is the position, in the flat tuple, of the value to put there.
+    """
 
     @_intrinsic
     def assembled(_: Any, flat: Any) -> _Lowering:
         def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-            def part(kind: Any, plan: Any) -> Any:
-                if isinstance(plan, int):
-                    return builder.extract_value(args[0], plan)
-                return context.make_tuple(builder, kind, [part(*each) for each in zip(kind, plan, strict=True)])
+            [leaves] = args
 
-            return imputils.impl_ret_borrowed(context, builder, kind, part(kind, plan))
+            def build(part_type: Any, part_plan: Any) -> Any:
+                if isinstance(part_plan, int):
+                    return builder.extract_value(leaves, part_plan)
+                items = [build(*item) for item in zip(part_type, part_plan, strict=True)]
+                return context.make_tuple(builder, part_type, items)
 
-        return kind(flat), lower
+            return imputils.impl_ret_borrowed(context, builder, nested_type, build(nested_type, plan))
+
+        return nested_type(flat), lower
 
     return assembled

@@ -128,6 +128,7 @@ def require_prior(name: str, value: Any, n_components: int | None = None, *, or_
 
 
 def _odds(axis: Axis, site: int, old: int, new: int) -> float:
+    """The smoothed count of `new` in the site's group over that of `old`, with the site itself left out."""
     group = axis.groups[site]
     staying = (axis.counts[group, old] - 1) + prior_of(axis, group, old)
     return (axis.counts[group, new] + prior_of(axis, group, new)) / staying
@@ -140,7 +141,9 @@ def _mixture_weight(axis: Axis, site: int, old: int, new: int) -> float:
 def _emission_weight(state: _Emission, site: int, old: int, new: int) -> float:
     n_groups = len(state.axis.sizes)
     prior = state.axis.prior
-    crowding = ((state.totals[old] - 1) + n_groups * prior[old]) / (state.totals[new] + n_groups * prior[new])
+    old_total = (state.totals[old] - 1) + n_groups * prior[old]
+    new_total = state.totals[new] + n_groups * prior[new]
+    crowding = old_total / new_total
     return math.log(_odds(state.axis, site, old, new) * crowding)
 
 
@@ -160,8 +163,8 @@ def _emission_density_by_group(state: _Emission) -> float:
     axis = state.axis
     total = 0.0
     for k in range(len(state.totals)):
-        whole = len(axis.sizes) * axis.prior[k]
-        total += math.lgamma(whole) - math.lgamma(whole + state.totals[k])
+        prior_sum = len(axis.sizes) * axis.prior[k]
+        total += math.lgamma(prior_sum) - math.lgamma(prior_sum + state.totals[k])
     for group in range(len(axis.sizes)):
         if axis.sizes[group]:  # after many updates, most words aren't in the latest documents
             for k in range(len(state.totals)):
@@ -183,7 +186,7 @@ def _log_polya(counts: np.ndarray, priors: np.ndarray) -> float:
 
 
 def _log_rising_sum(counts: np.ndarray, prior: float) -> float:
-    """Σ log Γ(n + prior) / Γ(prior)."""
+    """Σ log Γ(n + prior) / Γ(prior), over each n in `counts`."""
     total = 0.0
     at_zero = math.lgamma(prior)
     for n in counts:
@@ -192,7 +195,7 @@ def _log_rising_sum(counts: np.ndarray, prior: float) -> float:
 
 
 def _log_rising_table(axis: Axis) -> float:
-    """The same sum over every cell, with small counts looked up, since the trace asks for it after each sweep."""
+    """`_log_rising_sum` over an axis's table. Small counts are looked up, since the trace asks after each sweep."""
     n_groups, n_components = axis.counts.shape
     known = np.zeros((n_components, _TABULATED))
     for k in range(n_components):
@@ -201,15 +204,15 @@ def _log_rising_table(axis: Axis) -> float:
     total = 0.0
     used = all_components(axis.counts)
     for group in range(n_groups):
-        within = 0.0
+        in_group = 0.0
         for i in range(list_used(axis.counts, group, used)):
             k = used[i]
             count = np.uint32(axis.counts[group, k])
             if count < _TABULATED:
-                within += known[k, count]
+                in_group += known[k, count]
             else:
-                within += math.lgamma(count + axis.prior[k]) - math.lgamma(axis.prior[k])
-        total += within
+                in_group += math.lgamma(count + axis.prior[k]) - math.lgamma(axis.prior[k])
+        total += in_group
     return total
 
 

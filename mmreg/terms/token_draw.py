@@ -12,10 +12,13 @@ from mmreg.engine.terms import Draw, Guide, Term
 from mmreg.engine.vectors import LANES, load, load_plus, opaque, splat, store
 from mmreg.terms.dirichlet import learnt_emissions
 
-_LOOKAHEAD = 6
-_MOST_NARROW = 64
+_LOOKAHEAD = 6  # sites: how far ahead of the draw a word's row is fetched into the cache
+_MOST_NARROW = 64  # components: with more, `draw_wide` is quicker than `draw_dense`
 _NO_GROUP = -1
-_RESCALE_EVERY = 8
+_RESCALE_EVERY = 8  # factors: a product of so few can't underflow
+# The entries of `_TokenDraw.gamma`.
+_GAMMA = 0
+_GAMMA_SUM = 1
 
 
 class _TokenDraw(NamedTuple):
@@ -59,7 +62,7 @@ class _LearntDraw(NamedTuple):
 
 
 class _BlockGuide(NamedTuple):
-    other: Axis
+    other: Axis  # the words for a block of one document, and the documents for a block of one word
     emission: Axis
     totals: np.ndarray
     inverse_totals: np.ndarray
@@ -128,26 +131,29 @@ def _learnt_state(counts: Counts, mixture: str, emission: str) -> _LearntDraw:
 
 def _refresh(state: _TokenDraw) -> None:
     state.current[0] = _NO_GROUP
-    state.gamma[0] = state.emission.prior[0]
-    state.gamma[1] = state.emission.prior[0] * len(state.emission.sizes)
+    state.gamma[_GAMMA] = state.emission.prior[0]
+    state.gamma[_GAMMA_SUM] = state.emission.prior[0] * len(state.emission.sizes)
     for k in range(len(state.totals)):
         state.alpha[k] = state.mixture.prior[k]
 
 
 def _scale(state: _TokenDraw, doc: int, k: int, added: int) -> Any:
+    """(n_dk + α_k) / (n_k + Vγ), if the document had `added` more tokens of the topic k."""
     in_doc = single(state.mixture.counts[doc, k] + added)
     in_all = single(state.totals[k] + added)
-    return (in_doc + state.alpha[k]) / (in_all + state.gamma[1])
+    return (in_doc + state.alpha[k]) / (in_all + state.gamma[_GAMMA_SUM])
 
 
 def _scales(state: _TokenDraw, doc: int, start: int, added: int) -> Any:
     """`_scale` for a vector of components."""
     in_doc = load_plus(state.mixture.counts, np.int64(doc) * len(state.totals) + start, added)
-    return (in_doc + load(state.alpha, start)) / (load_plus(state.totals, start, added) + splat(state.gamma[1]))
+    numerators = in_doc + load(state.alpha, start)
+    denominators = load_plus(state.totals, start, added) + splat(state.gamma[_GAMMA_SUM])
+    return numerators / denominators
 
 
 def _fill_scales(state: _TokenDraw, doc: int) -> None:
-    """Short documents, and the pieces that a grid cuts long ones into, spend much of their time here."""
+    """Work out a document's scales. With short documents, or a grid's pieces of long ones, this is much of a sweep."""
     start = 0
     while start < len(state.totals):
         store(state.scale, start, _scales(state, doc, start, 0) * load(state.ones, start))
@@ -157,12 +163,14 @@ def _fill_scales(state: _TokenDraw, doc: int) -> None:
 
 
 def _enter(state: _TokenDraw, doc: int) -> None:
+    """Make a document the current one, and take its own prior if documents have their own."""
     state.current[0] = doc
     for k in range(state.mixture.group_priors.shape[1]):
         state.alpha[k] = state.mixture.group_priors[doc, k]
 
 
 def _ahead(words: np.ndarray, site: int) -> Any:
+    """The later site whose word's row should be fetched now."""
     return np.uint32(min(site + _LOOKAHEAD, len(words) - 1))
 
 
@@ -170,7 +178,7 @@ def _dense_draw(kernel: Callable[..., int]) -> Callable[..., int]:
     def draw(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
         words = state.emission.groups
         word_counts = state.emission.counts
-        gamma = state.gamma[0]
+        gamma = state.gamma[_GAMMA]
         prefetch_row(word_counts, words[_ahead(words, site)])
         doc = state.mixture.groups[site]
         word = words[site]
@@ -191,13 +199,16 @@ def _update_dense(state: _TokenDraw, site: int, old: int, new: int) -> None:
     set_lane(state.scale, new, state.grown[new])
     state.grown[old] = was_old
     state.shrunk[new] = was_new
-    state.shrunk[old], state.grown[new] = _scale(state, doc, old, -1), _scale(state, doc, new, 1)
+    old_shrunk = _scale(state, doc, old, -1)
+    new_grown = _scale(state, doc, new, 1)
+    state.shrunk[old] = old_shrunk
+    state.grown[new] = new_grown
 
 
 def _draw_sparse(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
     words = state.emission.groups
-    gamma = state.gamma[0]
-    ahead = _ahead(state.emission.groups, site)
+    gamma = state.gamma[_GAMMA]
+    ahead = _ahead(words, site)
     prefetch_list(state.rows, words[ahead], state.labels[ahead])
     doc = state.mixture.groups[site]
     word = words[site]
@@ -216,13 +227,18 @@ def _draw_sparse(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
 def _update_sparse(state: _TokenDraw, site: int, old: int, new: int) -> None:
     doc = state.mixture.groups[site]
     before = np.float64(state.scale[old]) + state.scale[new]
-    state.scale[old], state.scale[new] = _scale(state, doc, old, 0), _scale(state, doc, new, 0)
-    state.scale_sum[0] += (np.float64(state.scale[old]) + state.scale[new]) - before
+    old_scale = _scale(state, doc, old, 0)
+    new_scale = _scale(state, doc, new, 0)
+    state.scale[old] = old_scale
+    state.scale[new] = new_scale
+    after = np.float64(state.scale[old]) + state.scale[new]
+    state.scale_sum[0] += after - before
 
 
 def _priors_scale(state: _PriorsDraw, doc: int, k: int, without: int) -> Any:
     in_doc = (state.mixture.counts[doc, k] - without) + prior_of(state.mixture, doc, k)
-    return np.float32(in_doc / ((state.totals[k] - without) + len(state.emission.sizes) * state.emission.prior[k]))
+    in_all = (state.totals[k] - without) + len(state.emission.sizes) * state.emission.prior[k]
+    return np.float32(in_doc / in_all)
 
 
 def _draw_with_priors(state: _PriorsDraw, site: int, old: int, uniform: Any) -> int:
@@ -282,7 +298,8 @@ def _weigh_block(state: _BlockGuide, sites: np.ndarray, size: int, old: int, wei
         n_tokens += 1
     smoothing = state.emission.prior[0] * n_words
     for k in range(len(weights)):
-        state.inverse_totals[k] = 1 / ((state.totals[k] - (n_tokens if k == old else 0)) + smoothing)
+        left_out = n_tokens if k == old else 0
+        state.inverse_totals[k] = 1 / ((state.totals[k] - left_out) + smoothing)
     for i in range(n_tokens):
         group = other.groups[sites[i]]
         for k in range(len(weights)):
@@ -301,9 +318,9 @@ def _weigh_learnt_block(state: _LearntDraw, sites: np.ndarray, size: int, old: i
             _rescale_at_times(weights, i)
 
 
-def _rescale_at_times(weights: np.ndarray, n_factors: int) -> None:
-    """Keeps a long product from underflowing."""
-    if n_factors % _RESCALE_EVERY == _RESCALE_EVERY - 1:
+def _rescale_at_times(weights: np.ndarray, step: int) -> None:
+    """Normalize the weights at every few steps of a long product, which would otherwise underflow."""
+    if step % _RESCALE_EVERY == _RESCALE_EVERY - 1:
         total = 0.0
         for k in range(len(weights)):
             total += weights[k]
