@@ -3,31 +3,39 @@
 import calendar
 import datetime
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mmreg.data.dates import dates_of_numbers, is_date, read_dates
 from mmreg.data.inputs import name_of
+from mmreg.data.numerals import is_number, parse_numbers
 from mmreg.errors import InputError
 
-_ISO_DATE = re.compile(r"\d{4}-\d\d|\d{4}([-/.])\d\d?\1\d\d?([ T]\d\d?:\d\d.*)?")
-_DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d{4}([ T]\d\d?:\d\d.*)?")
-_SPELT_DATE = re.compile(
-    r"(\w{3,9},? )?(\d\d?[ -][A-Za-z]{3,9}[ -]|[A-Za-z]{3,9}\.? (\d\d?,? )?)\d{4}(,? \d\d?:\d\d.*)?"
-)
-_OFFSET = r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d:?(\d\d)?)$"
 _CALENDAR_NAMES = (calendar.month_name, calendar.month_abbr, calendar.day_name, calendar.day_abbr)
 _SECONDS_IN_A_YEAR = 365.2425 * 86400
 _EPOCH = np.datetime64("1970-01-01", "s")
 
+# Digits alone can't tell a ZIP code from an income, or a Unix time from a revenue, so the column's name is asked.
+_NAME_OF_CODES = re.compile(r"\b(zip ?5?|plz|fips|sku|isbn|phone|id|(zip|post|postal|area|country) ?code)$")
+_NAME_OF_VERSIONS = re.compile(r"(version|\bver|\bfirmware|\brelease)( number| no)?$")
+_NAME_OF_TIMES = re.compile(
+    r"(time|date|stamp)\b|\b(utc|unix|epoch|ts|day|when|created|posted|published|sent|updated|modified)\b| (at|on)$"
+)
+_PADDED_OR_LONG = re.compile(r"0\d{2,}|\d{16,}")  # 007, or more digits than a float keeps
+_VERSION = re.compile(r"\d+(\.\d+)*")
+_SHORT_VERSION = re.compile(r"\d+\.(?P<minor>[12]?\d|30)")
+
 
 def typed(column: pd.Series) -> pd.Series:
-    """The column as floats, as dates, or as objects with None for blanks. Durations are days, and categories stay."""
+    """A DataFrame's column as floats, dates, or objects with None for blanks. Durations are days; categories stay."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
     if column.dtype.kind == "M":
         return column.dt.tz_localize(None)
     if column.dtype.kind == "m":
@@ -42,8 +50,10 @@ def typed(column: pd.Series) -> pd.Series:
     if kind in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
         return cells.astype(float)
     if kind in ("date", "datetime", "period"):
-        return _dates(cells.map(str, na_action="ignore"))
-    return _dates(cells) if kind == "string" and present.drop_duplicates().map(_is_date).mean() > 0.5 else cells
+        return read_dates(cells.map(str, na_action="ignore")).local
+    if kind == "string" and holds_dates(present, str(column.name)):
+        return read_dates(cells).local
+    return cells
 
 
 def _clean(cell: Any) -> Any:
@@ -52,29 +62,54 @@ def _clean(cell: Any) -> Any:
     return None if pd.api.types.is_scalar(cell) and pd.isna(cell) else cell
 
 
-def _is_date(text: str) -> bool:
-    if _SPELT_DATE.fullmatch(text):
-        return any(month in text.title() for month in calendar.month_abbr[1:])
-    parts = _ISO_DATE.fullmatch(text) or _DAY_AND_MONTH.fullmatch(text)
-    return bool(parts) and not re.fullmatch(r"\d{4}-(1[3-9]|[2-9]\d)", text)  # 2019-20 is a season
+def typed_cells(cells: Sequence[str | None], name: str, decimal: str, semicolons: bool, dated: bool) -> pd.Series:
+    """A file's column, with None for its missing cells, as floats, dates or texts. See `Corpus.values`."""
+    texts = pd.Series(cells, dtype=object, name=name)
+    present = set(texts.dropna())
+    if holds_versions(present, name):
+        return texts
+    if not all(map(is_number, present)):
+        return read_dates(texts).local if holds_dates(present, name) else texts
+    may_be_dates = dated or is_named_like_times(name)
+    if holds_codes(present, name) and not may_be_dates:
+        return texts
+    numbers = pd.Series(parse_numbers(cells, decimal, semicolons, lambda _: f"The column {name!r}"), name=name)
+    moments = dates_of_numbers(numbers, may_count_days="date" in _words_of(name).split()) if may_be_dates else None
+    return numbers if moments is None else moments.local
 
 
-def _dates(texts: pd.Series) -> pd.Series:
-    """Each date as it was written, in its own time zone."""
-    written = texts.dropna().drop_duplicates()
-    numeric = [(int(match[1]), int(match[3]), match[2]) for match in map(_DAY_AND_MONTH.fullmatch, written) if match]
-    days_first = any(first > 12 or mark == "." for first, _, mark in numeric)
-    if numeric and days_first == any(second > 12 for _, second, _ in numeric):
-        raise InputError(
-            f"The dates in {texts.name!r} don't show whether the day or the month is first. Write them like 2024-01-31."
-        )
-    local = written.str.replace(_OFFSET, "", regex=True)
-    dates = pd.to_datetime(local, format="mixed", dayfirst=days_first, errors="coerce", utc=True).dt.tz_localize(None)
-    if len(unread := written[dates.isna() | ~written.map(_is_date).astype(bool)]):
-        n_rows = texts.isin(unread).sum()
-        example = unread.iloc[0][:40]
-        raise InputError(f"{texts.name!r} holds dates, but not in {n_rows:,} row(s), such as {example!r}. Blank those.")
-    return pd.Series(dates.set_axis(written).reindex(texts).to_numpy(), texts.index, name=texts.name)
+def holds_dates(texts: Iterable[str], name: str) -> bool:
+    """Whether most of the distinct texts are dates."""
+    distinct = set(texts)
+    return 2 * sum(map(is_date, distinct)) > len(distinct) and not holds_versions(distinct, name)
+
+
+def holds_codes(texts: set[str], name: str) -> bool:
+    """Whether numbers name things, as ZIP codes and ids do, and measure nothing."""
+    is_named_so = bool(texts and _NAME_OF_CODES.search(_words_of(name)))
+    return is_named_so or any(map(_PADDED_OR_LONG.fullmatch, texts))
+
+
+def holds_versions(texts: set[str], name: str) -> bool:
+    """Whether the texts are versions, of which 3.10 follows 3.9 and isn't 3.1."""
+    if not all(map(_VERSION.fullmatch, texts)):
+        return False
+    if _NAME_OF_VERSIONS.search(_words_of(name)):
+        return any("." in text for text in texts)
+    versions = [_SHORT_VERSION.fullmatch(text) for text in texts]
+    minors = {version["minor"] for version in versions if version}
+    # A program that wrote quantities would put a final zero on 3.9 too, or none on 3.10.
+    return all(versions) and not minors.isdisjoint({"10", "20", "30"}) and any(len(minor) == 1 for minor in minors)
+
+
+def is_named_like_times(name: str) -> bool:
+    return bool(_NAME_OF_TIMES.search(_words_of(name)))
+
+
+def _words_of(name: str) -> str:
+    """A column's name as words in lower case: "created at" for both created_at and createdAt."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced)).casefold()
 
 
 def as_years(dates: pd.Series) -> pd.Series:
@@ -84,9 +119,8 @@ def as_years(dates: pd.Series) -> pd.Series:
 
 def as_dates(years: Iterable[float]) -> list[str]:
     """Undoes `as_years`, as text. The time of day is left out unless the dates are too close to do without."""
-    moments = [
-        datetime.datetime(1970, 1, 1) + datetime.timedelta(0, round((y - 1970) * _SECONDS_IN_A_YEAR)) for y in years
-    ]
+    seconds = [round((year - 1970) * _SECONDS_IN_A_YEAR) for year in years]
+    moments = [datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=each) for each in seconds]
     days = [moment.date().isoformat() for moment in moments]
     return days if len(set(days)) == len(days) else [moment.isoformat(" ") for moment in moments]
 
@@ -95,13 +129,16 @@ def natural_order(values: Iterable[Any]) -> list[Any]:
     """The distinct values, with 2 before 10, "week 2" before "week 10", and months and weekdays as in a calendar."""
     distinct = list(dict.fromkeys(values))
     for names in _CALENDAR_NAMES:
-        with suppress(ValueError):
-            return sorted(distinct, key=lambda value, names=names: list(names).index(str(value).title()))  # type: ignore[misc]
-    with suppress(TypeError, ValueError):
-        return sorted(distinct, key=float)
+        place_of = {name: place for place, name in enumerate(names)}
+        if all(str(value).title() in place_of for value in distinct):
+            return sorted(distinct, key=lambda value: place_of[str(value).title()])
+    if not holds_versions(set(map(str, distinct)), name=""):
+        with suppress(TypeError, ValueError):
+            return sorted(distinct, key=float)
     return sorted(distinct, key=_with_numbers)
 
 
 def _with_numbers(value: Any) -> tuple[list[Any], str]:
+    """A key that compares runs of digits as numbers. The name itself breaks ties."""
     parts = re.split(r"(\d{1,18})", name_of(value).casefold())
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], name_of(value)

@@ -148,6 +148,8 @@ class CorpusFile(Settings):
             n_read += len(numbers)
             if part.get("labels") is not None:
                 part["labels"] = [label.strip() or None for label in part["labels"]]
+            part.setdefault("id_column", None)
+            part.setdefault("text_column", None)
             part.setdefault("ids", [str(number) for number in numbers])
             part.setdefault("columns", pd.DataFrame(index=range(len(numbers))))
             yield Corpus(**part, name=path.absolute().name, decimal=self.decimal, row_numbers=list(numbers))
@@ -190,9 +192,9 @@ class CorpusFile(Settings):
             chosen = {field: self._column(path, table.columns, setting) for field, setting in settings.items()}
             yield {field: [row[index] for row in rows] for field, index in chosen.items() if index is not None} | {
                 "columns": _frame(table.columns, rows, without=chosen.values()),
-                "target_name": str(self.target or "label"),
-                "id_name": str(self.id or "id"),
-                "text_name": str(self.text),
+                "target_name": _name_at(table, chosen["labels"]) or str(self.target or "label"),
+                "id_column": _name_at(table, chosen["ids"]),
+                "text_column": _name_at(table, chosen["documents"]),
                 "semicolons": table.semicolons,
             }
 
@@ -216,7 +218,11 @@ class CorpusFile(Settings):
         others = {field: at for field, at in chosen.items() if at is not None}
         rows = enumerate(table.rows, 1)
         while part := read_count_rows(path, table, islice(rows, size), others, self.decimal):
-            yield part | {"target_name": str(self.target or "label"), "semicolons": table.semicolons}
+            yield part | {
+                "target_name": _name_at(table, chosen["labels"]) or str(self.target or "label"),
+                "id_column": _name_at(table, chosen["ids"]),
+                "semicolons": table.semicolons,
+            }
 
     def _count_parts(self, path: Path, format: str, size: int | None) -> Iterator[dict[str, Any]]:
         labelled = self._column(path, ["label"] if format in ("svmlight", "blitzer") else [], "target") is not None
@@ -231,6 +237,10 @@ class CorpusFile(Settings):
         if index is None and (setting == "text" or name not in (None, getattr(CorpusFile, setting))):
             raise missing_column(path, setting, name, columns, " Or set delimiter." * (columns == ["1"]))
         return index
+
+
+def _name_at(table: Table, position: int | None) -> str | None:
+    return None if position is None else table.columns[position]
 
 
 def _frame(names: list[str], rows: list[list[str]], without: Collection[int | None] = ()) -> pd.DataFrame:
