@@ -1,15 +1,12 @@
 """Turns a document into tokens: drops stop words, joins a negation to the next word, and forms bigrams or phrases."""
 
 import re
-from array import array
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, count, islice
-from typing import Any
+from itertools import chain
+from typing import NamedTuple
 
-import numpy as np
 from Stemmer import Stemmer
 
 from mmreg.data import words
@@ -17,12 +14,21 @@ from mmreg.errors import InputError
 
 Document = str | Sequence[str]
 
-_CONTENT, _STOP, _NEGATION, _PUNCTUATION = range(4)
-_SKIPS, _JOINS, _GIVES_UP = range(3)
-_Piece = tuple[int, str]
-_PART = re.compile(r"[^ _]+")  # each word of "not_good" or "battery life"
+# A piece's role. These are plain numbers so that arrays can hold them.
+CONTENT = 0
+STOP = 1
+NEGATION = 2
+PUNCTUATION = 3
+UNPAIRED = 4  # a token that joins no bigram or phrase, such as "not_good"
 
-# These two sets are part of how saved models read text, so unlike the stop lists they must not be edited.
+# What a negation that is looking for its word does on meeting a piece.
+SKIPS = 0
+JOINS = 1
+GIVES_UP = 2
+
+_WORD_OF_TOKEN = re.compile(r"[^ _]+")  # each word of "not_good" or "battery life"
+
+# These two sets are part of how saved models read text, so they must not be edited.
 # A negation isn't joined to a word beyond one of these: "not for me but great", "not only cheap".
 _NEW_CLAUSE = frozenset(
     """although and because but however if just only since though unless until when which while
@@ -36,6 +42,20 @@ _MODIFIERS = frozenset(
 )
 
 
+class Piece(NamedTuple):
+    """A word or a punctuation mark, and the role that it plays."""
+
+    role: int
+    word: str
+
+
+class Reading(NamedTuple):
+    """A document's tokens in order, and the stop words that were left out of it."""
+
+    tokens: list[str]
+    stop_words: list[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Analyzer:
     """A tokenizer's rules, with every word list spelt out and folded to lower case."""
@@ -43,20 +63,19 @@ class Analyzer:
     stop_words: frozenset[str]
     keep_words: frozenset[str]
     negations: frozenset[str]
-    dropped_negations: frozenset[str] = frozenset()
-    """Those that the user named as extra stop words. Contractions are still split, and their "not" is dropped."""
+    dropped_negations: frozenset[str]
+    """Negations that the user named as extra stop words. Contractions are still split, and their "not" is dropped."""
     bind_negations: bool
     bigrams: bool
     lowercase: bool
     unspaced_ngram: int
     split: Callable[[str], Iterable[str]] | None
-    stem: str | None = None
+    stem: str | None
     phrases: frozenset[str] = frozenset()
-    """The pairs of words that make one token, as `stemmer` gives them."""
+    """The runs of words that make one token, as `stemmer` gives them."""
 
-    def analyze(self, documents: Iterable[Document]) -> Iterable[tuple[list[str], list[str]]]:
-        """Each document's tokens, and the stop words that were left out of them."""
-        return BulkAnalyzer(self).one_by_one(documents)
+    def analyze(self, documents: Iterable[Document]) -> Iterator[Reading]:
+        return map(DocumentReader(self).read, documents)
 
     def stemmer(self) -> Callable[[str], str]:
         """A function from a token to what it shares with its other forms. Each thread needs its own."""
@@ -64,11 +83,14 @@ class Analyzer:
             return str
         snowball = Stemmer(self.stem)
 
-        def stem_word(part: re.Match[str]) -> str:
-            word = words.fold(part[0])
-            return part[0] if word in self.keep_words or self.is_negation(word) else snowball.stemWord(part[0])
+        def stem_word(match: re.Match[str]) -> str:
+            word = match[0]
+            folded = words.fold(word)
+            if folded in self.keep_words or self.is_negation(folded):
+                return word
+            return snowball.stemWord(word)
 
-        return cache(lambda token: _PART.sub(stem_word, token))
+        return cache(lambda token: _WORD_OF_TOKEN.sub(stem_word, token))
 
     def negation_of(self, token: str) -> str | None:
         """The "not" of both "not" and "not_good"; None for a token that isn't negated."""
@@ -84,148 +106,134 @@ class Analyzer:
         return folded in self.negations or (folded.endswith("n't") and "not" in self.negations)
 
 
-class BulkAnalyzer:
-    """Applies the rules to many documents. Each distinct spelling is examined once, which is most of the speed."""
+class DocumentReader:
+    """Applies the rules to one document at a time. It examines each spelling once, which is most of its speed.
+
+    A *chunk* is a stretch of text between spaces. Each thread needs its own reader.
+    """
 
     def __init__(self, rules: Analyzer) -> None:
         self._rules = rules
         self._stem = rules.stemmer()
-        self._word = cache(self._read_word)
-        self._token = cache(self._read_token)
-        self._chunk = cache(lambda chunk: tuple(map(self._word, self._cut(chunk))))
-        self.words: list[str] = []
-        """What the numbers that `analyze` gives stand for."""
-        self._number_of_chunk: dict[str, int] = defaultdict(count().__next__)
-        self._number_of_piece: dict[_Piece, int] = {}
-        self._roles = array("b")
-        self._reach = array("b")
-        # A chunk's pieces end where the next one's start.
-        self._pieces = array("i")
-        self._ends = array("q", [0])
+        self._piece_of_word = cache(self._read_word)
+        self._piece_of_token = cache(self._read_token)
+        self._pieces_of_chunk = cache(self.read_chunk)
 
-    def one_by_one(self, documents: Iterable[Document]) -> Iterator[tuple[list[str], list[str]]]:
-        """Each document's tokens in order, and the stop words that were left out of them."""
-        for document in documents:
-            if not isinstance(document, str):
-                yield self._join(map(self._token, document))
-            elif self._rules.split is not None:
-                yield self._join(map(self._token, self._split_by_user(self._rules.split, document)))
-            else:
-                yield self._join(chain.from_iterable(map(self._chunk, words.clean(document).split())))
+    def read(self, document: Document) -> Reading:
+        pieces = self.pieces(document)
+        if self._rules.phrases:
+            pieces = self._join_phrases(pieces)
+        if self._rules.bigrams:
+            pieces = _add_bigrams(pieces)
+        tokens = [word for role, word in pieces if role != STOP and role != PUNCTUATION]
+        return Reading(tokens, [word for role, word in pieces if role == STOP])
 
-    def reads(self, documents: Sequence[Any]) -> bool:
-        """Whether `analyze` can take these. It forms no pairs of words."""
-        is_plain = not (self._rules.bigrams or self._rules.phrases or self._rules.split)
-        return is_plain and all(isinstance(document, str) for document in documents)
+    def pieces(self, document: Document) -> list[Piece]:
+        """The document's words and punctuation, with each negation joined to its word."""
+        if not isinstance(document, str):
+            pieces = list(map(self._piece_of_token, document))
+        elif self._rules.split is not None:
+            pieces = list(map(self._piece_of_token, self._split_by_user(self._rules.split, document)))
+        else:
+            pieces = list(chain.from_iterable(map(self._pieces_of_chunk, self.chunks(document))))
+        return _bind_negations(pieces) if self._rules.bind_negations else pieces
 
-    def analyze(self, texts: Sequence[Any]) -> list[tuple[np.ndarray, np.ndarray]]:
-        """What `one_by_one` gives, by array operations: (rows, numbers) of the tokens, and of the stop words."""
-        rows, pieces = self._pieces_of(texts)
-        roles = np.array(self._roles)[pieces]
-        is_token = (roles == _CONTENT) | (roles == _NEGATION)
-        if self._rules.bind_negations:
-            reach = np.array(self._reach)[pieces]
-            stops = np.flatnonzero(reach != _SKIPS)
-            heads, tails = (each[roles[stops[:-1]] == _NEGATION] for each in (stops[:-1], stops[1:]))
-            heads, tails = (each[(reach[tails] == _JOINS) & (rows[heads] == rows[tails])] for each in (heads, tails))
-            pairs = zip(pieces[heads].tolist(), pieces[tails].tolist(), strict=True)
-            pieces[tails] = [self._number((_CONTENT, f"{self.words[one]}_{self.words[two]}")) for one, two in pairs]
-            is_token[heads] = False
-        return [(rows[chosen], pieces[chosen]) for chosen in (is_token, roles == _STOP)]
+    def chunks(self, text: str) -> list[str]:
+        return words.clean(text).split()
 
-    def _pieces_of(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The row and the number of every word and punctuation mark."""
-        split = [words.clean(text).split() for text in texts]
-        chunks = np.fromiter(map(self._number_of_chunk.__getitem__, chain.from_iterable(split)), np.int32)
-        n_new = len(self._number_of_chunk) + 1 - len(self._ends)
-        for chunk in list(islice(reversed(self._number_of_chunk), n_new))[::-1]:
-            self._pieces.extend([self._number(self._word(word)) for word in self._cut(chunk)])
-            self._ends.append(len(self._pieces))
-        ends = np.frombuffer(self._ends, np.int64)
-        sizes = ends[chunks + 1] - ends[chunks]
-        places = np.repeat(ends[chunks + 1] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
-        rows = np.repeat(np.arange(len(texts), dtype=np.int32), [len(each) for each in split])
-        return np.repeat(rows, sizes), np.frombuffer(self._pieces, np.int32)[places]
-
-    def _number(self, piece: _Piece) -> int:
-        if piece not in self._number_of_piece:
-            self._number_of_piece[piece] = len(self.words)
-            self._roles.append(piece[0])
-            self._reach.append(_reach_of_negation(*piece))
-            self.words.append(piece[1])
-        return self._number_of_piece[piece]
+    def read_chunk(self, chunk: str) -> tuple[Piece, ...]:
+        if self._rules.lowercase:
+            chunk = words.fold(chunk)
+        found = words.cut(chunk, self._rules.unspaced_ngram, english="not" in self._rules.negations)
+        return tuple(map(self._piece_of_word, found))
 
     def _split_by_user(self, split: Callable[[str], Iterable[str]], text: str) -> list[str]:
         result = split(text) if text else []
-        tokens = list(result) if isinstance(result, Iterable) and not isinstance(result, str) else None
-        if tokens is None or not all(isinstance(token, str) for token in tokens):
+        tokens = as_strings(result)
+        if tokens is None:
             raise InputError(f"split must return a list of strings, but it returned {result!r:.60}.")
         return [words.fold(token) for token in tokens] if self._rules.lowercase else tokens
 
-    def _cut(self, chunk: str) -> list[str]:
-        chunk = words.fold(chunk) if self._rules.lowercase else chunk
-        return words.cut(chunk, self._rules.unspaced_ngram, english="not" in self._rules.negations)
-
-    def _read_word(self, word: str) -> _Piece:
+    def _read_word(self, word: str) -> Piece:
+        """A word cut from a text. Unlike a token of the user's own, it is dropped if it is a number or a letter."""
         piece = self._read_token(word)
-        if piece[0] == _CONTENT and words.is_number_or_letter(word) and words.fold(word) not in self._rules.keep_words:
-            return _STOP, word
+        if piece.role == CONTENT and words.is_number_or_letter(word) and words.fold(word) not in self._rules.keep_words:
+            return Piece(STOP, word)
         return piece
 
-    def _read_token(self, token: str) -> _Piece:
+    def _read_token(self, token: str) -> Piece:
         folded = words.fold(token)
         if self._rules.is_negation(folded):
-            role = _NEGATION
+            role = NEGATION
         elif folded in self._rules.keep_words:
-            role = _CONTENT
+            role = CONTENT
         elif words.is_punctuation(token):
-            role = _PUNCTUATION
+            role = PUNCTUATION
+        elif folded in self._rules.stop_words:
+            role = STOP
         else:
-            role = _STOP if folded in self._rules.stop_words else _CONTENT
-        return role, str(token)
+            role = CONTENT
+        return Piece(role, str(token))
 
-    def _join(self, pieces: Iterable[_Piece]) -> tuple[list[str], list[str]]:
-        tokens: list[str] = []
-        stopped: list[str] = []
-        negation = previous = ""
-        phrases = self._rules.phrases
-        stem = self._stem
-        bigrams = self._rules.bigrams
-        for role, word in pieces:
-            if negation:
-                if (reach := _reach_of_negation(role, word)) == _GIVES_UP:
-                    tokens.append(negation)
-                    negation = ""
-                elif role == _CONTENT:
-                    if reach == _JOINS:
-                        word = f"{negation}_{word}"
-                        negation = ""
-                    tokens.append(word)
+    def _join_phrases(self, pieces: list[Piece]) -> list[Piece]:
+        joined: list[Piece] = []
+        for piece in pieces:
+            if piece.role == CONTENT and joined and joined[-1].role == CONTENT:
+                previous = joined[-1].word
+                if f"{self._stem(previous)} {self._stem(piece.word)}" in self._rules.phrases:
+                    joined[-1] = Piece(UNPAIRED, f"{previous} {piece.word}")
                     continue
-            if role == _CONTENT:
-                if phrases and previous and f"{stem(previous)} {stem(word)}" in phrases:
-                    tokens[-1] = f"{previous} {word}"
-                    previous = ""
-                    continue
-                tokens.append(word)
-                if previous and bigrams:
-                    tokens.append(f"{previous} {word}")
-                previous = word
-                continue
-            previous = ""
-            if role == _STOP:
-                stopped.append(word)
-            elif role == _NEGATION and self._rules.bind_negations:
-                negation = word
-            elif role == _NEGATION:
-                tokens.append(word)
-        if negation:
-            tokens.append(negation)
-        return tokens, stopped
+            joined.append(piece)
+        return joined
 
 
-def _reach_of_negation(role: int, word: str) -> int:
-    """What a negation that is looking for its word does on meeting this one."""
-    if role >= _NEGATION or word.lower() in _NEW_CLAUSE:
-        return _GIVES_UP
-    return _JOINS if role == _CONTENT and word.lower() not in _MODIFIERS else _SKIPS
+def _bind_negations(pieces: list[Piece]) -> list[Piece]:
+    bound = []
+    waiting = None  # the negation that is looking for its word
+    for piece in pieces:
+        if waiting is not None:
+            reach = reach_of_negation(piece)
+            if reach == GIVES_UP:
+                bound.append(waiting)
+                waiting = None
+            elif reach == JOINS:
+                piece = Piece(UNPAIRED, f"{waiting.word}_{piece.word}")
+                waiting = None
+            elif piece.role == CONTENT:
+                piece = Piece(UNPAIRED, piece.word)
+        if piece.role == NEGATION:
+            waiting = piece
+        else:
+            bound.append(piece)
+    if waiting is not None:
+        bound.append(waiting)
+    return bound
+
+
+def _add_bigrams(pieces: list[Piece]) -> list[Piece]:
+    with_bigrams = []
+    previous = None
+    for piece in pieces:
+        with_bigrams.append(piece)
+        if previous is not None and piece.role == CONTENT:
+            with_bigrams.append(Piece(UNPAIRED, f"{previous} {piece.word}"))
+        previous = piece.word if piece.role == CONTENT else None
+    return with_bigrams
+
+
+def reach_of_negation(piece: Piece) -> int:
+    """What a negation that is looking for its word does on meeting this piece."""
+    word = piece.word.lower()
+    if piece.role in (NEGATION, PUNCTUATION) or word in _NEW_CLAUSE:
+        return GIVES_UP
+    if piece.role == STOP or word in _MODIFIERS:
+        return SKIPS
+    return JOINS
+
+
+def as_strings(value: object) -> list[str] | None:
+    """The items of a list or other collection of strings. None for anything else, a lone string included."""
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return None
+    items = list(value)
+    return items if all(isinstance(item, str) for item in items) else None

@@ -1,15 +1,22 @@
 """Generated product reviews with planted aspects and sentiment. No person wrote them, and no product is real."""
 
-from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mmreg.data.demo_wording import ASIDES, ASPECTS, PRODUCTS, TEMPLATES, Aspect
-from mmreg.data.tokenizer import Tokenizer
 from mmreg.settings import require_whole
 
-__all__ = ["ASPECTS", "PRODUCTS", "generate_reviews", "planted_words"]
+_OWN_ASPECT_WEIGHT = 4.0  # how much likelier a review is to take up one of its product's aspects than another
+_CHANCE_OF_ASIDE = 0.3
+_NOISE_IN_STARS = 0.5
+
+
+class _Review(NamedTuple):
+    text: str
+    label: int
+    product: str
 
 
 def generate_reviews(n_reviews: int = 2000, seed: int = 0) -> pd.DataFrame:
@@ -21,52 +28,43 @@ def generate_reviews(n_reviews: int = 2000, seed: int = 0) -> pd.DataFrame:
     require_whole("n_reviews", n_reviews, 1)
     require_whole("seed", seed, 0)
     rng = np.random.default_rng(seed)
-    rows = [(f"generated-{number:04d}", *_review(rng)) for number in range(1, n_reviews + 1)]
-    return pd.DataFrame(rows, columns=["id", "text", "label", "product"])
+    reviews = pd.DataFrame([_review(rng) for _ in range(n_reviews)])
+    reviews.insert(0, "id", [f"generated-{number:04d}" for number in range(1, n_reviews + 1)])
+    return reviews
 
 
-def planted_words() -> dict[tuple[str, str], frozenset[str]]:
-    """For each (aspect, "praise" or "complaint"), the default tokenizer's words that occur in no other wording."""
-    tokens = Tokenizer().tokens
-    used = {
-        (name, sentiment): frozenset(tokens(". ".join(wording.adjectives + wording.remarks)))
-        for name, aspect in ASPECTS.items()
-        for sentiment, wording in (("praise", aspect.praise), ("complaint", aspect.complaint))
-    }
-    neutral = [*ASIDES, *PRODUCTS, *(subject for aspect in ASPECTS.values() for subject in aspect.subjects)]
-    users = Counter(word for words in [*used.values(), tokens(". ".join(neutral))] for word in words)
-    return {key: frozenset(word for word in words if users[word] == 1) for key, words in used.items()}
-
-
-def _review(rng: np.random.Generator) -> tuple[str, int, str]:
-    [product] = _pick(rng, tuple(PRODUCTS), 1)
-    weights = np.array([4.0 if name in PRODUCTS[product] else 1.0 for name in ASPECTS])
+def _review(rng: np.random.Generator) -> _Review:
+    product = _shuffled(rng, tuple(PRODUCTS))[0]
+    weights = np.array([_OWN_ASPECT_WEIGHT if name in PRODUCTS[product] else 1.0 for name in ASPECTS])
     n_aspects = rng.choice([1, 2, 3], p=[0.25, 0.5, 0.25])
-    chance_of_praise = rng.beta(1.1, 0.9)
+    chance_of_praise = rng.beta(1.1, 0.9)  # reviewers differ widely, and lean a little to praise
     sentences = []
     praised = []
     for name in rng.choice(list(ASPECTS), n_aspects, replace=False, p=weights / weights.sum()):
         praise = rng.random() < chance_of_praise
-        passage = _passage(rng, ASPECTS[name], praise)
-        sentences += passage
-        praised += [praise] * len(passage)
-    if rng.random() < 0.3:
-        sentences.insert(0, _pick(rng, ASIDES, 1)[0].format(product))
-    stars = np.clip(round(1 + 4 * np.mean(praised) + rng.normal(0, 0.5)), 1, 5)
-    return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences), int(stars), product
+        for sentence in _passage(rng, ASPECTS[name], praise):
+            sentences.append(sentence)
+            praised.append(praise)
+    if rng.random() < _CHANCE_OF_ASIDE:
+        aside = _shuffled(rng, ASIDES)[0]
+        sentences.insert(0, aside.format(product))
+    stars = round(1 + 4 * np.mean(praised) + rng.normal(0, _NOISE_IN_STARS))
+    text = " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
+    return _Review(text, int(np.clip(stars, 1, 5)), product)
 
 
 def _passage(rng: np.random.Generator, aspect: Aspect, praise: bool) -> list[str]:
     """Two or three sentences on one aspect, with no phrase used twice."""
     wording = aspect.praise if praise else aspect.complaint
-    subjects, adjectives, remarks = (
-        iter(_pick(rng, phrases, len(phrases))) for phrases in (aspect.subjects, wording.adjectives, wording.remarks)
-    )
+    subjects = iter(_shuffled(rng, aspect.subjects))
+    adjectives = iter(_shuffled(rng, wording.adjectives))
+    remarks = iter(_shuffled(rng, wording.remarks))
+    n_sentences = rng.integers(2, 4)
     return [
         template.format(subject=next(subjects), a=next(adjectives), b=next(adjectives), remark=next(remarks))
-        for template in _pick(rng, TEMPLATES, int(rng.integers(2, 4)))
+        for template in _shuffled(rng, TEMPLATES)[:n_sentences]
     ]
 
 
-def _pick(rng: np.random.Generator, options: tuple[str, ...], n: int) -> list[str]:
-    return [options[index] for index in rng.permutation(len(options))[:n]]
+def _shuffled(rng: np.random.Generator, options: tuple[str, ...]) -> list[str]:
+    return [options[index] for index in rng.permutation(len(options))]

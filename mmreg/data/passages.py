@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,14 @@ from mmreg.settings import require_whole
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # In Chinese, Japanese and Thai, two characters count as a word.
-WORD = re.compile(rf"(?:[{_UNSPACED}]{{1,2}}[。！？、，]*|[^\s{_UNSPACED}]+)\s*")
+_WORD = re.compile(rf"(?:[{_UNSPACED}]{{1,2}}[。！？、，]*|[^\s{_UNSPACED}]+)\s*")
 _SENTENCE_END = re.compile(r"""[.!?。！？।]["'”’)\]」]*\s*$|\n\s*\n""")
+
+
+class Passages(NamedTuple):
+    texts: list[Any]
+    rows: np.ndarray  # the position of the text that each passage is from
+    numbers: list[int]  # each passage's number within its text, from 1
 
 
 def cut_into_passages(frame: pd.DataFrame, column: str = "text", n_words: int = 200) -> pd.DataFrame:
@@ -30,30 +36,49 @@ def cut_into_passages(frame: pd.DataFrame, column: str = "text", n_words: int = 
     return frame.iloc[rows].assign(**{column: passages, "passage": numbers})
 
 
-def cut_texts(texts: Iterable[Any], n_words: int) -> tuple[list[Any], np.ndarray, list[int]]:
-    """(the passages, the position of each one's text, its number within that text)."""
+def cut_texts(texts: Iterable[Any], n_words: int) -> Passages:
     require_whole("The number of words in a passage", n_words, 1)
-    by_text = [_cut(text, n_words) for text in texts]
-    rows = np.repeat(np.arange(len(by_text)), [len(passages) for passages in by_text])
-    numbers = [number + 1 for passages in by_text for number in range(len(passages))]
-    return [passage for passages in by_text for passage in passages], rows, numbers
+    passages = []
+    rows = []
+    numbers = []
+    for row, text in enumerate(texts):
+        for number, passage in enumerate(_cut(text, n_words), start=1):
+            passages.append(passage)
+            rows.append(row)
+            numbers.append(number)
+    return Passages(passages, np.array(rows, int), numbers)
 
 
 def _cut(text: Any, n_words: int) -> list[Any]:
+    """The passages of a text or a list of tokens, each of the same type as the whole."""
     document = as_document(text)
-    words = WORD.findall(document) if isinstance(document, str) else list(document)
-    passages = []
-    first = 0
-    while len(words) - first > 1.5 * n_words:
-        # A sentence's end may be up to half a passage from the ideal place, but must leave half a passage after it.
-        places = range(first + (n_words + 1) // 2, min(first + 3 * n_words // 2, len(words) - (n_words + 1) // 2) + 1)
-        ends = [place for place in places if _SENTENCE_END.search(words[place - 1])] or [first + n_words]
-        end = ends[np.abs(np.array(ends) - first - n_words).argmin()]
-        passages.append(words[first:end])
-        first = end
-    if not passages:
+    words = _WORD.findall(document) if isinstance(document, str) else list(document)
+    passages = _group(words, n_words)
+    if len(passages) == 1:
         return [text]
-    passages.append(words[first:])
     if isinstance(document, str):
         return ["".join(passage).rstrip() for passage in passages]
-    return [JoinedTokens.of(passage) for passage in passages] if isinstance(text, JoinedTokens) else passages
+    if isinstance(text, JoinedTokens):
+        return [JoinedTokens.of(passage) for passage in passages]
+    return passages
+
+
+def _group(words: list[str], n_words: int) -> list[list[str]]:
+    """Runs of half to one and a half times `n_words` words. Each ends at the sentence's end nearest to `n_words`."""
+    shortest = (n_words + 1) // 2
+    longest = 3 * n_words // 2
+    passages = []
+    start = 0
+    while len(words) - start > longest:
+        ideal = start + n_words
+        latest = min(start + longest, len(words) - shortest)
+        ends = [end for end in range(start + shortest, latest + 1) if _SENTENCE_END.search(words[end - 1])]
+        end = _nearest(ends, ideal)
+        passages.append(words[start:end])
+        start = end
+    passages.append(words[start:])
+    return passages
+
+
+def _nearest(places: list[int], ideal: int) -> int:
+    return min(places, key=lambda place: abs(place - ideal), default=ideal)

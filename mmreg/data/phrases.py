@@ -4,8 +4,6 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from mmreg.data.analyzer import Analyzer
 from mmreg.data.tally import tally
 from mmreg.data.vocabulary import by_stem, document_frequencies
@@ -18,15 +16,17 @@ def collocations(documents: Any, analyzer: Analyzer) -> list[str]:
     """The pairs of neighbouring words with a high normalized pointwise mutual information."""
     found = by_stem(tally(documents, replace(analyzer, bigrams=True)), analyzer)
     stem = analyzer.stemmer()
-    totals = dict(zip(found.tokens, np.ravel(found.counts.sum(axis=0)).tolist(), strict=True))
-    words = {stem(token): total for token, total in totals.items() if " " not in token}
-    n_words = sum(words.values())
+    totals = found.totals
+    word_totals = {stem(token): total for token, total in totals.items() if " " not in token}
+    n_words = sum(word_totals.values())
     phrases = []
     for pair, n_documents in document_frequencies(found).items():
-        if n_documents >= _FEWEST_DOCUMENTS and pair.count(" ") == 1:
-            first, second = stem(pair).split(" ")
-            if first != second and first in words and second in words:
-                information = math.log(totals[pair] * n_words / (words[first] * words[second]))
-                if information >= _LEAST_NPMI * math.log(n_words / totals[pair]):
-                    phrases.append(pair)
+        if n_documents < _FEWEST_DOCUMENTS or pair.count(" ") != 1:
+            continue
+        first, second = stem(pair).split(" ")
+        if first == second or first not in word_totals or second not in word_totals:
+            continue
+        information = math.log(totals[pair] * n_words / (word_totals[first] * word_totals[second]))
+        if information >= _LEAST_NPMI * math.log(n_words / totals[pair]):
+            phrases.append(pair)
     return phrases

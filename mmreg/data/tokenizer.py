@@ -1,6 +1,5 @@
 """Turns documents into a documents × words matrix of counts."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,16 +12,17 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from Stemmer import algorithms
 
-from mmreg.data.analyzer import Analyzer
+from mmreg.data.analyzer import Analyzer, as_strings
+from mmreg.data.languages import warn_of_another_language
 from mmreg.data.phrases import collocations
 from mmreg.data.stop_words import NEGATIONS, STOP_WORDS
 from mmreg.data.tally import Tally, as_document, tally
 from mmreg.data.vocabulary import by_stem, choose_vocabulary, count_over, document_frequencies
 from mmreg.data.words import fold
-from mmreg.errors import InputError, MmregWarning
+from mmreg.errors import InputError
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
 
-_FUNCTION_WORDS = 0.15  # running text has twice this share of its own language's stop words, or more
+_DROPPED_WORDS_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,22 @@ class TokenizerSummary:
     tokens_dropped: int
     commonest_dropped: tuple[tuple[str, int], ...]
 
+    @classmethod
+    def of(cls, document_sizes: np.ndarray, n_words: int, dropped: Counter[str]) -> Self:
+        """From each document's number of tokens, the size of the vocabulary, and each dropped word's total."""
+        return cls(
+            documents=len(document_sizes),
+            empty_documents=int(np.sum(document_sizes == 0)),
+            words_kept=n_words,
+            words_dropped=len(dropped),
+            tokens_kept=int(document_sizes.sum()),
+            tokens_dropped=dropped.total(),
+            commonest_dropped=tuple(dropped.most_common(_DROPPED_WORDS_LISTED)),
+        )
+
 
 class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
-    """Counts the words of texts or token lists, one row for every document. docs/tokenizing.md has the rules."""
+    """Counts the words of texts or token lists, one row for every document. See docs/reference/tokenizing.md."""
 
     stop_words: str | Sequence[str] | None = "english"
     """Words to leave out: a language's name, a list of words, or None."""
@@ -77,7 +90,8 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         return self
 
     def fit_transform(self, documents: Any, y: Any = None) -> sparse.csr_matrix:
-        return self._learn(documents, [])[0]
+        counts, _ = self._learn(documents, known=[])
+        return counts
 
     def extend(self, documents: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
         """Add the words that a fit on these documents would keep, after the known ones.
@@ -88,75 +102,12 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         counts, found = self._learn(documents, self.vocabulary_.tolist())
         analyzer = self.analyzer()
         known = set(self.vocabulary_)
-        is_unknown = np.array([not (token in known or analyzer.is_bigram(token)) for token in found.tokens], int)
-        return counts, found.counts.sign() @ is_unknown
-
-    def _learn(self, documents: Any, known: list[str]) -> tuple[sparse.csr_matrix, Tally]:
-        analyzer = self.analyzer()
-        phrases = []
-        if self.phrases:
-            documents = list(documents) if isinstance(documents, Iterator) else documents  # they are read again
-            # Two known words stay apart, or their new counts wouldn't compare with their old ones.
-            stem = analyzer.stemmer()
-            old = set(map(stem, known))
-            phrases = [pair for pair in collocations(documents, analyzer) if not old.issuperset(stem(pair).split())]
-        while True:
-            found = self._tally(documents, [*phrases, *known])
-            vocabulary = list(dict.fromkeys([*known, *self._choose(found, analyzer, may_be_empty=bool(known))]))
-            if not (lost := set(phrases).intersection(found.tokens) - set(vocabulary)):
-                break
-            phrases = [phrase for phrase in phrases if phrase not in lost]  # each then counts as its two words
-        self._warn_of_another_language(found)
-        counts, unknown = count_over(found, vocabulary, analyzer, self.count_once)
-        dropped = found.stopped + unknown
-        self.vocabulary_ = np.array(vocabulary, dtype=object)
-        self.summary_ = TokenizerSummary(
-            documents=counts.shape[0],
-            empty_documents=int(np.sum(np.diff(counts.indptr) == 0)),
-            words_kept=len(vocabulary),
-            words_dropped=len(dropped),
-            tokens_kept=int(counts.sum()),
-            tokens_dropped=dropped.total(),
-            commonest_dropped=tuple(dropped.most_common(20)),
-        )
-        return counts, found
-
-    def _choose(self, found: Tally, analyzer: Analyzer, may_be_empty: bool) -> list[str]:
-        limits = self.min_df, self.max_df, self.max_words
-        try:
-            return choose_vocabulary(document_frequencies(found), found.counts.shape[0], analyzer, *limits)
-        except InputError:
-            if may_be_empty:
-                return []
-            raise
-
-    def _tally(self, documents: Any, known: Collection[str]) -> Tally:
-        analyzer = self._with_phrases(known)
-        return by_stem(tally(documents, analyzer), analyzer, known)
-
-    def _with_phrases(self, known: Collection[str]) -> Analyzer:
-        analyzer = self.analyzer()
-        phrases = (word for word in known if " " in word) if self.phrases else ()
-        return replace(analyzer, phrases=frozenset(map(analyzer.stemmer(), phrases)))
-
-    def _warn_of_another_language(self, found: Tally) -> None:
-        if not isinstance(self.stop_words, str) or not found.tokens:
-            return
-        seen: Counter[str] = Counter(found.stopped)
-        seen.update(dict(zip(found.tokens, np.ravel(found.counts.sum(axis=0)).tolist(), strict=True)))
-        hits = {language: sum(seen[word] for word in set(words.split())) for language, words in STOP_WORDS.items()}
-        best = max(hits, key=hits.__getitem__)
-        total = seen.total()
-        n_distinct = sum(word in seen for word in set(STOP_WORDS[best].split()))
-        if hits[best] > max(_FUNCTION_WORDS * total, 2 * hits[self.stop_words.lower()]) and n_distinct >= 5:
-            message = (
-                f"The stop words are {self.stop_words.title()}, but the texts seem to be {best.title()}, whose stop "
-                f"words are {hits[best] / total:.0%} of them. Set the tokenizer's stop_words to {best}."
-            )
-            warnings.warn(message, MmregWarning, stacklevel=4)
+        is_unknown = [token not in known and not analyzer.is_bigram(token) for token in found.tokens]
+        return counts, found.counts.sign() @ np.array(is_unknown, int)
 
     def transform(self, documents: Any) -> sparse.csr_matrix:
-        return self.transform_with_unseen(documents)[0]
+        counts, _ = self.transform_with_unseen(documents)
+        return counts
 
     def transform_with_unseen(self, documents: Any) -> tuple[sparse.csr_matrix, int]:
         """The counts, and how many tokens were skipped for being outside the vocabulary (stop words aside)."""
@@ -166,19 +117,21 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         return counts, unknown.total()
 
     def count_unseen(self, documents: Any) -> int:
-        return self.transform_with_unseen(documents)[1]
+        _, n_unseen = self.transform_with_unseen(documents)
+        return n_unseen
 
     def tokens(self, document: Any) -> list[str]:
         """The tokens that would be looked up in the vocabulary, before any stemming."""
-        [(tokens, _)] = self._with_phrases(getattr(self, "vocabulary_", ())).analyze([as_document(document)])
-        return tokens
+        analyzer = self._with_phrases(getattr(self, "vocabulary_", ()))
+        [reading] = analyzer.analyze([as_document(document)])
+        return reading.tokens
 
     def ignored(self, document: Any) -> list[str]:
         """The distinct words of a document that don't count: its stop words, then its unseen words."""
         check_is_fitted(self)
-        analyzer = self.analyzer()
         found = self._tally([as_document(document)], self.vocabulary_)
-        return list(found.stopped + count_over(found, self.vocabulary_, analyzer, self.count_once)[1])
+        _, unknown = count_over(found, self.vocabulary_, self.analyzer(), self.count_once)
+        return list(found.stopped + unknown)
 
     def with_vocabulary(self, words: Iterable[str]) -> Self:
         """Takes these words as the columns, in this order, in place of fitting."""
@@ -192,14 +145,13 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     def frozen_params(self) -> dict[str, Any]:
         """Every setting but `split`, ready for JSON, with word lists spelt out so that later releases read alike."""
         analyzer = self.analyzer()
-        params = self.get_params(deep=False)
+        params = {name: _as_plain(value) for name, value in self.get_params(deep=False).items()}
         del params["split"]
-        return {name: value.item() if isinstance(value, np.generic) else value for name, value in params.items()} | {
-            "stop_words": sorted(analyzer.stop_words),
-            "extra_stop_words": sorted(analyzer.dropped_negations),
-            "keep_words": sorted(analyzer.keep_words),
-            "negations": sorted(analyzer.negations),
-        }
+        params["stop_words"] = sorted(analyzer.stop_words)
+        params["extra_stop_words"] = sorted(analyzer.dropped_negations)
+        params["keep_words"] = sorted(analyzer.keep_words)
+        params["negations"] = sorted(analyzer.negations)
+        return params
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
@@ -217,8 +169,29 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
 
     def analyzer(self) -> Analyzer:
         """Check the settings, and return the rules that they give for turning a document into tokens."""
-        for name in ("bind_negations", "bigrams", "phrases", "count_once", "lowercase"):
-            require_switch(name, getattr(self, name), or_auto=name == "count_once")
+        self._check_settings()
+        extra = _word_set("extra_stop_words", self.extra_stop_words)
+        stop_words = _word_set("stop_words", self.stop_words, STOP_WORDS) | extra
+        kept = _word_set("keep_words", self.keep_words)
+        language = self.stop_words if isinstance(self.stop_words, str) else "english"
+        negations = _word_set("negations", language if is_auto(self.negations) else self.negations, NEGATIONS)
+        return Analyzer(
+            stop_words=stop_words,
+            keep_words=kept,
+            negations=negations,
+            dropped_negations=frozenset(word for word in extra - kept if word in negations or word.endswith("n't")),
+            bind_negations=self.bind_negations,
+            bigrams=self.bigrams,
+            lowercase=self.lowercase,
+            unspaced_ngram=self.unspaced_ngram,
+            split=self.split,
+            stem=self.stem,
+        )
+
+    def _check_settings(self) -> None:
+        for name in ("bind_negations", "bigrams", "phrases", "lowercase"):
+            require_switch(name, getattr(self, name))
+        require_switch("count_once", self.count_once, or_auto=True)
         require_whole("unspaced_ngram", self.unspaced_ngram, 1, 8)
         if self.bigrams and self.phrases:
             raise InputError(
@@ -228,31 +201,66 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
             require_choice("stem", self.stem, algorithms())
         if self.split is not None and not callable(self.split):
             raise InputError(f"split must be a function from a text to its words, not {self.split!r}.")
-        negations = self.negations
-        if is_auto(negations):
-            negations = self.stop_words if isinstance(self.stop_words, str) else "english"
-        extra = _word_set("extra_stop_words", self.extra_stop_words)
-        kept = _word_set("keep_words", self.keep_words)
-        negation_words = _word_set("negations", negations, NEGATIONS)
-        return Analyzer(
-            stop_words=_word_set("stop_words", self.stop_words, STOP_WORDS) | extra,
-            keep_words=kept,
-            negations=negation_words,
-            dropped_negations=frozenset(
-                word for word in extra - kept if word in negation_words or word.endswith("n't")
-            ),
-            bind_negations=self.bind_negations,
-            bigrams=self.bigrams,
-            lowercase=self.lowercase,
-            unspaced_ngram=self.unspaced_ngram,
-            split=self.split,
-            stem=self.stem,
-        )
+
+    def _learn(self, documents: Any, known: list[str]) -> tuple[sparse.csr_matrix, Tally]:
+        """Set the vocabulary to the `known` words and then the documents' own. Gives the counts, and the tally."""
+        analyzer = self.analyzer()
+        phrases = []
+        if self.phrases:
+            if isinstance(documents, Iterator):
+                documents = list(documents)  # they are read more than once
+            phrases = _new_phrases(documents, analyzer, known)
+        while True:
+            found = self._tally(documents, [*phrases, *known])
+            vocabulary = self._add_words(known, found, analyzer)
+            outside_limits = set(phrases).intersection(found.tokens).difference(vocabulary)
+            if not outside_limits:
+                break
+            phrases = [phrase for phrase in phrases if phrase not in outside_limits]  # their words then count singly
+        if isinstance(self.stop_words, str):
+            warn_of_another_language(found, self.stop_words.lower())
+        counts, unknown = count_over(found, vocabulary, analyzer, self.count_once)
+        self.vocabulary_ = np.array(vocabulary, dtype=object)
+        self.summary_ = TokenizerSummary.of(np.ravel(counts.sum(axis=1)), len(vocabulary), found.stopped + unknown)
+        return counts, found
+
+    def _add_words(self, known: list[str], found: Tally, analyzer: Analyzer) -> list[str]:
+        frequencies = document_frequencies(found)
+        n_documents = found.counts.shape[0]
+        try:
+            chosen = choose_vocabulary(frequencies, n_documents, analyzer, self.min_df, self.max_df, self.max_words)
+        except InputError:
+            if not known:
+                raise
+            chosen = []  # an update needn't bring any word
+        return list(dict.fromkeys([*known, *chosen]))
+
+    def _tally(self, documents: Any, known: Collection[str]) -> Tally:
+        analyzer = self._with_phrases(known)
+        return by_stem(tally(documents, analyzer), analyzer, known)
+
+    def _with_phrases(self, known: Collection[str]) -> Analyzer:
+        analyzer = self.analyzer()
+        if not self.phrases:
+            return analyzer
+        stem = analyzer.stemmer()
+        return replace(analyzer, phrases=frozenset(stem(word) for word in known if " " in word))
+
+
+def _new_phrases(documents: Any, analyzer: Analyzer, known: list[str]) -> list[str]:
+    """Two known words stay apart, or their new counts wouldn't compare with their old ones."""
+    stem = analyzer.stemmer()
+    known_stems = set(map(stem, known))
+    return [pair for pair in collocations(documents, analyzer) if not known_stems.issuperset(stem(pair).split())]
+
+
+def _as_plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _word_list(name: str, value: Any) -> list[str]:
-    words = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else None
-    if words is None or not all(isinstance(word, str) for word in words):
+    words = as_strings(value)
+    if words is None:
         raise InputError(f"{name} must be a list of words, each a string, not {value!r:.60}.")
     return [str(word) for word in words]
 
@@ -261,4 +269,6 @@ def _word_set(name: str, value: Any, by_language: dict[str, str] | None = None) 
     if by_language and isinstance(value, str):
         require_choice(name, value.lower(), by_language)
         return frozenset(by_language[value.lower()].split())
-    return frozenset(() if value is None else map(fold, _word_list(name, value)))
+    if value is None:
+        return frozenset()
+    return frozenset(map(fold, _word_list(name, value)))

@@ -16,20 +16,21 @@ from mmreg.settings import is_auto, require_whole
 
 
 def by_stem(found: Tally, analyzer: Analyzer, known: Iterable[str] = ()) -> Tally:
-    """With a word's forms counted together, under the one that is `known`, or else the commonest."""
+    """The tally with a word's forms counted together, under the form that is `known`, or else the commonest."""
     if analyzer.stem is None:
         return found
     stem = analyzer.stemmer()
-    totals = np.ravel(found.counts.sum(axis=0)).tolist()
-    ranked = sorted((total, -len(token), token) for total, token in zip(totals, found.tokens, strict=True))
-    forms = {stem(token): token for _, _, token in ranked}
-    forms |= {key: word for word in known if (key := stem(word)) in forms}
-    column_of = {key: column for column, key in enumerate(forms)}
-    columns = np.array([column_of[stem(token)] for token in found.tokens], np.int64)
-    counts = found.counts.copy()
-    counts = sparse.csr_matrix((counts.data, columns[counts.indices], counts.indptr), (counts.shape[0], len(forms)))
+    totals = found.totals
+    # A later form replaces an earlier one, so the commonest wins, and then the shortest.
+    ranked = sorted(found.tokens, key=lambda token: (totals[token], -len(token), token))
+    form_of_stem = {stem(token): token for token in ranked}
+    form_of_stem |= {stem(word): word for word in known if stem(word) in form_of_stem}
+    column_of_stem = {key: column for column, key in enumerate(form_of_stem)}
+    new_columns = np.array([column_of_stem[stem(token)] for token in found.tokens], np.int64)
+    old = found.counts.copy()
+    counts = sparse.csr_matrix((old.data, new_columns[old.indices], old.indptr), (old.shape[0], len(form_of_stem)))
     counts.sum_duplicates()
-    return found._replace(tokens=list(forms.values()), counts=counts)
+    return found._replace(tokens=list(form_of_stem.values()), counts=counts)
 
 
 def document_frequencies(found: Tally) -> dict[str, int]:
@@ -44,35 +45,36 @@ def choose_vocabulary(
     """The sorted tokens within the Tokenizer's limits, to which negations and `keep_words` aren't subject."""
     if n_documents == 0:
         raise InputError("There are no documents to fit.")
-    min_df = 1 + (n_documents >= 100) + (n_documents >= 1000) if is_auto(min_df) else min_df
-    fewest = _in_documents("min_df", min_df, n_documents)
+    fewest = _auto_min_df(n_documents) if is_auto(min_df) else _in_documents("min_df", min_df, n_documents)
     most = _in_documents("max_df", max_df, n_documents)
-    negations = {token: negation for token in frequencies if (negation := analyzer.negation_of(token))}
-    protected = {token for token in frequencies if fold(token) in analyzer.keep_words} | {*negations.values()}
-    ranked = sorted(
-        (-frequency, token)
-        for token, frequency in frequencies.items()
-        if fewest <= frequency <= most and token not in protected
-    )
     if max_words is not None:
         require_whole("max_words", max_words, 1)
-        del ranked[max(0, max_words - len(protected)) :]
-    chosen = protected | {token for _, token in ranked}
+    if not frequencies:
+        raise InputError(
+            "No words are left: the documents are empty or hold only stop words, numbers and single letters. "
+            "Check that this is the text you meant, or change stop_words, keep_words or split."
+        )
+
+    negation_of = {token: analyzer.negation_of(token) for token in frequencies}
+    protected = {token for token in frequencies if fold(token) in analyzer.keep_words}
+    protected.update(filter(None, negation_of.values()))
+    ordinary = [token for token in frequencies if token not in protected and fewest <= frequencies[token] <= most]
+    if max_words is not None:
+        ordinary.sort(key=lambda token: (-frequencies[token], token))
+        del ordinary[max(0, max_words - len(protected)) :]
+    chosen = protected.union(ordinary)
     # "not" gets a column only if it occurs alone, or stands in for a dropped token such as "not_good".
-    used = {token if token in chosen else negations.get(token) for token in frequencies}
+    used = {token if token in chosen else negation_of[token] for token in frequencies}
+    vocabulary = sorted(chosen & used)
+
     # Negations survive every limit, but they are no vocabulary if the limits took all the other words.
-    only_negations = not ranked and not analyzer.keep_words and len(frequencies) > len(protected)
-    if (vocabulary := sorted(chosen & used)) and not only_negations:
-        return vocabulary
-    if frequencies:
+    only_negations = not ordinary and not analyzer.keep_words and len(frequencies) > len(protected)
+    if only_negations or not vocabulary:
         raise InputError(
             f"No words are left: none is in at least {fewest:g} and at most {most:g} of the {n_documents:,} "
             "documents. Lower min_df or raise max_df."
         )
-    raise InputError(
-        "No words are left: the documents are empty or hold only stop words, numbers and single letters. "
-        "Check that this is the text you meant, or change stop_words, keep_words or split."
-    )
+    return vocabulary
 
 
 def count_over(
@@ -81,23 +83,30 @@ def count_over(
     """The documents × vocabulary counts, and the total of each token that isn't in the vocabulary."""
     column_of = {word: column for column, word in enumerate(vocabulary)}
     unknown: Counter[str] = Counter()
-    known = []
-    columns = []
-    totals = np.ravel(found.counts.sum(axis=0)).tolist()
-    for number, token in enumerate(found.tokens):
+    old_columns = []
+    new_columns = []
+    for old_column, (token, total) in enumerate(found.totals.items()):
         # An unknown "not_good" counts as "not", and never as "good".
         word = token if token in column_of else analyzer.negation_of(token)
         if word in column_of:
-            known.append(number)
-            columns.append(column_of[word])
+            old_columns.append(old_column)
+            new_columns.append(column_of[word])
         elif not analyzer.is_bigram(token):
-            unknown[token] = totals[number]
-    shape = len(found.tokens), len(column_of)
-    counts = found.counts @ sparse.csr_matrix((np.ones(len(known), np.int32), (known, columns)), shape=shape)
+            unknown[token] = total
+    ones = np.ones(len(old_columns), np.int32)
+    moves = sparse.csr_matrix((ones, (old_columns, new_columns)), shape=(len(found.tokens), len(column_of)))
+    counts = found.counts @ moves
     counts.sort_indices()
     if count_once and not is_auto(count_once):
         counts.data[:] = 1
     return counts, unknown
+
+
+def _auto_min_df(n_documents: int) -> int:
+    """A large corpus loses little with its rarest words, but a small one needs them all."""
+    if n_documents >= 1000:
+        return 3
+    return 2 if n_documents >= 100 else 1
 
 
 def _in_documents(name: str, limit: Any, n_documents: int) -> float:

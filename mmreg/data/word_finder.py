@@ -24,18 +24,25 @@ class WordFinder:
         for spelling in (typed, fold(typed)):
             if spelling in self._columns:
                 return [self._columns[spelling]]
-        if "*" not in typed:
-            tokens = self.tokenizer.tokens(typed) if self.tokenizer else fold(typed).split()
-            found = [self._stems[stem] for stem in map(self._stem, tokens) if stem in self._stems]
-        elif not (found := self._like(typed)) and len(parts := typed.split()) > 1:
-            found = [column for part in parts for column in self(part)]
+        found = self._match_pattern(typed) if "*" in typed else self._read_as_text(typed)
         return list(dict.fromkeys(found))
 
-    def _like(self, pattern: str) -> list[int]:
+    def _read_as_text(self, typed: str) -> list[int]:
+        tokens = self.tokenizer.tokens(typed) if self.tokenizer else fold(typed).split()
+        stems = map(self._stem, tokens)
+        return [self._column_of_stem[stem] for stem in stems if stem in self._column_of_stem]
+
+    def _match_pattern(self, pattern: str) -> list[int]:
+        """The words that the whole pattern matches, or failing any, those that its parts match."""
         if not pattern.strip("* "):
             return []
-        matches = re.compile(".*".join(map(re.escape, re.split(r"\*+", fold(pattern))))).fullmatch
-        return [column for word, column in self._columns.items() if matches(fold(word))]
+        literals = re.split(r"\*+", fold(pattern))
+        expression = re.compile(".*".join(map(re.escape, literals)))
+        found = [column for word, column in self._columns.items() if expression.fullmatch(fold(word))]
+        parts = pattern.split()
+        if found or len(parts) == 1:
+            return found
+        return [column for part in parts for column in self(part)]
 
     @cached_property
     def _columns(self) -> dict[str, int]:
@@ -46,5 +53,5 @@ class WordFinder:
         return self.tokenizer.analyzer().stemmer() if self.tokenizer else str
 
     @cached_property
-    def _stems(self) -> dict[str, int]:
+    def _column_of_stem(self) -> dict[str, int]:
         return {self._stem(word): column for word, column in self._columns.items()}

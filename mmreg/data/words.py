@@ -9,7 +9,7 @@ import unicodedata
 
 import regex
 
-_ENTITY = regex.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")
+_ENTITY = regex.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")  # exports often escape an entity again: "&amp;quot;"
 _TAG = regex.compile(
     r"""</?([a-z][a-z0-9]*+)(?:\s++[\w-]++=(?:"[^"<>]*+"|'[^'<>]*+'|[^\s<>]++))*+\s*+/?>""", regex.IGNORECASE
 )
@@ -17,6 +17,7 @@ _INLINE_TAGS = frozenset({"a", "b", "em", "font", "i", "span", "strong", "u"})
 _LINK = regex.compile(r"(?:https?://|\bwww\.)[!-~]+")
 _EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++\.[\w.-]*\w", regex.ASCII)
 _BLANK_LINE = regex.compile(r"\n[ \t\r]*+\n")
+# The apostrophe of "it 's" or "didn ' t", with any space after it.
 _DETACHED_ENDING = re.compile(r"'(?:(?<=\w ') ?|(?<=\w') )(?=(?:t|s|d|m|re|ve|ll)\b)", re.IGNORECASE)
 _APOSTROPHE = regex.compile(r"[’‘ʼ´`＇\x92]")
 _INVISIBLE = regex.compile(r"[\xad\u2060\ufeff\ufe0e\ufe0f]")
@@ -26,13 +27,14 @@ _VARIANT_FORMS = regex.compile(r"[\ufb00-\ufb06\uff01-\uffef\U0001d400-\U0001d7f
 _UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]&&[\p{L}\p{M}\p{Nl}]]"
 _LETTER = rf"[[\p{{L}}\p{{Nd}}]--{_UNSPACED}]"
 _RUN = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
+# Three groups: a run of a script without spaces, a word, and an emoji or punctuation.
 _PIECE = regex.compile(
     rf"({_UNSPACED}++)"
     rf"|({_RUN}(?:(?:['\-‐‑\u200c\u200d]|(?<=\d)[.,](?=\d)){_RUN})*+)"
     r"|([[\p{Emoji_Presentation}❤☹☺]&&\p{Extended_Pictographic}]|[\p{P}--[\p{Quotation_Mark}*_%#]]++)",
     regex.VERSION1,
 )
-# The same for ASCII, several times faster.
+# What _PIECE finds in ASCII text, several times faster.
 _ASCII_PIECE = re.compile(r"()([^\W_]+(?:(?:['-]|(?<=\d)[.,](?=\d))[^\W_]+)*)|([-!&(),./:;?@\[\\\]{}]+)", re.ASCII)
 _CHARACTER = regex.compile(r"\X")
 _PUNCTUATION = regex.compile(r"[\p{P}\s]*")
@@ -41,10 +43,16 @@ _NUMBER_OR_LETTER = regex.compile(r"[\d.,'-]+|[\p{Latin}\p{Cyrillic}\p{Greek}]")
 _AUXILIARIES = "are could did do does had has have is might must need should was were would"
 _NEGATED_VERBS = {
     **{verb + ending: verb for verb in _AUXILIARIES.split() for ending in ("n't", "nt")},
-    **{"can't": "can", "cant": "can", "cannot": "can", "won't": "will", "wont": "will"},
-    **{"shan't": "shall", "ain't": "is"},
+    "ain't": "is",
+    "can't": "can",
+    "cannot": "can",
+    "cant": "can",
+    "shan't": "shall",
+    "won't": "will",
+    "wont": "will",
 }
 _ENGLISH_ENDING = regex.compile(r"(?:'(?:s|d|m|re|ve|ll)){1,2}$", regex.IGNORECASE)
+# French and Italian: "l'écran", "dell'acqua".
 _ELIDED_START = regex.compile(
     r"(?:[cdjlmnst]|(?:jus|lors|puis|quoi)?qu|(?:a|da|de|ne|su|que)ll|un|quest)'(?=\w)", regex.IGNORECASE
 )
@@ -61,23 +69,34 @@ def clean(text: str) -> str:
     if "@" in text:
         text = _EMAIL.sub(" . ", text)
     if not text.isascii() or "`" in text:
-        text = _APOSTROPHE.sub("'", _INVISIBLE.sub("", text))
-        text = _VARIANT_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text)
-        text = unicodedata.normalize("NFC", text)
-    if "'" in text:  # Some corpora come as "did n't", "didn ' t" or "it 's".
-        *heads, tail = _DETACHED_ENDING.split(text.replace(" n't", "n't"))
-        text = "'".join([*map(str.rstrip, heads), tail])
-    return _BLANK_LINE.sub(" . ", text) if "\n" in text else text
+        text = _plain_characters(text)
+    if "'" in text:
+        text = _attach_endings(text)
+    if "\n" in text:
+        text = _BLANK_LINE.sub(" . ", text)
+    return text
+
+
+def _plain_characters(text: str) -> str:
+    text = _INVISIBLE.sub("", text)
+    text = _APOSTROPHE.sub("'", text)
+    text = _VARIANT_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text)
+    return unicodedata.normalize("NFC", text)
+
+
+def _attach_endings(text: str) -> str:
+    """Some corpora come as "did n't", "didn ' t" or "it 's"."""
+    *heads, tail = _DETACHED_ENDING.split(text.replace(" n't", "n't"))
+    return "'".join([*map(str.rstrip, heads), tail])
 
 
 def cut(chunk: str, unspaced_ngram: int, *, english: bool) -> list[str]:
     """The words, emoji and punctuation marks in a stretch of clean text. Quotes and emphasis marks are left out."""
+    pattern = _ASCII_PIECE if chunk.isascii() else _PIECE
     pieces = []
-    for unspaced, word, mark in (_ASCII_PIECE if chunk.isascii() else _PIECE).findall(chunk):
+    for unspaced, word, mark in pattern.findall(chunk):
         if unspaced:
-            characters = _CHARACTER.findall(unspaced)
-            starts = range(max(1, len(characters) - unspaced_ngram + 1))
-            pieces += ["".join(characters[start : start + unspaced_ngram]) for start in starts]
+            pieces += _overlapping_runs(unspaced, unspaced_ngram)
         elif word:
             pieces += _undo_contraction(word, english)
         else:
@@ -85,18 +104,27 @@ def cut(chunk: str, unspaced_ngram: int, *, english: bool) -> list[str]:
     return pieces
 
 
+def _overlapping_runs(text: str, length: int) -> list[str]:
+    characters = _CHARACTER.findall(text)
+    n_runs = max(1, len(characters) - length + 1)
+    return ["".join(characters[start : start + length]) for start in range(n_runs)]
+
+
 def _undo_contraction(word: str, english: bool) -> list[str]:
     if "'" in word:
         word = _ENGLISH_ENDING.sub("", word)
-    # Without its apostrophe, "dont" may be French.
-    if (english or "'" in word) and (verb := _NEGATED_VERBS.get(word.lower())):
-        return [verb, "not"]
-    if english and word.lower().endswith("n't"):  # misspelt, as in "dosen't"
+    lowered = word.lower()
+    if lowered in _NEGATED_VERBS and (english or "'" in word):  # without its apostrophe, "dont" may be French
+        return [_NEGATED_VERBS[lowered], "not"]
+    if "'" not in word:
+        return [word]
+    if english and lowered.endswith("n't"):  # misspelt, as in "dosen't"
         return ["not"]
-    if "'" in word and (elided := _ELIDED_START.match(word)):
-        rest = word[elided.end() :]
-        return ["ne", rest] if elided[0].lower() == "n'" else [rest]
-    return [word]
+    elided = _ELIDED_START.match(word)
+    if elided is None:
+        return [word]
+    rest = word[elided.end() :]
+    return ["ne", rest] if elided[0].lower() == "n'" else [rest]
 
 
 def fold(word: str) -> str:

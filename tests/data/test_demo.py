@@ -1,10 +1,31 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from mmreg.data.demo import PRODUCTS, generate_reviews, planted_words
+from mmreg.data.demo import generate_reviews
+from mmreg.data.demo_wording import ASIDES, ASPECTS, PRODUCTS
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
+
+
+def planted_words():
+    """For each (aspect, "praise" or "complaint"), the default tokenizer's words that occur in no other wording."""
+    used = {}
+    neutral = [*ASIDES, *PRODUCTS]
+    for name, aspect in ASPECTS.items():
+        used[name, "praise"] = words_of(aspect.praise.adjectives + aspect.praise.remarks)
+        used[name, "complaint"] = words_of(aspect.complaint.adjectives + aspect.complaint.remarks)
+        neutral += aspect.subjects
+    n_users = Counter(words_of(neutral))
+    for words in used.values():
+        n_users.update(words)
+    return {key: {word for word in words if n_users[word] == 1} for key, words in used.items()}
+
+
+def words_of(phrases):
+    return set(Tokenizer().tokens(". ".join(phrases)))
 
 
 @pytest.fixture(scope="module")
