@@ -8,5 +8,5 @@ if __name__ == "__main__":
     gc.freeze()
     gc.set_threshold(100_000)
     status = main()
-    gc.freeze()
+    gc.freeze()  # or Python would go through them once more as it exits
     sys.exit(status)

@@ -10,6 +10,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from mmreg.app.config import SECTIONS, Command
+from mmreg.app.schemas import COPY_NUMBERS
 from mmreg.app.terminal import show_warnings
 from mmreg.estimator.registry import Registry
 
@@ -17,47 +18,79 @@ _QUOTED = r"""(?P<quoted>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _ITEM = re.compile(rf"{_QUOTED}|(?=[^\s])(?:\\.|\$\{{[^}}]*\}}|[^\[\],])+")
 _KEY_OR_VALUE = re.compile(rf"{_QUOTED}|:|(?=[^\s])(?:\$\{{[^}}]*\}}|[^\[\]{{}},:])+")
 _SWEEP_FUNCTION = re.compile(r"(choice|glob|interval|range|shuffle|sort|tag|str)\(.*\)")
+_COMMA_BETWEEN_JOBS = re.compile(r"(?<!\\),(?![^{]*\})")  # neither escaped nor inside braces
+_ESCAPE = re.compile(r"\\[,=:()\[\] ]")
+_TEXT_HINTS = ("str", "str | None", "str | object | None")
 
 
 def for_hydra(argument: str, multirun: bool, registry: Registry) -> str:
+    """The argument, with the quotes that its setting's type calls for."""
     key, equals, value = argument.partition("=")
     if not equals or key.startswith(("-", "~")) or value == "null":
         return argument
-    hint = _hint(key.lstrip("+"), registry)
     is_understood = _parsed(argument) is not None
-    takes_list = "Sequence[str]" in hint
-    if is_understood and (value.startswith(("'", '"')) or (multirun and _SWEEP_FUNCTION.fullmatch(value))):
+    is_quoted = value.startswith(("'", '"'))
+    is_sweep_function = multirun and _SWEEP_FUNCTION.fullmatch(value)
+    if is_understood and (is_quoted or is_sweep_function):
         return argument
-    if takes_list and value.startswith("[") and "Mapping" not in hint:
-        return f"{key}={_ITEM.sub(lambda item: item['quoted'] or _as_text(item[0].strip()), value)}"
-    if (takes_list and "Mapping" not in hint) or hint in ("str", "str | None", "str | object | None"):
-        if key == "text" or os.path.exists(value):
-            return f"{key}={_as_text(_without_interpolation(value))}"
-        if multirun and ", " in value:
-            show_warnings([f"""The commas in {key} make a job for each part. For one value: '{key}="{value}"'"""])
-        parts = [part.strip() for part in re.split(r"(?<!\\),(?![^{]*\})", value)] if multirun else [value]
-        return f"{key}={','.join(part if part == 'null' else _as_text(part) for part in parts)}"
-    if value.startswith("{") and (not is_understood or ("Mapping" in hint and _is_altered(value))):
+
+    hint = _hint(key.lstrip("+"), registry)
+    takes_mapping = "Mapping" in hint
+    takes_names = "Sequence[str]" in hint and not takes_mapping
+    if takes_names and value.startswith("["):
+        return f"{key}={_ITEM.sub(_item_as_text, value)}"
+    if takes_names or hint in _TEXT_HINTS:
+        return f"{key}={_text_setting(key, value, multirun)}"
+    if value.startswith("{") and (not is_understood or (takes_mapping and _is_altered(value))):
         # Hydra takes no quotes around a key, so the whole goes through as text, and is read as YAML afterwards.
-        return f"{key}={_quoted(_without_interpolation(_as_yaml(value, all_text='Mapping' in hint)))}"
-    if is_understood or value.startswith(("[", "'", '"')):
+        as_yaml = _as_yaml(value, all_text=takes_mapping)
+        return f"{key}={_quoted(_without_interpolation(as_yaml))}"
+    if is_understood or is_quoted or value.startswith("["):
         return argument
-    return f"{key}={','.join(map(_quoted, value.split(',') if multirun else [value]))}"
+    choices = value.split(",") if multirun else [value]
+    return f"{key}={','.join(map(_quoted, choices))}"
+
+
+def _text_setting(key: str, value: str, multirun: bool) -> str:
+    """One text, or in a multirun a text for each job."""
+    if key == "text" or os.path.exists(value):
+        return _as_text(_without_interpolation(value))
+    if not multirun:
+        return _as_text(value)
+    if ", " in value:
+        show_warnings([f"""The commas in {key} make a job for each part. For one value: '{key}="{value}"'"""])
+    choices = [choice.strip() for choice in _COMMA_BETWEEN_JOBS.split(value)]
+    return ",".join(choice if choice == "null" else _as_text(choice) for choice in choices)
+
+
+def _item_as_text(item: re.Match[str]) -> str:
+    return item["quoted"] or _as_text(item[0].strip())
 
 
 def _hint(key: str, registry: Registry) -> str:
     """The setting's annotation, or "" if it has none that is known."""
-    *place, name = key.split(".")
     if key in ("hydra.run.dir", "hydra.sweep.dir"):
         return "str"
-    owners: list[type] = [Command] if not place else list(SECTIONS.get(place[0], ()))
-    if place == ["model"]:
-        owners = list(registry.classes["model"].values())
-    elif len(place) == 2 and place[0] == "regularizer":
-        owners = [cls for each, cls in registry.classes["regularizer"].items() if each == place[1].rstrip("23456789")]
-    hints = (setting.type for owner in owners for setting in fields(owner) if setting.name == name)
-    hint = next(hints, "Sequence[str]" if place == ["data"] else "")  # a plugin's input names a file or columns
-    return "str" if hint is str else str(hint)
+    *place, name = key.split(".")
+    for owner in _owners(place, registry):
+        for setting in fields(owner):
+            if setting.name == name:
+                return "str" if setting.type is str else str(setting.type)
+    return "Sequence[str]" if place == ["data"] else ""  # a plugin's input names a file or columns
+
+
+def _owners(place: list[str], registry: Registry) -> list[type]:
+    """The classes that may declare the settings at this place in the config."""
+    match place:
+        case []:
+            return [Command]
+        case ["model"]:
+            return list(registry.classes["model"].values())
+        case ["regularizer", option]:
+            name = option.rstrip("".join(map(str, COPY_NUMBERS)))
+            regularizers = registry.classes["regularizer"]
+            return [regularizers[name]] if name in regularizers else []
+    return list(SECTIONS.get(place[0], ()))
 
 
 def _parsed(argument: str) -> Override | None:
@@ -74,7 +107,7 @@ def _survives(text: str) -> bool:
 
 
 def _as_text(text: str) -> str:
-    is_escaped = re.search(r"\\[,=:()\[\] ]", text) and _parsed(f"key={text}") and not os.path.exists(text)
+    is_escaped = _ESCAPE.search(text) and _parsed(f"key={text}") and not os.path.exists(text)
     return text if _survives(text) or is_escaped else _quoted(text)
 
 
@@ -87,14 +120,20 @@ def _without_interpolation(text: str) -> str:
 
 
 def _is_altered(mapping: str) -> bool:
-    bare = (piece[0].strip() for piece in _KEY_OR_VALUE.finditer(mapping) if not piece["quoted"] and piece[0] != ":")
-    return "${" in mapping or not all(map(_survives, bare))
+    """Whether Hydra would change a key or a value of a mapping in braces."""
+    pieces = [piece for piece in _KEY_OR_VALUE.finditer(mapping) if piece[0] != ":"]
+    unquoted = [piece[0].strip() for piece in pieces if not piece["quoted"]]
+    return "${" in mapping or not all(map(_survives, unquoted))
 
 
 def _as_yaml(mapping: str, all_text: bool) -> str:
+    """A mapping in braces as YAML, with quotes around its keys, and with `all_text` around its values too."""
+
     def spelt(piece: re.Match[str]) -> str:
-        if piece[0] == ":" or piece["quoted"]:
-            return piece["quoted"] or ": "
+        if piece["quoted"]:
+            return piece["quoted"]
+        if piece[0] == ":":
+            return ": "
         is_key = mapping[piece.end() :].startswith(":")
         return json.dumps(piece[0].strip(), ensure_ascii=False) if all_text or is_key else piece[0]
 

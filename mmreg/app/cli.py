@@ -4,21 +4,22 @@ import argparse
 import inspect
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
-from unittest.mock import patch
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import hydra
 from rich.padding import Padding
 from rich.text import Text
 
-from mmreg.app import schemas
+from mmreg.app import migrations, schemas
 from mmreg.app.arguments import for_hydra
 from mmreg.app.tasks import TASKS, run_job
 from mmreg.app.terminal import console, facts, heading, show_error
 from mmreg.app.wheel import CONF
 from mmreg.estimator.registry import Registry
 
+_STATUS_AFTER_CTRL_C = 130
 _EXAMPLES = {
     "Try it on generated reviews": "model=slda 'regularizer=[word,doc]'",
     "Fit your own file": "model=slda data.path=reviews.csv data.text=body data.target=stars hydra.run.dir=out",
@@ -45,21 +46,63 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _show_help(registry)
     multirun = bool({"-m", "--multirun"} & set(arguments))
     quoted = [for_hydra(each, multirun, registry) for each in arguments]
-    with ExitStack() as stack:
-        stack.enter_context(patch.object(sys, "argv", ["mmreg", *quoted]))
-        stack.enter_context(patch.dict(os.environ, HYDRA_FULL_ERROR="1"))  # Hydra then leaves the reporting to us
-        if sys.version_info >= (3, 14):  # its argparse rejects a help text that Hydra builds lazily
-            stack.enter_context(patch.object(argparse.ArgumentParser, "_check_help"))
-        try:
+    try:
+        with _set_up_for_hydra(_with_migrations(quoted)):
             hydra.main(str(CONF), "config", version_base="1.3")(run_job)()
-        except (*schemas.CONFIG_ERRORS, OSError) as error:
-            show_error(schemas.explain_error(error, registry))
-            return 1
-        except KeyboardInterrupt:
-            return 130
-        except SystemExit as stop:
-            return int(stop.code or 0)
+    except (*schemas.CONFIG_ERRORS, OSError) as error:
+        show_error(schemas.explain_error(error, registry))
+        return 1
+    except KeyboardInterrupt:
+        return _STATUS_AFTER_CTRL_C
+    except SystemExit as stop:
+        return int(stop.code or 0)
     return 0
+
+
+@contextmanager
+def _set_up_for_hydra(arguments: list[str]) -> Iterator[None]:
+    """Hydra reads its arguments and options only from the process's globals. They are restored afterwards."""
+    with ExitStack() as restoring:
+        restoring.callback(setattr, sys, "argv", sys.argv)
+        sys.argv = ["mmreg", *arguments]
+
+        if "HYDRA_FULL_ERROR" in os.environ:
+            restoring.callback(os.environ.update, HYDRA_FULL_ERROR=os.environ["HYDRA_FULL_ERROR"])
+        else:
+            restoring.callback(os.environ.pop, "HYDRA_FULL_ERROR")
+        os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves the reporting to us
+
+        # Python 3.14's argparse has this private check, which rejects a help text that Hydra 1.3 builds lazily.
+        if hasattr(argparse.ArgumentParser, "_check_help"):
+            restoring.callback(setattr, argparse.ArgumentParser, "_check_help", argparse.ArgumentParser._check_help)
+            argparse.ArgumentParser._check_help = lambda parser, action: None
+        yield
+
+
+def _with_migrations(arguments: list[str]) -> list[str]:
+    """The arguments, and the overrides that bring the user's own main config up to date."""
+    flags = _config_flags(arguments)
+    name = flags.config_name.removesuffix(".yaml") + ".yaml"
+    searched = [Path(folder, name) for folder in (flags.config_path, flags.config_dir)]
+    config_file = next(filter(Path.is_file, searched), None)
+    if config_file is None or config_file.parent == CONF:
+        return arguments
+    added = migrations.overrides_for_moved_targets(config_file)
+    # Hydra takes overrides only in one unbroken row.
+    overrides = [each for each in arguments if "=" in each and not each.startswith("-")]
+    first = arguments.index(overrides[0]) if overrides else len(arguments)
+    return [*arguments[:first], *added, *arguments[first:]]
+
+
+def _config_flags(arguments: list[str]) -> argparse.Namespace:
+    """Hydra's flags that say where the main config is. One that lacks its value is left for Hydra to refuse."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--config-path", "-cp", nargs="?", default=CONF, const=CONF)
+    parser.add_argument("--config-dir", "-cd", nargs="?", default=CONF, const=CONF)
+    parser.add_argument("--config-name", "-cn", nargs="?", default="config", const="config")
+    # The parser would take -c, which is short for --cfg, as an ambiguous start of its own flags.
+    relevant = [each for each in arguments if each != "-c"]
+    return parser.parse_known_args(relevant)[0]
 
 
 def _show_help(registry: Registry) -> None:
@@ -67,13 +110,7 @@ def _show_help(registry: Registry) -> None:
     console.print(Text.assemble(("mmreg", "bold"), " fits regularized mixed-membership models to texts and networks."))
     for kind, classes in registry.classes.items():
         heading(f"{kind}=")
-        lines = {}
-        for name, cls in classes.items():
-            package = registry.packages[kind, name]
-            repeatable = kind == "regularizer" and schemas.is_repeatable(cls)
-            copies = f" For more than one, add {name}2, {name}3, ..." if repeatable else ""
-            lines[name] = _first_line(cls) + copies + ("" if package == "mmreg" else f" (from {package})")
-        facts(lines)
+        facts({name: _describe_plugin(registry, kind, name) for name in classes})
     if registry.problems:
         heading("Broken plugins")
         for problem in registry.problems:
@@ -85,6 +122,17 @@ def _show_help(registry: Registry) -> None:
         console.print(f"  # {purpose}", style="dim")
         console.print(f"  python -m mmreg {arguments}", soft_wrap=True)
     heading("Settings")
+
+
+def _describe_plugin(registry: Registry, kind: str, name: str) -> str:
+    plugin = registry.classes[kind][name]
+    line = _first_line(plugin)
+    if kind == "regularizer" and schemas.is_repeatable(plugin):
+        line += f" For more than one, add {name}2, {name}3, ..."
+    package = registry.packages[kind, name]
+    if package != "mmreg":
+        line += f" (from {package})"
+    return line
 
 
 def _first_line(described: object) -> str:

@@ -8,8 +8,7 @@ import pkgutil
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import Field, fields
-from io import StringIO
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import yaml
 from omegaconf import MISSING
@@ -137,20 +136,28 @@ SECTIONS: dict[str, tuple[type[Settings], ...]] = {
 """The classes whose fields make up each section of the config."""
 
 
+class _Part(NamedTuple):
+    """The model, the tokenizer or a regularizer, as a config has it."""
+
+    place: str
+    cls: type[Settings]
+    values: Config
+
+
 def input_settings(data: Config) -> Config:
-    """Those of the `data` settings that stand for plugins' inputs, and are set."""
+    """The `data` settings that stand for plugins' inputs, and are set."""
     own = setting_names(*SECTIONS["data"])
     return {name: value for name, value in data.items() if name not in own and value is not None}
 
 
 def section_defaults(config: Config, name: str) -> Config:
-    """The settings of one of the config's SECTIONS, each at its default. That of a plugin's input is None."""
+    """The settings of one of the config's SECTIONS, each at its default. A plugin's input defaults to None."""
     own = {each.name: default_of(each) for cls in SECTIONS[name] for each in fields(cls)}
     return dict.fromkeys(config[name]) | own
 
 
 def file_settings(data: Config) -> dict[str, str]:
-    """Those of the `data` settings that may name a file, and are set."""
+    """The `data` settings that may name a file, and are set."""
     names = ["path", "labels", "vocabulary", "metadata", *input_settings(data)]
     return {name: data[name] for name in names if isinstance(data.get(name), str)}
 
@@ -159,17 +166,24 @@ def flatten(config: Config, prefix: str = "") -> Config:
     """The settings under the dotted names that the command line uses."""
     flat: Config = {}
     for key, value in config.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+        if isinstance(value, dict):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
     return flat
 
 
 def as_list(value: Any) -> list[str]:
     """A setting that may be None, one name or several, as a list of names."""
-    return [str(each) for each in (value if isinstance(value, list | tuple) else [] if value is None else [value])]
+    if value is None:
+        return []
+    if isinstance(value, list | tuple):
+        return [str(each) for each in value]
+    return [str(value)]
 
 
 def section(cls: type[S], values: Config) -> S:
-    """An instance of `cls`, made from those of the values that are its settings."""
+    """An instance of `cls`, made from the values that it has settings for."""
     return cls(**{name: values[name] for name in setting_names(cls)})
 
 
@@ -194,22 +208,33 @@ def refuse_unused(config: Config, name: str, cls: type[Settings], reason: str, b
 
 def settle(config: Config, registry: Registry) -> Config:
     """The config without unselected regularizers, and with each mapping that was given as a YAML file read in."""
-    chosen = {key: entry for key, entry in config["regularizer"].items() if isinstance(entry, dict) and "name" in entry}
-    for key in sorted(config["regularizer"].keys() - chosen.keys()):
-        warnings.warn(f"regularizer.{key} has settings but isn't selected, so it is off.", MmregWarning, stacklevel=2)
-    settled = config | {"model": dict(config["model"]), "regularizer": {k: dict(v) for k, v in chosen.items()}}
-    for _, cls, values in _parts(settled, registry):
-        for setting in fields(cls):
-            value = values.get(setting.name)
-            if "Mapping" in str(setting.type) and isinstance(value, str) and value != MISSING:
-                values[setting.name] = read_yaml(value, setting.name)
-            elif setting.type is Any and isinstance(value, str) and value.startswith("{"):
-                values[setting.name] = read_yaml(value, setting.name, yaml.SafeLoader)
+    selected = {}
+    for key, entry in config["regularizer"].items():
+        if isinstance(entry, dict) and "name" in entry:
+            selected[key] = dict(entry)
+        else:
+            message = f"regularizer.{key} has settings but isn't selected, so it is off."
+            warnings.warn(message, MmregWarning, stacklevel=2)
+    settled = config | {"model": dict(config["model"]), "regularizer": selected}
+    for part in _parts(settled, registry):
+        _read_mappings(part)
     return settled
 
 
+def _read_mappings(part: _Part) -> None:
+    """Replace each of the part's values that is a YAML file, or YAML in braces, by what it holds."""
+    for setting in fields(part.cls):
+        value = part.values.get(setting.name)
+        if not isinstance(value, str) or value == MISSING:
+            continue
+        if "Mapping" in str(setting.type):
+            part.values[setting.name] = read_yaml(value, setting.name)
+        elif setting.type is Any and value.startswith("{"):
+            part.values[setting.name] = read_yaml(value, setting.name, yaml.SafeLoader)
+
+
 def build_model(config: Config, registry: Registry) -> Model:
-    model, tokenizer, *regularizers = (_instance(*part) for part in _parts(config, registry))
+    model, tokenizer, *regularizers = map(_instance, _parts(config, registry))
     model.regularizers = regularizers
     if hasattr(model, "tokenizer"):
         model.tokenizer = tokenizer
@@ -219,12 +244,13 @@ def build_model(config: Config, registry: Registry) -> Model:
 
 def import_paths(config: Config, registry: Registry) -> list[str]:
     """The functions that building and fitting this config would import."""
-    return [
-        values[setting.name]
-        for _, cls, values in _parts(config, registry)
-        for setting in fields(cls)
-        if "Callable" in str(setting.type) and isinstance(values.get(setting.name), str)
-    ]
+    paths = []
+    for part in _parts(config, registry):
+        for setting in fields(part.cls):
+            value = part.values.get(setting.name)
+            if "Callable" in str(setting.type) and isinstance(value, str):
+                paths.append(value)
+    return paths
 
 
 def import_function(path: str) -> Callable[..., Any]:
@@ -236,28 +262,31 @@ def import_function(path: str) -> Callable[..., Any]:
 
 def read_yaml(source: str, setting: str, loader: Any = yaml.BaseLoader) -> Any:
     """A file, or a mapping in braces. Values are text by default, so the word `no` and the id 007 stay so."""
-    is_typed = source.startswith("{") and source.endswith("}")
-    with StringIO(source) if is_typed else open_text(existing(source, setting), "utf-8") as stream:
+    if source.startswith("{") and source.endswith("}"):
+        try:
+            return yaml.load(source, loader)
+        except yaml.YAMLError:
+            advice = 'Write it as {name: value, ...}, with "double quotes" around any that has : , [ ] { or }.'
+            raise InputError(f"Can't read {setting}={source}. {advice}") from None
+    with open_text(existing(source, setting), "utf-8") as stream:
         try:
             return yaml.load(stream, loader)
         except yaml.YAMLError as error:
             cause = " ".join(str(error).split())
-            if is_typed:
-                advice = 'Write it as {name: value, ...}, with "double quotes" around any that has : , [ ] { or }.'
-                raise InputError(f"Can't read {setting}={source}. {advice}") from None
             raise InputError(f"{source} is not valid YAML: {cause}") from None
 
 
-def _parts(config: Config, registry: Registry) -> Iterator[tuple[str, type[Settings], Config]]:
-    """(place in the config, class, values) of the model, the tokenizer and each regularizer."""
-    yield "model", registry.find("model", config["model"]["name"]), config["model"]
-    yield "tokenizer", Tokenizer, config["tokenizer"]
+def _parts(config: Config, registry: Registry) -> Iterator[_Part]:
+    """The model, the tokenizer and each regularizer, in that order."""
+    yield _Part("model", registry.find("model", config["model"]["name"]), config["model"])
+    yield _Part("tokenizer", Tokenizer, config["tokenizer"])
     for key, values in config["regularizer"].items():
-        yield f"regularizer.{key}", registry.find("regularizer", values["name"]), values
+        yield _Part(f"regularizer.{key}", registry.find("regularizer", values["name"]), values)
 
 
-def _instance(place: str, cls: type[Settings], values: Config) -> Any:
+def _instance(part: _Part) -> Any:
     """Like `section`, for a plugin: it checks the keys, and imports the functions that are given by path."""
+    place, cls, values = part
     hints = {setting.name: str(setting.type) for setting in fields(cls)}
     arguments = {name: value for name, value in values.items() if name != "name"}
     for name, value in arguments.items():

@@ -8,7 +8,7 @@ from mmreg.errors import InputError
 from mmreg.topics.editing.draft import Draft
 
 _OPTIONS = {"merge": ("name",), "split": ("words", "n_parts"), "drop": (), "ban": ("topics",), "rename": ()}
-"""By the name of `Draft`'s method."""
+"""The further keys that each verb takes. A verb is the name of a method of `Draft`."""
 _EXAMPLE = "'edits=[{merge: [3, 7]}, {split: 2}, {drop: 5}, {ban: [said]}]'"
 
 
@@ -19,29 +19,41 @@ def read_edits(setting: Any) -> list[Config]:
     if not isinstance(edits, list) or not edits:
         raise InputError(f"Set edits to a list of edits, or a YAML file of one, as in {_EXAMPLE}.")
     for number, edit in enumerate(edits, 1):
-        verbs = [key for key in edit if key in _OPTIONS] if isinstance(edit, Mapping) else []
-        if len(verbs) != 1:
-            raise InputError(f"Edit {number} must have exactly one of {', '.join(_OPTIONS)}, but it is {edit!r:.80}.")
-        if unknown := [key for key in edit if key not in (*verbs, *_OPTIONS[verbs[0]])]:
-            known = " and ".join(_OPTIONS[verbs[0]]) or "nothing else"
-            raise InputError(f"Edit {number} has the unknown key {unknown[0]!r}. {verbs[0]} takes {known}.")
+        _check_edit(edit, number)
     return edits
 
 
+def _check_edit(edit: Any, number: int) -> None:
+    verbs = [key for key in edit if key in _OPTIONS] if isinstance(edit, Mapping) else []
+    if len(verbs) != 1:
+        raise InputError(f"Edit {number} must have exactly one of {', '.join(_OPTIONS)}, but it is {edit!r:.80}.")
+    [verb] = verbs
+    unknown = [key for key in edit if key != verb and key not in _OPTIONS[verb]]
+    if unknown:
+        known = " and ".join(_OPTIONS[verb]) or "nothing else"
+        raise InputError(f"Edit {number} has the unknown key {unknown[0]!r}. {verb} takes {known}.")
+
+
 def apply_edits(edits: list[Config], draft: Draft) -> None:
-    for number, edit in enumerate(read_edits(edits), 1):  # those of a checkpoint are checked too
+    for number, edit in enumerate(read_edits(edits), 1):  # a checkpoint's edits are checked too
         options = dict(edit)
         verb = next(key for key in edit if key in _OPTIONS)
+        subject = options.pop(verb)
         if str(options.get("n_parts")).isdecimal():  # a file's values are all text
             options["n_parts"] = int(options["n_parts"])
         try:
-            getattr(draft, verb)(options.pop(verb), **options)
+            getattr(draft, verb)(subject, **options)
         except InputError as error:
             raise InputError(f"Edit {number} ({verb}): {error}") from None
 
 
 def in_words(edits: list[Config]) -> str:
-    return "; ".join(" ".join(f"{key} {_listed(value)}" for key, value in edit.items()) for edit in edits)
+    """Such as "merge 3, 7 name delivery; drop 5"."""
+    return "; ".join(map(_edit_in_words, edits))
+
+
+def _edit_in_words(edit: Config) -> str:
+    return " ".join(f"{key} {_listed(value)}" for key, value in edit.items())
 
 
 def _listed(value: Any) -> str:

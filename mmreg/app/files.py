@@ -1,11 +1,11 @@
 """Writes a run's files, each whole or not at all."""
 
 import hashlib
+import io
 import json
 import re
-import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import yaml
 
 from mmreg.app.result import GROUPED_SHARES, Result
+from mmreg.data import atomic
 from mmreg.errors import InputError
 
 MODEL = "model.npz"
@@ -40,9 +41,9 @@ TABLES = (
 PICTURED = ("shares", "trends", "contrasts", "curves")
 PICTURE_FORMATS = ("png", "svg", "pdf")
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
-_MAY_BE_FORMULA = r"^[^\pL\pN]"
+_MAY_BE_FORMULA = r"^[^\pL\pN]"  # a quick test for Arrow: the cell starts with neither a letter nor a digit
 _NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**20  # bounds the memory that a table takes as text
 _TABLES_COMMENT = "# This run's tables: "
 
 
@@ -90,18 +91,15 @@ def written(result: Result) -> list[Path]:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[str]]:
     """A stream whose text replaces `path` only if the block succeeds."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        with partial.open("w", encoding="utf-8", newline="") as stream:
+        with atomic.replacing(path) as binary:
+            stream = io.TextIOWrapper(binary, encoding="utf-8", newline="")
             yield stream
-        partial.replace(path)
+            stream.detach()  # flushes the text, and leaves the file open
     except OSError as error:
-        if error.filename not in (None, str(partial)):  # it is about something that the block read
+        if error.filename not in (None, str(path)):  # it is about something that the block read
             raise
         raise InputError(f"{path.name} can't be written: {error.strerror or error}.") from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -112,7 +110,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 def write_rows(table: pd.DataFrame, stream: IO[str], header: bool = True) -> None:
     """As `to_csv` would, in a fifth of the time. Arrow's own writer would quote every text, and write 1.0 as 1."""
     if header:
-        stream.write(",".join(_cells(pd.Series(table.columns, dtype=object)).to_pylist()) + "\r\n")
+        names = _cells(pd.Series(table.columns, dtype=object))
+        stream.write(",".join(names.to_pylist()) + "\r\n")
     step = max(_CELLS_AT_ONCE // table.shape[1], 1)
     for first in range(0, len(table), step):
         columns = [_cells(column) for _, column in table.iloc[first : first + step].items()]
@@ -121,16 +120,26 @@ def write_rows(table: pd.DataFrame, stream: IO[str], header: bool = True) -> Non
 
 
 def _cells(column: pd.Series) -> pa.Array:
-    if column.dtype.kind in "iuf":
-        cells = pa.array(column).cast(pa.string())
-        if column.dtype.kind == "f" and (column % 1 == 0).any():
-            return pc.replace_substring_regex(cells, r"^(-?\d+)$", r"\1.0")
-        return cells
-    cells = pa.array(column.astype(str).where(column.notna()), pa.string())
-    if column.dtype.kind != "b" and pc.any(pc.match_substring_regex(cells, _MAY_BE_FORMULA)).as_py():
-        cells = pa.array(column.map(as_text).astype(str).where(column.notna()), pa.string())
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(cells, '[,"\r\n]'), quoted, cells)
+    """The column's cells as they stand in a CSV file."""
+    return _number_cells(column) if column.dtype.kind in "iuf" else _text_cells(column)
+
+
+def _number_cells(column: pd.Series) -> pa.Array:
+    cells = pa.array(column).cast(pa.string())
+    has_whole_floats = column.dtype.kind == "f" and (column % 1 == 0).any()
+    return pc.replace_substring_regex(cells, r"^(-?\d+)$", r"\1.0") if has_whole_floats else cells
+
+
+def _text_cells(column: pd.Series) -> pa.Array:
+    is_present = column.notna()
+    cells = pa.array(column.astype(str).where(is_present), pa.string())
+    may_have_formulas = pc.any(pc.match_substring_regex(cells, _MAY_BE_FORMULA)).as_py()
+    if may_have_formulas:
+        cells = pa.array(column.map(as_text).astype(str).where(is_present), pa.string())
+    needs_quotes = pc.match_substring_regex(cells, '[,"\r\n]')
+    escaped = pc.replace_substring(cells, '"', '""')
+    quoted = pc.binary_join_element_wise('"', escaped, '"', "")
+    return pc.if_else(needs_quotes, quoted, cells)
 
 
 def as_text(cell: Any) -> Any:

@@ -4,16 +4,18 @@ import os
 import sqlite3
 import threading
 from concurrent.futures import Future
-from contextlib import closing, nullcontext
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from filelock import FileLock
 
 _DATABASES = ("postgresql", "mysql", "mssql", "sqlite")
 _SECONDS_TO_CONNECT = 10
+_SECONDS_TO_WAIT_FOR_WRITERS = 30
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -31,16 +33,18 @@ def open_store(uri: str) -> Any:
         os.environ.setdefault(name, value)
     import mlflow
 
-    # MLflow remembers stores by their URI, so a relative one would be wrong after a change of folder.
-    database = Path(uri.removeprefix("sqlite:///")).absolute() if uri.startswith("sqlite:///") else None
-    uri = f"sqlite:///{database}" if database else uri
-    # Jobs that create a store at the same moment crash.
-    with FileLock(f"{database}.lock") if database else nullcontext():
+    if not uri.startswith("sqlite:///"):
         if urlsplit(uri).scheme.partition("+")[0] in _DATABASES:
             _require_answer(uri)
-        client = mlflow.MlflowClient(uri)
-        if database:
-            _follow_move(client, database)
+        return mlflow.MlflowClient(uri)
+
+    # MLflow remembers stores by their URI, so a relative one would be wrong after a change of folder.
+    database = Path(uri.removeprefix("sqlite:///")).absolute()
+    absolute_uri = f"sqlite:///{database}"
+    with FileLock(f"{database}.lock"):  # jobs that create a store at the same moment crash
+        _require_answer(absolute_uri)
+        client = mlflow.MlflowClient(absolute_uri)
+        _follow_move(client, database)
     return client
 
 
@@ -56,7 +60,8 @@ def experiment_named(client: Any, name: str) -> Any:
             except MlflowException as error:
                 if error.error_code != "RESOURCE_ALREADY_EXISTS":  # another job was quicker
                     raise
-        if (experiment := client.get_experiment_by_name(attempt)).lifecycle_stage == "active":
+        experiment = client.get_experiment_by_name(attempt)
+        if experiment.lifecycle_stage == "active":
             return experiment
 
 
@@ -78,28 +83,38 @@ def _require_answer(uri: str) -> None:
     try:
         return answer.result(_SECONDS_TO_CONNECT)
     except TimeoutError:
-        pass
+        pass  # raised anew below, since messages show an error's deepest cause
     raise TimeoutError(f"the database didn't answer in {_SECONDS_TO_CONNECT} s")
 
 
 def _follow_move(client: Any, database: Path) -> None:
-    """MLflow stores absolute paths to artifacts, and has no call to change them when their folder moves."""
+    """Point the store at the mlruns/ beside it, if the two were moved or copied. MLflow keeps absolute paths."""
     from mlflow.entities import ViewType
-    from mlflow.utils.file_utils import local_file_uri_to_path
-    from mlflow.utils.uri import is_local_uri, resolve_uri_if_local
 
     for experiment in client.search_experiments(ViewType.ALL):
-        number = experiment.experiment_id
-        old = experiment.artifact_location
-        here = database.parent / "mlruns" / number
-        if not (here.is_dir() and is_local_uri(old)) or Path(local_file_uri_to_path(old)).resolve() == here.resolve():
-            continue
-        with closing(sqlite3.connect(database, timeout=30)) as store, store:
-            runs = store.execute("SELECT run_uuid FROM runs WHERE experiment_id = ?", [number]).fetchall()
-            moved = [
-                (resolve_uri_if_local(str(here / run / "artifacts")), run) for (run,) in runs if (here / run).is_dir()
-            ]
-            store.executemany("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?", moved)
-            if moved:
-                new = resolve_uri_if_local(str(here))
-                store.execute("UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [new, number])
+        here = database.parent / "mlruns" / experiment.experiment_id
+        recorded = _local_path(experiment.artifact_location)
+        if recorded is not None and here.is_dir() and recorded.resolve() != here.resolve():
+            _relocate(database, experiment.experiment_id, here)
+
+
+def _local_path(location: str) -> Path | None:
+    """The folder that an artifact location names, or None if it is on a server."""
+    if location.startswith("file:"):
+        return Path(url2pathname(urlsplit(location).path))
+    return Path(location) if Path(location).is_absolute() else None
+
+
+def _relocate(database: Path, experiment_id: str, folder: Path) -> None:
+    """Change where the artifacts of an experiment and of its runs are.
+
+    MLflow has no call for this, so it is SQL on two columns of MLflow 3's tables. pyproject.toml bounds the version,
+    and test_artifacts_follow_a_moved_folder fails if the tables change.
+    """
+    moved = [(run.joinpath("artifacts").as_uri(), run.name, experiment_id) for run in folder.iterdir()]
+    with closing(sqlite3.connect(database, timeout=_SECONDS_TO_WAIT_FOR_WRITERS)) as store, store:
+        update = store.executemany("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ? AND experiment_id = ?", moved)
+        if update.rowcount > 0:  # or else the folder belongs to another store
+            store.execute(
+                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [folder.as_uri(), experiment_id]
+            )

@@ -18,6 +18,7 @@ from mmreg.estimator.registry import Registry
 from mmreg.estimator.storage import load
 
 _MLFLOW_RUN = re.compile(r"(?:runs:/)?([0-9a-f]{32})(?:/.*)?")
+_FIXED_ONCE_SAVED = ("model.", "tokenizer.", "evaluation.")
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Request:
     multirun: str | None
     """The name of the multirun that this job belongs to."""
     warnings: list[str] = field(default_factory=list)
-    """Those raised so far, each once."""
+    """The warnings raised so far, each once."""
 
     @property
     def command(self) -> Command:
@@ -47,7 +48,8 @@ class Request:
 
     def require_trusted(self, saved: Config) -> None:
         """Refuse a config from a file if it would import a function that the command line doesn't name."""
-        if not set(needed := import_paths(saved, self.registry)) <= set(self.trusted_functions()):
+        needed = import_paths(saved, self.registry)
+        if not set(needed) <= set(self.trusted_functions()):
             raise InputError(f"This run needs your own code. {_how_to_trust(needed)}")
 
     def model_file(self) -> Path:
@@ -57,7 +59,8 @@ class Request:
     def mlflow_run(self) -> str | None:
         """The run's id, if `load` names one."""
         place = self.command.load or ""
-        return run[1] if (run := _MLFLOW_RUN.fullmatch(place)) and not Path(place).exists() else None
+        match = _MLFLOW_RUN.fullmatch(place)
+        return match[1] if match and not Path(place).exists() else None
 
     def load_model(self) -> Model:
         """The model that `load` names: a file, a run's folder or an MLflow run."""
@@ -68,32 +71,33 @@ class Request:
         else:
             model = load_trusting(self.trusted_functions(), self.model_file())
         for override in self.overrides:
-            if override.lstrip("+").startswith(("model.", "tokenizer.", "evaluation.")) and ".split=" not in override:
+            names_function = ".split=" in override  # which is one way to trust it
+            if override.lstrip("+").startswith(_FIXED_ONCE_SAVED) and not names_function:
                 raise InputError(f"{override} would do nothing: a saved model keeps its settings. Leave it out.")
         return model
 
     def note_warning(self, message: Warning | str, *where: Any, **more: Any) -> None:
+        """Stands in for `warnings.showwarning`."""
         if str(message) not in self.warnings:
             self.warnings.append(str(message))
 
 
 def load_trusting(trusted: list[str], path: Path) -> Model:
     """Load a model with the user's functions that it needs. Only the `trusted` import paths are imported."""
-    given = {_short(name): name for name in trusted}
+    trusted_by_name = {_function_name(each): each for each in trusted}
     wanted = _functions_in(path)
-    functions = {
-        # A function that was given as an import path goes back in as one.
-        key: given[_short(called)] if called.startswith('"') else import_function(given[_short(called)])
-        for key, called in wanted.items()
-        if _short(called) in given
-    }
+    functions = {}
+    for key, called in wanted.items():
+        import_path = trusted_by_name.get(_function_name(called))
+        if import_path is not None:
+            functions[key] = import_path if _was_import_path(called) else import_function(import_path)
     try:
         return load(path, functions)
     except InputError as error:
-        reason, in_python, _ = str(error).partition("Pass it again")
-        if not in_python or not wanted:
+        reason, advice_for_python, _ = str(error).partition("Pass it again")
+        if not advice_for_python or not wanted:
             raise
-        paths = (called.strip('"') if called.startswith('"') else f"MODULE.{called}" for called in wanted.values())
+        paths = [called.strip('"') if _was_import_path(called) else f"MODULE.{called}" for called in wanted.values()]
         raise InputError(reason + _how_to_trust(paths)) from None
 
 
@@ -105,12 +109,19 @@ def _how_to_trust(paths: Iterable[str]) -> str:
 def _functions_in(path: Path) -> dict[str, str]:
     """What each of the user's functions was called, by its key in `load`'s `functions`."""
     header, _ = read_archive(path, "model")
+    functions = {}
     try:
-        parts = [header["model"], *header["regularizers"], *header["tokenizers"].values()]
-        return {f"{part['label']}.{key}": str(called) for part in parts for key, called in part["functions"].items()}
+        for part in [header["model"], *header["regularizers"], *header["tokenizers"].values()]:
+            functions |= {f"{part['label']}.{key}": str(called) for key, called in part["functions"].items()}
     except (AttributeError, KeyError, TypeError):
         return {}  # `load` will say what is wrong with the file
+    return functions
 
 
-def _short(name: str) -> str:
-    return re.split("[.:]", name.strip('"'))[-1]
+def _was_import_path(called: str) -> bool:
+    """A model file puts quotes around an import path, and none around the name of a function that was passed."""
+    return called.startswith('"')
+
+
+def _function_name(import_path: str) -> str:
+    return re.split("[.:]", import_path.strip('"'))[-1]

@@ -29,10 +29,14 @@ from mmreg.estimator.storage import load
 
 _DEFAULT_URI = "sqlite:///mlflow.db"
 _DESCRIPTION = "mlflow.note.content"
-_MOST_POINTS = 1000
+_MOST_POINTS = 1000  # of a curve, since each is a row in the store
+_LONGEST_KEY = 240  # MLflow takes 250 characters, and a hash may follow
+_LONGEST_REASON = 300
 
 
 class Tracker:
+    """One MLflow run. Until a run has started, as when tracking is off or has failed, nothing is logged."""
+
     def __init__(self, settings: Tracking) -> None:
         self._settings = settings
         self._uri = settings.uri or os.environ.get("MLFLOW_TRACKING_URI") or _DEFAULT_URI
@@ -52,8 +56,11 @@ class Tracker:
         if self._settings.enabled:
             with self._forgiving("This run isn't tracked"):
                 tags = {"data": data, "data_digest": digest, "mmreg_version": version("mmreg")}
-                optional = {"sweep": multirun, "resumes": resumes}
-                self._start(name, config, tags | {key: value for key, value in optional.items() if value})
+                if multirun:
+                    tags["sweep"] = multirun
+                if resumes:
+                    tags["resumes"] = resumes
+                self._start(name, config, tags)
                 if resumes:
                     self._close_killed(resumes)
             if self._info and self._experiment.name != self._settings.experiment:
@@ -83,7 +90,7 @@ class Tracker:
                     self._log_pyfunc(result.folder / files.MODEL)
 
     def link_to_parent(self, parent: Model, load: str) -> None:
-        """Nest this run under the one that `load` names, or else the latest that made the same model."""
+        """Nest this run under the run that `load` names, or else under the latest run that made `parent`."""
         if self._info:
             with self._forgiving("The run isn't linked to its parent"):
                 found = [load.removeprefix("runs:/")] if load.startswith("runs:/") else self._runs_that_made(parent)
@@ -119,7 +126,7 @@ class Tracker:
         if not address.startswith(("http://", "https://")):
             store = "" if address == _DEFAULT_URI else f" --backend-store-uri {shlex.quote(address)}"
             address = "http://127.0.0.1:5000"
-            lines = lines | {"MLflow": f"mlflow ui{store}"}
+            lines["MLflow"] = f"mlflow ui{store}"
         # Without the query, the page opens in a view that shows no runs.
         return lines | {"Open": f"{address}{page}?workflowType=machine_learning"}
 
@@ -139,9 +146,11 @@ class Tracker:
         self._create(name, tags)
         from mlflow.entities import Dataset, DatasetInput, Param
 
-        settings = _with_keys(flatten(config | {"regularizers": "+".join(config["regularizer"]) or "none"}))
+        regularizers = "+".join(config["regularizer"]) or "none"
+        settings = _with_keys(flatten(config | {"regularizers": regularizers}))
         self._client.log_batch(self._info.run_id, params=[Param(key, str(value)) for key, value in settings.items()])
-        dataset = Dataset(tags["data"], tags["data_digest"], "local", json.dumps({"uri": config["data"]["path"] or ""}))
+        source = json.dumps({"uri": config["data"]["path"] or ""})
+        dataset = Dataset(tags["data"], tags["data_digest"], "local", source)
         self._client.log_inputs(self._info.run_id, [DatasetInput(dataset)])
 
     def _close_killed(self, run_id: str) -> None:
@@ -163,7 +172,7 @@ class Tracker:
             model = load(model_file)
         except InputError:
             return  # the model needs the user's own functions, which MLflow's loader couldn't be given
-        extra = "[embed]" * any(each.reads_texts() for each in model.regularizers)
+        extra = "[embed]" if any(each.reads_texts() for each in model.regularizers) else ""
         with tempfile.TemporaryDirectory() as folder:
             wheel = write_wheel(Path(folder))
             mlflow.pyfunc.save_model(
@@ -184,10 +193,11 @@ class Tracker:
             warnings.warn(f"{consequence} in {self._reason(error)}", MmregWarning, stacklevel=3)
 
     def _reason(self, error: BaseException) -> str:
+        """The store, and the first line of the error's deepest cause."""
         while cause := error.__cause__ or error.__context__:
             error = cause
         reason = str(error).replace(self._uri, self._shown_uri()).strip().partition("\n")[0]
-        return f"{self._shown_uri()}: {reason[:300].rstrip('.')}. Check tracking.uri."
+        return f"{self._shown_uri()}: {reason[:_LONGEST_REASON].rstrip('.')}. Check tracking.uri."
 
     def _shown_uri(self) -> str:
         password = urlsplit(self._uri).password
@@ -205,7 +215,7 @@ def _quietly() -> Iterator[None]:
 
 
 def _digest_of(model: Model) -> str:
-    """Of its counts, so that it outlasts renaming and copying."""
+    """A digest of the model's counts, which outlasts renaming and copying."""
     return digest_of(model.best_chain_.counts)[:16]
 
 
@@ -213,23 +223,29 @@ def _metrics(result: Result) -> list[Any]:
     """The final figures, and the best chain's curves under trace/."""
     from mlflow.entities import Metric
 
-    now = int(time.time() * 1000)
+    milliseconds = int(time.time() * 1000)
+    metrics = [Metric(key, value, milliseconds, 0) for key, value in _with_keys(result.metrics).items()]
     trace = result.model.trace_
-    points = range(len(trace["sweep"]) - 1, -1, -(1 + len(trace["sweep"]) // _MOST_POINTS))
+    sweeps = trace["sweep"]
+    stride = 1 + len(sweeps) // _MOST_POINTS
+    points = range(len(sweeps))[::-stride]  # from the end, so that the last sweep is among them
     curves = _with_keys({f"trace/{name}": curve for name, curve in trace.items() if name != "sweep"})
-    return [Metric(key, value, now, 0) for key, value in _with_keys(result.metrics).items()] + [
-        Metric(key, float(curve[point]), now, int(trace["sweep"][point]))
-        for key, curve in curves.items()
-        for point in points
-    ]
+    for key, curve in curves.items():
+        metrics += [Metric(key, float(curve[point]), milliseconds, int(sweeps[point])) for point in points]
+    return metrics
 
 
 def _with_keys(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The values under keys that MLflow takes. A column's or a seed list's name may have characters that it refuses."""
-    keys = {name: re.sub(r"[^\w\-./ ]", "_", name)[:240] for name in values}
-    keys = {name: key if posixpath.normpath(key) == key else key.replace("/", "_") for name, key in keys.items()}
+    """The values under keys that MLflow takes. Names that would get the same key are told apart by a hash."""
+    keys = {name: _key_for(name) for name in values}
     uses = Counter(key.casefold() for key in keys.values())  # some databases ignore case
-    return {
-        key if uses[key.casefold()] == 1 else f"{key} {files.short_hash(name)[:8]}": values[name]
-        for name, key in keys.items()
-    }
+    for name, key in keys.items():
+        if uses[key.casefold()] > 1:
+            keys[name] = f"{key} {files.short_hash(name)[:8]}"
+    return {keys[name]: value for name, value in values.items()}
+
+
+def _key_for(name: str) -> str:
+    """A column's or a seed list's name may have characters that MLflow refuses, or look like an odd path."""
+    key = re.sub(r"[^\w\-./ ]", "_", name)[:_LONGEST_KEY]
+    return key if posixpath.normpath(key) == key else key.replace("/", "_")

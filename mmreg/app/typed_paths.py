@@ -17,6 +17,7 @@ def anchored(setting: Any, typed_in: Path, key: str = "") -> Any:
     if not isinstance(setting, str) or os.path.exists(setting):
         return setting
     path = typed_in / setting
-    # Without an ending, another setting is more likely a column that shares a file's name.
-    is_input = os.path.exists(path) if key in _MAY_BE_FOLDERS else path.suffix and os.path.isfile(path)
-    return str(path) if is_input else setting
+    if key in _MAY_BE_FOLDERS and os.path.exists(path):
+        return str(path)
+    # A value without an ending is more likely a column that shares a file's name.
+    return str(path) if path.suffix and os.path.isfile(path) else setting

@@ -14,20 +14,23 @@ CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "co
 def write_wheel(folder: Path) -> Path:
     installed = distribution("mmreg")
     stem = f"mmreg-{installed.version}"
-    members = {
-        f"{place}/{path.relative_to(root).as_posix()}": path.read_bytes()
-        for place, root in (("mmreg", PACKAGE), ("mmreg/conf", CONF))
-        for path in sorted(root.rglob("*"))
-        if path.is_file() and "__pycache__" not in path.parts
-    }
+    members = _files_in(PACKAGE, "mmreg") | _files_in(CONF, "mmreg/conf")
     for name in ("METADATA", "WHEEL", "entry_points.txt"):
         members[f"{stem}.dist-info/{name}"] = (installed.read_text(name) or "").encode()
     record = [f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in members.items()]
-    members[f"{stem}.dist-info/RECORD"] = "".join([*record, f"{stem}.dist-info/RECORD,,\n"]).encode()
-    with zipfile.ZipFile(path := folder / f"{stem}-py3-none-any.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
+    record.append(f"{stem}.dist-info/RECORD,,\n")
+    members[f"{stem}.dist-info/RECORD"] = "".join(record).encode()
+    path = folder / f"{stem}-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
         for name, content in members.items():
             wheel.writestr(name, content)
     return path
+
+
+def _files_in(root: Path, place: str) -> dict[str, bytes]:
+    """The contents of the files under `root`, by their names in a wheel that has them under `place`."""
+    paths = [path for path in sorted(root.rglob("*")) if path.is_file() and "__pycache__" not in path.parts]
+    return {f"{place}/{path.relative_to(root).as_posix()}": path.read_bytes() for path in paths}
 
 
 def _digest(content: bytes) -> str:

@@ -3,10 +3,8 @@
 import json
 import math
 import os
-import secrets
 import zipfile
 from collections.abc import Mapping, Sequence, Set
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +12,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mmreg.data import atomic
 from mmreg.errors import InputError
 
 FORMAT_VERSION = 1
 _ARRAYS = "arrays/"
+_HEADER = "header.npy"
+_START_OF_ZIP = b"PK"
 
 
 def write_archive(
@@ -26,30 +27,24 @@ def write_archive(
     """Replace `path` in one step, so that a crash or a full disk leaves the old file whole."""
     text = json.dumps({"format": "mmreg", "kind": kind, "version": FORMAT_VERSION, "content": header})
     members: dict[str, Any] = {_ARRAYS + name: np.asarray(array) for name, array in arrays.items()}
-    if pickled := [name for name, array in members.items() if array.dtype.hasobject]:
-        raise InputError(f"{pickled[0]} holds Python objects, which can't be saved as an array.")
-    target = Path(path).expanduser().resolve()
-    draft = target.parent / f".mmreg-{secrets.token_hex(8)}.tmp"
+    for name, array in members.items():
+        if array.dtype.hasobject:
+            raise InputError(f"{name} holds Python objects, which can't be saved as an array.")
+    members = {"header": np.frombuffer(text.encode(), np.uint8)} | members
     try:
-        with open(draft, "xb") as file:
-            np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **members)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        with atomic.replacing(Path(path).expanduser().resolve()) as file:
+            np.savez(file, **members)
     except OSError as error:
         raise InputError(
             f"The {kind} can't be written to {path}: {error.strerror or error}. Nothing there was changed."
         ) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def read_archive(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header and the arrays that `write_archive` was given."""
     try:
         with open(Path(path).expanduser(), "rb") as file:
-            if file.read(2) != b"PK":
+            if file.read(len(_START_OF_ZIP)) != _START_OF_ZIP:
                 raise _foreign(path, kind)
             return _unpack(file, path, kind)
     except OSError as error:
@@ -59,11 +54,15 @@ def read_archive(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any
 def _unpack(file: Any, path: object, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     try:
         with zipfile.ZipFile(file) as archive:
-            if "header.npy" not in archive.namelist():
+            if _HEADER not in archive.namelist():
                 raise _foreign(path, kind)
-            header = _content(_read_array(archive, "header.npy"), path, kind)
-            members = [name for name in archive.namelist() if name != "header.npy"]
-            return header, {n.removeprefix(_ARRAYS).removesuffix(".npy"): _read_array(archive, n) for n in members}
+            header = _content(_read_array(archive, _HEADER), path, kind)
+            arrays = {}
+            for member in archive.namelist():
+                if member != _HEADER:
+                    name = member.removeprefix(_ARRAYS).removesuffix(".npy")
+                    arrays[name] = _read_array(archive, member)
+            return header, arrays
     except InputError:
         raise
     except Exception as error:  # zipfile and numpy raise a dozen types, depending on which byte is wrong
@@ -100,7 +99,7 @@ def _foreign(path: object, kind: str) -> InputError:
 
 
 class NotPlainData(TypeError):
-    pass
+    """A value that `encode` has no form for."""
 
 
 def encode(value: Any, place: str, arrays: dict[str, np.ndarray]) -> Any:
@@ -146,6 +145,7 @@ def encode(value: Any, place: str, arrays: dict[str, np.ndarray]) -> Any:
 
 
 def decode(stored: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    """Undoes `encode`."""
     if isinstance(stored, list):
         return [decode(item, arrays) for item in stored]
     if not isinstance(stored, dict):

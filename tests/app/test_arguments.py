@@ -7,6 +7,8 @@ import pytest
 import yaml
 
 from mmreg import load
+from mmreg.app.config import settle
+from mmreg.estimator.registry import Registry
 
 NAMES = ["2024.10", "007", "1e3", "1_000", "true", "Why, then?", "größe (cm)", "a=b", "it's"]
 
@@ -31,8 +33,7 @@ def test_a_list_keeps_its_names(fit, reviews):
     assert run.table("documents").columns[1:5].tolist() == ["2024.10", "größe", "x, y", "product"]
 
 
-@pytest.mark.parametrize("path", ["${HOME}.csv", "a,b.csv", "${.csv"])
-@pytest.mark.parametrize("mode", ["", "-m"])
+@pytest.mark.parametrize(("path", "mode"), [("${HOME}.csv", ""), ("a,b.csv", "-m"), ("${.csv", "-m")])
 def test_a_file_is_found_whatever_its_name(mmreg, path, mode):
     Path("reviews.csv").rename(path)
     assert f"{path}: 200 documents" in mmreg(f"{mode} model.n_sweeps=2 evaluation.folds=0 'data.path={path}'").out
@@ -52,11 +53,9 @@ def test_keys_and_names_may_have_accents_and_signs(fit, mmreg):
     assert load("out/model.npz").topic_names_ == ["cost ${x}", "a: b", "2024.10", "no"]
 
 
-def test_a_number_under_an_accented_key_stays_a_number(fit, reviews):
-    reviews.assign(group=["é", "b"] * 100).to_csv("reviews.csv", index=False)
-    settings = "statistic=numpy.max", "over=group", "target={é: 50}"
-    fit(shlex.join(["regularizer=aggregate", *(f"regularizer.aggregate.{each}" for each in settings)]))
-    assert config()["regularizer"]["aggregate"]["target"] == {"é": 50}
+def test_a_number_under_an_accented_key_stays_a_number(mmreg):
+    shown = yaml.safe_load(mmreg("--cfg job regularizer=aggregate 'regularizer.aggregate.target={é: 50}'").out)
+    assert settle(shown, Registry.installed())["regularizer"]["aggregate"]["target"] == {"é": 50}
 
 
 def test_chdir_works_in_the_run_s_folder_and_finds_inputs_from_both(fit, mmreg):

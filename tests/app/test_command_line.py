@@ -1,3 +1,7 @@
+import argparse
+import os
+import re
+import sys
 from dataclasses import fields
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -7,6 +11,7 @@ import yaml
 
 from mmreg import SLDA, DocEntropy, Tokenizer
 from mmreg.app.cli import main
+from mmreg.app.wheel import CONF
 
 PLUGIN = '''
 import mmreg
@@ -118,3 +123,39 @@ def test_the_example_configs_run(mmreg):
     assert "made up by a program" in run.out
     assert {"delivery", "battery"} < set(run.table("topics")["name"])
     assert set(run.table("documents")["target"]) == {1, 2}
+
+
+def test_hydra_gets_past_argparse_s_check_of_help_and_the_process_is_left_as_it_was(mmreg, monkeypatch):
+    """Python 3.14 checks each help text as its argument is added. Here every version does."""
+    add_argument = argparse.ArgumentParser.add_argument
+
+    def check_help(parser, action):
+        if not isinstance(action.help, str | None):
+            raise ValueError("badly formed help string")
+
+    def add_and_check(parser, *names, **options):
+        parser._check_help(add_argument(parser, *names, **options))
+
+    monkeypatch.setattr(argparse.ArgumentParser, "_check_help", check_help, raising=False)
+    monkeypatch.setattr(argparse.ArgumentParser, "add_argument", add_and_check)
+    before = list(sys.argv), dict(os.environ)
+    assert "n_components" in mmreg("-c job").out
+    assert (sys.argv, dict(os.environ)) == before
+    assert argparse.ArgumentParser._check_help is check_help
+
+
+@pytest.mark.parametrize("flags", ["--config-path {}", "-cd {} -cn mine"])
+def test_a_copy_of_the_first_release_s_main_config_finds_its_callback(mmreg, flags):
+    present = "mmreg.app.studies.comparison.MultirunComparison"
+    old = (CONF / "config.yaml").read_text().replace(present, "mmreg.app.sweeps.ledger.Ledger")
+    folder = Path("own").absolute()
+    folder.mkdir()
+    (folder / "config.yaml").write_text(old)
+    (folder / "mine.yaml").write_text(old)
+    line = f"{flags.format(folder)} --cfg hydra -p hydra.callbacks model.n_sweeps=3"
+    assert yaml.safe_load(mmreg(line).out) == {"ledger": {"_target_": present}}
+
+
+def test_runs_that_start_in_the_same_second_get_folders_of_their_own(mmreg):
+    folder = mmreg("--cfg hydra -p hydra.run.dir --resolve", None).out
+    assert re.fullmatch(r"outputs/[\d-]+_[\d-]+_\d{6}", folder.strip())

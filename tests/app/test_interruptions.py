@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mmreg.app import migrations
 from mmreg.app.tasks.checkpoints import Checkpoint
 from mmreg.app.terminal import ProgressBars
 from mmreg.estimator.storage import load
@@ -120,6 +121,14 @@ def test_the_first_release_s_uneven_folds_are_scored_again(fit, mmreg, stop_at, 
     resumed = mmreg("task=resume load=out")
     assert "are run again" in resumed.out
     assert resumed.metrics == whole.metrics
+
+
+def test_a_checkpoint_gets_the_defaults_of_settings_that_it_lacks():
+    saved = {"model": {"name": "lda"}, "data": {"path": "a.csv"}, "tokenizer": {}, "evaluation": {"folds": 3}}
+    typed = {"data": {"path": None, "input_of_new_plugin": "typed"}, "tokenizer": {}, "evaluation": {"seed": 7}}
+    config = migrations.with_newer_settings(saved, typed)
+    assert config["evaluation"] == {"folds": 3, "seed": 0}
+    assert config["data"].items() >= {"path": "a.csv", "period": "auto", "input_of_new_plugin": None}.items()
 
 
 def test_a_checkpoint_of_the_first_format_still_resumes(mmreg):

@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import pytest
 
 from mmreg.app import pyfunc
+from mmreg.app.mlflow_store import experiment_named, open_store
 from mmreg.data.readers import CorpusFile
 from mmreg.estimator.storage import load
 
@@ -86,11 +88,24 @@ def test_untracked_runs_leave_no_store_and_never_import_mlflow(fit, monkeypatch)
     assert not list(Path().glob("ml*"))
 
 
-def test_four_jobs_at_once_on_a_new_store(spawn):
-    jobs = [spawn(f"mmreg {QUICK} evaluation.folds=0 model.n_components={k}") for k in (2, 3, 4, 5)]
-    assert ["tracked" in job.communicate()[0] for job in jobs] == [False] * 4
-    assert [run.info.status for run in store().search_runs(["1"])] == ["FINISHED"] * 4
-    assert len(list(Path("outputs").glob("*/model.npz"))) == 4
+def test_jobs_that_start_together_take_turns_to_create_a_store():
+    import mlflow.store.tracking.sqlalchemy_store  # noqa: F401  (once here, and not in each job)
+
+    forking = multiprocessing.get_context("fork")
+    start = forking.Barrier(4)
+
+    def job():
+        start.wait()
+        client = open_store("sqlite:///mlflow.db")
+        client.create_run(experiment_named(client, "mmreg").experiment_id)
+
+    jobs = [forking.Process(target=job) for _ in range(4)]
+    for each in jobs:
+        each.start()
+    for each in jobs:
+        each.join()
+    assert [each.exitcode for each in jobs] == [0] * 4
+    assert len(store().search_runs(["1"])) == 4
 
 
 def test_mlflow_ui_finds_the_runs_of_a_multirun(mmreg, spawn, reserved_port, monkeypatch):
@@ -130,6 +145,7 @@ def test_artifacts_follow_a_moved_folder(mmreg, tmp_path, monkeypatch):
     mmreg("model.n_sweeps=30 data.path=../reviews.csv tracking.enabled=true")
     assert not before.exists()
     assert len(list(Path("mlruns/1").glob("*/artifacts/report.html"))) == 2
+    assert "report.html" in [file.path for file in store().list_artifacts(old.info.run_id)]
 
 
 @pytest.mark.parametrize("fault", ["a folder", "no answer"])

@@ -55,13 +55,17 @@ _READ_ONLY_BY = {
     "checkpoint_seconds": _FITS,
     "paper": ("paper",),
     "data": (*_FITS, "predict", "explain", "top_documents"),
-    **dict.fromkeys(["data.by", "data.period", "data.formula", "data.cluster_by"], (*_FITS, "predict")),
+    "data.by": (*_FITS, "predict"),
+    "data.period": (*_FITS, "predict"),
+    "data.formula": (*_FITS, "predict"),
+    "data.cluster_by": (*_FITS, "predict"),
     "data.cross_fit": _FITS,
     "data.groupings": _FITS,
     "regularizer": ("fit", "resume"),
     "model": ("fit", "resume"),
 } | {f"model.{name}": _FITS for name in RUN_SETTINGS}
-"""The tasks that read a setting, or all those under it."""
+"""The tasks that read a setting, or every setting of a section."""
+_STATUS_AFTER_SIGNAL = 128  # plus the signal's number, as shells have it
 
 
 def run_job(config: DictConfig) -> str | None:
@@ -72,7 +76,7 @@ def run_job(config: DictConfig) -> str | None:
         _run_task(config, hydra, registry)
     except Interrupted as stop:
         show_warnings([str(stop)])
-        raise SystemExit(128 + stop.signal) from None
+        raise SystemExit(_STATUS_AFTER_SIGNAL + stop.signal) from None
     except Exception as error:
         show_failure(InputError(explain_error(error, registry)) if isinstance(error, CONFIG_ERRORS) else error)
         if hydra.mode != RunMode.MULTIRUN:
@@ -85,15 +89,7 @@ def run_job(config: DictConfig) -> str | None:
 
 
 def _run_task(config: DictConfig, hydra: HydraConf, registry: Registry) -> None:
-    settings = cast(Config, OmegaConf.to_container(config, resolve=True))
-    request = Request(
-        config=anchored(settings, Path(hydra.runtime.cwd)) if hydra.job.chdir else settings,
-        registry=registry,
-        folder=Path(hydra.runtime.output_dir),
-        folder_was_named=any(override.startswith("hydra.run.dir=") for override in hydra.overrides.hydra),
-        overrides=list(hydra.overrides.task),
-        multirun=Path(hydra.sweep.dir).name if hydra.mode == RunMode.MULTIRUN else None,
-    )
+    request = _request(config, hydra, registry)
     for folder in os.getcwd(), hydra.runtime.cwd:  # so that users' own modules import under any launcher
         if folder not in sys.path:
             sys.path.append(folder)
@@ -108,8 +104,23 @@ def _run_task(config: DictConfig, hydra: HydraConf, registry: Registry) -> None:
         TASKS[request.command.task](request)
 
 
+def _request(config: DictConfig, hydra: HydraConf, registry: Registry) -> Request:
+    settings = cast(Config, OmegaConf.to_container(config, resolve=True))
+    return Request(
+        config=anchored(settings, Path(hydra.runtime.cwd)) if hydra.job.chdir else settings,
+        registry=registry,
+        folder=Path(hydra.runtime.output_dir),
+        folder_was_named=any(override.startswith("hydra.run.dir=") for override in hydra.overrides.hydra),
+        overrides=list(hydra.overrides.task),
+        multirun=Path(hydra.sweep.dir).name if hydra.mode == RunMode.MULTIRUN else None,
+    )
+
+
 def _warn_of_unused(request: Request) -> None:
     task = request.command.task
-    for key in (override.partition("=")[0].lstrip("+") for override in request.overrides):
-        if task not in _READ_ONLY_BY.get(key, _READ_ONLY_BY.get(key.partition(".")[0], TASKS)):
+    for override in request.overrides:
+        key = override.partition("=")[0].lstrip("+")
+        section = key.partition(".")[0]
+        readers = _READ_ONLY_BY.get(key) or _READ_ONLY_BY.get(section) or TASKS
+        if task not in readers:
             warnings.warn(f"{key} does nothing in task={task}.", MmregWarning, stacklevel=2)

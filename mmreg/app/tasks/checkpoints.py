@@ -21,6 +21,8 @@ from mmreg.estimator.chains import Progress
 
 
 class Interrupted(BaseException):
+    """A signal stopped the run. The message says how to carry on."""
+
     def __init__(self, message: str, signal: int) -> None:
         super().__init__(message)
         self.signal = signal
@@ -28,25 +30,29 @@ class Interrupted(BaseException):
 
 @dataclass
 class Checkpoint:
+    """How far a run has got."""
+
     config: Config
     digest: str
+    """A fingerprint of the data."""
     folds: list[Fold] = field(default_factory=list)
     """The folds that are finished."""
     snapshot: dict[str, np.ndarray] = field(default_factory=dict)
-    """The sampler's state in the fit that follows those folds. Empty if that fit is to start afresh."""
+    """The sampler's state in the fit that follows the finished folds. Empty if that fit is to start afresh."""
     cluster: str | None = None
     """Only for messages: an address in a file is never contacted."""
     run_id: str | None = None
-    """The MLflow run that wrote it."""
+    """The MLflow run that wrote the checkpoint."""
     has_even_folds: bool = True
-    """False if it is from the first release, which put all blanks and the most repeated text in one fold."""
+    """False in a checkpoint of the first release: see `migrations.drop_uneven_folds`."""
 
     def write(self, path: Path) -> None:
         header: Config = {"config": self.config, "digest": self.digest, "folds": [fold.metrics for fold in self.folds]}
         optional = {"cluster": self.cluster, "run_id": self.run_id, "even_folds": self.has_even_folds}
         header |= {key: value for key, value in optional.items() if value}
-        parts = {"snapshot": self.snapshot} | {f"fold{n}": fold.columns for n, fold in enumerate(self.folds)}
-        arrays = {f"{part}/{name}": array for part, named in parts.items() for name, array in named.items()}
+        arrays = {f"snapshot/{name}": array for name, array in self.snapshot.items()}
+        for number, fold in enumerate(self.folds):
+            arrays |= {f"fold{number}/{name}": array for name, array in fold.columns.items()}
         write_archive(path, "checkpoint", header, arrays)
 
     @classmethod
@@ -56,9 +62,15 @@ class Checkpoint:
         def part(prefix: str) -> dict[str, np.ndarray]:
             return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
-        folds = [Fold(metrics, part(f"fold{n}/")) for n, metrics in enumerate(header["folds"])]
-        optional = header.get("cluster"), header.get("run_id"), "even_folds" in header
-        return cls(header["config"], header["digest"], folds, part("snapshot/"), *optional)
+        return cls(
+            config=header["config"],
+            digest=header["digest"],
+            folds=[Fold(metrics, part(f"fold{number}/")) for number, metrics in enumerate(header["folds"])],
+            snapshot=part("snapshot/"),
+            cluster=header.get("cluster"),
+            run_id=header.get("run_id"),
+            has_even_folds="even_folds" in header,
+        )
 
 
 class CheckpointWriter:
@@ -73,7 +85,8 @@ class CheckpointWriter:
 
     @contextmanager
     def deferring_signals(self) -> Iterator[None]:
-        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        can_handle_signals = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if can_handle_signals else ()
         before = {number: signal.signal(number, self._on_signal) for number in numbers}
         try:
             yield
@@ -89,14 +102,19 @@ class CheckpointWriter:
         self.checkpoint.snapshot = progress.snapshot() or self.checkpoint.snapshot
         try:
             self.checkpoint.write(self.path)
-            where = [f"cluster={self.checkpoint.cluster}"] if self.checkpoint.cluster else []
-            outcome = f"To carry on: python -m mmreg task=resume {shlex.join([f'load={self.path}', *where])}"
+            outcome = f"To carry on: {self.resume_command()}"
         except InputError as error:
             outcome = str(error)
             warnings.warn(outcome, MmregWarning, stacklevel=2)
         self._written_at = time.monotonic()
         if self._signal:
             raise Interrupted(f"Stopped. {outcome}", self._signal)
+
+    def resume_command(self) -> str:
+        arguments = ["task=resume", f"load={self.path}"]
+        if self.checkpoint.cluster:
+            arguments.append(f"cluster={self.checkpoint.cluster}")
+        return f"python -m mmreg {shlex.join(arguments)}"
 
     def after_fold(self, fold: Fold) -> None:
         self.checkpoint.snapshot = {}  # first, since the next fold may be running already

@@ -2,14 +2,15 @@
 
 import threading
 import warnings
+from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
+from mmreg.app import migrations
 from mmreg.app.config import Evaluation
 from mmreg.app.datasets import Dataset
 from mmreg.app.result import Fold
@@ -19,7 +20,6 @@ from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.chains import Progress
 from mmreg.estimator.memory import require_memory
 from mmreg.estimator.model import Model
-from mmreg.topics.model import needs_target
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Fitter:
     def run(self, model: Model, evaluation: Evaluation) -> None:
         """Add the scores of the remaining folds to the checkpoint, then fit `model` itself on all the data."""
         checkpoint = self.writer.checkpoint
-        last_snapshot = self._drop_outdated(model, evaluation)
+        last_snapshot = migrations.drop_uneven_folds(checkpoint, self.dataset, model, evaluation)
         try:
             splits = self.dataset.splits(evaluation) if evaluation.folds else []
             # Only the last fit's warnings are about the model that is saved.
@@ -50,43 +50,32 @@ class Fitter:
         checkpoint.snapshot = last_snapshot or checkpoint.snapshot
         self._fit(model, None, len(checkpoint.folds), "All the data")
 
-    def _drop_outdated(self, model: Model, evaluation: Evaluation) -> dict[str, np.ndarray]:
-        """Forget what an earlier release did with lopsided splits. Gives the last fit's snapshot, if it holds."""
-        checkpoint = self.writer.checkpoint
-        kept = {}
-        if not checkpoint.has_even_folds and self.dataset.is_lopsided(evaluation):
-            # A model that predicts has tried its settings on a split of its own.
-            if len(checkpoint.folds) >= evaluation.folds and not needs_target(model):
-                kept = checkpoint.snapshot
-            if evaluation.folds or not kept:
-                message = (
-                    "This checkpoint is from a release that held out blank or repeated texts unevenly, which spoilt "
-                    "the scores. The fits that depended on that are run again."
-                )
-                warnings.warn(message, MmregWarning, stacklevel=2)
-            checkpoint.folds = []
-            checkpoint.snapshot = {}
-        checkpoint.has_even_folds = True
-        return kept
-
     def _score_folds(self, model: Model, splits: list[Any]) -> None:
         n_threads = model.thread_count()
         to_do = range(len(self.writer.checkpoint.folds), len(splits))
         at_once = 1 if self.writer.checkpoint.cluster else min(n_threads, len(splits))
         if at_once > 1:
-            # Each fold keeps the last fit's partitions, so it scores the same sampler.
+            # Each fold keeps the last fit's partitions, so it scores the sampler that the last fit uses.
             model = clone(model).set_params(n_jobs=n_threads // at_once, partitions=model.partition_count())
 
         def score(number: int) -> Fold:
             title = "Held-out check" if len(splits) == 1 else f"Fold {number + 1} of {len(splits)}"
             n_starting = min(at_once, len(to_do)) if number == to_do[0] else 1  # the first checks the memory for all
-            self._fit(trained := clone(model), splits[number], number, title, n_starting)
+            trained = clone(model)
+            self._fit(trained, splits[number], number, title, n_starting)
             return self.dataset.score(trained, splits[number])
 
+        if at_once > 1:
+            self._score_at_once(score, to_do, at_once)
+        else:
+            for number in to_do:
+                self.writer.after_fold(score(number))
+
+    def _score_at_once(self, score: Callable[[int], Fold], numbers: range, n_threads: int) -> None:
         # BLAS has one setting for the process, which one fit would otherwise restore in the middle of another.
-        with threadpool_limits(1 if at_once > 1 else None, "blas"), ThreadPoolExecutor(max(at_once, 1)) as pool:
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as pool:
             try:
-                for fold in (pool.map if at_once > 1 else map)(score, to_do):
+                for fold in pool.map(score, numbers):
                     self.writer.after_fold(fold)
             except BaseException:
                 self._stopping.set()
@@ -104,7 +93,8 @@ class Fitter:
                 raise CancelledError
             if progress.memory:
                 needed = n_starting * (progress.memory + self.dataset.memory_to_describe(model))
-                require_memory(needed, f"{'n_jobs, ' * (n_starting > 1)}n_components or n_chains")
+                to_lower = "n_jobs, n_components or n_chains" if n_starting > 1 else "n_components or n_chains"
+                require_memory(needed, to_lower)
             show(progress)
             if number == len(checkpoint.folds):
                 self.writer.after_sweep(progress)
