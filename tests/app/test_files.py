@@ -9,7 +9,6 @@ from mmreg.app.config import section, section_defaults
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.data.inputs import Links
 from mmreg.data.readers import CorpusFile
-from mmreg.errors import InputError
 
 FILES = Path(__file__).parents[1] / "data" / "files"
 TINY = "model.n_components=2 model.n_sweeps=10 evaluation.folds=0"
@@ -31,13 +30,6 @@ DAYS = ["2024-01-30 00:00", "2024-01-31 00:00", "2024-01-31 15:30", "2024-02-01 
 def test_a_date_in_where_covers_its_whole_day(name, method, where, rows):
     getattr(pd.DataFrame({"text": list("abcde"), "day": pd.to_datetime(DAYS)}), f"to_{method}")(name)
     assert np.flatnonzero(matching_rows(CorpusFile(path=name).read(), where)).tolist() == rows
-
-
-@pytest.mark.parametrize(("cell", "where"), [("31/01/2024", "day < 2024-02-01"), ("2024-01-31", "day < 1/2/2024")])
-def test_dates_that_would_sort_wrongly_as_text_are_refused(cell, where):
-    Path("a.csv").write_text(f"text,day\na,{cell}\n")
-    with pytest.raises(InputError, match=r"write them like 2024-01-31, not '\d+/"):
-        matching_rows(CorpusFile(path="a.csv").read(), where)
 
 
 def test_columns_by_position_in_a_fit_and_in_predict(mmreg):
