@@ -1,0 +1,117 @@
+"""What users stored with each release opens, and answers as it did. make_fixtures.py wrote the releases' folders.
+
+Another kind of CPU may round differently. The fixtures are so small that no draw is likely to turn on a rounding, so
+sampled answers are compared like the others, to a tolerance far below what one different draw would move.
+"""
+
+import json
+import pickle
+import shutil
+import sys
+from pathlib import Path
+from zipfile import ZipFile
+
+import pandas as pd
+import pytest
+from stored import questions
+
+import mmreg
+
+HERE = Path(__file__).parent
+RELEASES = sorted(path.parent.name for path in HERE.glob("*/models.json"))
+
+pytestmark = pytest.mark.filterwarnings("ignore::mmreg.MmregWarning")
+
+
+def stored_answers(kind):
+    """A test's parameters for each entry of each release's file of this kind."""
+    return [
+        pytest.param(path.parent, name, answers, id=f"{path.parent.name}-{name}")
+        for path in sorted(HERE.glob(f"*/{kind}.json"))
+        for name, answers in json.loads(path.read_text()).items()
+    ]
+
+
+MODELS = stored_answers("models")
+EDITABLE_MODELS = [each for each in MODELS if "carried_on" in each.values[-1]]
+
+
+def assert_same(found, stored, where="answers"):
+    """Today's answers may have more keys than the stored ones, such as a new setting or column."""
+    if isinstance(stored, dict):
+        assert stored.keys() <= found.keys(), where
+        for key in stored:
+            assert_same(found[key], stored[key], f"{where}.{key}")
+    elif isinstance(stored, list):
+        assert len(found) == len(stored), where
+        for position, item in enumerate(stored):
+            assert_same(found[position], item, f"{where}[{position}]")
+    elif isinstance(stored, float):
+        assert found == pytest.approx(stored, rel=1e-5, abs=1e-6), where
+    else:
+        assert found == stored, where
+
+
+@pytest.fixture(params=["npz", "pickle"])
+def model(request, folder, case, tmp_path):
+    """The stored model, from its model file and from its pickle."""
+    with ZipFile(folder / "models.zip") as models:
+        path = Path(models.extract(f"{case}.{request.param}", tmp_path))
+    return pickle.loads(path.read_bytes()) if request.param == "pickle" else questions.load(case, path)
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    return tmp_path
+
+
+@pytest.mark.parametrize(("folder", "case", "stored"), MODELS)
+def test_a_model_answers_as_it_did_and_again_once_saved_anew(folder, case, stored, model, tmp_path):
+    assert_same(questions.ask(case, model, folder), stored["answers"])
+    model.save(tmp_path / "again.npz")
+    saved_anew = questions.load(case, tmp_path / "again.npz")
+    assert_same(questions.ask(case, saved_anew, folder), stored["answers"], "saved anew")
+
+
+@pytest.mark.parametrize(("folder", "case", "stored"), EDITABLE_MODELS)
+def test_a_model_is_edited_and_updated_as_it_was(folder, case, stored, model):
+    assert_same(questions.carry_on(case, model, folder), stored["carried_on"])
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_logged_model_predicts_as_it_did(release, workplace):
+    folder = HERE / release
+    shutil.unpack_archive(folder / "logged_model.zip", "model")
+    stored = json.loads((folder / "logged_model.json").read_text())
+    assert_same(questions.ask_logged_model("model", folder), stored)
+
+
+@pytest.mark.parametrize(("folder", "command", "stored"), stored_answers("commands"))
+def test_a_task_on_a_runs_folder_writes_what_it_did(folder, command, stored, workplace):
+    questions.unpack_runs(folder, workplace)
+    questions.run_command(questions.COMMANDS[command], "out")
+    assert_same(questions.read_run(workplace / "out"), stored)
+
+
+@pytest.mark.parametrize(("folder", "run", "uninterrupted"), stored_answers("checkpoints"))
+def test_a_checkpoint_ends_as_the_uninterrupted_run_did(folder, run, uninterrupted, workplace):
+    questions.unpack_runs(folder, workplace)
+    questions.run_command(f"task=resume load={run}/checkpoint.npz")
+    assert_same(questions.read_run(workplace / run), uninterrupted)
+
+
+@pytest.mark.parametrize("release", [name for name in RELEASES if (HERE / name / "runs.zip").exists()])
+def test_renaming_reaches_the_model_tables_and_report_of_a_runs_folder(release, workplace):
+    questions.unpack_runs(HERE / release, workplace)
+    old_name, *other_names = mmreg.load("run/model.npz").topic_names_
+    tables = {name: Path(f"run/{name}.csv") for name in ("topics", "documents", "shares")}
+    before = {name: pd.read_csv(path) for name, path in tables.items()}
+    questions.run_command("task=rename load=run 'names={0: a new name}'")
+    assert mmreg.load("run/model.npz").topic_names_ == ["a new name", *other_names]
+    for name, path in tables.items():
+        expected = before[name].replace(old_name, "a new name")
+        expected.columns = [column.replace(old_name, "a new name") for column in expected.columns]
+        pd.testing.assert_frame_equal(pd.read_csv(path), expected)
+    assert "a new name" in Path("run/report.html").read_text()
