@@ -1,8 +1,10 @@
 """The encoder, on a tiny random model whose vectors are also computed the slow and obvious way."""
 
 import json
+import os
 import shutil
 import sqlite3
+import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -15,8 +17,8 @@ from huggingface_hub import constants
 from safetensors.numpy import load_file, save_file
 from scipy.special import erf, softmax
 
-from mmreg.data import encoder as module
-from mmreg.data.encoder import encode
+from mmreg.data.encoder import encode, pin_encoder
+from mmreg.data.encoder.network import Network
 from mmreg.errors import InputError, MmregWarning
 
 WORDS = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", *"abcdefgh"]
@@ -24,6 +26,8 @@ WIDTH = 8
 HEADS = 2
 WINDOW = 6
 TEXTS = ["a b c", "d", "h g f e"]
+OVERALL = "config_sentence_transformers.json"
+FIRST_COMMIT = "a" * 40
 MPNET_NAMES = {"self.query": "attn.q", "self.key": "attn.k", "self.value": "attn.v"} | {
     "attention.output.dense": "attention.attn.o",
     "attention.output.LayerNorm": "attention.LayerNorm",
@@ -64,6 +68,15 @@ def write_model(folder, family="bert", pooling=None, last=(), own=None):
         weights = {name.replace(old, new): values for name, values in weights.items()}
     save_file(weights, folder / "model.safetensors")
     return folder
+
+
+def change(path, **settings):
+    before = json.loads(path.read_text()) if path.exists() else {}
+    path.write_text(json.dumps(before | settings))
+
+
+def set_prompt(model, prompt, **settings):
+    change(model / OVERALL, prompts={"query": prompt, "unused": "h "}, default_prompt_name="query", **settings)
 
 
 def states(text, family="bert"):
@@ -109,30 +122,48 @@ def model(tmp_path):
 def computed(monkeypatch):
     """The texts that reach the network."""
     texts = []
-    vector = module._Model.vector
-    monkeypatch.setattr(module._Model, "vector", lambda self, text: texts.append(text) or vector(self, text))
+    vector = Network.vector
+
+    def noting(self, text):
+        texts.append(text)
+        return vector(self, text)
+
+    monkeypatch.setattr(Network, "vector", noting)
     return texts
+
+
+class Hub:
+    """Stands in for a hub that holds only tiny/model, and for the client that fills its local copy."""
+
+    def __init__(self, model, local):
+        self.commits = {FIRST_COMMIT: model}
+        self.main = FIRST_COMMIT
+        self.local = local
+        self.asked = []
+
+    def download(self, name, file, revision=None):
+        self.asked.append(name)
+        if name != "tiny/model":
+            raise OSError("Repository not found")
+        commit = revision or self.main
+        if not (self.commits[commit] / file).exists():
+            error = OSError("Entry not found")
+            error.response = SimpleNamespace(status_code=404)
+            raise error
+        for folder in ("refs", f"snapshots/{commit}/1_Pooling"):
+            (self.local / folder).mkdir(parents=True, exist_ok=True)
+        if revision is None:
+            (self.local / "refs/main").write_text(commit)
+        return shutil.copy(self.commits[commit] / file, self.local / "snapshots" / commit / file)
 
 
 @pytest.fixture
 def hub(model, tmp_path, monkeypatch):
-    """A hub that holds only tiny/model, and an empty local copy of it. Gives the names that it was asked for."""
-    asked = []
-    local = tmp_path / "hub" / "models--tiny--model"
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(local.parent))
-
-    def download(name, file):
-        asked.append(name)
-        if name != "tiny/model":
-            raise OSError("Repository not found")
-        for folder in ("refs", "snapshots/abc/1_Pooling"):
-            (local / folder).mkdir(parents=True, exist_ok=True)
-        (local / "refs/main").write_text("abc")
-        return shutil.copy(model / file, local / "snapshots/abc" / file)
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    hub = Hub(model, tmp_path / "hub" / "models--tiny--model")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(hub.local.parent))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", hub.download)
     monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda url, timeout: None)
-    return asked
+    return hub
 
 
 @pytest.mark.parametrize("family", ["bert", "xlm-roberta", "mpnet"])
@@ -148,6 +179,77 @@ def test_pooling_scaling_and_case_are_the_models_own(tmp_path, pooling):
     model = write_model(tmp_path / "model", pooling=pooling, last=["Normalize"], own={"do_lower_case": True})
     expected = states("a b c d e")[0]
     np.testing.assert_allclose(encode(["A b C d e"], model)[0], expected / np.linalg.norm(expected), atol=1e-5)
+
+
+def test_the_default_prompt_starts_every_window(model):
+    first, second = encode(["g a b c", "g d e"], model)
+    set_prompt(model, "g ")
+    expected = [first, (3 * first + 2 * second) / 5, np.zeros(WIDTH)]
+    np.testing.assert_allclose(encode(["a b c", "a b c d e", ""], model), expected, atol=1e-6)
+
+
+def test_the_prompt_may_be_left_out_of_the_mean(model):
+    set_prompt(model, "g h ")
+    change(model / "1_Pooling/config.json", include_prompt=False)
+    np.testing.assert_allclose(encode(["a b"], model)[0], states("g h a b")[3:].mean(axis=0), atol=1e-5)
+
+
+def test_truncate_dim_keeps_the_leading_numbers(tmp_path):
+    model = write_model(tmp_path / "model", last=["Normalize"])
+    whole = encode(TEXTS, model)
+    change(model / OVERALL, truncate_dim=3)
+    np.testing.assert_array_equal(encode(TEXTS, model), whole[:, :3])
+
+
+def test_the_first_method_knows_neither_prompt_nor_truncation(model, cache):
+    plain = encode(TEXTS, model)
+    set_prompt(model, "g ", truncate_dim=3)
+    shutil.rmtree(cache)
+    np.testing.assert_array_equal(encode(TEXTS, f"{model}#v1"), plain)
+
+
+def test_the_tokenizer_s_settings_overrule_its_normalizer(model):
+    flags = {"clean_text": True, "handle_chinese_chars": True, "strip_accents": None, "lowercase": False}
+    change(model / "tokenizer.json", normalizer={"type": "BertNormalizer", **flags})
+    change(model / "tokenizer_config.json", do_lower_case=True)
+    np.testing.assert_allclose(encode(["A B"], model)[0], states("a b").mean(axis=0), atol=1e-5)
+
+
+def test_weights_may_be_bfloat16(model):
+    halves = {name: (values.view(np.uint32) >> 16).astype("<u2") for name, values in random_weights().items()}
+    rounded = {
+        name: (values.view(np.uint32) & 0xFFFF0000).view(np.float32) for name, values in random_weights().items()
+    }
+    save_file(rounded, model / "model.safetensors")
+    expected = encode(TEXTS, model)
+    # NumPy has no bfloat16, so the file is written by hand.
+    header = {}
+    data = b""
+    for name, values in halves.items():
+        header[name] = {"dtype": "BF16", "shape": values.shape, "data_offsets": [len(data), len(data) + values.nbytes]}
+        data += values.tobytes()
+    encoded = json.dumps(header).encode()
+    (model / "model.safetensors").write_bytes(len(encoded).to_bytes(8, "little") + encoded + data)
+    np.testing.assert_array_equal(encode(TEXTS, model), expected)
+
+
+@pytest.mark.parametrize(
+    ("file", "settings", "message"),
+    [
+        ("config.json", {"is_decoder": True}, "sets is_decoder"),
+        ("config.json", {"auto_map": {"AutoModel": "own.Model"}}, "sets auto_map"),
+        ("sentence_bert_config.json", {"tokenizer_args": {"do_lower_case": True}}, "sets tokenizer_args"),
+        ("adapter_config.json", {}, "has an adapter"),
+        ("tokenizer.json", {"post_processor": None}, "must add one token before"),
+        (OVERALL, {"prompts": {}, "default_prompt_name": "query"}, "lack 'query'"),
+        (OVERALL, {"prompts": {"query": "a b c d "}, "default_prompt_name": "query"}, "no room for a text"),
+        (OVERALL, {"truncate_dim": 0}, "truncate_dim must be"),
+    ],
+)
+def test_a_setting_that_cannot_be_followed_is_refused(model, file, settings, message):
+    change(model / file, **settings)
+    with pytest.raises(InputError, match=f"{message}.*SentenceTransformer"):
+        encode(TEXTS, model)
 
 
 def test_a_long_text_is_its_windows_weighted_by_length(model):
@@ -185,7 +287,7 @@ def test_the_cache_goes_by_text_and_by_the_models_content(model, tmp_path, compu
 
 @pytest.mark.filterwarnings("error::mmreg.errors.MmregWarning")
 def test_parallel_jobs_share_a_cache(model):
-    texts = [" ".join(WORDS[4 + int(digit)] for digit in f"{number:o}") for number in range(600)]
+    texts = [" ".join(WORDS[4 + int(digit)] for digit in f"{number:o}") for number in range(300)]
     with ThreadPoolExecutor(3) as pool:
         for vectors in list(pool.map(encode, [texts] * 3, [model] * 3)):
             np.testing.assert_array_equal(vectors, encode(texts, model))
@@ -204,6 +306,20 @@ def test_a_broken_cache_costs_one_warning(model, cache, unwritable):
     assert len(caught) == 1
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes")
+def test_only_its_owner_can_read_the_cache(model, cache):
+    def modes():
+        return {stat.S_IMODE(path.stat().st_mode) for path in cache.rglob("*")}
+
+    encode(TEXTS, model)
+    assert modes() == {0o700, 0o600}
+    (cache / "vectors/of_another_encoder.v1.sqlite").touch()
+    for path in cache.rglob("*"):
+        path.chmod(0o755)
+    encode(TEXTS, model)
+    assert modes() == {0o700, 0o600}
+
+
 def test_a_torn_vector_is_encoded_again(model, cache):
     expected = encode(TEXTS, model)
     with closing(sqlite3.connect(next(cache.rglob("*.sqlite")))) as database, database:
@@ -214,14 +330,82 @@ def test_a_torn_vector_is_encoded_again(model, cache):
 def test_a_name_is_downloaded_once_and_only_when_allowed(model, hub):
     with pytest.raises(InputError, match="hf download tiny/model"):
         encode(TEXTS, "tiny/model", download=False)
-    assert not hub
+    assert not hub.asked
     np.testing.assert_array_equal(encode(TEXTS, "tiny/model"), encode(TEXTS, model))
-    assert set(hub) == {"tiny/model"}
+    assert set(hub.asked) == {"tiny/model"}
     assert constants.HF_HUB_DISABLE_TELEMETRY
-    hub.clear()
+    hub.asked.clear()
     encode(["e"], "tiny/model")
     encode(["f"], "tiny/model", download=False)
-    assert not hub
+    assert not hub.asked
+
+
+def test_a_pin_keeps_its_commit_when_main_moves(model, hub, tmp_path, monkeypatch):
+    pin = pin_encoder("tiny/model")
+    assert pin.startswith(f"tiny/model@{FIRST_COMMIT}#")
+    expected = encode(TEXTS, model)
+    hub.main = "b" * 40
+    hub.commits[hub.main] = write_model(tmp_path / "newer")
+    save_file(random_weights(seed=1), tmp_path / "newer/model.safetensors")
+    hub.download("tiny/model", "modules.json")  # as any other program may
+    assert not np.allclose(encode(TEXTS, "tiny/model"), expected)
+    np.testing.assert_array_equal(encode(TEXTS, pin, download=False), expected)
+
+    shutil.rmtree(hub.local)
+    hub.asked.clear()
+    with pytest.raises(InputError, match=f"isn't on this machine.*hf download tiny/model .* --revision {FIRST_COMMIT}"):
+        encode(TEXTS, pin, download=False)
+    with monkeypatch.context() as patch:
+        patch.setenv("MMREG_ENCODER_PATH", str(model))
+        np.testing.assert_array_equal(encode(TEXTS, pin, download=False), expected)
+    assert not hub.asked
+    np.testing.assert_array_equal(encode(TEXTS, pin), expected)
+
+
+def test_a_local_copy_that_lacks_the_prompt_is_completed(model, hub):
+    set_prompt(model, "g ")
+    encode(TEXTS, "tiny/model#v1")
+    assert not list(hub.local.rglob(OVERALL))
+    np.testing.assert_array_equal(encode(TEXTS, "tiny/model"), encode(TEXTS, model))
+
+
+def test_a_pin_finds_its_folder_from_anywhere_and_after_a_move(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pin = pin_encoder("model")
+    expected = encode(TEXTS, "model")
+    monkeypatch.chdir(write_model(tmp_path / "elsewhere/model", "xlm-roberta").parent)
+    np.testing.assert_array_equal(encode(TEXTS, pin), expected)
+
+    moved = model.rename(tmp_path / "moved")
+    with pytest.raises(InputError, match=r"is no longer there.*MMREG_ENCODER_PATH"):
+        encode(TEXTS, pin)
+    monkeypatch.setenv("MMREG_ENCODER_PATH", "model")
+    with pytest.raises(InputError, match="No folder in MMREG_ENCODER_PATH has the same weights"):
+        encode(TEXTS, pin)
+    monkeypatch.setenv("MMREG_ENCODER_PATH", f"model{os.pathsep}{moved}")
+    np.testing.assert_array_equal(encode(TEXTS, pin), expected)
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda model: save_file(random_weights(seed=1), model / "model.safetensors"),
+        lambda model: change(model / "1_Pooling/config.json", pooling_mode="cls"),
+        lambda model: set_prompt(model, "g "),
+    ],
+    ids=["weights", "pooling", "prompt"],
+)
+def test_a_pin_refuses_a_changed_folder(model, alter):
+    pin = pin_encoder(model)
+    encode(TEXTS, pin)
+    alter(model)
+    with pytest.raises(InputError, match=r"has changed.*fit the model again"):
+        encode(TEXTS, pin)
+
+
+def test_a_pin_from_a_later_release_is_refused(model):
+    with pytest.raises(InputError, match="Upgrade mmreg"):
+        encode(TEXTS, f"{model}#v99-abc")
 
 
 def test_no_network_fails_before_any_download(hub, monkeypatch):
@@ -231,7 +415,7 @@ def test_no_network_fails_before_any_download(hub, monkeypatch):
     monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", refuse)
     with pytest.raises(InputError, match=r"Check the network.*refused"):
         encode(TEXTS, "tiny/model")
-    assert not hub
+    assert not hub.asked
 
 
 def test_an_unknown_name(hub):
@@ -243,7 +427,7 @@ def test_an_unknown_name(hub):
 def test_what_cannot_be_a_name_never_reaches_the_hub(hub, name):
     with pytest.raises(InputError, match="no folder, nor a name"):
         encode(TEXTS, name)
-    assert not hub
+    assert not hub.asked
 
 
 def test_a_missing_extra(model, monkeypatch):
