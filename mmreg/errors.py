@@ -2,6 +2,9 @@
 
 import traceback
 
+# A failure that passes through one of these packages is still the fault of the code that called it.
+_NOT_THE_AUTHORS = {"importlib", "mmreg", "numpy", "pluggy"}
+
 
 class InputError(ValueError):
     """Data or settings that can't be used. The message names the cause, so it needs no traceback."""
@@ -19,10 +22,9 @@ def describe_failure(error: BaseException) -> str:
     """An exception in one line, with the last place in someone's own code that it passed."""
     if isinstance(error, SyntaxError):
         return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})"
-    frames = [
-        (frame.f_code.co_filename, line)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in {"importlib", "mmreg", "numpy", "pluggy"}
-    ]
-    where = f" ({frames[-1][0]}, line {frames[-1][1]})" if frames else ""
+    where = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if package not in _NOT_THE_AUTHORS:
+            where = f" ({frame.f_code.co_filename}, line {line})"
     return f"{type(error).__name__}: {error}{where}"

@@ -5,7 +5,7 @@ import inspect
 import math
 import textwrap
 from collections.abc import Collection
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields
 from functools import lru_cache
 from itertools import pairwise
 from numbers import Integral, Real
@@ -15,6 +15,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from mmreg.errors import InputError
+
+_HELP_WIDTH = 100  # characters
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
@@ -28,36 +30,46 @@ class Settings(BaseEstimator):
 
 
 class _Help:
-    """A class's docstring, followed by those of its settings. It reads the source, so it is made on demand."""
+    """A class's docstring, followed by its settings' docstrings. They are read from the source, and only on demand."""
 
     def __init__(self, summary: str) -> None:
         self._summary = inspect.cleandoc(summary)
 
     def __get__(self, instance: Any, cls: type) -> str:
-        texts = {name: text for parent in reversed(cls.__mro__) for name, text in _field_docstrings(parent).items()}
-        lines = [
-            f"{each.name}{'' if each.default is MISSING else f' : default {each.default!r}'}\n"
-            + textwrap.indent(textwrap.fill(texts.get(each.name, ""), 100), "    ")
-            for each in fields(cls)
-        ]
-        return "\n".join([self._summary, "", "Parameters", "----------", *lines]) if lines else self._summary
+        docstrings: dict[str, str] = {}
+        for parent in reversed(cls.__mro__):
+            docstrings |= _field_docstrings(parent)
+        entries = [_help_entry(setting, docstrings.get(setting.name, "")) for setting in fields(cls)]
+        if not entries:
+            return self._summary
+        return "\n".join([self._summary, "", "Parameters", "----------", *entries])
+
+
+def _help_entry(setting: Field[Any], docstring: str) -> str:
+    heading = setting.name if setting.default is MISSING else f"{setting.name} : default {setting.default!r}"
+    text = textwrap.indent(textwrap.fill(docstring, _HELP_WIDTH), "    ")
+    return f"{heading}\n{text}"
 
 
 @lru_cache
 def _field_docstrings(cls: type) -> dict[str, str]:
+    """By name, the string that follows each annotated field in a class's own body."""
+    if not issubclass(cls, Settings):
+        return {}
     try:
-        body = ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0].body if issubclass(cls, Settings) else []  # type: ignore[attr-defined]
+        module: Any = ast.parse(textwrap.dedent(inspect.getsource(cls)))
     except (OSError, TypeError, SyntaxError):  # a class typed at a prompt has no source
         return {}
-    return {
-        ast.unparse(setting.target): " ".join(str(text.value.value).split())
-        for setting, text in pairwise(body)
-        if isinstance(setting, ast.AnnAssign) and isinstance(text, ast.Expr) and isinstance(text.value, ast.Constant)
-    }
+    docstrings = {}
+    for setting, text in pairwise(module.body[0].body):
+        if isinstance(setting, ast.AnnAssign) and isinstance(text, ast.Expr) and isinstance(text.value, ast.Constant):
+            words = str(text.value.value).split()
+            docstrings[ast.unparse(setting.target)] = " ".join(words)
+    return docstrings
 
 
 def changed_settings(settings: Settings) -> list[str]:
-    """The names of those that aren't at their defaults."""
+    """The names of the settings that aren't at their defaults."""
 
     def plain(value: Any) -> Any:
         return tuple(value) if isinstance(value, list | np.ndarray) else value
@@ -74,13 +86,24 @@ def require_whole(name: str, value: Any, least: int, most: float = math.inf) -> 
 def require_positive(name: str, value: Any, *, or_auto: bool = False) -> None:
     if or_auto and is_auto(value):
         return
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+    if not _is_finite_number(value) or float(value) <= 0:
         choices = 'a number above 0 or "auto"' if or_auto else "a number above 0"
         raise InputError(f"{name} must be {choices}, not {value!r}.")
 
 
+def _is_finite_number(value: Any) -> bool:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return False
+    try:
+        return math.isfinite(value)
+    except OverflowError:  # an integer beyond the range of floats
+        return False
+
+
 def require_switch(name: str, value: Any, *, or_auto: bool = False) -> None:
-    if not isinstance(value, bool | np.bool_) and not (or_auto and is_auto(value)):
+    if or_auto and is_auto(value):
+        return
+    if not isinstance(value, bool | np.bool_):
         choices = 'true, false or "auto"' if or_auto else "true or false"
         raise InputError(f"{name} must be {choices}, not {value!r}.")
 

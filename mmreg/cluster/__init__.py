@@ -1,4 +1,4 @@
-"""One fit across the workers of a Dask cluster, with the result that threads would give. See docs/cluster.md."""
+"""One fit across a Dask cluster's workers, with the result that threads would give. See docs/how-to/cluster.md."""
 
 from importlib.util import find_spec
 from typing import Any

@@ -17,7 +17,7 @@ from mmreg.data.readers.table import find_column
 from mmreg.errors import InputError
 from mmreg.settings import Settings
 
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 4096  # bounds the memory of texts held as Python strings
 
 
 class Part(NamedTuple):
@@ -37,6 +37,7 @@ class Part(NamedTuple):
                 yield from batch.column(0).to_pylist()
 
     def vectors(self, name: str) -> np.ndarray:
+        """Rows × width, from a column that has a list of numbers in each row."""
         with opened(self.path) as file:
             column = _column(self.path, file.schema_arrow.names, name, "embeddings")
             lists = file.read_row_group(self.row_group, [column], use_threads=False).column(0).to_numpy()
@@ -64,7 +65,7 @@ class ParquetCorpus(Settings):
         raise InputError('A ParquetCorpus needs a cluster, as in fit(corpus, cluster="local"), and serves only to fit.')
 
     def parts(self) -> list[Part]:
-        """The row groups that have rows, in order. It lists the folder anew, and `column` then reads the same files."""
+        """The row groups that have rows, in order. Lists the folder anew; `column` then reads the files listed here."""
         parts = []
         n_rows = 0
         for shard in self._shards(anew=True):
@@ -72,7 +73,8 @@ class ParquetCorpus(Settings):
             _require_texts(shard, column)
             for number in range(shard.footer.num_row_groups):
                 group = shard.footer.row_group(number)
-                rows = range(n_rows, n_rows := n_rows + group.num_rows)
+                rows = range(n_rows, n_rows + group.num_rows)
+                n_rows = rows.stop
                 parts.append(Part(shard.path, number, column, rows, group.total_byte_size))
         return [part for part in parts if part.rows]
 
@@ -81,7 +83,7 @@ class ParquetCorpus(Settings):
         pieces = []
         for shard in self._shards():
             column = _column(shard.path, shard.columns, name, setting)
-            if column in shard.keys:
+            if column in shard.keys:  # a folder's name, as in year=2020, gives the value of every row
                 pieces.append(pd.Series([shard.keys[column]] * shard.footer.num_rows, dtype=object))
             else:
                 pieces.append(_read(shard, column).to_pandas())
@@ -105,7 +107,9 @@ def _as_target(value: Any) -> Any:
 
 
 def _column(path: Path, names: list[str], name: str, setting: str) -> str:
-    if (position := find_column(names, name)) is None:
+    """The column that the user means by `name`, as the file spells it."""
+    position = find_column(names, name)
+    if position is None:
         raise InputError(f"{path} has no column {name!r}. Set {setting} to one of: {', '.join(names)}.")
     return names[position]
 

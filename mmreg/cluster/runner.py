@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,10 @@ import numpy as np
 from mmreg.cluster.driver import DrivenChain
 from mmreg.cluster.options import Cluster
 from mmreg.cluster.parquet import ParquetCorpus
-from mmreg.cluster.plan import AXES, NO_SITES, Plan, refusal
+from mmreg.cluster.plan import AXES, Plan, refusal, without_sites
 from mmreg.cluster.session import Session
 from mmreg.cluster.sources import InMemory, OnWorkers
 from mmreg.engine.chain import Chain
-from mmreg.engine.counts import Grouping
 from mmreg.engine.grid import Map
 from mmreg.estimator.chains import Runner
 from mmreg.estimator.data import Data
@@ -28,24 +26,26 @@ class ClusterRunner(Runner):
         self._cluster = cluster
 
     def read(self, model: ModelDefinition, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
-        """Data with the groups' names and the inputs, but no sites, since those are the workers'."""
+        """Data with the groups' names and the inputs, but no sites, which stay on the workers."""
         if not isinstance(model, TopicModel) or type(model).partition is ModelDefinition.partition:
             raise refusal(f"{model.name} has no grid of documents and words")
         if keywords.get("groupings") is not None:
             raise refusal("a grouping cuts across the grid")
-        self._session = session = Session(self._cluster, model)
+        session = Session(self._cluster, model)
+        self._session = session
         if isinstance(X, ParquetCorpus):
             session.source = OnWorkers(X, model, y, keywords, session.retrying)
         else:
             session.source = InMemory(model.read(X, y, keywords))
-        data = session.source.data
-        bare = replace(data, groupings={axis: Grouping(NO_SITES[axis], data.groupings[axis].names) for axis in AXES})
-        if (grid := model.partition(bare, session.n_partitions).grid) is None or grid.axes != AXES:
+        data = without_sites(session.source.data)
+        grid = model.partition(data, session.n_partitions).grid
+        if grid is None or grid.axes != AXES:
             raise refusal(f"{model.name} has no grid of documents and words")
-        return bare
+        return data
 
     def start(self, model: ModelDefinition, data: Data, seed: int, on_threads: Map) -> Chain:
-        chain = DrivenChain(self._session, Plan(model, data, self._session.source.sizes, seed), model.burn_in_sweeps())
+        plan = Plan(model, data, self._session.source.sizes, seed)
+        chain = DrivenChain(self._session, plan, model.burn_in_sweeps())
         if model.block_axes(chain.counts, chain.regularizers):
             self._session.notice(
                 "Block moves are off on a cluster, since a block can span workers. Set block_moves to false to say so."

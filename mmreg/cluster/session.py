@@ -17,11 +17,12 @@ from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.definition import ModelDefinition
 
 Result = TypeVar("Result")
-_MOST_LOSSES_IN_A_ROW = 4
+_MOST_LOSSES_IN_A_ROW = 4  # so many mean that the fit itself kills its workers
 
 
 class Session:
     source: Source
+    """Set by the runner, since reading a corpus from files takes this session's workers."""
 
     def __init__(self, cluster: Cluster, model: ModelDefinition) -> None:
         try:
@@ -59,17 +60,20 @@ class Session:
         return self.retrying(attempt)
 
     def gather_sites(self) -> dict[str, np.ndarray]:
+        """Every site's document and word, in the grid's order."""
         if isinstance(self.source, OnWorkers):
             self.notice("A start that is chosen from all the tokens, as seeds' is, brings them to the driver once.")
         held = self.safely(lambda workers: workers.all(shard.held_sites))
         return {axis: np.concatenate([sites[axis] for sites in held]) for axis in AXES}
 
     def notice(self, message: str) -> None:
+        """Warn, once in a fit."""
         if message not in self._notices:
             self._notices.add(message)
             warnings.warn(message, MmregWarning, stacklevel=2)
 
     def retrying(self, action: Callable[[Workers], Result]) -> Result:
+        """Run `action` on workers that needn't hold the corpus, and again after each loss."""
         for _ in range(_MOST_LOSSES_IN_A_ROW):
             try:
                 if self._workers is None:

@@ -1,6 +1,7 @@
-"""A worker's side of a chain. The functions at the end are what the driver asks of it."""
+"""A worker's side of a chain. The functions at the end are what the driver asks of a worker."""
 
 import copy
+import math
 import pickle
 import warnings
 from collections.abc import Callable, Hashable, Mapping
@@ -9,21 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmreg.cluster.messages import ChangeTracker, Patch, Rows, overwrite, own_arrays
+from mmreg.cluster.messages import ChangeTracker, Rows, WordSlice, overwrite, own_arrays
 from mmreg.cluster.plan import AXES, Layout, Orders, Plan, global_state
 from mmreg.cluster.workers import Worker
 from mmreg.engine.chain import Chain, Phase
 from mmreg.engine.compiled_term import CompiledTerm
 from mmreg.engine.counts import add_labels
-from mmreg.engine.grid import CellSweep, Grid, arrange, crossed_rounds, tallies_of
+from mmreg.engine.grid import CellOutcome, CellSweep, Grid, arrange, crossed_rounds, tallies_of
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.start import first_labels
-from mmreg.engine.streams import derive_key, one_stretch
+from mmreg.engine.streams import Stretches, derive_key, one_stretch
 from mmreg.engine.terms import Move, Posterior
 from mmreg.errors import InputError, PluginError
-
-Outcome = tuple[int, list[np.ndarray]]
-"""Of one cell: how many sites moved, and the change in each tally."""
 
 
 class Holding(NamedTuple):
@@ -35,37 +33,50 @@ class Holding(NamedTuple):
 
 
 class Shard(Chain):
-    """Its tables have every group's row. Those of other workers' documents are never written, so take no memory."""
+    """One worker's part of a chain.
+
+    Its tables have a row for every group. The rows of other workers' documents are never written, so take no memory.
+    """
 
     def __init__(self, worker: Worker, name: Hashable, plan: Plan, labels: np.ndarray | None) -> None:
         self._name = name
         self._rank = worker.rank
         self._inbox = worker.inbox
         self._send = worker.send
-        self._layout, sites, self._grid = worker.kept["holding"]
+        holding: Holding = worker.kept["holding"]
+        self._layout = holding.layout
+        self._grid = holding.grid
         self._offset = self._layout.sites(self._rank).start
         self._plan = plan
-        self._given = labels
-        super().__init__(*plan.build(plan.counts(sites)), seed=plan.seed, burn_in=0, sampler=plan.model.sampler)
+        self._given_labels = labels
+        posterior, regularizers = plan.build(plan.counts(holding.sites))
+        super().__init__(posterior, regularizers, seed=plan.seed, burn_in=0, sampler=plan.model.sampler)
 
     def _start(self, posterior: Posterior, sampler: str, moves: list[Move], grid: Grid | None) -> list[Phase]:
+        """Compile a sweep for one cell. There are no phases, since the driver calls each round."""
         counts = self.counts
         terms = self.terms.values()
-        runs = one_stretch(0, len(self.counts.labels))
-        if self._given is None:
-            self._given = first_labels(counts, runs, self._clamps, None, derive_key(self._seed), self._offset)
-        counts.labels[:] = self._given
-        self._given = None
-        for axis in counts.axes.values():
-            compile_kernel(add_labels, axis, counts.labels, allocates=False)()
-        word_state = [array for term in terms if term.local_to == "word" for array in own_arrays(term, counts)]
-        self._changes = ChangeTracker(word_state)
+        stretches = one_stretch(0, len(counts.labels))
+        self._take_first_labels(stretches)
+        word_local = [term for term in terms if term.local_to == "word"]
+        self._changes = ChangeTracker([array for term in word_local for array in own_arrays(term, counts)])
         self._plan.require_no_use_of_sites(self.terms, counts)
-        [(_, sweep)] = self._compile(posterior, runs, sampler, moves)
+        [(_, sweep)] = self._compile(posterior, stretches, sampler, moves)
         self._cell_sweep = CellSweep(sweep, counts, terms)
         self._tallies = tallies_of(counts, terms)
         self._global = [array for arrays in global_state(self.terms, counts).values() for array in arrays]
         return []
+
+    def _take_first_labels(self, stretches: Stretches) -> None:
+        counts = self.counts
+        labels = self._given_labels
+        self._given_labels = None  # frees their memory
+        if labels is None:
+            labels = first_labels(counts, stretches, self._clamps, None, derive_key(self._seed), self._offset)
+        counts.labels[:] = labels
+        # Not `counts.assign`, which would write zeros to other workers' rows, and so make them take memory.
+        for axis in counts.axes.values():
+            compile_kernel(add_labels, axis, counts.labels, allocates=False)()
 
     def own_words(self) -> Rows:
         """Before the first sweep: the word table of this worker's sites alone."""
@@ -75,6 +86,7 @@ class Shard(Chain):
         rows.unpack(self.table("word"))
 
     def begin(self, orders: Orders) -> None:
+        """Get ready for a sweep: take the last word slices and the driver's settings, and refresh the local terms."""
         self._key = orders.key
         self._open_inbox(0)
         self._changes.undo()
@@ -82,10 +94,11 @@ class Shard(Chain):
         for compiled in self.compiled.values():
             if compiled.term.local_to in AXES:
                 compiled.refresh()
-        overwrite(self._tallies, orders.tallies)
+        overwrite(self._tallies, orders.tallies)  # a refresh here sums only this worker's documents
         self._changes.open()
 
-    def run_round(self, number: int, tallies: list[np.ndarray], orders: Orders | None) -> list[Outcome]:
+    def run_round(self, number: int, tallies: list[np.ndarray], orders: Orders | None) -> list[CellOutcome]:
+        """Sample this worker's cells of one round. A sweep's first round comes with its orders."""
         if orders:
             self.begin(orders)
         self._open_inbox(number)
@@ -94,48 +107,64 @@ class Shard(Chain):
         deliveries = []
         for doc_slice in self._layout.held_by(self._rank):
             first, end = self._grid.rounds[number][doc_slice]
-            outcomes.append(self._cell_sweep.run(one_stretch(first, end, key=self._offset + first), self._key))
+            cell = one_stretch(first, end, key=self._offset + first)
+            outcomes.append(self._cell_sweep.run(cell, self._key))
             deliveries += self._pass_on(doc_slice, number)
         for delivery in deliveries:
             delivery.result()
         return outcomes
 
     def _pass_on(self, doc_slice: int, number: int) -> list[Future[Any]]:
-        """A word slice goes to the holder of the previous document slice; after the last round, to everyone."""
+        """Send on the word slice that a document slice has just met.
+
+        It goes to the holder of the previous document slice, which meets it next; after the last round, to everyone.
+        """
         layout = self._layout
-        patch = None
+        if layout.n_workers == 1:
+            return []
         word_slice = (doc_slice + number) % layout.n_partitions
-        following = (number + 1) % layout.n_partitions
-        ranks = ({layout.holder_of(doc_slice - 1)} if following else set(range(layout.n_workers))) - {self._rank}
-        if following and layout.n_workers > 1:
+        next_round = (number + 1) % layout.n_partitions
+        is_last_round = next_round == 0
+        if is_last_round:
+            receivers = set(range(layout.n_workers))
+        else:
+            receivers = {layout.holder_of(doc_slice - 1)}
             self._changes.charge(word_slice)
-            patch = self._changes.patch(word_slice) if ranks else None
-        message = (word_slice, Rows.pack(self.table("word"), layout.words(word_slice)), patch) if ranks else None
-        return [self._send(rank, (self._name, following), message) for rank in ranks]
+        receivers.discard(self._rank)
+        if not receivers:
+            return []
+        rows = Rows.pack(self.table("word"), layout.words(word_slice))
+        patch = None if is_last_round else self._changes.patch(word_slice)
+        message = WordSlice(word_slice, rows, patch)
+        return [self._send(rank, (self._name, next_round), message) for rank in receivers]
 
     def _open_inbox(self, number: int) -> None:
-        messages: list[tuple[int, Rows, Patch | None]] = self._inbox.pop((self._name, number), [])
-        for word_slice, rows, patch in messages:
-            self.take_words(rows)
-            if patch:
-                self._changes.apply(word_slice, patch)
+        """Take the word slices that other workers have sent for a round."""
+        messages: list[WordSlice] = self._inbox.pop((self._name, number), [])
+        for message in messages:
+            self.take_words(message.rows)
+            if message.patch:
+                self._changes.apply(message.number, message.patch)
 
     def own_rows(self) -> list[tuple[str, Rows]]:
-        """After a sweep: its documents, and the word slices of its last round."""
+        """After a sweep: (axis, rows) for this worker's documents, and for the word slices of its last round."""
         layout = self._layout
-        words = [layout.words((held - 1) % layout.n_partitions) for held in layout.held_by(self._rank)]
-        stretches = [("doc", layout.docs(self._rank)), *(("word", stretch) for stretch in words)]
-        return [(axis, Rows.pack(self.table(axis), stretch)) for axis, stretch in stretches]
+        rows = [("doc", Rows.pack(self.table("doc"), layout.docs(self._rank)))]
+        for doc_slice in layout.held_by(self._rank):
+            words = layout.words((doc_slice - 1) % layout.n_partitions)
+            rows.append(("word", Rows.pack(self.table("word"), words)))
+        return rows
 
     def random_log_weights(self, orders: Orders, term: str, n_moves: int) -> np.ndarray:
         self.begin(orders)
         held = copy.copy(self.counts)
         held.n_sites = len(held.labels)
-        return CompiledTerm(term, self.terms[term], held).random_log_weights(-(-n_moves // self._layout.n_workers))
+        n_own_moves = math.ceil(n_moves / self._layout.n_workers)
+        return CompiledTerm(term, self.terms[term], held).random_log_weights(n_own_moves)
 
 
 def try_loading(worker: Worker, pickled_model: bytes) -> None:
-    """A message that a worker can't unpickle would only look like a lost worker."""
+    """Check that the worker has the model's plugins. Later, a failure to unpickle would look like a lost worker."""
     try:
         pickle.loads(pickled_model)
     except (ImportError, AttributeError) as error:
@@ -143,11 +172,14 @@ def try_loading(worker: Worker, pickled_model: bytes) -> None:
 
 
 def hold_sites(worker: Worker, layout: Layout, read: Callable[[Worker], Mapping[str, np.ndarray]]) -> None:
+    """Have the worker read its sites, and keep them sorted by cell."""
     sites = read(worker)
     expected = layout.sites(worker.rank)
     if len(sites["doc"]) != expected.stop - expected.start:
         raise InputError("The corpus has changed since the fit began.")
-    order, grid = arrange(layout.cells(sites["doc"], sites["word"]), crossed_rounds(layout.n_partitions), AXES)
+    cells = layout.cells(sites["doc"], sites["word"])
+    order, grid = arrange(cells, crossed_rounds(layout.n_partitions), AXES)
+    del cells  # the sorted copies below are the peak of memory
     worker.kept["holding"] = Holding(layout, {axis: groups[order] for axis, groups in sites.items()}, grid)
 
 
@@ -157,7 +189,7 @@ def held_sites(worker: Worker) -> Mapping[str, np.ndarray]:
 
 def open_shard(worker: Worker, name: Hashable, plan: Plan, labels: np.ndarray | None) -> Rows:
     close_shard(worker, name)
-    with warnings.catch_warnings(action="ignore"):  # the driver has given the same ones
+    with warnings.catch_warnings(action="ignore"):  # the driver has given the same warnings
         worker.kept[name] = Shard(worker, name, plan, labels)
     return worker.kept[name].own_words()
 

@@ -4,21 +4,19 @@ import hashlib
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from mmreg.cluster.parquet import ParquetCorpus, Part
-from mmreg.cluster.plan import AXES, NO_SITES, refusal
+from mmreg.cluster.plan import AXES, refusal, without_sites
 from mmreg.cluster.workers import Worker, Workers
 from mmreg.data.tally import tally
 from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
 from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies
-from mmreg.engine.counts import Grouping
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.chains import Runner
 from mmreg.estimator.data import Data, group_sizes
@@ -31,9 +29,22 @@ from mmreg.topics.tokens import token_groupings
 Sites = Mapping[str, np.ndarray]
 Reader = Callable[[Worker], Sites]
 """Runs on a worker, and gives each of its sites' document and word."""
+_HASH_BYTES = 8  # of a document's hash, which checkpoints depend on
+_N_COMMONEST_DROPPED = 20  # as many as a tokenizer lists when it is fitted in one process
+
+
+class _Counted(NamedTuple):
+    """What one worker found in its parts."""
+
+    doc_sizes: np.ndarray
+    word_sizes: np.ndarray
+    hashes: np.ndarray  # of each document
+    unknown: Counter[str]  # the tokens that aren't in the vocabulary
 
 
 class InMemory:
+    """The driver has read the corpus, and sends each worker its sites."""
+
     def __init__(self, data: Data) -> None:
         if len(data.kinds) > 1:
             raise refusal("a grid takes only one kind of site")
@@ -53,7 +64,10 @@ class InMemory:
 
 
 class OnWorkers:
-    """The driver learns only each group's size and a hash of each document, unless a regularizer reads the rows."""
+    """The workers read the corpus from Parquet files.
+
+    The driver learns only each group's size and a hash of each document, unless a regularizer reads the rows.
+    """
 
     def __init__(
         self,
@@ -63,15 +77,7 @@ class OnWorkers:
         inputs: Mapping[str, Any],
         with_workers: Callable[[Callable[[Workers], Any]], Any],
     ) -> None:
-        if (type(model).prepare, type(model).add_sites) != (TopicModel.prepare, TopicModel.add_sites):
-            raise InputError(f"{model.name} prepares its documents in its own way, so pass them in memory.")
-        regularizers = model.fitted_regularizers()
-        if readers := [label for label, each in regularizers.items() if each.reads_texts()]:
-            raise InputError(f"{readers[0]} reads the texts themselves. Pass them in memory, or give embeddings.")
-        if corpus.embeddings is not None and inputs.get("embeddings") is not None:
-            raise InputError("The embeddings are given twice: as a column of the corpus, and to fit. Give one.")
-        if inputs.get("vocabulary") is not None:
-            raise InputError("A ParquetCorpus takes no vocabulary. To choose its words, set the tokenizer.")
+        _require_readable_on_workers(corpus, model, inputs)
         self._parts = corpus.parts()
         if y is None and needs_target(model):
             y = corpus.targets()
@@ -83,23 +89,26 @@ class OnWorkers:
         self.sizes, self._hashes = with_workers(partial(_fit_tokenizer, self._tokenizer, self._parts))
         memory_needed(int(self.sizes["doc"].sum()), 0, 0, 0, 0)  # refuses more tokens than the engine can count
         if corpus.embeddings is not None:
-            inputs = {**inputs, "embeddings": with_workers(partial(_gather_vectors, self._parts, corpus.embeddings))}
-        if any(each.reads_rows() for each in regularizers.values()):  # it compares the documents with each other
+            vectors = with_workers(partial(_gather_vectors, self._parts, corpus.embeddings))
+            inputs = {**inputs, "embeddings": vectors}
+        regularizers = model.fitted_regularizers().values()
+        if any(each.reads_rows() for each in regularizers):  # to compare the documents with each other
             stand_in = with_workers(partial(_gather_counts, self._tokenizer, self._parts))
         else:  # a matrix of the right shape will do for the model to read y and the words as ever
-            stand_in = sparse.csr_array(([1], ([0], [0])), shape=tuple(len(self.sizes[axis]) for axis in AXES))
+            shape = tuple(len(self.sizes[axis]) for axis in AXES)
+            stand_in = sparse.csr_array(([1], ([0], [0])), shape=shape)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "X holds counts", MmregWarning)
-            self.data = model.read(stand_in, y, {**inputs, "vocabulary": self._tokenizer.vocabulary_})
-        no_sites = {axis: Grouping(NO_SITES[axis], names) for axis, (_, names) in self.data.groupings.items()}
-        self.data = replace(self.data, groupings=no_sites)
+            data = model.read(stand_in, y, {**inputs, "vocabulary": self._tokenizer.vocabulary_})
+        self.data = without_sites(data)
         model.tokenizer_ = self._tokenizer
 
     def digest(self) -> str:
         return hashlib.sha256(self._hashes.data).hexdigest()
 
     def originals(self) -> np.ndarray:
-        return numbered(key if size else None for key, size in zip(self._hashes.data, self.sizes["doc"], strict=True))
+        pairs = zip(self._hashes.data, self.sizes["doc"], strict=True)
+        return numbered(key if size else None for key, size in pairs)  # an empty document repeats nothing
 
     def reader(self, docs: slice) -> Reader:
         parts = [part for part in self._parts if part.rows.start < docs.stop and docs.start < part.rows.stop]
@@ -109,18 +118,31 @@ class OnWorkers:
 Source = InMemory | OnWorkers
 
 
+def _require_readable_on_workers(corpus: ParquetCorpus, model: TopicModel, inputs: Mapping[str, Any]) -> None:
+    if type(model).prepare is not TopicModel.prepare or type(model).add_sites is not TopicModel.add_sites:
+        raise InputError(f"{model.name} prepares its documents in its own way, so pass them in memory.")
+    for label, regularizer in model.fitted_regularizers().items():
+        if regularizer.reads_texts():
+            raise InputError(f"{label} reads the texts themselves. Pass them in memory, or give embeddings.")
+    if corpus.embeddings is not None and inputs.get("embeddings") is not None:
+        raise InputError("The embeddings are given twice: as a column of the corpus, and to fit. Give one.")
+    if inputs.get("vocabulary") is not None:
+        raise InputError("A ParquetCorpus takes no vocabulary. To choose its words, set the tokenizer.")
+
+
 def _as_sent(sites: Sites, worker: Worker) -> Sites:
     return sites
 
 
 def _from_parts(tokenizer: Tokenizer, parts: list[Part], docs: slice, worker: Worker) -> Sites:
-    """A part that another worker counted, as those at the edges of a stretch can be, is read again."""
+    """The sites of a stretch of documents. A part that another worker has counted is read again."""
     counted = worker.kept.pop("counted", {})
     pieces: dict[str, list[np.ndarray]] = {axis: [np.zeros(0, np.uint32)] for axis in AXES}
     for part in parts:
         counts = counted.pop(part) if part in counted else tokenizer.transform(part.documents())
         first = max(docs.start, part.rows.start)
-        sites = token_groupings(sparse.csr_array(counts[first - part.rows.start : docs.stop - part.rows.start]), ())
+        rows = counts[first - part.rows.start : docs.stop - part.rows.start]
+        sites = token_groupings(sparse.csr_array(rows), ())
         pieces["doc"].append(sites["doc"].groups + np.uint32(first))
         pieces["word"].append(sites["word"].groups)
     return {axis: np.concatenate(pieces.pop(axis)) for axis in AXES}
@@ -129,15 +151,21 @@ def _from_parts(tokenizer: Tokenizer, parts: list[Part], docs: slice, worker: Wo
 def _dealt(parts: list[Part], workers: Workers) -> list[list[Part]]:
     """Each worker's stretch of the parts, of about equal size."""
     n_bytes = np.array([part.n_bytes for part in parts])
-    ranks = (n_bytes.cumsum() - n_bytes / 2) * len(workers) // (n_bytes.sum() + 1)
-    return [[part for part, to in zip(parts, ranks, strict=True) if to == rank] for rank in range(len(workers))]
+    middles = n_bytes.cumsum() - n_bytes / 2
+    ranks = middles * len(workers) // (n_bytes.sum() + 1)
+    dealt: list[list[Part]] = [[] for _ in range(len(workers))]
+    for part, rank in zip(parts, ranks, strict=True):
+        dealt[int(rank)].append(part)
+    return dealt
 
 
 def _gather_vectors(parts: list[Part], column: str, workers: Workers) -> np.ndarray:
-    shards = list(chain.from_iterable(workers.each(_read_vectors, [(own, column) for own in _dealt(parts, workers)])))
-    if len(widths := {shard.shape[1] for shard in shards}) > 1:
+    by_worker = workers.each(_read_vectors, [(own, column) for own in _dealt(parts, workers)])
+    by_part = list(chain.from_iterable(by_worker))
+    widths = {vectors.shape[1] for vectors in by_part}
+    if len(widths) > 1:
         raise InputError(f"The vectors in the column {column!r} have different lengths: {sorted(widths)}.")
-    return np.concatenate(shards)
+    return np.concatenate(by_part)
 
 
 def _read_vectors(worker: Worker, parts: list[Part], column: str) -> list[np.ndarray]:
@@ -145,8 +173,9 @@ def _read_vectors(worker: Worker, parts: list[Part], column: str) -> list[np.nda
 
 
 def _gather_counts(tokenizer: Tokenizer, parts: list[Part], workers: Workers) -> sparse.csr_array:
-    shards = workers.each(_counts_of, [(tokenizer, own) for own in _dealt(parts, workers)])
-    return sparse.csr_array(sparse.vstack(list(chain.from_iterable(shards)), "csr"))
+    by_worker = workers.each(_counts_of, [(tokenizer, own) for own in _dealt(parts, workers)])
+    by_part = list(chain.from_iterable(by_worker))
+    return sparse.csr_array(sparse.vstack(by_part, "csr"))
 
 
 def _counts_of(worker: Worker, tokenizer: Tokenizer, parts: list[Part]) -> list[sparse.csr_matrix]:
@@ -157,21 +186,30 @@ def _counts_of(worker: Worker, tokenizer: Tokenizer, parts: list[Part]) -> list[
 def _fit_tokenizer(
     tokenizer: Tokenizer, parts: list[Part], workers: Workers
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """(the sizes of the documents and the words, a hash of each document). The workers keep the counts."""
+    """Fit the tokenizer to all the workers' parts, whose counts the workers keep.
+
+    Returns (the sizes of the documents and the words, a hash of each document).
+    """
     analyzer = tokenizer.analyzer()
     n_documents = parts[-1].rows.stop
     frequencies: Counter[str] = Counter()
     dropped: Counter[str] = Counter()
-    for in_documents, stopped in workers.each(_tally_parts, [(tokenizer, share) for share in _dealt(parts, workers)]):
+    tallies = workers.each(_tally_parts, [(tokenizer, own) for own in _dealt(parts, workers)])
+    for in_documents, stopped in tallies:
         frequencies.update(in_documents)
         dropped.update(stopped)
-    limits = tokenizer.min_df, tokenizer.max_df, tokenizer.max_words
-    tokenizer.with_vocabulary(choose_vocabulary(frequencies, n_documents, analyzer, *limits))
+    vocabulary = choose_vocabulary(
+        frequencies, n_documents, analyzer, tokenizer.min_df, tokenizer.max_df, tokenizer.max_words
+    )
+    tokenizer.with_vocabulary(vocabulary)
 
-    doc_sizes, word_sizes, hashes, unknown = zip(*workers.all(_count_parts, tokenizer), strict=True)
-    sizes = {"doc": np.concatenate(doc_sizes), "word": np.sum(word_sizes, axis=0)}
-    for words in unknown:
-        dropped.update(words)
+    by_worker: list[_Counted] = workers.all(_count_parts, tokenizer)
+    sizes = {
+        "doc": np.concatenate([each.doc_sizes for each in by_worker]),
+        "word": np.sum([each.word_sizes for each in by_worker], axis=0),
+    }
+    for each in by_worker:
+        dropped.update(each.unknown)
     tokenizer.summary_ = TokenizerSummary(
         documents=n_documents,
         empty_documents=int((sizes["doc"] == 0).sum()),
@@ -179,30 +217,33 @@ def _fit_tokenizer(
         words_dropped=len(dropped),
         tokens_kept=int(sizes["doc"].sum()),
         tokens_dropped=dropped.total(),
-        commonest_dropped=tuple(dropped.most_common(20)),
+        commonest_dropped=tuple(dropped.most_common(_N_COMMONEST_DROPPED)),
     )
-    return sizes, np.concatenate(hashes)
+    return sizes, np.concatenate([each.hashes for each in by_worker])
 
 
 def _tally_parts(worker: Worker, tokenizer: Tokenizer, parts: list[Part]) -> tuple[Counter[str], Counter[str]]:
     """(how many documents have each token, the stop words' totals)."""
     frequencies: Counter[str] = Counter()
     stopped: Counter[str] = Counter()
-    worker.kept["tallied"] = tallied = {}
+    tallied = {}
     for part in parts:
         try:
-            found = tallied[part] = tally(part.documents(), tokenizer.analyzer())
+            found = tally(part.documents(), tokenizer.analyzer())
         except InputError as error:
             raise InputError(f"{part.path.name}, row group {part.row_group}: {error}") from None
+        tallied[part] = found
         frequencies.update(document_frequencies(found))
         stopped.update(found.stopped)
+    worker.kept["tallied"] = tallied
     return frequencies, stopped
 
 
-def _count_parts(worker: Worker, tokenizer: Tokenizer) -> tuple[np.ndarray, np.ndarray, np.ndarray, Counter[str]]:
+def _count_parts(worker: Worker, tokenizer: Tokenizer) -> _Counted:
+    """Turn the worker's tallies into counts over the vocabulary, which the worker keeps."""
     tallied = worker.kept.pop("tallied")
     analyzer = tokenizer.analyzer()
-    worker.kept["counted"] = counted = {}
+    counted = {}
     doc_sizes = [np.zeros(0, np.int64)]
     word_sizes = np.zeros(len(tokenizer.vocabulary_), np.int64)
     hashes = bytearray()
@@ -212,6 +253,7 @@ def _count_parts(worker: Worker, tokenizer: Tokenizer) -> tuple[np.ndarray, np.n
         counted[part] = counts
         doc_sizes.append(np.ravel(counts.sum(axis=1)))
         word_sizes += np.ravel(counts.sum(axis=0))
-        hashes += b"".join(hashlib.blake2b(key, digest_size=8).digest() for key in row_keys(counts))
+        hashes += b"".join(hashlib.blake2b(key, digest_size=_HASH_BYTES).digest() for key in row_keys(counts))
         unknown.update(lacking)
-    return np.concatenate(doc_sizes), word_sizes, np.frombuffer(hashes, np.uint64), unknown
+    worker.kept["counted"] = counted
+    return _Counted(np.concatenate(doc_sizes), word_sizes, np.frombuffer(hashes, np.uint64), unknown)

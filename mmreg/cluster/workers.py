@@ -1,4 +1,8 @@
-"""All that touches Dask: a client, and on each worker an actor that runs functions beside what it keeps."""
+"""All that touches Dask: a client, and on each worker an actor that keeps data and runs functions on it.
+
+Dask's public `Actor` goes on waiting for a dead worker, so calls go straight through Dask's RPC, which is private.
+pyproject.toml therefore bounds Dask's version, and tests/cluster/test_dask_insides.py lists what is used.
+"""
 
 import asyncio
 import logging
@@ -19,12 +23,12 @@ from mmreg.cluster.options import Cluster
 from mmreg.errors import InputError, PluginError
 
 _LOOPBACK = "127.0.0.1"
-_SECONDS_BETWEEN_LOOKS = 1.0
-_SECONDS_FOR_A_RESTART = 10
+_SECONDS_BETWEEN_LOOKS = 1.0  # for a lost worker, while a call lasts
+_SECONDS_FOR_A_RESTART = 10  # then a fit goes on with fewer workers
 
 
 class WorkerLost(Exception):
-    pass
+    """A worker has died, left or been restarted, and its part of the fit is gone."""
 
 
 @contextmanager
@@ -69,7 +73,7 @@ class _Peer(NamedTuple):
 
 @dataclass
 class _Sealed:
-    """Dask would take lists and tuples apart. This it pickles whole, without copying the arrays."""
+    """A wrapper that Dask pickles whole, without copying the arrays inside. Dask would take a list or tuple apart."""
 
     content: Any
 
@@ -88,7 +92,7 @@ async def _call(rpc: Any, peer: _Peer, method: str, *arguments: Any) -> Any:
 
 
 class Worker:
-    """The actor on one Dask worker. The scheduler frees it, and all that it keeps, when the driver lets go or dies."""
+    """The actor on one Dask worker. The scheduler frees it and its data when the driver lets go or dies."""
 
     def __init__(self) -> None:
         self.kept: dict[Hashable, Any] = {}
@@ -107,11 +111,12 @@ class Worker:
         if not self._peers:
             raise WorkerLost(f"{self._worker.address} was restarted")
         function, *arguments = message.content
-        return _Sealed(await asyncio.wrap_future(self._thread.submit(function, self, *arguments)))
+        running = self._thread.submit(function, self, *arguments)
+        return _Sealed(await asyncio.wrap_future(running))
 
     async def receive(self, message: _Sealed) -> _Sealed:
-        topic, message = message.content
-        self.inbox[topic].append(message)
+        topic, content = message.content
+        self.inbox[topic].append(content)
         return _Sealed(None)
 
     def send(self, rank: int, topic: Hashable, message: Any) -> Future[Any]:
@@ -121,7 +126,10 @@ class Worker:
 
 
 def _look_busy(actor: str) -> None:
-    """The scheduler doesn't see calls to an actor. It would take the worker for idle and retire it, or stop itself."""
+    """A task that lasts as long as an actor.
+
+    The scheduler doesn't see calls to an actor. With no task, it would retire the worker as idle, or stop itself.
+    """
     worker = distributed.get_worker()
     distributed.secede()  # so that other people's tasks can have the thread
     while actor in worker.state.actors and worker.status.name in ("running", "paused"):
@@ -129,35 +137,42 @@ def _look_busy(actor: str) -> None:
 
 
 class Workers:
-    """An actor on each of some Dask workers. Once one is lost, none of them is of any more use."""
+    """An actor on each of some Dask workers. Once a worker is lost, the rest of the actors are of no more use."""
 
     def __init__(self, client: Any, addresses: Sequence[str]) -> None:
         self._client = client
         self._peers = [_Peer(address, f"mmreg-{uuid.uuid4().hex}") for address in addresses]
-        self._actors = [client.submit(Worker, key=key, workers=[at], actor=True) for at, key in self._peers]
-        while not all(actor.done() for actor in self._actors):
+        self._futures = [
+            client.submit(Worker, key=peer.key, workers=[peer.address], actor=True) for peer in self._peers
+        ]
+        self._wait_for_actors()
+        self._ask("greet", [(rank, self._peers) for rank in range(len(self))])
+        for peer in self._peers:
+            self._futures.append(client.submit(_look_busy, peer.key, workers=[peer.address], pure=False))
+
+    def _wait_for_actors(self) -> None:
+        while not all(actor.done() for actor in self._futures):
             self._require_all()
             time.sleep(0.01)
-        for peer, actor in zip(self._peers, self._actors, strict=True):
+        for peer, actor in zip(self._peers, self._futures, strict=True):
             if actor.status == "error":
                 self._require_all()
                 raise PluginError(f"mmreg can't start on {peer.address}: {actor.exception()!r}. Is it installed there?")
-        self._ask("greet", [(rank, self._peers) for rank in range(len(self))])
-        self._actors += [client.submit(_look_busy, key, workers=[at], pure=False) for at, key in self._peers]
 
     def __len__(self) -> int:
         return len(self._peers)
 
     def each(self, function: Callable[..., Any], arguments: Sequence[Sequence[Any]]) -> list[Any]:
-        """function(worker, *its own arguments), on all workers at once."""
+        """Call function(worker, *arguments[rank]) on all workers at once, and return the results by rank."""
         return self._ask("run", [(function, *own) for own in arguments])
 
     def all(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """`each`, with the same arguments for every worker."""
         return self.each(function, [arguments] * len(self))
 
     def dismiss(self) -> None:
-        for actor in self._actors:
-            actor.release()
+        for future in self._futures:
+            future.release()
 
     def _ask(self, method: str, arguments: Sequence[Sequence[Any]]) -> list[Any]:
         rpc = self._client.rpc
@@ -169,7 +184,7 @@ class Workers:
         try:
             while True:
                 done, pending = wait(calls, _SECONDS_BETWEEN_LOOKS, FIRST_EXCEPTION)
-                results = [call.result() for call in calls if call in done]
+                results = [call.result() for call in calls if call in done]  # raises a failure at once
                 if not pending:
                     return results
                 self._require_all()
@@ -186,15 +201,18 @@ def find_workers(client: Any, hoped_for: int, patience: int) -> list[str]:
     """The workers' addresses, after a short wait for as many as there were, and a longer one for any at all."""
     began = time.monotonic()
     demand = None
-    while len(found := _workers(client)) < hoped_for:
-        demand = demand or client.submit(int, pure=False)  # an adaptive cluster starts workers only for a task
+    while True:
+        found = _workers(client)
+        if len(found) >= hoped_for:
+            return found
+        if demand is None:  # an adaptive cluster starts workers only while a task waits
+            demand = client.submit(int, pure=False)
         waited = time.monotonic() - began
         if found and waited > min(patience, _SECONDS_FOR_A_RESTART):
-            break
+            return found
         if waited > patience:
             raise InputError(f"The cluster has had no workers for {patience} s. Start some, or raise patience.")
         time.sleep(0.1)
-    return found
 
 
 def _workers(client: Any) -> list[str]:

@@ -3,8 +3,7 @@
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
-from itertools import product
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -23,12 +22,20 @@ from mmreg.engine.terms import Move, Posterior, Term
 from mmreg.errors import MmregWarning, PluginError
 
 SAMPLERS = ("fast", "gibbs")
-Phase = tuple[int, Callable[[np.uint64], int]]
-"""How many sweeps apart it runs, and a function from a random key to the number of sites moved."""
+_MOVES_TO_FIND_A_NAN = (1000, 100_000)  # a few first, since most faulty terms fail on most moves
+
+
+class Phase(NamedTuple):
+    """One pass of a sweep."""
+
+    every: int
+    """How many sweeps apart the pass runs."""
+    run: Callable[[np.uint64], int]
+    """Takes a random key, and returns how many sites moved."""
 
 
 class Chain:
-    """Between sweeps, all that it holds follows from the labels, the parameters and the strengths."""
+    """Between sweeps, all that a chain holds follows from the labels, the parameters and the strengths."""
 
     def __init__(
         self,
@@ -44,7 +51,11 @@ class Chain:
         grid: Grid | None = None,
         map: Map = map,
     ) -> None:
-        """`map` runs whatever can run at once: a round of the grid's cells, or the terms' work between sweeps."""
+        """`block_axes` are the axes that get block moves, once in `block_every` sweeps.
+
+        `full_strengths` has the strength that a regularizer ramps up to, if that isn't 1. `map` runs whatever can run
+        at once: a round of the grid's cells, or the terms' work between sweeps.
+        """
         self.map = map
         self.counts = posterior.counts
         self.regularizers = regularizers
@@ -53,13 +64,14 @@ class Chain:
         self.parameters = {
             f"{name}.{key}": value for name, term in self.terms.items() for key, value in term.parameters.items()
         }
+        # Each strength is an array of one number, so that compiled code sees it change.
         self.strengths = {name: np.zeros(1) for name in regularizers}
         self._recent_misses = {name: np.full(1, np.nan) for name in regularizers}
         self.sweep = 0
         self.schedule = Schedule.plan(burn_in, any(term.learn for term in self.terms.values()))
         self._seed = seed
         self._full_strengths = full_strengths or {}
-        self._entropy = cache(lambda axis: compile_kernel(mean_entropy, posterior.counts[axis]))
+        self._entropy_kernel = cache(lambda axis: compile_kernel(mean_entropy, posterior.counts[axis]))
         self._clamps = [term.clamp for term in self.terms.values() if term.clamp]
         self._barriers = [barrier(self.counts, clamp) for clamp in self._clamps]
         moves = [*posterior.moves, *(block_move(posterior, axis, block_every) for axis in block_axes)]
@@ -68,38 +80,53 @@ class Chain:
     def _start(self, posterior: Posterior, sampler: str, moves: list[Move], grid: Grid | None) -> list[Phase]:
         """Give the sites their first labels, and plan a sweep."""
         stretches = posterior.runs or one_stretch(0, self.counts.n_sites)
-        self.assign(first_labels(self.counts, stretches, self._clamps, posterior.start, derive_key(self._seed)))
+        labels = first_labels(self.counts, stretches, self._clamps, posterior.start, derive_key(self._seed))
+        self.assign(labels)
         self.refresh()
-        if grid and (reason := misfit(grid, self.counts, self.terms)):
+        reason = misfit(grid, self.counts, self.terms) if grid else None
+        if reason:
             warnings.warn(f"The chain runs on one thread, since {reason}.", MmregWarning, stacklevel=2)
             grid = None
-        phases = self._compile(posterior, stretches, sampler, moves)
-        return [(every, self._on_grid(sweep, grid)) for every, sweep in phases]
+        sweeps = self._compile(posterior, stretches, sampler, moves)
+        return [Phase(every, self._on_grid(sweep, grid)) for every, sweep in sweeps]
 
     def step(self) -> int:
         """Run one sweep, and return how many sites moved."""
+        self._set_strengths()
+        n_moved = self._run_phases()
+        self._fit_parameters()
+        self.refresh()
+        self.sweep += 1
+        return n_moved
+
+    def _set_strengths(self) -> None:
         for name, strength in self.strengths.items():
             full = self._full_strengths.get(name, 1.0)
             last = strength[0] / full
             recent = self._recent_misses[name]
             strength[0] = full * self.schedule.strength(self.terms[name], self.sweep, last, recent)
+
+    def _run_phases(self) -> int:
         n_moved = 0
-        for phase, (every, run) in enumerate(self._phases):
-            if (self.sweep + 1) % every == 0:
-                moved = run(derive_key(self._seed, self.sweep, phase))
-                n_moved += moved if moved != UNDEFINED else self._blame_for_nan()
+        for number, phase in enumerate(self._phases):
+            if (self.sweep + 1) % phase.every == 0:
+                in_phase = phase.run(derive_key(self._seed, self.sweep, number))
+                if in_phase == UNDEFINED:
+                    self._blame_for_nan()
+                n_moved += in_phase
+        return n_moved
+
+    def _fit_parameters(self) -> None:
+        """Learn the priors if the schedule says so, and then refit the terms' other parameters."""
         for term in self.terms.values():
             if term.learn and self.schedule.learns_after(self.sweep):
                 term.learn()
         for term in self.terms.values():
             if term.refit:
                 term.refit()
-        self.refresh()
-        self.sweep += 1
-        return n_moved
 
     def close(self) -> None:
-        """A chain whose sites are in other processes frees them."""
+        """Free the sites, if other processes hold them."""
 
     def labels(self) -> np.ndarray:
         return self.counts.labels.astype(np.uint16)
@@ -108,35 +135,48 @@ class Chain:
         self.counts.assign(labels)
 
     def table(self, axis: str) -> np.ndarray:
-        """The present counts. A chain whose sites are in other processes fetches them only when asked."""
+        """An axis's present counts. A chain whose sites are in other processes fetches the counts only when asked."""
         return self.counts[axis].counts
 
     def refresh(self) -> None:
+        """Have every term rebuild its state from the counts."""
         list(self.map(lambda compiled: compiled.refresh(), self.compiled.values()))
 
     def log_joint(self) -> float:
         """The sum of all log densities, with the regularizers at their present strengths."""
         factors = {name: float(strength[0]) for name, strength in self.strengths.items()}
-        total = sum(
-            self.map(lambda compiled: factors.get(compiled.name, 1.0) * compiled.log_density(), self.compiled.values())
-        )
-        return self._blame_for_nan() if np.isnan(total) else total
+
+        def log_density(compiled: CompiledTerm) -> float:
+            return factors.get(compiled.name, 1.0) * compiled.log_density()
+
+        total = sum(self.map(log_density, self.compiled.values()))
+        if np.isnan(total):
+            self._blame_for_nan()
+        return total
 
     def pseudo_counts(self, mean_counts: np.ndarray) -> np.ndarray | None:
+        """What the terms add to the first axis's counts when proportions are reported, if anything."""
         added = [term.pseudo_counts(mean_counts) for term in self.terms.values() if term.pseudo_counts]
         return np.sum(added, axis=0) if added else None
 
     def entropy(self, axis: str) -> float:
-        return self._entropy(axis)()
+        """The mean entropy, in bits, of the counts of an axis's groups."""
+        return self._entropy_kernel(axis)()
 
     def log_weight(self, without: Collection[str] = ()) -> Bound:
-        weights = {name: weight_of(term, self.counts) for name, term in self.terms.items() if name not in without}
-        parts = [at_strength(w, self.strengths[name]) if name in self.strengths else w for name, w in weights.items()]
+        """The sum of the log-weights of the clamps, and of all terms but those named, as a function to compile."""
+        parts = []
+        for name, term in self.terms.items():
+            if name not in without:
+                weight = weight_of(term, self.counts)
+                parts.append(at_strength(weight, self.strengths[name]) if name in self.strengths else weight)
         return total_log_weight([*parts, *self._barriers])
 
     def snapshot(self) -> dict[str, np.ndarray]:
+        """All that `restore` needs to carry on from this sweep. Checkpoints store these keys."""
         arrays = self._adjustable() | {f"miss/{name}": miss for name, miss in self._recent_misses.items()}
-        return {"sweep": np.array(self.sweep), "labels": self.labels()} | {key: a.copy() for key, a in arrays.items()}
+        copies = {key: array.copy() for key, array in arrays.items()}
+        return {"sweep": np.array(self.sweep), "labels": self.labels()} | copies
 
     def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
         self.sweep = int(snapshot["sweep"])
@@ -172,9 +212,12 @@ class Chain:
             with_draw = in_turn(mover, Bound(draw.update, draw.state))
             return fast_sweep(counts, own, draw, self.log_weight(without=draw.covers), with_draw)
 
+        def several_sites(move: Move) -> Sweep:
+            return move_sweep(counts, move, self.log_weight(without=move.covers), mover)
+
         try:
             singles = [(1, single_site(kind)) for kind in counts.kinds]
-            several = [(m.every, move_sweep(counts, m, self.log_weight(without=m.covers), mover)) for m in moves]
+            several = [(move.every, several_sites(move)) for move in moves]
         except PluginError:
             for compiled in self.compiled.values():
                 _ = compiled.log_weight, compiled.update  # compiled alone, the faulty term raises under its own name
@@ -187,8 +230,11 @@ class Chain:
         return GridSweep(sweep, grid, self.counts, self.terms.values(), self.map)
 
     def _blame_for_nan(self) -> NoReturn:
-        for n_moves, (name, compiled) in product((1000, 100_000), self.compiled.items()):
-            if not (compiled.random_log_weights(n_moves) < np.inf).all():
-                source = where_defined(compiled.term.log_weight)
-                raise PluginError(f"{name} gave a log-weight that is NaN or infinite ({source}).")
+        """Try random moves on each term alone, to name the one that gave a NaN."""
+        for n_moves in _MOVES_TO_FIND_A_NAN:
+            for name, compiled in self.compiled.items():
+                is_defined = compiled.random_log_weights(n_moves) < np.inf  # -inf only forbids a move
+                if not is_defined.all():
+                    source = where_defined(compiled.term.log_weight)
+                    raise PluginError(f"{name} gave a log-weight that is NaN or infinite ({source}).")
         raise PluginError(f"One of these gave a log-weight that is NaN or infinite: {', '.join(self.terms)}.")

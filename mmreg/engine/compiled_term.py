@@ -10,10 +10,12 @@ from mmreg.engine.counts import Counts
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.terms import Term, no_refresh
 
-_ANY_MOVE = (0, 0, 0)
+_ANY_MOVE = (0, 0, 0)  # (site, old, new), as an example of their types
 
 
 class CompiledTerm:
+    """A term's functions, callable from Python without their state. Each is compiled when first used."""
+
     def __init__(self, name: str, term: Term, counts: Counts) -> None:
         self.name = name
         self.term = term
@@ -21,11 +23,9 @@ class CompiledTerm:
 
     @cached_property
     def refresh(self) -> Callable[[], None]:
-        return (
-            (lambda: None)
-            if self.term.refresh is no_refresh
-            else compile_kernel(self.term.refresh, self.term.state, owner=self.name)
-        )
+        if self.term.refresh is no_refresh:
+            return lambda: None
+        return compile_kernel(self.term.refresh, self.term.state, owner=self.name)
 
     @cached_property
     def log_density(self) -> Callable[[], float]:
@@ -48,6 +48,7 @@ class CompiledTerm:
         sites = random.integers(counts.n_sites, size=n_moves)
         olds = counts.labels[sites].astype(np.int64)
         n_labels = counts.n_options[sites] if len(counts.n_options) else counts.n_components
-        news = (olds + random.integers(1, np.maximum(n_labels, 2), size=n_moves)) % n_labels
+        steps = random.integers(1, np.maximum(n_labels, 2), size=n_moves)
+        news = (olds + steps) % n_labels  # a site with a single option stays
         moves = zip(sites, olds, news, strict=True)
         return np.array([self.log_weight(site, old, new) if new != old else 0.0 for site, old, new in moves], float)

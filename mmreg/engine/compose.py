@@ -17,37 +17,41 @@ class Bound(NamedTuple):
 
 
 def total_log_weight(parts: Iterable[Bound]) -> Bound:
+    """The sum of several log-weights."""
     return _fold([part for part in parts if part.function is not no_weight], _added, no_weight)
 
 
 def weight_of(term: Term, counts: Counts) -> Bound:
+    """A term's log-weight, which is 0 at the sites outside the term's scope."""
     return only_at(counts.mask(term.scope), Bound(term.log_weight, term.state))
 
 
 def update_of(term: Term, counts: Counts) -> Bound:
+    """A term's update, which skips the sites outside the term's scope."""
     return only_at(counts.mask(term.scope), Bound(term.update, term.state), otherwise=no_update)
 
 
 def whole_move(counts: Counts, terms: Iterable[Term]) -> Bound:
     """Everything that a move changes: the label, then the counts, then the terms."""
-    counters = [
-        *((name, Bound(count_move, axis)) for name, axis in counts.axes.items() if name != "all"),
-        *((name, Bound(_count_in_totals, counts.totals_of(name))) for name in ("all", *counts.partial_totals)),
-    ]
-    parts = [
-        Bound(_relabel, counts.labels),
-        *(only_at(counts.mask([name]), counter, otherwise=no_update) for name, counter in counters),
-        *(update_of(term, counts) for term in terms),
-    ]
-    return in_turn(*parts)
+
+    def on_axis(name: str, counter: Bound) -> Bound:
+        return only_at(counts.mask([name]), counter, otherwise=no_update)
+
+    relabel = Bound(_relabel, counts.labels)
+    tables = [on_axis(name, Bound(count_move, axis)) for name, axis in counts.axes.items() if name != "all"]
+    with_totals = ["all", *counts.partial_totals]
+    totals = [on_axis(name, Bound(_count_in_totals, counts.totals_of(name))) for name in with_totals]
+    updates = [update_of(term, counts) for term in terms]
+    return in_turn(relabel, *tables, *totals, *updates)
 
 
 def in_turn(*parts: Bound) -> Bound:
+    """An update that runs several updates, in order."""
     return _fold([part for part in parts if part.function is not no_update], _in_turn, no_update)
 
 
 def only_at(mask: np.ndarray | None, part: Bound, otherwise: Callable[..., Any] = no_weight) -> Bound:
-    """The same function, called only for the sites in the mask."""
+    """`part` for the sites in the mask, and `otherwise` for the rest. A mask of None holds every site."""
     function = part.function
 
     def masked(state: Any, site: int, old: int, new: int) -> Any:
@@ -56,7 +60,9 @@ def only_at(mask: np.ndarray | None, part: Bound, otherwise: Callable[..., Any] 
             return function(inner_state, site, old, new)
         return otherwise(inner_state, site, old, new)
 
-    return part if mask is None or function is otherwise else Bound(masked, (mask, part.state))
+    if mask is None or function is otherwise:
+        return part
+    return Bound(masked, (mask, part.state))
 
 
 def at_strength(weight: Bound, strength: np.ndarray) -> Bound:
@@ -72,11 +78,15 @@ def at_strength(weight: Bound, strength: np.ndarray) -> Bound:
 
 
 def _fold(parts: list[Bound], join: Callable[..., Any], nothing: Callable[..., Any]) -> Bound:
-    if len(parts) <= 1:
-        return parts[0] if parts else Bound(nothing, 0)
-    # Halving keeps the calls shallow, and numba optimizes the code again at every level.
-    first = _fold(parts[: len(parts) // 2], join, nothing)
-    second = _fold(parts[len(parts) // 2 :], join, nothing)
+    """One function from many. `join` makes one from two, and `nothing` stands for an empty list."""
+    if not parts:
+        return Bound(nothing, 0)
+    if len(parts) == 1:
+        return parts[0]
+    # Halving keeps the calls shallow, which matters since numba goes over the code again at every level.
+    middle = len(parts) // 2
+    first = _fold(parts[:middle], join, nothing)
+    second = _fold(parts[middle:], join, nothing)
     return Bound(join(first.function, second.function), (first.state, second.state))
 
 

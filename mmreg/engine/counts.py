@@ -12,12 +12,12 @@ from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.vectors import LANES, lowest_bit, non_zero_bits, opaque
 from mmreg.errors import InputError
 
-MOST_SITES = 2**31 - 1  # a group's count is 32 bits
-MOST_COMPONENTS = 2**16 - 1  # a label is 16
-_TABULATED = 256
-_WORTH_LISTING = 32  # components
-_BITS = 64
-_CACHE_LINE = 64
+MOST_SITES = 2**31 - 1  # a group's count has 32 bits
+MOST_COMPONENTS = 2**16 - 1  # a label has 16 bits
+_TABULATED = 256  # for a smaller count n, n log n is looked up
+_WORTH_LISTING = 32  # components: with fewer, going through a whole row is as quick as listing those in use
+_BITS = 64  # in the integer that marks which components are in use
+_CACHE_LINE = 64  # bytes
 
 
 class Grouping(NamedTuple):
@@ -32,7 +32,7 @@ class Kind(NamedTuple):
 
     sites: range
     axes: tuple[str, ...]
-    """Those on which these sites have a group. On any other, their group is the number one past its last."""
+    """The axes on which the sites have a group. On any other axis, their group is the number one past the last."""
     n_options: np.ndarray | None = None
     """For sites that choose something other than a component: how many options each has. No axis counts them."""
 
@@ -53,9 +53,9 @@ def prior_of(axis: Axis, group: int, k: int) -> float:
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that start a cache line and have spare ones after them, which no other thread's array can share."""
+    """Zeros that start a cache line. Spare zeros follow, so that no other thread's array shares their last line."""
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-    buffer = np.zeros(n_bytes + 3 * _CACHE_LINE, np.uint8)
+    buffer = np.zeros(n_bytes + 3 * _CACHE_LINE, np.uint8)  # up to one line goes to aligning, and two stay spare
     first = -buffer.ctypes.data % _CACHE_LINE
     return buffer[first : first + n_bytes].view(dtype).reshape(shape)
 
@@ -63,6 +63,13 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 def table(n_rows: int, n_components: int, dtype: type = np.int32) -> np.ndarray:
     """Zeros, with room after the last row for a vector load to overshoot."""
     return aligned_zeros((n_rows, n_components), dtype)
+
+
+def _options_by_site(n_counted: int, n_components: int, choices: list[np.ndarray]) -> np.ndarray:
+    """K for each site that chooses a component, and then the other kinds' `n_options`. Empty without such kinds."""
+    if not choices:
+        return np.zeros(0, np.int64)
+    return np.concatenate([np.full(n_counted, n_components), *choices])
 
 
 class Counts:
@@ -81,11 +88,15 @@ class Counts:
         is_partitioned: bool = False,
         is_narrow: bool = False,
     ) -> None:
-        """If other processes hold some of the sites, `sizes` has the whole groups' sizes, and `n_sites` counts all."""
+        """`sizes` is given if other processes hold some of the sites: by axis, each group's size over all processes.
+
+        Then `n_sites` counts every process's sites. `is_narrow` lets labels, groups and counts take smaller types.
+        """
         self.n_components = n_components
         self._is_narrow = is_narrow
         self.n_sites = len(next(iter(groupings.values())).groups)
-        self.labels = np.zeros(self.n_sites, np.uint8 if is_narrow and n_components < 2**8 else np.uint16)
+        label_type = np.uint8 if is_narrow and n_components <= np.iinfo(np.uint8).max else np.uint16
+        self.labels = np.zeros(self.n_sites, label_type)
         self.kinds = kinds or {"sites": Kind(range(self.n_sites), tuple(groupings))}
         self.inputs = inputs or {}
         """What the plugins declared that they read, by name, with a row for each group of the first axis."""
@@ -98,38 +109,42 @@ class Counts:
         choices = [kind.n_options for kind in self.kinds.values() if kind.n_options is not None]
         self.n_counted = self.n_sites - sum(map(len, choices))
         """How many sites choose a component. They come first."""
-        self.n_options = np.concatenate([np.full(self.n_counted if choices else 0, n_components), *choices])
+        self.n_options = _options_by_site(self.n_counted, n_components, choices)
         """(sites,) how many labels each site can take; empty if that is K for all."""
 
         self.names = {axis: grouping.names for axis, grouping in groupings.items()} | {"all": ["all"]}
-        learnt = list(groupings)[1:] if fitted else []
-        self.frozen = {axis: self._frozen_axis(axis, groupings[axis], fitted) for axis in learnt if fitted}
+        self.frozen = self._frozen_axes(groupings, fitted) if fitted else {}
         """Axes that hold the counts of training, which no move changes."""
         self.emissions: dict[str, np.ndarray] = {}
         """Tables that terms work out from a frozen axis, and share."""
         self.least_priors: dict[str, float] = {}
         """By axis, a floor under a prior that is being learnt. A regularizer that acts meanwhile may set one."""
-        self.axes = {axis: self._new_axis(axis, groupings[axis]) for axis in groupings if axis not in learnt}
+        self.axes = {axis: self._new_axis(axis, groupings[axis]) for axis in groupings if axis not in self.frozen}
         for axis, whole in (sizes or {}).items():
             self.axes[axis].sizes[:] = whole
             self.n_sites = int(whole.sum())
-        self._masks: dict[tuple[str, ...], np.ndarray] = {}
+        self._masks: dict[tuple[str, ...], np.ndarray] = {}  # by the kinds that a mask holds
         self.partial_totals = {
             axis: table(1, n_components, np.int64)[0]
             for axis in self.axes
             if self.kinds_in([axis]) != self.kinds_in(["all"])
         }
-        self.axes["all"] = Axis(
+        """(K,) how many sites have each label, for each axis that covers only some kinds of site."""
+        self.axes["all"] = self._axis_of_all(self.n_counted if choices else self.n_sites)
+
+    def _axis_of_all(self, size: int) -> Axis:
+        return Axis(
             # With fewer than two entries, numba would take it for a contiguous array and compile everything again.
             groups=np.broadcast_to(np.uint32(0), max(len(self.labels), 2)),
-            counts=table(1, n_components, np.int64),
-            sizes=np.array([self.n_counted if choices else self.n_sites], np.int64),
-            prior=np.zeros(n_components),
+            counts=table(1, self.n_components, np.int64),
+            sizes=np.array([size], np.int64),
+            prior=np.zeros(self.n_components),
         )
 
     def _checked_groups(self, name: str, grouping: Grouping) -> np.ndarray:
-        kind = np.uint16 if self._is_narrow and grouping.groups.dtype == np.uint16 else np.uint32
-        groups = np.ascontiguousarray(grouping.groups, kind)
+        """Each site's group, in the type that compiled code takes."""
+        group_type = np.uint16 if self._is_narrow and grouping.groups.dtype == np.uint16 else np.uint32
+        groups = np.ascontiguousarray(grouping.groups, group_type)
         n_groups = len(grouping.names)
         covered = [groups[kind.sites.start : kind.sites.stop] for kind in self.kinds.values() if name in kind.axes]
         if groups.shape != (self.n_sites,) or any(part.size and part.max() >= n_groups for part in covered):
@@ -141,17 +156,23 @@ class Counts:
         sizes = np.zeros(len(grouping.names), np.int64)
         axis = Axis(self._checked_groups(name, grouping), counts, sizes, np.zeros(self.n_components))
         compile_kernel(_measure_groups, axis, self.n_counted, allocates=False)()
-        if self._is_narrow and sizes.max(initial=0) < 2**15:
+        if self._is_narrow and sizes.max(initial=0) <= np.iinfo(np.int16).max:
             return axis._replace(counts=table(len(sizes), self.n_components, np.int16))
         return axis
+
+    def _frozen_axes(self, groupings: Mapping[str, Grouping], fitted: Estimate) -> dict[str, Axis]:
+        _, *later_axes = groupings
+        return {name: self._frozen_axis(name, groupings[name], fitted) for name in later_axes}
 
     def _frozen_axis(self, name: str, grouping: Grouping, fitted: Estimate) -> Axis:
         if name not in fitted.counts or len(fitted.counts[name]) != len(grouping.names):
             raise InputError(f"On new data, the axis {name!r} must have the groups that it had in training.")
         counts = fitted.counts[name]
         prior = fitted.priors[name]
-        priors = (prior,) if prior.ndim == 1 else (prior.mean(axis=0), prior)
-        return Axis(self._checked_groups(name, grouping), counts, counts.sum(axis=1), *priors)
+        axis = Axis(self._checked_groups(name, grouping), counts, counts.sum(axis=1), prior)
+        if prior.ndim == 1:
+            return axis
+        return axis._replace(prior=prior.mean(axis=0), group_priors=prior)
 
     def __getitem__(self, axis: str) -> Axis:
         if axis not in self.names:
@@ -164,7 +185,7 @@ class Counts:
         return self.axes["all"].counts[0]
 
     def totals_of(self, axis: str) -> np.ndarray:
-        """(K,) the same, of the sites that this axis covers."""
+        """(K,) how many of the sites that an axis covers have each label."""
         return self.partial_totals.get(axis, self.totals)
 
     def kinds_in(self, names: Collection[str]) -> list[str]:
@@ -173,11 +194,11 @@ class Counts:
             return list(self.kinds)
         if unknown := set(names) - {*self.kinds, *self.names}:
             raise InputError(f"{min(unknown)!r} is no kind of site or axis: {', '.join([*self.kinds, *self.names])}.")
-        return [
-            name
-            for name, kind in self.kinds.items()
-            if name in names or (kind.n_options is None and not {"all", *kind.axes}.isdisjoint(names))
-        ]
+
+        def is_counted(kind: Kind) -> bool:
+            return kind.n_options is None and any(axis in names for axis in ("all", *kind.axes))
+
+        return [name for name, kind in self.kinds.items() if name in names or is_counted(kind)]
 
     def mask(self, names: Collection[str]) -> np.ndarray | None:
         """True for each site of `kinds_in(names)`. None if that is every site, which then needs no test."""
@@ -192,11 +213,12 @@ class Counts:
         if len(self.kinds) == 1:
             return self
         view = copy.copy(self)
-        (name, kind) = next(iter(self.kinds.items()))
+        name, kind = next(iter(self.kinds.items()))
         view.kinds = {name: kind}
         view.n_sites = len(kind.sites)
         view.labels = self.labels[: len(kind.sites)]
-        view.axes = {a: self[a]._replace(groups=self[a].groups[: view.n_sites]) for a in (*kind.axes, "all")}
+        axes = {axis_name: self[axis_name] for axis_name in (*kind.axes, "all")}
+        view.axes = {axis_name: axis._replace(groups=axis.groups[: view.n_sites]) for axis_name, axis in axes.items()}
         return view
 
     def give_group_priors(self, axis: str, priors: np.ndarray) -> Axis:
@@ -207,14 +229,20 @@ class Counts:
 
     def assign(self, labels: np.ndarray) -> None:
         """Give every site a label, and count afresh."""
-        highest, limit = (labels, self.n_options) if len(self.n_options) else (labels.max(initial=0), self.n_components)
-        if labels.shape != self.labels.shape or labels.min(initial=0) < 0 or (highest >= limit).any():
+        if not self._are_valid(labels):
             raise InputError(f"Expected {self.n_sites} labels from 0 to {self.n_components - 1}.")
         self.labels[:] = labels
         for axis in self.axes.values():
             axis.counts.fill(0)
             compile_kernel(add_labels, axis, self.labels[: self.n_counted], allocates=False)()
         self.add_up_partial_totals()
+
+    def _are_valid(self, labels: np.ndarray) -> bool:
+        if labels.shape != self.labels.shape or labels.min(initial=0) < 0:
+            return False
+        if len(self.n_options):
+            return bool((labels < self.n_options).all())
+        return labels.max(initial=0) < self.n_components
 
     def add_up_partial_totals(self) -> None:
         for name, totals in self.partial_totals.items():

@@ -10,7 +10,7 @@ class Inheritance(NamedTuple):
     """What a chain takes over from an earlier model."""
 
     priors: dict[str, np.ndarray]
-    """By axis. An emission takes it in place of its own prior, and a mixture starts learning its own from it."""
+    """By axis. An emission uses the inherited prior in place of its own; a mixture starts learning from it."""
     start: dict[str, np.ndarray]
     """For two axes, groups × K. A site's first label is drawn in proportion to the product of its groups' rows."""
     may_learn: bool = True
@@ -34,8 +34,9 @@ class Estimate:
 
     def proportions(self, axis: str) -> np.ndarray:
         """groups × K: each group's distribution over the components."""
-        smoothed = self.counts[axis] + self.priors[axis] + self.parameters.get(f"pseudo_counts.{axis}", 0.0)
-        smoothed[~smoothed.any(axis=1)] = 1.0
+        pseudo_counts = self.parameters.get(f"pseudo_counts.{axis}", 0.0)
+        smoothed = self.counts[axis] + self.priors[axis] + pseudo_counts
+        smoothed[~smoothed.any(axis=1)] = 1.0  # a group with no sites and no prior gets even shares
         return smoothed / smoothed.sum(axis=1, keepdims=True)
 
     def emissions(self, axis: str) -> np.ndarray:

@@ -12,7 +12,8 @@ from mmreg.errors import PluginError
 
 _LIBRARY_FOLDERS = [Path(__file__).parents[1], Path(numba.__file__).parent, Path(np.__file__).parent]
 _PLACE = re.compile(r'(?:File "|Raised from )(.+?)(?:", line | \()(\d+)')
-_LONGEST_CAUSE = 200
+_COLOR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_LONGEST_CAUSE = 200  # characters
 # What numba says, and what an author who doesn't know numba needs to hear.
 _ADVICE = {
     r"NRT required but not enabled|NRT is not enabled|Only accept returning of array": (
@@ -31,16 +32,24 @@ def explain(error: Exception, function: Callable[..., Any]) -> str:
     """The innermost cause, and the first place in the report that isn't a library's, or else where `function` is."""
     if isinstance(error, PluginError):
         return str(error)
-    report = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).strip() or type(error).__name__
-    places = [(_absolute(file), line) for file, line in _PLACE.findall(report)]
-    theirs = (f"{file}, line {line}" for file, line in places if not any(map(file.is_relative_to, _LIBRARY_FOLDERS)))
-    return f"{_cause(report)} ({next(theirs, where_defined(function))})."
+    report = _COLOR_CODE.sub("", str(error)).strip() or type(error).__name__
+    place = _authors_place(report) or where_defined(function)
+    return f"{_cause(report)} ({place})."
+
+
+def _authors_place(report: str) -> str | None:
+    for name, line in _PLACE.findall(report):
+        file = _absolute(name)
+        if not any(file.is_relative_to(folder) for folder in _LIBRARY_FOLDERS):
+            return f"{file}, line {line}"
+    return None
 
 
 def where_defined(function: Callable[..., Any]) -> str:
     """The file and line of a function, or of the user's function that it stands for."""
     function = getattr(function, "mmreg_source", function)
-    code = getattr(getattr(function, "py_func", function), "__code__", None)
+    function = getattr(function, "py_func", function)  # the Python behind a numba function
+    code = getattr(function, "__code__", None)
     return f"{code.co_filename}, line {code.co_firstlineno}" if code else repr(function)
 
 

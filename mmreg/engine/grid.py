@@ -11,7 +11,9 @@ from mmreg.engine.samplers import UNDEFINED, Sweep
 from mmreg.engine.streams import Stretches, one_stretch
 from mmreg.engine.terms import Term
 
-MOST_PARTITIONS = 100  # a cell's number fits 16 bits
+MOST_PARTITIONS = 100  # so that a cell's number fits 16 bits
+Map = Callable[[Callable[..., Any], Iterable[Any]], Iterable[Any]]
+"""The built-in `map`, or one that shares its jobs among threads."""
 
 
 class Grid(NamedTuple):
@@ -34,14 +36,17 @@ def crossed_rounds(n_slices: int) -> list[list[int]]:
 
 def paired_rounds(n_slices: int) -> list[list[int]]:
     """For pairs from one axis, in cells (i, j) with i <= j: a round-robin tournament, and then the cells (i, i)."""
-    n_rounds = n_slices - 1 + n_slices % 2
+    # An odd number of slices stand in a circle, and one rests in each round. A slice left over meets the resting one.
+    n_rounds = n_slices if n_slices % 2 else n_slices - 1
     rounds = []
     for number in range(n_rounds):
         pairs = [((number + step) % n_rounds, (number - step) % n_rounds) for step in range(1, (n_rounds + 1) // 2)]
         if n_slices % 2 == 0:
             pairs.append((number, n_slices - 1))
-        rounds.append([min(pair) * n_slices + max(pair) for pair in pairs])
-    return [*filter(None, rounds), [i * n_slices + i for i in range(n_slices)]]
+        if pairs:
+            rounds.append([min(pair) * n_slices + max(pair) for pair in pairs])
+    diagonal = [i * n_slices + i for i in range(n_slices)]
+    return [*rounds, diagonal]
 
 
 def arrange(
@@ -49,10 +54,12 @@ def arrange(
 ) -> tuple[np.ndarray, Grid]:
     """(the order that brings each cell's items together, the grid in that order), given each item's cell."""
     order = np.zeros(len(cells), np.uint32)
-    edges = np.zeros(max(map(max, rounds)) + 2, np.int64)
+    n_cells = max(map(max, rounds)) + 1
+    edges = np.zeros(n_cells + 1, np.int64)
     compile_kernel(_sort_by_cell, np.ascontiguousarray(cells, np.uint16), edges, order)()
     starts = (sites_each * edges).tolist()
-    return order, Grid(axes, [[(starts[cell], starts[cell + 1]) for cell in cells] for cells in rounds])
+    stretches = [[(starts[cell], starts[cell + 1]) for cell in one_round] for one_round in rounds]
+    return order, Grid(axes, stretches)
 
 
 def _sort_by_cell(cells: np.ndarray, edges: np.ndarray, order: np.ndarray) -> None:
@@ -67,9 +74,6 @@ def _sort_by_cell(cells: np.ndarray, edges: np.ndarray, order: np.ndarray) -> No
         next_slot[cells[item]] += 1
 
 
-Map = Callable[[Callable[..., Any], Iterable[Any]], Iterable[Any]]
-
-
 def misfit(grid: Grid, counts: Counts, terms: Mapping[str, Term]) -> str | None:
     """What keeps the cells from running at once, if anything does."""
     for name, term in terms.items():
@@ -80,7 +84,31 @@ def misfit(grid: Grid, counts: Counts, terms: Mapping[str, Term]) -> str | None:
 
 
 def tallies_of(counts: Counts, terms: Iterable[Term]) -> list[np.ndarray]:
-    return [counts["all"].counts, *(getattr(term.state, field) for term in terms for field in term.tallies or ())]
+    """The sums over all sites, which every cell changes: the K totals first, and then the terms' own."""
+    of_terms = [getattr(term.state, field) for term in terms for field in term.tallies or ()]
+    return [counts["all"].counts, *of_terms]
+
+
+class CellOutcome(NamedTuple):
+    """What a sweep over one cell did."""
+
+    n_moved: int
+    tally_changes: list[np.ndarray]
+
+
+def add_outcomes(outcomes: Iterable[CellOutcome], tallies: Sequence[np.ndarray]) -> int:
+    """Add the cells' changes to the tallies, and return how many sites moved, or UNDEFINED if a cell met a NaN.
+
+    The outcomes must come in the order of their cells, since a sum of floats depends on its order.
+    """
+    n_moved = 0
+    for outcome in outcomes:
+        if outcome.n_moved == UNDEFINED:
+            return UNDEFINED
+        n_moved += outcome.n_moved
+        for tally, change in zip(tallies, outcome.tally_changes, strict=True):
+            tally += change
+    return n_moved
 
 
 class CellSweep:
@@ -92,14 +120,14 @@ class CellSweep:
         self._shared = [*tallies, *sweep.scratch, *scratch]
         self._own = [aligned_zeros(array.shape, array.dtype) for array in self._shared]
         self._n_tallies = len(tallies)
-        self._run = sweep.with_arrays({a.ctypes.data: own for a, own in zip(self._shared, self._own, strict=True)})
+        stand_ins = {shared.ctypes.data: own for shared, own in zip(self._shared, self._own, strict=True)}
+        self._run = sweep.with_arrays(stand_ins)
 
-    def run(self, stretches: Stretches, key: np.uint64) -> tuple[int, list[np.ndarray]]:
-        """(how many sites moved, the change in each tally)."""
+    def run(self, stretches: Stretches, key: np.uint64) -> CellOutcome:
         for shared, own in zip(self._shared, self._own, strict=True):
             own[...] = shared
         n_moved = self._run(stretches, key)
-        return n_moved, [self._own[i] - self._shared[i] for i in range(self._n_tallies)]
+        return CellOutcome(n_moved, [self._own[i] - self._shared[i] for i in range(self._n_tallies)])
 
 
 class GridSweep:
@@ -112,23 +140,29 @@ class GridSweep:
     def __init__(self, sweep: Sweep, grid: Grid, counts: Counts, terms: Collection[Term], map: Map) -> None:
         self._map = map
         self._tallies = tallies_of(counts, terms)
-        self._sweeps = [CellSweep(sweep, counts, terms) for _ in range(max(len(cells) for cells in grid.rounds))]
+        most_cells = max(len(cells) for cells in grid.rounds)
+        self._sweeps = [CellSweep(sweep, counts, terms) for _ in range(most_cells)]
         step = sweep.sites_per_step or 1
         self._rounds = [
             [one_stretch(first // step, end // step, key=first) for first, end in cells] for cells in grid.rounds
         ]
         # With the largest cells first, the threads finish a round at nearly the same time.
-        self._turns = [np.argsort([first - end for first, end in cells]).tolist() for cells in grid.rounds]
+        self._largest_first = [np.argsort([first - end for first, end in cells]).tolist() for cells in grid.rounds]
 
     def __call__(self, key: np.uint64) -> int:
         n_moved = 0
-        for cells, turns in zip(self._rounds, self._turns, strict=True):
-            jobs = [(self._sweeps[number], cells[number]) for number in turns]
-            outcomes = dict(zip(turns, self._map(lambda job: job[0].run(job[1], key), jobs), strict=True))
-            for moved, changes in map(outcomes.__getitem__, range(len(cells))):
-                if moved == UNDEFINED:
-                    return UNDEFINED
-                n_moved += moved
-                for tally, change in zip(self._tallies, changes, strict=True):
-                    tally += change
+        for cells, order in zip(self._rounds, self._largest_first, strict=True):
+            in_round = add_outcomes(self._run_round(cells, order, key), self._tallies)
+            if in_round == UNDEFINED:
+                return UNDEFINED
+            n_moved += in_round
         return n_moved
+
+    def _run_round(self, cells: list[Stretches], order: list[int], key: np.uint64) -> list[CellOutcome]:
+        """Start the cells in the given order, and return their outcomes in the order of `cells`."""
+
+        def run(number: int) -> CellOutcome:
+            return self._sweeps[number].run(cells[number], key)
+
+        outcomes = dict(zip(order, self._map(run, order), strict=True))
+        return [outcomes[number] for number in range(len(cells))]

@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -12,14 +12,31 @@ from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 
 from mmreg.engine.failures import explain
-from mmreg.engine.translate import OPTIONS, digest, translate
+from mmreg.engine.translate import OPTIONS, Translation, digest, translate
 from mmreg.engine.vectors import assembling
 from mmreg.errors import MmregWarning, PluginError
 
-_dispatchers: dict[str, Any] = {}
+_dispatchers: dict[str, Any] = {}  # by the hash of a kernel's code, argument types and toolchain
 _lock = threading.Lock()
+# Placeholders for the globals of `_entry`. Each kernel's copy of it has globals of its own.
 _target: Any = None
 _assembled: Any = None
+
+
+class _Arguments(NamedTuple):
+    """A kernel's arguments, as its compiled entry takes them: in one flat tuple, with each array only once.
+
+    That makes calls and compiling quicker, and lets LLVM find a site's rows once for all the terms.
+    """
+
+    leaves: tuple[Any, ...]
+    """The arrays and numbers in the fixed arguments."""
+    plan: tuple[Any, ...]
+    """The fixed arguments, with each leaf replaced by its position in `leaves`."""
+    later: tuple[Any, ...]
+    """Examples of the arguments that each call gives, which follow the leaves."""
+    types: tuple[Any, ...]
+    """numba's type for each argument, fixed and later."""
 
 
 def _entry(args: tuple[Any, ...]) -> Any:
@@ -37,74 +54,98 @@ def compile_kernel(
 ) -> Callable[..., Any]:
     """`function`, compiled, with its first arguments fixed. `later` has examples of the arguments still to come.
 
-    Calls don't check their arguments' types again. `owner` is who gets the blame if it can't be compiled. The same
-    code serves whichever of the other arguments' arrays the argument `apart` holds.
+    Calls don't check their arguments' types again. `owner` is blamed if the function can't be compiled. `allocates`
+    lets it create arrays.
+
+    The compiled code depends on which arguments hold the same array. `apart` names one of the fixed arguments to leave
+    out of that, so that one kernel serves whichever arrays it holds.
     """
     try:
-        signature = tuple(numba.typeof(argument) for argument in (*fixed, *later))
+        arguments = _flatten(fixed, later, apart)
         translation = translate(function, allocates)
-        (plan, leaves) = _flattened(fixed, apart)
-        key = digest(translation.fingerprint, [_describe_type(kind) for kind in signature], plan, _toolchain())
+        described_types = [_describe_type(kind) for kind in arguments.types]
+        key = digest(translation.fingerprint, described_types, arguments.plan, _toolchain())
         with _lock:
             if key not in _dispatchers:
-                plan += tuple(range(len(leaves), len(leaves) + len(later)))
-                assembled = assembling(numba.types.Tuple(signature), plan)
-                scope = {"__name__": __name__, "_target": translation.value, "_assembled": assembled}
-                entry = FunctionType(_entry.__code__, scope)
-                entry.__qualname__ = f"{function.__name__}_{key}"
-                cache = translation.cacheable and all(map(_is_importable, signature))
-                flat = numba.typeof((*leaves, *later))
-                # Code that counts references to its arguments is slower to compile and to call.
-                counted = allocates or hasattr(function, "mmreg_allocates") or not all(map(_is_plain, flat))
-                _dispatchers[key] = _compile(entry, (flat,), counted, cache)
+                may_allocate = allocates or hasattr(function, "mmreg_allocates")
+                _dispatchers[key] = _new_kernel(f"{function.__name__}_{key}", translation, arguments, may_allocate)
     except Exception as error:  # numba fails with errors of every kind
         raise PluginError(f"{owner} can't be compiled: {explain(error, function)}") from None
     [compiled] = _dispatchers[key].overloads.values()
     call = compiled.entry_point
+    leaves = arguments.leaves
     return lambda *args: call(leaves + args)
 
 
-def _compile(entry: FunctionType, signature: tuple[Any, ...], counts_references: bool, cache: bool) -> Any:
-    """A cache that is damaged is rebuilt, and one that can't be written costs only time."""
-    dispatcher = numba.njit(entry, nogil=True, **OPTIONS | {"_nrt": counts_references})
-    if not cache:
-        dispatcher.compile(signature)
-        return dispatcher
+def _new_kernel(name: str, translation: Translation, arguments: _Arguments, allocates: bool) -> Any:
+    """A compiled copy of `_entry`, which puts the arguments together again and calls the translated function."""
+    flat = (*arguments.leaves, *arguments.later)
+    later_positions = range(len(arguments.leaves), len(flat))
+    assembled = assembling(numba.types.Tuple(arguments.types), (*arguments.plan, *later_positions))
+    scope = {"__name__": __name__, "_target": translation.value, "_assembled": assembled}
+    entry = FunctionType(_entry.__code__, scope)
+    entry.__qualname__ = name
+    flat_type = numba.typeof(flat)
+    # Code that counts references to its arguments is slower to compile and to call.
+    counts_references = allocates or not _is_plain(flat_type)
+    options = OPTIONS | {"nogil": True, "_nrt": counts_references}
+    if translation.cacheable and all(map(_is_importable, arguments.types)):
+        return _compile_with_cache(entry, (flat_type,), options)
+    return _compile(entry, (flat_type,), options)
+
+
+def _compile(entry: FunctionType, signature: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    dispatcher = numba.njit(entry, **options)
+    dispatcher.compile(signature)
+    return dispatcher
+
+
+def _compile_with_cache(entry: FunctionType, signature: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """A cache that can't be written costs only time, and a warning."""
+    dispatcher = numba.njit(entry, **options)
     try:
         dispatcher.enable_caching()
-        try:
-            dispatcher.compile(signature)
-        except (NumbaError, OSError):
-            raise
-        except Exception:  # unpickling fails with errors of every kind
-            dispatcher.recompile()  # this empties the kernel's cache
-            dispatcher.compile(signature)
-    except NumbaError:
+        _load_or_compile(dispatcher, signature)
+    except NumbaError:  # the fault is in the code
         raise
     except Exception:
-        dispatcher = dispatcher if dispatcher.overloads else _compile(entry, signature, counts_references, False)
+        if not dispatcher.overloads:
+            dispatcher = _compile(entry, signature, options)
         message = "Compiled code can't be cached, so every run compiles it. Set NUMBA_CACHE_DIR to a writable folder."
         warnings.warn(message, MmregWarning, stacklevel=2)
     return dispatcher
 
 
+def _load_or_compile(dispatcher: Any, signature: tuple[Any, ...]) -> None:
+    """A cache that is damaged is rebuilt."""
+    try:
+        dispatcher.compile(signature)
+    except (NumbaError, OSError):
+        raise
+    except Exception:  # unpickling fails with errors of every kind
+        dispatcher.recompile()  # this empties the kernel's cache
+        dispatcher.compile(signature)
+
+
 def _toolchain() -> tuple[Any, ...]:
-    """With the CPU, since machines of several kinds may share one home folder."""
+    """All that decides the machine code, besides the function. Machines with different CPUs may share one cache."""
     cpu = cpu_target.target_context.codegen().magic_tuple()
     return numba.__version__, np.__version__, sorted(OPTIONS["fastmath"]), OPTIONS["error_model"], cpu
 
 
-def _flattened(fixed: tuple[Any, ...], apart: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-    """(the arguments with a position for each leaf, the leaves). An array that comes again is passed only once.
-
-    That makes calls and compiling quicker, and lets LLVM find a site's rows once for all the terms.
-    """
+def _flatten(fixed: tuple[Any, ...], later: tuple[Any, ...], apart: Any) -> _Arguments:
+    types = tuple(numba.typeof(argument) for argument in (*fixed, *later))
     leaves: list[Any] = []
-    return _place(fixed, apart, leaves, {}), tuple(leaves)
+    plan = _place(fixed, apart, leaves, {})
+    return _Arguments(tuple(leaves), plan, later, types)
 
 
 def _place(value: Any, apart: Any, leaves: list[Any], known: dict[Any, int] | None) -> Any:
-    """Not a closure: one that calls itself would keep a finished fit's arrays alive until the collector ran."""
+    """Append the leaves of `value` to `leaves`, and return `value` with each leaf replaced by its position there.
+
+    `known` has the position of each array so far. Inside `apart` it is None, so that no array there is shared.
+    """
+    # This is no closure, since one that calls itself would keep a finished fit's arrays alive until the collector ran.
     if isinstance(value, tuple):
         return tuple(_place(item, apart, leaves, None if item is apart else known) for item in value)
     position = len(leaves)
@@ -116,12 +157,14 @@ def _place(value: Any, apart: Any, leaves: list[Any], known: dict[Any, int] | No
 
 
 def _identity(array: np.ndarray) -> Any:
+    """A key that two arrays share if they are the same view of the same memory."""
     if not array.size:
         return id(array)
     return array.ctypes.data, array.shape, array.strides, array.dtype, array.flags.writeable
 
 
 def _is_plain(kind: Any) -> bool:
+    """Whether a numba type holds only arrays and numbers, and no container that needs its references counted."""
     if _is_tuple(kind):
         return all(map(_is_plain, kind))
     return isinstance(kind, numba.types.Array | numba.types.Number | numba.types.Boolean | numba.types.NoneType)
@@ -135,7 +178,8 @@ def _describe_type(kind: Any) -> Any:
     """numba's name for a named tuple leaves out the fields' names, which decide what the code reads."""
     if _is_tuple(kind):
         named = getattr(kind, "instance_class", tuple)
-        return named.__module__, named.__qualname__, getattr(named, "_fields", ()), [_describe_type(t) for t in kind]
+        items = [_describe_type(item) for item in kind]
+        return named.__module__, named.__qualname__, getattr(named, "_fields", ()), items
     return str(kind)
 
 
@@ -144,4 +188,6 @@ def _is_importable(kind: Any) -> bool:
     if not _is_tuple(kind):
         return True
     named = getattr(kind, "instance_class", tuple)
-    return named.__module__ != "__main__" and "<locals>" not in named.__qualname__ and all(map(_is_importable, kind))
+    if named.__module__ == "__main__" or "<locals>" in named.__qualname__:
+        return False
+    return all(map(_is_importable, kind))

@@ -14,8 +14,13 @@ from mmreg.engine.samplers import UNDEFINED, Sweep, accepts, as_index, draw_weig
 from mmreg.engine.streams import Stretches, one_stretch, random_bits, uniform
 from mmreg.engine.terms import Guide, Move, Posterior
 
+LARGEST_GROUP = 512  # sites: a larger group gets no block moves, which would cost the most and all but never pass
+_SITES_PER_GROUP = 32  # a group of n > 32 sites is tried with probability 32 / n, which bounds the cost of a pass
+
 
 class Proposal(NamedTuple):
+    """Buffers for one proposal: its sites, their proposed labels, and the labels that they had."""
+
     sites: np.ndarray
     new: np.ndarray
     old: np.ndarray
@@ -54,6 +59,7 @@ def _make_undo(mover: Bound) -> Callable[..., None]:
 
 
 def move_sweep(counts: Counts, kind: Move, weights: Bound, mover: Bound) -> Sweep:
+    """A pass over the proposals of one kind of move, each accepted or undone by the Metropolis-Hastings test."""
     propose = kind.propose
     apply = make_apply(weights, mover)
     undo = _make_undo(mover)
@@ -88,12 +94,8 @@ def move_sweep(counts: Counts, kind: Move, weights: Bound, mover: Bound) -> Swee
     fixed = (counts.labels, kind.state, kind.keys, weights.state, mover.state, proposal)
     scratch = [*proposal, *(getattr(kind.state, field) for field in kind.scratch)]
     sites_per_step = kind.most_sites if kind.in_order else None
-    # With the move's state apart, block moves along every axis share one kernel.
+    # With the move's state, fixed[1], kept apart, block moves along every axis share one kernel.
     return Sweep(several, fixed, one_stretch(0, kind.n_proposals), scratch, sites_per_step, apart=1)
-
-
-LARGEST_GROUP = 512  # larger groups cost the most and all but never move
-_SITES_PER_GROUP = 32  # a larger group is tried that much less often, which bounds the cost of a pass
 
 
 class _Blocks(NamedTuple):
@@ -101,8 +103,8 @@ class _Blocks(NamedTuple):
     counts: np.ndarray
     starts: np.ndarray  # a group's sites are members[starts[group]:starts[group + 1]]
     members: np.ndarray
-    weights: np.ndarray
-    guide: Any
+    weights: np.ndarray  # (K,) scratch: the chance of proposing each component
+    guide: Any  # the state of the `Guide`
 
 
 def _weigh_evenly(state: Any, sites: np.ndarray, size: int, old: int, weights: np.ndarray) -> None:
@@ -112,7 +114,7 @@ def _weigh_evenly(state: Any, sites: np.ndarray, size: int, old: int, weights: n
 def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
     """Relabels all of a group's sites that share a component, so that a pure group can move and stay pure."""
     counts = posterior.counts
-    axis = posterior.counts[axis_name]
+    axis = counts[axis_name]
     guide = posterior.guides.get(axis_name, Guide(state=0, weigh=_weigh_evenly))
     weigh = guide.weigh
 
@@ -141,12 +143,19 @@ def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
             labels[i] = new
         return size, math.log(state.weights[old] / state.weights[new])
 
-    starts = np.concatenate([[0], np.cumsum(np.where(axis.sizes <= LARGEST_GROUP, axis.sizes, 0))])
-    members = np.zeros(starts[-1], np.uint32)
-    compile_kernel(_list_members, axis, counts.n_counted, starts[:-1].copy(), members, allocates=False)()
+    starts, members = _members_by_group(axis, counts.n_counted)
     state = _Blocks(counts.labels, axis.counts, starts, members, np.zeros(counts.n_components), guide.state)
     move = Move(state=state, propose=propose, n_proposals=len(axis.sizes), most_sites=LARGEST_GROUP + 1, every=every)
     return move if posterior.runs is None else replace(move, keys=posterior.runs.keys)
+
+
+def _members_by_group(axis: Axis, n_sites: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `starts` and `members` of `_Blocks`. A group that is too large for block moves has no members."""
+    sizes = np.where(axis.sizes <= LARGEST_GROUP, axis.sizes, 0)
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    members = np.zeros(starts[-1], np.uint32)
+    compile_kernel(_list_members, axis, n_sites, starts[:-1].copy(), members, allocates=False)()
+    return starts, members
 
 
 def _list_members(axis: Axis, n_sites: int, next_slot: np.ndarray, members: np.ndarray) -> None:

@@ -13,7 +13,7 @@ from mmreg.engine.streams import Stretches, high_uniform, low_uniform, random_bi
 from mmreg.engine.terms import Draw
 from mmreg.engine.vectors import rarely
 
-UNDEFINED = -1
+UNDEFINED = -1  # what compiled code returns in place of a count or an index, if a weight was NaN
 
 
 class Sweep:
@@ -28,9 +28,11 @@ class Sweep:
         sites_per_step: int | None = 1,
         apart: int | None = None,
     ) -> None:
-        """`function` takes (*fixed, stretches, key). `sites_per_step` is None if a step may touch any site.
+        """`function` takes (*fixed, stretches, key), and goes through the stretches in steps.
 
-        `apart` is the position in `fixed` of `compile_kernel`'s argument of that name.
+        `scratch` has the arrays in `fixed` of which each thread needs its own. `sites_per_step` is how many consecutive
+        sites a step keeps to, or None if a step may touch any site. `apart` is the position in `fixed` of the argument
+        that `compile_kernel` is to keep apart.
         """
         self.scratch = scratch
         self.sites_per_step = sites_per_step
@@ -44,7 +46,7 @@ class Sweep:
         return self._whole(self._stretches, key)
 
     def with_arrays(self, stand_ins: Mapping[int, np.ndarray]) -> Callable[[Stretches, np.uint64], int]:
-        """The same code on other arrays, given by the address of those that they replace."""
+        """This pass, on other arrays. `stand_ins` maps the address of an array to the array that replaces it."""
         fixed = _replaced(self._fixed, stand_ins)
         later = (self._stretches, np.uint64(0))
         apart = None if self._apart is None else fixed[self._apart]
@@ -97,7 +99,8 @@ def gibbs_sweep(counts: Counts, stretches: Stretches, weights: Bound, mover: Bou
         return n_moved
 
     row = np.zeros(counts.n_options.max(initial=counts.n_components))
-    return Sweep(gibbs, (counts.labels, counts.n_options, weights.state, mover.state, row), stretches, scratch=[row])
+    fixed = (counts.labels, counts.n_options, weights.state, mover.state, row)
+    return Sweep(gibbs, fixed, stretches, scratch=[row])
 
 
 def fast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remaining: Bound, mover: Bound) -> Sweep:
@@ -131,7 +134,8 @@ def fast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remaining: 
         return n_moved
 
     scratch = [getattr(proposer.state, field) for field in proposer.scratch]
-    return Sweep(fast, (counts.labels, proposer.state, remaining.state, mover.state), stretches, scratch)
+    fixed = (counts.labels, proposer.state, remaining.state, mover.state)
+    return Sweep(fast, fixed, stretches, scratch)
 
 
 def accepts(log_ratio: float, uniform: float) -> bool:

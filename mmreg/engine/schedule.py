@@ -10,14 +10,19 @@ import numpy as np
 
 from mmreg.engine.terms import Goal, Term
 
-_LEARN_EVERY = 5
-_FIRST_LEARNT = 10  # counts that are still random would ask for huge priors
+_LEARN_EVERY = 5  # sweeps
+_FIRST_LEARNT = 10  # sweep: counts that are still random would ask for huge priors
+# The share of burn-in that passes before the regularizers come on, if priors are learnt and if none is.
+_SHARE_FOR_LEARNING = 0.5
+_SHARE_FOR_MIXING = 0.2
+_SHARE_FOR_RAMP = 0.7  # of the rest of burn-in, so that the chain can settle at full strength
 _LARGEST_STEP = 0.25  # of a strength's logarithm, in a sweep
-# Sweeps: over which the mean's pace is taken, and for which it is taken to go on.
-_MEMORY = 4
-_FORESIGHT = 24
+_MEMORY = 4  # sweeps over which tuning takes the pace of a regularizer's mean
+_FORESIGHT = 24  # sweeps for which tuning expects that pace to go on
+# The limits of a tuned strength.
 _WEAKEST = 1e-9
 _STRONGEST = 1e9
+_LEAST_DISTANCE = 1e-9  # keeps the logarithm of a distance finite
 
 
 @dataclass(frozen=True)
@@ -29,25 +34,28 @@ class Schedule:
 
     @classmethod
     def plan(cls, burn_in: int, has_priors_to_learn: bool) -> "Schedule":
-        """The same with or without regularizers, so that runs being compared learn the very same priors."""
-        return cls(burn_in, int((0.5 if has_priors_to_learn else 0.2) * burn_in))
+        """The schedule doesn't depend on the regularizers, so that runs being compared learn the very same priors."""
+        share = _SHARE_FOR_LEARNING if has_priors_to_learn else _SHARE_FOR_MIXING
+        return cls(burn_in, regularizers_from=int(share * burn_in))
 
     def learns_after(self, sweep: int) -> bool:
-        remaining = self.regularizers_from - 1 - sweep
-        return remaining >= 0 and remaining % _LEARN_EVERY == 0 and sweep >= min(_FIRST_LEARNT, self.burn_in // 10)
+        """Whether priors are learnt after `sweep`. The last time is just before the regularizers come on."""
+        first = min(_FIRST_LEARNT, self.burn_in // 10)  # a short run can't wait that long
+        last = self.regularizers_from - 1
+        return first <= sweep <= last and (last - sweep) % _LEARN_EVERY == 0
 
     def strength(self, term: Term, sweep: int, last: float, recent: np.ndarray) -> float:
-        """A regularizer's strength in `sweep`, given its strength in the one before.
+        """A regularizer's strength in `sweep`, given `last`, its strength in the sweep before.
 
-        `recent` holds one number, at first NaN, in which tuning keeps a running mean of how far off it has been.
+        `recent` holds one number, at first NaN: a running mean of how far the term's measure has missed its goal.
         """
         if term.ramp_from is None or self.burn_in == 0:
             return 1.0
         if sweep < self.regularizers_from:
             return 0.0
         if term.goal is None or term.measure is None:
-            # Full strength comes early enough for the chain to settle before burn-in ends.
-            progress = (sweep + 1 - self.regularizers_from) / (0.7 * (self.burn_in - self.regularizers_from))
+            ramp_length = _SHARE_FOR_RAMP * (self.burn_in - self.regularizers_from)
+            progress = (sweep + 1 - self.regularizers_from) / ramp_length
             return float(term.ramp_from ** max(1 - progress, 0))
         if last == 0:
             return term.ramp_from
@@ -58,12 +66,17 @@ class Schedule:
 
 
 def _tuned(strength: float, reached: float, goal: Goal, recent: np.ndarray, foresight: float) -> float:
-    """The distance to the target falls roughly as a power of the strength, so steer in logarithms.
+    """The strength for the next sweep, given the mean that the last one `reached`.
 
-    Large groups go on moving long after a change. So a mean that is on its way is judged by where it is heading.
+    The distance to the target falls roughly as a power of the strength, so tuning steers in logarithms. Large groups go
+    on moving long after a change, so a mean that is on its way to the goal is judged by where it is heading.
     """
-    excess = math.log((abs(reached - goal.target) + _WEAKEST) / (abs(goal.mean - goal.target) + _WEAKEST))
-    recent[0] = excess if np.isnan(recent[0]) else (_MEMORY * recent[0] + excess) / (_MEMORY + 1)
-    to_come = foresight * (excess - recent[0]) / _MEMORY
-    step = np.clip(excess + to_come if to_come * excess < 0 else excess, -_LARGEST_STEP, _LARGEST_STEP)
+    distance = abs(reached - goal.target) + _LEAST_DISTANCE
+    wanted_distance = abs(goal.mean - goal.target) + _LEAST_DISTANCE
+    miss = math.log(distance / wanted_distance)
+    recent[0] = miss if np.isnan(recent[0]) else (_MEMORY * recent[0] + miss) / (_MEMORY + 1)
+    change_to_come = foresight * (miss - recent[0]) / _MEMORY
+    is_on_its_way = change_to_come * miss < 0
+    expected_miss = miss + change_to_come if is_on_its_way else miss
+    step = np.clip(expected_miss, -_LARGEST_STEP, _LARGEST_STEP)
     return float(np.clip(strength * math.exp(step), _WEAKEST, _STRONGEST))

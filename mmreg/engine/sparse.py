@@ -22,21 +22,29 @@ _COUNTS_PER_LINE = 16
 
 
 class SparseRows(NamedTuple):
+    """For each group of an axis, a list of the components whose count isn't zero."""
+
     axis: Axis
     extents: np.ndarray  # (groups, 2) where each group's list starts, and its length
     components: np.ndarray  # the lists, in no order, each with room for whole vectors
-    counts: np.ndarray  # 0 past a list's end
-    empty_row: np.ndarray
+    counts: np.ndarray  # of each listed component, and 0 past a list's end
+    empty_row: np.ndarray  # (1, K) zeros, for a draw that weighs the scales alone
 
 
 def sparse_rows(axis: Axis, axis_name: str) -> Term:
     """A term that weighs nothing. Its state is the lists for `draw_sparse`, which it keeps current."""
     n_components = axis.counts.shape[1]
-    room = -(-np.minimum(axis.sizes, n_components) // LANES) * LANES
+    longest = np.minimum(axis.sizes, n_components)
+    room = (longest + LANES - 1) // LANES * LANES  # rounded up to whole vectors
     room = np.append(room, 0)  # looking ahead may reach a site that has no group
-    extents = np.column_stack([np.cumsum(room) - room, np.zeros_like(room)])
-    lists = np.zeros(room.sum(), np.uint16), np.zeros(room.sum(), np.int32)
-    state = SparseRows(axis, extents, *lists, table(1, n_components))
+    firsts = np.cumsum(room) - room
+    state = SparseRows(
+        axis=axis,
+        extents=np.column_stack([firsts, np.zeros_like(room)]),
+        components=np.zeros(room.sum(), np.uint16),
+        counts=np.zeros(room.sum(), np.int32),
+        empty_row=table(1, n_components),
+    )
     return Term(state=state, update=_update, refresh=_rebuild, local_to=axis_name)
 
 

@@ -14,7 +14,7 @@ from mmreg.engine.streams import Stretches, random_bits, uniform
 from mmreg.engine.terms import Clamp
 from mmreg.errors import InputError
 
-_CELLS_AT_ONCE = 2**22
+_CELLS_AT_ONCE = 2**22  # sites × components: bounds the memory that checking the clamps takes
 
 
 def first_labels(
@@ -27,35 +27,56 @@ def first_labels(
 ) -> np.ndarray:
     """The model's start or else random labels, with any that a clamp forbids drawn again among those allowed.
 
-    A start may leave out the later kinds of site. `offset` is how many sites come before these in their stretch,
-    if other processes hold some.
+    A start may leave out the later kinds of site. If other processes hold some sites of a stretch, `offset` is how many
+    of those come before this process's.
     """
     randoms = np.zeros_like(counts.labels)
-    options = counts.n_components, counts.n_options
-    compile_kernel(_fill_randomly, randoms, stretches, *options, key, offset, allocates=False)()
+    arguments = (randoms, stretches, counts.n_components, counts.n_options, key, offset)
+    compile_kernel(_fill_randomly, *arguments, allocates=False)()
     labels = randoms if start is None else np.concatenate([start, randoms[len(start) :]])
-    # The added row is for sites that an axis doesn't cover.
-    rules = [(np.pad(c.allowed, [(0, 1), (0, 0)], constant_values=True), counts[c.axis].groups) for c in clamps]
+    if clamps:
+        _redraw_forbidden(labels, randoms, counts, clamps)
+    return labels
+
+
+def _redraw_forbidden(labels: np.ndarray, randoms: np.ndarray, counts: Counts, clamps: Sequence[Clamp]) -> None:
+    """Replace each label that a clamp forbids with an allowed one, picked by the site's entry in `randoms`."""
+    # The added row allows everything, for the sites that an axis doesn't cover.
+    tables = [np.pad(clamp.allowed, [(0, 1), (0, 0)], constant_values=True) for clamp in clamps]
+    groups = [counts[clamp.axis].groups for clamp in clamps]
     step = max(_CELLS_AT_ONCE // counts.n_components, 1)
-    for first in range(0, counts.n_counted if clamps else 0, step):
+    for first in range(0, counts.n_counted, step):
         sites = slice(first, min(first + step, counts.n_counted))
-        allowed = np.logical_and.reduce([allowed[groups[sites]] for allowed, groups in rules])
+        by_clamp = [table[of_site[sites]] for table, of_site in zip(tables, groups, strict=True)]
+        allowed = np.logical_and.reduce(by_clamp)
         n_allowed = allowed.sum(axis=1)
         if not n_allowed.all():
             site = first + n_allowed.argmin()
-            places = ((c.axis, counts.names[c.axis], counts[c.axis].groups[site]) for c in clamps)
-            where = " and ".join(f"{axis} {names[group]}" for axis, names, group in places if group < len(names))
-            raise InputError(f"The clamps leave no component for {where}.")
-        redrawn = (allowed.cumsum(axis=1) > (randoms[sites] % n_allowed)[:, None]).argmax(axis=1)
-        labels[sites] = np.where(allowed[np.arange(len(allowed)), labels[sites]], labels[sites], redrawn)
-    return labels
+            raise InputError(f"The clamps leave no component for {_clamped_groups(counts, clamps, site)}.")
+        rank = randoms[sites] % n_allowed
+        redrawn = (allowed.cumsum(axis=1) > rank[:, None]).argmax(axis=1)
+        is_allowed = allowed[np.arange(len(allowed)), labels[sites]]
+        labels[sites] = np.where(is_allowed, labels[sites], redrawn)
+
+
+def _clamped_groups(counts: Counts, clamps: Sequence[Clamp], site: int) -> str:
+    """A site's groups on the clamps' axes, as in "doc 3 and word battery"."""
+    described = []
+    for clamp in clamps:
+        names = counts.names[clamp.axis]
+        group = counts[clamp.axis].groups[site]
+        if group < len(names):
+            described.append(f"{clamp.axis} {names[group]}")
+    return " and ".join(described)
 
 
 def inherited_labels(counts: Counts, weights: Mapping[str, np.ndarray], key: np.uint64) -> np.ndarray:
     """A label for each site, in proportion to the product of its groups' weights on two axes."""
-    first, second = ((counts[axis].groups, np.ascontiguousarray(rows, np.float32)) for axis, rows in weights.items())
+    rows, columns = (counts[axis].groups for axis in weights)
+    by_row, by_column = (np.ascontiguousarray(table, np.float32) for table in weights.values())
     labels = np.zeros_like(counts.labels)
-    compile_kernel(_fill_by_weight, labels, *first, *second, np.zeros(counts.n_components), key, allocates=False)()
+    scratch = np.zeros(counts.n_components)
+    compile_kernel(_fill_by_weight, labels, rows, by_row, columns, by_column, scratch, key, allocates=False)()
     return labels
 
 

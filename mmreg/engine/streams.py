@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+_GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)  # this, and the constants in `random_bits`, define SplitMix64
 
 
 class Stretches(NamedTuple):
@@ -14,6 +14,7 @@ class Stretches(NamedTuple):
     keys: np.ndarray
 
     def within(self, sites: range) -> "Stretches":
+        """The stretches, cut down to the given sites. One that lies outside them becomes empty."""
         return Stretches(self.starts.clip(sites.start, sites.stop), self.keys)
 
 

@@ -22,7 +22,7 @@ class Team:
         self._pool = None
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-        """Each helper is woken once, and takes jobs until none is left. The caller works too, and doesn't sleep."""
+        """Each other thread is woken once, and takes jobs until none is left. The calling thread takes jobs too."""
         results = list(items)
         waiting = iter(list(enumerate(results)))
 
@@ -30,13 +30,16 @@ class Team:
             for position, item in waiting:
                 results[position] = function(item)
 
-        pool = self._pool
-        helpers = [pool.submit(work) for _ in range(min(self._n_helpers, len(results) - 1))] if pool else []
+        helpers = []
+        if self._pool:
+            n_helpers = min(self._n_helpers, len(results) - 1)
+            helpers = [self._pool.submit(work) for _ in range(n_helpers)]
         try:
             work()
         finally:
-            list(waiting)  # after a failure, no other job starts
-            wait(helpers := [each for each in helpers if not each.cancel()])
-        for helper in helpers:
-            helper.result()
+            list(waiting)  # empties the queue, so that after a failure no other job starts
+            started = [helper for helper in helpers if not helper.cancel()]
+            wait(started)
+        for helper in started:
+            helper.result()  # raises what the helper's job raised
         return results

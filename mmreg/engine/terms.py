@@ -31,6 +31,7 @@ def no_refresh(state: Any) -> None:
 
 
 def arrays_in(state: Any) -> Iterator[np.ndarray]:
+    """Every array in a state, however deep its tuples are nested."""
     if isinstance(state, np.ndarray):
         yield state
     elif isinstance(state, tuple):
@@ -68,13 +69,14 @@ class Term:
     local_to: str | None = None
     """The axis along which the term factorizes: it reads and writes only what belongs to the site's group there."""
     over: tuple[str, ...] = ()
-    """With several kinds of site: the kinds, or the axes, whose sites it is called for. By default `local_to`'s."""
+    """With several kinds of site: the kinds or axes whose sites the term is called for. By default, `local_to`."""
     clamp: Clamp | None = None
+    """Components that the term forbids outright, from the start."""
     scratch: tuple[str, ...] = ()
     """The state's working buffers, by field name. Each thread gets its own."""
     tallies: tuple[str, ...] | None = None
-    """Lets a term that isn't local run on threads. Name the state's fields that are plain sums over all sites; they,
-    and the K totals, then lag a little behind the other threads' moves. It may write nothing else but scratch."""
+    """Lets a term that isn't local run on threads. Name the state's fields that are plain sums over all sites. Those
+    fields and the K totals lag a little behind other threads' moves. The term may write only them and its scratch."""
 
     parameters: Mapping[str, np.ndarray] = field(default_factory=dict)
     """The arrays that `learn` and `refit` write to. They are averaged after burn-in, and saved in checkpoints."""
@@ -84,16 +86,20 @@ class Term:
     """Python that refits parameters after every sweep."""
 
     ramp_from: float | None = 0.01
-    """Regularizers: the strength at which burn-in switches it on. None: full strength from the first sweep."""
+    """Regularizers: the strength at which burn-in switches the term on. None: full strength from the first sweep."""
     measure: Callable[[], float] | None = None
     """Regularizers: Python that gives the figure to report."""
     goal: Goal | None = None
+    """Regularizers: has burn-in tune the strength, in place of ramping it up to 1."""
     pseudo_counts: Callable[[np.ndarray], np.ndarray] | None = None
-    """Python that, given the first axis's mean counts, gives more to add to them when proportions are reported."""
+    """Python that takes the first axis's mean counts, and returns counts to add when proportions are reported."""
 
     @property
     def scope(self) -> tuple[str, ...]:
-        return self.over or (self.local_to or "all",)
+        """The kinds or axes whose sites the term is called for."""
+        if self.over:
+            return self.over
+        return (self.local_to or "all",)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,12 +111,13 @@ class Draw:
     draw: Callable[[Any, int, int, float], int]
     """(state, site, old, uniform): the new label, given a float32 in (0, 1]."""
     update: Callable[[Any, int, int, int], None] = no_update
+    """(state, site, old, new): as a term's."""
     refresh: Callable[[Any], None] = no_refresh
     """(state): runs before each stretch of sites. `update` isn't told of moves of several sites."""
     scratch: tuple[str, ...] = ()
-    """Every field of the state that it writes to. Each thread gets its own."""
+    """Every field of the state that the draw writes to. Each thread gets its own."""
     over: tuple[str, ...] = ("all",)
-    """With several kinds of site: the kinds, or the axes, whose sites it draws. The gibbs sampler takes the rest."""
+    """With several kinds of site: the kinds or axes whose sites are drawn so. The gibbs sampler takes the rest."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,12 +133,13 @@ class Move:
     covers: tuple[str, ...] = ()
     """Terms whose exact conditional the proposal is drawn from. They stay out of the ratio and the acceptance test."""
     every: int = 1
+    """How many sweeps apart the pass runs."""
     in_order: bool = False
-    """True if proposal i keeps to the i-th stretch of `most_sites` sites. Then it can run on threads."""
+    """True if proposal i keeps to the i-th stretch of `most_sites` sites. Then the pass can run on threads."""
     scratch: tuple[str, ...] = ()
-    """The fields of the state that it writes to. Each thread gets its own."""
+    """The fields of the state that `propose` writes to. Each thread gets its own."""
     keys: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint64))
-    """What names each proposal's stream, if not its index."""
+    """The key of each proposal's random stream. By default, the key is the proposal's index."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,7 +161,7 @@ class Posterior:
     draw: Draw | None = None
     moves: Sequence[Move] = ()
     guides: Mapping[str, Guide] = field(default_factory=dict)
-    """By the axis whose block moves they steer."""
+    """For each axis, the guide of its block moves."""
     start: np.ndarray | None = None
     """Each site's first label, if not a random one."""
     runs: Stretches | None = None

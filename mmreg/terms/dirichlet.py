@@ -16,25 +16,27 @@ from mmreg.engine.terms import Term
 from mmreg.errors import InputError
 from mmreg.settings import is_auto
 
+# Where a prior that is "auto" starts.
 _FIRST_ALPHA = 0.1
 _FIRST_GAMMA = 0.05
+# The limits of a prior that the user gives.
 _SMALLEST = 1e-9
 _LARGEST = 1e9
 PRIOR_RANGE = _SMALLEST, _LARGEST
 # A component that is empty for a while must be able to come back, and counts that are still random ask for infinity.
 _LEARNT_RANGE = (1e-3, 10.0)
-_ITERATIONS = 20
-_TABULATED = 64
-_CELLS_AT_ONCE = 2**18
+_ITERATIONS = 20  # of the fixed point, each time that a prior is learnt
+_TABULATED = 64  # for a smaller count, the log of the rising factorial is looked up
+_CELLS_AT_ONCE = 2**18  # of a table: bounds the memory that learning a prior takes
 
 
 class _Emission(NamedTuple):
     axis: Axis
-    totals: np.ndarray
+    totals: np.ndarray  # (K,) of the sites that the axis covers
 
 
 class Learnt(NamedTuple):
-    """Either term on new data, where the distributions that training learnt are held fixed."""
+    """The state of either term on new data, where the distributions that training learnt are held fixed."""
 
     groups: np.ndarray
     chances: np.ndarray  # (groups, K)
@@ -45,17 +47,21 @@ def mixture_term(counts: Counts, axis_name: str, alpha: Any) -> Term:
     """`alpha` is a number, K numbers, a groups × K array, or "auto" to learn one for each component."""
     if counts.fitted and axis_name in counts.frozen:
         return _learnt_term(counts, axis_name, counts.fitted.proportions(axis_name))
-    first = counts.inherited.priors.get(axis_name, _FIRST_ALPHA) if counts.inherited else _FIRST_ALPHA
-    if is_auto(alpha) and counts.inherited and not counts.inherited.may_learn:
-        alpha = first
+    inherited = counts.inherited
+    first = inherited.priors.get(axis_name, _FIRST_ALPHA) if inherited else _FIRST_ALPHA
+    may_learn = inherited is None or inherited.may_learn
     axis = _with_prior(counts, axis_name, "alpha", first if is_auto(alpha) else alpha, counts.n_components)
+
+    def learn() -> None:
+        _learn_mixture_prior(axis, counts.least_priors.get(axis_name, 0.0))
+
     return Term(
         state=axis,
         log_weight=_mixture_weight,
         log_density=_mixture_density_by_group if axis.group_priors.size else _mixture_density,
         local_to=axis_name,
         parameters={} if counts.fitted else {"alpha": axis.prior},
-        learn=(lambda: _learn_mixture_prior(axis, counts.least_priors.get(axis_name, 0.0))) if is_auto(alpha) else None,
+        learn=learn if is_auto(alpha) and may_learn else None,
     )
 
 
@@ -63,17 +69,22 @@ def emission_term(counts: Counts, axis_name: str, gamma: Any) -> Term:
     """`gamma` is a number, a groups × K array, or "auto" to learn a number."""
     if counts.fitted and axis_name in counts.frozen:
         return _learnt_term(counts, axis_name, learnt_emissions(counts, axis_name))
-    gamma = counts.inherited.priors.get(axis_name, gamma) if counts.inherited else gamma
+    if counts.inherited:
+        gamma = counts.inherited.priors.get(axis_name, gamma)
     axis = _with_prior(counts, axis_name, "gamma", _FIRST_GAMMA if is_auto(gamma) else gamma)
     totals = counts.totals_of(axis_name)
+
+    def learn() -> None:
+        _learn_emission_prior(axis, totals)
+
     return Term(
         state=_Emission(axis, totals),
         log_weight=_emission_weight,
         log_density=_emission_density_by_group if axis.group_priors.size else _emission_density,
         over=(axis_name,),
-        tallies=(),
+        tallies=(),  # the term reads the K totals, and has no sums of its own
         parameters={"gamma": axis.prior},
-        learn=(lambda: _learn_emission_prior(axis, totals)) if is_auto(gamma) else None,
+        learn=learn if is_auto(gamma) else None,
     )
 
 
@@ -86,10 +97,11 @@ def learnt_emissions(counts: Counts, axis_name: str) -> np.ndarray:
 
 
 def _with_prior(counts: Counts, axis_name: str, name: str, value: Any, n_components: int | None = None) -> Axis:
+    """Check `value`, which is the setting called `name`, and make it the prior of an axis. Returns the axis."""
     axis = counts[axis_name]
     if np.ndim(value) == 2:
         priors = np.asarray(value, float)
-        if priors.shape != axis.counts.shape or not ((priors >= _SMALLEST) & (priors <= _LARGEST)).all():
+        if priors.shape != axis.counts.shape or not _is_in_range(priors):
             raise InputError(
                 f"{name} must have the shape {axis.counts.shape}, and be from {_SMALLEST:g} to {_LARGEST:g}."
             )
@@ -101,8 +113,10 @@ def _with_prior(counts: Counts, axis_name: str, name: str, value: Any, n_compone
 
 def _learnt_term(counts: Counts, axis_name: str, chances: np.ndarray) -> Term:
     state = Learnt(counts[axis_name].groups, chances, counts.labels)
-    rows = next(iter(counts.axes))
-    return Term(state=state, log_weight=_learnt_weight, log_density=_learnt_density, local_to=rows, over=(axis_name,))
+    first_axis = next(iter(counts.axes))
+    return Term(
+        state=state, log_weight=_learnt_weight, log_density=_learnt_density, local_to=first_axis, over=(axis_name,)
+    )
 
 
 def _learnt_weight(state: Learnt, site: int, old: int, new: int) -> float:
@@ -119,12 +133,23 @@ def _learnt_density(state: Learnt) -> float:
 
 
 def require_prior(name: str, value: Any, n_components: int | None = None, *, or_auto: bool = False) -> None:
-    """Refuse all but a number that a Dirichlet prior can take; or if `n_components` is given, that many."""
+    """Refuse all but a number that a Dirichlet prior can take or, if `n_components` is given, that many numbers."""
+    if or_auto and is_auto(value):
+        return
     prior = np.asarray(value)
     is_numeric = prior.dtype.kind in "iuf" and prior.shape in ((), (n_components,))
-    if not (or_auto and is_auto(value)) and not (is_numeric and ((prior >= _SMALLEST) & (prior <= _LARGEST)).all()):
-        others = (f", {n_components} such numbers" if n_components else "") + ' or "auto"' * or_auto
-        raise InputError(f"{name} must be a number from {_SMALLEST:g} to {_LARGEST:g}{others}, not {value!r}.")
+    if is_numeric and _is_in_range(prior):
+        return
+    choices = f"a number from {_SMALLEST:g} to {_LARGEST:g}"
+    if n_components:
+        choices += f", {n_components} such numbers"
+    if or_auto:
+        choices += ' or "auto"'
+    raise InputError(f"{name} must be {choices}, not {value!r}.")
+
+
+def _is_in_range(prior: np.ndarray) -> bool:
+    return bool(((prior >= _SMALLEST) & (prior <= _LARGEST)).all())
 
 
 def _odds(axis: Axis, site: int, old: int, new: int) -> float:
@@ -221,25 +246,31 @@ def _learn_mixture_prior(axis: Axis, least: float) -> None:
     n_components = len(axis.prior)
     if n_components == 1 or not axis.sizes.any():
         return
-    pairs, repeats = _histogram(
-        axis.counts, lambda rows: rows.astype(np.int64) * n_components + np.arange(n_components)
-    )
+
+    def count_and_component(rows: np.ndarray) -> np.ndarray:
+        """Both as one number, for each cell."""
+        return rows.astype(np.int64) * n_components + np.arange(n_components)
+
+    pairs, repeats = _histogram(axis.counts, count_and_component)
     counts, components = np.divmod(pairs, n_components)
     sizes, size_repeats = np.unique(axis.sizes, return_counts=True)
     alpha = axis.prior
     for _ in range(_ITERATIONS):
         gains = np.bincount(components, repeats * _gain(counts, alpha[components]), n_components)
-        alpha = np.clip(alpha * gains / (size_repeats @ _gain(sizes, alpha.sum())), *_LEARNT_RANGE)
+        total_gain = size_repeats @ _gain(sizes, alpha.sum())
+        alpha = np.clip(alpha * gains / total_gain, *_LEARNT_RANGE)
     axis.prior[:] = np.maximum(alpha, least)
 
 
 def _learn_emission_prior(axis: Axis, totals: np.ndarray) -> None:
-    """One γ for all groups, likewise."""
+    """One γ for all groups, by Minka's fixed-point iteration."""
     counts, repeats = _histogram(axis.counts, lambda rows: rows)
     gamma = axis.prior[0]
     n_groups = len(axis.sizes)
     for _ in range(_ITERATIONS):
-        ratio = repeats @ _gain(counts, gamma) / (n_groups * _gain(totals, n_groups * gamma).sum())
+        gain = repeats @ _gain(counts, gamma)
+        total_gain = n_groups * _gain(totals, n_groups * gamma).sum()
+        ratio = gain / total_gain
         gamma = np.clip(gamma * ratio, *_LEARNT_RANGE)
     axis.prior[:] = gamma
 
@@ -247,10 +278,12 @@ def _learn_emission_prior(axis: Axis, totals: np.ndarray) -> None:
 def _histogram(counts: np.ndarray, keys_of: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """(the sorted keys of the cells that aren't zero, how often each occurs), in little memory."""
     parts = np.array_split(counts, 1 + counts.size // _CELLS_AT_ONCE)
-    keys, repeats = np.hstack([np.unique(keys_of(rows)[rows > 0], return_counts=True) for rows in parts])
+    histograms = [np.unique(keys_of(rows)[rows > 0], return_counts=True) for rows in parts]
+    keys, repeats = np.hstack(histograms)
     distinct, places = np.unique(keys, return_inverse=True)
     return distinct, np.bincount(places, repeats).astype(np.int64)
 
 
 def _gain(counts: np.ndarray, prior: np.ndarray | float) -> np.ndarray:
+    """The derivative of log Γ(n + prior) / Γ(prior) with respect to the prior, for each count n."""
     return digamma(counts + prior) - digamma(prior)

@@ -22,19 +22,22 @@ _GAMMA_SUM = 1
 
 
 class _TokenDraw(NamedTuple):
+    """For training, where a token weighs scale[k] × (n_wk + γ)."""
+
     mixture: Axis
     emission: Axis
     totals: np.ndarray
     labels: np.ndarray
-    rows: Any  # the sparse kernel's lists
-    ones: np.ndarray  # K of them, and zeros in the lanes after
+    rows: Any  # the sparse kernel's lists, or None
+    ones: np.ndarray  # 1 for each component, and 0 in the lanes after the last
     current: np.ndarray  # (1,) the document that `scale` is for
     gamma: np.ndarray  # γ and Vγ, as float32
     alpha: np.ndarray
     scale: np.ndarray  # (n_dk + α_k) / (n_k + Vγ)
     scale_sum: np.ndarray  # (1,) for the sparse kernel
-    grown: np.ndarray  # the scale with one token more, and with one fewer, so the next draw waits for no division
-    shrunk: np.ndarray
+    # The dense kernel keeps these two ready, so that the draw after a move waits for no division.
+    grown: np.ndarray  # the scale with one token more
+    shrunk: np.ndarray  # the scale with one token fewer
     scratch: np.ndarray
 
 
@@ -73,29 +76,16 @@ def token_draw(
 ) -> Draw | None:
     """Covers a mixture term and an emission term on these axes. Fastest when a mixture group's sites are adjacent.
 
-    With `rows`, the emission axis's `sparse_rows` term, it uses the sparse kernel. It is None, which leaves the sites
-    to the gibbs sampler, if the mixture is frozen. An emission whose prior differs by group is always dense.
+    With `rows`, the emission axis's `sparse_rows` term, the draw uses the sparse kernel, unless the emission's prior
+    differs by group. If the mixture is frozen, the result is None, which leaves the sites to the gibbs sampler.
     """
     if mixture in counts.frozen:
         return None
     if emission in counts.frozen:
-        learnt = _learnt_state(counts, mixture, emission)
-        return Draw(
-            state=learnt, covers=covers, draw=_draw_learnt, update=_update_learnt, refresh=_forget, over=(emission,)
-        )
+        return _learnt_draw(counts, mixture, emission, covers)
     if counts[emission].group_priors.size:
         return _priors_draw(counts, mixture, emission, covers)
-    own = {"current": np.array([_NO_GROUP]), "gamma": np.zeros(2, np.float32), "scale_sum": np.zeros(1)}
-    own |= {name: lane_buffer(counts.n_components) for name in ("alpha", "scale", "grown", "shrunk", "scratch")}
-    totals = counts.totals_of(emission)
-    ones = lane_buffer(counts.n_components)
-    ones[: counts.n_components] = 1
-    state = _TokenDraw(counts[mixture], counts[emission], totals, counts.labels, rows and rows.state, ones, **own)
-    dense = _dense_draw(draw_wide if counts.n_components > _MOST_NARROW else draw_dense)
-    draw, update = (_draw_sparse, _update_sparse) if rows else (dense, _update_dense)
-    return Draw(
-        state=state, covers=covers, draw=draw, update=update, refresh=_refresh, scratch=tuple(own), over=(emission,)
-    )
+    return _training_draw(counts, mixture, emission, covers, rows)
 
 
 def token_guides(counts: Counts, mixture: str, emission: str) -> dict[str, Guide]:
@@ -103,30 +93,68 @@ def token_guides(counts: Counts, mixture: str, emission: str) -> dict[str, Guide
     if emission in counts.frozen:
         return {mixture: Guide(state=_learnt_state(counts, mixture, emission), weigh=_weigh_learnt_block)}
 
-    def guide(other: str) -> Guide:
+    def guide(axis: str) -> Guide:
+        other = mixture if axis == emission else emission
         state = _BlockGuide(counts[other], counts[emission], counts.totals_of(emission), np.zeros(counts.n_components))
         return Guide(state=state, weigh=_weigh_block)
 
-    return {axis: guide(mixture if axis == emission else emission) for axis in counts.axes if axis != "all"}
+    return {axis: guide(axis) for axis in counts.axes if axis != "all"}
 
 
-def _priors_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, ...]) -> Draw:
-    own = {name: lane_buffer(counts.n_components) for name in ("scale", "scratch")}
-    own |= {"current": np.array([_NO_GROUP]), "row": table(1, counts.n_components, np.float32)}
+def _training_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, ...], rows: Term | None) -> Draw:
+    scratch = {"current": np.array([_NO_GROUP]), "gamma": np.zeros(2, np.float32), "scale_sum": np.zeros(1)}
+    scratch |= {name: lane_buffer(counts.n_components) for name in ("alpha", "scale", "grown", "shrunk", "scratch")}
+    ones = lane_buffer(counts.n_components)
+    ones[: counts.n_components] = 1
+    state = _TokenDraw(
+        mixture=counts[mixture],
+        emission=counts[emission],
+        totals=counts.totals_of(emission),
+        labels=counts.labels,
+        rows=rows.state if rows else None,
+        ones=ones,
+        **scratch,
+    )
+    dense_kernel = draw_wide if counts.n_components > _MOST_NARROW else draw_dense
     return Draw(
-        state=_PriorsDraw(counts[mixture], counts[emission], counts.totals_of(emission), **own),
+        state=state,
         covers=covers,
-        draw=_draw_with_priors,
-        update=_update_with_priors,
-        refresh=_forget,
-        scratch=tuple(own),
+        draw=_draw_sparse if rows else _dense_draw(dense_kernel),
+        update=_update_sparse if rows else _update_dense,
+        refresh=_refresh,
+        scratch=tuple(scratch),
         over=(emission,),
     )
 
 
+def _priors_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, ...]) -> Draw:
+    scratch = {name: lane_buffer(counts.n_components) for name in ("scale", "scratch")}
+    scratch |= {"current": np.array([_NO_GROUP]), "row": table(1, counts.n_components, np.float32)}
+    return Draw(
+        state=_PriorsDraw(counts[mixture], counts[emission], counts.totals_of(emission), **scratch),
+        covers=covers,
+        draw=_draw_with_priors,
+        update=_update_with_priors,
+        refresh=_forget,
+        scratch=tuple(scratch),
+        over=(emission,),
+    )
+
+
+def _learnt_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, ...]) -> Draw:
+    state = _learnt_state(counts, mixture, emission)
+    return Draw(state=state, covers=covers, draw=_draw_learnt, update=_update_learnt, refresh=_forget, over=(emission,))
+
+
 def _learnt_state(counts: Counts, mixture: str, emission: str) -> _LearntDraw:
-    buffers = np.array([_NO_GROUP]), lane_buffer(counts.n_components), lane_buffer(counts.n_components)
-    return _LearntDraw(counts[mixture], counts[emission].groups, learnt_emissions(counts, emission), *buffers)
+    return _LearntDraw(
+        mixture=counts[mixture],
+        words=counts[emission].groups,
+        topics=learnt_emissions(counts, emission),
+        current=np.array([_NO_GROUP]),
+        scale=lane_buffer(counts.n_components),
+        scratch=lane_buffer(counts.n_components),
+    )
 
 
 def _refresh(state: _TokenDraw) -> None:
