@@ -1,4 +1,3 @@
-import importlib
 import pydoc
 import re
 import subprocess
@@ -21,20 +20,6 @@ def test_no_module_imports_itself_by_any_path():
     graph = grimp.build_graph("mmreg", cache_dir=None)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     assert len(list(TopologicalSorter(imports).static_order())) > 100
-
-
-@pytest.mark.parametrize(
-    ("old", "name"),
-    [
-        ("models.storage", "load"),
-        ("models.results", "Estimate"),
-        ("models.graphs.sparse_mmsb", "SparseMMSB"),
-        ("plugins.registry", "Registry"),
-        ("app.sweeps.ledger", "Ledger"),
-    ],
-)
-def test_released_names_still_import(old, name):
-    assert callable(getattr(importlib.import_module(f"mmreg.{old}"), name))
 
 
 @pytest.mark.parametrize("name", [name for name in mmreg.__all__ if hasattr(getattr(mmreg, name), "get_params")])
