@@ -39,7 +39,7 @@ class Fold:
         self.cache = cache
         self.y_train = y[~held_out]
         self.y_test = y[held_out]
-        self.tokenizer = DEFAULTS.new_tokenizer()
+        self.tokenizer = DEFAULTS.tokenizer_for(None)
 
     @cached_property
     def counts(self):

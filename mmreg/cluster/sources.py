@@ -30,7 +30,6 @@ Sites = Mapping[str, np.ndarray]
 Reader = Callable[[Worker], Sites]
 """Runs on a worker, and gives each of its sites' document and word."""
 _HASH_BYTES = 8  # of a document's hash, which checkpoints depend on
-_N_COMMONEST_DROPPED = 20  # as many as a tokenizer lists when it is fitted in one process
 
 
 class _Counted(NamedTuple):
@@ -210,15 +209,7 @@ def _fit_tokenizer(
     }
     for each in by_worker:
         dropped.update(each.unknown)
-    tokenizer.summary_ = TokenizerSummary(
-        documents=n_documents,
-        empty_documents=int((sizes["doc"] == 0).sum()),
-        words_kept=len(sizes["word"]),
-        words_dropped=len(dropped),
-        tokens_kept=int(sizes["doc"].sum()),
-        tokens_dropped=dropped.total(),
-        commonest_dropped=tuple(dropped.most_common(_N_COMMONEST_DROPPED)),
-    )
+    tokenizer.summary_ = TokenizerSummary.of(sizes["doc"], len(sizes["word"]), dropped)
     return sizes, np.concatenate([each.hashes for each in by_worker])
 
 

@@ -91,6 +91,8 @@ class Term:
     """Regularizers: Python that gives the figure to report."""
     goal: Goal | None = None
     """Regularizers: has burn-in tune the strength, in place of ramping it up to 1."""
+    variance: float | None = None
+    """Regularizers: if the term is a normal density, its variance at strength 1. `reached_` has the one in force."""
     pseudo_counts: Callable[[np.ndarray], np.ndarray] | None = None
     """Python that takes the first axis's mean counts, and returns counts to add when proportions are reported."""
 
