@@ -1,10 +1,10 @@
 """Regularized mixed-membership models on one compiled Gibbs engine."""
 
-from mmreg import aliases  # noqa: F401
 from mmreg.data.inputs import Documents
 from mmreg.data.passages import cut_into_passages
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.estimator import migrations
 from mmreg.estimator.storage import load
 from mmreg.models import DMR, LDA, MMSB, SLDA, SparseMMSB, WordsAndTopics
 from mmreg.plugins import Regularizer, hookimpl
@@ -36,3 +36,5 @@ __all__ = [
     "hookimpl",
     "load",
 ]
+
+migrations.register_old_modules()

@@ -13,10 +13,9 @@ from mmreg.app.schemas import is_plain
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
 from mmreg.settings import Settings
+from mmreg.topics.editing.origin import RUN_SETTINGS
 from mmreg.topics.model import TopicModel
 
-RUN_SETTINGS = ("n_sweeps", "burn_in", "n_jobs", "partitions", "trace_every")
-"""The model's settings that may change when it is continued."""
 _SERVES = {"period": ("by",), "cluster_by": ("formula",), "cross_fit": ("by", "formula")}
 """`data` settings that aren't handed on if the ones that they serve are turned off."""
 

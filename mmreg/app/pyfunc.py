@@ -26,7 +26,7 @@ class _TextModel:
         for name, kind in model.all_inputs().items():
             if isinstance(kind, Table) and name not in inputs:
                 inputs[name] = table.drop(columns="text", errors="ignore")
-        documents = model.read_new(texts, **inputs).as_X()
+        documents = model.read_new(texts, **inputs)
         shares = model.transform(documents)
         columns = predictions(model, documents) | coded_classes(model, shares) | share_columns(model, shares)
         return pd.DataFrame(columns, table.index)

@@ -3,9 +3,10 @@
 import copy
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import field, fields, replace
 from numbers import Integral
-from typing import Any, ClassVar
+from types import MappingProxyType
+from typing import Any, ClassVar, Self
 
 import joblib
 import numpy as np
@@ -20,12 +21,13 @@ from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.data import Data, without_grid
 from mmreg.estimator.plugin import Plugin, Regularizer, Rows, checked_inputs, declared_inputs
 from mmreg.estimator.regularizing import by_label, derive_inputs
-from mmreg.settings import is_auto, require_choice, require_switch, require_whole
+from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
 
 GENERATORS = np.random.RandomState | np.random.Generator
-_LONGEST_AUTO_BURN_IN = 500
-_LONG_ENOUGH_TRIAL = 100
+_LONGEST_AUTO_BURN_IN = 500  # sweeps
+_LONG_ENOUGH_TRIAL = 100  # sweeps
 _AUTO_PARTITIONS = 8
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 class ModelDefinition(Plugin):
@@ -59,6 +61,14 @@ class ModelDefinition(Plugin):
     """Sweeps between entries in `trace_`; 0 for the last sweep alone."""
     random_state: int | None = 0
     """The seed. With None, or one of NumPy's generators, a seed is drawn, and kept in `seed_`."""
+
+    # What every fit leaves. These have no annotations, which would make them settings.
+    regularizer_state_ = _NOTHING
+    """By label, the attributes that each regularizer learnt in `read_training`."""
+    training_rows_ = (np.zeros(0, int), 0)
+    """If the model reads links: the `TrainingRows` that they point to."""
+    _fitted_settings = _NOTHING
+    """The settings as they were in the last fit."""
 
     def prepare(self, X: Any, y: Any, **inputs: Any) -> Data:
         """Check X and y, and turn them into sites. It gets the keywords of `fit` that no plugin has declared."""
@@ -106,35 +116,51 @@ class ModelDefinition(Plugin):
         """What the model and its regularizers read of each document or node, by keyword."""
         return declared_inputs([self, *by_label(self.regularizers).values()])
 
+    def as_fitted(self) -> Self:
+        """A shallow copy with the settings of the last fit. `set_params` takes effect only in the next fit."""
+        twin = copy.copy(self)
+        for name, value in self._fitted_settings.items():
+            setattr(twin, name, value)
+        return twin
+
+    def _remember_settings(self) -> None:
+        """Threads never change an answer, so `n_jobs` may be changed at any time."""
+        names = [setting.name for setting in fields(self) if setting.name != "n_jobs"]
+        self._fitted_settings = {name: _detached(getattr(self, name)) for name in names}
+
     def read(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
         """From the arguments of `fit` to sites, with every declared input checked against the rows."""
         declared = self.all_inputs()
-        rows = None
         given = {name: value for name, value in keywords.items() if name in declared and value is not None}
-        X = list(X) if isinstance(X, Iterator) else X
+        others = {name: value for name, value in keywords.items() if name not in declared}
+        rows = None
+        if isinstance(X, Iterator):
+            X = list(X)
         if isinstance(X, Documents):
             for name in sorted(X.inputs.keys() - declared.keys()):
                 warnings.warn(f"Neither {self.name} nor its regularizers read {name}.", MmregWarning, stacklevel=2)
-            X, given, rows = X.X, X.inputs | given, X.rows
-        data = self.prepare(X, y, **{name: value for name, value in keywords.items() if name not in declared})
+            given = X.inputs | given
+            rows = X.rows
+            X = X.X
+        data = self.prepare(X, y, **others)
         rows = rows or TrainingRows(np.arange(data.n_rows), data.n_rows)
         if any(isinstance(each, Links) for each in declared.values()):
-            self.training_rows_ = tuple(rows)
+            self.training_rows_ = (rows.positions, rows.n_all)
         noun = "node" if getattr(self, "reads", "") == "graph" else "document"
-        plugins = [self, *self.regularizers]
-        inputs = checked_inputs(plugins, self._by_position(given), data.n_rows, noun, rows, new=False)
-        return self._read_by_regularizers(X, self.add_sites(replace(data, inputs=inputs)))
+        readers = [self, *self.regularizers]
+        inputs = checked_inputs(readers, self._by_position(given), data.n_rows, noun, rows, new=False)
+        data = self.add_sites(replace(data, inputs=inputs))
+        return self._read_by_regularizers(X, data)
 
     def _read_by_regularizers(self, X: Any, data: Data) -> Data:
+        # They learn on copies, since a user may share one regularizer between models.
         readers = {label: copy.copy(each) for label, each in by_label(self.regularizers).items() if each.reads_rows()}
         if not readers:
             return data
-        rows = Rows(*self.content_of(X, data), data.inputs, int(self.n_components), self.seed_)
+        counts, texts, edges = self.content_of(X, data)
+        rows = Rows(counts, texts, edges, data.inputs, int(self.n_components), self.seed_)
         derived = derive_inputs(readers, rows, new=False)
-        self.regularizer_state_ = {
-            label: {name: value for name, value in vars(each).items() if _is_learnt(name)}
-            for label, each in readers.items()
-        }
+        self.regularizer_state_ = {label: _learnt_by(each) for label, each in readers.items()}
         return replace(data, derived=derived)
 
     def content_of(
@@ -144,49 +170,82 @@ class ModelDefinition(Plugin):
         raise InputError(f"{self.name} has neither documents nor a graph for its regularizers to read.")
 
     def fitted_regularizers(self) -> dict[str, Regularizer]:
-        """The regularizers by label, each with what it learnt in `read_training`."""
-        fitted = by_label(self.regularizers)
-        for label, state in getattr(self, "regularizer_state_", {}).items():
-            if label in fitted:
-                fitted[label] = copy.copy(fitted[label])
-                for name in filter(_is_learnt, state):
-                    setattr(fitted[label], name, state[name])
+        """Copies of the last fit's regularizers by label, each with what it learnt in `read_training`."""
+        fitted = {}
+        for label, regularizer in by_label(self.as_fitted().regularizers).items():
+            fitted[label] = copy.copy(regularizer)
+            for name, value in self.regularizer_state_.get(label, {}).items():
+                if is_learnt(name):
+                    setattr(fitted[label], name, value)
         return fitted
 
     def _by_position(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """The inputs with their rows in the data's order, for a model whose rows have ids."""
         return inputs
 
     def refuse_unread(self, keywords: Mapping[str, Any]) -> None:
+        """Raise an InputError for the first of these keywords that has a value, since nothing reads it."""
         if keywords.get("sample_weight") is not None:
             raise InputError("sample_weight isn't supported, as the sampler counts whole tokens. Repeat rows instead.")
-        if unread := [name for name, value in keywords.items() if value is not None]:
-            if unread[0] in self.get_params(deep=False):
-                raise InputError(f"{unread[0]} is a setting of the model. Call set_params({unread[0]}=...) first.")
-            known = ", ".join(self.all_inputs()) or "no input"
-            raise InputError(f"Nothing reads {unread[0]}: {self.name} and its regularizers declare {known}.")
+        unread = [name for name, value in keywords.items() if value is not None]
+        if not unread:
+            return
+        if unread[0] in self.get_params(deep=False):
+            raise InputError(f"{unread[0]} is a setting of the model. Call set_params({unread[0]}=...) first.")
+        known = ", ".join(self.all_inputs()) or "no input"
+        raise InputError(f"Nothing reads {unread[0]}: {self.name} and its regularizers declare {known}.")
 
     def burn_in_sweeps(self) -> int:
-        return min(2 * self.n_sweeps // 3, _LONGEST_AUTO_BURN_IN) if is_auto(self.burn_in) else int(self.burn_in)
+        """`burn_in` as a number."""
+        if is_auto(self.burn_in):
+            return min(2 * self.n_sweeps // 3, _LONGEST_AUTO_BURN_IN)
+        return int(self.burn_in)
 
     def trial_sweeps(self) -> int:
         """How much of burn-in a trial may take. 0 if it would be too short to tell anything."""
         length = min(self.n_sweeps // 2, 3 * self.burn_in_sweeps() // 4)
-        return length if length >= min(self.n_sweeps / 3, _LONG_ENOUGH_TRIAL) else 0
+        shortest = min(self.n_sweeps / 3, _LONG_ENOUGH_TRIAL)
+        return length if length >= shortest else 0
 
     def thread_count(self) -> int:
+        """`n_jobs` as a number of threads. As in scikit-learn, -1 is every core, and -2 all but one."""
         n_jobs = int(self.n_jobs or 1)
         return n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)
 
     def partition_count(self, always_parallel: bool = False) -> int:
+        """`partitions` as a number."""
         if not is_auto(self.partitions):
             return int(self.partitions)
-        return _AUTO_PARTITIONS if always_parallel or (self.n_jobs not in (1, None) and self.n_chains == 1) else 1
+        threads_share_a_chain = self.n_jobs not in (1, None) and self.n_chains == 1
+        return _AUTO_PARTITIONS if always_parallel or threads_share_a_chain else 1
 
     def block_axes(self, counts: Counts, regularizers: Mapping[str, Term]) -> list[str]:
         """The axes along which to make block moves."""
-        regularized = {term.local_to for term in regularizers.values()} if self.block_moves else set()
-        return [axis for axis in counts.axes if axis != "all" and (self.block_moves is True or axis in regularized)]
+        axes = [axis for axis in counts.axes if axis != "all"]
+        if not is_auto(self.block_moves):
+            return axes if self.block_moves else []
+        regularized = {term.local_to for term in regularizers.values()}
+        return [axis for axis in axes if axis in regularized]
 
 
-def _is_learnt(attribute: str) -> bool:
+def is_learnt(attribute: str) -> bool:
+    """Whether this is the name of something that fitting learns, by scikit-learn's convention."""
     return attribute.endswith("_") and not attribute.startswith("_")
+
+
+def _learnt_by(regularizer: Regularizer) -> dict[str, Any]:
+    return {name: value for name, value in vars(regularizer).items() if is_learnt(name)}
+
+
+def _detached(value: Any) -> Any:
+    """A copy of a setting that later changes to the original can't reach. Functions and encoders are shared."""
+    if isinstance(value, Settings):
+        twin = copy.copy(value)
+        for setting in fields(value):
+            setattr(twin, setting.name, _detached(getattr(value, setting.name)))
+        return twin
+    if type(value) in (list, tuple):
+        return type(value)(map(_detached, value))
+    if type(value) is dict:
+        return {key: _detached(each) for key, each in value.items()}
+    return value.copy() if isinstance(value, np.ndarray) else value

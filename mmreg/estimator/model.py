@@ -1,28 +1,33 @@
 """The scikit-learn estimator that all models share. `Model._chains` is the one path from a user's data to chains."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
 from os import PathLike
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from mmreg.data.inputs import digest_of
 from mmreg.engine.estimate import Estimate
 from mmreg.errors import PluginError
-from mmreg.estimator import storage
+from mmreg.estimator import migrations, storage
 from mmreg.estimator.chains import Chains, Progress, Runner
 from mmreg.estimator.data import Data
-from mmreg.estimator.definition import GENERATORS, ModelDefinition
+from mmreg.estimator.definition import GENERATORS, ModelDefinition, is_learnt
+from mmreg.estimator.recipe import Recipe
 from mmreg.estimator.recorder import State
 
+T = TypeVar("T")
 Callback = Callable[[Progress], None]
-_OFFERS = (
+Snapshot = Mapping[str, np.ndarray]
+
+_OPTIONAL_METHODS = (
     "predict",
     "predict_proba",
     "predict_interval",
@@ -31,20 +36,25 @@ _OFFERS = (
     "rename_topics",
     "compare_topics",
 )
+_SEED_BYTES = 7  # fits in a signed 64-bit integer
+
+
+def ignore_progress(progress: Progress) -> None:
+    """The callback of a fit that nobody watches."""
 
 
 @dataclass(frozen=True)
 class Trials:
-    """Short runs before the real one, in the same place, for a model that chooses a setting by trying it."""
+    """Short runs before the real one, on the same runner, for a model that chooses a setting by trying it."""
 
     model: ModelDefinition
     runner: Runner
-    callback: Callback
-    resume: Mapping[str, np.ndarray] | None = None
+    callback: Callback = ignore_progress
+    resume: Snapshot | None = None
 
     def run(self, data: Data) -> Estimate:
         """One chain of half the length."""
-        half = -(-self.model.n_sweeps // 2)
+        half = (self.model.n_sweeps + 1) // 2
         short = copy.copy(self.model).set_params(n_sweeps=half, burn_in="auto", n_chains=1, trace_every=0)
         chains = Chains(short, replace(data, trial=None), self.runner)
         for progress in chains.sweeps():
@@ -53,15 +63,18 @@ class Trials:
 
     def resumes_without_trial(self, data: Data) -> bool:
         """Whether the fit carries on from a snapshot of just this data, whose burn-in had no `data.trial`."""
-        snapshot = self.resume or {}
-        return bool(snapshot) and "trial" not in snapshot and str(snapshot.get("data")) == self.runner.digest(data)
-
-    def __call__(self, progress: Progress) -> None:
-        self.callback(progress)
+        if not self.resume or "trial" in self.resume:
+            return False
+        return str(self.resume.get("data")) == self.runner.digest(data)
 
 
 class Model(ModelDefinition):
     """A mixed-membership model. Subclasses define `prepare` and `posterior`."""
+
+    # A fit's state is the attributes that end in "_", which are saved, and these private ones, which aren't.
+    _unsaved_state: ClassVar[tuple[str, ...]] = ("_memo",)
+    recipe_ = Recipe()
+    """How the data was read from files, and what may be shown of it."""
 
     def fit(
         self,
@@ -69,11 +82,13 @@ class Model(ModelDefinition):
         y: Any = None,
         *,
         callback: Callback | None = None,
-        resume: Mapping[str, np.ndarray] | None = None,
+        resume: Snapshot | None = None,
         cluster: Any = None,
         **inputs: Any,
     ) -> Self:
         """Sample the posterior, and keep its averages in the attributes that end in an underscore.
+
+        A fit that is refused or interrupted leaves the model as it was.
 
         Parameters
         ----------
@@ -93,44 +108,61 @@ class Model(ModelDefinition):
             `vocabulary`, the words of a matrix's columns. `groupings`, a dict or DataFrame of columns, each of which
             becomes an axis for regularizers. And whatever `all_inputs()` lists, with a row for each document.
         """
-        callback = callback or (lambda progress: None)
-        with self._chains(X, y, inputs, cluster, callback, resume) as chains:
-            for progress in chains.sweeps():
-                callback(progress)
-            self.chains_: list[Estimate] = chains.estimates()
+        callback = callback or ignore_progress
+        last_fit = self._fit_state()
+        try:
+            if inputs.get("continues") is None:  # an edited or updated model starts with what it inherited
+                self._set_fit_state({})
+            with self._chains(X, y, inputs, cluster, callback, resume) as chains:
+                for progress in chains.sweeps():
+                    callback(progress)
+                self.chains_: list[Estimate] = chains.estimates()
+        except BaseException:
+            self._set_fit_state(last_fit)
+            raise
+        self._seal()
         return self
 
     def sample(self, X: Any, y: Any = None, *, cluster: Any = None, **inputs: Any) -> Iterator[State]:
         """The `n_sweeps` states of the chain that `fit` runs (of the first, if several). This model isn't changed."""
 
         def states() -> Iterator[Any]:
-            with clone(self)._chains(X, y, inputs, cluster, lambda progress: None, None) as chains:
+            with clone(self)._chains(X, y, inputs, cluster) as chains:
                 del chains.recorders[1:]
                 yield None
-                yield from (chains.recorders[0].state() for _ in chains.sweeps())
+                for _ in chains.sweeps():
+                    yield chains.recorders[0].state()
 
-        next(started := states())  # so that bad input is refused now
+        started = states()
+        next(started)  # so that bad input is refused now
         return started
 
     @contextmanager
     def _chains(
-        self, X: Any, y: Any, inputs: dict[str, Any], cluster: Any, callback: Callback, resume: Mapping[str, Any] | None
+        self,
+        X: Any,
+        y: Any,
+        inputs: dict[str, Any],
+        cluster: Any = None,
+        callback: Callback = ignore_progress,
+        resume: Snapshot | None = None,
     ) -> Iterator[Chains]:
         with closing(_runner_for(cluster)) as runner:
             self.check_settings()
-            for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-                delattr(self, name)
             self.seed_ = self._seed(resume)
             data = runner.read(self, X, y, inputs)
             callback(Progress("compiling", 0, self.n_sweeps, memory=self.memory(data)))
-            data = self.rehearse(data, Trials(self, runner, callback, resume))
+            data = self.choose_settings(data, Trials(self, runner, callback, resume))
             yield Chains(self, data, runner, resume)
 
-    def _seed(self, resume: Mapping[str, Any] | None) -> int:
+    def _seed(self, resume: Snapshot | None) -> int:
         given: Any = self.random_state
         if not isinstance(given, GENERATORS | None):
             return int(given)
-        return int(resume["seed"]) if resume else int.from_bytes((given or np.random.default_rng()).bytes(7))
+        if resume:
+            return int(resume["seed"])
+        generator = given or np.random.default_rng()
+        return int.from_bytes(generator.bytes(_SEED_BYTES))
 
     def choose_settings(self, data: Data, trials: Trials) -> Data:
         """A model may try settings with `trials.run(data)`, and put the one that it picks in `data.observed`.
@@ -139,20 +171,65 @@ class Model(ModelDefinition):
         """
         return data
 
-    def rehearse(self, data: Data, callback: Callback) -> Data:
-        """Another name for `choose_settings`, for plugins that override this one."""
-        return self.choose_settings(data, self._trials(callback))
+    def take_fit(self, other: "Model") -> Self:
+        """Replace all that this model has learnt by what `other` has. It is for a `fit` that works on a copy."""
+        self._set_fit_state(other._fit_state())
+        self._seal()
+        return self
 
-    def trial(self, data: Data, callback: Callback) -> Estimate:
-        """Another name for `Trials.run`."""
-        return self._trials(callback).run(data)
+    def set_recipe(self, recipe: Recipe) -> Self:
+        """Record how the data was read. The record is saved with the model, and lasts until the next `fit`."""
+        self.recipe_ = recipe
+        return self
 
-    def _trials(self, callback: Callback) -> Trials:
-        return replace(callback, model=self) if isinstance(callback, Trials) else Trials(self, Runner(), callback)
+    def _fit_state(self) -> dict[str, Any]:
+        private = ("_fitted_settings", *self._unsaved_state)
+        return {name: value for name, value in vars(self).items() if is_learnt(name) or name in private}
+
+    def _set_fit_state(self, state: Mapping[str, Any]) -> None:
+        for name in self._fit_state():
+            delattr(self, name)
+        for name, value in state.items():
+            setattr(self, name, value)
+
+    def _seal(self) -> None:
+        """Mark the end of a fit, a merge or a load: from here on, the model answers by the settings that it has now."""
+        self._remember_settings()
+        self._memo: dict[Hashable, Any] = {}
+
+    def _once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """The result of `work`, which is done only once for a fit and a key."""
+        check_is_fitted(self)
+        if key not in self._memo:
+            self._memo[key] = work()
+        return self._memo[key]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What a pickle holds. Its fitted attributes are also what a model file holds."""
+        state = {name: value for name, value in vars(self).items() if name not in self._unsaved_state}
+        if "recipe_" in state:
+            state["recipe_"] = dict(vars(self.recipe_))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = migrations.model_attributes(state)
+        if "recipe_" in state:
+            state["recipe_"] = Recipe(**state["recipe_"])
+        super().__setstate__(state)
+        if self.__sklearn_is_fitted__():
+            self._memo = {}
+            if not self._fitted_settings:
+                self._remember_settings()
+
+    def __copy__(self) -> Self:
+        """Unlike a pickle, a shallow copy shares everything."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
 
     def offers(self) -> set[str]:
         """Which optional methods the command line may call. By default, those that the model has."""
-        return {name for name in _OFFERS if hasattr(self, name)}
+        return {name for name in _OPTIONAL_METHODS if hasattr(self, name)}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The fitted model's own tables by name. The command line writes each as a CSV file, and into the report."""
@@ -160,7 +237,7 @@ class Model(ModelDefinition):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to one file, which `mmreg.load` reads."""
-        storage.save(self, path)
+        storage.save(self.as_fitted(), path)
 
     def get_metadata_routing(self) -> Any:
         """Asks scikit-learn's pipelines and searches for the declared inputs, when metadata routing is on."""
@@ -180,8 +257,13 @@ class Model(ModelDefinition):
         return self.chains_[0]
 
     @property
+    def digest_(self) -> str:
+        """A short fingerprint of what was learnt. It stays the same through saving, copying and renaming."""
+        return digest_of(self.best_chain_.counts)[:16]
+
+    @property
     def trace_(self) -> dict[str, np.ndarray]:
-        """ "sweep", "log_joint", "moved" and "<axis>_entropy", sweep by sweep."""
+        """Sweep by sweep: "sweep", "log_joint", "moved" and "<axis>_entropy"."""
         return self.best_chain_.trace
 
     @property

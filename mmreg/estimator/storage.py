@@ -1,4 +1,4 @@
-"""Saves and loads any fitted model. docs/model-file.md describes the file."""
+"""Saves and loads any fitted model. docs/reference/model-file.md describes the file."""
 
 import inspect
 import os
@@ -140,7 +140,8 @@ def save(model: ModelDefinition, path: str | os.PathLike[str]) -> None:
     if isinstance(settings["random_state"], GENERATORS):
         settings["random_state"] = model.seed_
     tokenizers = {"tokenizer": settings.pop("tokenizer")} if isinstance(settings.get("tokenizer"), Tokenizer) else {}
-    fitted = {name: value for name, value in vars(model).items() if _is_fitted_name(type(model), name)}
+    state: Any = model.__getstate__()
+    fitted = {name: value for name, value in state.items() if _is_fitted_name(type(model), name)}
     tokenizers["tokenizer_"] = fitted.pop("tokenizer_") if fitted.get("tokenizer_") is not None else None
     try:
         header = {
@@ -242,7 +243,7 @@ def _read_model(header: Mapping[str, Any], arrays: Arrays, given: Mapping[str, A
         replace(chain, regularizers={labels.get(label, label): v for label, v in chain.regularizers.items()})
         for chain in chains
     ]
-    vars(model).update(fitted)
+    model.__setstate__(fitted)
     _check_fitted(model)
     return model
 

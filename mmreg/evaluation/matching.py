@@ -10,7 +10,7 @@ from mmreg.errors import InputError
 from mmreg.evaluation.arrays import as_distributions
 
 STABLE = 0.6
-"""A topic recurs when its `stability` is at least this. It is a convention, explained in docs/metrics.md."""
+"""A topic recurs when its `stability` is at least this. It is a convention, explained in docs/reference/metrics.md."""
 _NEARLY_EMPTY = 0.05  # of the mean topic's size
 
 

@@ -21,7 +21,7 @@ class _Criterion(NamedTuple):
 # The median of the criteria's picks is recommended. Between two medians, it is the K that gives up the least on
 # all criteria, each as a share of its range; and in a tie, the pick of the criterion listed first.
 # A model with too few topics is as stable as one with the right number, so stability prefers the largest.
-_CRITERIA = {
+CRITERIA = {
     "mse": _Criterion("held-out MSE", lower_is_better=True),
     "macro_f1": _Criterion("held-out macro F1", lower_is_better=False),
     "perplexity": _Criterion("held-out perplexity", lower_is_better=True),
@@ -52,7 +52,7 @@ def recommend_n_components(table: pd.DataFrame, folds: pd.DataFrame | None = Non
     picks = {}
     rules = {}
     regrets = {}
-    for name, criterion in _CRITERIA.items():
+    for name, criterion in CRITERIA.items():
         scores, errors = (column for _, column in table.reindex(columns=[name, f"{name}_se"]).astype(float).items())
         sign = 1 if criterion.lower_is_better else -1
         if (losses := sign * scores[np.isfinite(scores)]).empty:
@@ -68,7 +68,7 @@ def recommend_n_components(table: pd.DataFrame, folds: pd.DataFrame | None = Non
             f"{picks[name]} is the {criterion.prefers} number of topics whose {criterion.description} {how}{edge}."
         )
     if not picks:
-        raise InputError(f"The table has no scores to choose by. It needs one of the columns {', '.join(_CRITERIA)}.")
+        raise InputError(f"The table has no scores to choose by. It needs one of the columns {', '.join(CRITERIA)}.")
     # One criterion alone can be far off: a few topics that only tell praise from blame may have the best MSE.
     low = median_low(picks.values())
     high = median_high(picks.values())
@@ -78,7 +78,7 @@ def recommend_n_components(table: pd.DataFrame, folds: pd.DataFrame | None = Non
     best = int(min(candidates, key=lambda size: round(regret[size], 9)))
     compromise = f"{best} lies between the criteria's picks, and gives up the least on all of them together."
     rule = next((rules[name] for name, pick in picks.items() if pick == best), compromise)
-    outvoted = f" By {_CRITERIA[first].description} it would be {picks[first]}, but every criterion has a vote."
+    outvoted = f" By {CRITERIA[first].description} it would be {picks[first]}, but every criterion has a vote."
     return Recommendation(best, picks, rule + outvoted * (picks[first] != best))
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.optimize import Bounds, minimize
 from scipy.special import digamma, gammaln
 
-from mmreg.models.lda import LDA, token_posterior
+from mmreg.models.lda import LDA
 from mmreg.plugins import (
     Counts,
     Data,
@@ -28,6 +28,7 @@ from mmreg.plugins import (
     is_auto,
     mixture_term,
     require_positive,
+    token_posterior,
 )
 
 # As LDA's learnt α.

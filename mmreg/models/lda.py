@@ -12,20 +12,13 @@ from mmreg.plugins import (
     Counts,
     Data,
     Posterior,
-    Term,
     TopicModel,
     across_axes,
-    emission_term,
-    is_auto,
     mixture_term,
     require_choice,
     require_prior,
-    sparse_rows,
-    token_draw,
-    token_guides,
+    token_posterior,
 )
-
-_MOST_DENSE = 256
 
 
 class LDA(TopicModel):
@@ -61,15 +54,3 @@ class LDA(TopicModel):
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
         return token_posterior(counts, mixture_term(counts, "doc", self.alpha), self.gamma, self.kernel)
-
-
-def token_posterior(counts: Counts, mixture: Term, gamma: float | str, kernel: str) -> Posterior:
-    """LDA's posterior, given the term of the documents' topics."""
-    terms = {"mixture": mixture, "emission": emission_term(counts, "word", gamma)}
-    covers = tuple(terms)
-    rows = None
-    is_sparse = kernel == "sparse" or (is_auto(kernel) and counts.n_components > _MOST_DENSE)
-    if is_sparse and not counts.fitted:
-        rows = terms["rows"] = sparse_rows(counts["word"], "word")
-    draw = token_draw(counts, "doc", "word", covers, rows)
-    return Posterior(counts=counts, terms=terms, draw=draw, guides=token_guides(counts, "doc", "word"))

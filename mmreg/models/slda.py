@@ -169,7 +169,7 @@ class SLDA(LinearInTopics, LDA):
         )
         if self.fixed_coef is not None:
             if not moves.any(axis=0).all():
-                raise InputError("fixed_coef has no value for a new topic. Set it to None, or add no topic.")
+                raise InputError("fixed_coef has no value for a new topic. Add no topic, or fit a new model.")
             self.fixed_coef = (_averaging(earlier, moves) @ np.asarray(self.fixed_coef, float)).tolist()
 
     def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:

@@ -80,9 +80,7 @@ class WordsAndTopics(Supervised, LDA):
             model.set_params(n_sweeps=1, burn_in="auto", n_chains=1)
         Supervised.fit(model, X, y, **controls)
         model._fit_linear(model.count_words(X))
-        self.__dict__ = vars(model) | self.get_params(deep=False)
-        self.refer_as(model)
-        return self
+        return self.take_fit(model)
 
     def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
         super().carry_over(earlier, moves, past_weight)
@@ -161,7 +159,7 @@ class WordsAndTopics(Supervised, LDA):
     def unclipped(self, documents: NewDocuments) -> np.ndarray:
         predictions = self.intercept_ + self._word_features(documents.counts) @ self.word_coef_
         if self.topic_weight_:
-            topics = self._topic_features([self.infer(documents.as_X(), chain) for chain in self.chains_])
+            topics = self._topic_features([self.infer(documents, chain) for chain in self.chains_])
             predictions += weighted_sums(topics, self.topic_coef_)
         return predictions
 

@@ -4,6 +4,8 @@ from mmreg.data.encoder import encode
 from mmreg.data.formula import Design, Formula
 from mmreg.data.graph import Graph
 from mmreg.data.inputs import Column, Links, Lists, Table, Vectors, name_of
+from mmreg.data.categories import respell, unify
+from mmreg.data.tfidf import inverse_frequencies, tf_idf
 from mmreg.engine.counts import Axis, Counts, Grouping, all_components, list_used, prior_of, table
 from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane, single
 from mmreg.engine.estimate import Estimate
@@ -24,21 +26,90 @@ from mmreg.graphs.model import GraphModel
 from mmreg.plugins.check import check_plugin
 from mmreg.settings import is_auto, require_choice, require_positive, require_switch, require_whole
 from mmreg.terms.dirichlet import emission_term, mixture_term, require_prior
+from mmreg.terms.lda import token_posterior
 from mmreg.terms.token_draw import token_draw, token_guides
-from mmreg.topics.model import NewDocuments, TopicModel
+from mmreg.topics.inference import NewDocuments
+from mmreg.topics.model import TopicModel
 from mmreg.topics.supervised.classes import class_sizes, fit_softmax, lone_class_warning, number_classes, one_hot
 from mmreg.topics.supervised.explanation import LinearInTopics
 from mmreg.topics.supervised.model import Supervised, standardize, weighted_sums
 
 __all__ = [
-    "Axis", "Clamp", "Column", "Counts", "Data", "Design", "Draw", "Estimate", "Formula", "Goal", "Graph", "GraphModel",
-    "Grouping", "Guide", "InputError", "LinearInTopics", "Links", "Lists", "MmregWarning", "Model", "Move",
-    "NewDocuments", "PluginError", "Posterior", "Regularizer", "Rows", "Supervised", "Table", "Term", "TopicModel",
-    "Trials", "Vectors", "across_axes", "all_components", "allocating", "check_plugin", "class_sizes", "compile_kernel",
-    "describe_failure", "distinct_documents", "document_folds", "draw_dense", "draw_sparse", "draw_weighted",
-    "emission_term", "encode", "fit_softmax", "hookimpl", "is_auto", "lane_buffer", "list_used", "lone_class_warning",
-    "mixture_term", "name_of", "number_classes", "one_hot", "prefetch_list", "prefetch_row", "prior_of", "rarely",
-    "require_choice", "require_positive", "require_prior", "require_switch", "require_whole", "set_lane", "single",
-    "sparse_rows", "standardize", "table", "token_draw", "token_guides", "uniform", "weighted_sums", "within_axis",
+    "Axis",
+    "Clamp",
+    "Column",
+    "Counts",
+    "Data",
+    "Design",
+    "Draw",
+    "Estimate",
+    "Formula",
+    "Goal",
+    "Graph",
+    "GraphModel",
+    "Grouping",
+    "Guide",
+    "InputError",
+    "LinearInTopics",
+    "Links",
+    "Lists",
+    "MmregWarning",
+    "Model",
+    "Move",
+    "NewDocuments",
+    "PluginError",
+    "Posterior",
+    "Regularizer",
+    "Rows",
+    "Supervised",
+    "Table",
+    "Term",
+    "TopicModel",
+    "Trials",
+    "Vectors",
+    "across_axes",
+    "all_components",
+    "allocating",
+    "check_plugin",
+    "class_sizes",
+    "compile_kernel",
+    "describe_failure",
+    "distinct_documents",
+    "document_folds",
+    "draw_dense",
+    "draw_sparse",
+    "draw_weighted",
+    "emission_term",
+    "encode",
+    "fit_softmax",
+    "hookimpl",
+    "is_auto",
+    "lane_buffer",
+    "list_used",
+    "lone_class_warning",
+    "mixture_term",
+    "name_of",
+    "number_classes",
+    "one_hot",
+    "prefetch_list",
+    "prefetch_row",
+    "prior_of",
+    "rarely",
+    "require_choice",
+    "require_positive",
+    "require_prior",
+    "require_switch",
+    "require_whole",
+    "set_lane",
+    "single",
+    "sparse_rows",
+    "standardize",
+    "table",
+    "token_draw",
+    "token_guides",
+    "token_posterior",
+    "uniform",
+    "weighted_sums",
+    "within_axis",
     "would_dominate",
 ]  # fmt: skip

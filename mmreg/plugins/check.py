@@ -14,11 +14,13 @@ from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts
 from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, MmregWarning, PluginError
-from mmreg.estimator.model import Model
+from mmreg.estimator.chains import Runner
+from mmreg.estimator.model import Model, Trials
 from mmreg.estimator.plugin import Plugin, Regularizer
 from mmreg.estimator.registry import Registry
 from mmreg.estimator.regularizing import build_terms
 from mmreg.plugins.check_terms import Enumeration, check_term, check_writes, require_exercised
+from mmreg.topics import inference
 from mmreg.topics.model import TopicModel
 
 _DOCUMENTS = np.array([[2, 1, 0], [0, 1, 1], [0, 0, 1]])
@@ -91,7 +93,7 @@ def _check_new_documents(model: TopicModel, X: Any, y: Any, inputs: dict[str, An
     with warnings.catch_warnings(action="ignore", category=MmregWarning):
         model.set_params(n_sweeps=4, burn_in="auto").fit(X, y, **inputs)
     documents = model.read_new(X, **{name: value for name, value in inputs.items() if name in model.all_inputs()})
-    _check_posterior(model, *model.posterior_of_new(documents, model.best_chain_), ", on new documents,")
+    _check_posterior(model, *inference.posterior_of(model, documents, model.best_chain_), ", on new documents,")
     together = model.transform(documents)
     for row in range(len(together)):
         if (model.transform(documents.take(np.array([row]))) != together[row]).any():
@@ -120,7 +122,7 @@ def _tiny_posterior(model: Model, X: Any, y: Any, inputs: dict[str, Any]) -> Pos
         raise InputError(
             f"check_plugin lists every labelling, so {data.n_sites:,} sites are too many. Give it about eight."
         )
-    data = model.rehearse(data, lambda progress: None)
+    data = model.choose_settings(data, Trials(model, Runner()))
     posterior = model.posterior(data, data.counts(model.n_components), np.random.default_rng(0))
     if not isinstance(posterior, Posterior):
         raise PluginError(f"{model.name} must return a Posterior from posterior(), not {posterior!r:.60}.")

@@ -1,63 +1,48 @@
-"""What models of documents share: reading texts or counts, topics, and the proportions of new documents."""
+"""The base of models of documents. Its methods are short: the work is in the modules beside it."""
 
 import copy
-import warnings
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from mmreg.data.inputs import Documents, TrainingRows, digest_of, take
+from mmreg.data.inputs import Documents
 from mmreg.data.tokenizer import Tokenizer
-from mmreg.engine.chain import Chain
-from mmreg.engine.counts import Counts, Kind
 from mmreg.engine.estimate import Estimate
-from mmreg.engine.team import Team
-from mmreg.engine.terms import Posterior, Term
-from mmreg.errors import InputError, MmregWarning, PluginError
-from mmreg.estimator.data import Data, groupings_from_columns
+from mmreg.errors import InputError
+from mmreg.estimator.data import Data
 from mmreg.estimator.memory import memory_needed, require_memory
-from mmreg.estimator.plugin import Regularizer, Rows, checked_inputs
-from mmreg.estimator.regularizing import build_terms, derive_inputs
+from mmreg.estimator.model import Model
+from mmreg.estimator.plugin import Regularizer
+from mmreg.evaluation import matching, topics
 from mmreg.evaluation import perplexity as completion
-from mmreg.settings import changed_settings, is_auto, require_whole
-from mmreg.terms.dirichlet import emission_term, mixture_term
-from mmreg.terms.token_draw import token_draw, token_guides
-from mmreg.topics import inference as new_documents
-from mmreg.topics import tokens
-from mmreg.topics.coding import CodedTopics
-from mmreg.topics.editing.methods import EditableTopics
-from mmreg.topics.editing.origin import Origin, banned_everywhere
-from mmreg.topics.effects import TopicEffects
-from mmreg.topics.lookup import TopicLookup
+from mmreg.settings import is_auto, require_whole
+from mmreg.topics import coding, effects, inference, lookup, tables, tokens, words
+from mmreg.topics.editing import changes, updating
+from mmreg.topics.editing.draft import Draft
+from mmreg.topics.editing.lineage import Lineage
+from mmreg.topics.editing.origin import Origin
+from mmreg.topics.inference import NewDocuments
+from mmreg.topics.names import by_number, topic_names
+from mmreg.topics.training import Training
+
+Topics = int | str | Sequence[int | str]
 
 
-class NewDocuments(NamedTuple):
-    """What `read_new` gives. Every method for new documents takes it as X, so texts need be read only once."""
-
-    counts: sparse.csr_array
-    inputs: Mapping[str, Any]
-    texts: list[str] | None = None
-    """Kept only if a regularizer reads them."""
-
-    def as_X(self) -> "NewDocuments | sparse.csr_array":
-        """Plain counts if there is nothing else, since a plugin's own `infer` or `predict` may expect those."""
-        return self if self.inputs or self.texts is not None else self.counts
-
-    def take(self, rows: np.ndarray) -> "NewDocuments":
-        inputs = {name: take(value, rows) for name, value in self.inputs.items()}
-        return NewDocuments(self.counts[rows], inputs, self.texts and take(self.texts, rows))
-
-
-class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, CodedTopics):
+class TopicModel(TransformerMixin, Model):
     """A model whose first sites are the "tokens", with a `doc` and a `word` axis. A subclass defines `posterior`.
 
-    One that declares `inputs`, even as (), promises to read nothing else about the documents. Its `add_sites` and
-    `posterior` are then called for new documents too. Any other model treats new documents as LDA does.
+    A subclass that declares `inputs`, even as (), promises to read nothing else about the documents. Its `add_sites`
+    and `posterior` are then called for new documents too. Any other model treats new documents as LDA does.
+
+    A topic's number is its position in every array and list. Methods take a topic by its number or its name, and a
+    word may be a phrase or a pattern such as "deliver*".
     """
 
     reads = "documents"
@@ -67,245 +52,491 @@ class TopicModel(TransformerMixin, TopicEffects, EditableTopics, TopicLookup, Co
     n_inference_sweeps: int = 100
     """Sweeps over each new document. The first quarter is burn-in."""
 
+    # What a fit leaves, besides `vocabulary_` and `tokenizer_`. Annotations would make these settings.
+    lineage_ = Lineage()
+    """The names, bans and past tokens that the model has from renamings, edits and updates."""
+    _training = Training()
+    """The arguments of the last fit, on which effects refit. They are never saved or pickled."""
+    _remembers_answers = False
+    """Set on the copy that `remembering` gives."""
+    _unsaved_state = (*Model._unsaved_state, "_training", "_remembers_answers")
+
+    # Fitting
+
     def check_settings(self) -> None:
         super().check_settings()
         require_whole("n_inference_sweeps", self.n_inference_sweeps, 1)
         if not isinstance(self.tokenizer, Tokenizer | None):
             raise InputError(f"tokenizer must be an mmreg.Tokenizer, not {self.tokenizer!r}.")
 
-    def check_loaded(self) -> None:
-        words = (self.tokenizer_ or self).vocabulary_
-        if self.components_.shape != (self.alpha_.shape[-1], len(words)) or list(words) != list(self.vocabulary_):
-            raise ValueError("its vocabulary doesn't match its topics")
-        if not isinstance(self.seed_, int) or not 0 <= self.seed_ < 2**63:
-            raise ValueError(f"its seed is {self.seed_!r}")
-
     def read(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
+        X = tokens.materialize(X)
+        self._training = Training(X, y, keywords)
         data = super().read(X, y, keywords)
         if origin := keywords.get("continues"):
             origin.require_same_names(self.fitted_regularizers())
         return data
 
     def prepare(
-        self, X: Any, y: Any, *, vocabulary: Any = None, groupings: Any = None, continues: Any = None, **unread: Any
+        self,
+        X: Any,
+        y: Any,
+        *,
+        vocabulary: Any = None,
+        groupings: Any = None,
+        continues: Origin | None = None,
+        **unread: Any,
     ) -> Data:
         self.refuse_unread(unread)
-        origin: Origin | None = continues
-        self.__dict__.update(origin.attributes if origin else {})
-        counts = origin.counts if origin else self._learn_words(tokens.materialize(X), y, vocabulary)
+        if continues is None:
+            learnt, counts = words.learn(self, tokens.materialize(X), y, vocabulary)
+            self._take_words(learnt)
+        else:
+            counts = continues.counts
         if counts.nnz == 0:
             raise InputError("No words are left: every document is empty.")
         require_memory(memory_needed(int(counts.sum()), 0, 2, 0, self.n_chains))  # the tables are checked later
-        axes = tokens.token_groupings(counts, self.vocabulary_)
-        axes |= {} if groupings is None else groupings_from_columns(groupings, "doc", axes)
-        kinds = {"tokens": Kind(range(len(axes["doc"].groups)), tuple(axes))}
-        return Data(
-            axes, self.read_target(y, counts.shape[0]), kinds=kinds, inherited=origin.inherited if origin else None
-        )
+        data = tokens.as_sites(counts, self.vocabulary_, groupings)
+        observed = self.read_target(y, counts.shape[0])
+        return replace(data, observed=observed, inherited=None if continues is None else continues.inherited)
 
-    def fitted_regularizers(self) -> dict[str, Regularizer]:
-        fitted = super().fitted_regularizers()
-        for label in [label for label, each in fitted.items() if each.reads_words and hasattr(self, "vocabulary_")]:
-            fitted[label] = copy.copy(fitted[label])
-            fitted[label].find_words = self.word_finder()
-        return fitted
+    def _take_words(self, learnt: words.Words) -> None:
+        self.vocabulary_ = learnt.vocabulary
+        self.tokenizer_ = learnt.tokenizer
+        self.n_features_in_ = len(learnt.vocabulary)
+        if learnt.column_names is not None:
+            self.feature_names_in_ = learnt.column_names
 
-    def content_of(self, X: Any, data: Data) -> tuple[sparse.csr_array, list[str] | None, None]:
-        return data.word_counts(), tokens.as_texts(X), None
+    def tokenizer_for(self, y: Any) -> Tokenizer:
+        """An unfitted tokenizer for a fit on this target. Counting a word once in a document predicts better."""
+        tokenizer = Tokenizer() if self.tokenizer is None else clone(self.tokenizer)
+        if is_auto(tokenizer.count_once):
+            tokenizer.set_params(count_once=needs_target(self))
+        return tokenizer
 
     def read_target(self, y: Any, n_documents: int) -> dict[str, np.ndarray]:
         """What the model's terms need of y, for `data.observed`."""
         return {}
 
-    def _learn_words(self, X: Any, y: Any, vocabulary: Any) -> sparse.csr_array:
-        self.tokenizer_ = None
-        if tokens.is_text(X) or tokens.has_no_entries(X):
-            if vocabulary is not None:
-                raise InputError("vocabulary names the columns of a count matrix. For texts, set the tokenizer.")
-            self.tokenizer_ = self.tokenizer_for(y)
-            counts = tokens.whole_counts(self.tokenizer_.fit_transform(X))
-            self.n_features_in_ = counts.shape[1]
-            self.vocabulary_ = np.array([str(word) for word in self.tokenizer_.vocabulary_], object)
-            return counts
-        if self.tokenizer is not None and (changed := changed_settings(self.tokenizer)):
-            message = f"X holds counts, not texts, so the tokenizer's {', '.join(changed)} did nothing."
-            warnings.warn(message, MmregWarning, stacklevel=2)
-        vocabulary = None if vocabulary is None else tokens.word_list(vocabulary)
-        matrix = tokens.from_pairs(X, None if vocabulary is None else len(vocabulary))
-        counts = tokens.whole_counts(self._validate(matrix, reset=True))
-        require_memory(memory_needed(0, sum(counts.shape), 2, self.n_components, self.n_chains))
-        if vocabulary is None:
-            vocabulary = getattr(self, "feature_names_in_", range(counts.shape[1]))
-        if len(vocabulary) != counts.shape[1]:
-            raise InputError(f"The vocabulary has {len(vocabulary):,} words, but X has {counts.shape[1]:,} columns.")
-        self.vocabulary_ = np.array([str(word) for word in vocabulary], object)
-        return counts
+    def training_target(self) -> Any:
+        """The y of the last fit, which an edit uses again."""
+        return None
 
-    def new_tokenizer(self) -> Tokenizer:
-        """An unfitted tokenizer, as this model uses it. Counting a word once per document predicts better."""
-        tokenizer = Tokenizer() if self.tokenizer is None else clone(self.tokenizer)
-        return tokenizer.set_params(count_once=needs_target(self)) if is_auto(tokenizer.count_once) else tokenizer
+    def content_of(self, X: Any, data: Data) -> tuple[sparse.csr_array, list[str] | None, None]:
+        return data.word_counts(), tokens.as_texts(X), None
 
-    def tokenizer_for(self, y: Any) -> Tokenizer:
-        """`new_tokenizer`, in a fit on this target."""
-        return self.new_tokenizer()
+    def fitted_regularizers(self) -> dict[str, Regularizer]:
+        fitted = super().fitted_regularizers()
+        for regularizer in fitted.values():
+            if regularizer.reads_words and hasattr(self, "vocabulary_"):
+                regularizer.find_words = words.finder(self)
+        return fitted
 
-    def _validate(self, X: Any, reset: bool) -> Any:
-        """scikit-learn's checks of a matrix's values, width and column names."""
-        try:
-            return validate_data(self, X, accept_sparse="csr", reset=reset, ensure_min_samples=int(reset))
-        except ValueError as error:
-            raise InputError(str(error)) from None
+    def offers(self) -> set[str]:
+        offered = super().offers()
+        if self.__sklearn_is_fitted__() and coding.find(self) is not None:
+            offered.add("predict_labels")
+        return offered
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
+        return tags
+
+    # Saving
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("lineage_", None)
+        return state | self.lineage_.as_attributes()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        lineage = Lineage.take_from(state)
+        super().__setstate__(state)
+        if lineage.as_attributes():
+            self.lineage_ = lineage
+
+    def check_loaded(self) -> None:
+        tokenizer_words = (self.tokenizer_ or self).vocabulary_
+        shape = (self.alpha_.shape[-1], len(self.vocabulary_))
+        if self.components_.shape != shape or list(tokenizer_words) != list(self.vocabulary_):
+            raise ValueError("its vocabulary doesn't match its topics")
+        if not isinstance(self.seed_, int) or not 0 <= self.seed_ < 2**63:
+            raise ValueError(f"its seed is {self.seed_!r}")
+
+    # New documents
 
     def count_words(self, X: Any) -> sparse.csr_array:
         """New documents as counts over `vocabulary_`. Unseen and banned words are skipped."""
         check_is_fitted(self)
-        return self.without_banned(self.count_all_words(tokens.materialize(X.X if isinstance(X, Documents) else X)))
-
-    def without_banned(self, counts: sparse.csr_array) -> sparse.csr_array:
-        if not (banned := banned_everywhere(self)) or counts.shape[1] != len(self.vocabulary_):
-            return counts
-        return tokens.whole_counts(counts * np.array([word not in banned for word in self.vocabulary_]))
-
-    def count_all_words(self, X: Any) -> sparse.csr_array:
-        if tokens.has_no_entries(X):
-            return sparse.csr_array((len(X), len(self.vocabulary_)), dtype=np.int32)
-        if not tokens.is_text(X):
-            return tokens.whole_counts(self._validate(tokens.from_pairs(X, len(self.vocabulary_)), reset=False))
-        if self.tokenizer_ is None:
-            raise InputError("This model was fitted on counts, so it can't read texts. Pass counts of the same words.")
-        return tokens.whole_counts(self.tokenizer_.transform(X))
+        if isinstance(X, NewDocuments):
+            return X.counts
+        X = tokens.materialize(X.X if isinstance(X, Documents) else X)
+        return words.without_banned(self, words.count(self, X))
 
     def read_new(self, X: Any, **inputs: Any) -> NewDocuments:
         """New documents' counts, with their other inputs checked."""
         if isinstance(X, NewDocuments):
             return X
         X = tokens.materialize(X)
-        return self.with_inputs(self.count_words(X), X, **inputs)
-
-    def with_inputs(self, counts: sparse.csr_array, X: Any, /, **keywords: Any) -> NewDocuments:
-        """`read_new`, for an X whose words have been counted already."""
-        declared = self.all_inputs()
-        counts = self.without_banned(counts)
-        self.refuse_unread({name: value for name, value in keywords.items() if name not in declared})
-        readers = [self, *self._acting_on_new().values()]
-        rows = getattr(self, "training_rows_", (np.zeros(0), 0))
-        given = (X.inputs if isinstance(X, Documents) else {}) | keywords
-        inputs = checked_inputs(readers, given, counts.shape[0], "document", TrainingRows(*rows), new=True)
-        wants_texts = any(each.reads_texts() for each in self._acting_on_new().values())
-        return NewDocuments(
-            counts, inputs, tokens.as_texts(X.X if isinstance(X, Documents) else X) if wants_texts else None
-        )
+        return inference.read_counted(self.as_fitted(), self.count_words(X), X, inputs)
 
     def transform(self, X: Any, **inputs: Any) -> np.ndarray:
         """Documents × K proportions. A row sums to 1, and depends on no other row.
 
         X and `inputs` are as for `fit`, but a matrix of links has a column for each training document.
         """
-        return self.infer(self.read_new(X, **inputs).as_X(), self.best_chain_)
+        return self.infer(self.read_new(X, **inputs), self.best_chain_)
 
     def fit_transform(self, X: Any, y: Any = None, **inputs: Any) -> np.ndarray:
         """`fit`, then `transform`. Unlike `doc_topics_`, these proportions haven't seen a document's own target."""
         X = tokens.materialize(X)
-        return self.fit(X, y, **inputs).transform(X, **{k: v for k, v in inputs.items() if k in self.all_inputs()})
+        declared = {name: value for name, value in inputs.items() if name in self.all_inputs()}
+        return self.fit(X, y, **inputs).transform(X, **declared)
 
     def infer(self, counts: sparse.csr_array | NewDocuments, chain: Estimate, **inputs: Any) -> np.ndarray:
         """The proportions of `count_words`' or `read_new`'s result, under the topics of one of `chains_`."""
-        documents = (
-            counts
-            if isinstance(counts, NewDocuments)
-            else self.with_inputs(tokens.whole_counts(counts), None, **inputs)
-        )
-        if documents.counts.shape[1] != len(self.vocabulary_):
-            raise InputError(f"Expected counts of {len(self.vocabulary_):,} words, not {documents.counts.shape[1]:,}.")
-        if not (chain.priors["doc"].all() and chain.priors["word"].all()):
-            raise PluginError(
-                f'{self.name} must set counts["doc"].prior and counts["word"].prior to read new documents.'
-            )
-        if unknown := self._acting_on_new().keys() - chain.regularizers.keys():
-            raise InputError(f"This model wasn't fitted with the regularizer {min(unknown)}. Fit it again.")
-        if (known := vars(self).get("_inferred")) is None:
-            return self._sample_new(documents, chain)
-        key = id(chain), digest_of({**documents.inputs, "": documents.counts}), hash(tuple(documents.texts or ()))
-        if key not in known:
-            known[key] = self._sample_new(documents, chain)
-        return known[key].copy()
+        model = self.as_fitted()
+        if isinstance(counts, NewDocuments):
+            documents = counts
+        else:
+            documents = inference.read_counted(model, tokens.whole_counts(counts), None, inputs)
+        if not self._remembers_answers:
+            return inference.proportions(model, documents, chain)
+        key = "proportions", id(chain), documents.key()
+        return self._once(key, lambda: inference.proportions(model, documents, chain)).copy()
 
     def remembering(self) -> Self:
         """A copy that samples the same new documents only once, for a caller with several questions about them."""
         twin = copy.copy(self)
-        twin.__dict__["_inferred"] = {}
+        twin._remembers_answers = True
+        twin._memo = dict(self._memo)
         return twin
-
-    def _sample_new(self, documents: NewDocuments, chain: Estimate) -> np.ndarray:
-        n_topics = chain.counts["word"].shape[1]
-        require_memory(memory_needed(int(documents.counts.sum(axis=1).max(initial=0)), 0, 2, n_topics))
-
-        def sample(rows: np.ndarray) -> np.ndarray:
-            posterior, terms = self.posterior_of_new(documents.take(rows), chain)
-            sampler = Chain(
-                posterior,
-                terms,
-                seed=self.seed_,
-                burn_in=self.n_inference_sweeps // 4,
-                sampler=self.sampler,
-                block_axes=["doc"] if self.block_moves is True or (self.block_moves and terms) else [],
-                block_every=self.block_every,
-                full_strengths={label: chain.regularizers[label]["strength"] for label in terms},
-            )
-            return new_documents.mean_proportions(sampler, self.n_inference_sweeps)
-
-        with Team(self.thread_count()) as team:
-            parts = team.map(sample, tokens.batches(documents.counts, n_topics))
-        return np.concatenate([np.zeros((0, n_topics)), *parts])
-
-    def posterior_of_new(self, documents: NewDocuments, chain: Estimate) -> tuple[Posterior, dict[str, Term]]:
-        """What `infer` samples: the model's frozen posterior, and the terms of the regularizers that act here."""
-        axes = tokens.token_groupings(documents.counts, self.vocabulary_)
-        n_topics = chain.counts["word"].shape[1]
-        kinds = {"tokens": Kind(range(len(axes["doc"].groups)), tuple(axes))}
-        rows = Rows(documents.counts, documents.texts, None, documents.inputs, n_topics, self.seed_)
-        derived = derive_inputs(self._acting_on_new(), rows, new=True)
-        data = Data(axes, kinds=kinds, inputs=documents.inputs, derived=derived, fitted=chain)
-        if self.inputs is None:
-            posterior = _learnt_lda(counts := data.counts(n_topics), self.name)
-        else:
-            data = self.add_sites(data)
-            posterior = self.posterior(data, counts := data.counts(n_topics), np.random.default_rng(self.seed_))
-        terms = build_terms(self._acting_on_new(), counts, "a new document", posterior.terms)
-        new_documents.require_local(terms)
-        return new_documents.frozen(posterior, chain.parameters, documents.counts, self.name), terms
-
-    def _acting_on_new(self) -> dict[str, Regularizer]:
-        carried = {label: each.for_new_documents() for label, each in self.fitted_regularizers().items()}
-        return {label: each for label, each in carried.items() if each is not None}
 
     def perplexity(self, X: Any, **inputs: Any) -> float:
         """By document completion: half of each document's tokens give its proportions, and the rest are scored."""
         documents = self.read_new(X, **inputs)
         observed, held_out = completion.split_tokens(documents.counts, self.seed_)
-        proportions = self.infer(documents._replace(counts=tokens.whole_counts(observed)).as_X(), self.best_chain_)
+        proportions = self.infer(documents._replace(counts=tokens.whole_counts(observed)), self.best_chain_)
         return completion.perplexity(held_out, proportions, self.components_)
 
     def score(self, X: Any, y: Any = None, **inputs: Any) -> float:
         """The mean log-likelihood of a held-out token, so higher is better."""
         return -float(np.log(self.perplexity(X, **inputs)))
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.positive_only = True
-        return tags
+    # The topics
+
+    @property
+    def components_(self) -> np.ndarray:
+        """K × V, the topics' distributions over words."""
+        return self.best_chain_.emissions("word")
+
+    @property
+    def doc_topics_(self) -> np.ndarray:
+        """The training documents' proportions, as sampled. A supervised model's have seen the targets."""
+        return self.best_chain_.proportions("doc")
+
+    @property
+    def alpha_(self) -> np.ndarray:
+        """The prior on a document's topics: K numbers, or documents × K if each has its own."""
+        return self.best_chain_.priors["doc"]
+
+    @property
+    def gamma_(self) -> float:
+        """The prior on a topic's words, or its mean if it differs by word. It leaves out what an update adds."""
+        prior = self.best_chain_.priors["word"]
+        if self.lineage_.flat_gamma is not None:
+            return self.lineage_.flat_gamma
+        return float(prior[0] if prior.ndim == 1 else prior.mean())
+
+    @property
+    def topic_sizes_(self) -> np.ndarray:
+        """Each topic's share of the training tokens."""
+        totals = self.best_chain_.counts["word"].sum(axis=0, dtype=float)
+        return totals / totals.sum()
+
+    @property
+    def topic_order_(self) -> np.ndarray:
+        """The topics' numbers as tables show them, largest first."""
+        return np.argsort(-self.topic_sizes_, kind="stable")
+
+    @property
+    def stability_(self) -> np.ndarray:
+        """From 0 to 1, how closely each topic recurs in the other chains. A copy or an empty topic has 0."""
+        check_is_fitted(self)
+        if len(self.chains_) < 2:
+            raise AttributeError("stability_ compares chains. Fit with n_chains=2 or more.")
+        return matching.stability([chain.emissions("word") for chain in self.chains_], sizes=self.topic_sizes_)
+
+    def top_words(self, n_words: int = 10) -> list[list[str]]:
+        """Each topic's most probable words."""
+        require_whole("n_words", n_words, 1)
+        columns = topics.top_words(self.components_, n_words)
+        return self.vocabulary_[columns].tolist()
+
+    def distinctive_words(self, n_words: int = 10) -> list[list[str]]:
+        """The words that are both frequent in each topic and rare in the others."""
+        require_whole("n_words", n_words, 1)
+        columns = topics.distinctive_words(self.components_, self.topic_sizes_, n_words)
+        return self.vocabulary_[columns].tolist()
+
+    @property
+    def topic_names_(self) -> list[str]:
+        """The name you gave a topic, or else a regularizer's name for it, or else its most distinctive words."""
+        return topic_names(self)
+
+    def names_by_words(self) -> list[str]:
+        """Each topic's three most distinctive words, whatever it is called."""
+        names = self._once("names", lambda: topics.default_names(self.components_, self.topic_sizes_, self.vocabulary_))
+        return list(names)
+
+    def rename_topics(self, names: Mapping[Any, str]) -> Self:
+        """Rename topics, each picked by its present name or its number. The names last until the next fit."""
+        given = {**self.lineage_.given_names, **by_number(names, self.topic_names_)}
+        self.lineage_ = replace(self.lineage_, given_names=given)
+        return self
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
+        """The topics' names, which are those of `transform`'s columns."""
+        return np.array(self.topic_names_, object)
+
+    def topic_table(self, n_words: int = 10) -> pd.DataFrame:
+        """A row for each topic: its number, name, size and words, and where they apply, its stability and effect."""
+        return tables.topic_table(self.as_fitted(), n_words)
+
+    def ambiguous_words(self, n_words: int = 10, min_count: int = 20) -> tables.AmbiguousWords:
+        """The words spread over the most topics and over the fewest, among those seen `min_count` times or more.
+
+        A rare word can't be spread widely, whatever it means. If too few are that common, the commonest stand in.
+        """
+        return tables.ambiguous_words(self, n_words, min_count)
+
+    def compare_topics(self, other: "TopicModel", n_words: int = 10) -> pd.DataFrame:
+        """Match topics one-to-one with another model's, on the words that both know.
+
+        A row has a topic, its match, their similarity from 0 to 1, and the top words that the match lost and gained.
+        The surplus topics of the larger model have rows with no match.
+        """
+        if not isinstance(other, TopicModel):
+            raise InputError(f"Topics can be compared with another fitted topic model's, not with {other!r:.60}.")
+        return tables.compare_topics(self, other, n_words)
+
+    def pyldavis_data(self) -> dict[str, Any]:
+        """For `pyLDAvis.prepare(**model.pyldavis_data())`. The topics keep their numbers there."""
+        return tables.pyldavis_data(self)
+
+    def word_topics(self, word: str) -> pd.DataFrame:
+        """The topics that hold at least 1% of a word's tokens, most first.
+
+        A row has the `word`, the `topic` and its `name`, the word's `count` there and the `share` of its tokens that
+        this is, its `probability` in the topic and its `rank` among the topic's words.
+        """
+        return lookup.word_topics(self, word)
+
+    def top_documents(self, topic: int | str, n: int = 10, *, texts: Any = None) -> pd.DataFrame:
+        """The training documents with the largest share of a topic: their `row`, `share` and number of `tokens`.
+
+        A model keeps no texts. Given the `texts` that it was last fitted on, the table also has each one's `passage`
+        that is richest in the topic, and that passage's `words` of the topic.
+        """
+        return lookup.top_documents(self, topic, n, texts)
+
+    # Shares by group, and effects
+
+    def topic_shares(self, column: Any, level: float = 0.95) -> pd.DataFrame:
+        """Each topic's mean share by a column with a value for each training document, with intervals and tests.
+
+        Documents with no value or no words are left out. The columns are `shares_by_group`'s, and `name`.
+        """
+        return effects.topic_shares(self, column, level)
+
+    def estimate_effects(
+        self,
+        formula: str,
+        covariates: Any,
+        *,
+        table: str = "coefficients",
+        cluster_by: Any = None,
+        level: float = 0.95,
+        cross_fit: int | str = "auto",
+        X: Any = None,
+        y: Any = None,
+        **inputs: Any,
+    ) -> pd.DataFrame:
+        """How each topic's share of a document depends on covariates, other things equal.
+
+        Parameters
+        ----------
+        formula
+            Such as "treatment * party + bs(day, df=10)".
+        covariates
+            A DataFrame or a dict of columns, with a row for each training document.
+        table
+            "coefficients" has a row for each topic and term. "contrasts" compares values of a column, and "curves"
+            follows each continuous column. Both average over the documents' other covariates.
+        cluster_by
+            A column's name or its values. Documents that share one, such as an author, needn't be independent.
+        level
+            Of the intervals. `lower`, `upper` and `p_value` are for one topic. The `_adjusted` columns and `differs`
+            allow for testing all K.
+        cross_fit
+            How many refits give each document shares from topics that never saw it; 0 for none. "auto" is 5 if the
+            model was fitted on a target, labels, covariates, links or groupings, and otherwise 0.
+        X, y, **inputs
+            What `fit` was given, for a model that was loaded, pickled or deeply copied, since it keeps no documents.
+        """
+        given = Training(X, y, inputs)
+        model = self.as_fitted()
+        return effects.estimate_effects(model, formula, covariates, table, cluster_by, level, cross_fit, given)
+
+    def _referring_to(self, training: Training) -> Self:
+        """A copy that takes `training` for the arguments of its fit."""
+        twin = copy.copy(self)
+        twin._training = training
+        twin._memo = {}
+        return twin
+
+    # Classes, under a regularizer with a `coding`, such as `mmreg.Labels`
+
+    @property
+    def given_labels_(self) -> np.ndarray:
+        """The class with which each training document was coded, or None."""
+        return coding.given_labels(self)
+
+    @property
+    def doc_label_proba_(self) -> pd.DataFrame:
+        """Training documents × classes probabilities: 1 for a coded one's class, and NaN for others with no word."""
+        return coding.training_chances(self)
+
+    @property
+    def doc_labels_(self) -> np.ndarray:
+        """Each training document's likeliest class, or None if it is uncoded and has no word."""
+        return coding.likeliest(self.doc_label_proba_)
+
+    def predict_label_proba(self, X: Any, **inputs: Any) -> pd.DataFrame:
+        """New documents × classes probabilities, NaN with no known word. X and `inputs` are as for `transform`."""
+        return coding.new_chances(self, X, inputs)
+
+    def predict_labels(self, X: Any, **inputs: Any) -> np.ndarray:
+        """Each new document's likeliest class, or None if it has no known word."""
+        return coding.likeliest(self.predict_label_proba(X, **inputs))
+
+    def label_proba_of(self, proportions: np.ndarray) -> pd.DataFrame:
+        """The classes' probabilities for documents with these topic proportions."""
+        return coding.chances_of(coding.of(self), proportions)
+
+    def documents_to_code(self, n_documents: int = 20) -> pd.DataFrame:
+        """The uncoded training documents that are most worth coding next: `row`, `topic`, `label` and `probability`.
+
+        A label helps most in a large topic that has few, so such topics come first, each by its most typical documents.
+        """
+        return coding.documents_to_code(self, n_documents)
+
+    # Edits and updates. Each gives a new model, and leaves this one as it is. In an edit, X is the documents that the
+    # model was last fitted on, and `keywords` are as they were for `fit`.
+
+    def merge_topics(self, topics: Topics, X: Any = None, *, name: str | None = None, **keywords: Any) -> Self:
+        """A new model in which these topics are one, under the lowest of their numbers. Later topics move up.
+
+        Their counts are added, so most models need no documents. A model that does says so.
+        """
+        if isinstance(X, int | np.integer | str):
+            raise InputError(f"Give the topics to merge as one list, as in merge_topics([{topics!r}, {X!r:.40}]).")
+        draft = Draft(self, X)
+        draft.merge(topics, name)
+        return draft.finish(**keywords)
+
+    def split_topic(
+        self,
+        topic: int | str,
+        X: Any,
+        *,
+        words: Sequence[str] | Sequence[Sequence[str]] | Mapping[str, Sequence[str]] | None = None,
+        n_parts: int | None = None,
+        **keywords: Any,
+    ) -> Self:
+        """A new model in which this topic is two, or `n_parts`. One keeps its number, and the others come last.
+
+        `words=["hockey", "nhl"]` takes a new topic out of it around those words, and
+        `words={"hockey": ["nhl"], "baseball": ["pitch*"]}` makes it into named parts.
+        """
+        draft = Draft(self, X)
+        draft.split(topic, words, n_parts)
+        return draft.finish(**keywords)
+
+    def drop_topics(self, topics: Topics, X: Any, **keywords: Any) -> Self:
+        """A new model without these topics, whose tokens go to the others. Later topics move up."""
+        draft = Draft(self, X)
+        draft.drop(topics)
+        return draft.finish(**keywords)
+
+    def ban_words(self, words: str | Sequence[str], X: Any, *, topics: Topics | None = None, **keywords: Any) -> Self:
+        """A new model in which `topics` can't hold these words. By default none can, and the words aren't counted."""
+        draft = Draft(self, X)
+        draft.ban(words, topics)
+        return draft.finish(**keywords)
+
+    def update(
+        self, X: Any, y: Any = None, *, n_new_components: int = 0, past_weight: float | str = "auto", **keywords: Any
+    ) -> Self:
+        """A new model, fitted on new documents with this one's topics as the prior. The old documents aren't needed.
+
+        Parameters
+        ----------
+        X, y, **keywords
+            As for `fit`. A matrix of counts with other columns than before needs its `vocabulary`.
+        n_new_components
+            How many topics to add. The old ones keep their numbers and names.
+        past_weight
+            What a token of the past counts for, where a new one counts 1. Below 1, the past fades with each update.
+            "auto" is 1 for the documents of the last fit, and less for older ones, whose topics knew less.
+        """
+        return updating.update(self, X, y, n_new_components, past_weight, keywords)
+
+    def topic_changes(self) -> pd.DataFrame:
+        """After `update`: whether each topic is new, grew, shrank or drifted, with its sizes and rising words."""
+        return changes.topic_changes(self)
+
+    def unfit_documents(self) -> pd.DataFrame:
+        """After `update`: the new documents that fit no topic, worst first, by `row`.
+
+        Either over half of their words are `unknown` to the model, or their `fit` is below −0.25: their topics predict
+        their words worse than word frequencies do, by that many bits for each.
+        """
+        return changes.unfit_documents(self)
+
+    def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
+        """For a model's author: called on the unfitted new model, to adapt its settings and set what it remembers.
+
+        `moves` is earlier K × K, the share of each earlier topic's tokens that goes to each new one. `past_weight`
+        is None in an edit. Attributes that end in "_" stay through the fit.
+        """
+
+    def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:
+        """For a model's author: called once the counts are added up, to fill in the rest of `best_chain_.parameters`.
+
+        It gives False if the model has to be sampled again.
+        """
+        return earlier.best_chain_.parameters.keys() <= self.best_chain_.parameters.keys()
+
+    def _inherit(self, learnt: words.Words, lineage: Lineage) -> None:
+        """Start this unfitted model with the words and the lineage that it has from an earlier one."""
+        self._take_words(learnt)
+        self.lineage_ = lineage
+
+    def _take_merged(self, earlier: Self, chain: Estimate, training: Training) -> None:
+        """Become fitted without sampling: `chain` has the merged counts, and the rest is as in the earlier model."""
+        self._set_fit_state(earlier._fit_state() | self._fit_state())
+        self.chains_ = [chain]
+        self._training = training
+        self._seal()
+
+    def _note_update(self, findings: changes.Findings) -> None:
+        self.lineage_ = replace(self.lineage_, **findings._asdict())
 
 
 def needs_target(model: BaseEstimator) -> bool:
     """Whether the model predicts a y, as a regressor or as a classifier."""
     return get_tags(model).estimator_type in ("regressor", "classifier")
-
-
-def _learnt_lda(counts: Counts, owner: str) -> Posterior:
-    if counts.fitted and counts.fitted.priors["doc"].ndim == 2:
-        raise PluginError(f"{owner} gives each document its own prior, so it must declare inputs to read new ones.")
-    terms = {"mixture": mixture_term(counts, "doc", "auto"), "emission": emission_term(counts, "word", "auto")}
-    draw = token_draw(counts, "doc", "word", tuple(terms))
-    guides = token_guides(counts, "doc", "word")
-    return Posterior(counts=counts, terms=terms, draw=draw, guides=guides)

@@ -10,8 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from mmreg.data.tally import Texts, as_document
-from mmreg.engine.counts import MOST_SITES, Grouping
+from mmreg.engine.counts import MOST_SITES, Grouping, Kind
 from mmreg.errors import InputError
+from mmreg.estimator.data import Data, groupings_from_columns
 
 _ROWS_AT_ONCE = 8192
 
@@ -33,7 +34,8 @@ def is_text(X: Any) -> bool:
 
 def as_texts(X: Any) -> list[str] | None:
     """Each document as one string, or None if X holds counts."""
-    if not is_text(X := materialize(X)):
+    X = materialize(X)
+    if not is_text(X):
         return None
     return [each if isinstance(each, str) else " ".join(as_document(each)) for each in X]
 
@@ -75,7 +77,7 @@ def from_pairs(X: Any, n_words: int | None) -> Any:
     if not _is_column(X) or not isinstance(next(_first_items(X), None), tuple):
         return X
     pairs = [pair for document in X for pair in document]
-    if not all(isinstance(p, tuple) and len(p) == 2 and all(isinstance(n, Real) for n in p) for p in pairs):
+    if not all(map(_is_pair_of_numbers, pairs)):
         raise InputError("Each document of a gensim corpus must be a list of (word number, count) pairs.")
     words, counts = np.array(pairs, float).T
     n_words = n_words or int(words.max()) + 1
@@ -83,6 +85,10 @@ def from_pairs(X: Any, n_words: int | None) -> Any:
         raise InputError(f"The corpus has word numbers that aren't among 0 to {n_words - 1}.")
     rows = np.repeat(np.arange(len(X)), [len(document) for document in X])
     return sparse.csr_array((counts, (rows, words.astype(np.int64))), shape=(len(X), n_words))
+
+
+def _is_pair_of_numbers(item: Any) -> bool:
+    return isinstance(item, tuple) and len(item) == 2 and all(isinstance(part, Real) for part in item)
 
 
 def whole_counts(X: Any) -> sparse.csr_array:
@@ -95,11 +101,13 @@ def whole_counts(X: Any) -> sparse.csr_array:
     values = counts.data
     if values.size and values.min() < 0:
         raise InputError(f"Negative values in data: X must hold counts, but it has {values.min():g}.")
-    if values.dtype.kind == "f" and (fractions := values[values % 1 != 0]).size:
+    fractions = values[values % 1 != 0] if values.dtype.kind == "f" else values[:0]
+    if fractions.size:
         raise InputError(
             f"X must hold whole counts, but it has {fractions[0]:g}. Pass the texts or their counts, not tf-idf."
         )
-    if (n_tokens := values.sum(dtype=float)) > MOST_SITES:
+    n_tokens = values.sum(dtype=float)
+    if n_tokens > MOST_SITES:
         raise InputError(f"X has {n_tokens:,.0f} tokens, and the limit is {MOST_SITES:,}.")
     if counts.dtype != np.int32 or not counts.has_canonical_format or not values.all():
         counts = counts.astype(np.int32, copy=True)
@@ -108,13 +116,23 @@ def whole_counts(X: Any) -> sparse.csr_array:
     return counts
 
 
+def as_sites(X: sparse.csr_array, vocabulary: np.ndarray, columns: Any = None) -> Data:
+    """A site for each token, on the axes "doc" and "word", and on one more for each of the documents' `columns`."""
+    axes = token_groupings(X, vocabulary)
+    if columns is not None:
+        axes |= groupings_from_columns(columns, "doc", axes)
+    return Data(axes, kinds={"tokens": Kind(range(len(axes["doc"].groups)), tuple(axes))})
+
+
 def token_groupings(X: sparse.csr_array, vocabulary: Sequence[Any] | np.ndarray) -> dict[str, Grouping]:
     """Sites run document by document, and within one, word by word."""
-    docs, words = (np.empty(X.data.sum(dtype=np.int64), np.uint32) for _ in range(2))
+    docs = np.empty(X.data.sum(dtype=np.int64), np.uint32)
+    words = np.empty_like(docs)
     filled = 0
     for first in range(0, X.shape[0], _ROWS_AT_ONCE):  # NumPy repeats by way of a 64-bit copy of the counts
         part = X[first : first + _ROWS_AT_ONCE]
-        sites = slice(filled, filled := filled + int(part.data.sum()))
+        sites = slice(filled, filled + int(part.data.sum()))
+        filled = sites.stop
         words[sites] = np.repeat(part.indices, part.data)
         docs[sites] = np.repeat(np.arange(first, first + part.shape[0]), part.sum(axis=1))
     return {"doc": Grouping(docs, range(X.shape[0])), "word": Grouping(words, vocabulary)}
@@ -123,5 +141,6 @@ def token_groupings(X: sparse.csr_array, vocabulary: Sequence[Any] | np.ndarray)
 def batches(X: sparse.csr_array, n_components: int, budget: int = 2**20) -> Iterator[np.ndarray]:
     """The positions of consecutive rows, with about `budget` tokens and table cells in each batch."""
     cost = np.cumsum(X.sum(axis=1) + n_components)
-    edges = np.unique([0, *(np.flatnonzero(np.diff(cost // budget)) + 1), X.shape[0]])
+    starts = np.flatnonzero(np.diff(cost // budget)) + 1
+    edges = np.unique([0, *starts, X.shape[0]])
     return (np.arange(first, end) for first, end in pairwise(edges))

@@ -38,7 +38,7 @@ def test_a_list_of_edits_writes_a_run_that_can_be_replayed(fit, mmreg):
     edited = mmreg("task=edit load=out edits=edits.yaml", "edited")
     assert edited.table("topics").sort_values("topic")["name"].tolist()[0] == "'=joined <b>"
     assert (len(edited.table("topics")), edited.table("shares")["topic"].nunique()) == (4, 4)
-    assert load("edited/model.npz").banned_words_ == {"battery": None}
+    assert load("edited/model.npz").lineage_.banned_words == {"battery": None}
     page = Path("edited/report.html").read_text()
     assert "=joined &lt;b&gt;" in page
     assert str(Path.cwd()) not in page

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from engine.enumeration import Tiny
-from plugins.test_manual import blocks
 from scipy.special import gammaln
 
 import mmreg
@@ -294,13 +293,6 @@ def test_look_ups_find_a_words_topics_and_the_passage_of_a_topic(texts):
     assert best["passage"][40] in long
     assert best["passage"][40].count("ship") > 15
     assert len(fitted.top_documents(0, n=999)) == 161
-
-
-@pytest.mark.filterwarnings("error::mmreg.MmregWarning")
-def test_the_manuals_code_runs():
-    [code] = [code for _, language, code in blocks("editing.md") if language == "python"]
-    exec(code, scope := {})
-    assert scope["later"].topic_names_[0] == "both"
 
 
 def test_a_split_takes_a_list_of_words_for_each_part(model, texts):

@@ -14,7 +14,8 @@ from mmreg.data.inputs import Lists
 from mmreg.errors import InputError, MmregWarning
 from mmreg.evaluation import trends
 from mmreg.evaluation.shares import shares_by_group
-from mmreg.topics.effects import Shares, named
+from mmreg.topics.cross_fit import Shares
+from mmreg.topics.effects import named
 from mmreg.topics.model import TopicModel
 
 _TESTS = ["p_value", "p_adjusted", "differs"]

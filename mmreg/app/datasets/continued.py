@@ -13,14 +13,16 @@ from mmreg.app.config import Config
 from mmreg.app.datasets import Description
 from mmreg.app.datasets.documents import DocumentDataset, corpus_file
 from mmreg.app.datasets.inputs import InputFiles
-from mmreg.app.parent import RUN_SETTINGS, sections_of
+from mmreg.app.parent import sections_of
 from mmreg.app.result import Fold
 from mmreg.data.inputs import Column
 from mmreg.data.numerals import is_missing
 from mmreg.data.readers.table import find_column
 from mmreg.topics.editing.draft import Draft
-from mmreg.topics.editing.updating import check_update, over_more_words
+from mmreg.topics.editing.origin import RUN_SETTINGS
+from mmreg.topics.editing.updating import check_update
 from mmreg.topics.model import TopicModel
+from mmreg.topics.words import align
 
 _WORDS_SHOWN = 12
 
@@ -34,15 +36,14 @@ class ContinuedDataset(DocumentDataset):
         self.model = model
         self.config = config
         if self.data.vocabulary is not None:  # the file's columns become the model's, and then any new ones
-            counts, words = over_more_words(self.data.documents, self.data.vocabulary, earlier.vocabulary_)
+            counts, words = align(self.data.documents, self.data.vocabulary, earlier.vocabulary_)
             self.data = replace(self.data, documents=counts, vocabulary=words)
             self._whole.X = counts
 
     def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> None:
         earlier = copy.copy(self.earlier).set_params(**{name: getattr(model, name) for name in RUN_SETTINGS})
         fitted = self.continued(earlier, X, y, keywords)
-        model.__dict__ = fitted.__dict__
-        model.refer_as(fitted)
+        model.set_params(**fitted.get_params(deep=False)).take_fit(fitted)
 
     def continued(self, earlier: TopicModel, X: Any, y: Any, keywords: dict[str, Any]) -> TopicModel:
         raise NotImplementedError

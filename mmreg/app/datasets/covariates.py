@@ -23,7 +23,8 @@ from mmreg.evaluation.effects import Covariates, Effects
 from mmreg.evaluation.trends import require_period
 from mmreg.evaluation.unshrunk import unshrunk_shares
 from mmreg.settings import is_auto
-from mmreg.topics.effects import UNSHRUNK, Shares, named, require_folds
+from mmreg.topics.cross_fit import UNSHRUNK, Shares, has_seen_covariates, require_folds, shares_to_test
+from mmreg.topics.effects import named
 from mmreg.topics.model import TopicModel, needs_target
 
 
@@ -109,10 +110,10 @@ class Analysis:
         if self._are_new:  # the topics never saw these rows
             return Shares(unshrunk_shares(counts, model.best_chain_.counts["word"]), UNSHRUNK)
         n_folds = self._settings["cross_fit"]
-        if (model.has_seen_covariates() if is_auto(n_folds) else n_folds) and not self._has_refitted:
+        if (has_seen_covariates(model) if is_auto(n_folds) else n_folds) and not self._has_refitted:
             self._has_refitted = True
             console.print("Refitting on parts of the data, so that the tests stay honest.", style="dim")
-        return model.shares_to_test(self._clusters, n_folds)
+        return shares_to_test(model, self._clusters, n_folds)
 
 
 def _columns_read(model: TopicModel, settings: Config) -> list[str]:

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from mmreg.evaluation import classification, prediction
 from mmreg.evaluation.perplexity import perplexity
-from mmreg.topics.model import NewDocuments, TopicModel
+from mmreg.topics.inference import NewDocuments
+from mmreg.topics.model import TopicModel
 
 
 def perplexities(model: TopicModel, documents: NewDocuments, proportions: np.ndarray) -> dict[str, float]:
@@ -19,14 +20,14 @@ def perplexities(model: TopicModel, documents: NewDocuments, proportions: np.nda
     if not (documents.counts.sum(axis=1) > 1).any():
         return {}
     fitted = perplexity(documents.counts, proportions, model.components_)
-    return {"perplexity": model.perplexity(documents.as_X()), "fitted_perplexity": fitted}
+    return {"perplexity": model.perplexity(documents), "fitted_perplexity": fitted}
 
 
 def score_predictions(
     model: TopicModel, known: sparse.csr_array, held_out: NewDocuments, targets: tuple[np.ndarray, np.ndarray]
 ) -> tuple[dict[str, float], np.ndarray]:
     """The model's and the baselines' scores, and the predictions. `targets` are (training, held-out)."""
-    documents = held_out.as_X()
+    documents = held_out
     predictions = model.predict(documents)
     classes = list(getattr(model, "classes_", []))
     probabilities = model.predict_proba(documents)[:, 1] if "predict_proba" in model.offers() else None
@@ -67,7 +68,7 @@ def score_classes(
 ) -> tuple[dict[str, float], np.ndarray]:
     """`score_predictions` for more than two classes, of which the training part may lack some."""
     (train, test) = targets
-    probabilities = model.predict_proba(held_out.as_X())
+    probabilities = model.predict_proba(held_out)
     predictions = model.classes_[probabilities.argmax(axis=1)]
     if pd.isna(test).all():
         return {}, predictions

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from mmreg.app.result import Fold
 from mmreg.data.corpus import Corpus
-from mmreg.topics.model import NewDocuments, TopicModel
+from mmreg.topics.inference import NewDocuments
+from mmreg.topics.model import TopicModel
 
 _MOST_TO_CODE = 100
 
@@ -29,7 +30,7 @@ def training_rows(
     if _has_many_classes(model):
         columns |= predictions(model, documents)
     elif "predict" in model.offers():
-        columns["prediction"] = model.predict(documents.as_X())
+        columns["prediction"] = model.predict(documents)
     if folds:
         held_out = pd.concat(pd.DataFrame(fold.columns).assign(fold=number) for number, fold in enumerate(folds))
         held_out = held_out.astype({"fold": "Int64"}).set_index("row").reindex(range(len(corpus)))

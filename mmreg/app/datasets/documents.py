@@ -31,6 +31,7 @@ from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.model import Model
 from mmreg.estimator.plugin import checked_inputs
+from mmreg.estimator.recipe import Recipe
 from mmreg.evaluation import communities, topics
 from mmreg.evaluation.splits import folds_by_key, is_lopsided, numbered, repeat_keys, would_dominate
 from mmreg.topics.model import TopicModel, needs_target
@@ -113,8 +114,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
             if any(f"{axis!r} axis" in str(error) for axis in self._other_axes):
                 raise InputError(f"{error} A column can be one too: {', '.join(columns_of(self.data))}.") from None
             raise
-        if hasattr(model, "training_rows_"):  # so that task=predict can find what new documents link to
-            model.document_ids_ = self._all_ids
+        if model.training_rows_[1]:  # so that task=predict can find what new documents link to
+            model.set_recipe(Recipe(document_ids=self._all_ids))
 
     def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> None:
         model.fit(X, y, **keywords)
@@ -122,7 +123,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
     def score(self, model: TopicModel, held_out: np.ndarray) -> Fold:
         model = model.remembering()
         test = model.read_new(self._documents(held_out, held_out))
-        shares = model.transform(test.as_X())
+        shares = model.transform(test)
         metrics = perplexities(model, test, shares)
         columns = {"row": np.flatnonzero(held_out)}
         if "predict_labels" in model.offers() and "labels" in self._whole.inputs:

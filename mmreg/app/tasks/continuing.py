@@ -2,10 +2,11 @@
 
 from mmreg.app.config import Config
 from mmreg.app.edit_list import read_edits
-from mmreg.app.parent import RUN_SETTINGS, data_settings, report_settings, typed_keys
+from mmreg.app.parent import data_settings, report_settings, typed_keys
 from mmreg.app.request import Request
 from mmreg.app.tasks import fit
 from mmreg.errors import InputError
+from mmreg.topics.editing.origin import RUN_SETTINGS
 
 
 def edit(request: Request) -> None:

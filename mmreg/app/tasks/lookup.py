@@ -10,7 +10,7 @@ from mmreg.app.request import Request
 from mmreg.app.terminal import console, heading, plain, show_warnings, table
 from mmreg.errors import InputError
 from mmreg.settings import require_whole
-from mmreg.topics.tables import topic_number
+from mmreg.topics.names import topic_number
 
 _MOST_ROWS = 50
 

@@ -29,6 +29,8 @@ from mmreg.data.readers.node_tables import END_NAMES, read_node_table
 from mmreg.errors import InputError, MmregWarning
 from mmreg.graphs.model import GraphModel
 from mmreg.settings import is_auto, require_whole
+from mmreg.topics import words
+from mmreg.topics.inference import read_counted
 from mmreg.topics.model import TopicModel
 
 Batches = Iterator[tuple[pd.DataFrame, dict[str, int]]]
@@ -98,15 +100,15 @@ def _score_documents(model: TopicModel, config: Config, size: int, analysis: _Ne
     inputs = InputFiles(config["data"], model.all_inputs(), are_new=True)
     where = config["data"]["where"]
     # A model fitted in Python has no ids, so its documents go by their numbers, from 1.
-    numbers = [str(row + 1) for row in range(getattr(model, "training_rows_", (None, 0))[1])]
+    numbers = [str(row + 1) for row in range(model.training_rows_[1])]
     for read in map(inputs.join, corpus_file(config, inputs).batches(size)):
         rows = np.ones(len(read), bool) if where is None else matching_rows(read, where)
-        given = Documents(read.documents, **inputs.read(read, getattr(model, "document_ids_", numbers)))[rows]
+        given = Documents(read.documents, **inputs.read(read, model.recipe_.document_ids or numbers))[rows]
         if not len(batch := read.take(rows)):
             continue
         batch, given = in_passages(batch, given, config["data"]["passage_words"])
         counts, unseen = _count(model, batch)
-        documents = model.with_inputs(counts, given).as_X()
+        documents = read_counted(model, counts, given, {})
         tokens = counts.sum(axis=1)
         kept = named_columns(batch, config["data"]["keep"], "data.keep")
         tallies = {
@@ -127,15 +129,12 @@ def _count(model: TopicModel, batch: Corpus) -> tuple[sparse.csr_array, int]:
         if model.tokenizer_ is None:
             raise InputError(f"This model was fitted on counts, and {batch.name} holds texts. Give it counts.")
         counts, unseen = model.tokenizer_.transform_with_unseen(batch.documents)
-        return model.without_banned(sparse.csr_array(counts)), unseen
+        return words.without_banned(model, sparse.csr_array(counts)), unseen
     if batch.vocabulary == list(model.vocabulary_):
         return batch.documents, 0
-    column_of = {word: column for column, word in enumerate(model.vocabulary_)}
-    columns = np.array([column_of.get(word, -1) for word in batch.vocabulary or []], int)
-    known = np.flatnonzero(columns >= 0)
-    shape = (len(columns), len(model.vocabulary_))
-    counts = batch.documents @ sparse.csr_array((np.ones(len(known), np.int32), (known, columns[known])), shape=shape)
-    return counts, int(batch.documents.sum() - counts.sum())
+    aligned, _ = words.align(batch.documents, batch.vocabulary or [], model.vocabulary_)
+    counts = aligned[:, : len(model.vocabulary_)]
+    return counts, int(aligned.sum() - counts.sum())
 
 
 def _score_pairs(model: GraphModel, config: Config, size: int) -> Batches:

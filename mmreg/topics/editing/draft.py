@@ -2,107 +2,80 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from mmreg.engine.counts import MOST_COMPONENTS
-from mmreg.engine.estimate import Inheritance
+from mmreg.engine.estimate import Estimate, Inheritance
 from mmreg.errors import InputError
 from mmreg.evaluation.changes import token_chances
 from mmreg.settings import require_whole
 from mmreg.topics import tokens
 from mmreg.topics.editing import origin
-from mmreg.topics.editing.origin import Topic, TopicsT
+from mmreg.topics.editing.origin import ModelT, Succession, Topic
 from mmreg.topics.editing.splitting import divide
-from mmreg.topics.tables import FittedTopics, topic_number
+from mmreg.topics.names import name_is_taken, require_name, topic_number
+from mmreg.topics.training import Training, training_counts
+from mmreg.topics.words import finder
 
-_ADDITIVE = ("words", "past", "docs", "sources")
 _ADDED_PARAMETERS = ("mixture.alpha", "pseudo_counts.doc")
+_KEYWORDS_OF_FIT = ("callback", "resume", "cluster", "vocabulary", "groupings")
 
 
-class Draft(Generic[TopicsT]):
+class _Part(NamedTuple):
+    """One of the topics that a split makes, as the user described it."""
+
+    name: Any = None
+    columns: Sequence[int] = ()
+    """The words around which it forms, and which the other parts can't hold."""
+
+
+class Draft(Generic[ModelT]):
     """A topic goes by its number or name in the model, whatever came before, or by a name that an edit gave it.
 
     X is the documents that the model was last fitted on.
     """
 
-    def __init__(self, model: TopicsT, X: Any = None) -> None:
-        check_is_fitted(model)
-        self._model = model
+    def __init__(self, model: ModelT, X: Any = None) -> None:
+        self._model = origin.to_continue(model)
         self._X = tokens.materialize(X)
+        self._counts = None if X is None else training_counts(model, self._X)
         self._names = model.topic_names_
         self._topics = origin.topics_of(model)
-        self._banned = origin.banned_everywhere(model)
-        self._counts = None if X is None else training_counts(model, self._X)
-        self._find_words = model.word_finder()
-        self._gamma = origin.flat_prior(model)
+        self._banned = model.lineage_.banned_everywhere
+        self._gamma = model.lineage_.flat_prior(model.best_chain_)
+        self._find_words = finder(model)
         self._needs_sampling = False
 
     def merge(self, topics: Any, name: str | None = None) -> None:
         members = sorted(self._find_all(topics), key=self._topics.index)
         if len(members) < 2:
             raise InputError(f"A merge needs at least two different topics, not {topics!r}.")
-        names = [topic.given_name for topic in sorted(members, key=lambda each: -each.words.sum()) if topic.given_name]
-        merged = Topic(
-            **{part: np.sum([getattr(topic, part) for topic in members], axis=0) for part in _ADDITIVE},
-            numbers=set.union(*(topic.numbers for topic in members)),
-            banned=set.intersection(*(topic.banned for topic in members)),
-            given_name=names[0] if names else None,
-        )
-        self._topics = [merged if each is members[0] else each for each in self._topics if each not in members[1:]]
+        merged = _sum_of(members)
+        self._topics[self._topics.index(members[0])] = merged
+        self._topics = [topic for topic in self._topics if topic not in members]
         if name is not None:
             self._name(merged, name)
 
     def split(self, topic: Any, words: Any = None, n_parts: int | None = None) -> None:
         whole = self._find(topic)
         counts = self._require_documents("A split")
-        names, anchors = self._anchors(words)
-        if anchors and n_parts is not None:
-            raise InputError("The words say how many parts there are. Leave n_parts out.")
-        n_parts = len(anchors) or (2 if n_parts is None else n_parts)
-        require_whole("n_parts", n_parts, 2, MOST_COMPONENTS - len(self._topics))
-        shares, chances = self._start()
-        k = self._topics.index(whole)
-        entries = counts.tocoo()
-        expected = entries.data * shares[entries.row, k] * chances[entries.col, k]
-        own = sparse.csr_array(
-            (expected / token_chances(counts, shares, chances), counts.indices, counts.indptr), counts.shape
-        )
-        for columns in anchors:
-            if columns and own[:, columns].sum() < 1:
-                listed = ", ".join(self._model.vocabulary_[columns[:10]])
+        parts = self._parts(words, n_parts)
+        own = self._tokens_of(whole, counts)
+        for part in parts:
+            if part.columns and own[:, part.columns].sum() < 1:
+                listed = ", ".join(self._model.vocabulary_[part.columns[:10]])
                 raise InputError(f"The topic {topic!r} holds none of: {listed}. word_topics says which topics do.")
-        parts = divide(own, whole.docs, n_parts, anchors, self._model.seed_)
-        members = parts[:, None] == np.arange(n_parts)
-        by_word = own.T @ members
-        if not anchors:
-            largest_first = np.argsort(-by_word.sum(axis=0), kind="stable")
-            members = members[:, largest_first]
-            by_word = by_word[:, largest_first]
-        fractions = (by_word + self._gamma) / (by_word + self._gamma).sum(axis=1, keepdims=True)
-        anchored = [set(self._model.vocabulary_[columns]) for columns in anchors or [[]] * n_parts]
-        made = [
-            Topic(
-                words=by_word[:, part],
-                past=whole.past * fractions[:, part],
-                docs=whole.docs * members[:, part],
-                sources=whole.sources
-                * fractions[:, part].dot(whole.words + self._gamma)
-                / (whole.words + self._gamma).sum(),
-                banned=whole.banned | (set().union(*anchored) - anchored[part]),
-            )
-            for part in range(n_parts)
-        ]
+        made = self._divided(whole, own, parts)
         made[0].numbers = whole.numbers
-        made[0].given_name = None if names and names[0] else whole.given_name
-        self._topics[k] = made[0]
+        made[0].given_name = None if parts[0].name else whole.given_name
+        self._topics[self._topics.index(whole)] = made[0]
         self._topics += made[1:]
-        for part, name in zip(made, names, strict=False):
-            if name is not None:
-                self._name(part, name)
+        for new_topic, part in zip(made, parts, strict=True):
+            if part.name is not None:
+                self._name(new_topic, part.name)
 
     def drop(self, topics: Any) -> None:
         dropped = self._find_all(topics)
@@ -127,42 +100,117 @@ class Draft(Generic[TopicsT]):
             raise InputError(f"rename takes names by topic, as in {{3: shipping}}, not {names!r:.60}.")
         named = [(self._find(topic), name) for topic, name in names.items()]
         for topic, _ in named:  # so that two can swap names
-            topic.given_name = topic.kept_name = None
+            topic.given_name = None
+            topic.kept_name = None
         for topic, name in named:
             self._name(topic, name)
 
-    def unfitted(self) -> TopicsT:
+    def unfitted(self) -> ModelT:
         """The edited model's settings and names."""
-        banned = self._banned | set.intersection(*(topic.banned for topic in self._topics))
-        return origin.successor(self._model, self._topics, banned, None)
+        banned_from_each = set.intersection(*(topic.banned for topic in self._topics))
+        return origin.successor(self._model, Succession(self._topics, self._banned | banned_from_each))
 
-    def finish(self, y: Any = None, **keywords: Any) -> TopicsT:
+    def finish(self, y: Any = None, **keywords: Any) -> ModelT:
         """The edited model. `keywords` are those of `fit`."""
+        origin.warn_of_lost_chains(self._model)
+        keywords.pop("vocabulary", None)  # the model has it
+        training = Training(self._X, self._model.training_target() if y is None else y, keywords)
+        merged = None if self._needs_sampling else self._added_up(training)
+        return self._sampled(training) if merged is None else merged
+
+    def _added_up(self, training: Training) -> ModelT | None:
+        """The earlier model with the merged topics' counts added up, or None if it has to be sampled instead."""
         earlier = self._model
         model = self.unfitted()
-        known = (*earlier.all_inputs(), "callback", "resume", "cluster", "vocabulary", "groupings")
         moves = origin.moves_of(self._topics, earlier.topic_sizes_)
-        priors = {"word": origin.word_priors(model, np.column_stack([topic.past for topic in self._topics]))}
-        if not self._needs_sampling and _add_up(earlier, model, moves, priors["word"]):
-            earlier.refuse_unread({name: value for name, value in keywords.items() if name not in known})
-            if self._X is not None and not model.refers_to_documents():
-                model.refer_to(self._X, earlier.training_target() if y is None else y, keywords)
-            return model
+        chain = _merged_chain(earlier.best_chain_, moves, self._word_priors(model))
+        model._take_merged(earlier, chain, training if earlier._training.X is None else earlier._training)
+        if not model.finish_merge(earlier, moves):
+            return None
+        known = (*earlier.all_inputs(), *_KEYWORDS_OF_FIT)
+        earlier.refuse_unread({name: value for name, value in training.keywords.items() if name not in known})
+        model._seal()  # finish_merge may have changed a setting
+        return model
+
+    def _sampled(self, training: Training) -> ModelT:
+        earlier = self._model
         counts = self._require_documents(f"A merge of {earlier.name}'s topics")
+        model = self.unfitted()
+        priors = {"word": self._word_priors(model)}
         if (priors["word"] == self._gamma).all():  # one number allows the faster kernels, and a smaller file
             priors["word"] = np.array(self._gamma)
         if earlier.alpha_.ndim == 1:
             priors["doc"] = np.column_stack([topic.sources for topic in self._topics]).T @ earlier.alpha_
-        shares, chances = self._start()
-        inherited = Inheritance(priors, {"doc": shares, "word": chances * ~origin.banned_cells(model)})
-        keywords.pop("vocabulary", None)  # the model has it
-        y = earlier.training_target() if y is None else y
-        return origin.continue_fit(model, earlier, self._X, y, counts, inherited, keywords)
+        start = {"doc": self._shares(), "word": self._word_chances() * ~origin.banned_cells(model)}
+        origin.fit_successor(model, earlier, training, counts, Inheritance(priors, start))
+        return model
 
-    def _start(self) -> tuple[np.ndarray, np.ndarray]:
-        """(documents × K shares, words × K probabilities) as the edits have left them."""
-        words = np.column_stack([topic.words + topic.past for topic in self._topics]) + self._gamma
-        return np.column_stack([topic.docs for topic in self._topics]) + 1e-12, words / words.sum(axis=0)
+    def _word_priors(self, model: ModelT) -> np.ndarray:
+        return origin.word_priors(model, np.column_stack([topic.past for topic in self._topics]))
+
+    def _shares(self) -> np.ndarray:
+        """Documents × topics, as the edits have left them."""
+        return np.column_stack([topic.docs for topic in self._topics]) + 1e-12
+
+    def _word_chances(self) -> np.ndarray:
+        """Words × topics probabilities, as the edits have left them."""
+        smoothed = np.column_stack([topic.words + topic.past for topic in self._topics]) + self._gamma
+        return smoothed / smoothed.sum(axis=0)
+
+    def _tokens_of(self, topic: Topic, counts: sparse.csr_array) -> sparse.csr_array:
+        """Documents × words: how many of the tokens are expected to be this topic's."""
+        shares = self._shares()
+        chances = self._word_chances()
+        k = self._topics.index(topic)
+        entries = counts.tocoo()
+        weights = entries.data * shares[entries.row, k] * chances[entries.col, k]
+        expected = weights / token_chances(counts, shares, chances)
+        return sparse.csr_array((expected, counts.indices, counts.indptr), counts.shape)
+
+    def _divided(self, whole: Topic, own: sparse.csr_array, parts: Sequence[_Part]) -> list[Topic]:
+        """The topics into which `whole` falls, given its `own` tokens."""
+        has_anchors = any(part.columns for part in parts)
+        anchors = [part.columns for part in parts] if has_anchors else []
+        part_of_document = divide(own, whole.docs, len(parts), anchors, self._model.seed_)
+        members = part_of_document[:, None] == np.arange(len(parts))
+        by_word = own.T @ members
+        if not has_anchors:
+            largest_first = np.argsort(-by_word.sum(axis=0), kind="stable")
+            members = members[:, largest_first]
+            by_word = by_word[:, largest_first]
+        smoothed = by_word + self._gamma
+        fractions = smoothed / smoothed.sum(axis=1, keepdims=True)
+        sizes = whole.words + self._gamma
+        anchor_words = [{self._model.vocabulary_[column] for column in part.columns} for part in parts]
+        all_anchor_words: set[str] = set().union(*anchor_words)
+        return [
+            Topic(
+                words=by_word[:, k],
+                past=whole.past * fractions[:, k],
+                docs=whole.docs * members[:, k],
+                sources=whole.sources * fractions[:, k].dot(sizes) / sizes.sum(),
+                banned=whole.banned | (all_anchor_words - anchor_words[k]),
+            )
+            for k in range(len(parts))
+        ]
+
+    def _parts(self, words: Any, n_parts: int | None) -> list[_Part]:
+        """One list of words alone leaves the rest of the topic as the first part."""
+        most = MOST_COMPONENTS - len(self._topics)
+        if words is None:
+            n_parts = 2 if n_parts is None else n_parts
+            require_whole("n_parts", n_parts, 2, most)
+            return [_Part()] * n_parts
+        parts = [_Part(name, self._columns(listed)) for name, listed in _named_lists(words)]
+        columns = [column for part in parts for column in part.columns]
+        if len(set(columns)) < len(columns):
+            raise InputError("A word is given for two parts of the split. Give each to one.")
+        if n_parts is not None:
+            raise InputError("The words say how many parts there are. Leave n_parts out.")
+        if len(parts) == 1:
+            parts.insert(0, _Part())
+        require_whole("n_parts", len(parts), 2, most)
+        return parts
 
     def _require_documents(self, edit: str) -> sparse.csr_array:
         if self._counts is None:
@@ -171,22 +219,24 @@ class Draft(Generic[TopicsT]):
         return self._counts
 
     def _find(self, wanted: Any) -> Topic:
-        if named := [topic for topic in self._topics if isinstance(wanted, str) and topic.given_name == wanted]:
-            return named[0]
+        for topic in self._topics:
+            if isinstance(wanted, str) and topic.given_name == wanted:
+                return topic
         number = topic_number(wanted, self._names)
-        if found := [topic for topic in self._topics if number in topic.numbers]:
-            return found[0]
+        for topic in self._topics:
+            if number in topic.numbers:
+                return topic
         raise InputError(f"The topic {wanted!r} has been dropped by an earlier edit.")
 
     def _find_all(self, topics: Any) -> list[Topic]:
         return list(dict.fromkeys(map(self._find, _one_or_more(topics, "topic"))))
 
     def _name(self, topic: Topic, name: Any) -> None:
-        name = str(name) if type(name) is int else name  # such as a year, typed on the command line
-        if not isinstance(name, str) or not name.strip():
-            raise InputError(f"A topic's name must be text that isn't blank, not {name!r}.")
+        if type(name) is int:  # such as a year, typed on the command line
+            name = str(name)
+        require_name(name)
         if any(name == (other.given_name or other.kept_name) for other in self._topics if other is not topic):
-            raise InputError(f"Two topics would be named {name!r}. Each needs a name of its own.")
+            raise name_is_taken(name)
         topic.given_name = name
 
     def _columns(self, words: Any) -> list[int]:
@@ -195,58 +245,38 @@ class Draft(Generic[TopicsT]):
             raise InputError(f"The model's vocabulary has no word like {', '.join(missing)}.")
         return sorted({column for columns in found.values() for column in columns})
 
-    def _anchors(self, words: Any) -> tuple[list[Any], list[list[int]]]:
-        """Each part's name or None, and its words. One list alone leaves the rest of the topic as the first part."""
-        if words is None:
-            return [], []
-        names: list[Any]
-        if isinstance(words, Mapping):
-            names = list(words)
-            lists = list(words.values())
-        else:
-            given = _one_or_more(words, "word")
-            lists = list(given) if any(isinstance(each, list | tuple) for each in given) else [given]
-            names = [None] * len(lists)
-        anchors = [self._columns(each) for each in _one_or_more(lists, "list of words")]
-        if len({column for columns in anchors for column in columns}) < sum(map(len, anchors)):
-            raise InputError("A word is given for two parts of the split. Give each to one.")
-        return (names, anchors) if len(anchors) > 1 else ([None, *names], [[], *anchors])
+
+def _sum_of(topics: Sequence[Topic]) -> Topic:
+    """The merged topic has the given name of its largest part that has one."""
+    largest_first = sorted(topics, key=lambda topic: -topic.words.sum())
+    return Topic(
+        words=np.sum([topic.words for topic in topics], axis=0),
+        past=np.sum([topic.past for topic in topics], axis=0),
+        docs=np.sum([topic.docs for topic in topics], axis=0),
+        sources=np.sum([topic.sources for topic in topics], axis=0),
+        numbers=set.union(*(topic.numbers for topic in topics)),
+        banned=set.intersection(*(topic.banned for topic in topics)),
+        given_name=next((topic.given_name for topic in largest_first if topic.given_name), None),
+    )
 
 
-def training_counts(model: FittedTopics, X: Any) -> sparse.csr_array:
-    """X as counts, if it is the documents that the model was last fitted on, in the same order."""
-    counts = model.count_words(X)
-    learnt = model.best_chain_.counts
-    by_word = learnt["word"].sum(axis=1, dtype=float)
-    n_documents = len(learnt["doc"])
-    advice = "Pass those that the model was last fitted on, in the same order. To add new ones, use update."
-    if counts.shape[0] != n_documents:
-        raise InputError(f"There are {counts.shape[0]:,} documents, and the model had {n_documents:,}. {advice}")
-    is_free = ~origin.banned_cells(model).any(axis=1)
-    same_words = np.allclose(counts.sum(axis=0)[is_free], by_word[is_free], rtol=1e-3, atol=0.4)
-    if not same_words or not origin.has_lengths(model, counts, slice(None)):
-        raise InputError(f"These documents aren't the model's. {advice}")
-    return counts
-
-
-def _add_up(earlier: FittedTopics, model: FittedTopics, moves: np.ndarray, word_priors: np.ndarray) -> bool:
-    """Make `model` the earlier one with its topics' counts added up. False if it has to be sampled instead."""
-    chain = earlier.best_chain_
-    before = dict(vars(model))
+def _merged_chain(chain: Estimate, moves: np.ndarray, word_priors: np.ndarray) -> Estimate:
+    """It has only the parameters that are sums. A model's `finish_merge` adds any others."""
+    counts = {axis: table @ moves.astype(table.dtype) for axis, table in chain.counts.items()}
     priors = {axis: prior @ moves for axis, prior in chain.priors.items()}
     priors["word"] = word_priors if chain.priors["word"].ndim == 2 else word_priors[0]
     parameters = {name: value @ moves for name, value in chain.parameters.items() if name in _ADDED_PARAMETERS}
     parameters["emission.gamma"] = word_priors.mean(axis=0)
-    counts = {axis: table @ moves.astype(table.dtype) for axis, table in chain.counts.items()}
-    model.__dict__.update({name: value for name, value in vars(earlier).items() if name.endswith("_")} | before)
-    for name in ("changes_", "doc_fit_", "doc_unknown_"):  # they describe an update, by the old topics
-        model.__dict__.pop(name, None)
-    model.chains_ = [replace(chain, counts=counts, priors=priors, parameters=parameters)]
-    if model.finish_merge(earlier, moves):
-        return True
-    model.__dict__.clear()
-    model.__dict__.update(before)
-    return False
+    return replace(chain, counts=counts, priors=priors, parameters=parameters)
+
+
+def _named_lists(words: Any) -> Sequence[tuple[Any, Any]]:
+    """A split's `words` as (name or None, list of words), whether it is one list, several, or a dict of them."""
+    if isinstance(words, Mapping):
+        return _one_or_more(words.items(), "list of words")
+    given = _one_or_more(words, "word")
+    is_nested = any(isinstance(each, list | tuple) for each in given)
+    return [(None, listed) for listed in given] if is_nested else [(None, given)]
 
 
 def _one_or_more(value: Any, noun: str) -> Sequence[Any]:

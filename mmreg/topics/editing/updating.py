@@ -1,174 +1,120 @@
-"""Fits new documents with an earlier model's topics as the prior, and says what changed."""
+"""Fits new documents with an earlier model's topics as the prior."""
 
 import warnings
+from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
-from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted
 
 from mmreg.data.inputs import Documents
 from mmreg.engine.counts import MOST_COMPONENTS
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.memory import memory_needed, require_memory
-from mmreg.evaluation import changes
 from mmreg.settings import is_auto, require_whole
-from mmreg.topics import tokens
-from mmreg.topics.editing import origin
-from mmreg.topics.editing.origin import TopicsT
-from mmreg.topics.tables import FittedTopics
+from mmreg.topics import tokens, words
+from mmreg.topics.editing import changes, origin
+from mmreg.topics.editing.origin import ModelT, Succession, Topic
+from mmreg.topics.training import Training
+
+if TYPE_CHECKING:
+    from mmreg.topics.model import TopicModel
 
 _DOCUMENTS_TO_LEARN_FROM = 10  # for each topic; with fewer, α stays as it was
-_GROWTH = 1.25
-_STANDARD_ERRORS = 3
-_DRIFT = 0.05
-_WORDS_SHOWN = 8
 _HEAVIEST_PAST = 1e6
 _FIRST_WEIGHT = 0.1  # a new topic starts small beside an old one, and grows only as far as the data asks
 
 
-def update(earlier: TopicsT, X: Any, y: Any, n_new: int, past_weight: float | str, keywords: dict[str, Any]) -> TopicsT:
-    check_is_fitted(earlier)
+def update(earlier: ModelT, X: Any, y: Any, n_new: int, past_weight: float | str, keywords: dict[str, Any]) -> ModelT:
+    earlier = origin.to_continue(earlier)
     check_update(earlier, n_new, past_weight)
+    origin.warn_of_lost_chains(earlier)
     X = tokens.materialize(X)
-    topics = origin.topics_of(earlier)
-    given = (X.inputs if isinstance(X, Documents) else {}) | keywords
-    blank = {part: np.zeros_like(getattr(topics[0], part)) for part in ("words", "past", "docs", "sources")}
-    topics += [origin.Topic(**blank) for _ in range(n_new)]
-    banned = origin.banned_everywhere(earlier)
-    idle = _idle_regularizers(earlier, given)
-    n_older = getattr(earlier, "n_past_tokens_", 0)
-    n_latest = round(sum(topic.words.sum() for topic in topics))
-    # Early tokens were placed by topics that knew little, and at full weight would hold the topics to those mistakes.
-    fade, past_weight = (n_older / (n_older + n_latest), 1.0) if is_auto(past_weight) else (1.0, float(past_weight))
-    model = origin.successor(earlier, topics, banned, past_weight, idle)
-    model.n_past_tokens_ = n_older + n_latest
-    counts, n_unknown = _read_words(model, X.X if isinstance(X, Documents) else X, keywords.pop("vocabulary", None))
-    counts = model.without_banned(counts)
-    n_known = len(earlier.vocabulary_)
-    n_old = len(topics) - n_new
-    if not counts[:, :n_known].nnz:
-        examples = ", ".join(earlier.vocabulary_[np.argsort(-sum(topic.words for topic in topics))[:5]])
-        raise InputError(
-            f"The new documents share no word with the model, whose commonest are: {examples}. "
-            "Check that they are the texts you meant. If they are, fit a new model."
-        )
+    given = (X.inputs | keywords) if isinstance(X, Documents) else keywords
+    documents = words.extend(earlier, X.X if isinstance(X, Documents) else X, keywords.pop("vocabulary", None))
 
-    before = np.zeros((counts.shape[1], len(topics)))
-    before[:n_known] = np.column_stack([topic.words + fade * topic.past for topic in topics])
-    chances = before + origin.flat_prior(earlier)
-    # A new topic starts as the new documents' word frequencies, so it takes most of what the old ones make unlikely.
-    chances[:, n_old:] += counts.sum(axis=0)[:, None]
-    chances *= ~origin.banned_cells(model) / chances.sum(axis=0)
-    priors = {"word": origin.word_priors(model, past_weight * before)}
-    if earlier.alpha_.ndim == 1:
-        priors["doc"] = np.append(earlier.alpha_, [earlier.alpha_.mean()] * n_new)
-    start = {"doc": np.ones((counts.shape[0], len(topics)), np.float32), "word": chances}
-    start["doc"][:, n_old:] = _FIRST_WEIGHT
-    inherited = Inheritance(priors, start, may_learn=counts.shape[0] >= _DOCUMENTS_TO_LEARN_FROM * len(topics))
-    origin.continue_fit(model, earlier, X, y, counts, inherited, keywords)
-    chain = model.best_chain_
-    model.changes_ = _changes(earlier, model, before[:, :n_old] + origin.flat_prior(earlier))
-    # The old topics are judged as they were, or they would have made room for any group of strange documents.
-    before[:, n_old:] = chain.counts["word"][:, n_old:]
-    model.doc_fit_ = changes.document_fit(counts, chain.counts["doc"], model.alpha_, before, model.gamma_, n_old)
-    model.doc_unknown_ = n_unknown / np.maximum(n_unknown + np.diff(counts.indptr), 1)
+    topics = origin.topics_of(earlier)
+    n_latest = round(sum(topic.words.sum() for topic in topics))
+    fade = 1.0
+    if is_auto(past_weight):
+        # Early tokens were placed by topics that knew little. At full weight they would hold on to those mistakes.
+        n_older = earlier.lineage_.n_past_tokens
+        fade = n_older / (n_older + n_latest)
+        past_weight = 1.0
+    succession = Succession(
+        topics=topics + [topics[0].blank() for _ in range(n_new)],
+        banned=earlier.lineage_.banned_everywhere,
+        past_weight=float(past_weight),
+        vocabulary=documents.words,
+        n_added_tokens=n_latest,
+        left_out=_idle_regularizers(earlier, given),
+    )
+    model = origin.successor(earlier, succession)
+    counts = words.without_banned(model, documents.counts)
+    _require_a_known_word(earlier, counts)
+
+    before = _counts_before(succession.topics, fade, counts.shape[1])
+    inherited = _inheritance(earlier, model, counts, before, float(past_weight))
+    origin.fit_successor(model, earlier, Training(X, y, keywords), counts, inherited)
+    model._note_update(changes.find(earlier, model, documents._replace(counts=counts), before[:, : len(topics)]))
     return model
 
 
-def check_update(earlier: FittedTopics, n_new: int, past_weight: float | str) -> None:
+def check_update(earlier: "TopicModel", n_new: int, past_weight: float | str) -> None:
     require_whole("n_new_components", n_new, 0, MOST_COMPONENTS - earlier.n_components)
-    if not is_auto(past_weight) and (
-        isinstance(past_weight, bool) or not isinstance(past_weight, Real) or not 0 <= past_weight <= _HEAVIEST_PAST
-    ):
+    is_number = isinstance(past_weight, Real) and not isinstance(past_weight, bool)
+    if not is_auto(past_weight) and not (is_number and 0 <= float(past_weight) <= _HEAVIEST_PAST):
         raise InputError(
             f'past_weight must be "auto" or a number from 0 to {_HEAVIEST_PAST:,.0f}, not {past_weight!r}.'
         )
     require_memory(memory_needed(0, 3 * len(earlier.vocabulary_), 2, earlier.n_components + n_new), "n_new_components")
 
 
-def _idle_regularizers(earlier: FittedTopics, given: dict[str, Any]) -> list[str]:
-    """Those that lack an input which only a fit needs, such as the classes of a few documents."""
+def _idle_regularizers(earlier: "TopicModel", given: Mapping[str, Any]) -> list[str]:
+    """The labels of the regularizers that lack an input which only a fit needs, such as a few documents' classes."""
     idle = []
     for label, regularizer in earlier.fitted_regularizers().items():
-        if lacking := [
-            each.name for each in regularizer.needs() if each.required == "fit" and given.get(each.name) is None
-        ]:
+        lacking = [each.name for each in regularizer.needs() if each.required == "fit" and given.get(each.name) is None]
+        if lacking:
             message = f"The new documents have no {lacking[0]}, so the new model is without the regularizer {label}."
             warnings.warn(f"{message} Its topics keep their names and classes.", MmregWarning, stacklevel=4)
             idle.append(label)
     return idle
 
 
-def _read_words(model: FittedTopics, X: Any, vocabulary: Any) -> tuple[sparse.csr_array, np.ndarray]:
-    """Add the new words to the model. Gives the counts, and how many of each document's words were left out."""
-    if tokens.is_text(X) and model.tokenizer_ is not None:
-        if vocabulary is not None:
-            raise InputError("vocabulary names the columns of a count matrix. Texts need none.")
-        counts, n_unknown = model.tokenizer_.extend(X)
-        words = model.tokenizer_.vocabulary_.tolist()
-    else:
-        if vocabulary is None and isinstance(X, pd.DataFrame) and hasattr(model, "feature_names_in_"):
-            vocabulary = X.columns
-        if vocabulary is None or tokens.is_text(X) or tokens.has_no_entries(X):
-            counts = model.count_all_words(X)
-            words = model.vocabulary_.tolist()
-        else:
-            counts, words = over_more_words(X, [str(word) for word in tokens.word_list(vocabulary)], model.vocabulary_)
-        n_unknown = np.zeros(counts.shape[0])
-        if model.tokenizer_ is not None:
-            model.tokenizer_.with_vocabulary(words)
-    model.vocabulary_ = np.array(words, object)
-    model.n_features_in_ = len(words)
-    if hasattr(model, "feature_names_in_") and len(words) > len(model.feature_names_in_):
-        model.feature_names_in_ = model.vocabulary_
-    return tokens.whole_counts(counts), n_unknown
+def _require_a_known_word(earlier: "TopicModel", counts: sparse.csr_array) -> None:
+    if counts[:, : len(earlier.vocabulary_)].nnz:
+        return
+    commonest = np.argsort(-earlier.best_chain_.counts["word"].sum(axis=1))[:5]
+    examples = ", ".join(earlier.vocabulary_[commonest])
+    raise InputError(
+        f"The new documents share no word with the model, whose commonest are: {examples}. "
+        "Check that they are the texts you meant. If they are, fit a new model."
+    )
 
 
-def over_more_words(X: Any, columns: list[str], known: np.ndarray) -> tuple[sparse.csr_array, list[str]]:
-    """Counts with these `columns`, laid out over the `known` words and then the others that occur; and those words."""
-    try:
-        matrix = check_array(tokens.from_pairs(X, len(columns)), accept_sparse="csr")
-    except ValueError as error:
-        raise InputError(str(error)) from None
-    if (counts := tokens.whole_counts(matrix)).shape[1] != len(columns):
-        raise InputError(f"The vocabulary has {len(columns):,} words, but X has {counts.shape[1]:,} columns.")
-    place = {word: column for column, word in enumerate(known)}
-    new = list(dict.fromkeys(columns[used] for used in np.unique(counts.indices) if columns[used] not in place))
-    place |= {word: len(known) + number for number, word in enumerate(new)}
-    moved = np.array([place.get(word, 0) for word in columns])[counts.indices]
-    return sparse.csr_array(
-        (counts.data.copy(), moved, counts.indptr.copy()), (counts.shape[0], len(known) + len(new))
-    ), [*known, *new]
+def _counts_before(topics: Sequence[Topic], fade: float, n_words: int) -> np.ndarray:
+    """Words × topics over the new vocabulary: the last fit's tokens, and the older ones times `fade`."""
+    known = np.column_stack([topic.words + fade * topic.past for topic in topics])
+    return np.pad(known, [(0, n_words - len(known)), (0, 0)])
 
 
-def _changes(earlier: FittedTopics, model: FittedTopics, before: np.ndarray) -> dict[str, list[Any]]:
-    """The columns of `topic_changes`. `before` is the old topics' earlier counts over the new vocabulary."""
-    n_old = before.shape[1]
-    found = model.best_chain_.counts["word"].astype(float)
-    surplus = changes.surplus(found[:, :n_old], before)
-    drift = surplus.sum(axis=0) / np.maximum(found[:, :n_old].sum(axis=0), 1)
-    then = earlier.topic_sizes_
-    now = model.topic_sizes_[:n_old]
-    errors = np.hypot(*(changes.share_errors(each.best_chain_.counts["doc"])[:n_old] for each in (earlier, model)))
-    is_clear = np.abs(now - then) > _STANDARD_ERRORS * errors
-    verdicts = {"grew": is_clear & (now > _GROWTH * then), "shrank": is_clear & (then > _GROWTH * now)}
-    verdicts["drifted"] = drift >= _DRIFT
-    rising = [
-        [word for word in np.argsort(-column, kind="stable")[:_WORDS_SHOWN] if column[word] >= 1]
-        for column in surplus.T
-    ]
-    new_words = model.distinctive_words(_WORDS_SHOWN)[n_old:]
-    unknown = [np.nan] * (model.n_components - n_old)
-    return {
-        "change": [", ".join(name for name, holds in verdicts.items() if holds[k]) or "steady" for k in range(n_old)]
-        + ["new"] * len(new_words),
-        "size_before": [*then, *unknown],
-        "size": model.topic_sizes_.tolist(),
-        "drift": [*drift, *unknown],
-        "rising_words": [", ".join(words) for words in [*(model.vocabulary_[each] for each in rising), *new_words]],
-    }
+def _inheritance(
+    earlier: "TopicModel", model: "TopicModel", counts: sparse.csr_array, before: np.ndarray, past_weight: float
+) -> Inheritance:
+    n_documents = counts.shape[0]
+    n_topics = model.n_components
+    n_old = earlier.n_components
+    priors = {"word": origin.word_priors(model, past_weight * before)}
+    if earlier.alpha_.ndim == 1:
+        priors["doc"] = np.append(earlier.alpha_, [earlier.alpha_.mean()] * (n_topics - n_old))
+    by_word = before + model.lineage_.flat_gamma
+    # A new topic starts as the new documents' word frequencies, so it takes most of what the old ones make unlikely.
+    by_word[:, n_old:] += counts.sum(axis=0)[:, None]
+    by_word *= ~origin.banned_cells(model) / by_word.sum(axis=0)
+    by_doc = np.ones((n_documents, n_topics), np.float32)
+    by_doc[:, n_old:] = _FIRST_WEIGHT
+    may_learn = n_documents >= _DOCUMENTS_TO_LEARN_FROM * n_topics
+    return Inheritance(priors, {"doc": by_doc, "word": by_word}, may_learn)

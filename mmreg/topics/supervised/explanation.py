@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from mmreg.data.inputs import Documents
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import upper_quantile
-from mmreg.topics.model import NewDocuments
+from mmreg.topics.inference import NewDocuments
 from mmreg.topics.supervised.classes import class_sizes
 from mmreg.topics.supervised.model import Supervised, weighted_sums
 
@@ -86,7 +86,7 @@ class LinearInTopics(Supervised):
 
     def unclipped(self, documents: NewDocuments) -> np.ndarray:
         chains = zip(self.chains_, self.chain_coefs_, strict=True)
-        scores = [weighted_sums(self.infer(documents.as_X(), chain), coef) for chain, coef in chains]
+        scores = [weighted_sums(self.infer(documents, chain), coef) for chain, coef in chains]
         return np.asarray(sum(scores)) / len(scores)
 
     def explain(self, text: Any, *, of_class: Any = None, **inputs: Any) -> Explanation:
@@ -110,7 +110,7 @@ class LinearInTopics(Supervised):
             of_class = self.classes_[column].item()
             probability = float(chances[column])
         coefs, targets = self._one_response(of_class)
-        shares = [self.infer(document.as_X(), chain)[0] for chain in self.chains_]
+        shares = [self.infer(document, chain)[0] for chain in self.chains_]
         scores = [(chain_shares * chain_coefs).sum() for chain_shares, chain_coefs in zip(shares, coefs, strict=True)]
         baseline = float(np.nanmean(targets))
         unclipped = float(sum(scores) / len(scores))

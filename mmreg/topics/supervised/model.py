@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning
 from mmreg.settings import is_auto, require_choice, require_switch
-from mmreg.topics.model import NewDocuments, TopicModel
+from mmreg.topics.inference import NewDocuments
+from mmreg.topics.model import TopicModel
 from mmreg.topics.supervised.classes import class_probabilities, encode_classes, lone_class_warning
 
 
@@ -79,7 +80,7 @@ class Supervised(RegressorMixin, TopicModel):
 
     def tokenizer_for(self, y: Any) -> Tokenizer:
         """Repeating a word says little more of a rating, but it does of a subject."""
-        tokenizer = self.new_tokenizer()
+        tokenizer = super().tokenizer_for(y)
         if is_auto((self.tokenizer or Tokenizer).count_once):
             with suppress(InputError, TypeError), warnings.catch_warnings(action="ignore"):  # read_target will say
                 tokenizer.count_once = len(_as_numbers(y, len(y), self.target_type == "classes")[1]) <= 2
@@ -138,7 +139,7 @@ class Supervised(RegressorMixin, TopicModel):
         return position.clip(0, 1)
 
     def clipped(self, values: np.ndarray) -> np.ndarray:
-        return values.clip(*self.target_range()) if self.clip else values
+        return values.clip(*self.target_range()) if self.as_fitted().clip else values
 
     def between_classes(self, values: np.ndarray) -> np.ndarray:
         """0 at the first class, and 1 at the second."""
@@ -148,7 +149,9 @@ class Supervised(RegressorMixin, TopicModel):
     def _predicts_classes(self) -> bool:
         """Two numbers have `classes_` too, but they stay a regression unless `target_type` says otherwise."""
         are_named = "classes_" in vars(self) and self.classes_.dtype.kind not in "iuf"
-        return are_named or self.has_many_classes() or (self.target_type == "classes" and _has_classes(self))
+        return (
+            are_named or self.has_many_classes() or (self.as_fitted().target_type == "classes" and _has_classes(self))
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,0 +1,42 @@
+"""Brings what earlier releases stored up to date. The rest of the code knows only today's forms.
+
+Model files and pickles both pass through here. `tests/stored/` has an example of each.
+"""
+
+import importlib
+import sys
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+_MOVED_MODULES = {
+    "mmreg.models.graphs": "mmreg.models",
+    "mmreg.models.graphs.mmsb": "mmreg.models.mmsb",
+    "mmreg.models.graphs.sparse_mmsb": "mmreg.models.sparse_mmsb",
+    "mmreg.models.results": "mmreg.engine.estimate",
+    "mmreg.models.storage": "mmreg.estimator.storage",
+}
+"""The modules that pickles of release 0.1.0 name, and where their classes are now."""
+
+
+def register_old_modules() -> None:
+    """Let pickle find the classes that have moved. It imports a class's module by name, and offers no hook."""
+    for old, new in _MOVED_MODULES.items():
+        stand_in = ModuleType(old)
+        vars(stand_in)["__path__"] = []
+        vars(stand_in)["__getattr__"] = partial(_attribute_of, new)
+        sys.modules[old] = stand_in
+
+
+def _attribute_of(module: str, name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return getattr(importlib.import_module(module), name)
+
+
+def model_attributes(stored: dict[str, Any]) -> dict[str, Any]:
+    """A model's fitted attributes under today's names."""
+    attributes = dict(stored)
+    if "document_ids_" in attributes:
+        attributes["recipe_"] = {"document_ids": attributes.pop("document_ids_")}
+    return attributes

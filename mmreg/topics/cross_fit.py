@@ -1,0 +1,164 @@
+"""The training documents' shares for tests: each from topics that never saw the document's target or covariates."""
+
+import warnings
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils import get_tags
+
+from mmreg.data.inputs import Documents, Links
+from mmreg.engine.chain import Chain
+from mmreg.errors import InputError, MmregWarning
+from mmreg.evaluation import matching
+from mmreg.evaluation.effects import cluster_codes
+from mmreg.evaluation.splits import distinct_documents
+from mmreg.evaluation.unshrunk import unshrunk_shares
+from mmreg.settings import is_auto, require_whole
+from mmreg.topics.training import Training, training_counts
+
+if TYPE_CHECKING:
+    from mmreg.topics.model import TopicModel
+
+UNSHRUNK = "unshrunk shares"
+_FOLDS = 5
+_CELLS_AT_ONCE = 2**21
+
+
+class Shares(NamedTuple):
+    """What is regressed on the covariates."""
+
+    values: np.ndarray
+    """Documents × K, with NaN for a document that has no known word."""
+    method: str
+
+
+def require_folds(name: str, value: Any) -> None:
+    if not is_auto(value):
+        require_whole(name, value, 0)
+    if value == 1:
+        raise InputError(f'{name} must be "auto", 0 or at least 2 folds.')
+
+
+def has_seen_covariates(model: "TopicModel") -> bool:
+    """Whether more than the documents' content shaped the topics."""
+    training = model._training
+    given = {**getattr(training.X, "inputs", {}), **training.keywords}
+    declared = model.all_inputs().values()
+    has_target = get_tags(model).estimator_type in ("regressor", "classifier")
+    has_links = any(isinstance(each, Links) and given.get(each.name) is not None for each in declared)
+    has_groupings = len(model.best_chain_.counts) > 2
+    return has_target or has_links or has_groupings or any(each.required for each in declared)
+
+
+def shares_to_test(
+    model: "TopicModel", clusters: Any = None, cross_fit: int | str = "auto", training: Training | None = None
+) -> Shares:
+    """`training` is the arguments of the model's fit. By default, it is those that the model still refers to."""
+    require_folds("cross_fit", cross_fit)
+    if training is not None:
+        model = model._referring_to(training)
+    if model._training.X is None:
+        raise InputError(
+            "Effects are worked out from the documents, and a model that was saved, pickled or copied has none. "
+            "Pass what it was fitted on as X, with y and any other inputs."
+        )
+    counts = training_counts(model, model._training.X)
+    has_seen = has_seen_covariates(model)
+    n_folds = (_FOLDS if has_seen else 0) if is_auto(cross_fit) else int(cross_fit)
+    if not n_folds:
+        caveat = "; not cross-fitted, so the tests find too much" if has_seen else ""
+        return Shares(unshrunk_shares(counts, model.best_chain_.counts["word"]), UNSHRUNK + caveat)
+    folds = _folds(counts, clusters, n_folds, model.seed_)
+    values = model._once(("cross_fit", folds.tobytes()), lambda: _cross_fit(model, counts, folds))
+    return Shares(values, f"{UNSHRUNK}, cross-fitted in {folds.max() + 1} folds")
+
+
+def _folds(counts: sparse.csr_array, clusters: Any, n_folds: int, seed: int) -> np.ndarray:
+    """Each document's fold. A cluster, or else a text and its copies, stays together."""
+    codes = distinct_documents(counts) if clusters is None else cluster_codes(clusters)
+    _, groups = np.unique(codes, return_inverse=True)
+    return np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % n_folds
+
+
+def _cross_fit(model: "TopicModel", counts: sparse.csr_array, folds: np.ndarray) -> np.ndarray:
+    topics = model.components_
+    shares = np.empty((len(folds), len(topics)))
+    likeness = []
+    for fold in range(folds.max() + 1):
+        try:
+            with warnings.catch_warnings(action="ignore", category=MmregWarning):
+                word_topics = _refit(model, counts, np.flatnonzero(folds != fold))
+        except InputError as error:
+            raise InputError(f"Honest tests refit the model on parts of the data, and one failed: {error}") from None
+        order, similarities = matching.match_topics(topics, word_topics.T + 1e-9)
+        likeness.append(similarities)
+        shares[folds == fold] = unshrunk_shares(counts[folds == fold], word_topics[:, order])
+    loose = np.flatnonzero(np.mean(likeness, axis=0) < matching.STABLE)
+    if len(topics) > 1 and len(loose):
+        message = (
+            f"Topic(s) {', '.join(map(str, loose))} came back only loosely in the refits for honest tests. The "
+            "tests hold, but they are of the nearest topics that did."
+        )
+        warnings.warn(message, MmregWarning, stacklevel=4)
+    return shares
+
+
+def _refit(model: "TopicModel", counts: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    """Words × K counts of a whole new chain on these rows. It starts from the model's fit, to find the same topics.
+
+    Where the words leave the topics loose enough for a covariate to have bent them, the chain forgets that start.
+    """
+    X, y, keywords = _part_of_training(model, counts, rows)
+    refit = clone(model).set_params(n_chains=1, trace_every=0, random_state=model.seed_)
+    with refit._chains(X, y, dict(keywords)) as chains:
+        columns = np.arange(len(model.vocabulary_))  # each of the refit's words in the model's vocabulary, or -1
+        if model.tokenizer_ is not None:
+            columns = pd.Index(model.vocabulary_).get_indexer(refit.vocabulary_)
+        _start_from(model, chains.recorders[0].chain, rows, columns)
+        for _ in chains.sweeps():
+            pass
+        found = chains.estimates(warn=False)[0].counts["word"]
+    word_topics = np.zeros((len(model.vocabulary_), found.shape[1]))
+    word_topics[columns[columns >= 0]] = found[columns >= 0]
+    return word_topics
+
+
+def _part_of_training(model: "TopicModel", counts: sparse.csr_array, rows: np.ndarray) -> Training:
+    """The arguments of a fit on some of the training documents."""
+    X, y, keywords = model._training
+    reads_counts = model.tokenizer_ is None
+    inputs = {name: value for name, value in keywords.items() if name in model.all_inputs()}
+    if isinstance(X, Documents):
+        whole = Documents(counts if reads_counts else X.X, **(X.inputs | inputs))
+        whole.rows = X.rows
+    else:
+        whole = Documents(counts if reads_counts else X, **inputs)
+    others: dict[str, Any] = {"vocabulary": model.vocabulary_} if reads_counts else {}
+    if keywords.get("groupings") is not None:
+        others["groupings"] = {name: np.asarray(column)[rows] for name, column in keywords["groupings"].items()}
+    if y is not None:
+        y = y.iloc[rows] if hasattr(y, "iloc") else np.asarray(y, object)[rows]
+    return Training(whole[rows], y, others)
+
+
+def _start_from(model: "TopicModel", chain: Chain, rows: np.ndarray, columns: np.ndarray) -> None:
+    """Draw each token's topic from those that its document and its word both had, so every clamp still holds."""
+    fitted = model.best_chain_.counts
+    random = np.random.default_rng(model.seed_)
+    labels = chain.labels()
+    sizes = np.maximum(fitted["word"].sum(axis=0), 1)
+    n_tokens = len(next(iter(chain.counts.kinds.values())).sites)
+    step = 1 + _CELLS_AT_ONCE // len(sizes)
+    for first in range(0, n_tokens, step):
+        sites = slice(first, min(first + step, n_tokens))
+        doc = rows[chain.counts["doc"].groups[sites]]
+        word = columns[chain.counts["word"].groups[sites]]
+        running = (fitted["doc"][doc] * fitted["word"][word] / sizes).cumsum(axis=1, dtype=float)
+        drawn = (running <= random.random((len(doc), 1)) * running[:, -1:]).sum(axis=1)
+        can_be_drawn = (word >= 0) & (running[:, -1] > 0)
+        labels[sites] = np.where(can_be_drawn, drawn, labels[sites])
+    chain.assign(labels)
+    chain.refresh()

@@ -1,0 +1,66 @@
+"""What topics are called, and how a user's name or number finds one."""
+
+from collections import Counter
+from collections.abc import Mapping
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from mmreg.errors import InputError
+
+if TYPE_CHECKING:
+    from mmreg.topics.model import TopicModel
+
+
+def topic_names(model: "TopicModel") -> list[str]:
+    """Each topic's name: the user's, or else a regularizer's, or else an earlier model's, or else its words."""
+    lineage = model.lineage_
+    defaults = [lineage.kept_names.get(k, name) for k, name in enumerate(model.names_by_words())]
+    for regularizer in reversed(model.fitted_regularizers().values()):
+        named = regularizer.component_names()[: len(defaults)]
+        defaults[: len(named)] = named
+    return [lineage.given_names.get(k, name) for k, name in enumerate(_made_distinct(defaults))]
+
+
+def _made_distinct(names: list[str]) -> list[str]:
+    distinct: dict[str, None] = {}
+    for k, name in enumerate(names):
+        while name in distinct:
+            name = f"{name} (topic {k})"
+        distinct[name] = None
+    return list(distinct)
+
+
+def by_number(new_names: Any, present: list[str]) -> dict[int, str]:
+    """The argument of `rename_topics`, checked, and keyed by the topics' numbers."""
+    if not isinstance(new_names, Mapping):
+        raise InputError(f'names must be a dict such as {{0: "delivery"}}, not {new_names!r:.60}.')
+    given = {topic_number(topic, present): name for topic, name in new_names.items()}
+    if len(given) < len(new_names):
+        raise InputError("A topic is renamed twice, once by its name and once by its number.")
+    for name in given.values():
+        require_name(name)
+    uses = Counter(given.get(k, name) for k, name in enumerate(present))
+    for name in given.values():
+        if uses[name] > 1:
+            raise name_is_taken(name)
+    return given
+
+
+def require_name(name: Any) -> None:
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(f"A topic's name must be text that isn't blank, not {name!r}.")
+
+
+def name_is_taken(name: str) -> InputError:
+    return InputError(f"Two topics would be named {name!r}. Each needs a name of its own.")
+
+
+def topic_number(topic: Any, names: list[str]) -> int:
+    """The number of the topic that a user gave by its name or its number."""
+    if isinstance(topic, str) and topic in names:
+        return names.index(topic)
+    if isinstance(topic, str) and topic.isdecimal():  # as JSON and the command line give keys
+        topic = int(topic)
+    if isinstance(topic, Integral) and 0 <= int(topic) < len(names):
+        return int(topic)
+    raise InputError(f"There is no topic {topic!r}. Give a number from 0 to {len(names) - 1}, or one of: {names}.")

@@ -1,0 +1,160 @@
+"""A topic model's vocabulary: learning it, counting documents over it, and adding to it."""
+
+import copy
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from mmreg.data.tokenizer import Tokenizer
+from mmreg.data.word_finder import WordFinder
+from mmreg.errors import InputError, MmregWarning
+from mmreg.estimator.memory import memory_needed, require_memory
+from mmreg.settings import changed_settings
+from mmreg.topics import tokens
+
+if TYPE_CHECKING:
+    from mmreg.topics.model import TopicModel
+
+
+class Words(NamedTuple):
+    """How a model reads documents."""
+
+    vocabulary: np.ndarray
+    tokenizer: Tokenizer | None
+    """None for a model that was fitted on counts."""
+    column_names: np.ndarray | None = None
+    """If the counts were a DataFrame, its columns, against which scikit-learn checks a new one."""
+
+
+class Extension(NamedTuple):
+    """New documents, read over a vocabulary that has grown by their words."""
+
+    words: Words
+    counts: sparse.csr_array
+    n_left_out: np.ndarray
+    """For each document, how many of its words were too rare to join the vocabulary."""
+
+
+def of(model: "TopicModel") -> Words:
+    return Words(model.vocabulary_, model.tokenizer_, getattr(model, "feature_names_in_", None))
+
+
+def finder(model: "TopicModel") -> WordFinder:
+    """A function from a word, phrase or pattern to its positions in the model's vocabulary."""
+    return WordFinder(model.vocabulary_, model.tokenizer_)
+
+
+def learn(model: "TopicModel", X: Any, y: Any, vocabulary: Any) -> tuple[Words, sparse.csr_array]:
+    """The words of a first fit, and its documents' counts of them."""
+    if not tokens.is_text(X) and not tokens.has_no_entries(X):
+        return _learn_from_counts(model, X, vocabulary)
+    if vocabulary is not None:
+        raise InputError("vocabulary names the columns of a count matrix. For texts, set the tokenizer.")
+    tokenizer = model.tokenizer_for(y)
+    counts = tokens.whole_counts(tokenizer.fit_transform(X))
+    return Words(_as_words(tokenizer.vocabulary_), tokenizer), counts
+
+
+def _learn_from_counts(model: "TopicModel", X: Any, vocabulary: Any) -> tuple[Words, sparse.csr_array]:
+    changed = [] if model.tokenizer is None else changed_settings(model.tokenizer)
+    if changed:
+        message = f"X holds counts, not texts, so the tokenizer's {', '.join(changed)} did nothing."
+        warnings.warn(message, MmregWarning, stacklevel=2)
+    listed = None if vocabulary is None else tokens.word_list(vocabulary)
+    matrix = tokens.from_pairs(X, None if listed is None else len(listed))
+    counts = tokens.whole_counts(_validated(model, matrix, reset=True))
+    require_memory(memory_needed(0, sum(counts.shape), 2, model.n_components, model.n_chains))
+    column_names = getattr(model, "feature_names_in_", None)
+    if listed is None:
+        listed = list(range(counts.shape[1]) if column_names is None else column_names)
+    _require_a_word_for_each_column(listed, counts)
+    return Words(_as_words(listed), None, column_names), counts
+
+
+def count(model: "TopicModel", X: Any) -> sparse.csr_array:
+    """X as counts over the model's vocabulary, banned words included."""
+    n_words = len(model.vocabulary_)
+    if tokens.has_no_entries(X):
+        return sparse.csr_array((len(X), n_words), dtype=np.int32)
+    if not tokens.is_text(X):
+        return tokens.whole_counts(_validated(model, tokens.from_pairs(X, n_words), reset=False))
+    if model.tokenizer_ is None:
+        raise InputError("This model was fitted on counts, so it can't read texts. Pass counts of the same words.")
+    return tokens.whole_counts(model.tokenizer_.transform(X))
+
+
+def without_banned(model: "TopicModel", counts: sparse.csr_array) -> sparse.csr_array:
+    """The counts without the words that are banned from every topic."""
+    banned = model.lineage_.banned_everywhere
+    if not banned:
+        return counts
+    is_allowed = np.array([word not in banned for word in model.vocabulary_])
+    return tokens.whole_counts(counts * is_allowed)
+
+
+def extend(model: "TopicModel", X: Any, vocabulary: Any) -> Extension:
+    """Read the documents of an update. `vocabulary` names their columns, if they are counts. The model is unchanged."""
+    tokenizer = copy.copy(model.tokenizer_)
+    column_names = of(model).column_names
+    if tokens.is_text(X) and tokenizer is not None:
+        if vocabulary is not None:
+            raise InputError("vocabulary names the columns of a count matrix. Texts need none.")
+        counts, n_left_out = tokenizer.extend(X)
+        grown = tokenizer.vocabulary_.tolist()
+    else:
+        if vocabulary is None and isinstance(X, pd.DataFrame) and column_names is not None:
+            vocabulary = X.columns
+        if vocabulary is None or tokens.is_text(X) or tokens.has_no_entries(X):
+            counts = count(model, X)
+            grown = model.vocabulary_.tolist()
+        else:
+            counts, grown = align(X, _as_words(tokens.word_list(vocabulary)).tolist(), model.vocabulary_)
+        n_left_out = np.zeros(counts.shape[0])
+        if tokenizer is not None:
+            tokenizer.with_vocabulary(grown)
+    if column_names is not None and len(grown) > len(column_names):
+        column_names = _as_words(grown)
+    return Extension(Words(_as_words(grown), tokenizer, column_names), tokens.whole_counts(counts), n_left_out)
+
+
+def align(X: Any, columns: Sequence[str], known: np.ndarray) -> tuple[sparse.csr_array, list[str]]:
+    """Counts whose columns are `columns`, laid out over the `known` words and then the other words that occur.
+
+    It also gives the words of the new columns.
+    """
+    try:
+        matrix = check_array(tokens.from_pairs(X, len(columns)), accept_sparse="csr")
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    counts = tokens.whole_counts(matrix)
+    _require_a_word_for_each_column(columns, counts)
+    place = {word: column for column, word in enumerate(known)}
+    occurring = dict.fromkeys(columns[used] for used in np.unique(counts.indices))
+    added = [word for word in occurring if word not in place]
+    place |= {word: column for column, word in enumerate(added, len(known))}
+    new_column = np.array([place.get(word, 0) for word in columns])
+    entries = counts.data.copy(), new_column[counts.indices], counts.indptr.copy()
+    return sparse.csr_array(entries, (counts.shape[0], len(known) + len(added))), [*known, *added]
+
+
+def _as_words(words: Any) -> np.ndarray:
+    return np.array([str(word) for word in words], object)
+
+
+def _require_a_word_for_each_column(words: Sequence[Any], counts: sparse.csr_array) -> None:
+    if len(words) != counts.shape[1]:
+        raise InputError(f"The vocabulary has {len(words):,} words, but X has {counts.shape[1]:,} columns.")
+
+
+def _validated(model: "TopicModel", X: Any, reset: bool) -> Any:
+    """scikit-learn's checks of a matrix's values, width and column names."""
+    try:
+        return validate_data(model, X, accept_sparse="csr", reset=reset, ensure_min_samples=int(reset))
+    except ValueError as error:
+        raise InputError(str(error)) from None
