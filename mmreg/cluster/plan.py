@@ -148,7 +148,7 @@ class Plan:
         """On the driver, before anything is compiled: refuse terms and moves that a cluster can't run."""
         if reason := misfit(Grid(AXES, []), posterior.counts, terms):
             raise refusal(reason)
-        if posterior.moves or posterior.runs:
+        if posterior.moves or posterior.streams:
             raise refusal(f"{self.model.name} has moves or random streams of its own, which could span workers")
         # An array with an entry for each site shows itself by growing with the number of sites.
         longer = copy.copy(posterior.counts)

@@ -79,7 +79,7 @@ class Chain:
 
     def _start(self, posterior: Posterior, sampler: str, moves: list[Move], grid: Grid | None) -> list[Phase]:
         """Give the sites their first labels, and plan a sweep."""
-        stretches = posterior.runs or one_stretch(0, self.counts.n_sites)
+        stretches = posterior.streams or one_stretch(0, self.counts.n_sites)
         labels = first_labels(self.counts, stretches, self._clamps, posterior.start, derive_key(self._seed))
         self.assign(labels)
         self.refresh()

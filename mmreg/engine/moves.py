@@ -146,7 +146,7 @@ def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
     starts, members = _members_by_group(axis, counts.n_counted)
     state = _Blocks(counts.labels, axis.counts, starts, members, np.zeros(counts.n_components), guide.state)
     move = Move(state=state, propose=propose, n_proposals=len(axis.sizes), most_sites=LARGEST_GROUP + 1, every=every)
-    return move if posterior.runs is None else replace(move, keys=posterior.runs.keys)
+    return move if posterior.streams is None else replace(move, keys=posterior.streams.keys)
 
 
 def _members_by_group(axis: Axis, n_sites: int) -> tuple[np.ndarray, np.ndarray]:

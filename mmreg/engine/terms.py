@@ -166,5 +166,5 @@ class Posterior:
     """For each axis, the guide of its block moves."""
     start: np.ndarray | None = None
     """Each site's first label, if not a random one."""
-    runs: Stretches | None = None
+    streams: Stretches | None = None
     """A random stream for each group of the first axis, for groups whose results mustn't depend on each other."""

@@ -110,9 +110,8 @@ class Model(ModelDefinition):
         """
         callback = callback or ignore_progress
         last_fit = self._fit_state()
+        self._set_fit_state({})
         try:
-            if inputs.get("continues") is None:  # an edited or updated model starts with what it inherited
-                self._set_fit_state({})
             with self._chains(X, y, inputs, cluster, callback, resume) as chains:
                 for progress in chains.sweeps():
                     callback(progress)

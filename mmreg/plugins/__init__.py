@@ -1,10 +1,10 @@
 """The toolkit for writing a model or a regularizer. The built-in ones import nothing else of mmreg."""
 
+from mmreg.data.categories import respell, unify
 from mmreg.data.encoder import encode
 from mmreg.data.formula import Design, Formula
 from mmreg.data.graph import Graph
 from mmreg.data.inputs import Column, Links, Lists, Table, Vectors, name_of
-from mmreg.data.categories import respell, unify
 from mmreg.data.tfidf import inverse_frequencies, tf_idf
 from mmreg.engine.counts import Axis, Counts, Grouping, all_components, list_used, prior_of, table
 from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane, single
@@ -83,6 +83,7 @@ __all__ = [
     "encode",
     "fit_softmax",
     "hookimpl",
+    "inverse_frequencies",
     "is_auto",
     "lane_buffer",
     "list_used",
@@ -100,16 +101,19 @@ __all__ = [
     "require_prior",
     "require_switch",
     "require_whole",
+    "respell",
     "set_lane",
     "single",
     "sparse_rows",
     "standardize",
     "table",
+    "tf_idf",
     "token_draw",
     "token_guides",
     "token_posterior",
     "uniform",
+    "unify",
     "weighted_sums",
     "within_axis",
     "would_dominate",
-]  # fmt: skip
+]

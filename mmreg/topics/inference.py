@@ -145,7 +145,7 @@ def _frozen(posterior: Posterior, parameters: Mapping[str, np.ndarray], X: spars
                 )
             value[...] = learnt
         terms[name] = replace(term, learn=None, refit=None)
-    return replace(posterior, terms=terms, moves=(), start=None, runs=_by_document(counts, X, owner))
+    return replace(posterior, terms=terms, moves=(), start=None, streams=_by_document(counts, X, owner))
 
 
 def _mean_proportions(chain: Chain, n_sweeps: int) -> np.ndarray:

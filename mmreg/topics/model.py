@@ -92,6 +92,7 @@ class TopicModel(TransformerMixin, Model):
             learnt, counts = words.learn(self, tokens.materialize(X), y, vocabulary)
             self._take_words(learnt)
         else:
+            self._set_fit_state(self._fit_state() | dict(continues.state))
             counts = continues.counts
         if counts.nnz == 0:
             raise InputError("No words are left: every document is empty.")

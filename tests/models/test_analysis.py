@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.base import clone
 
 from mmreg import LDA, SLDA, InputError, Seeds
 from mmreg.data.demo import generate_reviews
@@ -149,8 +150,12 @@ def test_a_refused_renaming_changes_nothing(lda):
 
 
 def test_a_regularizer_names_the_first_topics(lda):
-    names = lda.topic_names_
-    model = copy.deepcopy(lda).set_params(regularizers=[Seeds({"fit": ["a0"], names[3]: ["b0"]})])
+    model = (
+        clone(lda).set_params(regularizers=[Seeds({"fit": ["a0"], "size": ["b0"]})]).fit(X, vocabulary=lda.vocabulary_)
+    )
+    names = model.names_by_words()
+    assert model.topic_names_ == ["fit", "size", names[2], names[3]]
+    model.set_params(regularizers=[Seeds({"fit": ["a0"], names[3]: ["b0"]})]).fit(X, vocabulary=lda.vocabulary_)
     assert model.topic_names_ == ["fit", names[3], names[2], f"{names[3]} (topic 3)"]
 
 
@@ -189,7 +194,7 @@ def test_pyldavis_accepts_the_model(lda):
 def test_an_explanation_adds_up_to_the_prediction(reader, text):
     explanation = reader.explain(text)
     total = explanation.baseline + sum(part.amount for part in explanation.contributions) + explanation.other_chains
-    unclipped = copy.copy(reader).set_params(clip=False).predict([text])[0]
+    unclipped = reader.unclipped(reader.read_new([text]))[0]
     assert total == pytest.approx(unclipped, abs=1e-12) == explanation.unclipped
     assert explanation.prediction == reader.predict([text])[0]
     assert (explanation.other_chains != 0) == (reader.n_chains > 1)

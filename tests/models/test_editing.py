@@ -62,7 +62,10 @@ def test_a_merge_keeps_each_documents_share_and_pools_seeds(model, texts):
 @pytest.mark.parametrize("words", [None, ["ship*"], {"pets": ["catb"], "boats": ["shipb"]}])
 def test_a_split_undoes_a_merge(model, texts, words):
     split = model.merge_topics([0, 2]).split_topic(0, texts, words=words)
-    assert [themes - {"wrot"} for themes in themes_of(split)] == [{"cat"}, {"dog"}, {"tree"}, {"ship"}] or words is None
+    found = [themes - {"wrot"} for themes in themes_of(split)]
+    if words is None:  # the two parts are equally large, so either may keep the number
+        found[0], found[3] = sorted([found[0], found[3]], key=min)
+    assert found == [{"cat"}, {"dog"}, {"tree"}, {"ship"}]
     assert {*split.doc_topics_[[0, 80]].argmax(axis=1)} == {0, 3}
     assert split.topic_names_[1:3] == ["dog", "tree"]
     if isinstance(words, dict):

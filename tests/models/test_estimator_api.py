@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mmreg import LDA, SLDA, DocEntropy, InputError, Tokenizer, WordEntropy
 from mmreg.data.demo import generate_reviews
+from mmreg.topics import tokens
 
 TEXTS, STARS = generate_reviews(200)[["text", "label"]].T.to_numpy()
 STARS = STARS.astype(float)
@@ -20,28 +21,24 @@ NEW = [*generate_reviews(12, seed=1)["text"], ""]
 BOTH = [WordEntropy(), DocEntropy()]
 
 
-class Rounding:
+@pytest.fixture
+def rounding(monkeypatch):
     """scikit-learn's checks feed fractions, which the models refuse."""
+    whole_counts = tokens.whole_counts
 
-    def _validate(self, X, reset):
-        X = super()._validate(X, reset)
+    def rounded(X):
         X = sparse.csr_array(X, dtype=float, copy=True)
         X.data = np.sign(X.data) * np.ceil(np.abs(X.data))
-        return X
+        return whole_counts(X)
+
+    monkeypatch.setattr(tokens, "whole_counts", rounded)
 
 
-class RoundingLDA(Rounding, LDA):
-    pass
-
-
-class RoundingSLDA(Rounding, SLDA):
-    pass
-
-
+@pytest.mark.usefixtures("rounding")
 @parametrize_with_checks(
     [
-        RoundingLDA(3, n_sweeps=4, n_inference_sweeps=4),
-        RoundingSLDA(3, n_sweeps=4, n_inference_sweeps=4, n_chains=1, response_variance=0.1),
+        LDA(3, n_sweeps=4, n_inference_sweeps=4),
+        SLDA(3, n_sweeps=4, n_inference_sweeps=4, n_chains=1, response_variance=0.1),
     ]
 )
 def test_scikit_learn_checks(estimator, check):

@@ -118,7 +118,7 @@ def test_a_loaded_model_is_the_saved_one(slda, path):
     slda.rename_topics({0: "battery"}).save(path)
     loaded = load(path)
     assert repr(loaded) == repr(slda)
-    assert vars(loaded).keys() == vars(slda).keys()
+    assert vars(loaded).keys() == vars(slda).keys() - {"_training"}
     assert_equal([vars(chain) for chain in loaded.chains_], [vars(chain) for chain in slda.chains_])
     assert_array_equal(loaded.predict(NEW), slda.predict(NEW))
     assert loaded.perplexity(NEW) == slda.perplexity(NEW)

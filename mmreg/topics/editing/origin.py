@@ -33,6 +33,8 @@ class Origin(NamedTuple):
 
     counts: sparse.csr_array
     """The documents, over the new model's vocabulary."""
+    state: Mapping[str, Any]
+    """What `successor` gave the new model, such as its words and its lineage. A fit starts by clearing those."""
     inherited: Inheritance
     named: Mapping[str, list[str]]
     """By regularizer, the names that it must still give to the first topics."""
@@ -210,7 +212,8 @@ def fit_successor(
         for label, setting in by_label(earlier.regularizers).items()
         if any(setting is kept for kept in model.regularizers)
     }
-    model.fit(training.X, training.y, continues=Origin(counts, inherited, named), **training.keywords)
+    start = Origin(counts, model._fit_state(), inherited, named)
+    model.fit(training.X, training.y, continues=start, **training.keywords)
     if model.best_chain_.priors["word"].ndim < inherited.priors["word"].ndim:
         raise InputError(
             f"{model.name} can't be continued, since its words don't come from the toolkit's emission_term."

@@ -62,10 +62,10 @@ def update(earlier: ModelT, X: Any, y: Any, n_new: int, past_weight: float | str
     return model
 
 
-def check_update(earlier: "TopicModel", n_new: int, past_weight: float | str) -> None:
+def check_update(earlier: "TopicModel", n_new: int, past_weight: Any) -> None:
     require_whole("n_new_components", n_new, 0, MOST_COMPONENTS - earlier.n_components)
     is_number = isinstance(past_weight, Real) and not isinstance(past_weight, bool)
-    if not is_auto(past_weight) and not (is_number and 0 <= float(past_weight) <= _HEAVIEST_PAST):
+    if not is_auto(past_weight) and not (is_number and 0 <= past_weight <= _HEAVIEST_PAST):
         raise InputError(
             f'past_weight must be "auto" or a number from 0 to {_HEAVIEST_PAST:,.0f}, not {past_weight!r}.'
         )
