@@ -112,7 +112,7 @@ def test_a_loaded_model_needs_its_documents_again(dmr, tmp_path):
     dmr.save(tmp_path / "dmr.npz")
     loaded = mmreg.load(tmp_path / "dmr.npz")
     pd.testing.assert_frame_equal(side(loaded, X=X), side(dmr))
-    for options, message in ({}, "doesn't have its documents"), ({"X": X[:399]}, "that the model was fitted on"):
+    for options, message in ({}, "has none"), ({"X": X[:399]}, "that the model was fitted on"):
         with pytest.raises(mmreg.InputError, match=message):
             side(loaded, **options)
 

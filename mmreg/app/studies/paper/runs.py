@@ -100,7 +100,7 @@ class Runner:
         for _, group in groupby(sorted(plans, key=_splitting), _splitting):
             alike = list(group)
             evaluation = section(Evaluation, alike[0].config["evaluation"])
-            tokenizer = build_model(alike[0].config, self._registry).new_tokenizer()
+            tokenizer = build_model(alike[0].config, self._registry).tokenizer_for(None)
             if not isinstance(reviews.documents[0], str):
                 tokenizer.set_params(bind_negations=False, bigrams=False)
             masks = held_out_masks(repeat_keys(reviews.documents), evaluation) if evaluation.folds else []
