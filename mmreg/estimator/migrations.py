@@ -14,7 +14,6 @@ _MOVED_MODULES = {
     "mmreg.models.graphs.mmsb": "mmreg.models.mmsb",
     "mmreg.models.graphs.sparse_mmsb": "mmreg.models.sparse_mmsb",
     "mmreg.models.results": "mmreg.engine.estimate",
-    "mmreg.models.storage": "mmreg.estimator.storage",
 }
 """The modules that pickles of release 0.1.0 name, and where their classes are now."""
 

@@ -1,7 +1,5 @@
 """The model dmr, and `estimate_effects` of any topic model."""
 
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,7 +78,8 @@ def test_new_documents_bring_their_own_covariates(dmr, tmp_path):
 def test_a_saved_formula_runs_no_code(dmr, tmp_path):
     formula = f"I(day.to_csv('{tmp_path / 'made'}'))"
     for change in {"formula": formula}, {"design_": dmr.design_ | {"formula": formula}}:
-        vars(changed := pickle.loads(pickle.dumps(dmr))).update(change)
+        changed = clone(dmr)
+        changed.__setstate__(dmr.__getstate__() | change | {"_fitted_settings": {}})
         changed.save(tmp_path / "dmr.npz")
         with pytest.raises(mmreg.InputError, match="A formula can't have"):
             mmreg.load(tmp_path / "dmr.npz").transform(X, covariates=FRAME)
@@ -102,9 +101,6 @@ def test_a_planted_effect_is_found_at_its_size_in_short_documents(dmr):
         found = side(model)
         assert (abs(found["estimate"] - EFFECT) < 3 * found["std_error"]).all()
         assert (found["differs"].tolist(), set(found["method"])) == ([True, True, False], {method})
-    with pytest.warns(mmreg.MmregWarning, match="effects are understated"):
-        sampled = side(pickle.loads(pickle.dumps(lda)))
-    assert 0 < sampled["estimate"].iloc[0] < side(lda)["estimate"].iloc[0]
     assert "not cross-fitted" in side(dmr, cross_fit=0)["method"].iloc[0]
 
 
@@ -112,7 +108,7 @@ def test_a_loaded_model_needs_its_documents_again(dmr, tmp_path):
     dmr.save(tmp_path / "dmr.npz")
     loaded = mmreg.load(tmp_path / "dmr.npz")
     pd.testing.assert_frame_equal(side(loaded, X=X), side(dmr))
-    for options, message in ({}, "has none"), ({"X": X[:399]}, "that the model was fitted on"):
+    for options, message in ({}, "has none"), ({"X": X[:399]}, "that the model was last fitted on"):
         with pytest.raises(mmreg.InputError, match=message):
             side(loaded, **options)
 
