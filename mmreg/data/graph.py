@@ -50,10 +50,15 @@ class Graph:
     @property
     def summary(self) -> GraphSummary:
         isolated = np.ones(len(self.nodes), dtype=bool)
-        isolated[self.sources] = isolated[self.targets] = False
-        self_loops = int((self.sources == self.targets).sum())
+        isolated[self.sources] = False
+        isolated[self.targets] = False
         return GraphSummary(
-            len(self.nodes), len(self.sources), self_loops, self.repeats, self.both_ways, int(isolated.sum())
+            nodes=len(self.nodes),
+            edges=len(self.sources),
+            self_loops=int((self.sources == self.targets).sum()),
+            repeats=self.repeats,
+            both_ways=self.both_ways,
+            isolated=int(isolated.sum()),
         )
 
     def adjacency(self) -> sparse.csr_array:
@@ -65,8 +70,14 @@ class Graph:
         """The same nodes with only the edges that `mask` selects."""
         kept = np.zeros(len(self.sources), dtype=bool)
         kept[np.asarray(mask)] = True
-        edges = self.sources[kept], self.targets[kept], self.weights[kept]
-        return Graph(self.nodes, *edges, self.directed, self.labels, self.name)
+        return replace(
+            self,
+            sources=self.sources[kept],
+            targets=self.targets[kept],
+            weights=self.weights[kept],
+            repeats=0,
+            both_ways=0,
+        )
 
     def digest(self) -> str:
         """A fingerprint of the nodes, edges and labels, whatever file they came from."""
@@ -93,7 +104,11 @@ def from_listing(
     """
     rows = np.asarray(sources, dtype=np.int32)
     columns = np.asarray(targets, dtype=np.int32)
-    counts = _as_counts(weights, lambda edge: f"{name}: the edge {nodes[rows[edge]]}, {nodes[columns[edge]]}", advice)
+
+    def describe(edge: int) -> str:
+        return f"{name}: the edge {nodes[rows[edge]]}, {nodes[columns[edge]]}"
+
+    counts = _as_counts(weights, describe, advice)
     listed = counts > 0
     if not listed.any():
         raise InputError(f"{name} has no edge.")
@@ -138,7 +153,8 @@ def with_direction(graph: Graph, directed: bool | str) -> Graph:
 def from_networkx(network: Any, weight: str | None = "weight", name: str = "graph", advice: str = "") -> Graph:
     position = {node: index for index, node in enumerate(network)}
     edges = list(network.edges(data=True))
-    sources, targets = ([position[edge[end]] for edge in edges] for end in (0, 1))
+    sources = [position[source] for source, _, _ in edges]
+    targets = [position[target] for _, target, _ in edges]
     weights = [attributes.get(weight, 1) for _, _, attributes in edges]
     directed = network.is_directed()
     return from_listing(list(position), sources, targets, weights, directed=directed, name=name, advice=advice)

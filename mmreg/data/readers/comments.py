@@ -7,9 +7,16 @@ from pathlib import Path
 from mmreg.data.numerals import SPREADSHEET_ERRORS
 from mmreg.errors import InputError, MmregWarning
 
-_LINE = r"^ *(?:#|%(?![\dA-Fa-f]{2})).*"
-_QUOTED_OR_COMMENT = re.compile(rf'("[^"\n]*")|{_LINE}|(?<![ \t])[ \t]+#(?: .*)?$', re.MULTILINE)
+_QUOTED = r'"[^"\n]*"'
+_WHOLE_LINE = r"^ *(?:#|%(?![\dA-Fa-f]{2})).*"  # %C3 starts a name from a URL
+_TRAILING = r"(?<![ \t])[ \t]+#(?: .*)?$"
+_QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED})|{_WHOLE_LINE}|{_TRAILING}", re.MULTILINE)
+
 _ERRORS = "|".join(map(re.escape, sorted(SPREADSHEET_ERRORS)))
+_HASHTAG_IN_A_LATER_CELL = re.compile(rf"[\t,;| ](?!{_ERRORS})(#\w+)")
+_HASHTAG_IN_THE_FIRST_CELL = re.compile(r"^(#[^\W\d][^\s,;]*)[\t,;]", re.MULTILINE)
+_ERROR_IN_THE_FIRST_CELL = re.compile(r"(#N/A|#[A-Z/0]+[!?])[\t,;]")
+
 # A word right after the sign, unless it opens a header, or the stamp that networkx writes.
 _HEADER = r"(?:source|src|from|fromnode|node|id|sender)(?:id)?(?![a-z])"
 _LIKE_AN_ID = re.compile(rf"^ *([#%](?!{_HEADER})[^\W\d].*)$(?!\n# GMT)", re.MULTILINE | re.IGNORECASE)
@@ -18,24 +25,36 @@ _LIKE_A_NAME = re.compile(r'^[^#%"\t,;|\n]+[\t,;|][^#"\n]*[^\W\d] (# .*)', re.MU
 
 
 def without_comments(path: Path, text: str) -> str:
+    """The text with its comments blanked, so that the lines keep their numbers."""
     # Most files have comments only at the top, so the lines after the last sign aren't searched.
-    end = text.find("\n", max(text.rfind("#"), text.rfind("%"), 0)) + 1 or len(text)
-    text, rest = text[:end], text[end:]
-    without = _QUOTED_OR_COMMENT.sub(r"\1", text)
-    # Below the opening comments, #word before a delimiter is likelier an id, or a spreadsheet's error, than a comment.
-    below = text.split("\n", len(without) - len(without.lstrip("\n")))[-1]
+    last_sign = max(text.rfind("#"), text.rfind("%"), 0)
+    end = text.find("\n", last_sign) + 1 or len(text)
+    commented = text[:end]
+    uncommented = _QUOTED_OR_COMMENT.sub(r"\1", commented)
+    _refuse_hashtags(path, commented, uncommented)
+    _warn_of_doubtful_comment(path, commented)
+    return uncommented + text[end:]
+
+
+def _refuse_hashtags(path: Path, commented: str, uncommented: str) -> None:
+    """Below the opening comments, #word before a delimiter is likelier an id, or an error cell, than a comment."""
+    n_opening_lines = len(uncommented) - len(uncommented.lstrip("\n"))
+    below_opening = commented.split("\n", n_opening_lines)[-1]
     hashtag = (
-        re.search(rf"[\t,;| ](?!{_ERRORS})(#\w+)", re.sub(r'"[^"\n]*"', '""', without))
-        or re.search(r"^(#[^\W\d][^\s,;]*)[\t,;]", below, re.MULTILINE)
-        or re.match(r"(#N/A|#[A-Z/0]+[!?])[\t,;]", text)
+        _HASHTAG_IN_A_LATER_CELL.search(re.sub(_QUOTED, '""', uncommented))
+        or _HASHTAG_IN_THE_FIRST_CELL.search(below_opening)
+        or _ERROR_IN_THE_FIRST_CELL.match(commented)
     )
     if hashtag:
         raise InputError(
             f"{path} holds {hashtag[1]!r}. If ids start with #, set comments=false; "
             "if it is a comment, put a space after the #."
         )
-    if doubtful := _LIKE_AN_ID.search(text) or _LIKE_A_NAME.search(text):
+
+
+def _warn_of_doubtful_comment(path: Path, text: str) -> None:
+    doubtful = _LIKE_AN_ID.search(text) or _LIKE_A_NAME.search(text)
+    if doubtful:
         line = text.count("\n", 0, doubtful.start()) + 1
         message = f"{path}, line {line}: {doubtful[1][:40]!r} was taken for a comment. If it isn't, set comments=false."
         warnings.warn(message, MmregWarning, stacklevel=2)
-    return without + rest

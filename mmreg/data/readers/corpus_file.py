@@ -4,16 +4,18 @@ import warnings
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
+from scipy import sparse
 
 from mmreg.data.corpus import Corpus
 from mmreg.data.readers import parquet
-from mmreg.data.readers.count_tables import read_count_rows
+from mmreg.data.readers.count_tables import read_count_table
 from mmreg.data.readers.counts import COUNT_FORMATS, read_counts
-from mmreg.data.readers.delimited import opens_with_header, read_delimited
-from mmreg.data.readers.files import existing, numbered_lines, plain_name, quote_mark, suffix, within_memory
+from mmreg.data.readers.delimited import DelimitedFile, opens_with_header, read_delimited
+from mmreg.data.readers.delimiters import quote_mark
+from mmreg.data.readers.files import existing, first_line, plain_name, suffix, within_memory
 from mmreg.data.readers.matrices import has_banner
 from mmreg.data.readers.table import Table, find_column, missing_column, without_error_cells
 from mmreg.data.readers.texts import read_folder, read_json, read_lines, read_mallet
@@ -52,10 +54,35 @@ USED_BY = {
     "zero_based": ("svmlight",),
     "text": (*TABLE_FORMATS, "lines", "mallet", "folder"),
 }
+_UNTELLING_ENDINGS = ("", ".txt", ".text", ".review", ".train", ".test")  # the file's first lines decide
+_PLAIN_READERS = {"lines": read_lines, "mallet": read_mallet, "folder": read_folder}
+_ONE_UNNAMED_COLUMN = ["1"]
+
+
+class _Located(NamedTuple):
+    path: Path
+    format: str
+
+
+class _Column(NamedTuple):
+    name: str
+    cells: list[str]
+
+
+class _Part(NamedTuple):
+    """What a file gives for one batch of rows."""
+
+    documents: list[str] | sparse.csr_array
+    vocabulary: list[str] | None = None
+    text_column: str | None = None
+    ids: _Column | None = None
+    labels: _Column | None = None
+    columns: pd.DataFrame | None = None
+    semicolons: bool = False
 
 
 class CorpusFile(Settings):
-    """A file or folder of documents. docs/data.md describes the formats and settings."""
+    """A file or folder of documents. docs/reference/data.md describes the formats and settings."""
 
     path: str | None = None
     """The file or folder to read. A file may be gzipped."""
@@ -103,18 +130,19 @@ class CorpusFile(Settings):
         path, format = self._locate(as_table=True)
         with within_memory(path):
             table = self._open(path, format, text=None)
-            if not (rows := list(table.rows)):
+            rows = list(table.rows)
+            if not rows:
                 raise InputError(f"{path} holds no rows.")
             return _frame(table.columns, rows)
 
     def holds_counts(self) -> bool:
-        return self.format == "counts" or self._locate()[1] in COUNT_FORMATS
+        return self.format == "counts" or self._locate().format in COUNT_FORMATS
 
     def uses(self, setting: str) -> bool:
         """Whether the setting means anything for this file's format."""
-        return setting not in USED_BY or self._locate()[1] in USED_BY[setting]
+        return setting not in USED_BY or self._locate().format in USED_BY[setting]
 
-    def _locate(self, *, as_table: bool = False) -> tuple[Path, str]:
+    def _locate(self, *, as_table: bool = False) -> _Located:
         """Check the settings, and return the path and its format. A table of counts has the format of its table."""
         require_choice("format", self.format, ["auto", *ENDINGS])
         require_choice("decimal", self.decimal, ["auto", ".", ","])
@@ -124,54 +152,32 @@ class CorpusFile(Settings):
         path = existing(self.path, "path")
         format = self._format_of(path) if self.format in ("auto", "counts") else self.format
         if as_table or self.format == "counts":
-            format = "tsv" if format == "lines" != self.format else format  # a spreadsheet saved as .txt
+            if format == "lines" and self.format != "lines":  # a spreadsheet saved as .txt
+                format = "tsv"
             if format not in TABLE_FORMATS:
                 raise InputError(f"{path} is read as {format}, but a table must be one of: {', '.join(TABLE_FORMATS)}.")
         if path.is_dir() != (format == "folder") and format != "parquet":
             raise InputError(f"format is {format}, but {path} is a {'folder' if path.is_dir() else 'file'}.")
         if self.vocabulary is not None and (format not in COUNT_FORMATS or format == "blitzer"):
             raise InputError(f"vocabulary is for formats that number their words, and {path} is read as {format}.")
-        return path, format
-
-    def _read(self, size: int | None) -> Iterator[Corpus]:
-        path, format = self._locate()
-        for setting, formats in USED_BY.items():
-            unused = format not in formats or (setting, self.format) == ("text", "counts")
-            if unused and getattr(self, setting) != getattr(CorpusFile, setting):
-                kind = "counts" if setting == "text" else format
-                warnings.warn(f"{setting} has no effect, since {path} is read as {kind}.", MmregWarning, stacklevel=3)
-        holds_counts = self.holds_counts()
-        n_read = 0
-        for part in self._parts(path, format, size):
-            documents = part["documents"]
-            numbers = range(n_read + 1, n_read + 1 + (documents.shape[0] if holds_counts else len(documents)))
-            n_read += len(numbers)
-            if part.get("labels") is not None:
-                part["labels"] = [label.strip() or None for label in part["labels"]]
-            part.setdefault("id_column", None)
-            part.setdefault("text_column", None)
-            part.setdefault("ids", [str(number) for number in numbers])
-            part.setdefault("columns", pd.DataFrame(index=range(len(numbers))))
-            yield Corpus(**part, name=path.absolute().name, decimal=self.decimal, row_numbers=list(numbers))
-        if n_read == 0:
-            raise InputError(f"{path} holds no documents.")
+        return _Located(path, format)
 
     def _format_of(self, path: Path) -> str:
-        name = plain_name(path).lower()
         if path.is_dir():
             return "parquet" if parquet.holds_parquet(path) else "folder"
+        name = plain_name(path).lower()
         for format, endings in ENDINGS.items():
             if name.endswith(endings):
                 return format
         if name.startswith("docword.") and self.format != "counts":
             return "uci"
-        if suffix(path) in ("", ".txt", ".text", ".review", ".train", ".test") and ".vw" not in path.suffixes:
-            if "#label#:" in next(numbered_lines(path, self.encoding), (0, ""))[1]:
+        if suffix(path) in _UNTELLING_ENDINGS and ".vw" not in path.suffixes:
+            if "#label#:" in first_line(path, self.encoding):
                 return "blitzer"
             if has_banner(path, self.encoding):
                 return "mm"
-            named = self.text != CorpusFile.text or self.delimiter is not None or self.header is True
-            if named or opens_with_header(path, self.encoding, self.text):
+            is_set_up_as_table = self.text != CorpusFile.text or self.delimiter is not None or self.header is True
+            if is_set_up_as_table or opens_with_header(path, self.encoding, self.text):
                 return "csv"
             if suffix(path) in (".txt", ".text"):
                 return "lines"
@@ -179,76 +185,142 @@ class CorpusFile(Settings):
             f"{path} isn't named like a format that mmreg reads. Set format to one of: {', '.join(ENDINGS)}."
         )
 
-    def _parts(self, path: Path, format: str, size: int | None) -> Iterator[dict[str, Any]]:
-        """For each batch, the fields of a Corpus that the file gives."""
-        read = self._count_parts if format in COUNT_FORMATS else self._text_parts
-        with within_memory(path):
-            yield from (self._count_table_parts if self.format == "counts" else read)(path, format, size)
+    def _read(self, size: int | None) -> Iterator[Corpus]:
+        path, format = self._locate()
+        self._warn_of_unused_settings(path, format)
+        n_read = 0
+        for part in self._parts(path, format, size):
+            corpus = self._as_corpus(path, part, first_row=n_read + 1)
+            n_read += len(corpus)
+            yield corpus
+        if n_read == 0:
+            raise InputError(f"{path} holds no documents.")
 
-    def _text_parts(self, path: Path, format: str, size: int | None) -> Iterator[dict[str, Any]]:
+    def _warn_of_unused_settings(self, path: Path, format: str) -> None:
+        for setting, formats in USED_BY.items():
+            read_as = "counts" if setting == "text" and self.holds_counts() else format
+            if read_as not in formats and getattr(self, setting) != getattr(CorpusFile, setting):
+                message = f"{setting} has no effect, since {path} is read as {read_as}."
+                warnings.warn(message, MmregWarning, stacklevel=4)
+
+    def _as_corpus(self, path: Path, part: _Part, first_row: int) -> Corpus:
+        n_rows = len(part.documents) if isinstance(part.documents, list) else part.documents.shape[0]
+        row_numbers = list(range(first_row, first_row + n_rows))
+        return Corpus(
+            ids=part.ids.cells if part.ids else list(map(str, row_numbers)),
+            documents=part.documents,
+            vocabulary=part.vocabulary,
+            labels=[label.strip() or None for label in part.labels.cells] if part.labels else None,
+            columns=pd.DataFrame(index=range(n_rows)) if part.columns is None else part.columns,
+            name=path.absolute().name,
+            target_name=part.labels.name if part.labels else str(self.target or "label"),
+            decimal=self.decimal,
+            semicolons=part.semicolons,
+            row_numbers=row_numbers,
+            id_column=part.ids.name if part.ids else None,
+            text_column=part.text_column,
+        )
+
+    def _parts(self, path: Path, format: str, size: int | None) -> Iterator[_Part]:
+        with within_memory(path):
+            if self.format == "counts":
+                yield from self._count_table_parts(path, format, size)
+            elif format in COUNT_FORMATS:
+                yield from self._count_parts(path, format, size)
+            else:
+                yield from self._text_parts(path, format, size)
+
+    def _text_parts(self, path: Path, format: str, size: int | None) -> Iterator[_Part]:
         table = self._open(path, format, self.text)
         while rows := list(islice(table.rows, size)):
-            settings = {"documents": "text", "labels": "target", "ids": "id"}
-            chosen = {field: self._column(path, table.columns, setting) for field, setting in settings.items()}
-            yield {field: [row[index] for row in rows] for field, index in chosen.items() if index is not None} | {
-                "columns": _frame(table.columns, rows, without=chosen.values()),
-                "target_name": _name_at(table, chosen["labels"]) or str(self.target or "label"),
-                "id_column": _name_at(table, chosen["ids"]),
-                "text_column": _name_at(table, chosen["documents"]),
-                "semicolons": table.semicolons,
-            }
+            text_at = self._text_position(path, table.columns)
+            target_at = self._position(path, table.columns, "target")
+            id_at = self._position(path, table.columns, "id")
+            yield _Part(
+                documents=[row[text_at] for row in rows],
+                text_column=table.columns[text_at],
+                ids=_column_at(id_at, table.columns, rows),
+                labels=_column_at(target_at, table.columns, rows),
+                columns=_frame(table.columns, rows, without=[text_at, target_at, id_at]),
+                semicolons=table.semicolons,
+            )
+
+    def _count_table_parts(self, path: Path, format: str, size: int | None) -> Iterator[_Part]:
+        table = self._open(path, format, text=None)
+        id_at = self._position(path, table.columns, "id")
+        target_at = self._position(path, table.columns, "target")
+        if id_at is None:
+            id_at = _position_of_row_names(table.columns, format)
+        others = [position for position in (id_at, target_at) if position is not None]
+        for bags, cells in read_count_table(path, table, others, self.decimal, size):
+            yield _Part(
+                documents=bags.counts,
+                vocabulary=bags.vocabulary,
+                ids=None if id_at is None else _Column(table.columns[id_at], cells[id_at]),
+                labels=None if target_at is None else _Column(table.columns[target_at], cells[target_at]),
+                semicolons=table.semicolons,
+            )
+
+    def _count_parts(self, path: Path, format: str, size: int | None) -> Iterator[_Part]:
+        columns = ["label"] if format in ("svmlight", "blitzer") else []
+        is_labelled = self._position(path, columns, "target") is not None
+        self._position(path, [], "id")  # refuses a column of ids, which these formats lack
+        for bags in read_counts(path, format, self.encoding, self.vocabulary, self.zero_based, size):
+            labels = _Column("label", bags.labels) if is_labelled and bags.labels is not None else None
+            yield _Part(bags.counts, bags.vocabulary, labels=labels)
 
     def _open(self, path: Path, format: str, text: str | None) -> Table:
-        if format not in TABLE_FORMATS:
-            return {"lines": read_lines, "mallet": read_mallet, "folder": read_folder}[format](path, self.encoding)
+        if format in _PLAIN_READERS:
+            return _PLAIN_READERS[format](path, self.encoding)
         if format in ("csv", "tsv"):
-            quote = self.quote if self.quoted else None
-            table = read_delimited(path, self.encoding, self.delimiter, quote, bool(self.header), text, self.id)
+            file = DelimitedFile(path, self.encoding, self.delimiter, self.quote if self.quoted else None)
+            table = read_delimited(file, bool(self.header), text, self.id)
         elif format == "xlsx":
             table = read_xlsx(path, self.sheet, bool(self.header), text, self.id)
+        elif format == "parquet":
+            table = parquet.read_parquet(path)
         else:
-            table = parquet.read_parquet(path) if format == "parquet" else read_json(path, self.encoding)
+            table = read_json(path, self.encoding)
         return without_error_cells(path, table, self.id)
 
-    def _count_table_parts(self, path: Path, format: str, size: int | None) -> Iterator[dict[str, Any]]:
-        table = self._open(path, format, text=None)
-        chosen = {"ids": self._column(path, table.columns, "id"), "labels": self._column(path, table.columns, "target")}
-        if chosen["ids"] is None and (unnamed := [at for at, name in enumerate(table.columns) if name in ROW_NAMES]):
-            chosen["ids"] = unnamed[0] if unnamed[0] == 0 or format == "parquet" else None
-        others = {field: at for field, at in chosen.items() if at is not None}
-        rows = enumerate(table.rows, 1)
-        while part := read_count_rows(path, table, islice(rows, size), others, self.decimal):
-            yield part | {
-                "target_name": _name_at(table, chosen["labels"]) or str(self.target or "label"),
-                "id_column": _name_at(table, chosen["ids"]),
-                "semicolons": table.semicolons,
-            }
+    def _text_position(self, path: Path, columns: list[str]) -> int:
+        if columns == _ONE_UNNAMED_COLUMN and self.text == CorpusFile.text:
+            return 0
+        position = find_column(columns, self.text)
+        if position is None:
+            raise self._no_column(path, columns, "text")
+        return position
 
-    def _count_parts(self, path: Path, format: str, size: int | None) -> Iterator[dict[str, Any]]:
-        labelled = self._column(path, ["label"] if format in ("svmlight", "blitzer") else [], "target") is not None
-        self._column(path, [], "id")
-        for counts, words, labels in read_counts(path, format, self.encoding, self.vocabulary, self.zero_based, size):
-            yield {"documents": counts, "vocabulary": words, "labels": labels if labelled else None}
-
-    def _column(self, path: Path, columns: list[str], setting: str) -> int | None:
-        """The position of the column that a setting names. `id` and `target` may name none if left at their default."""
+    def _position(self, path: Path, columns: list[str], setting: str) -> int | None:
+        """The position of the column that `id` or `target` names. Left at its default, it may name none."""
         name = getattr(self, setting)
-        index = 0 if (setting, name, columns) == ("text", "text", ["1"]) else find_column(columns, name)
-        if index is None and (setting == "text" or name not in (None, getattr(CorpusFile, setting))):
-            raise missing_column(path, setting, name, columns, " Or set delimiter." * (columns == ["1"]))
-        return index
+        position = find_column(columns, name)
+        if position is None and name not in (None, getattr(CorpusFile, setting)):
+            raise self._no_column(path, columns, setting)
+        return position
+
+    def _no_column(self, path: Path, columns: list[str], setting: str) -> InputError:
+        advice = " Or set delimiter." if columns == _ONE_UNNAMED_COLUMN else ""
+        return missing_column(path, setting, getattr(self, setting), columns, advice)
 
 
-def _name_at(table: Table, position: int | None) -> str | None:
-    return None if position is None else table.columns[position]
+def _position_of_row_names(columns: list[str], format: str) -> int | None:
+    """Row names come first in a file of text, and anywhere in Parquet."""
+    candidates = columns if format == "parquet" else columns[:1]
+    return next((position for position, name in enumerate(candidates) if name in ROW_NAMES), None)
+
+
+def _column_at(position: int | None, names: list[str], rows: list[list[str]]) -> _Column | None:
+    return None if position is None else _Column(names[position], [row[position] for row in rows])
 
 
 def _frame(names: list[str], rows: list[list[str]], without: Collection[int | None] = ()) -> pd.DataFrame:
     """The named columns, except those at the positions `without`. A repeated name gets its position as a suffix."""
-    first = {name: index for index, name in reversed(list(enumerate(names)))}
-    columns = {
-        name if first[name] == index else f"{name}.{index + 1}": [row[index] for row in rows]
-        for index, name in enumerate(names)
-        if name and index not in without
-    }
+    columns = {}
+    seen = set()
+    for position, name in enumerate(names):
+        unique_name = f"{name}.{position + 1}" if name in seen else name
+        seen.add(name)
+        if name and position not in without:
+            columns[unique_name] = [row[position] for row in rows]
     return pd.DataFrame(columns, index=range(len(rows)), dtype=object)

@@ -21,13 +21,25 @@ from mmreg.data.readers.matrices import read_matrix
 from mmreg.errors import InputError, MmregWarning
 
 COUNT_FORMATS = ("uci", "mm", "npz", "ldac", "svmlight", "blitzer")
-MAX_COUNT = 2**31 - 1
+MAX_COUNT = 2**31 - 1  # counts are stored in 32 bits
+_MOST_DIGITS = 18  # of a word's number, so that it fits in 64 bits
 
 
 class Bags(NamedTuple):
     counts: sparse.csr_array
     vocabulary: list[str]
     labels: list[str] | None = None
+
+
+class _Pairs(NamedTuple):
+    """The word:count pairs of some lines."""
+
+    words: list[str]  # the distinct words as written, in order of appearance
+    codes: array  # for each pair, its word's position in `words`
+    counts: array  # for each pair
+    rows: np.ndarray  # for each pair, its document's position
+    line_numbers: list[int]  # for each document
+    labels: list[str]  # for each document
 
 
 def read_counts(
@@ -45,8 +57,12 @@ def read_counts(
     lines = numbered_lines(path, encoding)
     if format == "svmlight":
         lines = ((number, line) for number, line in lines if not line.startswith("#"))
-    while bags := _read_pairs(path, format, islice(lines, size), vocabulary, zero_based):
-        yield merge_repeats(path, bags)
+    first_number = 0 if format == "ldac" or zero_based else 1
+    while True:
+        pairs = _read_pairs(path, format, islice(lines, size))
+        if not pairs.line_numbers:
+            return
+        yield merge_repeats(path, _pairs_as_bags(path, format, pairs, vocabulary, first_number))
 
 
 def _vocabulary_beside(path: Path) -> Path | None:
@@ -102,10 +118,7 @@ def _entries_as_bags(path: Path, entries: sparse.coo_array, vocabulary: list[str
     return Bags(count_matrix(entries.row, entries.col, entries.data, entries.shape, describe), words)
 
 
-def _read_pairs(
-    path: Path, format: str, lines: Iterator[tuple[int, str]], vocabulary: list[str] | None, zero_based: bool
-) -> Bags | None:
-    """The documents of these word:count lines, or None if there are no lines."""
+def _read_pairs(path: Path, format: str, lines: Iterator[tuple[int, str]]) -> _Pairs:
     seen: dict[str, int] = {}  # each word as written, with a code in order of appearance
     codes = array("i")
     counts = array("d")
@@ -124,27 +137,38 @@ def _read_pairs(
         lengths.append(len(pairs))
         numbers.append(number)
         labels.append(label)
-    if not numbers:
-        return None
     rows = np.repeat(np.arange(len(numbers)), lengths)
+    return _Pairs(list(seen), codes, counts, rows, numbers, labels)
+
+
+def _pairs_as_bags(path: Path, format: str, pairs: _Pairs, vocabulary: list[str] | None, first_number: int) -> Bags:
+    """`first_number` is what the file calls its vocabulary's first word."""
 
     def describe(entry: int) -> str:
-        return f"{path}, line {numbers[rows[entry]]}"
+        return f"{path}, line {pairs.line_numbers[pairs.rows[entry]]}"
+
+    def describe_word(code: int) -> str:
+        return describe(pairs.codes.index(code))
 
     if format == "ldac" or vocabulary is not None:
-        first = 0 if format == "ldac" or zero_based else 1
-        columns = _numbered_columns(list(seen), first, vocabulary, lambda code: describe(codes.index(code)))
+        columns = _numbered_columns(pairs.words, first_number, vocabulary, describe_word)
         if vocabulary is None:
             n_words = max(columns, default=-1) + 1
-            require_plausible(path, n_words, "words", len(codes))
+            require_plausible(path, n_words, "words", len(pairs.codes))
             vocabulary = [str(number) for number in range(n_words)]
     else:
-        vocabulary = sorted(seen, key=lambda word: (len(word) if word.isdecimal() else np.inf, word))
-        position = {word: index for index, word in enumerate(vocabulary)}
-        columns = [position[word] for word in seen]
-    words = np.array(columns, dtype=np.int32)[np.asarray(codes)]
-    matrix = count_matrix(rows, words, np.asarray(counts), (len(numbers), len(vocabulary)), describe)
-    return Bags(matrix, vocabulary, None if format == "ldac" else labels)
+        vocabulary = sorted(pairs.words, key=_numbers_first)
+        column_of = {word: column for column, word in enumerate(vocabulary)}
+        columns = [column_of[word] for word in pairs.words]
+    words = np.array(columns, dtype=np.int32)[np.asarray(pairs.codes)]
+    shape = (len(pairs.line_numbers), len(vocabulary))
+    matrix = count_matrix(pairs.rows, words, np.asarray(pairs.counts), shape, describe)
+    return Bags(matrix, vocabulary, None if format == "ldac" else pairs.labels)
+
+
+def _numbers_first(word: str) -> tuple[float, str]:
+    """A key that puts 2 before 10, and other words after all numbers."""
+    return len(word) if word.isdecimal() else np.inf, word
 
 
 def _split_line(line: str, format: str) -> tuple[str, list[str]]:
@@ -163,15 +187,19 @@ def _split_line(line: str, format: str) -> tuple[str, list[str]]:
         opens = (at for at, cell in enumerate(cells) if at and cell.startswith("#") and ":" not in cell)
         cells = cells[: next(opens, None)]
     label = "" if ":" in cells[0] else cells.pop(0)
-    return label, cells[1:] if cells and cells[0].startswith("qid:") else cells
+    if cells and cells[0].startswith("qid:"):  # the query of a ranking task
+        del cells[0]
+    return label, cells
 
 
 def _split_pair(pair: str) -> tuple[str, float]:
     word, colon, count = pair.rpartition(":")
     try:
-        return word, float(count if colon else "")
+        if colon:
+            return word, float(count)
     except ValueError:
-        raise ValueError(f"{pair[:40]!r} is not a word:count pair") from None
+        pass
+    raise ValueError(f"{pair[:40]!r} is not a word:count pair")
 
 
 def _numbered_columns(
@@ -179,7 +207,7 @@ def _numbered_columns(
 ) -> list[int]:
     """The matrix column of each word, in a file that writes words as numbers starting at `first`."""
     for code, word in enumerate(words):
-        if not word.isdecimal() or len(word) > 18:
+        if not word.isdecimal() or len(word) > _MOST_DIGITS:
             raise InputError(f"{describe(code)}: {word[:40]!r} is not a word's number. Check format and vocabulary.")
         if int(word) < first:
             raise InputError(f"{describe(code)}: svmlight numbers words from 1, but here is a 0. Set zero_based=true.")

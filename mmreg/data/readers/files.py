@@ -12,10 +12,10 @@ from typing import IO, Any
 
 from mmreg.errors import InputError
 
-MAX_UNUSED = 1_000_000
-MAX_LINE = 100_000_000
-FREELY_UNPACKED = 200_000_000
-MAX_PACKING = 100
+MAX_UNUSED = 1_000_000  # documents, words or nodes that a file may state beyond its number of entries
+MAX_LINE = 100_000_000  # bytes
+FREELY_UNPACKED = 200_000_000  # bytes that any packed file may unpack to
+MAX_PACKING = 100  # further unpacked bytes for each packed one; real texts shrink far less
 
 
 def existing(path: str | Path | None, setting: str) -> Path:
@@ -68,8 +68,10 @@ def _open_stream(path: Path) -> Iterator[Any]:
 def open_binary(path: Path) -> Iterator[Any]:
     """Bytes that a library can seek in. A gzipped file is unpacked first, or a seek would unpack it without limit."""
     with _open_stream(path) as stream:
-        is_packed = isinstance(stream, gzip.GzipFile)
-        yield io.BytesIO(_LimitedBytes(path, stream, whole=True).readall()) if is_packed else stream
+        if isinstance(stream, gzip.GzipFile):
+            yield io.BytesIO(_LimitedBytes(path, stream, whole=True).readall())
+        else:
+            yield stream
 
 
 @contextmanager
@@ -78,7 +80,8 @@ def open_zipped(path: Path, kind: str) -> Iterator[Any]:
     with open_binary(path) as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
-                _require_usual_packing(path, sum(part.file_size for part in archive.infolist()), path.stat().st_size)
+                n_unpacked = sum(part.file_size for part in archive.infolist())
+            _require_usual_packing(path, n_unpacked, path.stat().st_size)
             stream.seek(0)
             yield stream
         except (InputError, MemoryError):
@@ -103,7 +106,10 @@ class _LimitedBytes(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         chunk = self._stream.read(len(buffer))
         line_end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
-        self._line_length = self._line_length + len(chunk) if line_end < 0 else len(chunk) - line_end - 1
+        if line_end < 0:
+            self._line_length += len(chunk)
+        else:
+            self._line_length = len(chunk) - line_end - 1
         if self._line_length > MAX_LINE and not self._whole:
             raise InputError(f"{self._path} has a line that is longer than the limit of {MAX_LINE:,} bytes.")
         if isinstance(self._stream, gzip.GzipFile):
@@ -137,7 +143,8 @@ def open_text(path: Path, encoding: str, *, whole: bool = False) -> Iterator[IO[
         raise InputError(f"encoding can't be {encoding!r}. Common ones are utf-8, cp1252 and utf-16.") from error
     try:
         with _open_stream(path) as stream:
-            yield io.TextIOWrapper(io.BufferedReader(_LimitedBytes(path, stream, whole=whole), 2**16), encoding=codec)
+            buffered = io.BufferedReader(_LimitedBytes(path, stream, whole=whole), buffer_size=2**16)
+            yield io.TextIOWrapper(buffered, encoding=codec)
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding} text. Set encoding to the one it was saved in, such as cp1252 or utf-16."
@@ -150,6 +157,11 @@ def numbered_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
         yield from ((number, line.strip()) for number, line in enumerate(stream, 1) if not line.isspace())
 
 
+def first_line(path: Path, encoding: str) -> str:
+    """The first line that isn't blank, stripped. It is empty if there is none."""
+    return next((line for _, line in numbered_lines(path, encoding)), "")
+
+
 def require_plausible(path: Path, size: int, what: str, n_entries: int) -> None:
     """Refuse a stated size far beyond the file's content, since memory would be allocated for all of it."""
     if not 0 <= size <= n_entries + MAX_UNUSED:
@@ -157,27 +169,6 @@ def require_plausible(path: Path, size: int, what: str, n_entries: int) -> None:
             f"{path} claims {size:,} {what} but has {n_entries:,} entries. At most {MAX_UNUSED:,} more {what} than "
             "entries are accepted."
         )
-
-
-def delimiter_choices(delimiter: str | None, usual: str) -> str:
-    """The characters to try as delimiters: the one that the `delimiter` setting names, or else the `usual` ones."""
-    if delimiter is None:
-        return usual
-    character = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}.get(delimiter, delimiter)
-    if len(character) != 1 or character in '"\r\n':
-        raise InputError(f"delimiter must be one character, or tab, space, comma or semicolon, not {delimiter!r}.")
-    return character
-
-
-def quote_mark(quote: str | None) -> str | None:
-    """The character that the `quote` setting names, or None if nothing encloses cells."""
-    name = str(quote).lower()  # so that null, false and none all mean the same
-    if name in ("none", "false", ""):
-        return None
-    character = {"auto": '"', "true": '"', "double": '"', "single": "'"}.get(name, name)
-    if len(character) != 1 or character.isalnum() or character.isspace() or character in ",;":
-        raise InputError(f"quote must be auto, double, single, none or one sign that is no delimiter, not {quote!r}.")
-    return character
 
 
 def choose_network(path: Path, names: list[str], chosen: str | None) -> int:

@@ -10,9 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from mmreg.data.graph import Graph, from_listing
+from mmreg.data.readers.edge_lists import edge_list_graph
 from mmreg.data.readers.files import existing, suffix, within_memory
 from mmreg.data.readers.matrices import has_banner, read_matrix
-from mmreg.data.readers.node_tables import edge_list_graph, read_labels, read_node_table
+from mmreg.data.readers.node_labels import read_labels
+from mmreg.data.readers.node_tables import read_node_table
 from mmreg.data.readers.weights import WEIGHT_ADVICE, for_missing_weight, note_no_weights
 from mmreg.errors import InputError, MmregWarning
 from mmreg.settings import Settings, is_auto, require_choice, require_switch
@@ -36,7 +38,7 @@ USED_BY = {
 
 
 class GraphFile(Settings):
-    """A file of edges, and perhaps one of node labels. docs/data.md describes the formats and settings."""
+    """A file of edges, and perhaps one of node labels. docs/reference/data.md describes the formats and settings."""
 
     path: str | None = None
     """The file of edges. It may be gzipped."""
@@ -69,9 +71,7 @@ class GraphFile(Settings):
         require_switch("directed", self.directed, or_auto=True)
         require_switch("header", self.header, or_auto=True)
         path = existing(self.path, "path")
-        format = FORMATS.get(suffix(path), "edgelist") if self.format == "auto" else self.format
-        if self.format == "auto" and format == "edgelist" and has_banner(path, self.encoding):
-            format = "mm"
+        format = self._format_of(path) if self.format == "auto" else self.format
         for setting, formats in USED_BY.items():
             if format not in formats and getattr(self, setting) != getattr(GraphFile, setting):
                 warnings.warn(f"{setting} has no effect, since {path} is read as {format}.", MmregWarning, stacklevel=2)
@@ -81,6 +81,11 @@ class GraphFile(Settings):
             graph = self._with_label_file(graph)
         _warn_of_lookalikes(graph)
         return graph
+
+    def _format_of(self, path: Path) -> str:
+        if suffix(path) in FORMATS:
+            return FORMATS[suffix(path)]
+        return "mm" if has_banner(path, self.encoding) else "edgelist"
 
     def _read(self, path: Path, format: str) -> Graph:
         if format == "edgelist":
@@ -107,7 +112,8 @@ class GraphFile(Settings):
             matrix.data = (matrix.data != 0).astype(float)
         elif not is_auto(self.weight):
             raise InputError(f"{path} is a matrix, so it has no column {self.weight!r}. Set weight to auto or null.")
-        elif (missing := np.isnan(matrix.data)).any():
+        missing = np.isnan(matrix.data)
+        if missing.any():
             place = f"{path}, the edge {matrix.row[missing][0] + 1}, {matrix.col[missing][0] + 1}"
             matrix.data[missing] = for_missing_weight("NaN", self.missing_weights, place)
         symmetric = (matrix.tocsr() != matrix.T.tocsr()).nnz == 0
@@ -119,7 +125,9 @@ class GraphFile(Settings):
         )
 
     def _with_label_file(self, graph: Graph) -> Graph:
-        listed = read_labels(existing(self.labels, "labels"), self.encoding, self.comments, graph.nodes, self.quote)
+        path = existing(self.labels, "labels")
+        table = read_node_table(path, self.encoding, None, self.comments, self.quote)
+        listed = read_labels(path, table, graph.nodes)
         nodes = list(dict.fromkeys([*graph.nodes, *listed]))
         return replace(graph, nodes=nodes, labels=[listed.get(str(node), ()) for node in nodes])
 
@@ -128,7 +136,8 @@ def _warn_of_lookalikes(graph: Graph) -> None:
     """Warn of ids such as Ann and ann, or 1 and 1.0, which may be one node typed in two ways."""
     first: dict[str, str] = {}
     for node in map(str, graph.nodes):
-        other = first.setdefault(unicodedata.normalize("NFKC", node).casefold().removesuffix(".0"), node)
+        look = unicodedata.normalize("NFKC", node).casefold().removesuffix(".0")
+        other = first.setdefault(look, node)
         if other != node:
             message = f"{graph.name}: {other!a} and {node!a} look alike, but count as different nodes."
             warnings.warn(message, MmregWarning, stacklevel=3)

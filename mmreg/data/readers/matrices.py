@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -42,23 +43,11 @@ def _read_npz(path: Path, axes: tuple[str, str]) -> sparse.coo_array:
 
 def _read_entries(path: Path, encoding: str, axes: tuple[str, str], *, uci: bool) -> sparse.coo_array:
     """Check the lines and hand them to scipy's Matrix Market reader."""
-    content = io.BytesIO()
     lines = (line for _, line in numbered_lines(path, encoding))
-    if uci:  # The same entries as Matrix Market's, with the three sizes on a line each and no banner.
-        sizes = [next(lines, "") for _ in range(3)]
-        if not all(size.isdecimal() for size in sizes):
-            raise InputError(f"{path} should open with three lines: the numbers of documents, words and entries.")
-        content.write(f"%%MatrixMarket matrix coordinate real general\n{' '.join(sizes)}\n".encode())
-    else:  # scipy would cut 0.5 to 0 under a banner that promises integers.
-        banner = re.sub("(unsigned-)?integer", "real", " ".join(next(lines, "").lower().split()))
-        content.write(f"{BANNER.sub('%%MatrixMarket', banner)}\n".encode())
-    n_entries = 0 if uci else -1  # Matrix Market's line of sizes is no entry
-    for line in lines:
-        if not line.startswith("%"):
-            if not NUMBERS.fullmatch(line):  # scipy would read 1,5 as 1.
-                raise InputError(f"{path}: the line {line[:60]!r} should hold whole numbers separated by spaces.")
-            content.write(f"{line}\n".encode())
-            n_entries += 1
+    content = io.BytesIO()
+    content.write((_uci_opening(path, lines) if uci else _banner(lines)).encode())
+    n_lines = _copy_numbers(path, lines, content)
+    n_entries = n_lines if uci else n_lines - 1  # Matrix Market's line of sizes is no entry
     try:
         content.seek(0)
         n_rows, n_columns, claimed, layout, field, symmetry = mminfo(content)
@@ -79,3 +68,31 @@ def _read_entries(path: Path, encoding: str, axes: tuple[str, str], *, uci: bool
         reason = str(error).split(": ", 1)[-1] if str(error).startswith("Line") else error
         kind = "UCI" if uci else "Matrix Market"
         raise InputError(f"Can't read {path} as {kind}: {reason} If it is something else, set format.") from error
+
+
+def _uci_opening(path: Path, lines: Iterator[str]) -> str:
+    """UCI has the same entries as Matrix Market, with the three sizes on a line each and no banner."""
+    sizes = [next(lines, "") for _ in range(3)]
+    if not all(size.isdecimal() for size in sizes):
+        raise InputError(f"{path} should open with three lines: the numbers of documents, words and entries.")
+    return f"%%MatrixMarket matrix coordinate real general\n{' '.join(sizes)}\n"
+
+
+def _banner(lines: Iterator[str]) -> str:
+    """The first line, made to promise real numbers, since scipy would cut 0.5 to 0 if it promised integers."""
+    written = " ".join(next(lines, "").lower().split())
+    of_reals = re.sub("(unsigned-)?integer", "real", written)
+    return BANNER.sub("%%MatrixMarket", of_reals) + "\n"
+
+
+def _copy_numbers(path: Path, lines: Iterator[str], content: io.BytesIO) -> int:
+    """Write the lines that aren't comments to `content`, and count them."""
+    n_lines = 0
+    for line in lines:
+        if line.startswith("%"):
+            continue
+        if not NUMBERS.fullmatch(line):  # scipy would read 1,5 as 1.
+            raise InputError(f"{path}: the line {line[:60]!r} should hold whole numbers separated by spaces.")
+        content.write(f"{line}\n".encode())
+        n_lines += 1
+    return n_lines

@@ -12,7 +12,8 @@ import networkx as nx
 from mmreg.data.graph import Graph, from_networkx, with_direction
 from mmreg.data.numerals import is_missing
 from mmreg.data.readers.comments import without_comments
-from mmreg.data.readers.files import delimiter_choices, open_text
+from mmreg.data.readers.delimiters import delimiter_choices
+from mmreg.data.readers.files import open_text
 from mmreg.data.readers.graphml import read_graphml
 from mmreg.data.readers.pajek import read_pajek
 from mmreg.data.readers.table import find_column
@@ -44,12 +45,14 @@ def network_graph(
     path: Path, format: str, network: Any, directed: bool, weight: str | None, missing: str, labels: str | None
 ) -> Graph:
     """`weight` names an attribute of the edges, and `labels` one of the nodes."""
-    if (weight := _weight_attribute(path, network, weight)) is None:
+    weight = _weight_attribute(path, network, weight)
+    if weight is None:
         note_no_weights(path, missing)
     else:
         default = network.graph.get("edge_default", {}).get(weight, "")
         for source, target, attributes in network.edges(data=True):
-            if is_missing(written := str(attributes.setdefault(weight, default))):
+            written = str(attributes.setdefault(weight, default))
+            if is_missing(written):
                 attributes[weight] = for_missing_weight(written, missing, f"{path}, the edge {source}, {target}")
     graph = with_direction(from_networkx(network, weight, path.name, WEIGHT_ADVICE), directed)
     node_labels = None if labels is None else _labels(path, network, labels)
@@ -66,10 +69,14 @@ def _read_gml(path: Path, encoding: str) -> Any:
 def _read_adjlist(path: Path, encoding: str, delimiter: str | None, comments: bool) -> nx.MultiDiGraph:
     with open_text(path, encoding) as stream:
         text = without_comments(path, stream.read()) if comments else stream.read()
-    mark = delimiter_choices(delimiter, " ").strip(" ") or None
-    rows = ("\n".join(filter(None, map(str.strip, line.split(mark)))) for line in text.split("\n"))
-    # networkx cuts a line at any sign of a comment, even inside a name, so it gets one that no row can hold.
-    return nx.parse_adjlist(filter(None, rows), comments="\r", delimiter="\n", create_using=nx.MultiDiGraph)
+    mark = delimiter_choices(delimiter, " ")
+    rows = []
+    for line in text.split("\n"):
+        names = [name.strip() for name in line.split(None if mark == " " else mark) if name.strip()]
+        if names:
+            rows.append("\n".join(names))
+    # networkx cuts a line at any sign of a comment, even inside a name, so it gets signs that no name can hold.
+    return nx.parse_adjlist(rows, comments="\r", delimiter="\n", create_using=nx.MultiDiGraph)
 
 
 def _ids(network: Any, format: str) -> list[Hashable]:
@@ -84,8 +91,9 @@ def _weight_attribute(path: Path, network: Any, weight: str | None) -> str | Non
     keys = list(dict.fromkeys(key for *_, attributes in network.edges(data=True) for key in attributes))
     keys += [key for key in network.graph.get("edge_default", {}) if key not in keys]
     for name in WEIGHT_NAMES if is_auto(weight) else [weight]:
-        if (at := find_column(keys, name)) is not None:
-            return keys[at]
+        position = find_column(keys, name)
+        if position is not None:
+            return keys[position]
     if weight is None or is_auto(weight):
         return None
     raise InputError(f"The edges of {path} have no attribute {weight!r}. They have: {', '.join(keys) or 'none'}.")
@@ -94,11 +102,18 @@ def _weight_attribute(path: Path, network: Any, weight: str | None) -> str | Non
 def _labels(path: Path, network: Any, name: str) -> list[tuple[str, ...]]:
     keys = list(dict.fromkeys(key for _, attributes in network.nodes(data=True) for key in attributes))
     keys += [key for key in network.graph.get("node_default", {}) if key not in keys]
-    if (at := find_column(keys, name)) is None:
+    position = find_column(keys, name)
+    if position is None:
         raise InputError(
             f"labels: {name!r} is neither a file nor an attribute of the nodes of {path}. "
             f"They have: {', '.join(keys) or 'none'}."
         )
-    default = network.graph.get("node_default", {}).get(keys[at])
-    values = (value if isinstance(value, list) else [value] for _, value in network.nodes(keys[at], default))
-    return [tuple(str(label) for label in labels if label not in (None, "")) for labels in values]
+    attribute = keys[position]
+    default = network.graph.get("node_default", {}).get(attribute)
+    return [_as_labels(value) for _, value in network.nodes(attribute, default)]
+
+
+def _as_labels(value: Any) -> tuple[str, ...]:
+    """GML gives a list for an attribute that a node has several times."""
+    labels = value if isinstance(value, list) else [value]
+    return tuple(str(label) for label in labels if label not in (None, ""))

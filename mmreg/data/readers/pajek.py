@@ -27,11 +27,25 @@ class _Object(NamedTuple):
     lines: list[tuple[int, str]]
 
 
+class _Link(NamedTuple):
+    source: int
+    target: int
+    value: float | None
+    is_arc: bool
+
+
+class _Listing(NamedTuple):
+    n_vertices: int
+    names: dict[int, str]
+    links: list[_Link]
+
+
 def read_pajek(path: Path, encoding: str, chosen: str | None) -> tuple[nx.MultiDiGraph, bool]:
     """The network, with each partition or vector of its size as an attribute of the nodes, and whether it has arcs."""
     objects = _objects(path, encoding)
     networks = [each for each in objects if each.kind == "*network"]
-    network, directed = _network(path, networks[choose_network(path, [each.name for each in networks], chosen)].lines)
+    position = choose_network(path, [each.name for each in networks], chosen)
+    network, directed = _network(path, _listing(path, networks[position].lines))
     for kind, name, lines in objects:
         values = [value for _, line in lines if not line.startswith("*") for value in line.split()]
         if kind in ATTRIBUTES and len(values) == len(network):
@@ -52,50 +66,64 @@ def _objects(path: Path, encoding: str) -> list[_Object]:
     return objects
 
 
-def _network(path: Path, written: list[tuple[int, str]]) -> tuple[nx.MultiDiGraph, bool]:
+def _listing(path: Path, lines: list[tuple[int, str]]) -> _Listing:
     section = ""
     n_vertices = 0
     names = {}
-    lines: list[tuple[int, int, float | None, bool]] = []
-    for number, line in written:
-        first, *rest = line.split()
+    links = []
+    for number, line in lines:
+        cells = line.split()
+        if line.startswith("*"):
+            section = cells[0].lower()
+            if section not in SECTIONS:
+                raise InputError(f"{path}, line {number}: {cells[0]} is not read, only {', '.join(SECTIONS)}.")
+        vertex = VERTEX.match(line) if section == "*vertices" else None
         try:
-            if first.startswith("*"):
-                section = first.lower()
-                if section not in SECTIONS:
-                    raise InputError(f"{path}, line {number}: {first} is not read, only {', '.join(SECTIONS)}.")
-                n_vertices = int(rest[0]) if section == "*vertices" else n_vertices
-            elif section == "*vertices" and (vertex := VERTEX.match(line)):
+            if cells[0].lower() == "*vertices":
+                n_vertices = int(cells[1])
+            elif vertex:
                 names[_vertex(vertex[1], n_vertices)] = vertex[2] or vertex[3]
-            else:
-                listed = section.endswith("list")
-                value = None if listed or len(rest) < 2 else _value(rest[1])
-                for end in rest if listed else [rest[0]]:
-                    lines.append((_vertex(first, n_vertices), _vertex(end, n_vertices), value, "arcs" in section))
-        except InputError:
-            raise
+            elif not line.startswith("*"):
+                links += _links(cells, section, n_vertices)
         except (ValueError, IndexError) as error:
             raise InputError(
                 f"{path}, line {number}: {line[:60]!r} is no Pajek line for a network of {n_vertices:,} vertices."
             ) from error
-    require_plausible(path, n_vertices, "vertices", len(names) + 2 * len(lines))
-    if any(value and value < 0 for _, _, value, _ in lines):
+    require_plausible(path, n_vertices, "vertices", len(names) + 2 * len(links))
+    return _Listing(n_vertices, names, links)
+
+
+def _links(cells: list[str], section: str, n_vertices: int) -> list[_Link]:
+    """A line has a vertex and then all its neighbours in a section of lists, and else one neighbour and a value."""
+    source = _vertex(cells[0], n_vertices)
+    is_arc = "arcs" in section
+    if section.endswith("list"):
+        return [_Link(source, _vertex(cell, n_vertices), None, is_arc) for cell in cells[1:]]
+    value = _value(cells[2]) if len(cells) > 2 else None
+    return [_Link(source, _vertex(cells[1], n_vertices), value, is_arc)]
+
+
+def _network(path: Path, listing: _Listing) -> tuple[nx.MultiDiGraph, bool]:
+    if any(link.value and link.value < 0 for link in listing.links):
         message = f"{path} has negative line values, which Pajek draws dotted. They count as links, without the sign."
         warnings.warn(message, MmregWarning, stacklevel=2)
-    directed = any(is_arc for *_, is_arc in lines)
+    directed = any(link.is_arc for link in listing.links)
     network = nx.MultiDiGraph()
-    network.add_nodes_from((vertex, {"label": names.get(vertex) or None}) for vertex in range(1, n_vertices + 1))
-    for source, target, value, is_arc in lines:
-        attributes = {} if value is None else {"weight": abs(value)}
-        network.add_edge(source, target, **attributes)
-        if directed and not is_arc and source != target:
-            network.add_edge(target, source, **attributes)
+    for vertex in range(1, listing.n_vertices + 1):
+        network.add_node(vertex, label=listing.names.get(vertex) or None)
+    for link in listing.links:
+        attributes = {} if link.value is None else {"weight": abs(link.value)}
+        network.add_edge(link.source, link.target, **attributes)
+        if directed and not link.is_arc and link.source != link.target:
+            network.add_edge(link.target, link.source, **attributes)
     return network, directed
 
 
 def _value(written: str) -> float | None:
     """None for a word that says how to draw the line."""
-    return math.nan if is_missing(written) else None if written[0].isalpha() else float(written)
+    if is_missing(written):
+        return math.nan
+    return None if written[0].isalpha() else float(written)
 
 
 def _vertex(number: str, n_vertices: int) -> int:

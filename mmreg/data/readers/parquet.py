@@ -40,17 +40,27 @@ def shards_of(root: Path) -> list[Shard]:
     """The files that have rows, with part.2 before part.10. Any other kind of file is refused, so none is missed."""
     shards = []
     files = [root] if root.is_file() else [path for path in visible_paths(root) if _is_data(root, path)]
-    for path in sorted(files, key=lambda path: (re.sub(r"\d+", lambda n: n[0].zfill(30), str(path)), path)):
+    for path in sorted(files, key=_in_order_of_numbers):
         with opened(path) as file:
             stored = file.schema_arrow.names
             footer = file.metadata
-        pairs = [name.split("=", 1) for name in path.relative_to(root).parts[:-1] if "=" in name]
-        keys = {key: None if value == _NO_VALUE else unquote(value) for key, value in pairs if key not in stored}
+        keys = {key: value for key, value in _keys_in(path.relative_to(root)).items() if key not in stored}
         if footer.num_rows:
             shards.append(Shard(path, footer, stored, keys))
     if not shards:
         raise InputError(f"{root} holds no Parquet file with documents.")
     return shards
+
+
+def _in_order_of_numbers(path: Path) -> tuple[str, Path]:
+    padded = re.sub(r"\d+", lambda number: number[0].zfill(30), str(path))
+    return padded, path
+
+
+def _keys_in(relative_path: Path) -> dict[str, str | None]:
+    """The values that folders such as year=2024/ give."""
+    pairs = [name.split("=", 1) for name in relative_path.parts[:-1] if "=" in name]
+    return {key: None if value == _NO_VALUE else unquote(value) for key, value in pairs}
 
 
 @contextmanager

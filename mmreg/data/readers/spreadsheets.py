@@ -19,15 +19,24 @@ Rows = list[list[str]]
 def find_header(rows: Rows, text: str | None) -> int | None:
     """The header's position among a table's first rows."""
     if text is None:
-        widths = {at: filled_width(row) for at, row in enumerate(rows) if filled(row)}
-        return next((at for at, width in widths.items() if width >= median_high(widths.values())), None)
-    for at, row in enumerate(rows):
-        if folded(text) in map(folded, row):
-            # Anything above a header is a title, so it is narrower, or set apart by an empty row.
-            above = [filled(title) for title in rows[:at]]
-            if not above or above[-1] == 0 or max(above) < filled(row):
-                return at
+        return _first_full_row(rows)
+    for position, row in enumerate(rows):
+        if folded(text) in map(folded, row) and _could_be_title(rows[:position], row):
+            return position
     return None
+
+
+def _first_full_row(rows: Rows) -> int | None:
+    widths = {position: filled_width(row) for position, row in enumerate(rows) if filled(row)}
+    if not widths:
+        return None
+    usual = median_high(widths.values())
+    return next(position for position, width in widths.items() if width >= usual)
+
+
+def _could_be_title(above: Rows, header: list[str]) -> bool:
+    """A title is narrower than the header, or set apart by an empty row."""
+    return not above or not filled(above[-1]) or max(map(filled, above)) < filled(header)
 
 
 def no_header(path: Path, text: str | None, openings: list[Rows], advice: str = "") -> InputError:
@@ -41,33 +50,42 @@ def no_header(path: Path, text: str | None, openings: list[Rows], advice: str = 
     return missing_column(path, "text", text, [cell.strip() for cell in fullest], advice)
 
 
-def tidy_table(header: list[str] | int, rows: Iterator[list[str]], id: str | None, semicolons: bool = False) -> Table:
-    """For a table without a header, `header` is the number of columns, which are then named 1, 2, ..."""
-    names = [str(at + 1) for at in range(header)] if isinstance(header, int) else header
-    has_ids = find_column(names, id) is not None
-    rows = _without_spacers(rows, [""] * header if isinstance(header, int) else header, has_ids)
-    return Table([name.strip() for name in names], rows, semicolons)
+def headed_table(header: list[str], rows: Iterator[list[str]], id: str | None) -> Table:
+    """The table of the rows below a header, without its empty rows and the header's repeats."""
+    has_ids = find_column(header, id) is not None
+    documents = (row for row in rows if row != header or len(header) == 1)
+    return Table([name.strip() for name in header], _without_spacers(documents, len(header), has_ids))
 
 
-def _without_spacers(rows: Iterator[list[str]], header: list[str], has_ids: bool) -> Iterator[list[str]]:
-    """Drop repeated headers and empty rows. Without a column of ids, an empty row between others is kept."""
-    waiting = 0
-    last = header
+def headless_table(width: int, rows: Iterator[list[str]], id: str | None) -> Table:
+    """The table of rows that have no header, with columns named 1, 2, ..."""
+    names = [str(number) for number in range(1, width + 1)]
+    return Table(names, _without_spacers(rows, width, has_ids=find_column(names, id) is not None))
+
+
+def _without_spacers(rows: Iterator[list[str]], width: int, has_ids: bool) -> Iterator[list[str]]:
+    """Drop empty rows. Without a column of ids, an empty row between others is kept, so that rows keep their places."""
+    n_waiting = 0
+    last: list[str] = []
     for row in rows:
-        if not filled(row):
-            waiting += not has_ids
-        elif row != header or len(header) == 1:
-            yield from ([""] * len(header) for _ in range(waiting))
-            waiting = 0
+        if filled(row):
+            yield from ([""] * width for _ in range(n_waiting))
+            n_waiting = 0
             last = row
             yield row
+        elif not has_ids:
+            n_waiting += 1
+    if width == 1:  # there, even the empty rows at the end are empty documents
+        yield from ([""] for _ in range(n_waiting))
+    else:
+        _warn_of_totals(last)
+
+
+def _warn_of_totals(last: list[str]) -> None:
     name = next((cell.strip() for cell in last if cell.strip()), "")
-    if len(header) > 1 and last is not header and TOTAL.fullmatch(name):
+    if TOTAL.fullmatch(name):
         message = f"The last row starts with {name!r} and is read as a document. Remove it if it sums up the others."
         warnings.warn(message, MmregWarning, stacklevel=2)
-    # Empty rows at the end are dropped too, unless there is one column, where they are empty documents.
-    if len(header) == 1:
-        yield from ([""] for _ in range(waiting))
 
 
 def filled_width(row: list[str]) -> int:

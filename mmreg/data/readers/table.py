@@ -24,8 +24,9 @@ def find_column(columns: Sequence[str], name: str | None) -> int | None:
     """The position of the column with this name or, failing that, with this name in another case or padding."""
     if name is None:
         return None
-    exact = [index for index, column in enumerate(columns) if column == name]
-    matches = exact or [index for index, column in enumerate(columns) if folded(column) == folded(name)]
+    matches = [position for position, column in enumerate(columns) if column == name]
+    if not matches:
+        matches = [position for position, column in enumerate(columns) if folded(column) == folded(name)]
     if len(matches) > 1:
         raise InputError(f"There are {len(matches)} columns named {name!r}. Rename all but one.")
     return matches[0] if matches else None
@@ -40,23 +41,24 @@ def missing_column(source: object, setting: str, name: str, columns: Sequence[st
 
 def without_error_cells(source: object, table: Table, id: str | None) -> Table:
     """The table with errors such as #DIV/0! as empty cells, except among its ids."""
+    return table._replace(rows=_blank_error_cells(source, table, id))
 
-    def rows() -> Iterator[list[str]]:
-        n_errors = 0
-        example = ""
-        for row in table.rows:
-            if not SPREADSHEET_ERRORS.isdisjoint(row):
-                for at, cell in enumerate(row):
-                    if cell in SPREADSHEET_ERRORS and folded(table.columns[at]) != folded(id or ""):
-                        example = example or f"{cell} in the column {table.columns[at]!r}"
-                        row[at] = ""
-                        n_errors = n_errors + 1
-            yield row
-        if n_errors:
-            message = f"{source} has {n_errors:,} spreadsheet error cell(s), such as {example}. They count as missing."
-            warnings.warn(message, MmregWarning, stacklevel=2)
 
-    return table._replace(rows=rows())
+def _blank_error_cells(source: object, table: Table, id: str | None) -> Iterator[list[str]]:
+    positions = [position for position, name in enumerate(table.columns) if folded(name) != folded(id or "")]
+    n_errors = 0
+    example = ""
+    for row in table.rows:
+        if not SPREADSHEET_ERRORS.isdisjoint(row):
+            for position in positions:
+                if row[position] in SPREADSHEET_ERRORS:
+                    example = example or f"{row[position]} in the column {table.columns[position]!r}"
+                    row[position] = ""
+                    n_errors += 1
+        yield row
+    if n_errors:
+        message = f"{source} has {n_errors:,} spreadsheet error cell(s), such as {example}. They count as missing."
+        warnings.warn(message, MmregWarning, stacklevel=2)
 
 
 def as_text(cell: Any) -> str:
@@ -85,4 +87,5 @@ def filled(row: Sequence[str]) -> int:
 
 
 def folded(name: str) -> str:
+    """A column's name, whatever its case, padding or line breaks."""
     return " ".join(str(name).split()).casefold()

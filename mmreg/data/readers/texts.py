@@ -11,6 +11,7 @@ from mmreg.data.readers.table import Table, as_text
 from mmreg.errors import InputError
 
 MAX_KEYS = 1000
+_LINES_TO_JUDGE_BY = 1000
 # Numbers stay as written: an id of 1.10, or of twenty digits, wouldn't survive a float.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 
@@ -31,7 +32,8 @@ def read_json(path: Path, encoding: str) -> Table:
 
 def _json_array(path: Path, encoding: str) -> list[dict[str, Any]] | None:
     with open_text(path, encoding, whole=True) as stream:
-        if not (opening := stream.read(4096)).lstrip().startswith("["):
+        opening = stream.read(4096)
+        if not opening.lstrip().startswith("["):
             return None
         try:
             items = DECODER.decode(opening + stream.read())
@@ -69,12 +71,13 @@ def read_lines(path: Path, encoding: str) -> Table:
 
 def read_mallet(path: Path, encoding: str) -> Table:
     """Where tabs separate the fields, ids and labels may hold spaces. Elsewhere a tab is white space like any other."""
-    opening = [line.count("\t") > 1 for _, line in islice(numbered_lines(path, encoding), 1000)]
-    tabbed = 2 * sum(opening) > len(opening)
+    opening = [line for _, line in islice(numbered_lines(path, encoding), _LINES_TO_JUDGE_BY)]
+    is_tabbed = 2 * sum(line.count("\t") > 1 for line in opening) > len(opening)
 
     def rows() -> Iterator[list[str]]:
         for number, line in numbered_lines(path, encoding):
-            by_tabs = "\t" in line and (tabbed or line.partition(" ")[0].count("\t") > 1)
+            has_tabs_before_spaces = line.partition(" ")[0].count("\t") > 1
+            by_tabs = "\t" in line and (is_tabbed or has_tabs_before_spaces)
             cells = line.split("\t" if by_tabs else None, 2)
             if len(cells) < 2:
                 raise InputError(f"{path}, line {number}: a MALLET line holds an id, a label and then the text.")

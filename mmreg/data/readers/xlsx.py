@@ -7,41 +7,53 @@ from pathlib import Path
 from typing import Any
 
 from mmreg.data.readers.files import open_zipped
-from mmreg.data.readers.spreadsheets import find_header, no_header, tidy_table
+from mmreg.data.readers.spreadsheets import Rows, find_header, headed_table, headless_table, no_header
 from mmreg.data.readers.table import TITLE_ROWS, Table, as_text, filled
 from mmreg.errors import InputError
 
-LAST_ROW = 2**20
-MAX_GAP = 10_000
+LAST_ROW = 2**20  # Excel's own limit
+MAX_GAP = 10_000  # empty rows between two rows of a table
 MAX_HEADLESS_CELLS = 20_000_000
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
 
 
-def read_xlsx(path: Path, sheet: str | None, header: bool, text: str | None, id: str | None) -> Table:
+def read_xlsx(path: Path, sheet: str | None, has_header: bool, text: str | None, id: str | None) -> Table:
+    """`text` and `id` are the names of those columns. Without `text`, the header is the first full row."""
     with _sheets(path) as sheets:
-        if sheet is not None:
-            if str(sheet) not in sheets:
-                raise InputError(f"{path} has no sheet {sheet!r}. Set sheet to one of: {', '.join(sheets)}.")
-            sheets = {str(sheet): sheets[str(sheet)]}
-        openings = {
-            name: [list(map(_cell_text, row)) for row in each.iter_rows(max_row=TITLE_ROWS, values_only=True)]
-            for name, each in sheets.items()
-        }
-        text = text if header else None
-        found = {name: at for name, rows in openings.items() if (at := find_header(rows, text)) is not None}
-        if not found:
-            raise no_header(path, text, list(openings.values()))
-        if len(found) > 1:
-            content = "a table" if text is None else f"a column {text!r}"
-            raise InputError(f"Several sheets of {path} have {content}. Set sheet to one of: {', '.join(found)}.")
-        [(name, at)] = found.items()
-        if not header:
+        if sheet is not None and str(sheet) not in sheets:
+            raise InputError(f"{path} has no sheet {sheet!r}. Set sheet to one of: {', '.join(sheets)}.")
+        openings = {name: _opening(each) for name, each in sheets.items() if sheet is None or name == str(sheet)}
+        name, header_at = _find_table(path, openings, text if has_header else None)
+        if not has_header:
             width = _width(path, sheets[name])
             first = next(number for number, row in enumerate(openings[name], 1) if filled(row))
-            return tidy_table(width, _rows(path, name, first, range(width)), id)
-    names = openings[name][at]
-    used = sorted({column for row in openings[name][at:] for column, cell in enumerate(row[: len(names)]) if cell})
-    return tidy_table([names[column] for column in used], _rows(path, name, at + 2, used), id)
+            return headless_table(width, _rows(path, name, first, range(width)), id)
+    header = openings[name][header_at]
+    used = _used_columns(openings[name][header_at:])
+    first_below = header_at + 2  # a sheet's rows count from 1
+    return headed_table([header[column] for column in used], _rows(path, name, first_below, used), id)
+
+
+def _opening(sheet: Any) -> Rows:
+    return [list(map(_cell_text, row)) for row in sheet.iter_rows(max_row=TITLE_ROWS, values_only=True)]
+
+
+def _find_table(path: Path, openings: dict[str, Rows], text: str | None) -> tuple[str, int]:
+    """The name of the one sheet that has a header, and that header's position."""
+    positions = {name: find_header(rows, text) for name, rows in openings.items()}
+    found = {name: position for name, position in positions.items() if position is not None}
+    if not found:
+        raise no_header(path, text, list(openings.values()))
+    if len(found) > 1:
+        content = "a table" if text is None else f"a column {text!r}"
+        raise InputError(f"Several sheets of {path} have {content}. Set sheet to one of: {', '.join(found)}.")
+    return found.popitem()
+
+
+def _used_columns(rows: Rows) -> list[int]:
+    """The columns with something in these rows, as far to the right as the first row, the header, reaches."""
+    width = len(rows[0])
+    return sorted({column for row in rows for column, cell in enumerate(row[:width]) if cell})
 
 
 @contextmanager
@@ -75,12 +87,16 @@ def _rows(path: Path, name: str, first: int, columns: Sequence[int]) -> Iterator
     with _sheets(path) as sheets:
         last = first - 1
         empty = None
-        for number, row in enumerate(sheets[name].iter_rows(first, LAST_ROW, 1, columns[-1] + 1, True), first):
-            # openpyxl gives the same object for every row that the file leaves out.
-            if row is empty or not any(cells := [_cell_text(row[column]) for column in columns]):
+        rows = sheets[name].iter_rows(min_row=first, max_row=LAST_ROW, max_col=columns[-1] + 1, values_only=True)
+        for number, row in enumerate(rows, first):
+            if row is empty:  # openpyxl gives the same object for every row that the file leaves out
+                continue
+            cells = [_cell_text(row[column]) for column in columns]
+            if not any(cells):
                 empty = row
                 continue
-            if (gap := number - last - 1) > MAX_GAP:
+            gap = number - last - 1
+            if gap > MAX_GAP:
                 raise InputError(
                     f"{path}, row {number:,} follows {gap:,} empty rows, and the limit is {MAX_GAP:,}. "
                     "Delete it if it holds a stray cell."
