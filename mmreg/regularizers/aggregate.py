@@ -33,8 +33,18 @@ from mmreg.regularizers.noise import SIDES, Noise, is_active, log_noise, make_no
 from mmreg.regularizers.sums import Sum, sum_term
 
 _SMALLEST_VARIANCE = 1e-100  # keeps every log density finite
-_FIRST_VARIANCE = 20.0
+_FIRST_VARIANCE = 20.0  # at which the term comes on: loose enough that the chain hardly notices
+_MOST_FIRST_STRENGTH = 0.1  # so that even a loose term is ramped up
+_MOST_NAMED = 5  # groups in a message
 Names = Sequence[Any] | np.ndarray
+
+
+class _Observations(NamedTuple):
+    """Each field has a value for each group."""
+
+    target: np.ndarray
+    variance: np.ndarray
+    chosen: np.ndarray  # whether the term acts on the group
 
 
 class Aggregate(Regularizer):
@@ -47,9 +57,9 @@ class Aggregate(Regularizer):
     target: Any = field(default=0.0, kw_only=False)
     """A number, one for each group, or a dict by group name, which leaves the other groups out."""
     variance: Any = field(default=1.0, kw_only=False)
-    """Given in the same ways. Smaller is tighter."""
+    """Given as the target is. Smaller is tighter."""
     side: str = "both"
-    """Penalize "both" sides of the target, or only values "above" or "below" it."""
+    """Penalize "both" sides of the target, or only values "above" or "below" the target."""
     mask: Any = None
     """The groups to act on: their names, or true or false for each."""
     smoothed: bool = False
@@ -58,40 +68,36 @@ class Aggregate(Regularizer):
     """Tune the variance during burn-in until the statistic of the raw counts has this mean."""
 
     def label(self) -> str:
-        function = getattr(self.statistic, "__name__", self.statistic if isinstance(self.statistic, str) else "")
-        short = function.replace(":", ".").rpartition(".")[2]
-        return f"{self.over}_{short if short.isidentifier() else self.name}"
+        path = self.statistic if isinstance(self.statistic, str) else getattr(self.statistic, "__name__", "")
+        function_name = path.replace(":", ".").split(".")[-1]
+        suffix = function_name if function_name.isidentifier() else self.name
+        return f"{self.over}_{suffix}"
 
     def for_new_documents(self) -> Self | None:
-        """Settings for single groups speak of the training documents, so those don't carry over."""
+        """Settings for single groups speak of the training documents, and so don't carry over."""
         is_general = isinstance(self.target, Real) and isinstance(self.variance, Real) and self.mask is None
         return replace(self, mean=None) if self.over == "doc" and is_general else None
 
     def term(self, counts: Counts) -> Term:
         axis = counts[self.over]
-        names = counts.names[self.over]
         statistic = self._function()
-        require_choice("side", self.side, SIDES)
-        if self.mean is not None and not (isinstance(self.mean, Real) and math.isfinite(self.mean)):
-            raise InputError(f"mean must be a number, not {self.mean!r}.")
-        target = _per_group("target", self.target, names)
-        variance = _per_group("variance", self.variance, names)
-        if (variance < _SMALLEST_VARIANCE).any():
-            raise InputError(f"variance must be a number above 0, not {np.nanmin(variance):g}.")
-        chosen = _chosen_groups(self.mask, names) & (axis.sizes > 0) & ~np.isnan(target + variance)
-        if self.mean is not None and len(np.unique(target[chosen])) > 1:
-            raise InputError("mean needs one target for all groups, since it tunes how near the mean comes to it.")
+        target, variance, chosen = self._observations(axis, counts.names[self.over])
         _try_in_python(statistic, counts.n_components)
 
         build: Any = sum_term if isinstance(statistic, Sum) else _function_term
-        term, evaluate = build(statistic, axis, self.smoothed, make_noise(target, variance, self.side, chosen))
+        noise = make_noise(target, variance, self.side, chosen)
+        term, evaluate = build(statistic, axis, self.smoothed, noise)
         if not chosen.any():
             return replace(term, local_to=self.over)
-        values = np.zeros(len(names))
-        evaluate_all = cache(lambda: compile_kernel(evaluate, axis, values, owner=self.label()))
+        values = np.zeros(len(chosen))
+
+        @cache
+        def compiled() -> Callable[[], None]:
+            return compile_kernel(evaluate, axis, values, owner=self.label())
 
         def measure() -> float:
-            evaluate_all()()
+            fill_values = compiled()
+            fill_values()
             return float(values[chosen].mean())
 
         return replace(
@@ -99,8 +105,23 @@ class Aggregate(Regularizer):
             local_to=self.over,
             measure=measure,
             goal=None if self.mean is None else Goal(self.mean, float(target[chosen].mean())),
-            ramp_from=min(float(variance[chosen].min()) / _FIRST_VARIANCE, 0.1),
+            ramp_from=min(float(variance[chosen].min()) / _FIRST_VARIANCE, _MOST_FIRST_STRENGTH),
         )
+
+    def _observations(self, axis: Axis, names: Names) -> _Observations:
+        """The settings, checked and laid out by group."""
+        require_choice("side", self.side, SIDES)
+        if self.mean is not None and not (isinstance(self.mean, Real) and math.isfinite(self.mean)):
+            raise InputError(f"mean must be a number, not {self.mean!r}.")
+        target = _per_group("target", self.target, names)
+        variance = _per_group("variance", self.variance, names)
+        if (variance < _SMALLEST_VARIANCE).any():
+            raise InputError(f"variance must be a number above 0, not {np.nanmin(variance):g}.")
+        is_left_out = np.isnan(target) | np.isnan(variance)
+        chosen = _chosen_groups(self.mask, names) & (axis.sizes > 0) & ~is_left_out
+        if self.mean is not None and len(np.unique(target[chosen])) > 1:
+            raise InputError("mean needs one target for all groups, since it tunes how near the mean comes to it.")
+        return _Observations(target, variance, chosen)
 
     def _function(self) -> Any:
         statistic = self.statistic
@@ -110,18 +131,25 @@ class Aggregate(Regularizer):
             except Exception as error:
                 raise PluginError(f"the statistic {statistic} can't be imported: {describe_failure(error)}.") from None
         if callable(statistic) and getattr(statistic, "__module__", None) in ("builtins", "numpy"):
-            return lambda counts: statistic(counts)  # only calls to these can be compiled
-        if not isinstance(statistic, Sum) and not isinstance(getattr(statistic, "py_func", statistic), FunctionType):
+            return lambda counts: statistic(counts)  # a library's function compiles only when called
+        if not isinstance(_uncompiled(statistic), Sum | FunctionType):
             raise InputError(f"statistic must be a function written with def or lambda, or a Sum, not {statistic!r}.")
         return statistic
 
 
+def _uncompiled(statistic: Any) -> Any:
+    """The Python function behind one that the user has given to numba."""
+    return getattr(statistic, "py_func", statistic)
+
+
 def _try_in_python(statistic: Callable[[np.ndarray], float], n_components: int) -> None:
     """Compiled code doesn't check indices, and Python explains a mistake better."""
-    for counts in (np.arange(1.0, n_components + 1), np.eye(1, n_components)[0]):
+    mixed = np.arange(1.0, n_components + 1)
+    pure = np.eye(1, n_components)[0]
+    for counts in (mixed, pure):
         try:
             with np.errstate(all="ignore"):
-                value = getattr(statistic, "py_func", statistic)(counts.copy())
+                value = _uncompiled(statistic)(counts.copy())
         except Exception as error:
             shown = np.array2string(counts, threshold=6)
             raise PluginError(f"the statistic failed on the counts {shown}: {describe_failure(error)}.") from None
@@ -134,9 +162,9 @@ class _Functions(NamedTuple):
     noise: Noise
     prior: np.ndarray  # (K,) what is added to the counts
     density: np.ndarray  # (groups,) each group's log noise as it stands
-    row: np.ndarray  # (K,) the statistic's argument: a copy, which it is free to sort
+    row: np.ndarray  # (K,) the statistic's argument: a copy, which the statistic is free to sort
     last_move: np.ndarray  # the (site, new) last weighed, so that making that move needs no second call
-    last_density: np.ndarray
+    last_density: np.ndarray  # (1,) the group's log noise after that move
 
 
 def _function_term(
@@ -146,11 +174,13 @@ def _function_term(
     function = allocating(statistic)
 
     def group_density(state: _Functions, group: int, old: int, new: int) -> float:
-        """As if one of the group's sites moved from old to new."""
+        """The group's log noise, as if one of its sites moved from old to new."""
         if not is_active(state.noise, group):
             return 0.0
         for k in range(len(state.row)):  # in 32 bits throughout, so that the loop is vectorized
-            change = (np.int32(k) == np.int32(new)) - np.int32(np.int32(k) == np.int32(old))
+            arrives = np.int32(k) == np.int32(new)
+            leaves = np.int32(k) == np.int32(old)
+            change = arrives - np.int32(leaves)
             state.row[k] = np.int32(state.axis.counts[group, k] + change) + state.prior[k]
         return log_noise(state.noise, group, function(state.row))
 
@@ -182,8 +212,15 @@ def _function_term(
 
     log_weight.mmreg_source = statistic  # type: ignore[attr-defined]
     n_groups, n_components = axis.counts.shape
-    prior = axis.prior if smoothed else np.zeros(n_components)
-    state = _Functions(axis, noise, prior, np.zeros(n_groups), np.zeros(n_components), np.full(2, -1), np.zeros(1))
+    state = _Functions(
+        axis=axis,
+        noise=noise,
+        prior=axis.prior if smoothed else np.zeros(n_components),
+        density=np.zeros(n_groups),
+        row=np.zeros(n_components),
+        last_move=np.full(2, -1),
+        last_density=np.zeros(1),
+    )
     term = Term(
         state=state,
         log_weight=log_weight,
@@ -213,20 +250,27 @@ def _per_group(setting: str, value: Any, names: Names) -> np.ndarray:
 def _chosen_groups(mask: Any, names: Names) -> np.ndarray:
     """True for each group that a mask picks. No mask picks all but the group of missing values."""
     if mask is None:
-        return np.ones(len(names), bool) if isinstance(names, range) else np.array([name != "" for name in names])
+        if isinstance(names, range):
+            return np.ones(len(names), bool)
+        return np.array([name != "" for name in names])
     if isinstance(mask, str) or not isinstance(mask, Iterable):
         raise InputError(f"mask must be a list of groups' names, or true or false for each group, not {mask!r}.")
-    if _is_keyed(mask, names) and np.asarray(list(dict(mask).values())).dtype == bool:
+    if _is_keyed(mask, names) and _are_switches(list(dict(mask).values())):
         mask = [name for name, is_picked in dict(mask).items() if is_picked]
-    if np.asarray(mask := list(mask)).dtype != bool:
+    mask = list(mask)
+    if not _are_switches(mask):
         return np.isin(np.arange(len(names)), _positions("mask", mask, names))
     if len(mask) != len(names):
         raise InputError(f"mask has {len(mask):,} values, but there are {len(names):,} groups.")
     return np.array(mask)
 
 
+def _are_switches(values: list[Any]) -> bool:
+    return np.asarray(values).dtype == bool
+
+
 def _is_keyed(value: Any, names: Names) -> bool:
-    """A column of a shuffled or filtered frame goes with the documents by position, as the texts do."""
+    """Whether the value names its groups. A column with a row for each document goes by position, as the texts do."""
     is_column = isinstance(names, range) and isinstance(value, pd.Series) and len(value) == len(names)
     return isinstance(value, Mapping | pd.Series) and not is_column
 
@@ -234,7 +278,9 @@ def _is_keyed(value: Any, names: Names) -> bool:
 def _positions(setting: str, wanted: Iterable[Any], names: Names) -> list[int]:
     index = {name_of(name): group for group, name in enumerate(names)}
     keys = [name_of(name) for name in wanted]
-    if unknown := [key for key in keys if key not in index]:
-        examples = ", ".join(map(str, names[:5]))
-        raise InputError(f"{setting} names {', '.join(unknown[:5])}, which isn't among the groups ({examples}, ...).")
+    unknown = [key for key in keys if key not in index]
+    if unknown:
+        listed = ", ".join(unknown[:_MOST_NAMED])
+        examples = ", ".join(map(str, names[:_MOST_NAMED]))
+        raise InputError(f"{setting} names {listed}, which isn't among the groups ({examples}, ...).")
     return [index[key] for key in keys]

@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse, special
 
 _STEP = 2**0.5  # the least ratio between two resolutions
-_LONGEST_STEP = 4.0
+_LONGEST_STEP = 4.0  # the greatest, so that a step can't overshoot far
 _MOST_STEPS = 6  # each way from a resolution of 1
-_ITERATIONS = 3
-_CRUMB = 0.05  # of a role's fair share of the edges
+_ITERATIONS = 3  # of Leiden in each run. A fixed number bounds the time
+_CRUMB = 0.05  # of a role's fair share of the edges. A smaller community isn't counted
 
 
 def best_start(
@@ -44,52 +44,62 @@ def best_start(
 
 
 def _at_several_resolutions(graph: sparse.csr_array, n_roles: int, random: np.random.Generator) -> Iterator[np.ndarray]:
-    """Leiden at resolution 1; then coarser while that gives enough communities, or finer until it gives too many."""
+    """Leiden at resolution 1; then coarser while there are enough communities, or finer until there are too many."""
     degrees = graph.sum(axis=1)
 
     def count(communities: np.ndarray) -> int:
         # Small components are communities at any resolution, and would hide that the rest has too few.
         return int((np.bincount(communities, degrees) >= _CRUMB * degrees.sum() / n_roles).sum())
 
-    yield (usual := _leiden(graph, 1.0, random))
+    usual = _leiden(graph, 1.0, random)
+    yield usual
+
     resolution = 1.0
     found = usual
     for _ in range(_MOST_STEPS):
         if count(found) < n_roles:
             break
         resolution /= _STEP
-        yield (found := _leiden(graph, resolution, random))
+        found = _leiden(graph, resolution, random)
+        yield found
+
     resolution = 1.0
     found = usual
     for _ in range(_MOST_STEPS):
         if count(found) > n_roles:
             break
-        resolution *= float(np.clip(np.sqrt(n_roles / max(count(found), 1)), _STEP, _LONGEST_STEP))
-        yield (found := _leiden(graph, resolution, random))
+        shortfall = n_roles / max(count(found), 1)
+        resolution *= float(np.clip(np.sqrt(shortfall), _STEP, _LONGEST_STEP))
+        found = _leiden(graph, resolution, random)
+        yield found
 
 
 def _leiden(graph: sparse.csr_array, resolution: float, random: np.random.Generator) -> np.ndarray:
-    """Each node's community, numbered from 0. A higher resolution gives more of them."""
+    """Each node's community, numbered from 0. A higher resolution gives more communities."""
     from graspologic_native import leiden_csr
 
-    arrays = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data.astype(float)
     n_nodes = graph.shape[0]
-    seed = int(random.integers(2**63))
-    _, found = leiden_csr(*arrays, n_nodes, resolution=resolution, iterations=_ITERATIONS, seed=seed)
-    return np.unique([found[node] for node in range(n_nodes)], return_inverse=True)[1]
+    _, found = leiden_csr(
+        graph.indptr.astype(np.int64),
+        graph.indices.astype(np.int32),
+        graph.data.astype(float),
+        n_nodes,
+        resolution=resolution,
+        iterations=_ITERATIONS,
+        seed=int(random.integers(2**63)),
+    )
+    _, numbers = np.unique([found[node] for node in range(n_nodes)], return_inverse=True)
+    return numbers
 
 
 def _merged(graph: sparse.csr_array, communities: np.ndarray, n_roles: int) -> np.ndarray:
     """At most K communities. The one with the fewest edge ends joins the one that it favours most, again and again.
 
-    Those with no edge to any other all go to the smallest that remains, so that they dilute only one role.
+    Small communities with no edge to any other all go to the smallest that remains, so that they dilute only one role.
     """
     blocks = _blocks(graph, communities)
     ends = blocks.sum(axis=1).tolist()
-    links: list[dict[int, float]] = [{} for _ in ends]
-    for one, other, weight in zip(blocks.row.tolist(), blocks.col.tolist(), blocks.data.tolist(), strict=True):
-        if one != other:
-            links[one][other] = weight
+    links = _links_between(blocks)
     queue = sorted((size, community) for community, size in enumerate(ends))
     remaining = set(range(len(ends)))
     joins = []
@@ -98,26 +108,44 @@ def _merged(graph: sparse.csr_array, communities: np.ndarray, n_roles: int) -> n
         if small not in remaining or size != ends[small]:  # it has gone or grown since it was queued
             continue
         remaining.remove(small)
-        if around := links[small]:
+        around = links[small]
+        if around:
             host = max(around, key=lambda other: around[other] / ends[other])
-            for other, weight in around.items():
-                del links[other][small]
-                if other != host:
-                    links[host][other] = links[other][host] = links[host].get(other, 0.0) + weight
+            _hand_over_links(links, small, host)
             ends[host] += size
             heapq.heappush(queue, (ends[host], host))
             joins.append((small, host))
 
+    smallest_first = sorted(remaining, key=lambda community: (ends[community], community))
     roles = np.zeros(len(ends), np.int32)
-    roles[sorted(remaining, key=lambda community: (ends[community], community))] = np.arange(len(remaining))
+    roles[smallest_first] = np.arange(len(remaining))
     for small, host in reversed(joins):
         roles[small] = roles[host]
     return roles[communities]
 
 
+def _links_between(blocks: sparse.coo_array) -> list[dict[int, float]]:
+    """For each community, the weight of its edges to each other one."""
+    links: list[dict[int, float]] = [{} for _ in range(blocks.shape[0])]
+    for one, other, weight in zip(blocks.row.tolist(), blocks.col.tolist(), blocks.data.tolist(), strict=True):
+        if one != other:
+            links[one][other] = weight
+    return links
+
+
+def _hand_over_links(links: list[dict[int, float]], small: int, host: int) -> None:
+    for other, weight in links[small].items():
+        del links[other][small]
+        if other != host:
+            total = links[host].get(other, 0.0) + weight
+            links[host][other] = total
+            links[other][host] = total
+
+
 def _blocks(graph: sparse.csr_array, communities: np.ndarray) -> sparse.coo_array:
     """The share of the edges' weight between each two communities."""
-    members = sparse.csr_array((np.ones(len(communities)), (np.arange(len(communities)), communities)))
+    nodes = np.arange(len(communities))
+    members = sparse.csr_array((np.ones(len(nodes)), (nodes, communities)))
     return sparse.coo_array(members.T @ (graph @ members) / graph.data.sum())
 
 

@@ -8,6 +8,8 @@ from mmreg.plugins import Counts, Regularizer, Term, require_positive
 from mmreg.regularizers.aggregate import Aggregate
 from mmreg.regularizers.sums import Sum
 
+_FIRST_BALANCE = 0.001  # the share of its full strength at which `balance` comes on
+
 entropy = Sum(
     each=lambda count: count * math.log2(count) if count > 0 else 0.0,
     finish=lambda total, size: math.log2(size) - total / size,
@@ -25,7 +27,8 @@ class _LowEntropy(Regularizer):
 
     def term(self, counts: Counts) -> Term:
         require_positive("variance", self.variance)
-        return Aggregate(entropy, self.over, 0.0, self.variance, mean=self.mean, smoothed=self.smoothed).term(counts)
+        aggregate = Aggregate(entropy, self.over, 0.0, self.variance, mean=self.mean, smoothed=self.smoothed)
+        return aggregate.term(counts)
 
 
 class WordEntropy(_LowEntropy):
@@ -68,4 +71,5 @@ class Balance(Regularizer):
         require_positive("variance", self.variance)
         target = math.log2(counts.n_components)
         variance = self.variance / counts.n_sites
-        return replace(Aggregate(entropy, "all", target, variance, mean=self.mean).term(counts), ramp_from=0.001)
+        aggregate = Aggregate(entropy, "all", target, variance, mean=self.mean)
+        return replace(aggregate.term(counts), ramp_from=_FIRST_BALANCE)

@@ -15,6 +15,7 @@ from sklearn.preprocessing import normalize
 from mmreg.plugins import (
     Axis,
     Counts,
+    Estimate,
     InputError,
     Links,
     MmregWarning,
@@ -24,17 +25,25 @@ from mmreg.plugins import (
     Vectors,
     all_components,
     encode,
+    inverse_frequencies,
     is_auto,
     list_used,
     require_positive,
     require_switch,
     require_whole,
-)  # fmt: skip
-from mmreg.regularizers import communities, similarity
+    tf_idf,
+)
+from mmreg.regularizers import clustering, communities, search
 
 GRAPH = "neighbors.graph"
 POSITIONS = "neighbors.positions"
 """The inputs that this regularizer works out, for its own term and for other plugins."""
+
+_STRENGTH = 4.0
+_STRENGTH_BY_WORDS = 2.5  # lower, as the model counts the words already
+_SMOOTHINGS = 8
+_SMOOTHINGS_BY_WORDS = 6  # fewer, as more edges by words are wrong, and would blur the clusters
+_TINY = 1e-30  # stands in for a divisor of 0
 _PAIRS_TO_COMPARE = 20_000
 _FEWEST_PAIRS = 200
 _STANDARD_ERRORS = 3
@@ -44,7 +53,7 @@ class Neighbors(Regularizer):
     """Gives like topics to documents that are alike, new ones too; or like roles to linked nodes.
 
     Alike comes from the texts' own words, unless `fit` is given `embeddings` or `links`, or `encoder` is set. Several
-    of these count equally.
+    sources count equally.
 
     >>> LDA(20, regularizers=[Neighbors()]).fit(texts, embeddings=vectors)
     """
@@ -71,121 +80,148 @@ class Neighbors(Regularizer):
         require_positive("strength", self.strength, or_auto=True)
         require_whole("n_neighbors", self.n_neighbors, 1, 1000)
         require_switch("words", self.words, or_auto=True)
-        vectors = self._given_vectors(rows, download=True)
-        links = {
-            name: each
-            for name, each in (("links", rows.inputs.get("links")), ("edges", rows.edges))
-            if each is not None
-        }
         words = None
         if rows.counts is not None:
-            self.idf_ = similarity.inverse_frequencies(rows.counts)
-            words = similarity.tf_idf(rows.counts, self.idf_)
-            vectors |= {"words": words} if (not (vectors or links) if is_auto(self.words) else self.words) else {}
-        elif self.words is True:
-            raise InputError("words is true, but nodes have no words.")
-        if not vectors and not links:
-            raise InputError("words is false, and there are no embeddings, links or encoder to go by.")
+            self.idf_ = inverse_frequencies(rows.counts)
+            words = self._words(rows)
+        links = _given_links(rows)
+        vectors = self._given_vectors(rows, download=True)
+        if self._goes_by_words(rows, has_other_sources=bool(vectors or links)):
+            vectors["words"] = words
 
-        graphs = {name: similarity.symmetric(each) for name, each in links.items()}
+        graphs = {source: search.symmetric(each) for source, each in links.items()}
         self.indexes_ = {}
-        for name, each in vectors.items():
-            self.indexes_[name], firsts = similarity.build_index(each, rows.seed)
-            graphs[name] = similarity.neighbor_graph(self.indexes_[name], each, firsts, self.n_neighbors)
-        for name in sorted(graphs.keys() - {"words"}) if words is not None else ():
-            _warn_if_unlike_in_words(name, graphs[name], words)
-        if not any(graph.nnz for graph in graphs.values()) and graphs.keys() != {"words"}:
-            raise InputError(
-                f"by the {' and '.join(graphs)}, no {'node' if words is None else 'document'} has a neighbor."
-            )
-        self.scales_ = {name: graph.shape[0] / max(graph.sum(), 1e-30) for name, graph in graphs.items()}
-        graph: sparse.csr_array = sum(self.scales_[name] * graphs[name] for name in graphs) * (
-            self.n_neighbors / len(graphs)
-        )
-        self.degrees_ = graph.sum(axis=1)
+        for source, each in vectors.items():
+            self.indexes_[source], firsts = search.build_index(each, rows.seed)
+            graphs[source] = search.neighbor_graph(self.indexes_[source], each, firsts, self.n_neighbors)
+        if words is not None:
+            for source in sorted(graphs.keys() - {"words"}):
+                _warn_if_unlike_in_words(source, graphs[source], words)
+        graph = self._combine(graphs, "node" if words is None else "document")
         if words is None:
             return {GRAPH: graph}
-        directions = [
-            similarity.principal_directions(each, rows.n_components, rows.seed)
-            for each in (vectors or {"words": words}).values()
-        ]
-        n_times = 6 if graphs.keys() == {"words"} else 8  # more edges by words are wrong, and would blur the clusters
-        return {GRAPH: graph, POSITIONS: similarity.smoothed(np.hstack(directions), graph, n_times)}
+        return {GRAPH: graph, POSITIONS: self._positions(list(vectors.values()) or [words], graph, rows)}
+
+    def _words(self, rows: Rows) -> sparse.csr_array:
+        return tf_idf(rows.counts, self.idf_, dtype=np.float32)
+
+    def _given_vectors(self, rows: Rows, download: bool) -> dict[str, Any]:
+        vectors = {}
+        if "embeddings" in rows.inputs:
+            vectors["embeddings"] = search.as_whole_numbers(rows.inputs["embeddings"])
+        if self.encoder is not None:
+            if rows.texts is None:
+                raise InputError("the encoder needs texts, and this data has none. Pass embeddings instead.")
+            encoded = encode(rows.texts, cast(Any, self.encoder), download=download)
+            vectors["encoder"] = search.as_whole_numbers(encoded)
+        return vectors
+
+    def _goes_by_words(self, rows: Rows, has_other_sources: bool) -> bool:
+        is_wanted = not has_other_sources if is_auto(self.words) else bool(self.words)
+        if is_wanted and rows.counts is None:
+            raise InputError("words is true, but nodes have no words.")
+        if not is_wanted and not has_other_sources:
+            raise InputError("words is false, and there are no embeddings, links or encoder to go by.")
+        return is_wanted
+
+    def _combine(self, graphs: dict[str, sparse.csr_array], noun: str) -> sparse.csr_array:
+        """One graph with the mean degree `n_neighbors`, to which each source gives an equal weight."""
+        self.scales_ = {source: graph.shape[0] / max(graph.sum(), _TINY) for source, graph in graphs.items()}
+        if not self._is_by_words_alone() and not any(graph.nnz for graph in graphs.values()):
+            raise InputError(f"by the {' and '.join(graphs)}, no {noun} has a neighbor.")
+        total: sparse.csr_array = sum(self.scales_[source] * graph for source, graph in graphs.items())
+        combined = total * (self.n_neighbors / len(graphs))
+        self.degrees_ = combined.sum(axis=1)
+        return combined
+
+    def _is_by_words_alone(self) -> bool:
+        return self.scales_.keys() == {"words"}
+
+    def _positions(self, vectors: list[search.Directions], graph: sparse.csr_array, rows: Rows) -> np.ndarray:
+        directions = [clustering.principal_directions(each, rows.n_components, rows.seed) for each in vectors]
+        n_times = _SMOOTHINGS_BY_WORDS if self._is_by_words_alone() else _SMOOTHINGS
+        return clustering.smoothed(np.hstack(directions), graph, n_times)
 
     def read_new(self, rows: Rows) -> dict[str, Any]:
         vectors = self._given_vectors(rows, download=False)
         if "words" in self.indexes_:
-            vectors["words"] = similarity.tf_idf(rows.counts, self.idf_)
-        if unknown := (vectors.keys() | rows.inputs.keys() & {"links"}) - self.scales_.keys():
-            raise InputError(f"the model was fitted without {min(unknown)}, so new documents can't be placed by them.")
-        graph = sparse.csr_array((cast(sparse.csr_array, rows.counts).shape[0], len(self.degrees_)))
-        for name, index in self.indexes_.items():
-            if name not in vectors:
-                raise InputError(f"the model was fitted with {name}, so new documents need them too.")
-            if "vectors" in index and vectors[name].shape[1] != (width := index["vectors"].shape[1]):
-                raise InputError(
-                    f"the new vectors have the width {vectors[name].shape[1]}, and training's had {width}."
-                )
-            graph += self.scales_[name] * similarity.nearest(index, vectors[name], self.n_neighbors).sign()
+            vectors["words"] = self._words(rows)
+        self._require_same_sources(vectors, has_links="links" in rows.inputs)
+        n_new = cast(sparse.csr_array, rows.counts).shape[0]
+        graph = sparse.csr_array((n_new, len(self.degrees_)))
+        for source, index in self.indexes_.items():
+            graph += self.scales_[source] * search.nearest(index, vectors[source], self.n_neighbors).sign()
         if "links" in rows.inputs:
             graph += self.scales_["links"] * rows.inputs["links"]
         return {GRAPH: graph * (self.n_neighbors / len(self.scales_))}
 
-    def _given_vectors(self, rows: Rows, download: bool) -> dict[str, Any]:
-        vectors = {"embeddings": rows.inputs["embeddings"]} if "embeddings" in rows.inputs else {}
-        if self.encoder is not None:
-            if rows.texts is None:
-                raise InputError("the encoder needs texts, and this data has none. Pass embeddings instead.")
-            vectors["encoder"] = encode(rows.texts, cast(Any, self.encoder), download=download)
-        return {name: similarity.as_whole_numbers(each) for name, each in vectors.items()}
+    def _require_same_sources(self, vectors: dict[str, Any], has_links: bool) -> None:
+        """New documents need the vectors that training had, and may have links if training did."""
+        given = [*vectors, "links"] if has_links else list(vectors)
+        for source in given:
+            if source not in self.scales_:
+                raise InputError(f"the model was fitted without {source}, so new documents can't be placed by them.")
+        for source, index in self.indexes_.items():
+            if source not in vectors:
+                raise InputError(f"the model was fitted with {source}, so new documents need them too.")
+            if "vectors" in index:
+                new_width = vectors[source].shape[1]
+                width = index["vectors"].shape[1]
+                if new_width != width:
+                    raise InputError(f"the new vectors have the width {new_width}, and training's had {width}.")
 
     def for_new_documents(self) -> Self:
         return self
 
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
         """Every site starts in the cluster of its document, or the community of its node."""
+        random = clustering.generator_of(labels)
+        rows = counts[_row_axis(counts)].groups
         if POSITIONS not in counts.inputs:
-            nodes = counts[next(iter(counts.axes))].groups
-            random = similarity.generator_of(labels)
-            return communities.best_start(counts.inputs[GRAPH], nodes, labels, counts.n_components, random)
-        found = similarity.clusters(counts.inputs[POSITIONS], counts.n_components, similarity.generator_of(labels))
-        return found.astype(labels.dtype)[counts["doc"].groups]
+            return communities.best_start(counts.inputs[GRAPH], rows, labels, counts.n_components, random)
+        found = clustering.clusters(counts.inputs[POSITIONS], counts.n_components, random)
+        return found.astype(labels.dtype)[rows]
 
     def term(self, counts: Counts) -> Term:
-        name = next(iter(counts.axes))
         graph = counts.inputs[GRAPH]
-        axis = counts[name]
         degrees = graph.sum(axis=1)
-        scales = _inverse_root(axis.sizes)
-        totals = max(self.degrees_.sum(), 1e-30)
-        weights = sparse.diags_array(_inverse_root(degrees)) @ graph @ sparse.diags_array(_inverse_root(self.degrees_))
-        weights = sparse.csr_array(weights).sorted_indices()
-        centring = np.sqrt(degrees / totals) * scales
-        strength = (
-            (2.5 if self.scales_.keys() == {"words"} else 4.0) if is_auto(self.strength) else float(self.strength)
-        )
+        weights = _scaled(graph, _inverse_root(degrees), _inverse_root(self.degrees_))
+        centring = self._root_shares(degrees) * _inverse_root(counts[_row_axis(counts)].sizes)
         if counts.fitted:
-            known = counts.fitted.counts[name].astype(float)
-            scaled = known * _inverse_root(known.sum(axis=1))[:, None]
-            overall = (np.sqrt(self.degrees_ / totals)[:, None] * scaled).sum(axis=0)
-            pulls = strength * (scales[:, None] * (weights @ scaled) - centring[:, None] * overall)
-            return Term(
-                state=_Pulls(axis, pulls),
-                log_weight=_pull,
-                log_density=_pulls_density,
-                local_to=name,
-                ramp_from=None,
-                pseudo_counts=lambda _: _shares_around(graph, known),
-            )
+            return self._term_of_new(counts, counts.fitted, weights, centring)
+        return self._term_of_training(counts, weights, centring)
+
+    def _strength(self) -> float:
+        if not is_auto(self.strength):
+            return float(self.strength)
+        return _STRENGTH_BY_WORDS if self._is_by_words_alone() else _STRENGTH
+
+    def _root_shares(self, degrees: np.ndarray) -> np.ndarray:
+        """√(deg_d / Σ deg), where the sum is over the training rows."""
+        return np.sqrt(degrees / max(self.degrees_.sum(), _TINY))
+
+    def _term_of_training(self, counts: Counts, weights: sparse.csr_array, centring: np.ndarray) -> Term:
+        """`weights` is Ŵ, and `centring` is u."""
+        name = _row_axis(counts)
+        axis = counts[name]
+        graph = counts.inputs[GRAPH]
         # The term makes documents purer, from which α would be learnt ever smaller. The prior stays worth one token.
         counts.least_priors[name] = 1 / counts.n_components
-        weights = sparse.csr_array(sparse.diags_array(scales) @ weights @ sparse.diags_array(scales)).sorted_indices()
-        fixed = weights.indptr.astype(np.int64), weights.indices.astype(np.uint32), weights.data, centring
-        for array in fixed:
-            array.flags.writeable = False  # so that a cluster needn't send it every sweep
-        seen = axis.counts.copy() if counts.is_partitioned else axis.counts
+        scales = _inverse_root(axis.sizes)
+        weights = _scaled(weights, scales, scales)
+        state = _Graph(
+            axis=axis,
+            starts=_read_only(weights.indptr.astype(np.int64)),
+            neighbors=_read_only(weights.indices.astype(np.uint32)),
+            weights=_read_only(weights.data),
+            centring=_read_only(centring),
+            seen=axis.counts.copy() if counts.is_partitioned else axis.counts,
+            overall=np.zeros(counts.n_components),
+            strength=self._strength(),
+            lags=counts.is_partitioned,
+        )
         return Term(
-            state=_Graph(axis, *fixed, seen, np.zeros(counts.n_components), strength, counts.is_partitioned),
+            state=state,
             log_weight=_log_weight,
             update=_update,
             log_density=_log_density,
@@ -197,6 +233,46 @@ class Neighbors(Regularizer):
             pseudo_counts=lambda mean_counts: _shares_around(graph, mean_counts),
         )
 
+    def _term_of_new(self, counts: Counts, fitted: Estimate, weights: sparse.csr_array, centring: np.ndarray) -> Term:
+        """`weights` is Ŵ between the new rows and the training ones, and `centring` is the new rows' u."""
+        name = _row_axis(counts)
+        axis = counts[name]
+        graph = counts.inputs[GRAPH]
+        known = fitted.counts[name].astype(float)
+        scaled = known * _inverse_root(known.sum(axis=1))[:, None]
+        from_neighbors = _inverse_root(axis.sizes)[:, None] * (weights @ scaled)
+        overall = (self._root_shares(self.degrees_)[:, None] * scaled).sum(axis=0)
+        pulls = self._strength() * (from_neighbors - centring[:, None] * overall)
+        return Term(
+            state=_Pulls(axis, pulls),
+            log_weight=_pull,
+            log_density=_pulls_density,
+            local_to=name,
+            ramp_from=None,
+            pseudo_counts=lambda _: _shares_around(graph, known),
+        )
+
+
+def _given_links(rows: Rows) -> dict[str, sparse.csr_array]:
+    links = {"links": rows.inputs.get("links"), "edges": rows.edges}
+    return {source: each for source, each in links.items() if each is not None}
+
+
+def _row_axis(counts: Counts) -> str:
+    """The axis whose groups are the graph's rows: "doc" or "node"."""
+    return next(iter(counts.axes))
+
+
+def _scaled(matrix: sparse.csr_array, by_row: np.ndarray, by_column: np.ndarray) -> sparse.csr_array:
+    scaled = sparse.diags_array(by_row) @ matrix @ sparse.diags_array(by_column)
+    return sparse.csr_array(scaled).sorted_indices()
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """A cluster sends a read-only array once, and not every sweep."""
+    array.flags.writeable = False
+    return array
+
 
 class _Graph(NamedTuple):
     axis: Axis
@@ -207,7 +283,7 @@ class _Graph(NamedTuple):
     seen: np.ndarray  # (rows, K) the counts themselves; or on threads, a copy from the start of the sweep
     overall: np.ndarray  # (K,) Σ_d u_d n_d
     strength: float
-    lags: bool
+    lags: bool  # whether `seen` is a copy
 
 
 def _log_weight(state: _Graph, site: int, old: int, new: int) -> float:
@@ -235,7 +311,7 @@ def _log_density(state: _Graph) -> float:
             k = used[i]
             if counts[row, k] > 0:
                 for entry in range(np.uint64(state.starts[row]), np.uint64(state.starts[row + 1])):
-                    if state.neighbors[entry] > row:  # they are in order, and each pair counts once
+                    if state.neighbors[entry] > row:  # neighbors are in order, and each pair counts once
                         break
                     total += counts[row, k] * state.weights[entry] * counts[state.neighbors[entry], k]
     return state.strength * total
@@ -280,7 +356,9 @@ def _agreement(graph: sparse.csr_array, counts: np.ndarray) -> float:
     """How often a site and one of a neighbor's have the same component."""
     shares = normalize(counts.astype(float), norm="l1")
     has_sites = counts.any(axis=1)
-    return float((shares * (graph @ shares)).sum() / max(has_sites @ (graph @ has_sites), 1e-30))
+    agreeing = (shares * (graph @ shares)).sum()
+    possible = has_sites @ (graph @ has_sites)
+    return float(agreeing / max(possible, _TINY))
 
 
 def _warn_if_unlike_in_words(source: str, graph: sparse.csr_array, words: sparse.csr_array) -> None:

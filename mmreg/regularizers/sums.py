@@ -10,10 +10,14 @@ import numpy as np
 from mmreg.plugins import Axis, InputError, Term, all_components, allocating, list_used, rarely
 from mmreg.regularizers.noise import Noise, is_active, log_noise, penalized_range, shared_if_equal, target_of, weight_of
 
-_MOST_TABULATED = 2**16
-_SMALL_COUNTS = 64
-_TOTAL, _SIZE = range(2)
-_MISS, _SLOPE = range(2)
+_MOST_TABULATED = 2**16  # steps, over all components, so that the table stays in the CPU's cache
+_SMALL_COUNTS = 64  # most counts are below this, and their summands are always looked up
+# The columns of `_Sums.running`.
+_TOTAL = 0
+_SIZE = 1
+# The columns of `_Lines.running`.
+_MISS = 0
+_SLOPE = 1
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Sum:
     each: Callable[[float], float]
     finish: Callable[[float, float], float]
     linear: bool = False
-    """Whether finish(total, size) is a straight line in total. Then sampling needn't call it."""
+    """Whether finish(total, size) is a straight line in total. Then sampling needn't call finish."""
 
     def __call__(self, counts: np.ndarray) -> float:
         return self.finish(sum(self.each(count) for count in counts), counts.sum())
@@ -35,7 +39,15 @@ class _Summands(NamedTuple):
     axis: Axis
     prior: np.ndarray  # (K,) what is added to the counts
     steps: np.ndarray  # (n, K) each(n + 1 + prior_k) − each(n + prior_k); one column if nothing is added
-    tabulated_prior: np.ndarray
+    tabulated_prior: np.ndarray  # (K,) the prior for which the steps were worked out
+
+
+class _Summing(NamedTuple):
+    """The functions that keep one statistic's sums. A term's functions capture each by its own name, to compile it."""
+
+    change: Callable[..., float]
+    retabulate: Callable[..., bool]
+    totals: Callable[..., np.ndarray]
 
 
 class _Sums(NamedTuple):
@@ -50,15 +62,15 @@ class _Lines(NamedTuple):
     summands: _Summands
     noise: Noise
     running: np.ndarray  # (groups, 2) the miss, and its slope in the total
-    intercepts: np.ndarray
+    intercepts: np.ndarray  # (groups,) the miss at a total of 0
     lowest: float  # 0 if only misses above the target count, or else −∞
-    highest: float
+    highest: float  # 0 if only misses below the target count, or else ∞
 
 
 def sum_term(statistic: Sum, axis: Axis, smoothed: bool, noise: Noise) -> tuple[Term, Callable[..., None]]:
     """The term, and a function that evaluates the statistic for every group's raw counts."""
     finish = allocating(statistic.finish)
-    (_, _, totals) = _summing(statistic.each)
+    totals = _summing(statistic.each).totals
 
     def evaluate(axis: Axis, values: np.ndarray) -> None:
         sums = totals(axis.counts, np.zeros(len(axis.prior)))
@@ -74,39 +86,46 @@ def sum_term(statistic: Sum, axis: Axis, smoothed: bool, noise: Noise) -> tuple[
 
 def _new_summands(axis: Axis, smoothed: bool) -> _Summands:
     n_components = len(axis.prior)
-    prior, width = (axis.prior, n_components) if smoothed else (np.zeros(n_components), 1)
-    n_steps = min(axis.sizes.max(initial=0), max(_MOST_TABULATED // width, _SMALL_COUNTS))
-    return _Summands(axis, prior, np.zeros((n_steps, width)), np.full(n_components, -1.0))
+    prior = axis.prior if smoothed else np.zeros(n_components)
+    width = n_components if smoothed else 1
+    most_steps = max(_MOST_TABULATED // width, _SMALL_COUNTS)
+    n_steps = min(axis.sizes.max(initial=0), most_steps)
+    no_prior_yet = np.full(n_components, -1.0)
+    return _Summands(axis, prior, np.zeros((n_steps, width)), no_prior_yet)
 
 
-def _summing(each: Callable[[float], float]) -> tuple[Callable[..., float], Callable[..., bool], Callable[..., Any]]:
-    """The functions (change, retabulate, totals) for this summand."""
+def _summing(each: Callable[[float], float]) -> _Summing:
     each = allocating(each)
 
     def step(state: _Summands, k: int, count: Any) -> float:
         if np.uint64(count) < np.uint64(len(state.steps)):
-            return state.steps[np.uint64(count), np.uint32(k if state.steps.shape[1] > 1 else 0)]
+            column = np.uint32(k if state.steps.shape[1] > 1 else 0)
+            return state.steps[np.uint64(count), column]
         rarely()
         return each(count + 1 + state.prior[k]) - each(count + state.prior[k])
 
     def change(state: _Summands, group: int, old: int, new: int, counted: int) -> float:
-        """`counted` is 1 if the counts already show the move, or else 0."""
+        """What a move adds to the group's sum. `counted` is 1 if the counts already show the move, or else 0."""
         counts = state.axis.counts
-        return step(state, new, counts[group, new] - counted) - step(state, old, counts[group, old] - 1 + counted)
+        gained = step(state, new, counts[group, new] - counted)
+        lost = step(state, old, counts[group, old] - 1 + counted)
+        return gained - lost
 
     def retabulate(state: _Summands) -> bool:
-        """Whether the prior had changed."""
+        """Works out the steps again if the prior has changed, and says whether it had."""
         prior = state.prior
         is_stale = False
         for k in range(len(prior)):
             is_stale |= state.tabulated_prior[k] != prior[k]
             state.tabulated_prior[k] = prior[k]
-        for count in range(len(state.steps) if is_stale else 0):
-            for k in range(state.steps.shape[1]):
-                state.steps[count, k] = each(count + 1 + prior[k]) - each(count + prior[k])
+        if is_stale:
+            for count in range(len(state.steps)):
+                for k in range(state.steps.shape[1]):
+                    state.steps[count, k] = each(count + 1 + prior[k]) - each(count + prior[k])
         return is_stale
 
     def totals(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        """Each group's sum: an empty group's, corrected for the components that the group uses."""
         n_groups, n_components = counts.shape
         known = np.empty((min(_SMALL_COUNTS, n_groups), n_components))
         sums = np.empty(n_groups)
@@ -121,17 +140,18 @@ def _summing(each: Callable[[float], float]) -> tuple[Callable[..., float], Call
             total = when_empty
             for i in range(list_used(counts, group, used)):
                 k = used[i]
-                count = np.uint32(counts[group, used[i]])
-                total += (known[count, k] if count < len(known) else each(count + prior[k])) - known[0, k]
+                count = np.uint32(counts[group, k])
+                summand = known[count, k] if count < len(known) else each(count + prior[k])
+                total += summand - known[0, k]
             sums[group] = total
         return sums
 
-    return change, retabulate, totals
+    return _Summing(change, retabulate, totals)
 
 
 def _curved_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
     finish = allocating(statistic.finish)
-    (change, retabulate, totals) = _summing(statistic.each)
+    change, retabulate, totals = _summing(statistic.each)
 
     def density(state: _Sums, group: int, added: float) -> float:
         value = finish(state.running[group, _TOTAL] + added, state.running[group, _SIZE])
@@ -141,7 +161,8 @@ def _curved_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
         group = state.summands.axis.groups[site]
         if not is_active(state.noise, group):
             return 0.0
-        return density(state, group, change(state.summands, group, old, new, 0)) - density(state, group, 0.0)
+        added = change(state.summands, group, old, new, 0)
+        return density(state, group, added) - density(state, group, 0.0)
 
     def update(state: _Sums, site: int, old: int, new: int) -> None:
         group = state.summands.axis.groups[site]
@@ -171,7 +192,7 @@ def _curved_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
 def _linear_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
     _require_linear(statistic.finish)
     finish = allocating(statistic.finish)
-    (change, retabulate, totals) = _summing(statistic.each)
+    change, retabulate, totals = _summing(statistic.each)
 
     def log_weight(state: _Lines, site: int, old: int, new: int) -> float:
         group = state.summands.axis.groups[site]
@@ -199,7 +220,8 @@ def _linear_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
                 state.running[group, _MISS] = state.intercepts[group] + state.running[group, _SLOPE] * sums[group]
 
     n_groups = len(summands.axis.sizes)
-    state = _Lines(summands, noise, np.zeros((n_groups, 2)), np.zeros(n_groups), *penalized_range(noise))
+    lowest, highest = penalized_range(noise)
+    state = _Lines(summands, noise, np.zeros((n_groups, 2)), np.zeros(n_groups), lowest, highest)
     return Term(state=state, log_weight=log_weight, update=update, log_density=_lines_density, refresh=refresh)
 
 
@@ -217,8 +239,10 @@ def _lines_density(state: _Lines) -> float:
 
 
 def _require_linear(finish: Callable[[float, float], float]) -> None:
+    """Tries a few arbitrary points, of very different scales."""
     for total, size in ((0.3, 1.0), (41.0, 17.0), (-2.0, 5.0), (1e6, 1e3)):
         at_zero = finish(0.0, size)
         at_size = finish(size, size)
-        if not math.isclose(finish(total, size), at_zero + (at_size - at_zero) * total / size, abs_tol=1e-9):
+        on_the_line = at_zero + (at_size - at_zero) * total / size
+        if not math.isclose(finish(total, size), on_the_line, abs_tol=1e-9):
             raise InputError("the Sum has linear=True, but its finish isn't a straight line in the total.")

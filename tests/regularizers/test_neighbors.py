@@ -13,7 +13,7 @@ from sklearn.model_selection import cross_val_score
 
 import mmreg
 from mmreg.evaluation.communities import nmi
-from mmreg.regularizers import similarity
+from mmreg.regularizers import search
 
 pytestmark = pytest.mark.filterwarnings("error::mmreg.MmregWarning")
 
@@ -172,20 +172,20 @@ def test_an_encoder_object_gives_what_its_vectors_would():
 @settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.integers(0, 99), st.integers(2, 40), st.integers(0, 40), st.integers(1, 5))
 def test_repeats_do_not_crowd_out_other_neighbors(seed, n_distinct, n_copies, n_neighbors):
-    distinct = similarity.as_whole_numbers(np.random.default_rng(seed).random((n_distinct, 6)) + 0.01)
+    distinct = search.as_whole_numbers(np.random.default_rng(seed).random((n_distinct, 6)) + 0.01)
     vectors = np.vstack([distinct, *[distinct[:1]] * n_copies])
-    index, firsts = similarity.build_index(vectors, 0)
-    graph = similarity.neighbor_graph(index, vectors, firsts, n_neighbors).toarray()
+    index, firsts = search.build_index(vectors, 0)
+    graph = search.neighbor_graph(index, vectors, firsts, n_neighbors).toarray()
     assert (graph == graph.T).all()
     assert not graph.diagonal().any()
     assert (np.count_nonzero(graph[:, :n_distinct], axis=1) >= min(n_neighbors, n_distinct - 1)).all()
 
 
 def test_the_approximate_search_finds_nearly_all_neighbors(monkeypatch):
-    monkeypatch.setattr(similarity, "_MOST_EXACT", 100)
+    monkeypatch.setattr(search, "_MOST_EXACT", 100)
     vectors = planted(3000).vectors
-    index, _ = similarity.build_index(similarity.as_whole_numbers(vectors), 0)
-    found = similarity.nearest(index, similarity.as_whole_numbers(NEW.vectors), 10).toarray() > 0
+    index, _ = search.build_index(search.as_whole_numbers(vectors), 0)
+    found = search.nearest(index, search.as_whole_numbers(NEW.vectors), 10).toarray() > 0
     nearest = np.argsort(-cosine_similarity(NEW.vectors, vectors), axis=1)[:, :10]
     assert "centres" in index
     assert np.take_along_axis(found, nearest, axis=1).mean() > 0.9

@@ -1,4 +1,4 @@
-"""The figures in docs/regularizers.md. Run with -s to see them."""
+"""The figures in docs/measurements/regularizers.md. Run with -s to see them."""
 
 from functools import cache
 
