@@ -73,7 +73,11 @@ def parse_exactly(
             numbers[cell] = _read(cell, mark, unit, semicolons)
         except ValueError as reason:
             raise InputError(f"{describe(cells.index(cell))}: {cell[:80]!r} {reason}") from None
-    return [Decimal(cell) if isinstance(cell, StoredNumber) else numbers.get(cell) for cell in cells]
+    stored = {cell: Decimal(cell) for cell in cells if isinstance(cell, StoredNumber)}
+    for cell, number in stored.items():
+        if not math.isfinite(number):
+            raise InputError(f"{describe(cells.index(cell))}: {cell!r} is not a finite number.")
+    return [stored[cell] if isinstance(cell, StoredNumber) else numbers.get(cell) for cell in cells]
 
 
 def _read(cell: str, mark: str | None, unit: str, semicolons: bool) -> Decimal:

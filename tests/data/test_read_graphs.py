@@ -7,6 +7,8 @@ import pytest
 from scipy import io, sparse
 
 from mmreg.data.readers import GraphFile
+from mmreg.data.readers.edge_lists import listed_pairs
+from mmreg.data.readers.node_tables import read_node_table
 from mmreg.errors import InputError, MmregWarning
 
 FILES = Path(__file__).parent / "files"
@@ -44,8 +46,33 @@ def test_ids_stay_as_written(tmp_path):
     huge = "9" * 30
     graph = read(tmp_path, f'007,7\nNA,C#\n"Lee, Ann",{huge}\n')
     assert graph.nodes == ["007", "7", "NA", "C#", "Lee, Ann", huge]
-    with pytest.warns(MmregWarning, match="'1' and '1.0' look alike"):
-        read(tmp_path, "1,2\n2,1.0\n")
+    with pytest.warns(MmregWarning, match="'aB' and 'ab' look alike"):
+        assert read(tmp_path, "aB,2\n2,ab\n").nodes == ["aB", "2", "ab"]
+
+
+def test_a_node_that_is_stored_in_two_ways_is_one(tmp_path):
+    assert edges(read(tmp_path, "1,2.0\n2,é\ne\u0301,1.0\n")) == {("1", "2"): 1, ("2", "é"): 1, ("1", "é"): 1}
+
+
+def test_labels_have_one_spelling(tmp_path):
+    (tmp_path / "labels.tsv").write_text("1\tRed\n1\tRED\n2\tRed\n3\tNone\n")
+    assert read(tmp_path, "1 2\n2 3\n", labels=tmp_path / "labels.tsv").labels == [("Red",), ("Red",), ("None",)]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("98,99\n1,2\n", [["98", "99"], ["1", "2"]]),
+        ("new,other\nnew,ann\n", [["new", "other"], ["new", "ann"]]),
+        ("ann,new\n1,2\n", [["ann", "new"], ["1", "2"]]),
+        ("target,source\n1,2\n", [["2", "1"]]),
+        ("user,friend\n1,2\n", [["1", "2"]]),
+    ],
+)
+def test_a_first_pair_of_unknown_nodes_is_no_header(tmp_path, content, expected):
+    (tmp_path / "a.csv").write_text(content)
+    table = read_node_table(tmp_path / "a.csv", "utf-8", None, True, "auto")
+    assert listed_pairs(tmp_path / "a.csv", table, "auto", {"1", "2", "ann"}).tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -79,6 +106,7 @@ def test_a_refusal_names_the_setting_that_settles_it(tmp_path, content, message,
         ("g.graphml", "<graphml", "as graphml"),
         ("g.net", "*Vertices 99999999999\n*Edges\n1 2\n", "claims 99,999,999,999 vertices"),
         ("g.net", "*Vertices 2\n*Edges\n1 3\n", "line 3"),
+        ("g.net", "*Vertices 2\n*Edges\n1 2 -1\n", "has weight -1"),
     ],
 )
 def test_broken_files(tmp_path, name, content, message):
@@ -158,8 +186,8 @@ def test_a_sharp_inside_a_name_starts_no_comment(tmp_path):
 
 
 @pytest.mark.parametrize(("content", "node"), [("1,2\n2,Flat # 5\n", "Flat # 5"), ("1 2\n#nodejs 2\n", "#nodejs")])
-def test_a_comment_that_could_be_a_name_is_pointed_out(tmp_path, content, node):
-    with pytest.warns(MmregWarning, match="line 2.*comments=false"):
+def test_a_comment_that_could_be_a_name_is_refused(tmp_path, content, node):
+    with pytest.raises(InputError, match=r"line 2.*comments=false"):
         read(tmp_path, content)
     assert node in read(tmp_path, content, comments=False).nodes
 

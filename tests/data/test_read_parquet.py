@@ -68,7 +68,7 @@ def test_a_file_of_another_kind_is_refused_by_name(tmp_path):
 
 @pytest.mark.parametrize("dtype", [object, "category"])
 def test_blank_targets_are_unlabelled(tmp_path, dtype):
-    FRAME.assign(label=pd.Series(["spam ", "", "NA", "ham"], dtype=dtype)).to_parquet(tmp_path / "a.parquet")
+    FRAME.assign(label=pd.Series(["spam ", "", "nan", "ham"], dtype=dtype)).to_parquet(tmp_path / "a.parquet")
     assert ParquetCorpus(tmp_path).targets().dropna().to_dict() == {0: "spam", 3: "ham"}
 
 
@@ -89,3 +89,36 @@ def test_columns_come_from_the_files_that_the_parts_were_listed_from(tmp_path):
     REST.to_parquet(tmp_path / "b.parquet")
     assert corpus.targets().tolist() == [1, 2]
     assert corpus.parts()[-1].rows.stop == len(corpus.targets()) == 4
+
+
+def test_ids_in_a_range_index_are_kept(tmp_path):
+    frame = pd.DataFrame({"text": ["a"] * 1500}, pd.RangeIndex(3000, 0, -2, name="id"))
+    frame.to_parquet(tmp_path / "a.parquet")
+    corpus = CorpusFile(path=tmp_path / "a.parquet").read()
+    assert (corpus.ids, corpus.id_column) == (list(map(str, frame.index)), "id")
+
+
+def test_ids_that_partitioning_lost_are_not_made_up(tmp_path):
+    FRAME.set_axis(pd.RangeIndex(5, 9, name="id")).to_parquet(tmp_path, partition_cols=["label"])
+    with pytest.raises(InputError, match="reset_index"):
+        CorpusFile(path=tmp_path).read()
+
+
+def test_periods_and_short_floats_are_read_as_pandas_shows_them(tmp_path):
+    days = pd.to_datetime(["2024-01-03", None])
+    periods = {name: days.to_period(name) for name in "MQW"}
+    FIRST.assign(**periods, score=np.float32([4.7, np.nan])).to_parquet(tmp_path / "a.parquet")
+    columns = CorpusFile(path=tmp_path / "a.parquet").read().columns
+    assert columns.to_numpy().tolist() == [["2024-01", "2024Q1", "2024-01-01", "4.7"], [""] * 4]
+
+
+@pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/hoodie.properties", "metadata/v1.metadata.json"])
+@pytest.mark.parametrize("given", [".", "table", "table/data/year=2024"])
+def test_a_table_with_a_log_of_deletions_is_refused(tmp_path, log, given):
+    (tmp_path / "table/data/year=2024").mkdir(parents=True)
+    FRAME.to_parquet(tmp_path / "table/data/year=2024/a.parquet")
+    (tmp_path / "table" / log).parent.mkdir()
+    (tmp_path / "table" / log).touch()
+    for read in (CorpusFile(path=tmp_path / given).read, ParquetCorpus(tmp_path / given).parts):
+        with pytest.raises(InputError, match="deleted and replaced rows"):
+            read()

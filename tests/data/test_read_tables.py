@@ -127,11 +127,6 @@ def test_a_url_is_not_fetched():
         CorpusFile(path="file:///reviews.csv").read()
 
 
-def test_a_row_of_totals_is_pointed_out(tmp_path):
-    with pytest.warns(MmregWarning, match="'Total'"):
-        read(tmp_path, "id,text,label\n1,a,2\nTotal,,2\n")
-
-
 def test_a_document_may_be_very_long(tmp_path):
     assert read(tmp_path, "text\n" + "word " * 100_000).documents == ["word " * 100_000]
 

@@ -32,7 +32,7 @@ def without_comments(path: Path, text: str) -> str:
     commented = text[:end]
     uncommented = _QUOTED_OR_COMMENT.sub(r"\1", commented)
     _refuse_hashtags(path, commented, uncommented)
-    _warn_of_doubtful_comment(path, commented)
+    _check_doubtful_comments(path, commented, uncommented + text[end:])
     return uncommented + text[end:]
 
 
@@ -52,9 +52,25 @@ def _refuse_hashtags(path: Path, commented: str, uncommented: str) -> None:
         )
 
 
-def _warn_of_doubtful_comment(path: Path, text: str) -> None:
-    doubtful = _LIKE_AN_ID.search(text) or _LIKE_A_NAME.search(text)
-    if doubtful:
-        line = text.count("\n", 0, doubtful.start()) + 1
-        message = f"{path}, line {line}: {doubtful[1][:40]!r} was taken for a comment. If it isn't, set comments=false."
-        warnings.warn(message, MmregWarning, stacklevel=2)
+def _check_doubtful_comments(path: Path, commented: str, data: str) -> None:
+    """Refuse a comment that reads as data: "#python 7" if 7 is a node, or the end of "Flat # 5"."""
+    like_ids = list(_LIKE_AN_ID.finditer(commented))
+    like_names = list(_LIKE_A_NAME.finditer(commented))
+    if not like_ids and not like_names:
+        return
+    cells = set(_cells(data))
+    like_data = [comment for comment in like_ids if not cells.isdisjoint(_cells(comment[1])[1:2])]
+    like_data += [comment for comment in like_names if comment[1].removeprefix("# ")[:1].isdecimal()]
+    comment = [*like_data, *like_ids, *like_names][0]
+    line = commented.count("\n", 0, comment.start()) + 1
+    place = f"{path}, line {line}: {comment[1][:40]!r}"
+    if like_data:
+        raise InputError(
+            f"{place} could be a comment or part of a name. If it is a name, set comments=false. If not, put it on "
+            "a line of its own, with a space after the sign."
+        )
+    warnings.warn(f"{place} was taken for a comment. If it isn't, set comments=false.", MmregWarning, stacklevel=2)
+
+
+def _cells(text: str) -> list[str]:
+    return re.findall(r"[^\s,;|]+", text)

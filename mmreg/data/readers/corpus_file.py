@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 from scipy import sparse
 
+from mmreg.data.categories import unify
 from mmreg.data.corpus import Corpus
 from mmreg.data.readers import parquet
 from mmreg.data.readers.count_tables import read_count_table
@@ -16,10 +17,11 @@ from mmreg.data.readers.counts import COUNT_FORMATS, read_counts
 from mmreg.data.readers.delimited import DelimitedFile, opens_with_header, read_delimited
 from mmreg.data.readers.delimiters import quote_mark
 from mmreg.data.readers.files import existing, first_line, plain_name, suffix, within_memory
+from mmreg.data.readers.json_tables import read_json
 from mmreg.data.readers.matrices import has_banner
-from mmreg.data.readers.table import Table, find_column, missing_column, without_error_cells
-from mmreg.data.readers.texts import read_folder, read_json, read_lines, read_mallet
-from mmreg.data.readers.xlsx import read_xlsx
+from mmreg.data.readers.statistical import read_statistical
+from mmreg.data.readers.table import NestedCell, Table, find_column, missing_column, without_error_cells
+from mmreg.data.readers.texts import read_folder, read_lines, read_mallet
 from mmreg.errors import InputError, MmregWarning
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
 
@@ -32,6 +34,8 @@ ENDINGS = {
     "parquet": parquet.ENDINGS,
     "jsonl": (".jsonl", ".ndjson"),
     "json": (".json",),
+    "stata": (".dta",),
+    "sas": (".sas7bdat", ".xpt"),
     "uci": (".uci",),
     "mm": (".mm", ".mtx"),
     "npz": (".npz",),
@@ -42,7 +46,7 @@ ENDINGS = {
     "lines": (),
     "folder": (),
 }
-TABLE_FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl", "json")
+TABLE_FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl", "json", "stata", "sas")
 ROW_NAMES = ("", "__index_level_0__")  # what pandas and R call the column of an unnamed index
 # The settings that only some formats use.
 USED_BY = {
@@ -53,6 +57,12 @@ USED_BY = {
     "sheet": ("xlsx",),
     "zero_based": ("svmlight",),
     "text": (*TABLE_FORMATS, "lines", "mallet", "folder"),
+}
+# For files that aren't read, the format that their own program should save them in.
+_SAVE_AS = {
+    **dict.fromkeys([".sav", ".zsav", ".por"], "Stata's .dta, which keeps the value labels"),
+    **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], ".xlsx"),
+    **dict.fromkeys([".rds", ".rdata", ".rda", ".feather", ".pkl", ".pickle"], "Parquet or CSV"),
 }
 _UNTELLING_ENDINGS = ("", ".txt", ".text", ".review", ".train", ".test")  # the file's first lines decide
 _PLAIN_READERS = {"lines": read_lines, "mallet": read_mallet, "folder": read_folder}
@@ -123,7 +133,7 @@ class CorpusFile(Settings):
         return self._read(size)
 
     def table(self) -> pd.DataFrame:
-        """Every named column of a CSV, TSV, xlsx, Parquet or JSON file, in text cells like those of `read`.
+        """Every named column of a file in one of the `TABLE_FORMATS`, in text cells like those of `read`.
 
         No text column is needed: the header is the first row that is as wide as the table.
         """
@@ -169,6 +179,8 @@ class CorpusFile(Settings):
         for format, endings in ENDINGS.items():
             if name.endswith(endings):
                 return format
+        if suffix(path) in _SAVE_AS:
+            raise InputError(f"mmreg doesn't read {suffix(path)} files. Save {path} as {_SAVE_AS[suffix(path)]}.")
         if name.startswith("docword.") and self.format != "counts":
             return "uci"
         if suffix(path) in _UNTELLING_ENDINGS and ".vw" not in path.suffixes:
@@ -210,7 +222,7 @@ class CorpusFile(Settings):
             ids=part.ids.cells if part.ids else list(map(str, row_numbers)),
             documents=part.documents,
             vocabulary=part.vocabulary,
-            labels=[label.strip() or None for label in part.labels.cells] if part.labels else None,
+            labels=unify(label.strip() or None for label in part.labels.cells) if part.labels else None,
             columns=pd.DataFrame(index=range(n_rows)) if part.columns is None else part.columns,
             name=path.absolute().name,
             target_name=part.labels.name if part.labels else str(self.target or "label"),
@@ -237,7 +249,7 @@ class CorpusFile(Settings):
             target_at = self._position(path, table.columns, "target")
             id_at = self._position(path, table.columns, "id")
             yield _Part(
-                documents=[row[text_at] for row in rows],
+                documents=_texts(path, table.columns[text_at], [row[text_at] for row in rows]),
                 text_column=table.columns[text_at],
                 ids=_column_at(id_at, table.columns, rows),
                 labels=_column_at(target_at, table.columns, rows),
@@ -276,11 +288,15 @@ class CorpusFile(Settings):
             file = DelimitedFile(path, self.encoding, self.delimiter, self.quote if self.quoted else None)
             table = read_delimited(file, bool(self.header), text, self.id)
         elif format == "xlsx":
+            from mmreg.data.readers.xlsx import read_xlsx  # openpyxl is slow to import
+
             table = read_xlsx(path, self.sheet, bool(self.header), text, self.id)
         elif format == "parquet":
-            table = parquet.read_parquet(path)
+            table = parquet.read_parquet(path, self.id)
+        elif format in ("stata", "sas"):
+            table = read_statistical(path, format, self.encoding)
         else:
-            table = read_json(path, self.encoding)
+            table = read_json(path, self.encoding, text, self.id)
         return without_error_cells(path, table, self.id)
 
     def _text_position(self, path: Path, columns: list[str]) -> int:
@@ -302,6 +318,16 @@ class CorpusFile(Settings):
     def _no_column(self, path: Path, columns: list[str], setting: str) -> InputError:
         advice = " Or set delimiter." if columns == _ONE_UNNAMED_COLUMN else ""
         return missing_column(path, setting, getattr(self, setting), columns, advice)
+
+
+def _texts(path: Path, name: str, cells: list[str]) -> list[str]:
+    for cell in cells:
+        if isinstance(cell, NestedCell):
+            raise InputError(
+                f"The column {name!r} of {path} must hold texts or lists of tokens, and not data such as {cell[:60]}. "
+                "Set text to another column, or take the texts out of this one first."
+            )
+    return cells
 
 
 def _position_of_row_names(columns: list[str], format: str) -> int | None:

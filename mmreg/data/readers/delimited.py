@@ -7,7 +7,7 @@ import csv
 import re
 import warnings
 from collections.abc import Iterator
-from itertools import chain, islice, tee
+from itertools import chain, islice, tee, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,12 +44,12 @@ def read_delimited(file: DelimitedFile, has_header: bool, text: str | None, id: 
     """`text` and `id` are the names of those columns. Without `text`, the header is the first full row."""
     if has_header:
         mark, above = _down_to_header(file, text)
-        table = headed_table(above[-1], _rows_below(file, mark, above, len(above[-1])), id)
+        table = headed_table(above[-1], _rows_below(file, mark, above, len(above[-1])), text, id)
     else:
         openings = _openings(file)
         mark = _delimiter_without_header(file.path, openings)
         width = next((len(row) for row in openings[mark] if filled(row) and not SEP_LINE.match(row[0])), 1)
-        table = headless_table(width, _rows_below(file, mark, [], width), id)
+        table = headless_table(width, _rows_below(file, mark, [], width), text, id)
     return table._replace(semicolons=mark == ";")
 
 
@@ -170,11 +170,18 @@ def _records_below(file: DelimitedFile, mark: str, above: Rows) -> Iterator[tupl
         is_spaced = f"{mark} " in "".join(header_lines)
         if len(header_lines) > 1:  # the header's quotes must pair up too
             list(_records(file, mark, iter(header_lines), 1 + n_title_lines, is_spaced))
-        yield from _records(file, mark, stream, 1 + sum(heights), is_spaced)
+        quotes_all_texts = "".join(header_lines).strip() == mark.join(f'"{name}"' for name in above[-1])
+        yield from _records(file, mark, stream, 1 + sum(heights), is_spaced, bare_na_is_missing=quotes_all_texts)
 
 
 def _records(
-    file: DelimitedFile, mark: str, lines: Iterator[str], first_line: int, is_spaced: bool
+    file: DelimitedFile,
+    mark: str,
+    lines: Iterator[str],
+    first_line: int,
+    is_spaced: bool,
+    *,
+    bare_na_is_missing: bool = False,
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row with the number of its first line. `is_spaced` tells that a space follows each delimiter."""
     parsed, written = tee(lines)
@@ -186,11 +193,21 @@ def _records(
         for row in reader:
             spanned = list(islice(written, first_line + reader.line_num - line))
             stray_quotes.check(row, spanned, line)
+            if bare_na_is_missing and "NA" in row:
+                row = _without_bare_na(row, spanned, mark)
             yield line, row
             line += len(spanned)
     except csv.Error as error:
         reason = f"a cell's quotes don't pair up ({error})"
         raise InputError(f"{file.path}, line {line}: {reason}. {_IF_ORDINARY}") from error
+
+
+def _without_bare_na(row: list[str], lines: list[str], mark: str) -> list[str]:
+    """R's write.csv puts quotes around every text, so an NA without them is a missing value."""
+    if '"' not in "".join(lines) and any(cell != "NA" and " " in cell for cell in row):
+        return row  # a text without quotes, so only the header has them
+    emptied = next(csv.reader((line.replace('"NA"', '""') for line in lines), delimiter=mark))
+    return ["" if cell == other == "NA" else cell for cell, other in zip_longest(row, emptied[: len(row)])]
 
 
 class _StrayQuotes:

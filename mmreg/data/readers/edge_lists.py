@@ -1,6 +1,8 @@
 """An edge list: its header, which columns hold the nodes and the weights, and the graph that it describes."""
 
 import re
+import unicodedata
+from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
@@ -35,10 +37,33 @@ def edge_list_graph(
         weights = np.ones(len(ends))
     else:
         weights = _weights(path, edges, weight_column, missing_weights)
-    positions, used = pd.factorize(ends.ravel())
+    positions, used = pd.factorize(_in_one_spelling(ends, edges.values).ravel())
     sources, targets = positions.reshape(-1, 2).T
     nodes = edges.values[used].tolist()
     return from_listing(nodes, sources, targets, weights, directed=directed, name=path.name, advice=WEIGHT_ADVICE)
+
+
+def listed_pairs(path: Path, table: NodeTable, header: bool | str, nodes: Container[str]) -> np.ndarray:
+    """Rows × 2 names, for a list of pairs to score. A first line with one of the model's `nodes` is no header."""
+    first = table.cells(0)
+    if is_auto(header) and not _end_columns(first) and any(name in nodes for name in first[:2]):
+        header = False
+    names, pairs = _split_off_header(path, table, header)
+    return pairs.values[pairs.codes[:, _end_columns(names) or [0, 1]]]
+
+
+def _in_one_spelling(ends: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Give one code to 1 and 1.0, as pandas writes a column with a gap, and to the two ways to store an é."""
+    codes = np.arange(len(values), dtype=ends.dtype)
+    is_node = np.zeros(len(values), bool)
+    is_node[ends] = True
+    by_spelling: dict[str, int] = {}
+    for code in sorted(np.flatnonzero(is_node).tolist(), key=lambda code: len(values[code])):
+        spelling = unicodedata.normalize("NFC", values[code])
+        if spelling.removesuffix(".0").isdecimal():
+            spelling = spelling.removesuffix(".0")
+        codes[code] = by_spelling.setdefault(spelling, code)
+    return codes[ends]
 
 
 def _split_off_header(path: Path, table: NodeTable, header: bool | str) -> tuple[list[str], NodeTable]:

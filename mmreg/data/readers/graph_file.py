@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
+from mmreg.data.categories import as_categories
 from mmreg.data.graph import Graph, from_listing
 from mmreg.data.readers.edge_lists import edge_list_graph
 from mmreg.data.readers.files import existing, suffix, within_memory
@@ -79,6 +80,8 @@ class GraphFile(Settings):
             graph = self._read(path, format)
         if self.labels is not None and graph.labels is None:
             graph = self._with_label_file(graph)
+        if graph.labels is not None:
+            graph = replace(graph, labels=_unified(graph.labels))
         _warn_of_lookalikes(graph)
         return graph
 
@@ -132,8 +135,16 @@ class GraphFile(Settings):
         return replace(graph, nodes=nodes, labels=[listed.get(str(node), ()) for node in nodes])
 
 
+def _unified(labels: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Each node's labels in their commonest spellings, without repeats and missing values."""
+    written = [label for listed in labels for label in listed]
+    spelling = dict(zip(written, as_categories(written), strict=True))
+    distinct = (dict.fromkeys(spelling[label] for label in listed) for listed in labels)
+    return [tuple(label for label in listed if label is not None) for listed in distinct]
+
+
 def _warn_of_lookalikes(graph: Graph) -> None:
-    """Warn of ids such as Ann and ann, or 1 and 1.0, which may be one node typed in two ways."""
+    """Warn of ids such as Ann and ann. They stay apart, since ids that programs make often differ only in case."""
     first: dict[str, str] = {}
     for node in map(str, graph.nodes):
         look = unicodedata.normalize("NFKC", node).casefold().removesuffix(".0")

@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 from pathlib import Path
 
-from mmreg.data.numerals import SPREADSHEET_ERRORS
 from mmreg.data.readers.node_tables import NodeTable, simplified
 from mmreg.data.readers.table import TITLE_ROWS
 from mmreg.errors import InputError
@@ -29,7 +28,7 @@ def read_labels(path: Path, table: NodeTable, nodes: list[Hashable]) -> dict[str
     if _starts_like_a_header(labels, known):
         first = next(iter(labels))
         raise InputError(f"{path}, line {table.lines[0]}: {first!r} seems to be a header. Call that column 'node'.")
-    return {node: _distinct(listed) for node, listed in labels.items()}
+    return {node: tuple(listed) for node, listed in labels.items()}
 
 
 def _below_header(table: NodeTable, known: set[str]) -> NodeTable:
@@ -55,7 +54,3 @@ def _starts_like_a_header(labels: dict[str, list[str]], known: set[str]) -> bool
     first_labels = set(labels[first])
     is_alone = known.issuperset(others) and all(first_labels.isdisjoint(labels[node]) for node in others)
     return is_above_numbers or is_alone
-
-
-def _distinct(labels: list[str]) -> tuple[str, ...]:
-    return tuple(label for label in dict.fromkeys(labels) if label and label not in SPREADSHEET_ERRORS)

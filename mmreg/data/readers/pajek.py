@@ -5,7 +5,6 @@ networkx's own reader isn't used: it merges vertices that share a name, and read
 
 import math
 import re
-import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ import networkx as nx
 
 from mmreg.data.numerals import is_missing
 from mmreg.data.readers.files import choose_network, numbered_lines, require_plausible
-from mmreg.errors import InputError, MmregWarning
+from mmreg.errors import InputError
 
 SECTIONS = ("*vertices", "*arcs", "*edges", "*arcslist", "*edgeslist")
 ATTRIBUTES = ("*partition", "*vector")
@@ -45,7 +44,7 @@ def read_pajek(path: Path, encoding: str, chosen: str | None) -> tuple[nx.MultiD
     objects = _objects(path, encoding)
     networks = [each for each in objects if each.kind == "*network"]
     position = choose_network(path, [each.name for each in networks], chosen)
-    network, directed = _network(path, _listing(path, networks[position].lines))
+    network, directed = _network(_listing(path, networks[position].lines))
     for kind, name, lines in objects:
         values = [value for _, line in lines if not line.startswith("*") for value in line.split()]
         if kind in ATTRIBUTES and len(values) == len(network):
@@ -100,19 +99,20 @@ def _links(cells: list[str], section: str, n_vertices: int) -> list[_Link]:
     if section.endswith("list"):
         return [_Link(source, _vertex(cell, n_vertices), None, is_arc) for cell in cells[1:]]
     value = _value(cells[2]) if len(cells) > 2 else None
+    # In a drawing, a minus makes a line dotted. Elsewhere it may mark enemies, so it stays, to be refused.
+    has_drawing_options = any(cell[0].isalpha() for cell in cells[3:])
+    if value is not None and has_drawing_options:
+        value = abs(value)
     return [_Link(source, _vertex(cells[1], n_vertices), value, is_arc)]
 
 
-def _network(path: Path, listing: _Listing) -> tuple[nx.MultiDiGraph, bool]:
-    if any(link.value and link.value < 0 for link in listing.links):
-        message = f"{path} has negative line values, which Pajek draws dotted. They count as links, without the sign."
-        warnings.warn(message, MmregWarning, stacklevel=2)
+def _network(listing: _Listing) -> tuple[nx.MultiDiGraph, bool]:
     directed = any(link.is_arc for link in listing.links)
     network = nx.MultiDiGraph()
     for vertex in range(1, listing.n_vertices + 1):
         network.add_node(vertex, label=listing.names.get(vertex) or None)
     for link in listing.links:
-        attributes = {} if link.value is None else {"weight": abs(link.value)}
+        attributes = {} if link.value is None else {"weight": link.value}
         network.add_edge(link.source, link.target, **attributes)
         if directed and not link.is_arc and link.source != link.target:
             network.add_edge(link.target, link.source, **attributes)

@@ -5,19 +5,29 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, NamedTuple
 
-from mmreg.data.numerals import SPREADSHEET_ERRORS
+import numpy as np
+
+from mmreg.data.numerals import SPREADSHEET_ERRORS, StoredNumber
 from mmreg.data.tally import JoinedTokens
 from mmreg.errors import InputError, MmregWarning
 
 TITLE_ROWS = 30  # how far down a file its header is looked for
+_MOST_CHOICES = 50  # columns that an error lists
 
 
 class Table(NamedTuple):
     columns: list[str]
     rows: Iterator[list[str]]
     semicolons: bool = False  # whether they separate the cells, which hints at a decimal comma
+
+
+class NestedCell(str):
+    """A cell that holds objects, or lists other than of texts, written as JSON."""
+
+    __slots__ = ()
 
 
 def find_column(columns: Sequence[str], name: str | None) -> int | None:
@@ -33,7 +43,9 @@ def find_column(columns: Sequence[str], name: str | None) -> int | None:
 
 
 def missing_column(source: object, setting: str, name: str, columns: Sequence[str], advice: str = "") -> InputError:
-    choices = ", ".join(repr(" ".join(column.split())[:120]) for column in columns[:50] if column)
+    alike_first = sorted(columns, key=lambda column: folded(name) not in folded(column))
+    shown = columns if len(columns) <= _MOST_CHOICES else alike_first[:_MOST_CHOICES]
+    choices = ", ".join(repr(" ".join(column.split())[:120]) for column in shown if column)
     if not choices:
         return InputError(f"{source} has no column {name!r}, nor any other that {setting} could name.")
     return InputError(f"{source} has no column {name!r}. Set {setting} to one of: {choices}.{advice}")
@@ -62,17 +74,23 @@ def _blank_error_cells(source: object, table: Table, id: str | None) -> Iterator
 
 
 def as_text(cell: Any) -> str:
-    """A cell of a typed format (JSON, Parquet or xlsx) as text. A missing value becomes the empty string."""
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+    """A cell of a typed format, such as JSON, Parquet or xlsx, as text. A missing value becomes the empty string."""
+    if cell is None:
         return ""
+    if isinstance(cell, StoredNumber):
+        return cell
+    if isinstance(cell, float | np.floating | Decimal):
+        return "" if math.isnan(cell) else StoredNumber(cell)
     if isinstance(cell, datetime):  # Excel and pandas store a plain day as its midnight.
         return str(cell).removesuffix(" 00:00:00")
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, list) and all(isinstance(token, str) for token in cell):
         return JoinedTokens.of([_encodable(token) for token in cell])
-    if isinstance(cell, bool | list | dict):
-        cell = json.dumps(cell, ensure_ascii=False, default=str)
+    if isinstance(cell, list | dict):
+        return NestedCell(_encodable(json.dumps(cell, ensure_ascii=False, default=str)))
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
     return _encodable(str(cell))
 
 

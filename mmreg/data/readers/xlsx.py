@@ -3,12 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
+
+from openpyxl import load_workbook
+from openpyxl.utils import get_column_letter
+from openpyxl.utils.datetime import from_excel
 
 from mmreg.data.readers.files import open_zipped
 from mmreg.data.readers.spreadsheets import Rows, find_header, headed_table, headless_table, no_header
 from mmreg.data.readers.table import TITLE_ROWS, Table, as_text, filled
+from mmreg.data.readers.xlsx_markup import DATE, Cell, Markup, read_markup
 from mmreg.errors import InputError
 
 LAST_ROW = 2**20  # Excel's own limit
@@ -27,11 +33,11 @@ def read_xlsx(path: Path, sheet: str | None, has_header: bool, text: str | None,
         if not has_header:
             width = _width(path, sheets[name])
             first = next(number for number, row in enumerate(openings[name], 1) if filled(row))
-            return headless_table(width, _rows(path, name, first, range(width)), id)
+            return headless_table(width, _rows(path, name, first, range(width)), text, id)
     header = openings[name][header_at]
     used = _used_columns(openings[name][header_at:])
     first_below = header_at + 2  # a sheet's rows count from 1
-    return headed_table([header[column] for column in used], _rows(path, name, first_below, used), id)
+    return headed_table([header[column] for column in used], _rows(path, name, first_below, used), text, id)
 
 
 def _opening(sheet: Any) -> Rows:
@@ -58,8 +64,6 @@ def _used_columns(rows: Rows) -> list[int]:
 
 @contextmanager
 def _sheets(path: Path) -> Iterator[dict[str, Any]]:
-    from openpyxl import load_workbook  # slow to import
-
     with (
         open_zipped(path, "an xlsx workbook") as stream,
         closing(load_workbook(stream, read_only=True, data_only=True, keep_links=False)) as book,
@@ -84,14 +88,47 @@ def _width(path: Path, sheet: Any) -> int:
 
 def _rows(path: Path, name: str, first: int, columns: Sequence[int]) -> Iterator[list[str]]:
     """These columns, from the row numbered `first` to the last that has something in them."""
+    markup = read_markup(path, name)
+    _refuse_uncalculated(path, [cell for cell in markup.uncalculated if cell.row >= first and cell.column in columns])
+    yield from _with_merged_cells(_stored_rows(path, name, first, columns, markup), first, columns, markup)
+
+
+def _refuse_uncalculated(path: Path, cells: list[Cell]) -> None:
+    if cells:
+        address = f"{get_column_letter(cells[0].column + 1)}{cells[0].row}"
+        raise InputError(
+            f"{path} has {len(cells):,} formula(s) that were never calculated, such as in {address}. "
+            "Open it in a spreadsheet program, recalculate and save it, or write values in their place."
+        )
+
+
+def _with_merged_cells(
+    rows: Iterator[list[str]], first: int, columns: Sequence[int], markup: Markup
+) -> Iterator[list[str]]:
+    """A merged cell's value holds in each of its rows. A row that is merged downwards as a whole stays one."""
+    last_merged_row = [0] * len(columns)
+    above = [""] * len(columns)
+    for number, row in enumerate(rows, first):
+        carried = [cell if number <= last else "" for cell, last in zip(above, last_merged_row, strict=True)]
+        if not any(row) and any(carried) and carried == above:
+            continue
+        for position, column in enumerate(columns):
+            last_merged_row[position] = markup.merged.get(Cell(number, column), last_merged_row[position])
+        above = [merged or own for merged, own in zip(carried, row, strict=True)]
+        yield list(above)
+
+
+def _stored_rows(path: Path, name: str, first: int, columns: Sequence[int], markup: Markup) -> Iterator[list[str]]:
     with _sheets(path) as sheets:
+        epoch = sheets[name].parent.epoch
         last = first - 1
         empty = None
         rows = sheets[name].iter_rows(min_row=first, max_row=LAST_ROW, max_col=columns[-1] + 1, values_only=True)
         for number, row in enumerate(rows, first):
             if row is empty:  # openpyxl gives the same object for every row that the file leaves out
                 continue
-            cells = [_cell_text(row[column]) for column in columns]
+            shown = (_as_shown(row[column], markup.formats.get(Cell(number, column)), epoch) for column in columns)
+            cells = list(map(_cell_text, shown))
             if not any(cells):
                 empty = row
                 continue
@@ -104,6 +141,15 @@ def _rows(path: Path, name: str, first: int, columns: Sequence[int]) -> Iterator
             yield from ([""] * len(columns) for _ in range(gap))
             yield cells
             last = number
+
+
+def _as_shown(cell: Any, format: str | None, epoch: datetime) -> Any:
+    """A number as the date or the padded code that its format makes of it."""
+    if format is None or isinstance(cell, bool) or not isinstance(cell, int | float):
+        return cell
+    if format == DATE:
+        return from_excel(cell, epoch)
+    return str(int(cell)).zfill(len(format)) if cell == int(cell) else cell
 
 
 def _cell_text(cell: Any) -> str:
