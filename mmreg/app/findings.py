@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 _NEAR_AN_END = 0.1  # of the curve's range of shares
+_HEADINGS = {"trends": "Trends along", "contrasts": "Effect of", "curves": "Effect along"}
 
 
 class Finding(NamedTuple):
@@ -19,10 +20,12 @@ class Finding(NamedTuple):
 def by_subject(tables: Mapping[str, pd.DataFrame], name: str) -> dict[str, list[Finding]]:
     """For each column or contrast of "trends", "contrasts" or "curves", its findings with the largest first."""
     found: dict[str, list[Finding]] = {}
-    if name == "contrasts" and name in tables:
+    if name not in tables:
+        return found
+    if name == "contrasts":
         for term, rows in tables[name].groupby("term", sort=False):
             found[term] = [_of_contrast(row) for row in rows[rows["differs"]].to_dict("records")]
-    elif name in tables:
+    else:
         for column, rows in tables[name].groupby("column", sort=False):
             curves = rows[rows["differs"]].dropna(subset="estimate").groupby(["topic", "within"], sort=False)
             found[column] = [_of_curve(curve) for _, curve in curves]
@@ -32,12 +35,12 @@ def by_subject(tables: Mapping[str, pd.DataFrame], name: str) -> dict[str, list[
 def in_short(tables: Mapping[str, pd.DataFrame]) -> dict[str, list[Finding]]:
     """All the findings under their headings, but for those of a curve that only repeat its contrast."""
     compared = set(tables["contrasts"]["column"]) if "contrasts" in tables else set()
-    return {
-        f"{title} {subject}": found
-        for name, title in {"trends": "Trends along", "contrasts": "Effect of", "curves": "Effect along"}.items()
-        for subject, found in by_subject(tables, name).items()
-        if name != "curves" or subject not in compared
-    }
+    under_headings = {}
+    for name, heading in _HEADINGS.items():
+        for subject, found in by_subject(tables, name).items():
+            if name != "curves" or subject not in compared:
+                under_headings[f"{heading} {subject}"] = found
+    return under_headings
 
 
 def _of_contrast(row: dict[str, Any]) -> Finding:

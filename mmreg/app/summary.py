@@ -8,7 +8,7 @@ import pandas as pd
 from rich.padding import Padding
 from rich.text import Text
 
-from mmreg.app import files, findings
+from mmreg.app import files, findings, scores
 from mmreg.app.result import Result, as_shown
 from mmreg.app.terminal import (
     console,
@@ -26,27 +26,7 @@ from mmreg.topics.model import TopicModel
 
 _MOST_ROWS = 30
 _MOST_FINDINGS = 5
-HELD_OUT = {
-    "mse": "Mean squared error",
-    "r2": "R²",
-    "coverage": "Inside the 90% interval",
-    "accuracy": "Accuracy",
-    "macro_f1": "Macro F1",
-    "label_accuracy": "Coded documents put in their class",
-    "auc": "AUC",
-    "log_loss": "Log loss",
-    "average_precision": "Average precision",
-    "perplexity": "Perplexity",
-    "fitted_perplexity": "Perplexity of fitted tokens",
-}
-_BASELINES = {"mean_baseline_": "the mean", "ridge_": "ridge on tf-idf", "adamic_adar_": "Adamic-Adar"}
-_BASELINES |= {"majority_": "the commonest class", "logistic_": "logistic on tf-idf"}
-OF_THE_FIT = {
-    "npmi": "Coherence (NPMI)",
-    "diversity": "Diversity",
-    "nmi": "NMI with the labels",
-    "overlapping_f1": "F1 with the labels",
-}
+_TOP_WORDS = 8
 
 
 def show_start(name: str, data: str) -> None:
@@ -66,8 +46,7 @@ def show_result(result: Result, directions: dict[str, str]) -> None:
     if "classes" in result.tables:
         _show_classes(result.tables["classes"])
     show_covariates(result.tables)
-    if "folds" in result.tables:
-        _show_held_out(result)
+    _show_held_out(result)
     _show_fit(result)
     if result.model.reached_:
         _show_regularizers(result.model.reached_)
@@ -82,7 +61,6 @@ def shown_path(path: Path) -> str:
 
 def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
     shown = _first_rows("Topics", topics, "topics.csv")
-    words = model.top_words(8)
     columns: dict[str, Any] = {"#": shown["topic"], "size": [f"{size:.1%}" for size in shown["size"]]}
     if "coef" in shown:
         mean = topics["coef"].mean()
@@ -91,14 +69,20 @@ def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
         columns["favors"] = shown["favors"]
     if "stability" in shown:
         columns["stability"] = [f"{value:.2f}" for value in shown["stability"]]
-    # A default name isn't shown, since it only repeats some of the top words.
-    defaults = model.names_by_words()
-    columns["top words"] = [
-        Text.assemble(plain("" if name == defaults[topic] else f"{name}: ", "bold"), plain(" ".join(words[topic])))
-        for topic, name in zip(shown["topic"], shown["name"], strict=True)
-    ]
+    columns["top words"] = _named_words(model, shown)
     table(columns, words=["favors", "top words"])
     console.print("  Size is the share of all the counted words, with no prior in it.", style="dim")
+
+
+def _named_words(model: TopicModel, topics: pd.DataFrame) -> list[Text]:
+    """Each topic's top words after its name. A default name is left out, since it only repeats some of them."""
+    words = model.top_words(_TOP_WORDS)
+    defaults = model.names_by_words()
+    cells = []
+    for topic, name in zip(topics["topic"], topics["name"], strict=True):
+        label = "" if name == defaults[topic] else f"{name}: "
+        cells.append(Text.assemble(plain(label, "bold"), plain(" ".join(words[topic]))))
+    return cells
 
 
 def _show_changes(changes: pd.DataFrame, n_unfit: int) -> None:
@@ -110,7 +94,8 @@ def _show_changes(changes: pd.DataFrame, n_unfit: int) -> None:
         for title, name in {"before": "size_before", "now": "size"}.items():
             columns[title] = ["" if pd.isna(size) else f"{size:.1%}" for size in shown[name]]
         table(columns | {"rising words": shown["rising_words"]}, words=["topic", "change", "rising words"])
-    console.print(f"  Documents that fit no topic: {n_unfit:,}.{' unfit.csv lists them.' * bool(n_unfit)}")
+    where = " unfit.csv lists them." if n_unfit else ""
+    console.print(f"  Documents that fit no topic: {n_unfit:,}.{where}")
 
 
 def _show_roles(roles: pd.DataFrame) -> None:
@@ -122,7 +107,8 @@ def _show_roles(roles: pd.DataFrame) -> None:
 
 def _show_bridges_and_labels(tables: dict[str, pd.DataFrame]) -> None:
     names = tables["roles"].set_index("role")["name"]
-    if len(bridges := tables["bridges"].head(_MOST_FINDINGS)):
+    bridges = tables["bridges"].head(_MOST_FINDINGS)
+    if len(bridges):
         heading("Between roles", f"the first {len(bridges)} of {len(tables['bridges']):,} in bridges.csv")
         columns = {"node": bridges["id"], "role": names[bridges["role"]], "and": names[bridges["other_role"]]}
         table(columns | {"neighbours": bridges["neighbours"]}, words=columns)
@@ -140,10 +126,12 @@ def _show_classes(classes: pd.DataFrame) -> None:
 
 
 def show_covariates(tables: dict[str, pd.DataFrame]) -> None:
-    if "shares" in (tables := as_shown(tables)):
-        _show_shares(tables["shares"][~tables["shares"]["column"].isin(findings.by_subject(tables, "trends"))])
+    tables = as_shown(tables)
+    if "shares" in tables:
+        has_trends = tables["shares"]["column"].isin(findings.by_subject(tables, "trends"))
+        _show_shares(tables["shares"][~has_trends])
     for title, found in list(findings.in_short(tables).items())[:_MOST_ROWS]:
-        heading(title, f"the {_MOST_FINDINGS} largest of {len(found)}" * (len(found) > _MOST_FINDINGS))
+        heading(title, f"the {_MOST_FINDINGS} largest of {len(found)}" if len(found) > _MOST_FINDINGS else "")
         lines = [Text.assemble(plain(each.name, "bold"), " ", plain(each.predicate)) for each in found]
         for line in lines[:_MOST_FINDINGS] or [plain("No topic changes by more than chance.")]:
             console.print(Padding.indent(line, 2))
@@ -155,14 +143,15 @@ def _show_shares(shares: pd.DataFrame) -> None:
     for column, part in shares.groupby("column", sort=False):
         raised = part[part["differs"] & (part["difference"] > 0)].sort_values("difference", ascending=False)
         shown = _first_rows(f"Most raised topic by {column}", raised.drop_duplicates("group"), "shares.csv")
-        if "tested on" in (method := part["method"].iloc[0]):
+        method = part["method"].iloc[0]
+        if "tested on" in method:
             console.print(f"  Method: {method}.", style="dim")
         if shown.empty:
             console.print("  No group's share of any topic differs by more than chance.")
             continue
         columns = {
             "group": shown["group"],
-            "n": [f"{'only ' * (size < SMALL_GROUP)}{size:,}" for size in shown["size"]],
+            "n": [f"only {size:,}" if size < SMALL_GROUP else f"{size:,}" for size in shown["size"]],
             "topic": shown["name"],
             "share": [f"{share:.1%}" for share in shown["share"]],
             "95% interval": [f"{low:.0%} to {high:.0%}" for low, high in shown[["lower", "upper"]].to_numpy()],
@@ -176,44 +165,24 @@ def _first_rows(title: str, rows: pd.DataFrame, file: str) -> pd.DataFrame:
     return rows.head(_MOST_ROWS)
 
 
-def held_out_scores(result: Result) -> dict[str, dict[str, str]]:
-    """The model's scores by measure, and then each baseline's."""
-    if (folds := result.tables.get("folds")) is None:
-        return {}
-
-    def cell(name: str) -> str:
-        if name not in folds:
-            return ""
-        return number(folds[name].mean()) + (f" ± {number(folds[name].std())}" if len(folds) > 1 else "")
-
-    measures = [name for name in HELD_OUT if name in folds]
-    baselines = {title: {name: cell(prefix + name) for name in measures} for prefix, title in _BASELINES.items()}
-    scored = {title: cells for title, cells in baselines.items() if any(cells.values())}
-    return {result.model.name: {name: cell(name) for name in measures}} | scored
-
-
 def _show_held_out(result: Result) -> None:
-    n_folds = len(result.tables["folds"])
-    scores = held_out_scores(result)
+    held_out = scores.held_out(result)
+    if held_out is None:
+        return
+    n_folds = held_out.n_folds
     heading("Held out", "a fifth of the data" if n_folds == 1 else f"mean ± deviation over {n_folds} folds")
-    own = scores.pop(result.model.name)
     columns: dict[str, Any] = {
-        "": [HELD_OUT[name] for name in own],
-        result.model.name: [plain(cell, "bold") for cell in own.values()],
+        "": [score.title for score in held_out.scores],
+        result.model.name: [plain(cell, "bold") for cell in held_out.of_model],
     }
-    table(columns | {title: cells.values() for title, cells in scores.items()}, words=[""])
-    if n_coded := n_labels_held_out(result):
+    table(columns | held_out.of_baselines, words=[""])
+    if n_coded := scores.n_labels_held_out(result):
         console.print(f"  {n_coded:,} coded documents were held out.", style="dim")
-
-
-def n_labels_held_out(result: Result) -> int:
-    folds = result.tables.get("folds", pd.DataFrame())
-    return int(folds["labels_held_out"].sum()) if "labels_held_out" in folds else 0
 
 
 def _show_fit(result: Result) -> None:
     metrics = result.metrics
-    lines = {title: number(metrics[name]) for name, title in OF_THE_FIT.items() if name in metrics}
+    lines = {score.title: cell for score, cell in scores.of_last_fit(result).items()}
     lines["Mean entropy"] = ", ".join(f"{bits:.2f} bits per {axis}" for axis, bits in result.model.entropy_.items())
     if "rhat" in metrics:
         lines["Log joint"] = f"R-hat {metrics['rhat']:.2f}, effective sample size {metrics['ess']:.0f}"
@@ -223,8 +192,9 @@ def _show_fit(result: Result) -> None:
 
 def _show_regularizers(reached: dict[str, dict[str, float]]) -> None:
     heading("Regularizers")
-    figures = {
-        title: [number(report[key]) if key in report else "" for report in reached.values()]
-        for key, title in {"mean": "mean reached", "variance": "variance"}.items()
+    figures = pd.DataFrame(list(reached.values()), columns=["mean", "variance"])
+    columns = {
+        "mean reached": map(number_or_blank, figures["mean"]),
+        "variance": map(number_or_blank, figures["variance"]),
     }
-    table({"": reached} | figures, words=[""])
+    table({"": list(reached), **columns}, words=[""])

@@ -18,7 +18,7 @@ from rich.text import Text
 from mmreg.errors import InputError
 from mmreg.estimator.chains import Progress
 
-# Besides the usual ones, those that reverse the direction of the text after them.
+# The usual control codes, and those that reverse the direction of the text after them.
 _CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _INDENT = 2
 _GAP = 3
@@ -69,7 +69,9 @@ def plain(value: Any, style: str = "") -> Text:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}" if abs(value) >= 1 else f"{value:#.3g}"
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:#.4g}" if abs(value) >= 1 else f"{value:#.3g}"
 
 
 def number_or_blank(value: float) -> str:
@@ -98,19 +100,15 @@ def table(columns: Mapping[str, Iterable[Any]], words: Iterable[str] = ()) -> No
     room = console.width - _INDENT + _GAP
     listed = [_Column.of(name, cells, name in words) for name, cells in columns.items()]
     shown = [column for column in listed if any(column.cells)]
-    parts = [shown[:2]] if shown else []
-    for column in shown[2:]:
-        if sum(each.least + _GAP for each in [*parts[-1], column]) > room:
-            parts.append(shown[:1])
-        parts[-1].append(column)
-    for number, part in enumerate(parts):
+    for at, part in enumerate(_parts_that_fit(shown, room)):
         drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
         for column, width in zip(part, _widths(part, room - _GAP * len(part)), strict=True):
             side: Any = "left" if column.are_words else "right"
             drawn.add_column(column.title, justify=side, width=width, overflow="fold")
         for row in zip(*(column.cells for column in part), strict=True):
             drawn.add_row(*row)
-        console.print(Padding(drawn, (min(number, 1), 0, 0, _INDENT), expand=False))
+        lines_above = 1 if at else 0
+        console.print(Padding(drawn, (lines_above, 0, 0, _INDENT), expand=False))
 
 
 class _Column(NamedTuple):
@@ -132,13 +130,26 @@ class _Column(NamedTuple):
         return cls(title, cells, are_words, max(least, heading.minimum), max(widest, heading.maximum))
 
 
+def _parts_that_fit(columns: list[_Column], room: int) -> list[list[_Column]]:
+    """The columns of each table that is needed. Each has the first column, and at least one more."""
+    parts = [columns[:2]] if columns else []
+    for column in columns[2:]:
+        if sum(each.least + _GAP for each in [*parts[-1], column]) > room:
+            parts.append(columns[:1])
+        parts[-1].append(column)
+    return parts
+
+
 def _widths(columns: list[_Column], room: int) -> list[int]:
-    """Each column's least, and then what is spare to the narrowest that can use it."""
+    """Each column gets its least width. Spare room goes to the narrowest columns that can use it."""
     widths = [column.least for column in columns]
     while sum(widths) > max(room, len(widths)):  # a word that is longer than a line has to break
         widths[widths.index(max(widths))] -= 1
-    while sum(widths) < room and (wanting := [at for at, column in enumerate(columns) if widths[at] < column.most]):
-        widths[min(wanting, key=widths.__getitem__)] += 1
+    while sum(widths) < room:
+        wanting = [at for at, column in enumerate(columns) if widths[at] < column.most]
+        if not wanting:
+            break
+        widths[min(wanting, key=lambda at: widths[at])] += 1
     return widths
 
 

@@ -10,11 +10,18 @@ from scipy import stats
 
 from mmreg import load
 from mmreg.app.datasets.documents import DocumentDataset
+from mmreg.app.scores import SCORES, Score
 from mmreg.app.studies.comparison.effects import verdict
 from mmreg.app.studies.comparison.n_components import Choice
-from mmreg.evaluation.selection import recommend_n_components
+from mmreg.evaluation.selection import CRITERIA, recommend_n_components
 
 PAIR = "-m model.n_components=3 model.n_sweeps=30 data.path=reviews.csv 'regularizer=[],[word]'"
+
+
+@pytest.fixture
+def no_drawing(monkeypatch):
+    """Saving a picture takes longer than a short fit."""
+    monkeypatch.setattr("mmreg.app.report.pictures.save", lambda figure, path: path.touch())
 
 
 def test_each_job_is_paired_with_its_own_baseline(mmreg):
@@ -44,6 +51,7 @@ def test_a_verdict_knows_which_way_is_better(metric, interval, expected):
     assert verdict(metric, *interval) == expected
 
 
+@pytest.mark.usefixtures("no_drawing")
 def test_one_split_has_no_interval_and_a_failed_job_is_named(mmreg):
     run = mmreg(f"{PAIR} ++regularizer.word.variance=0.5,0.2,-1", status=1)
     rows = run.table("comparison").query("metric == 'perplexity'")
@@ -56,6 +64,7 @@ def test_one_split_has_no_interval_and_a_failed_job_is_named(mmreg):
     assert "variance=-1" in remark
 
 
+@pytest.mark.usefixtures("no_drawing")
 def test_a_second_multirun_in_the_folder_stands_alone(mmreg):
     line = "-m model.n_components=3 model.n_sweeps=30 data.path=reviews.csv evaluation.folds=0"
     mmreg(f"{line} 'regularizer=[word],[doc],[]'")
@@ -66,6 +75,31 @@ def test_a_second_multirun_in_the_folder_stands_alone(mmreg):
     assert "Add [] to the regularizers" in run.out
 
 
+@pytest.mark.usefixtures("no_drawing")
+def test_a_new_score_needs_only_its_value_and_its_entry(mmreg, monkeypatch):
+    score = DocumentDataset.score
+
+    def score_with_surprise(*arguments):
+        fold = score(*arguments)
+        fold.metrics["surprise"] = np.log(fold.metrics["perplexity"])
+        return fold
+
+    monkeypatch.setattr(DocumentDataset, "score", score_with_surprise)
+    monkeypatch.setitem(SCORES, "surprise", Score("surprise", "Mean surprise", "In nats.", "lower", is_held_out=True))
+    run = mmreg(PAIR)
+    fits, _, comparison = run.out.partition("Comparison of")
+    assert "Mean surprise" in fits
+    assert "Mean surprise<small>In nats." in Path("out/0/report.html").read_text("utf-8")
+    assert "Held-out surprise  lower is better" in comparison
+    values = run.table("comparison").pivot(index="job", columns="metric", values="value")
+    assert values["surprise"].tolist() == pytest.approx(np.log(values["perplexity"]).tolist())
+
+
+def test_the_choice_of_k_and_the_verdicts_agree_on_what_is_better():
+    for name, criterion in CRITERIA.items():
+        assert SCORES[name].better == ("lower" if criterion.lower_is_better else "higher")
+
+
 def test_users_text_stays_text(mmreg):
     odd = "$^^$ [bold].csv"
     shutil.copy("reviews.csv", odd)
@@ -74,11 +108,14 @@ def test_users_text_stays_text(mmreg):
     assert Path("out/comparison.png").exists()  # as mathtext, the label wouldn't parse
 
 
+@pytest.mark.usefixtures("no_drawing")
 def test_graphs_are_compared(mmreg):
     run = mmreg(
         "-m model=sparse_mmsb model.n_components=2 model.n_sweeps=30 'regularizer=[],[node]' evaluation.folds=2"
     )
     rows = run.table("comparison").query("regularizers == 'node'").set_index("metric")
+    before, after = (pd.read_csv(f"out/{job}/folds.csv")["auc"] for job in (0, 1))
+    assert rows.loc["auc", "difference"] == pytest.approx((after - before).mean())
     assert rows.loc["auc", "lower"] <= rows.loc["auc", "difference"] <= rows.loc["auc", "upper"]
     assert {"nmi", "node_entropy"} <= set(rows.index)
     assert sorted(run.table("topic_changes")["other_role"]) == [0, 1]
@@ -112,6 +149,7 @@ def test_the_comparisons_run_has_its_verdicts_and_files(mmreg):
     assert logged == {*(f"comparison.{ending}" for ending in ("csv", "png", "svg", "pdf")), "topic_changes.csv"}
 
 
+@pytest.mark.usefixtures("no_drawing")
 def test_a_dead_server_costs_no_result(mmreg, monkeypatch):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with socket.socket() as reserved:
@@ -144,6 +182,7 @@ def test_the_planted_number_of_topics_is_recommended(mmreg, planted):
     assert imread("out/n_components.png").std() > 0
 
 
+@pytest.mark.usefixtures("no_drawing")
 def test_mse_decides_and_missing_stability_is_said(mmreg):
     run = mmreg(
         "-m data.path=reviews.csv model=slda model.n_sweeps=30 model.response_variance=1 model.n_components=1,6"
@@ -162,6 +201,7 @@ def test_disagreement_is_said_plainly(npmi, expected):
     assert Choice("", scores, recommend_n_components(scores)).agreement() == f"The criteria {expected}"
 
 
+@pytest.mark.usefixtures("no_drawing")
 def test_a_bug_in_one_job_is_shown_and_the_others_are_compared(mmreg, monkeypatch):
     fit = DocumentDataset.fit
 

@@ -1,20 +1,25 @@
 import html
 import json
 import re
-import subprocess
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
+from types import SimpleNamespace
 
+import jinja2
 import numpy as np
 import pandas as pd
 import pytest
 from markupsafe import escape
+from matplotlib.figure import Figure
 from scipy import io, sparse
 
 from mmreg import LDA, load
-from mmreg.app.report import charts, topic_map
+from mmreg.app.report import names, ticks, topic_map, views
+from mmreg.app.report.charts import Chart
+from mmreg.app.report.page import _templates
 from mmreg.app.report.style import told_apart
+from mmreg.app.report.view import View
 from mmreg.app.tasks.checkpoints import Checkpoint
 from mmreg.evaluation.matching import STABLE
 
@@ -22,6 +27,13 @@ SLDA = "model=slda model.response_variance=0.5"
 MARKUP = '<script>x("&")</script>'
 VOID = {"meta", "link", "input"}
 PARTS = {"shares-1", "explanations", "regularizers", "ambiguous", "memberships", "blocks"}
+
+
+@pytest.fixture(autouse=True)
+def no_pictures_unless_marked(request, monkeypatch):
+    """Drawing them takes longer than a short fit."""
+    if not request.node.get_closest_marker("pictures"):
+        monkeypatch.setattr("mmreg.app.files.PICTURED", ())
 
 
 class Page(HTMLParser):
@@ -106,7 +118,6 @@ def test_the_page_shows_the_runs_own_figures(fit, reviews):
     shown = [[figure(cell) / 100 for cell in row[1:]] for row in page.rows["shares-1"][1:]]
     are_rough = [heading.endswith("few") for heading in page.rows["shares-1"][0][1:]]
     assert (np.abs(shown - shares.to_numpy()) < np.where(are_rough, 0.0051, 0.00051)).all()
-    assert Path("out/shares.png").read_bytes().startswith(b"\x89PNG")
     assert [row[0] for row in page.rows["regularizers"][1:]] == ["word", "doc"]
     assert "40 documents hidden" in page.texts["predictions"]
     assert load("out/model.npz").ambiguous_words().most["word"][0] == page.rows["ambiguous"][1][0]
@@ -116,13 +127,14 @@ def test_the_page_shows_the_runs_own_figures(fit, reviews):
         if label == "Prediction":
             assert figure(amount) == pytest.approx(total, abs=0.04)
             total = 0
-            checked = checked + 1
+            checked += 1
         else:
             total += figure(amount)
     assert checked == 2
     assert str(Path.cwd()) not in page.source
 
 
+@pytest.mark.pictures
 def test_markup_stays_text_and_renaming_rewrites_the_report(fit, mmreg, reviews):
     column = "<i>shop"
     reviews.assign(
@@ -134,6 +146,7 @@ def test_markup_stays_text_and_renaming_rewrites_the_report(fit, mmreg, reviews)
     run = fit(f"""{SLDA} 'data.by=["{column}"]' 'tracking.run_name="</title><script>"' tracking.enabled=false""")
     before = Page()
     picture = Path("out/shares.png").read_bytes()
+    assert picture.startswith(b"\x89PNG")
     assert before.data["documents"][0][1].startswith(f"{MARKUP} 电池")
     assert f"Document {MARKUP}" in before.texts["examples"]
     assert before.rows["shares-1"][0][1].startswith(MARKUP)
@@ -160,9 +173,10 @@ def test_renaming_leaves_another_models_report_alone(fit, mmreg, reviews):
     assert Page().source == before
 
 
+@pytest.mark.pictures
 def test_a_failed_report_is_a_warning_and_leaves_no_stale_page(fit, monkeypatch):
     fit("evaluation.folds=0 data.by=product")
-    monkeypatch.setattr("mmreg.app.report.documents.describe", lambda *_: 1 / 0)
+    monkeypatch.setattr("mmreg.app.report.views.topics.describe", lambda *_: 1 / 0)
     run = fit("evaluation.folds=0")
     assert "Warning: report.html couldn't be written (ZeroDivisionError" in run.out
     kept = {"model.npz", "metrics.json", "config.yaml", "topics.csv", "topic_words.csv", "documents.csv"}
@@ -172,10 +186,14 @@ def test_a_failed_report_is_a_warning_and_leaves_no_stale_page(fit, monkeypatch)
 @pytest.mark.parametrize(
     ("line", "change"),
     [
-        (f"{SLDA} model.n_components=1 data.by=product", {}),
+        pytest.param(f"{SLDA} model.n_components=1 data.by=product", {}, marks=pytest.mark.pictures),
         (f"{SLDA} model.n_sweeps=1", {"label": 3}),
         (f"{SLDA} model.trace_every=0", {"label": np.r_[np.nan, np.linspace(-1e9, 1e9, 199)]}),
-        (f"{SLDA} data.by=id model.n_chains=2 data.where='id == one'", {"id": ["one", *range(199)]}),
+        pytest.param(
+            f"{SLDA} data.by=id model.n_chains=2 data.where='id == one'",
+            {"id": ["one", *range(199)]},
+            marks=pytest.mark.pictures,
+        ),
         ("", {"text": "word"}),
     ],
     ids=["one topic", "constant target", "vast target", "one document", "one word"],
@@ -264,8 +282,8 @@ def test_a_small_group_looks_uncertain_and_makes_no_headline(fit, reviews):
 
 
 def test_long_names_are_told_apart():
-    names = [f"{'North ' * 9}{end}" for end in ("A", "B", f"C {'South ' * 9}", "A ")] + ["short", "x" * 50]
-    labels = told_apart(names, 24)
+    groups = [f"{'North ' * 9}{end}" for end in ("A", "B", f"C {'South ' * 9}", "A ")] + ["short", "x" * 50]
+    labels = told_apart(groups, 24)
     assert (len(set(labels)), labels[1][-1], labels[4]) == (6, "B", "short")
     assert "C South" in labels[2]
     assert max(map(len, labels)) <= 24 + len(" (1)")
@@ -274,26 +292,43 @@ def test_long_names_are_told_apart():
 def test_the_map_keeps_like_topics_together_and_none_on_another():
     families = np.arange(12) % 3
     words = np.kron(np.eye(3)[families], np.ones(20)) * np.random.default_rng(0).random((12, 60)) + 1e-3
-    places = np.array(topic_map.describe(topic_map.overlaps(words / words.sum(axis=1, keepdims=True)))["places"])
+    places = np.array(topic_map.describe(topic_map.overlaps(words / words.sum(axis=1, keepdims=True))).places)
     distances = np.linalg.norm(places[:, None] - places, axis=2)
     are_kin = families[:, None] == families
     assert np.count_nonzero(distances < 10) == 12
     assert distances[are_kin & (distances > 0)].mean() < 0.6 * distances[~are_kin].mean()
 
 
-def test_a_report_of_the_last_release_is_renamed(fit, mmreg):
-    names = fit("evaluation.folds=0").table("topics").set_index("topic")["name"]
-    old = '<td class="name"><b><bdi data-topic="1">{}</bdi></b></td>'
-    Path("out/report.html").write_text(old.format(escape(names[1])))
-    mmreg("task=rename load=out 'names={1: mine}'", "other")
-    assert Path("out/report.html").read_text() == old.format("mine")
+def test_renaming_changes_the_names_and_nothing_else():
+    page = (
+        '<p title="a">电池\r\n\u2028 a &amp; b <bdi data-topic="0">{0}</bdi>\n'
+        "<b class=x data-topic='1'>{1}</b><bdi data-topic=\"0\">{0}</bdi>&lt;bdi data-topic=&#34;0&#34;&gt;a"
+        """<script>'<bdi data-topic="0">a &amp; b</bdi>'</script>"""
+    )
+    before = page.format("a &amp; b", "two\nlines")
+    assert names.renamed(before, ["a & b", "two\nlines"], ["<i>", "\\1"]) == page.format("&lt;i&gt;", "\\1")
+    assert names.renamed(before, ["a & b", "other"], ["x", "y"]) is None
+    assert names.renamed(before, ["a & b"], ["x"]) is None
+    assert names.renamed("<p>No names.</p>", ["a"], ["x"]) is None
 
 
-def test_the_page_needs_no_matplotlib():
-    script = "import sys, mmreg.app.cli as cli; cli.main(sys.argv[1:]); print('matplotlib' in sys.modules)"
-    line = "data.path=reviews.csv model.n_sweeps=5 evaluation.folds=0 tracking.enabled=false hydra.run.dir=out"
-    ran = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True, check=True)
-    assert (ran.stdout.split()[-1], "Log joint" in Page().texts["fit"]) == ("False", True)
+def test_the_page_needs_no_matplotlib(fit, monkeypatch):
+    for name in [name for name in sys.modules if name.partition(".")[0] == "matplotlib"]:
+        monkeypatch.setitem(sys.modules, name, None)  # importing it now fails
+    fit("evaluation.folds=0")
+    assert "Log joint" in Page().texts["fit"]
+
+
+def test_a_new_view_needs_only_its_module_its_template_and_its_name(fit, monkeypatch):
+    module = SimpleNamespace(describe=lambda subject: View("Mine", {"n": subject.n_units}))
+    template = jinja2.DictLoader({"views/mine.html": "<h2>{{ count(n, unit) }}</h2>"})
+    monkeypatch.setitem(sys.modules, f"{views.__name__}.mine", module)
+    monkeypatch.setattr(_templates(), "loader", jinja2.ChoiceLoader([_templates().loader, template]))
+    monkeypatch.setattr(views, "NAMES", [*views.NAMES, "mine"])
+    fit("evaluation.folds=0")
+    page = Page()
+    assert "200 documents" in page.texts["mine"]
+    assert "#mine" in page.links
 
 
 @pytest.mark.parametrize("n_roles", [1, 3, 25])
@@ -320,11 +355,35 @@ def test_a_networks_labels_are_matched_to_its_roles(mmreg):
     assert "Known labels" in run.out
 
 
-def tick_labels(xs, ys, **ticks):
-    plot = charts.Plot(**ticks)
-    plot.line(xs, ys)
-    axes = plot.finish("title", "").drawing.split('class="axis ')[1:]
-    return [re.findall(r">([^<]+)</text>", axis) for axis in axes]
+def tick_labels(xs, ys, **options):
+    chart = Chart("title", "", **options)
+    chart.line(xs, ys)
+    shapes = chart.shapes()
+    return list(shapes.x_labels.values()), list(shapes.y_labels.values())
+
+
+def test_the_page_and_a_picture_show_the_same_chart():
+    chart = Chart("title", "", y_ticks=ticks.percents, from_zero=True)
+    chart.line([0, 1, 2, 3, 4], [0.1, 0.2, np.nan, 0.3, 0.4])
+    shapes = chart.shapes()
+    x_of = {label: x for x, label in shapes.x_labels.items()}
+    y_of = {label: y for y, label in shapes.y_labels.items()}
+    assert x_of["0"] < x_of["4"]
+    assert y_of["40%"] < y_of["0%"]
+    assert shapes.layers[0].pieces() == [
+        [[x_of["0"], y_of["10%"]], [x_of["1"], y_of["20%"]]],
+        [[x_of["3"], y_of["30%"]], [x_of["4"], y_of["40%"]]],
+    ]
+    axes = Figure().subplots()
+    chart.draw(axes)
+    np.testing.assert_array_equal(axes.lines[0].get_ydata(), [0.1, 0.2, np.nan, 0.3, 0.4])
+    assert [label.get_text() for label in axes.get_yticklabels()] == list(y_of)
+    assert axes.get_yticks() == pytest.approx([0, 0.1, 0.2, 0.3, 0.4])
+
+
+def test_long_labels_are_thinned_out():
+    labels, _ = tick_labels([1e7, 7e7], [0, 1])
+    assert labels == ["10,000,000", "30,000,000", "50,000,000", "70,000,000"]
 
 
 @pytest.mark.parametrize("values", [[0, 0], [3, 3], [-1e-9, 2e-9], [-2.41e6, -2.4e6], [0, 4500], [0, 1e300]])
@@ -343,7 +402,7 @@ def test_ticks_are_distinct(values):
     ],
 )
 def test_dates_are_ticked_at_round_ones(first, last, wanted):
-    assert tick_labels(charts.seconds(pd.Series([first, last])), [0, 1], x_ticks=charts.dates)[0] == wanted
+    assert tick_labels(ticks.seconds(pd.Series([first, last])), [0, 1], x_ticks=ticks.dates)[0] == wanted
 
 
 def test_a_charts_label_stays_text(fit, reviews):

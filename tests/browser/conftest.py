@@ -29,6 +29,7 @@ def mmreg(folder):
         tracking = "" if "tracking." in line else "tracking.enabled=false"
         with chdir(folder), pytest.MonkeyPatch.context() as patch:
             patch.setattr("mmreg.app.report.draw", lambda tables, folder: None)
+            patch.setattr("mmreg.app.report.pictures.save", lambda figure, path: None)
             assert main(shlex.split(f"{line} {place} {tracking}")) == 0
         return folder / name / "report.html"
 

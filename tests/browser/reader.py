@@ -45,7 +45,7 @@ def start(name, downloads):
         for key, value in (_QUIET_FIREFOX | saving).items():
             options.set_preference(key, value)
         return webdriver.Firefox(options, webdriver.FirefoxService(driver))
-    as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     for flag in [*_QUIET_CHROMIUM.split(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", *as_root]:
         options.add_argument(flag)
     options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
@@ -73,7 +73,8 @@ class Reader:
         return self.run(f"return {found}.map(each => each.textContent)", selector)
 
     def click(self, selector):
-        self.run("arguments[0].scrollIntoView({block: 'center'})", element := self.one(selector))
+        element = self.one(selector)
+        self.run("arguments[0].scrollIntoView({block: 'center'})", element)
         element.click()
 
     def choose(self, selector, text):

@@ -134,7 +134,8 @@ def test_a_long_document_opens_at_the_passage_and_can_be_read_whole(reader, repo
 
 def test_filters_keep_the_documents_that_match(reader, report, reviews):
     reader.open(report, "#search")
-    reader.choose("[data-column=product] select", product := reviews["product"][5])
+    product = reviews["product"][5]
+    reader.choose("[data-column=product] select", product)
     reader.one("[data-column=age] input").send_keys("40")
     reader.fill("[data-column=date] label + label input", "2024-01-31")
     wanted = reviews[(reviews["product"] == product) & (reviews.index % 50 >= 20) & (reviews["date"] <= "2024-01-31")]

@@ -5,23 +5,22 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from mmreg.app.config import Config, as_list
-from mmreg.app.datasets.inputs import listed, numbers_or_texts
+from mmreg.app.datasets.inputs import listed
 from mmreg.app.report.style import told_apart
-from mmreg.data.column_types import natural_order, typed
+from mmreg.data.column_types import natural_order
 from mmreg.data.corpus import Corpus
 from mmreg.data.formula import Formula
-from mmreg.data.inputs import Lists
-from mmreg.data.numerals import is_missing
+from mmreg.data.inputs import Lists, Table
 from mmreg.data.readers.table import find_column, missing_column
 from mmreg.errors import InputError
+from mmreg.estimator.model import Model
 
 _MOST_COLUMNS = 8
-_MOST_CATEGORIES = 30
+_MOST_CATEGORIES = 30  # a column with more values is shown only if the run names it
 _MOST_OPTIONS = 200
-_MOST_LEVELS = 12
+_MOST_LEVELS = 12  # numbers or dates with more values are filtered by a range
 _LONGEST_CELL = 200
 
 
@@ -43,56 +42,75 @@ def named(corpus: Corpus, names: str | Sequence[str]) -> list[str]:
     return _among(known, as_list(names))
 
 
-def of_corpus(corpus: Corpus, rows: np.ndarray, config: Config) -> list[Filter]:
-    """Those of `report.columns`. By default: the target, the columns that the run names, and those of few values."""
+def of_corpus(corpus: Corpus, rows: np.ndarray, config: Config, model: Model) -> list[Filter]:
+    """The filters of `report.columns`. By default: the columns that the run uses, and those of few values."""
     columns = {str(name): cells.iloc[rows].tolist() for name, cells in corpus.columns.items()}
     if corpus.labels is not None:
         columns[corpus.target_name] = [corpus.labels[row] or "" for row in rows]
-    if (chosen := config["report"]["columns"]) is not None:
+    chosen = config["report"]["columns"]
+    if chosen is not None:
         names = named(corpus, chosen)
     else:
-        data = config["data"]
-        formula = config["data"]["formula"] or config["model"].get("formula")
-        used = [corpus.target_name, *as_list(data["by"]), *as_list(data["keep"]), *as_list(data["groupings"])]
-        names = _among(list(columns), [*used, *(Formula.parse(formula).columns if formula else ())])
+        names = _among(list(columns), [corpus.target_name, *_columns_used(config["data"], model)])
         most = min(_MOST_CATEGORIES, len(rows) // 2)
         few = [name for name, cells in columns.items() if name not in names and 1 < len(set(cells)) <= most]
         names += few[: max(0, _MOST_COLUMNS - len(names))]
     by = _among(names, as_list(config["data"]["by"]))
-    return [_filter(name, columns[name], corpus, name in by) for name in names]
+    return [_filter(name, columns[name], corpus, is_grouped=name in by) for name in names]
+
+
+def _columns_used(data: Config, model: Model) -> list[str]:
+    names = [*as_list(data["by"]), *as_list(data["keep"]), *as_list(data["groupings"])]
+    if data["formula"]:
+        names += Formula.parse(data["formula"]).columns
+    for each in model.needs():
+        if isinstance(each, Table):
+            names += each.columns or ()
+    return names
 
 
 def choice(name: str, cells: Iterable[Sequence[str]]) -> Filter:
     """A filter on the groups that each row is in. With too many for a menu, the reader types a part of one."""
     cells = list(cells)
-    if len(groups := {group for cell in cells for group in cell}) > _MOST_OPTIONS:
+    groups = {group for cell in cells for group in cell}
+    if len(groups) > _MOST_OPTIONS:
         return Filter(name, "text", [", ".join(cell)[:_LONGEST_CELL] or None for cell in cells])
-    number_of = {group: at for at, group in enumerate(natural_order(sorted(groups)))}
-    codes = [number_of[cell[0]] if len(cell) == 1 else [number_of[group] for group in cell] or None for cell in cells]
-    return Filter(name, "choice", codes, told_apart(list(number_of), _LONGEST_CELL))
+    options = list(natural_order(sorted(groups)))
+    position_of = {group: at for at, group in enumerate(options)}
+
+    def positions(cell: Sequence[str]) -> int | list[int] | None:
+        found = [position_of[group] for group in cell]
+        if len(found) == 1:
+            return found[0]
+        return found or None
+
+    return Filter(name, "choice", list(map(positions, cells)), told_apart(options, _LONGEST_CELL))
 
 
 def _filter(name: str, cells: list[str], corpus: Corpus, is_grouped: bool) -> Filter:
     """A cell of a column in `data.by` may list several groups."""
     distinct = list(dict.fromkeys(cells))
-    are_codes = any(len(cell) > 2 and cell[0] == "0" and cell.isdecimal() for cell in distinct)  # such as 007
-    if len(distinct) > _MOST_LEVELS and not are_codes:
-        with suppress(InputError):  # dates that can't be read are still texts
-            values = typed(pd.Series(numbers_or_texts(distinct, corpus), distinct, name=name)).dropna()
+    if len(distinct) > _MOST_LEVELS:
+        with suppress(InputError):  # amounts and dates that can't be read are still texts
+            values = corpus.values(distinct, name).set_axis(distinct).dropna()
             if values.dtype.kind == "f":
-                return Filter(name, "number", list(map(values[np.isfinite(values)].to_dict().get, cells)))
+                numbers = values[np.isfinite(values)].to_dict()
+                return Filter(name, "number", [numbers.get(cell) for cell in cells])
             if values.dtype.kind == "M":
-                return Filter(name, "date", list(map(values.dt.strftime("%Y-%m-%d").to_dict().get, cells)))
+                dates = values.dt.strftime("%Y-%m-%d").to_dict()
+                return Filter(name, "date", [dates.get(cell) for cell in cells])
     if is_grouped:
         groups = dict(zip(distinct, Lists(name).convert(list(map(listed, distinct))), strict=True))
-    else:
-        groups = {cell: () if is_missing(cell) else (cell.strip(),) for cell in distinct}
-    return choice(name, map(groups.__getitem__, cells))
+        return choice(name, [groups[cell] for cell in cells])
+    return choice(name, [() if group is None else (group,) for group in corpus.categories(cells)])
 
 
 def _names(corpus: Corpus) -> list[str]:
-    return [*[corpus.target_name] * (corpus.labels is not None), *map(str, corpus.columns)]
+    names = list(map(str, corpus.columns))
+    return names if corpus.labels is None else [corpus.target_name, *names]
 
 
 def _among(known: list[str], names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(known[at] for name in names if (at := find_column(known, name)) is not None))
+    """Those of the names that are known, each once and in its known spelling."""
+    positions = [find_column(known, name) for name in names]
+    return list(dict.fromkeys(known[at] for at in positions if at is not None))

@@ -45,7 +45,8 @@ def save(figure: Any, path: Path, **options: Any) -> None:
     from matplotlib import rc_context, text
 
     labels = figure.findobj(text.Text)
-    fallbacks, lacking = _fonts_for({sign for label in labels for sign in label.get_text() if sign.isprintable()})
+    signs = {sign for label in labels for sign in label.get_text()}
+    fallbacks, lacking = _fonts_for(set(filter(str.isprintable, signs)))
     for label in labels:
         label.set_fontfamily([_FIRST_FONT, *fallbacks, "sans-serif"])
     if lacking:
@@ -57,7 +58,8 @@ def save(figure: Any, path: Path, **options: Any) -> None:
     # Journals ask for TrueType, but many fonts for other scripts can be embedded only as Type 3.
     with rc_context({"pdf.fonttype": 3 if fallbacks else 42}):
         for ending in PICTURE_FORMATS:
-            figure.savefig(picture := BytesIO(), format=ending, **options)
+            picture = BytesIO()  # so that a failure leaves no part of a file
+            figure.savefig(picture, format=ending, **options)
             path.with_suffix(f".{ending}").write_bytes(picture.getvalue())
             figure.set_layout_engine("none")  # once is enough
 
@@ -71,14 +73,17 @@ def _fonts_for(signs: set[str]) -> tuple[list[str], set[str]]:
         return {sign for sign in signs if font.get_char_index(ord(sign))} if font.scalable else set()
 
     signs = signs - covered(font_manager.findfont(_FIRST_FONT))
-    families = []
+    if not signs:
+        return [], set()
     coverage = {}
-    for file in sorted(font_manager.findSystemFonts() if signs else [], key=lambda name: ("Regular" not in name, name)):
+    for file in sorted(font_manager.findSystemFonts(), key=lambda name: ("Regular" not in name, name)):
         try:
             coverage[file] = covered(file)
         except (OSError, RuntimeError):  # a file that FreeType can't read
             continue
-    while coverage and signs & coverage[file := max(coverage, key=lambda each: len(coverage[each] & signs))]:
+    families = []
+    while any(signs & supplied for supplied in coverage.values()):
+        file = max(coverage, key=lambda each: len(coverage[each] & signs))
         font_manager.fontManager.addfont(file)  # matplotlib's own list may be older than the font
         families.append(ft2font.FT2Font(file).family_name)
         signs -= coverage[file]

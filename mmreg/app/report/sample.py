@@ -10,10 +10,10 @@ import pandas as pd
 from mmreg.app.report.filters import Filter
 
 _BEST_OF_EACH = 50
-_ALWAYS_LISTED = 10
-_LEAST_SHARE = 0.1
-_AT_ONCE = 2000
-_SHORTEST_CUT = 2000
+_ALWAYS_LISTED = 10  # of a topic's best rows, so that even a tiny topic has some
+_LEAST_SHARE = 0.1  # at which a row is listed under a topic
+_AT_ONCE = 2000  # rows
+_SHORTEST_CUT = 2000  # characters
 
 
 def best_rows(shares: np.ndarray) -> np.ndarray:
@@ -28,7 +28,8 @@ def choose(best: Sequence[np.ndarray], n_rows: int, most: int) -> np.ndarray:
 
     Every topic's best comes first. Then the topics' next best take turns with rows drawn at random.
     """
-    ranked = np.concatenate(best)[np.argsort(np.concatenate([np.arange(len(rows)) for rows in best]), kind="stable")]
+    ranks = np.concatenate([np.arange(len(rows)) for rows in best])
+    ranked = np.concatenate(best)[np.argsort(ranks, kind="stable")]
     drawn = np.random.default_rng(0).choice(n_rows, min(most, n_rows), replace=False)
     turns = np.r_[np.arange(len(ranked)), len(best) + np.arange(len(drawn))]
     return pd.unique(np.r_[ranked, drawn][np.argsort(turns, kind="stable")])[:most]
@@ -37,8 +38,9 @@ def choose(best: Sequence[np.ndarray], n_rows: int, most: int) -> np.ndarray:
 def longest_text(texts: list[str], n_topics: int, megabytes: float) -> int:
     """Where texts must be cut, so that there is room for about two of each topic. `texts` are in `choose`'s order."""
     lengths = [len(text) for text in texts[: 2 * n_topics]]
-    longest = int(megabytes * 1e6 / 10)
-    while longest > _SHORTEST_CUT and np.minimum(lengths, longest).sum() > megabytes * 1e6 / 2:
+    page_size = megabytes * 1e6
+    longest = int(page_size / 10)
+    while longest > _SHORTEST_CUT and np.minimum(lengths, longest).sum() > page_size / 2:
         longest = longest * 3 // 4
     return max(longest, _SHORTEST_CUT)
 
@@ -59,9 +61,10 @@ def records(
         part = rows[start : start + _AT_ONCE]
         shares = shares_of(part)
         # With many topics or a heavy prior, even a document's main topics have small shares.
-        main = np.maximum(shares.max(axis=1, keepdims=True) / 2, 3 / shares.shape[1])
+        even_share = 1 / shares.shape[1]
+        main = np.maximum(shares.max(axis=1, keepdims=True) / 2, 3 * even_share)
         listed = shares >= np.minimum(_LEAST_SHARE, main)
-        for at, row in enumerate(part.tolist()):  # so that even a tiny topic has documents
+        for at, row in enumerate(part.tolist()):
             if row in topics_of:
                 listed[at, topics_of[row]] = True
         cells = [each.cells[start : start + _AT_ONCE] for each in filters]
@@ -73,5 +76,7 @@ def as_pairs(shares: np.ndarray, listed: np.ndarray) -> list[list[int]]:
     """For each row, [topic, percent, topic, percent, ...] of its largest share and those that are `listed`."""
     listed[np.arange(len(shares)), shares.argmax(axis=1)] = True
     rows, topics = np.nonzero(listed)
-    flat = np.column_stack([topics, (100 * shares[rows, topics]).round()]).astype(int).ravel().tolist()
-    return [flat[start:end] for start, end in pairwise([0, *(2 * listed.sum(axis=1).cumsum()).tolist()])]
+    percents = (100 * shares[rows, topics]).round().astype(int)
+    flat = np.column_stack([topics, percents]).ravel().tolist()
+    ends = (2 * listed.sum(axis=1).cumsum()).tolist()
+    return [flat[start:end] for start, end in pairwise([0, *ends])]

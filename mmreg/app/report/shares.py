@@ -1,6 +1,7 @@
 """Topic share by a column: a grid of bars, for the page and as a picture."""
 
 import textwrap
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mmreg.app.report import pictures
-from mmreg.app.report.style import BY_SIDE, FAINT, INK, shortened, told_apart
+from mmreg.app.report.style import BY_SIDE, FAINT, INK, shortened, sides, told_apart
 from mmreg.evaluation.shares import SMALL_GROUP
 from mmreg.evaluation.trends import MOST_PERIODS
 
@@ -19,6 +20,16 @@ _MOST_GROUPS = 12
 _MOST_GROUPS_ON_PAGE = 40
 _MOST_CELLS = 3000
 _BAR_ROOM = 0.6  # the part of a cell's width that the bar may fill; its percentage takes the rest
+_BAR_START = 0.95 - _BAR_ROOM
+_HEADROOM = 1.3  # times the largest share: an interval that goes further is cut off
+_FEWEST_CELLS_ACROSS = 4
+_MARKS = {1: "▲", 0: "", -1: "▼"}
+# The picture's measures, in inches.
+_NAMES_WIDTH = 2.5
+_CELL_WIDTH = 1.4
+_ROW_HEIGHT = 0.3
+_HEADINGS_HEIGHT = 1.5
+_MARGIN = 0.3
 
 
 @dataclass(frozen=True)
@@ -44,18 +55,20 @@ class Grid:
 def grids(shares: pd.DataFrame, on_page: bool = False) -> list[Grid]:
     """The page has room for more than the picture."""
     columns = shares["column"].unique()[:_MOST_COLUMNS]
-    most_groups, most_cells = (_MOST_GROUPS_ON_PAGE, _MOST_CELLS // len(columns)) if on_page else (_MOST_GROUPS, 0)
+    most_groups = _MOST_GROUPS_ON_PAGE if on_page else _MOST_GROUPS
+    most_cells = _MOST_CELLS // len(columns) if on_page else 0
     return [_grid(column, shares[shares["column"] == column], most_groups, most_cells) for column in columns]
 
 
 def _grid(column: str, shares: pd.DataFrame, most_groups: int, most_cells: int) -> Grid:
     sizes = shares.groupby("group", sort=False)["size"].first()
-    are_periods = "middle" in shares and shares["middle"].notna().any()
-    shown = sizes[sizes.index.isin(sizes.nlargest(max(most_groups, MOST_PERIODS * are_periods)).index)]
+    if "middle" in shares and shares["middle"].notna().any():  # the groups are periods
+        most_groups = max(most_groups, MOST_PERIODS)
+    shown = sizes[sizes.index.isin(sizes.nlargest(most_groups).index)]
     topics = shares["topic"].unique()[: max(_MOST_TOPICS, most_cells // len(shown))]
     cells = shares.set_index(["topic", "group"], drop=False).loc[pd.MultiIndex.from_product([topics, shown.index])]
     cells = cells.assign(
-        side=np.where(cells["differs"], np.sign(cells["difference"]), 0).astype(int),
+        side=sides(cells["difference"], cells["differs"]),
         is_small=cells["size"] < SMALL_GROUP,
         lower=cells["lower"].fillna(0),  # one document says nothing of its group
         upper=cells["upper"].fillna(1),
@@ -69,44 +82,49 @@ def _grid(column: str, shares: pd.DataFrame, most_groups: int, most_cells: int) 
         groups=shown.to_dict(),
         n_groups=len(sizes),
         rows=[records[start : start + len(shown)] for start in range(0, len(records), len(shown))],
-        highest=max(min(cells["upper"].max(), 1.3 * large["share"].max()), cells["share"].max()),
+        highest=max(min(cells["upper"].max(), _HEADROOM * large["share"].max()), cells["share"].max()),
         most_raised=raised.iloc[0].to_dict() if len(raised) else None,
         method=records[0].get("method", ""),
     )
 
 
-def draw(shares: pd.DataFrame, path: Path) -> None:
-    panels = grids(shares)
-    heights = [1.5 + 0.3 * len(grid.rows) for grid in panels]
-    width = 2.8 + 1.4 * max(4, *(len(grid.groups) for grid in panels))
-    with pictures.new_figure((width, sum(heights) + 0.3), font_size=9) as figure:
-        for number, (grid, height) in enumerate(zip(panels, heights, strict=True)):
-            box = np.array([2.5, sum(heights[number + 1 :]) + 0.5, width - 2.8, height - 1.4])
-            _draw_grid(figure.add_axes(tuple(box / np.tile(figure.get_size_inches(), 2))), grid)
+def draw(tables: Mapping[str, pd.DataFrame], name: str, path: Path) -> None:
+    panels = grids(tables[name])
+    heights = [_HEADINGS_HEIGHT + _ROW_HEIGHT * len(grid.rows) for grid in panels]
+    cells_width = _CELL_WIDTH * max(_FEWEST_CELLS_ACROSS, *(len(grid.groups) for grid in panels))
+    width = _NAMES_WIDTH + cells_width + _MARGIN
+    height = sum(heights) + _MARGIN
+    left = _NAMES_WIDTH / width
+    with pictures.new_figure((width, height), font_size=9) as figure:
+        for at, grid in enumerate(panels):
+            bottom = sum(heights[at + 1 :]) + 0.5  # above the legend, or the next panel's title
+            rows_height = _ROW_HEIGHT * len(grid.rows) + 0.1
+            _draw_grid(figure.add_axes((left, bottom / height, cells_width / width, rows_height / height)), grid)
         legend = (
             f"▲ More than in the other groups. ▼ Less. Lines are 95% intervals. Pale: under {SMALL_GROUP} documents."
         )
-        figure.text(2.5 / width, 0.2 / figure.get_figheight(), legend, color=FAINT)
+        figure.text(left, 0.2 / height, legend, color=FAINT)
         pictures.save(figure, path, dpi=110)
 
 
 def _draw_grid(axes: Any, grid: Grid) -> None:
     cells = pd.DataFrame([cell for row in grid.rows for cell in row])
     rows, columns = np.divmod(np.arange(len(cells)), len(grid.groups))
-    lefts = columns + 0.95 - _BAR_ROOM
-    share, lower, upper = (
-        lefts + _BAR_ROOM * (cells[c] / grid.highest).clip(0, 1) for c in ("share", "lower", "upper")
-    )
-    colours = cells["side"].map(BY_SIDE) + np.where(cells["is_small"], "44", "ff")
-    axes.hlines(rows, lefts, share, colors=list(colours), linewidth=12)
-    axes.hlines(rows, lower, upper, colors=INK, linewidth=1)
+    lefts = columns + _BAR_START
+
+    def place(figure: str) -> pd.Series:
+        return lefts + _BAR_ROOM * (cells[figure] / grid.highest).clip(0, 1)
+
+    opacities = np.where(cells["is_small"], "44", "ff")
+    axes.hlines(rows, lefts, place("share"), colors=list(cells["side"].map(BY_SIDE) + opacities), linewidth=12)
+    axes.hlines(rows, place("lower"), place("upper"), colors=INK, linewidth=1)
     for left, row, value, side in zip(lefts, rows, cells["share"], cells["side"], strict=True):
-        axes.text(left - 0.03, row, f"{['', '▲', '▼'][side]}{value:.0%}", ha="right", va="center_baseline")
+        axes.text(left - 0.03, row, f"{_MARKS[side]}{value:.0%}", ha="right", va="center_baseline")
     for row, (first, *_) in enumerate(grid.rows):
-        axes.text(-0.05, row, shortened(f"{first['name']}", 34), ha="right", va="center_baseline")
+        axes.text(-0.05, row, shortened(str(first["name"]), 34), ha="right", va="center_baseline")
     for column, (group, size) in enumerate(grid.headings(36)):
-        axes.text(column + 0.95 - _BAR_ROOM, -0.7, f"{textwrap.fill(group, 16)}\nn = {size:,}", va="bottom")
+        axes.text(column + _BAR_START, -0.7, f"{textwrap.fill(group, 16)}\nn = {size:,}", va="bottom")
     part = f" (the {len(grid.groups)} largest of {grid.n_groups:,})" if grid.n_groups > len(grid.groups) else ""
     axes.set_title(f"Topic share by {shortened(grid.column, 40)}{part}", loc="left", pad=58, weight="bold")
-    axes.set(xlim=(0, max(4, len(grid.groups))), ylim=(len(grid.rows) - 0.5, -0.5))
+    axes.set(xlim=(0, max(_FEWEST_CELLS_ACROSS, len(grid.groups))), ylim=(len(grid.rows) - 0.5, -0.5))
     axes.set_axis_off()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 # As in styles/page.css.
 BLUE = "#2563b8"
@@ -10,8 +11,17 @@ ORANGE = "#c9761a"
 GREY = "#a3afbf"
 FAINT = "#566170"
 INK = "#1c2430"
+# For charts alone.
+PALE_BLUE = "#9dbbe6"
+GREEN = "#24855a"
+PURPLE = "#8558c4"
 BY_SIDE = {1: BLUE, 0: GREY, -1: ORANGE}
 """For a figure that is clearly higher, isn't clear, or is clearly lower."""
+
+
+def sides(differences: pd.Series, are_clear: pd.Series) -> np.ndarray:
+    """Each difference's key in `BY_SIDE`."""
+    return np.where(are_clear, np.sign(differences), 0).astype(int)
 
 
 def shortened(text: str, length: int) -> str:
@@ -22,19 +32,33 @@ def shortened(text: str, length: int) -> str:
 def told_apart(names: Sequence[str], length: int) -> list[str]:
     """The names shortened. Those that would then be the same lose their middle, and keep where they differ."""
     names = [" ".join(name.split()) for name in names]
-    labels = []
-    head = length // 3
-    for at, name in enumerate(names):
-        others = names[:at] + names[at + 1 :] if len(name) > length else []
-        if (shared := max((_n_alike(name, other) for other in others), default=0)) >= length - 1:
-            name = f"{name[:head]}…{name[min(shared - head // 2, len(name) - length + head + 1) :]}"
-        labels.append(shortened(name, length))
-    return [label if labels.count(label) == 1 else f"{label} ({at + 1})" for at, label in enumerate(labels)]
+    labels = [_told_apart(name, names[:at] + names[at + 1 :], length) for at, name in enumerate(names)]
+    return [label if labels.count(label) == 1 else f"{label} ({at})" for at, label in enumerate(labels, 1)]
+
+
+def _told_apart(name: str, others: list[str], length: int) -> str:
+    if len(name) <= length:
+        return name
+    n_shared = max((_n_alike(name, other) for other in others), default=0)
+    if n_shared >= length - 1:
+        head = length // 3
+        just_before_difference = n_shared - head // 2
+        start_of_longest_tail = len(name) - (length - head - 1)
+        name = f"{name[:head]}…{name[min(just_before_difference, start_of_longest_tail) :]}"
+    return shortened(name, length)
 
 
 def _n_alike(first: str, second: str) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((at for at, (a, b) in pairs if a != b), min(len(first), len(second)))
+    """The length of the start that two texts share."""
+    for at, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return at
+    return min(len(first), len(second))
+
+
+def in_unit_square(points: np.ndarray) -> np.ndarray:
+    """The points moved and stretched, so that each coordinate runs from 0 to 1, or stays 0 if it doesn't vary."""
+    return (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
 
 
 def evenly(n_items: int, most: int) -> np.ndarray:

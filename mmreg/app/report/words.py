@@ -12,8 +12,10 @@ from mmreg.topics.model import TopicModel
 
 _LISTED = 30
 _MARKED = 60
-_LEAST_SHARE = 0.03
-_AT_ONCE = 5000
+_ALWAYS_SHOWN = 10
+_LEAST_SHARE = 0.03  # at which a word is listed under a topic
+_AT_ONCE = 5000  # words
+_ROUNDING = 0.5  # counts are means over sweeps, so half a token is one
 _LEAST_SHARE_TO_MARK = 0.25
 
 
@@ -26,23 +28,31 @@ class Words:
         self.chances = np.ascontiguousarray(model.components_)
         self._probable = topics.top_words(self.chances, _LISTED)
         self._distinctive = topics.distinctive_words(self.chances, model.topic_sizes_, _MARKED)
-        self._searchable = np.argsort(-self._totals, kind="stable")[: np.sum(self._totals >= least_count - 0.5)]
+        n_searchable = np.sum(self._totals >= least_count - _ROUNDING)
+        self._searchable = np.argsort(-self._totals, kind="stable")[:n_searchable]
 
     def marked(self, topic: int) -> list[str]:
         """The topic's ten most distinctive words, and those of the next of which it has a good share."""
         words = self._distinctive[topic]
-        least = np.where(np.arange(len(words)) < 10, 0, _LEAST_SHARE_TO_MARK * self._totals[words])
-        return self._model.vocabulary_[words[self._counts[words, topic] >= np.maximum(least, 0.5)]].tolist()
+        least = np.maximum(_LEAST_SHARE_TO_MARK * self._totals[words], _ROUNDING)
+        least[:_ALWAYS_SHOWN] = _ROUNDING
+        return self._model.vocabulary_[words[self._counts[words, topic] >= least]].tolist()
 
     def of_topic(self, topic: int) -> dict[str, Any]:
-        def rows(words: np.ndarray) -> list[list[Any]]:
-            words = words[(self._counts[words, topic] >= 0.5) | (np.arange(len(words)) < 10)]
-            shares = (100 * self._counts[words, topic] / np.maximum(self._totals[words], 1e-9)).round().astype(int)
-            columns = self._model.vocabulary_[words], (100 * self.chances[topic, words]).round(3), shares
-            return list(map(list, zip(*(column.tolist() for column in columns), strict=True)))
+        return {
+            "probable": self._rows(topic, self._probable[topic]),
+            "distinctive": self._rows(topic, self._distinctive[topic, :_LISTED]),
+            "marked": self.marked(topic),
+        }
 
-        lists = {"probable": self._probable[topic], "distinctive": self._distinctive[topic, :_LISTED]}
-        return {name: rows(words) for name, words in lists.items()} | {"marked": self.marked(topic)}
+    def _rows(self, topic: int, words: np.ndarray) -> list[tuple[Any, ...]]:
+        """[word, percent of the topic, percent of the word's uses] for the first words, and others in the topic."""
+        is_shown = self._counts[words, topic] >= _ROUNDING
+        is_shown[:_ALWAYS_SHOWN] = True
+        words = words[is_shown]
+        of_topic = (100 * self.chances[topic, words]).round(3)
+        of_uses = (100 * self._counts[words, topic] / np.maximum(self._totals[words], 1e-9)).round().astype(int)
+        return list(zip(self._model.vocabulary_[words].tolist(), of_topic.tolist(), of_uses.tolist(), strict=True))
 
     def records(self, texts: Iterable[str]) -> Iterator[list[Any]]:
         """[word, count, shares, *its other forms in the texts] for each word, the commonest first."""
@@ -51,17 +61,20 @@ class Words:
             part = self._searchable[start : start + _AT_ONCE]
             shares = self._counts[part] / self._totals[part, None]
             counts = self._totals[part].round().astype(int)
-            columns = self._model.vocabulary_[part], counts.tolist(), as_pairs(shares, shares >= _LEAST_SHARE)
-            for word, count, pairs in zip(*columns, strict=True):
+            pairs_by_word = as_pairs(shares, shares >= _LEAST_SHARE)
+            for word, count, pairs in zip(self._model.vocabulary_[part], counts.tolist(), pairs_by_word, strict=True):
                 yield [word, count, pairs, *forms.get(word, ())]
 
     def _other_forms(self, texts: Iterable[str]) -> dict[str, list[str]]:
         """If the tokenizer stems, the spellings that it counts as each word."""
+        tokenizer = self._model.tokenizer_
+        if tokenizer is None or not tokenizer.stem:
+            return {}
+        stem = tokenizer.analyzer().stemmer()
+        by_stem = {stem(word): word for word in self._model.vocabulary_}
         forms: dict[str, list[str]] = {}
-        if getattr(tokenizer := self._model.tokenizer_, "stem", None) and tokenizer is not None:
-            stem = tokenizer.analyzer().stemmer()
-            by_stem = {stem(word): word for word in self._model.vocabulary_}
-            for form in sorted({form for text in texts for form in re.findall(r"\w+", text.lower())}):
-                if (word := by_stem.get(stem(form), form)) != form:
-                    forms.setdefault(word, []).append(form)
+        for form in sorted({form for text in texts for form in re.findall(r"\w+", text.lower())}):
+            word = by_stem.get(stem(form), form)
+            if word != form:
+                forms.setdefault(word, []).append(form)
         return forms

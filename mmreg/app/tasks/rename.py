@@ -14,8 +14,11 @@ from mmreg.app.terminal import show_places, show_warnings
 from mmreg.errors import InputError
 from mmreg.topics.model import TopicModel
 
-_NAME_COLUMNS = dict.fromkeys(["topics", "topic_words", "changes", *files.BY_COVARIATES], "name")
-_NAME_COLUMNS |= dict.fromkeys(["documents", "predictions", "to_code"], "topic_name")
+_NAME_COLUMNS = {
+    **dict.fromkeys(["topics", "topic_words", "changes", *files.BY_COVARIATES], "name"),
+    **dict.fromkeys(["documents", "predictions", "to_code"], "topic_name"),
+}
+"""By table, its column of topics' names."""
 
 
 def rename(request: Request) -> None:
@@ -23,7 +26,8 @@ def rename(request: Request) -> None:
     names = request.config["names"]
     if names is None:
         raise InputError("Set names to the new names by number or old name, as in 'names={3: shipping, 5: sizing}'.")
-    names = read_yaml(names, "names") if isinstance(names, str) else names
+    if isinstance(names, str):
+        names = read_yaml(names, "names")
     path = request.model_file()
     model = cast(TopicModel, request.load_model())
     if "rename_topics" not in model.offers():
@@ -34,8 +38,10 @@ def rename(request: Request) -> None:
     folder = path.parent
     with run_folder.claimed(folder), run_folder.drafting(folder) as draft:
         model.save(draft / path.name)
-        tables = {f"{name}.csv": column for name, column in _NAME_COLUMNS.items()}
-        rewritten = [name for name, column in tables.items() if _rename_in(folder / name, column, renamed, draft)]
+        rewritten = []
+        for name, column in _NAME_COLUMNS.items():
+            if _rename_in(folder / f"{name}.csv", column, renamed, draft):
+                rewritten.append(f"{name}.csv")
         rewritten += report.rename(folder, draft, before, model.topic_names_)
         run_folder.publish(draft)
     show_topics(model, model.topic_table())

@@ -1,4 +1,4 @@
-// The reader's edits, and the edit file that they make. docs/editing.md has its format.
+// The reader's edits, and the edit file that they make. docs/how-to/editing.md has its format.
 
 const draft = (() => {
   /** A topic, or several that are to be merged: {topics, name, isDropped}. Every topic is in one group. */

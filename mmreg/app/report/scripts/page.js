@@ -4,7 +4,7 @@
 // data.words        [[word, count, shares, ...its other forms]], the commonest first
 // data.documents    [[id, text, shares, ...a cell for each filter]]; for a network, its nodes, with no text
 // data.model        a fingerprint of the model
-// data.classTopics  the topics that stand for coded classes
+// data.classTopics  the topics that a regularizer ties to names, such as coded classes
 // Shares are [topic, percent, topic, percent, ...].
 
 const byId = (id) => document.getElementById(id);

@@ -43,7 +43,8 @@ class MultirunComparison(Callback):
         # A job may have failed because its config can't be resolved.
         task = OmegaConf.select(config, "task", throw_on_resolution_failure=False)
         tracking = dict(config.tracking) if error is None else {}
-        outcome = Outcome(hydra.job.num, hydra.runtime.output_dir, list(hydra.overrides.task), task, tracking, error)
+        overrides = list(hydra.overrides.task)
+        outcome = Outcome(hydra.job.num, hydra.runtime.output_dir, overrides, task, tracking, error)
         folder = Path(hydra.runtime.cwd, hydra.sweep.dir, _OUTCOMES)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{outcome.number}.json").write_text(json.dumps(outcome._asdict()), "utf-8")
@@ -63,39 +64,41 @@ class MultirunComparison(Callback):
 
 def _conclude(outcomes: list[Outcome], folder: Path) -> None:
     finished = [outcome for outcome in outcomes if outcome.error is None]
-    remarks = [
-        f"Job {outcome.number} ({shlex.join(outcome.overrides)}) failed and is left out: {outcome.error}"
-        for outcome in outcomes
-        if outcome.error is not None
-    ]
+    failed = [outcome for outcome in outcomes if outcome.error is not None]
+    remarks = [f"Job {job.number} ({shlex.join(job.overrides)}) failed and is left out: {job.error}" for job in failed]
     places: dict[str, str] = {}
-    if len(jobs := read_jobs(finished)) > 1:
+    jobs = read_jobs(finished)
+    if len(jobs) > 1:
         with warnings.catch_warnings(record=True, action="always", category=MmregWarning) as caught:
-            changes = effects.score_changes(jobs)
-            choices = n_components.choose(jobs)
-            written = _compare(jobs, changes, choices, folder)
-            # A failure's message may hold paths and cells of the data, so it stays in the terminal.
-            failed = [f"Job {each.number} failed and is left out." for each in outcomes if each.error is not None]
-            verdicts = description.describe(len(jobs), changes, choices, [*failed, *_hints(jobs, choices)])
-            places = {"Folder": str(folder), "Files": " ".join(path.name for path in written)}
-            places |= _track(Tracker(Tracking(**finished[0].tracking)), folder.name, verdicts, written)
+            places = _compare(jobs, failed, folder, Tracker(Tracking(**finished[0].tracking)))
         remarks += [str(warning.message) for warning in caught if warning.category is MmregWarning]
     show_warnings(dict.fromkeys(remarks))
     show_places(places)
 
 
-def _compare(jobs: list[Job], changes: pd.DataFrame, choices: list[n_components.Choice], folder: Path) -> list[Path]:
-    """Show the comparison, write its files, and list them."""
-    compared = changes.dropna(subset="difference")
+def _compare(jobs: list[Job], failed: list[Outcome], folder: Path, tracker: Tracker) -> dict[str, str]:
+    """Show the comparison, write its files and track it. Returns where the user can find those."""
+    changes = effects.score_changes(jobs)
+    choices = n_components.choose(jobs)
     try:
         topics = effects.topic_changes(jobs, Registry.installed())
     except InputError as error:
         warnings.warn(f"The topics aren't compared: {error}", MmregWarning, stacklevel=2)
         topics = pd.DataFrame()
+    _show(jobs, changes, topics, choices)
+    written = _write(changes, topics, choices, folder)
+    # A failure's message may hold paths and cells of the data, so it stays in the terminal.
+    remarks = [f"Job {job.number} failed and is left out." for job in failed]
+    verdicts = description.describe(len(jobs), changes, choices, [*remarks, *_hints(jobs, choices)])
+    places = {"Folder": str(folder), "Files": " ".join(path.name for path in written)}
+    return places | _track(tracker, folder.name, verdicts, written)
 
+
+def _show(jobs: list[Job], changes: pd.DataFrame, topics: pd.DataFrame, choices: list[n_components.Choice]) -> None:
     console.print()
     console.rule(f"Comparison of {len(jobs)} runs", align="left", style="dim")
-    if len(compared) or sum(len(choice.scores) for choice in choices) < len(jobs):
+    n_in_choices = sum(len(choice.scores) for choice in choices)
+    if changes["difference"].notna().any() or n_in_choices < len(jobs):
         effects.show_scores(changes)
     if len(topics):
         effects.show_topic_changes(topics)
@@ -104,14 +107,17 @@ def _compare(jobs: list[Job], changes: pd.DataFrame, choices: list[n_components.
     for hint in _hints(jobs, choices):
         console.print(f"\n{hint}", style="dim", soft_wrap=True)
 
+
+def _write(changes: pd.DataFrame, topics: pd.DataFrame, choices: list[n_components.Choice], folder: Path) -> list[Path]:
     for name in _OUTPUTS:  # an earlier multirun in this folder may have left some
         (folder / name).unlink(missing_ok=True)
     tables = {"comparison": changes, "topic_changes": topics, "n_components": n_components.choice_table(choices)}
     for name, table in tables.items():
         if len(table):
             files.write_table(table, folder / f"{name}.csv")
-    if len(drawn := compared[~compared["metric"].str.endswith("_entropy")]):
-        effects.plot_changes(drawn, folder / "comparison.png")
+    judged = effects.judged(changes)
+    if len(judged):
+        effects.plot_changes(judged, folder / "comparison.png")
     if choices:
         n_components.plot_choices(choices, folder / "n_components.png")
     return [folder / name for name in _OUTPUTS if (folder / name).exists()]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from mmreg.app.scores import SCORES
 from mmreg.app.studies.comparison import effects
 from mmreg.app.studies.comparison.n_components import Choice
 from mmreg.app.terminal import number
@@ -19,26 +20,30 @@ def describe(n_jobs: int, changes: pd.DataFrame, choices: list[Choice], remarks:
     lines = [f"This isn't a fit. It compares the {n_jobs} runs of a multirun.", *_verdicts(changes)]
     for choice in choices:
         best, _, rule = choice.recommendation
-        subject = f" for {_as_text(choice.label)}" * bool(choice.label)
+        subject = f" for {_as_text(choice.label)}" if choice.label else ""
         lines += ["", f"**Recommended{subject}: {best} topics.** {_as_text(rule)} {choice.agreement()}"]
     lines += [f"\n{_as_text(remark)}" for remark in remarks]
     text = "\n".join(lines)
+    if len(text) <= _LONGEST:
+        return text
     ending = "\n\nThe CSV files among the artifacts have the rest."
-    return text if len(text) <= _LONGEST else text[: _LONGEST - len(ending)].rpartition("\n")[0] + ending
+    whole_lines, _, _ = text[: _LONGEST - len(ending)].rpartition("\n")
+    return whole_lines + ending
 
 
 def _verdicts(changes: pd.DataFrame) -> Iterator[str]:
-    compared = changes[changes["difference"].notna() & changes["metric"].isin(effects.BETTER)]
-    if (is_pooled := compared["seeds"] > 1).any():
-        compared = compared[is_pooled]
-    for (setting, regularizers, seeds), rows in compared.groupby(["setting", "regularizers", "seeds"], sort=False):
+    by_job = effects.judged(changes).groupby(["setting", "regularizers", "seeds"], sort=False)
+    for (setting, regularizers, seeds), rows in by_job:
         subject = _as_text(f"{setting} {regularizers}")
-        yield f"\n**{subject}** against no regularizer{f', over {seeds} seeds' * (seeds > 1)}:\n"
+        pooling = "" if seeds == 1 else f", over {seeds} seeds"
+        yield f"\n**{subject}** against no regularizer{pooling}:\n"
         for row in rows.to_dict("records"):
-            interval = f", 95% interval {effects.interval(row['lower'], row['upper'])}" * bool(row["verdict"])
-            change = f"{number(row['value'])}, a change of {effects.signed(row['difference'])}{interval}"
-            verdict = f"**{row['verdict']}**" if row["verdict"] else "no verdict"
-            yield f"- {row['metric']}: {verdict} ({change}; {effects.BETTER[row['metric']]} is better)"
+            change = f"{number(row['value'])}, a change of {effects.signed(row['difference'])}"
+            verdict = "no verdict"
+            if row["verdict"]:
+                change += f", 95% interval {effects.interval(row['lower'], row['upper'])}"
+                verdict = f"**{row['verdict']}**"
+            yield f"- {row['metric']}: {verdict} ({change}; {SCORES[row['metric']].better} is better)"
 
 
 def _as_text(text: str) -> str:

@@ -10,61 +10,109 @@ from mmreg.app import files
 from mmreg.app.config import import_paths
 from mmreg.app.report.pictures import drawing
 from mmreg.app.request import load_trusting
+from mmreg.app.scores import SCORES
 from mmreg.app.studies.comparison.jobs import SEED, Job, baseline_of, wrapped
 from mmreg.app.terminal import heading, number, number_or_blank, plain, table
 from mmreg.estimator.model import Model
 from mmreg.estimator.registry import Registry
-from mmreg.evaluation.comparison import Difference, paired_difference
+from mmreg.evaluation.comparison import paired_difference
 from mmreg.evaluation.matching import STABLE, match_topics
 
-HELD_OUT = ("mse", "accuracy", "macro_f1", "label_accuracy", "log_loss", "perplexity", "auc", "average_precision")
-"""Scores from the folds."""
-_OF_QUALITY = ("npmi", "stability", "nmi", "overlapping_f1")
-LAST_FIT = (*_OF_QUALITY, "word_entropy", "doc_entropy", "node_entropy")
-BETTER = {name: "lower" if name in ("mse", "log_loss", "perplexity") else "higher" for name in HELD_OUT + _OF_QUALITY}
-_COLUMNS = ["job", "setting", "regularizers", "metric", "value", "baseline_job", "difference", "lower", "upper"]
+_ENTROPIES = ("word_entropy", "doc_entropy", "node_entropy")
+"""Shown beside the scores with no verdict, since neither more nor less is better."""
+_COLUMNS = [
+    "job",
+    "setting",
+    "regularizers",
+    "metric",
+    "value",
+    "baseline_job",
+    "difference",
+    "lower",
+    "upper",
+    "verdict",
+    "seeds",
+]
 _WORDS = ("setting", "regularizers", "verdict", "changed most", "lost", "gained")
 _STYLES = {"better": "green", "worse": "red"}
 _COLOURS = {"better": "#0072b2", "worse": "#d55e00"}
+_Pair = tuple[Job, Job]
+"""A job and its baseline."""
+
+
+def _compared_scores() -> list[str]:
+    return [name for name, score in SCORES.items() if score.better]
+
+
+def _is_held_out(metric: str) -> bool:
+    return metric in SCORES and SCORES[metric].is_held_out
 
 
 def score_changes(jobs: list[Job]) -> pd.DataFrame:
-    """A row for each job and metric, and then one for each metric of the jobs that differ only in their seeds.
+    """A row for each job and metric, and then one for each score of the jobs that differ only in their seeds.
 
     Only a job with a baseline has a difference.
     """
-    rows = list[tuple[Any, ...]]()
-    by_seed = dict[str, list[tuple[Job, Job]]]()
+    rows: list[dict[str, Any]] = []
+    pairs_by_label: dict[str, list[_Pair]] = {}
     for job in jobs:
         baseline = baseline_of(job, jobs)
-        for metric in filter(job.metrics.__contains__, [*HELD_OUT, *LAST_FIT]):
-            compared_with = None
-            change = Difference(np.nan, np.nan, np.nan)
-            if baseline and metric in baseline.metrics:
-                compared_with = baseline.number
-                change = _difference([(job, baseline)], metric)
-            row = job.number, job.setting(), job.regularizers, metric, job.metrics[metric], compared_with
-            rows.append((*row, *change, verdict(metric, change.lower, change.upper), 1))
+        rows += [_row(job, baseline, metric) for metric in [*_compared_scores(), *_ENTROPIES] if metric in job.metrics]
         if baseline:
-            by_seed.setdefault(job.label(SEED), []).append((job, baseline))
-    for pairs in (pairs for pairs in by_seed.values() if len(pairs) > 1):
-        for metric in (name for name in BETTER if all(name in job.metrics for pair in pairs for job in pair)):
-            job = pairs[0][0]
-            change = _difference(pairs, metric)
-            value = np.mean([job.metrics[metric] for job, _ in pairs])
-            pooled = None, job.setting(SEED), job.regularizers, metric, value, None
-            rows.append((*pooled, *change, verdict(metric, change.lower, change.upper), len(pairs)))
-    return pd.DataFrame(rows, columns=[*_COLUMNS, "verdict", "seeds"]).astype({"job": "Int64", "baseline_job": "Int64"})
+            pairs_by_label.setdefault(job.label(SEED), []).append((job, baseline))
+    for pairs in pairs_by_label.values():
+        if len(pairs) > 1:
+            members = [job for pair in pairs for job in pair]
+            shared = [name for name in _compared_scores() if all(name in job.metrics for job in members)]
+            rows += [_pooled_row(pairs, metric) for metric in shared]
+    table = pd.DataFrame(rows, columns=_COLUMNS)
+    return table.astype({"job": "Int64", "baseline_job": "Int64"})
 
 
-def _difference(pairs: list[tuple[Job, Job]], metric: str) -> Difference:
+def _row(job: Job, baseline: Job | None, metric: str) -> dict[str, Any]:
+    row = {
+        "job": job.number,
+        "setting": job.setting(),
+        "regularizers": job.regularizers,
+        "metric": metric,
+        "value": job.metrics[metric],
+        "verdict": "",
+        "seeds": 1,
+    }
+    if baseline and metric in baseline.metrics:
+        row |= {"baseline_job": baseline.number} | _change([(job, baseline)], metric)
+    return row
+
+
+def _pooled_row(pairs: list[_Pair], metric: str) -> dict[str, Any]:
+    jobs = [job for job, _ in pairs]
+    return {
+        "setting": jobs[0].setting(SEED),
+        "regularizers": jobs[0].regularizers,
+        "metric": metric,
+        "value": np.mean([job.metrics[metric] for job in jobs]),
+        "seeds": len(pairs),
+        **_change(pairs, metric),
+    }
+
+
+def _change(pairs: list[_Pair], metric: str) -> dict[str, Any]:
     """The last fits vary by seed. Held-out scores vary by fold too, so each fold gets its mean over the seeds."""
-    if metric in LAST_FIT:
-        return paired_difference(
-            *np.transpose([[job.metrics[metric] for job in pair] for pair in pairs]), independent=True
-        )
-    changes = pd.concat([job.folds[metric] - baseline.folds[metric] for job, baseline in pairs], axis=1).dropna()
-    return paired_difference(changes.mean(axis=1), np.zeros(len(changes)))
+    if _is_held_out(metric):
+        changes = pd.concat([job.folds[metric] - baseline.folds[metric] for job, baseline in pairs], axis=1).dropna()
+        mean, lower, upper = paired_difference(changes.mean(axis=1), np.zeros(len(changes)))
+    else:
+        after = [job.metrics[metric] for job, _ in pairs]
+        before = [baseline.metrics[metric] for _, baseline in pairs]
+        mean, lower, upper = paired_difference(after, before, independent=True)
+    return {"difference": mean, "lower": lower, "upper": upper, "verdict": verdict(metric, lower, upper)}
+
+
+def judged(changes: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `score_changes` that compare a score with a baseline's: the pooled ones, if there are any."""
+    compared = changes[changes["difference"].notna() & changes["metric"].isin(SCORES)]
+    is_pooled = compared["seeds"] > 1
+    return compared[is_pooled] if is_pooled.any() else compared
 
 
 def verdict(metric: str, lower: float, upper: float) -> str:
@@ -72,7 +120,8 @@ def verdict(metric: str, lower: float, upper: float) -> str:
         return ""
     if lower <= 0 <= upper:
         return "unclear"
-    return "better" if (upper < 0) == (BETTER[metric] == "lower") else "worse"
+    went = "lower" if upper < 0 else "higher"
+    return "better" if went == SCORES[metric].better else "worse"
 
 
 def topic_changes(jobs: list[Job], registry: Registry) -> pd.DataFrame:
@@ -80,7 +129,8 @@ def topic_changes(jobs: list[Job], registry: Registry) -> pd.DataFrame:
     tables = []
     for job in jobs:
         if baseline := baseline_of(job, jobs):
-            before, after = (_model(each, registry) for each in (baseline, job))
+            before = _model(baseline, registry)
+            after = _model(job, registry)
             changes = before.compare_topics(after) if "compare_topics" in before.offers() else _roles(before, after)
             labels = {"job": job.number, "setting": job.setting(), "regularizers": job.regularizers}
             tables.append(changes.assign(**labels)[[*labels, *changes]])
@@ -103,14 +153,17 @@ def _roles(before: Model, after: Model) -> pd.DataFrame:
 def show_scores(changes: pd.DataFrame) -> None:
     pooled = changes[changes["seeds"] > 1]
     changes = changes[changes["seeds"] == 1]
-    for metric in HELD_OUT:
-        if len(rows := changes[changes["metric"] == metric]):
-            heading(f"Held-out {metric}", f"{BETTER[metric]} is better")
+    for metric in filter(_is_held_out, _compared_scores()):
+        rows = changes[changes["metric"] == metric]
+        if len(rows):
+            heading(f"Held-out {metric}", f"{SCORES[metric].better} is better")
             _show_by_job(rows, {metric: map(number, rows["value"])} | _change_columns(rows))
-    if len(rows := changes[changes["metric"].isin(LAST_FIT)]):
+    of_last_fit = [metric for metric in [*_compared_scores(), *_ENTROPIES] if not _is_held_out(metric)]
+    rows = changes[changes["metric"].isin(of_last_fit)]
+    if len(rows):
         heading("The fits on all the data")
         values = rows.pivot(index="job", columns="metric", values="value")
-        columns = {name: map(number_or_blank, values[name]) for name in LAST_FIT if name in values}
+        columns = {name: map(number_or_blank, values[name]) for name in of_last_fit if name in values}
         _show_by_job(rows.drop_duplicates("job"), columns)
     if len(pooled):
         heading("Pooled over the seeds")
@@ -147,7 +200,7 @@ def _show_by_job(rows: pd.DataFrame, columns: dict[str, Any]) -> None:
 
 
 def signed(value: float) -> str:
-    return "+" * (value > 0) + number_or_blank(value)
+    return f"+{number(value)}" if value > 0 else number_or_blank(value)
 
 
 def interval(lower: float, upper: float) -> str:
@@ -155,16 +208,15 @@ def interval(lower: float, upper: float) -> str:
 
 
 def plot_changes(changes: pd.DataFrame, path: Path) -> None:
-    """`changes` has the rows of `score_changes` that have a difference. Seeds are shown pooled."""
-    is_pooled = changes["seeds"] > 1
-    changes = changes[is_pooled] if is_pooled.any() else changes
+    """`changes` has the rows that `judged` gives."""
     changes = changes.assign(job=changes.groupby(["setting", "regularizers"], sort=False).ngroup())
     jobs = changes.drop_duplicates("job")
     labels = [wrapped(f"{row.setting} {row.regularizers}".strip()) for row in jobs.itertuples()]
     panels = changes.groupby("metric", sort=False)
-    lines = max(label.count("\n") for label in labels)
-    size = 0.07 * min(max(map(len, labels)), 40) + 0.6 + 2.3 * len(panels), 1.3 + (0.3 + 0.15 * lines) * len(jobs)
-    with drawing(path, *size) as figure:
+    # In inches, as the labels need.
+    labels_width = 0.6 + 0.07 * min(max(map(len, labels)), 40)
+    job_height = 0.3 + 0.15 * max(label.count("\n") for label in labels)
+    with drawing(path, width=labels_width + 2.3 * len(panels), height=1.3 + job_height * len(jobs)) as figure:
         [row] = figure.subplots(1, len(panels), sharey=True, squeeze=False)
         for axes, (metric, panel) in zip(row, panels, strict=True):
             axes.axvline(0, color="0.6", linewidth=1)
@@ -172,7 +224,7 @@ def plot_changes(changes: pd.DataFrame, path: Path) -> None:
                 colour = _COLOURS.get(str(change.verdict), "0.3")
                 axes.plot([change.lower, change.upper], [place, place], color=colour)
                 axes.plot(change.difference, place, "o", color=colour)
-            axes.set(title=metric, xlabel=f"{BETTER[str(metric)]} is better")
+            axes.set(title=metric, xlabel=f"{SCORES[str(metric)].better} is better")
             axes.locator_params(axis="x", nbins=4)
         row[0].set_yticks(range(len(jobs)), labels)
         row[0].set_ylim(len(jobs) - 0.5, -0.5)

@@ -56,10 +56,13 @@ def read_jobs(outcomes: list[Outcome]) -> list[Job]:
             found.append((outcome, config))
     configs = [config for _, config in found]
     settings = _differences([flatten(config | {"regularizer": {}}) for config in configs])
-    return [
-        Job(job.number, Path(job.folder), config, *_scores(Path(job.folder)), own, _regularizers(config, configs))
-        for (job, config), own in zip(found, settings, strict=True)
-    ]
+    jobs = []
+    for (outcome, config), differences in zip(found, settings, strict=True):
+        folder = Path(outcome.folder)
+        metrics = json.loads((folder / "metrics.json").read_text("utf-8"))
+        regularizers = _regularizers(config, configs)
+        jobs.append(Job(outcome.number, folder, config, metrics, _folds(folder), differences, regularizers))
+    return jobs
 
 
 def baseline_of(job: Job, jobs: Iterable[Job]) -> Job | None:
@@ -68,10 +71,9 @@ def baseline_of(job: Job, jobs: Iterable[Job]) -> Job | None:
     return next((other for other in jobs if other is not job and other.config == wanted), None)
 
 
-def _scores(folder: Path) -> tuple[dict[str, float], pd.DataFrame]:
+def _folds(folder: Path) -> pd.DataFrame:
     path = folder / "folds.csv"
-    folds = pd.read_csv(path, index_col="fold") if path.exists() else pd.DataFrame()
-    return json.loads((folder / "metrics.json").read_text("utf-8")), folds
+    return pd.read_csv(path, index_col="fold") if path.exists() else pd.DataFrame()
 
 
 def _regularizers(config: Config, configs: list[Config]) -> str:

@@ -25,10 +25,12 @@ def rerun(request: Request) -> None:
         if not override.lstrip("+").startswith(("task=", "paper.", "tracking.enabled=")):
             raise InputError(f"{override} would do nothing: task=paper takes its settings from paper.*. Leave it out.")
     settings = section(Paper, request.config["paper"])
-    experiments, presets, names = (_chosen(settings, name) for name in ("experiments", "recipes", "corpora"))
-    reviews = _reviews(settings, names)
+    experiments = _chosen(settings, "experiments")
+    presets = _chosen(settings, "recipes")
+    reviews = _reviews(settings, _chosen(settings, "corpora"))
     # The usual folder is new each time, so a restart wouldn't find the finished runs.
-    folder = request.folder if request.folder_was_named else Path("outputs", "paper" + "-quick" * settings.quick)
+    lasting = Path("outputs", "paper-quick" if settings.quick else "paper")
+    folder = request.folder if request.folder_was_named else lasting
     runner = Runner(request.registry, folder / "runs")
     terminal.heading("The paper's experiments")
     terminal.facts({name: f"{len(each.targets):,} reviews, {each.source}" for name, each in reviews.items()})
@@ -37,7 +39,8 @@ def rerun(request: Request) -> None:
     rows = [row for name, each in reviews.items() for row in runner.scores(name, each, plans)]
     scores = pd.DataFrame(rows).sort_values("recipe", key=lambda column: column.map(presets.index), kind="stable")
     written = _write(scores, folder, settings.quick)
-    terminal.show_warnings([_QUICK_NOTE] * settings.quick)
+    if settings.quick:
+        terminal.show_warnings([_QUICK_NOTE])
     runs = f"{runner.fitted:,} new, {runner.reused:,} already done"
     terminal.show_places({"Runs": runs, "Folder": str(folder), "Files": " ".join(written)})
 
@@ -57,8 +60,8 @@ def _reviews(settings: Paper, names: Sequence[str]) -> dict[str, corpora.Reviews
         return {name: each.sample(_QUICK_DOCUMENTS) for name, each in found.items()} if settings.quick else found
     if not settings.quick:
         raise InputError(
-            "Set paper.data to the folder that holds the corpora; docs/paper.md says where to get them. "
-            "paper.quick=true tries the command on generated reviews."
+            "Set paper.data to the folder that holds the corpora; docs/measurements/paper.md says where to get "
+            "them. paper.quick=true tries the command on generated reviews."
         )
     made = generate_reviews(_QUICK_DOCUMENTS)
     return {"generated": corpora.Reviews("made up by a program", made["text"].tolist(), made["label"].to_numpy(float))}
@@ -66,11 +69,15 @@ def _reviews(settings: Paper, names: Sequence[str]) -> dict[str, corpora.Reviews
 
 def _write(scores: pd.DataFrame, folder: Path, quick: bool) -> list[str]:
     files.write_table(scores, folder / "scores.csv")
+    written = ["scores.csv"]
     tables = list(tables_of(scores))
     for title, note, cells in tables:
         terminal.heading(title, note)
         terminal.table({name: cells[name] for name in cells}, words=cells.columns)  # a wide table wraps
     if tables:
         with files.replacing(folder / "tables.md") as stream:
-            stream.write("\n".join([*[f"{_QUICK_NOTE}\n"] * quick, *(table.markdown() for table in tables)]))
-    return ["scores.csv", *["tables.md"] * bool(tables), *(path.name for path in draw_figures(scores, folder))]
+            if quick:
+                stream.write(f"{_QUICK_NOTE}\n\n")
+            stream.write("\n".join(table.markdown() for table in tables))
+        written.append("tables.md")
+    return written + [path.name for path in draw_figures(scores, folder)]

@@ -16,9 +16,8 @@ from mmreg.errors import InputError
 
 _AMAZON = ("books", "dvd", "kitchen", "electronics")
 # The first pattern of each is the name in the download from the corpus's authors.
-_PATTERNS = {name: (f"{name}/all_balanced.review", f"amazon_{name}.*") for name in _AMAZON} | {
-    "movies": ("txt_sentoken", "polarity_v2.*")
-}
+_PATTERNS = {name: (f"{name}/all_balanced.review", f"amazon_{name}.*") for name in _AMAZON}
+_PATTERNS["movies"] = ("txt_sentoken", "polarity_v2.*")
 _POLARITY = {"pos": 1.0, "neg": 0.0}
 
 
@@ -47,7 +46,8 @@ def _find(root: Path, inside: list[Path], name: str) -> Path:
             return found[0]
     raise InputError(
         f"{root} has no {name} corpus: nothing in it is named {' or '.join(_PATTERNS[name])}. "
-        f"docs/paper.md says where to get it. To go on without it, leave {name} out of paper.corpora."
+        "docs/measurements/paper.md says where to get it. "
+        f"To go on without it, leave {name} out of paper.corpora."
     )
 
 

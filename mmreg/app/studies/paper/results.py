@@ -1,27 +1,31 @@
 """The paper's tables, with our numbers beside the published ones, and its Figures 4 and 6."""
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import cycle, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from mmreg.app.report.pictures import drawing
 from mmreg.evaluation.comparison import paired_difference
 
-# As printed by Balasubramanyan and Cohen (2013), in the order of _CORPORA.
-_CORPORA = ("books", "dvd", "kitchen", "electronics", "movies")
-_PUBLISHED_DOCUMENTS = (5501, 5118, 5149, 5901, 2000)
-_PUBLISHED_WORDS = (13743, 14548, 10857, 8377, 12639)
+
+def _by_corpus(*figures: float) -> dict[str, float]:
+    return dict(zip(("books", "dvd", "kitchen", "electronics", "movies"), figures, strict=True))
+
+
+# As printed by Balasubramanyan and Cohen (2013).
+_PUBLISHED_DOCUMENTS = _by_corpus(5501, 5118, 5149, 5901, 2000)
+_PUBLISHED_WORDS = _by_corpus(13743, 14548, 10857, 8377, 12639)
 _PUBLISHED_MSE = {
-    ("table2", "none"): (2.169, 2.042, 1.986, 1.885, 0.218),
-    ("table2", "word 0.5"): (2.136, 2.003, 1.761, 1.874, 0.208),
-    ("table3", "words alone"): (1.643, 1.773, 1.506, 1.732, 0.158),
-    ("table3", "none"): (1.614, 1.757, 1.373, 1.456, 0.145),
-    ("table3", "word 0.5"): (1.592, 1.748, 1.356, 1.456, 0.142),
-    ("table4", "none"): (2.169, 2.042, 1.986, 1.885, 0.218),
-    ("table4", "doc 0.2"): (2.121, 2.031, 1.784, 1.743, 0.210),
+    ("table2", "none"): _by_corpus(2.169, 2.042, 1.986, 1.885, 0.218),
+    ("table2", "word 0.5"): _by_corpus(2.136, 2.003, 1.761, 1.874, 0.208),
+    ("table3", "words alone"): _by_corpus(1.643, 1.773, 1.506, 1.732, 0.158),
+    ("table3", "none"): _by_corpus(1.614, 1.757, 1.373, 1.456, 0.145),
+    ("table3", "word 0.5"): _by_corpus(1.592, 1.748, 1.356, 1.456, 0.142),
+    ("table4", "none"): _by_corpus(2.169, 2.042, 1.986, 1.885, 0.218),
+    ("table4", "doc 0.2"): _by_corpus(2.121, 2.031, 1.784, 1.743, 0.210),
 }
 _SOURCES = {"paper": "likely settings", "defaults": "our defaults"}
 _TITLES = {
@@ -71,8 +75,9 @@ def _cells(rows_of: Callable[[str, pd.DataFrame], Iterator[dict[str, str]]], run
 
 
 def _sizes(corpus: str, runs: pd.DataFrame) -> Iterator[dict[str, str]]:
-    if corpus in _CORPORA:
-        documents, words = (each[_CORPORA.index(corpus)] for each in (_PUBLISHED_DOCUMENTS, _PUBLISHED_WORDS))
+    if corpus in _PUBLISHED_DOCUMENTS:
+        documents = _PUBLISHED_DOCUMENTS[corpus]
+        words = _PUBLISHED_WORDS[corpus]
         yield {"from": "published", "documents": f"{documents:,}", "words": f"{words:,}"}
     for run in runs.to_dict("records"):
         sizes = {name: f"{run[name]:,.0f}" for name in ("documents", "words", "tokens")}
@@ -82,11 +87,12 @@ def _sizes(corpus: str, runs: pd.DataFrame) -> Iterator[dict[str, str]]:
 def _errors(corpus: str, runs: pd.DataFrame) -> Iterator[dict[str, str]]:
     experiment = runs["experiment"].iloc[0]
     settings = list(runs["setting"].unique())
-    names = {each: _IN_TABLE_3.get(each, each) if experiment == "table3" else each for each in settings}
+    renamed = _IN_TABLE_3 if experiment == "table3" else {}
+    names = {each: renamed.get(each, each) for each in settings}
     changes = ["change"] if len(settings) == 2 else [f"change {number}" for number in range(1, len(settings))]
     steps = list(zip(changes, pairwise(settings), strict=True))
-    if corpus in _CORPORA and all((experiment, setting) in _PUBLISHED_MSE for setting in settings):
-        printed = {setting: _PUBLISHED_MSE[experiment, setting][_CORPORA.index(corpus)] for setting in settings}
+    if corpus in _PUBLISHED_DOCUMENTS and all((experiment, setting) in _PUBLISHED_MSE for setting in settings):
+        printed = {setting: _PUBLISHED_MSE[experiment, setting][corpus] for setting in settings}
         row = {"from": "published"} | {names[setting]: f"{printed[setting]:.3f}" for setting in settings}
         yield row | {name: f"{printed[after] - printed[before]:+.3f}" for name, (before, after) in steps}
     for preset, own in runs.groupby("recipe", sort=False):
@@ -98,7 +104,8 @@ def _errors(corpus: str, runs: pd.DataFrame) -> Iterator[dict[str, str]]:
 
 def _change(after: pd.Series, before: pd.Series) -> str:
     mean, lower, upper = paired_difference(after, before)
-    return f"{mean:+.3f} ± {upper - mean:.3f}" + " *" * (lower > 0 or upper < 0)
+    mark = " *" if lower > 0 or upper < 0 else ""
+    return f"{mean:+.3f} ± {upper - mean:.3f}{mark}"
 
 
 def draw_figures(scores: pd.DataFrame, folder: Path) -> Iterator[Path]:
@@ -116,17 +123,23 @@ def _draw(runs: pd.DataFrame, title: str, axis: str, path: Path) -> None:
         grid = figure.subplots(3, len(corpora), sharex=True, sharey="row", squeeze=False)
         for column, (corpus, own) in zip(grid.T, corpora, strict=True):
             column[0].set_title(corpus)
-            for number, (size, line) in enumerate(own.groupby("n_components")):
-                variances = line["setting"].str.removeprefix(f"{axis} ").tolist()
-                style = {"marker": ".", "color": _COLOURS[number % len(_COLOURS)], "label": f"K = {size}"}
-                column[0].plot(variances, line[f"{axis}_entropy"], **style)
-                for axes, name in zip(column[1:], _PERPLEXITIES, strict=True):
-                    axes.plot(variances, 100 * (line[name] / line[name].iloc[0] - 1), **style)
-            for axes in column[1:]:
-                axes.axhline(0, color="0.7", linewidth=0.8, zorder=0)
-            column[-1].set_xlabel("variance")
+            _draw_corpus(column, own, axis)
         grid[0, 0].set(ylabel=f"mean {axis} entropy, bits", ylim=(0, None))
         for axes, kind in zip(grid[1:, 0], _PERPLEXITIES.values(), strict=True):
             axes.set_ylabel(f"change in {kind}\nperplexity, %")
         figure.suptitle(title)
         figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+
+
+def _draw_corpus(column: Any, runs: pd.DataFrame, axis: str) -> None:
+    """A line for each K, in each of a corpus's three panels."""
+    entropy_panel, *perplexity_panels = column
+    for (size, line), colour in zip(runs.groupby("n_components"), cycle(_COLOURS)):
+        variances = line["setting"].str.removeprefix(f"{axis} ").tolist()
+        style = {"marker": ".", "color": colour, "label": f"K = {size}"}
+        entropy_panel.plot(variances, line[f"{axis}_entropy"], **style)
+        for axes, name in zip(perplexity_panels, _PERPLEXITIES, strict=True):
+            axes.plot(variances, 100 * (line[name] / line[name].iloc[0] - 1), **style)
+    for axes in perplexity_panels:
+        axes.axhline(0, color="0.7", linewidth=0.8, zorder=0)
+    column[-1].set_xlabel("variance")

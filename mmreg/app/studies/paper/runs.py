@@ -53,7 +53,8 @@ def plans_of(experiment: str, preset: str, quick: bool) -> list[Plan]:
     varied = dict(whole.hydra.sweeper.params or {})
     if quick:
         chosen += [f"model.n_sweeps={_QUICK_SWEEPS}", f"evaluation.folds={min(whole.evaluation.folds, _QUICK_FOLDS)}"]
-        varied |= {"model.n_components": _QUICK_COMPONENTS} if "model.n_components" in varied else {}
+        if "model.n_components" in varied:
+            varied["model.n_components"] = _QUICK_COMPONENTS
     overrides = OverridesParser.create().parse_overrides([f"{key}={values}" for key, values in varied.items()])
     choices = ([f"{each.key_or_group}={value}" for value in each.sweep_string_iterator()] for each in overrides)
     jobs = list(product(*choices))
@@ -91,7 +92,8 @@ class Runner:
     def __init__(self, registry: Registry, folder: Path) -> None:
         self._registry = registry
         self._folder = folder
-        self.fitted = self.reused = 0
+        self.fitted = 0
+        self.reused = 0
         folder.mkdir(parents=True, exist_ok=True)
 
     def scores(self, corpus: str, reviews: Reviews, plans: list[Plan]) -> Iterator[Config]:
@@ -99,18 +101,22 @@ class Runner:
         data = _digest([reviews.documents, reviews.targets.tolist()])
         for _, group in groupby(sorted(plans, key=_splitting), _splitting):
             alike = list(group)
-            evaluation = section(Evaluation, alike[0].config["evaluation"])
-            tokenizer = build_model(alike[0].config, self._registry).tokenizer_for(None)
-            if not isinstance(reviews.documents[0], str):
-                tokenizer.set_params(bind_negations=False, bigrams=False)
-            masks = held_out_masks(repeat_keys(reviews.documents), evaluation) if evaluation.folds else []
-            for fold, mask in enumerate(masks or [np.zeros(len(reviews.documents), bool)]):
-                split = CountedFold(reviews, tokenizer, mask)
+            for fold, split in enumerate(self._splits(reviews, alike[0].config)):
                 for plan in alike:
                     row = {"experiment": plan.experiment, "recipe": plan.preset, "corpus": corpus, "fold": fold}
                     row |= _setting(plan.config)
                     key: Config = {"version": version("mmreg"), "data": data, "fold": fold} | plan.config
                     yield row | self._cached_scores(key, split, row)
+
+    def _splits(self, reviews: Reviews, config: Config) -> Iterator[CountedFold]:
+        """The config's folds. With none, one split that holds nothing out."""
+        evaluation = section(Evaluation, config["evaluation"])
+        tokenizer = cast(TopicModel, build_model(config, self._registry)).tokenizer_for(None)
+        if not isinstance(reviews.documents[0], str):  # the order of the words is lost
+            tokenizer.set_params(bind_negations=False, bigrams=False)
+        masks = held_out_masks(repeat_keys(reviews.documents), evaluation) if evaluation.folds else []
+        for mask in masks or [np.zeros(len(reviews.documents), bool)]:
+            yield CountedFold(reviews, tokenizer, mask)
 
     def _cached_scores(self, key: Config, split: CountedFold, row: Config) -> dict[str, float]:
         path = self._folder / f"{_digest(key)}.json"
@@ -142,9 +148,8 @@ def _score(model: TopicModel, split: CountedFold, only_mse: bool) -> dict[str, f
         scores |= {"mse": prediction.mse(targets[held_out], model.predict(split.test))} | split.baselines
     if not only_mse:
         scores |= {f"{axis}_entropy": bits for axis, bits in model.entropy_.items()}
-        scores |= perplexities(model, model.read_new(split.test), model.transform(split.test)) | {
-            "npmi": topics.npmi(model.components_, train).mean()
-        }
+        scores |= perplexities(model, model.read_new(split.test), model.transform(split.test))
+        scores["npmi"] = topics.npmi(model.components_, train).mean()
     return scores
 
 

@@ -1,0 +1,184 @@
+"""What a report is about: the topics of documents, or the roles of a network.
+
+A subject has what several views share, and the data that the page's script searches.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mmreg.app import files
+from mmreg.app.config import Report, section
+from mmreg.app.datasets.document_tables import share_column
+from mmreg.app.report import filters, sample, shares, topic_map
+from mmreg.app.report.quotes import Quotes
+from mmreg.app.report.words import Words
+from mmreg.app.result import Result, as_shown
+from mmreg.data.corpus import Corpus
+from mmreg.data.graph import Graph
+from mmreg.evaluation.matching import STABLE
+from mmreg.graphs.model import GraphModel
+from mmreg.topics.model import TopicModel
+
+_MOST_LISTED = 1000  # topics or roles
+_LEAST_COUNT_TO_SHARE = 5  # rarer words, such as names, could give a document away
+
+
+class Subject:
+    kind: str
+    """What the page calls a component."""
+    unit: str
+    """What it calls a thing that has shares of the components."""
+    n_units: int
+    listed: list[dict[str, Any]]
+    """The first rows of topics.csv or roles.csv, the largest first."""
+    filters: list[filters.Filter]
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.model = result.model
+        self.tables = as_shown(result.tables)
+        self.settings = section(Report, result.config["report"])
+
+    def script_data(self) -> dict[str, Any]:
+        """scripts/page.js describes this, and the two kinds of record."""
+        return {"topics": {}}
+
+    def word_records(self) -> Iterable[list[Any]]:
+        """The most wanted first, since the page takes as many as it has room for."""
+        return ()
+
+    def unit_records(self) -> Iterable[list[Any]]:
+        """The documents or nodes, the most wanted first."""
+        raise NotImplementedError
+
+
+class Topics(Subject):
+    kind = "topic"
+    unit = "document"
+    model: TopicModel
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        assert isinstance(result.data, Corpus)
+        self.corpus = result.data
+        self.n_units = len(self.corpus)
+        self.classes = list(getattr(self.model, "classes_", []))
+        self.texts = _where_texts_are(self.corpus, self.settings)
+        self.quotes = Quotes(self.corpus, are_shown=self.texts == "shown")
+        self.words = Words(self.model, 1 if self.settings.texts else _LEAST_COUNT_TO_SHARE)
+
+        table = self.tables["topics"]
+        self.table = table.assign(unstable=table["stability"] < STABLE if "stability" in table else False)
+        shown = self.table.head(_MOST_LISTED)
+        self.overlap = topic_map.overlaps(self.words.chances[shown["topic"]])
+        self.listed = _with_closest(shown, self.overlap)
+
+        documents = self.tables["documents"]
+        self.tokens = documents["tokens"].to_numpy()
+        self.shares_by_topic = [documents[share_column(name)].to_numpy() for name in self.model.topic_names_]
+        self.best_rows = [sample.best_rows(np.where(self.tokens > 0, each, 0)) for each in self.shares_by_topic]
+        most = self.settings.documents if self.quotes.are_shown else 0
+        self._rows = sample.choose(self.best_rows, self.n_units, most)
+        self.filters = self._filters()
+
+        texts = self.corpus.documents
+        self._sampled_texts = [texts[row] for row in self._rows.tolist()] if isinstance(texts, list) else []
+        self.longest_text = sample.longest_text(self._sampled_texts, len(table), self.settings.megabytes)
+        self.has_cut_texts = any(len(text) > self.longest_text for text in self._sampled_texts)
+
+    @cached_property
+    def prior_part(self) -> float:
+        """How much of an average document's shares is the model's prior."""
+        has_words = self.tokens > 0
+        prior = np.broadcast_to(self.model.alpha_.sum(axis=-1), self.tokens.shape)[has_words]
+        return float(np.mean(prior / (prior + self.tokens[has_words])))
+
+    @cached_property
+    def grids(self) -> list[shares.Grid]:
+        return shares.grids(self.tables["shares"], on_page=True) if "shares" in self.tables else []
+
+    def script_data(self) -> dict[str, Any]:
+        regularizers = self.model.fitted_regularizers().values()
+        n_tied = max((len(each.component_names()) for each in regularizers), default=0)
+        return {
+            "topics": {row["topic"]: self.words.of_topic(row["topic"]) for row in self.listed},
+            "model": files.short_hash(repr(self.model.topic_sizes_.tolist())),
+            "classTopics": list(range(n_tied)),
+        }
+
+    def word_records(self) -> Iterable[list[Any]]:
+        return self.words.records(self._sampled_texts)
+
+    def unit_records(self) -> Iterable[list[Any]]:
+        return sample.records(self._rows, self._id_and_text, self._shares_of, self.best_rows, self.filters)
+
+    def _id_and_text(self, row: int) -> tuple[str, str]:
+        text = self.quotes.text(row)
+        if len(text) > self.longest_text:
+            text = f"{text[: self.longest_text]} […]"
+        return self.corpus.ids[row], text
+
+    def _shares_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.column_stack([each[rows] for each in self.shares_by_topic])
+
+    def _filters(self) -> list[filters.Filter]:
+        if not len(self._rows):
+            return []
+        found = filters.of_corpus(self.corpus, self._rows, self.result.config, self.model)
+        if "classes" in self.tables:
+            classes = self.tables["documents"]["class"].iloc[self._rows]
+            found.append(filters.choice("likeliest class", ([str(name)] for name in classes)))
+        return found
+
+
+def _where_texts_are(corpus: Corpus, settings: Report) -> str:
+    if not settings.texts:
+        return "left out"
+    if isinstance(corpus.documents, list) and not any(corpus.documents):  # a cluster's workers keep theirs
+        return "elsewhere"
+    return "shown"
+
+
+def _with_closest(topics: pd.DataFrame, overlap: np.ndarray) -> list[dict[str, Any]]:
+    """The table's rows, each with `closest`: the topics that it overlaps most."""
+    rows: list[Any] = topics.to_dict("records")
+    for at, others in enumerate(topic_map.closest(overlap)):
+        rows[at]["closest"] = [
+            {"topic": rows[other]["topic"], "name": rows[other]["name"], "overlap": overlap[at, other]}
+            for other in others
+        ]
+    return rows
+
+
+class Roles(Subject):
+    kind = "role"
+    unit = "node"
+    model: GraphModel
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        assert isinstance(result.data, Graph)
+        self.graph = result.data
+        self.memberships = self.model.memberships_
+        self.n_units = len(self.memberships)
+        roles = self.tables["roles"]
+        self.listed = [dict(row) for row in roles.head(_MOST_LISTED).to_dict("records")]
+        self.order = roles["role"].to_numpy()
+        self.names = dict(zip(self.order, roles["name"], strict=True))
+
+        degrees = self.tables["nodes"]["degree"].to_numpy()
+        self._best_rows = [sample.best_rows(each * degrees) for each in self.memberships.T]
+        self._rows = sample.choose(self._best_rows, self.n_units, self.settings.documents)
+        self.filters = [filters.Filter("links", "number", degrees[self._rows].tolist())]
+        if self.graph.labels:
+            self.filters.append(filters.choice("label", [self.graph.labels[row] for row in self._rows]))
+
+    def unit_records(self) -> Iterable[list[Any]]:
+        ids = self.tables["nodes"]["id"].tolist()
+        return sample.records(
+            self._rows, lambda row: (ids[row], ""), lambda rows: self.memberships[rows], self._best_rows, self.filters
+        )

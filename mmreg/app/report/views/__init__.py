@@ -1,0 +1,39 @@
+"""The views of the page. Each is a module here, with a template of the same name beside it.
+
+To add one, write `describe(subject)`, which returns a `View`, or None for a run that it doesn't apply to. Write its
+template, which starts with an <h2>, and put its name in `NAMES`. The name is also its address, as in
+report.html#scores. Markup with `data-about="<topic>"` is repeated on that topic's own page.
+"""
+
+from importlib import import_module
+
+from mmreg.app.report.subjects import Subject
+from mmreg.app.report.view import View
+
+NAMES = (
+    "findings",
+    "changes",
+    "topics",
+    "examples",
+    "roles",
+    "bridges",
+    "labels",
+    "search",
+    "classes",
+    "shares",
+    "trends",
+    "effects",
+    "predictions",
+    "tables",
+    "scores",
+    "fit",
+    "edits",
+    "topic",
+)
+"""In the order of the page."""
+
+
+def of(subject: Subject) -> dict[str, View]:
+    """The views that apply, by name."""
+    described = {name: import_module(f"{__name__}.{name}").describe(subject) for name in NAMES}
+    return {name: view for name, view in described.items() if view is not None}

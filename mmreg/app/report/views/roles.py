@@ -1,0 +1,103 @@
+"""A network's roles: a drawing of its nodes, their memberships as stacked bars, a table, and the block matrix."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmreg.app.report.style import evenly, in_unit_square
+from mmreg.app.report.subjects import Roles, Subject
+from mmreg.app.report.view import View
+
+_MOST_BLOCKS = 20
+_MOST_BARS = 200
+_MOST_NODES = 150
+_MOST_EDGES = 1500
+_MOST_NAMED = 6
+_MOST_LARGE_NODES = 50
+_N_COLOURS = 12  # styles/figures.css colours this many roles, and all smaller ones are grey.
+# The part of the drawing, which is 640 × 420, that has the nodes' centres.
+_CORNER = (30, 32)
+_EXTENT = (580, 364)
+
+
+class Slice(NamedTuple):
+    """A role's part of a node's pie, in percent."""
+
+    colour: int
+    start: int
+    size: int
+
+
+def describe(subject: Subject) -> View | None:
+    if not isinstance(subject, Roles):
+        return None
+    memberships = subject.memberships
+    largest = subject.order[:_MOST_BLOCKS]
+    blocks = subject.model.blocks_[np.ix_(largest, largest)] if "blocks" in subject.tables else np.zeros((0, 0))
+    rank_of_strongest = np.argsort(subject.order)[memberships.argmax(axis=1)]
+    by_role = np.lexsort((-memberships.max(axis=1), rank_of_strongest))
+    barred = by_role[evenly(len(by_role), _MOST_BARS)]
+    variables = {
+        "roles": subject.listed,
+        "n_colours": _N_COLOURS,
+        "blocks": blocks.tolist(),
+        "highest_block": float(blocks.max(initial=0)) or 1.0,
+        "n_bars": len(barred),
+        "bars_of_role": np.bincount(rank_of_strongest[barred]).tolist(),
+        "bands": _bands(_running_percents(subject, barred).round(1)),
+        "drawing": _drawing(subject),
+    }
+    return View("Roles", variables)
+
+
+def _running_percents(subject: Roles, nodes: Any) -> np.ndarray:
+    """Nodes × (colours + 1): the running total of each node's shares, from 0 to 100."""
+    totals = 100 * subject.memberships[nodes][:, subject.order].cumsum(axis=1)
+    totals = np.pad(totals, [(0, 0), (1, 0)])
+    return totals if len(subject.order) <= _N_COLOURS else totals[:, [*range(_N_COLOURS + 1), -1]]
+
+
+def _bands(totals: np.ndarray) -> list[str]:
+    """The stacked bars as an SVG path for each colour, in a box that is 100 high and one wide for each node."""
+    paths = []
+    for colour in range(totals.shape[1] - 1):
+        bars = enumerate(totals[:, colour : colour + 2])
+        paths.append("".join(f"M{x} {start:g}h1V{end:g}h-1z" for x, (start, end) in bars if end > start))
+    return paths
+
+
+def _drawing(subject: Roles) -> dict[str, Any] | None:
+    places, edges = _laid_out(subject)
+    if not places:
+        return None
+    table = subject.tables["nodes"]
+    named = set(subject.tables["bridges"]["id"].head(_MOST_NAMED))
+    nodes = []
+    for node, totals in zip(places, _running_percents(subject, list(places)).round(), strict=True):
+        slices = [Slice(colour, int(totals[colour]), int(size)) for colour, size in enumerate(np.diff(totals)) if size]
+        row = table.loc[node, ["id", "role"]].to_dict()
+        nodes.append(row | {"place": places[node], "is_named": row["id"] in named, "slices": slices})
+    drawn = [edges[at] for at in evenly(len(edges), _MOST_EDGES)]
+    return {
+        "nodes": nodes,
+        "radius": 13 if len(nodes) <= _MOST_LARGE_NODES else 9,
+        "edges": "".join("M{} {}L{} {}".format(*places[source], *places[target]) for source, target in drawn),
+        "all_edges": len(drawn) == len(edges),
+    }
+
+
+def _laid_out(subject: Roles) -> tuple[dict[int, list[int]], list[tuple[int, int]]]:
+    """The largest connected part of the best-connected nodes: each node's place, and the edges."""
+    import networkx as nx  # slow to import, and only networks need it
+
+    sources = subject.graph.sources
+    targets = subject.graph.targets
+    chosen = subject.tables["nodes"]["degree"].nlargest(_MOST_NODES).index
+    among = np.isin(sources, chosen) & np.isin(targets, chosen) & (sources != targets)
+    graph = nx.Graph(zip(sources[among].tolist(), targets[among].tolist(), strict=True))
+    if not graph:
+        return {}, []
+    graph = graph.subgraph(max(nx.connected_components(graph), key=len))
+    points = np.array(list(nx.spring_layout(graph, seed=0, iterations=100).values()))
+    places = (in_unit_square(points) * _EXTENT + _CORNER).round().astype(int)
+    return dict(zip(graph, places.tolist(), strict=True)), list(graph.edges)
