@@ -1,15 +1,18 @@
 """The design matrix that a formula makes of a table of covariates."""
 
+import ast
 import warnings
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from mmreg.data.categories import respell, unify
 from mmreg.data.column_types import as_years, natural_order, typed
-from mmreg.data.formula_syntax import MATHS, Formula, first_line
+from mmreg.data.formula_factors import FactorEvaluator, states_by_written_call
+from mmreg.data.formula_syntax import Formula, first_line
 from mmreg.data.inputs import name_of
 from mmreg.errors import InputError
 
@@ -17,6 +20,11 @@ _MOST_CELLS = 2**28  # 2 GB of floats
 _DEPENDENT = 1e-8  # a column of length 1 follows from others if they leave less than this of it
 _LEAST_WEIGHT = 1e-6  # a smaller part in a collinearity is rounding
 _MOST_NUMBERED = 15  # categories whose names are all numbers, before they look like a mistake
+
+
+class _Evaluated(NamedTuple):
+    matrix: np.ndarray
+    terms: dict[str, str]  # by column of the matrix, the term that it belongs to
 
 
 @dataclass(frozen=True)
@@ -33,25 +41,36 @@ class Design:
     """Knots, means and the like."""
     terms: dict[str, str] = field(default_factory=dict)
     """By column of the matrix, the formula's term that it belongs to."""
+    level_numbers: dict[str, list[float]] = field(default_factory=dict)
+    """For a column that is a category inside C and a number elsewhere, the number that each of its `levels` is."""
+    version: int = 1
+    """`learn` makes version 2. Saved designs that lack this field are of version 1, which matches categories by their
+    exact spelling, holds a curve's columns within `ranges` in every term, and has other keys in `state`."""
 
     @classmethod
     def learn(cls, text: str, covariates: pd.DataFrame) -> "Design":
         formula = Formula.parse(text)
+        formula.refuse_lost_arithmetic()
         table = _typed_columns(formula, covariates)
         complete = table.dropna()
         if complete.empty:
             raise InputError(f"No row has a value for all of: {', '.join(table)}.")
         levels = {}
         ranges = {}
+        level_numbers = {}
         for name, column in complete.items():
-            if _is_quantity(column) and "C" not in formula.uses[name]:
+            inside_c = [use.is_category for use in formula.uses_of(name)]
+            if _is_quantity(column) and not any(inside_c):
                 numbers = _as_numbers(column)
                 ranges[name] = [float(numbers.min()), float(numbers.max())]
-            else:
-                levels[name] = _levels(column, formula)
+                continue
+            levels[name] = _levels(column, formula)
+            if _is_quantity(column) and not all(inside_c):
+                number_of = dict(zip(map(name_of, column), _as_numbers(column).tolist(), strict=True))
+                level_numbers[name] = [number_of[name_of(level)] for level in levels[name]]
         _refuse_too_many_levels(levels, len(table))
         dates = [name for name in ranges if table[name].dtype.kind == "M"]
-        return cls(text, levels, ranges, dates)._with_state(covariates)
+        return cls(text, levels, ranges, dates, level_numbers=level_numbers, version=2)._with_state(covariates)
 
     def read(self, covariates: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         """The formula's columns as numbers and categories, with NaN for what is unusable, and the reasons for that."""
@@ -76,7 +95,7 @@ class Design:
         matrix = np.full((len(table), len(self.terms)), np.nan)
         complete = table.notna().all(axis=1).to_numpy()
         if complete.any():
-            matrix[complete] = self._evaluate(table[complete])
+            matrix[complete] = self._evaluate(table[complete], deepcopy(self.state)).matrix
         matrix[~np.isfinite(matrix).all(axis=1)] = np.nan
         return matrix
 
@@ -122,7 +141,10 @@ class Design:
     def _read_categories(self, column: pd.Series) -> pd.Categorical:
         levels = self.levels[column.name]
         written = column.astype(object).map(name_of, na_action="ignore")
-        codes = pd.Index(map(name_of, levels), dtype=object).get_indexer(written)
+        known = [name_of(level) for level in levels]
+        if self.version > 1:
+            written = respell(written, known)
+        codes = pd.Index(known, dtype=object).get_indexer(pd.Index(written, dtype=object))
         return pd.Categorical.from_codes(codes, levels)
 
     def _read_numbers(self, column: pd.Series, formula: Formula) -> pd.Series:
@@ -131,31 +153,69 @@ class Design:
         if column.notna().any() and column.dtype.kind != kind:
             raise InputError(f"{name!r} must hold {noun}, as in training.")
         numbers = _as_numbers(column)
-        if formula.is_curved(name):  # a spline says nothing beyond its ends, so it stays level there
+        if self.version == 1 and formula.is_curved(name):
             return numbers.clip(*self.ranges[name])
         return numbers
 
     def _with_state(self, covariates: pd.DataFrame) -> "Design":
         table, _ = self.read(covariates)
-        spec = self._evaluate(table.dropna()).model_spec
-        terms = {}
-        for term, columns in spec.term_indices.items():
-            terms |= {spec.column_names[column]: str(term) for column in columns}
-        return replace(self, state=dict(spec.transform_state), terms=terms)
+        state: dict[str, Any] = {}
+        terms = self._evaluate(table.dropna(), state).terms
+        return replace(self, state=state, terms=terms)
 
-    def _evaluate(self, table: pd.DataFrame) -> Any:
-        from formulaic import ModelSpec
-
-        spec = ModelSpec.from_spec(
-            self.formula, transform_state=deepcopy(self.state), na_action="ignore", output="numpy"
-        )
+    def _evaluate(self, table: pd.DataFrame, state: dict[str, Any]) -> _Evaluated:
+        """The matrix of a table that has no missing value. What `state` lacks is learnt, and added to it."""
+        formula = Formula.parse(self.formula)
+        if self.version == 1:
+            state = states_by_written_call(formula, state)
+        table = table.reset_index(drop=True)
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                return spec.get_model_matrix(table, context={name: getattr(np, name) for name in MATHS})
+                values, undefined = self._factor_values(formula, table, state)
+                evaluated = _multiply_out(formula, values, len(table))
+        except InputError:
+            raise
         except Exception as error:
             hint = " Dates count in years, such as 2024.5." if self.dates else ""
             message = f"The formula {self.formula!r} doesn't fit the data: {first_line(error)}.{hint}"
             raise InputError(message) from None
+        evaluated.matrix[undefined] = np.nan
+        return evaluated
+
+    def _factor_values(
+        self, formula: Formula, table: pd.DataFrame, state: dict[str, Any]
+    ) -> tuple[dict[str, Any], np.ndarray]:
+        """Each factor's values by its label, and the rows in which some factor is undefined."""
+        outside_c = table.copy()
+        for name, numbers in self.level_numbers.items():
+            outside_c[name] = np.array(numbers)[table[name].cat.codes]
+        values = {}
+        undefined = np.zeros(len(table), bool)
+        for factors in formula.factors.values():
+            for label, code in factors:
+                if label not in values:
+                    evaluator = FactorEvaluator(formula, table, outside_c, self.dates, state)
+                    values[label] = evaluator.evaluate(code)
+                    undefined |= evaluator.undefined
+        return values, undefined
+
+
+def _multiply_out(formula: Formula, values: dict[str, Any], n_rows: int) -> _Evaluated:
+    """formulaic codes the categories, and multiplies each term's factors."""
+    from formulaic import ModelSpec, SimpleFormula
+    from formulaic.parser.types import Factor, Term
+
+    terms = [Term([Factor("1", eval_method="literal")])]
+    for factors in formula.factors.values():
+        methods = {label: "literal" if isinstance(code, ast.Constant) else "lookup" for label, code in factors}
+        terms.append(Term([Factor(label, eval_method=method) for label, method in methods.items()]))
+    spec = ModelSpec(SimpleFormula(terms), na_action="ignore", output="numpy")
+    matrix = spec.get_model_matrix(pd.DataFrame(index=range(n_rows)), context=values)
+    names = matrix.model_spec.column_names
+    term_of: dict[str, str] = {}
+    for term, columns in matrix.model_spec.term_indices.items():
+        term_of |= {names[column]: str(term) for column in columns}
+    return _Evaluated(np.array(matrix, float), term_of)
 
 
 def _typed_columns(formula: Formula, covariates: pd.DataFrame) -> pd.DataFrame:
@@ -179,14 +239,15 @@ def _as_numbers(column: pd.Series) -> pd.Series:
 
 def _levels(column: pd.Series, formula: Formula) -> list[Any]:
     """A category's values as plain data, with the baseline first."""
+    unified = pd.Series(unify(column), dtype=object, name=column.name)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        values = column.cat.remove_unused_categories().cat.categories.tolist()
+        values = respell(column.cat.remove_unused_categories().cat.categories, unified.unique())
     else:
-        values = natural_order(column)
-        if "C" not in formula.uses[column.name]:
-            _refuse_numbers_as_text(column, len(values))
+        values = natural_order(unified)
+        if not any(use.is_category for use in formula.uses_of(column.name)):
+            _refuse_numbers_as_text(unified, len(values))
     by_name = {name_of(value): _plain_level(value) for value in values}
-    baseline = formula.baselines.get(column.name)
+    [baseline] = respell([formula.baseline(column.name)], by_name)
     return sorted(by_name.values(), key=lambda level: level != baseline)
 
 

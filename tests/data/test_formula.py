@@ -41,6 +41,106 @@ def test_a_row_is_the_same_in_any_batch(rows):
     np.testing.assert_allclose(design.apply(FRAME.iloc[rows])[0], design.apply(FRAME)[0][rows])
 
 
+def matrix_of(formula, frame, new=None):
+    """The columns after the intercept, for the training rows or for new ones."""
+    matrix, _ = Design.learn(formula, frame).apply(frame if new is None else new)
+    return matrix[:, 1:]
+
+
+def standardized(values):
+    return (values - values.mean()) / values.std()
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "period"),
+    [
+        ("month", range(1, 13), 12),
+        ("Birth Month", range(3, 11), 12),
+        ("mois", range(1, 13), 12),
+        ("hour", np.arange(6, 22, 0.5), 24),
+        ("day_of_week", range(7), 7),
+        ("week", range(1, 54), 53),
+    ],
+)
+def test_a_cyclic_spline_goes_round_in_the_calendar_s_period(name, values, period):
+    frame = pd.DataFrame({name: values})
+    formula = f'cc(`{name}`, df=4, constraints="center")'
+    matrix = matrix_of(formula, frame)
+    assert len(np.unique(matrix.round(6), axis=0)) == len(frame)
+    np.testing.assert_allclose(matrix_of(formula, frame, frame + period), matrix, atol=1e-9)
+
+
+def test_a_cycle_of_dates_is_a_year_and_bounds_set_any_other():
+    new = pd.DataFrame({"date": ["2023-03-01", "2031-03-01", "2023-09-01"], "x": [2, 12, 7]})
+    for formula in ("cc(date, df=4)", "cc(x, df=4, lower_bound=0, upper_bound=10)"):
+        first, a_cycle_later, halfway = matrix_of(formula, FRAME, new)
+        np.testing.assert_allclose(a_cycle_later, first, atol=0.01)
+        assert np.abs(halfway - first).max() > 0.5
+
+
+def test_a_repeated_transform_remembers_its_training():
+    square = matrix_of("I(center(x) * center(x))", FRAME, FRAME[:1])
+    assert square.item() == pytest.approx((FRAME["x"][0] - FRAME["x"].mean()) ** 2)
+
+
+@pytest.mark.parametrize("names", [("a b", "a-b"), ("a b", "a_b"), ("a b c", "a b"), ("a", "scale"), ("class", "it's")])
+def test_each_column_has_its_own_scale_whatever_its_name(names):
+    first, second = names
+    frame = pd.DataFrame({first: FRAME["x"], second: 100.0 * FRAME["wave"]})
+    scaled = standardized(frame).to_numpy()[:3]
+    formula = f"scale(`{first}`) + scale(`{second}`) + I(scale(`{first}`) * scale(`{second}`))"
+    np.testing.assert_allclose(matrix_of(formula, frame, frame[:3]), np.c_[scaled, scaled.prod(axis=1)])
+
+
+def test_a_column_is_a_category_only_inside_c():
+    design = Design.learn("C(wave, contr.treatment(2)) + x:wave + I(x * (wave > 1))", FRAME)
+    columns = pd.DataFrame(design.apply(FRAME)[0], columns=list(design.terms))
+    assert columns.shape[1] == 5
+    np.testing.assert_allclose(columns["x:wave"], FRAME["x"] * FRAME["wave"])
+    np.testing.assert_allclose(columns["I(x * (wave > 1))"], FRAME["x"] * (FRAME["wave"] > 1))
+
+
+@pytest.mark.parametrize("term", ["scale(log(x))", "poly(log(x), 2)", "bs(1 / x, df=4)", "cr(center(log(x)), df=3)"])
+def test_a_row_that_isn_t_finite_spoils_no_other(term):
+    frame = FRAME.assign(x=FRAME["x"].mask(FRAME.index == 0, 0))
+    matrix = matrix_of(term, frame)
+    assert np.isnan(matrix[0]).all()
+    np.testing.assert_allclose(matrix[1:], matrix_of(term, FRAME[1:]))
+    assert np.isnan(matrix_of(term, frame, frame[:1])).all()
+
+
+@pytest.mark.parametrize("curve", ["bs(x / wave, df=4)", "cr(x / wave, df=3)", "poly(x / wave, 2)"])
+def test_a_curve_is_level_beyond_the_range_of_its_own_argument(curve):
+    highest = (FRAME["x"] / FRAME["wave"]).max()
+    new = pd.DataFrame({"x": [highest, 500, 4, 400], "wave": [1, 1, 2, 200]})
+    matrix = matrix_of(f"x + {curve}", FRAME, new)
+    np.testing.assert_allclose(matrix[:, 0], new["x"])
+    np.testing.assert_allclose(matrix[0, 1:], matrix[1, 1:])
+    np.testing.assert_allclose(matrix[2, 1:], matrix[3, 1:])
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_categories_that_differ_only_in_spelling_are_one(dtype):
+    frame = pd.DataFrame({"side": pd.Series(["Café", "Café", "CAFE\u0301 ", "Left wing", "left  wing"], dtype=dtype)})
+    formula = "C(side, contr.treatment('LEFT WING')) + I(side == 'café')"
+    assert Design.learn(formula, frame).levels == {"side": ["Left wing", "Café"]}
+    new = pd.DataFrame({"side": ["café", "LEFT wing"]})
+    assert matrix_of(formula, frame, new).tolist() == [[1, 1], [0, 0]]
+
+
+def test_a_design_from_before_versions_answers_as_it_did():
+    saved = {
+        "formula": "side + scale(`a b`) + scale(`a-b`) + poly(x, 1, raw=True)",
+        "levels": {"side": ["Red", "red"]},
+        "ranges": {"a b": [0, 9], "a-b": [0, 9], "x": [0, 5]},
+        "dates": [],
+        "state": {"scale(a_b)": {"ddof": 1, "center": 1.0, "scale": 2.0}, "poly(x, 1, raw=True)": {}},
+        "terms": dict.fromkeys("12345"),
+    }
+    matrix, _ = Design(**saved).apply(pd.DataFrame({"side": ["red", "RED"], "a b": 3, "a-b": 5, "x": 8}))
+    np.testing.assert_array_equal(matrix, [[1, 1, 1, 2, 5], [np.nan] * 5])
+
+
 def test_rows_that_can_t_be_used_are_counted_by_cause():
     design = Design.learn("`party name` + log(x)", FRAME)
     matrix, reason = design.apply(pd.DataFrame({"party name": ["red", "green", " ", "red"], "x": [1, 2, 3, 0]}))
@@ -58,7 +158,6 @@ def test_rows_that_can_t_be_used_are_counted_by_cause():
         "I(np.save({path}, x))",
         "I([open({path}, 'w') for _ in x])",
         "I((lambda: x)())",
-        "bs(x, df=4, extrapolation='\"]')",
         "bs(x, df=4, _state=x)",
         "I(x + 9**9**9)",
         "bs(x, df=1000000)",
@@ -80,6 +179,16 @@ def test_a_formula_runs_no_code(template, tmp_path):
         ("0 + x", "keep its intercept"),
         ("y", "needs one column 'y'"),
         ("log(`party name`)", "doesn't fit the data"),
+        ("bs(x, df=4, extrapolation='\"]')", "doesn't fit the data"),
+        ("bs(`party name`, df=4)", "needs numbers"),
+        ("scale(log(-x))", r"log\(-x\) isn't finite in any row"),
+        ("x + x**2", r"write I\(x\*\*2\)"),
+        ("wave * (x + log(x)^3)", r"write I\(log\(x\)\*\*3\)"),
+        ("x + x:x", r"write I\(x\*\*2\)"),
+        ("x * `x`", r"write I\(x\*\*2\)"),
+        ("x - wave", r"write I\(... - wave\)"),
+        ("cc(x, df=4)", "where its cycle starts"),
+        ("cc(wave, df=2, lower_bound=1)", "where its cycle starts"),
     ],
 )
 def test_a_bad_formula_says_why(formula, message):
