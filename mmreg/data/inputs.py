@@ -59,11 +59,15 @@ class Vectors(Input):
 
     def convert(self, value: Any, training: TrainingRows) -> np.ndarray:
         array = np.asarray(value.toarray() if sparse.issparse(value) else value)
-        array = np.array(array.tolist()) if array.dtype == object else array  # a column of lists
-        vectors: np.ndarray = np.ascontiguousarray(array[:, None] if array.ndim == 1 else array, _float_type(array))
+        if array.dtype == object:  # a column of lists
+            array = np.array(array.tolist())
+        if array.ndim == 1:
+            array = array[:, None]
+        vectors: np.ndarray = np.ascontiguousarray(array, np.float32 if array.dtype == np.float32 else np.float64)
         if vectors.ndim != 2 or vectors.shape[1] == 0:
             raise ValueError(f"its shape is {array.shape}")
-        if not (finite := np.isfinite(vectors).all(axis=1)).all():
+        finite = np.isfinite(vectors).all(axis=1)
+        if not finite.all():
             raise ValueError(f"row {finite.argmin()} (counting from 0) has a NaN or an infinity")
         return vectors
 
@@ -106,7 +110,9 @@ class Column(Input):
     wanted = "one value"
 
     def convert(self, value: Any, training: TrainingRows) -> np.ndarray:
-        cells = _cells(value[self.column] if isinstance(value, pd.DataFrame) and self.column in value else value)
+        if isinstance(value, pd.DataFrame) and self.column in value:
+            value = value[self.column]
+        cells = _cells(value)
         if not all(map(pd.api.types.is_scalar, cells)):
             raise ValueError("a row has several")
         return np.fromiter((None if _is_blank(cell) else cell for cell in cells), object)
@@ -124,7 +130,7 @@ class Lists(Input):
         return np.fromiter(map(_names, _cells(value)), object)
 
     def example(self, n_rows: int) -> list[list[str]]:
-        return [["a", "b"][: 1 + (row == 1)] for row in range(n_rows)]
+        return [["a", "b"] if row == 1 else ["a"] for row in range(n_rows)]
 
 
 @dataclass(frozen=True)
@@ -153,6 +159,7 @@ class Documents:
     def __init__(self, X: Any, **inputs: Any) -> None:
         if isinstance(X, str) or not isinstance(X, Iterable):
             raise InputError(f"Documents takes a list of texts or a matrix of counts, not {X!r:.60}.")
+        require_same_order(X, inputs)
         self.X = _indexable(X)
         self.inputs = {name: _indexable(value) for name, value in inputs.items() if value is not None}
         self.rows = TrainingRows(np.arange(_length(self.X)), _length(self.X))
@@ -182,6 +189,35 @@ def take(value: Any, positions: np.ndarray) -> Any:
     if isinstance(value, list):
         return [value[position] for position in positions]
     return value.iloc[positions] if hasattr(value, "iloc") else value[positions]
+
+
+def require_same_order(X: Any, values: Mapping[str, Any]) -> None:
+    """Refuse a pandas object whose index says that its rows are X's in another order. `values` are by name.
+
+    Rows go by position. They can't be aligned instead: a shuffled table beside a column made from it with a fresh
+    index looks just the same, and there the positions are right.
+    """
+    index = getattr(X.X if isinstance(X, Documents) else X, "index", None)
+    if not isinstance(index, pd.Index):
+        return
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            require_same_order(X, {f"{name}[{key!r}]": column for key, column in value.items()})
+        elif isinstance(value, pd.Series | pd.DataFrame) and _contradicts(index, value.index):
+            raise InputError(
+                f"The index of {name} has the documents' rows in another order. To match them by index, pass "
+                f"{name}.loc[X.index]. If they are in the right order as they are, give {name} the index of X."
+            )
+
+
+def _contradicts(index: pd.Index, other: pd.Index) -> bool:
+    if len(index) != len(other) or index.equals(other):
+        return False
+    is_shared = other.isin(index) if index.nlevels == other.nlevels else np.zeros(len(other), bool)
+    fresh = pd.RangeIndex(len(index))
+    if index.equals(fresh) or other.equals(fresh):  # a fresh index shares some numbers with another by chance
+        return bool(is_shared.all() and index.isin(other).all())
+    return bool(is_shared.any())
 
 
 def in_order_of(ids: Sequence[Hashable], value: Any) -> Any:
@@ -229,10 +265,6 @@ def _length(value: Any) -> int:
     return value.shape[0] if sparse.issparse(value) else len(value)
 
 
-def _float_type(array: np.ndarray) -> type:
-    return np.float32 if array.dtype == np.float32 else np.float64
-
-
 def _cells(value: Any) -> list[Any]:
     if sparse.issparse(value) or isinstance(value, pd.DataFrame):
         raise TypeError("it is a table")
@@ -244,6 +276,11 @@ def _is_blank(cell: Any) -> bool:
 
 
 def _names(cell: Any) -> tuple[str, ...]:
-    items = cell.split(";") if isinstance(cell, str) else cell if isinstance(cell, Iterable) else [cell]
-    items = sorted(items, key=str) if isinstance(items, set | frozenset) else items
+    items: Iterable[Any]
+    if isinstance(cell, str):
+        items = cell.split(";")
+    elif isinstance(cell, set | frozenset):
+        items = sorted(cell, key=str)
+    else:
+        items = cell if isinstance(cell, Iterable) else [cell]
     return tuple(dict.fromkeys(name_of(item).strip() for item in items if not _is_blank(item)))

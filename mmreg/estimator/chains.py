@@ -15,7 +15,7 @@ from mmreg.engine.grid import Map
 from mmreg.engine.streams import derive_key
 from mmreg.engine.team import Team
 from mmreg.errors import InputError
-from mmreg.estimator import regularizing
+from mmreg.estimator import migrations, regularizing
 from mmreg.estimator.data import Data, Trial
 from mmreg.estimator.definition import ModelDefinition
 from mmreg.estimator.fingerprint import fingerprint
@@ -48,6 +48,7 @@ class Runner:
     """Holds the sites and samples them. This one does so in this process; a subclass may do so in others."""
 
     def read(self, model: ModelDefinition, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
+        """The arguments of `fit` as sites, arranged for the model's threads."""
         data = model.read(X, y, keywords)
         n_partitions = model.partition_count()
         if all(plugin.takes_narrow_types for plugin in (model, *model.regularizers)):
@@ -76,6 +77,7 @@ class Runner:
         """Called at the end of the fit, however it ended."""
 
     def digest(self, data: Data) -> str:
+        """A fingerprint of the data. A snapshot is resumed only if it is unchanged."""
         return data.digest()
 
     def originals(self, data: Data) -> np.ndarray:
@@ -84,6 +86,8 @@ class Runner:
 
 
 class Chains:
+    """Step through `sweeps()`, and then call `estimates()` once."""
+
     def __init__(
         self, model: ModelDefinition, data: Data, runner: Runner, resume: Mapping[str, np.ndarray] | None = None
     ) -> None:
@@ -100,9 +104,10 @@ class Chains:
         self._found = (resume or {}).get("trial", np.empty(0))  # what the trial measured, once it has ended
         self._start(model.n_chains)
         if resume:
-            self._restore(resume)
+            self._restore(migrations.snapshot(resume))
 
     def _start(self, n_chains: int) -> None:
+        """Compile the chains: on the trial's data while a trial is to run, and otherwise on the real data."""
         model = self._model
         self._data = self._given
         averages_after = self._burn_in
@@ -130,7 +135,7 @@ class Chains:
         # The threads go to the grid if there is one, or else to the chains.
         over_chains = map if self._data.grid else self._team.map
         with self._team:
-            while (sweep := self.recorders[0].chain.sweep + 1) <= n_sweeps:
+            for sweep in range(self.recorders[0].chain.sweep + 1, n_sweeps + 1):
                 if self._trial and sweep == self._model.trial_sweeps() + 1:
                     self._end_trial(self._trial)
                 # BLAS threads would spin against the samplers, and their number could change a refit's rounding.
@@ -148,7 +153,7 @@ class Chains:
             return float(np.mean([row["log_joint"] for row in recorder.trace if row["sweep"] > self._burn_in]))
 
         ranked = sorted(self.recorders, key=log_joint, reverse=True)
-        reports = [regularizing.reached(self._regularizers, recorder.chain) for recorder in ranked]
+        reports = [regularizing.reached(recorder.chain) for recorder in ranked]
         if warn:
             regularizing.warn_of_misses(ranked[0].chain, ranked[0].moved, reports[0])
         for recorder in ranked:
@@ -156,33 +161,31 @@ class Chains:
         return [recorder.estimate(report) for recorder, report in zip(ranked, reports, strict=True)]
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        found = {"trial": self._found} if self._trial else {}
-        return (
-            self._identity
-            | found
-            | {
-                f"chain{number}/{key}": value
-                for number, recorder in enumerate(self.recorders)
-                for key, value in recorder.snapshot().items()
-            }
-        )
+        arrays = dict(self._identity)
+        if self._trial:
+            arrays["trial"] = self._found
+        for number, recorder in enumerate(self.recorders):
+            arrays |= {f"chain{number}/{key}": value for key, value in recorder.snapshot().items()}
+        return arrays
 
     def _require_same_fit(self, snapshot: Mapping[str, np.ndarray]) -> None:
         for what, value in self._identity.items():
             # A later release may have more settings, but those that the snapshot knew of must be unchanged.
-            if changed := set(str(snapshot.get(what)).split()) - set(str(value).split()):
+            changed = set(str(snapshot.get(what)).split()) - set(str(value).split())
+            if changed:
                 names = ", ".join(sorted(each.partition("=")[0] for each in changed if "=" in each))
-                raise InputError(
-                    f"The snapshot can't be resumed: it was taken with different {what}{f' ({names})' * bool(names)}."
-                )
+                which = f" ({names})" if names else ""
+                raise InputError(f"The snapshot can't be resumed: it was taken with different {what}{which}.")
 
     def _restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
         for number, recorder in enumerate(self.recorders):
             prefix = f"chain{number}/"
-            recorder.restore({key.removeprefix(prefix): v for key, v in snapshot.items() if key.startswith(prefix)})
+            own = {key.removeprefix(prefix): value for key, value in snapshot.items() if key.startswith(prefix)}
+            recorder.restore(own)
 
     @cached_property
     def _identity(self) -> dict[str, np.ndarray]:
+        """What must be the same for a snapshot to be resumed."""
         plugins = {self._model.name: self._model, **self._regularizers}
         settings = [
             f"{label}.{name}={fingerprint(value)}"

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from mmreg.data.categories import unify
 from mmreg.data.inputs import digest_of, name_of
 from mmreg.engine.counts import MOST_COMPONENTS, Counts, Grouping, Kind
 from mmreg.engine.estimate import Estimate, Inheritance
@@ -86,11 +87,9 @@ class Data:
         joined = {}
         for axis in {**self.groupings, **groupings}:
             names = (self.groupings.get(axis) or groupings[axis]).names
-            parts = [
-                np.asarray(known[axis].groups, np.uint32) if axis in known else np.full(size, len(names), np.uint32)
-                for known, size in ((self.groupings, self.n_sites), (groupings, len(sites)))
-            ]
-            joined[axis] = Grouping(np.concatenate(parts), names)
+            old = _groups_on(self.groupings.get(axis), self.n_sites, len(names))
+            added = _groups_on(groupings.get(axis), len(sites), len(names))
+            joined[axis] = Grouping(np.concatenate([old, added]), names)
         return replace(self, groupings=joined, kinds={**kinds, kind: Kind(sites, tuple(groupings), options)})
 
     def counts(self, n_components: int, sizes: Mapping[str, np.ndarray] | None = None) -> Counts:
@@ -111,7 +110,7 @@ class Data:
         )
 
     def narrowed(self) -> "Data":
-        """With the narrowest types that hold it, if it is large enough to be worth compiling for those."""
+        """The data in the narrowest types that hold it, if it is large enough to be worth compiling for them."""
         if self.n_sites < _WORTH_NARROWING or len(self.kinds) > 1:
             return self
         groupings = {
@@ -139,10 +138,15 @@ class Data:
         for name, array in (axes | dict(self.observed)).items():
             digest.update(name.encode())
             digest.update(np.ascontiguousarray(array).data)
-        for part in (self.inherited.priors, self.inherited.start) if self.inherited else ():
-            for array in part.values():
+        if self.inherited:
+            for array in (*self.inherited.priors.values(), *self.inherited.start.values()):
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+
+def _groups_on(grouping: Grouping | None, n_sites: int, n_groups: int) -> np.ndarray:
+    """The sites' groups on an axis. Sites that have none there get the number after the last group's."""
+    return np.full(n_sites, n_groups, np.uint32) if grouping is None else np.asarray(grouping.groups, np.uint32)
 
 
 def groupings_from_columns(columns: Any, base: str, existing: Mapping[str, Grouping]) -> dict[str, Grouping]:
@@ -156,7 +160,8 @@ def groupings_from_columns(columns: Any, base: str, existing: Mapping[str, Group
             raise InputError(f"The model has a {name!r} axis of its own. Give the grouping another name.")
         if np.shape(column) != (len(names),):
             raise InputError(f"The grouping {name!r} needs one value for each {base}: {len(names):,} of them.")
-        codes, values = pd.factorize(np.array(["" if pd.isna(v) else name_of(v) for v in column], object), sort=True)
+        cells = unify("" if pd.isna(value) else name_of(value) for value in column)
+        codes, values = pd.factorize(np.array(cells, object), sort=True)
         added[str(name)] = Grouping(codes.astype(np.uint32)[sites], values)
     return added
 
@@ -167,7 +172,8 @@ def across_axes(data: Data, first: str, second: str, n_partitions: int) -> Data:
         return without_grid(data, "a grid takes only one kind of site")
     cells = _site_slices(data.groupings[first], n_partitions) * np.uint16(n_partitions)
     cells += _site_slices(data.groupings[second], n_partitions)
-    return _reordered(data, *arrange(cells, crossed_rounds(n_partitions), (first, second)), sites_each=1)
+    order, grid = arrange(cells, crossed_rounds(n_partitions), (first, second))
+    return _reordered(data, order, grid, sites_each=1)
 
 
 def within_axis(data: Data, axis: str, n_partitions: int) -> Data:
@@ -177,7 +183,8 @@ def within_axis(data: Data, axis: str, n_partitions: int) -> Data:
     n_slices = 2 * n_partitions
     ends = _site_slices(data.groupings[axis], n_slices).reshape(-1, 2)
     cells = ends.min(axis=1) * np.uint16(n_slices) + ends.max(axis=1)
-    return _reordered(data, *arrange(cells, paired_rounds(n_slices), (axis,), sites_each=2), sites_each=2)
+    order, grid = arrange(cells, paired_rounds(n_slices), (axis,), sites_each=2)
+    return _reordered(data, order, grid, sites_each=2)
 
 
 def without_grid(data: Data, reason: str) -> Data:

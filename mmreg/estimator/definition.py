@@ -179,6 +179,16 @@ class ModelDefinition(Plugin):
                     setattr(fitted[label], name, value)
         return fitted
 
+    def for_workers(self) -> Self:
+        """A copy without the learnt attributes that the regularizers' terms don't read."""
+        regularizers = by_label(self.regularizers)
+        twin = copy.copy(self)
+        twin.regularizer_state_ = {
+            label: {name: value for name, value in state.items() if name not in regularizers[label].not_for_term}
+            for label, state in self.regularizer_state_.items()
+        }
+        return twin
+
     def _by_position(self, inputs: dict[str, Any]) -> dict[str, Any]:
         """The inputs with their rows in the data's order, for a model whose rows have ids."""
         return inputs

@@ -37,7 +37,8 @@ def _content(value: Any) -> Any:
     if isinstance(value, Iterable) and hasattr(value, "__len__"):
         return [_content(each) for each in value]
     try:
-        if (code := translate(value, allocates=True)).cacheable:
+        code = translate(value, allocates=True)
+        if code.cacheable:
             return code.fingerprint
     except PluginError:  # it calls itself
         pass

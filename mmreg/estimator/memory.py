@@ -22,9 +22,10 @@ def memory_needed(n_sites: int, n_groups: int, n_axes: int, n_components: int, n
     """The bytes that a fit takes. One that is past the engine's limit is refused."""
     if n_sites > MOST_SITES:
         raise InputError(f"The data has {n_sites:,} tokens or edge ends, and the limit is {MOST_SITES:,}.")
-    # NumPy's integers could overflow.
+    # As Python's integers, since NumPy's could overflow.
     n_components = int(n_components)
     n_chains = int(n_chains)
+    # A chain has some bytes for each site, and for each group its counts, their sums and some totals.
     per_chain = n_sites * (4 + 4 * n_axes) + n_groups * (8 * n_components + 48)
     # Besides the chains: each site's groups, and the float64 tables that a fitted model hands out.
     return n_chains * per_chain + n_sites * 4 * n_axes + n_groups * n_components * 8
@@ -41,25 +42,31 @@ def require_memory(n_bytes: int, settings_to_lower: str = "n_components or n_cha
 
 
 def _under_ulimit() -> Iterator[tuple[int, str]]:
-    if hasattr(process := psutil.Process(), "rlimit"):
-        used = process.memory_info()
-        for kind, taken, flag in ((psutil.RLIMIT_AS, used.vms, "-v"), (psutil.RLIMIT_DATA, used.data, "-d")):
-            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
-                yield limit - taken, f" under ulimit {flag}"
+    process = psutil.Process()
+    if not hasattr(process, "rlimit"):  # macOS and Windows
+        return
+    used = process.memory_info()
+    for kind, taken, flag in ((psutil.RLIMIT_AS, used.vms, "-v"), (psutil.RLIMIT_DATA, used.data, "-d")):
+        limit, _ = process.rlimit(kind)
+        if limit != psutil.RLIM_INFINITY:
+            yield limit - taken, f" under ulimit {flag}"
 
 
 def _in_container() -> Iterator[tuple[int, str]]:
     """Docker, Kubernetes and Slurm limit the process's control group, or one above it."""
-    with suppress(OSError):
-        for _, controller, path in (line.split(":", 2) for line in _OWN_GROUPS.read_text().splitlines()):
-            if controller in _GROUP_FILES:
-                own = Path(path.lstrip("/"))
-                for group in (own, *own.parents):
-                    with suppress(OSError, ValueError):  # there is no such group here, or its limit is "max"
-                        yield (
-                            _room_in(_ALL_GROUPS / controller / group, *_GROUP_FILES[controller]),
-                            " in this container",
-                        )
+    try:
+        lines = _OWN_GROUPS.read_text().splitlines()
+    except OSError:
+        return
+    for line in lines:
+        _, controller, path = line.split(":", 2)
+        if controller not in _GROUP_FILES:
+            continue
+        own = Path(path.lstrip("/"))
+        for group in (own, *own.parents):
+            with suppress(OSError, ValueError):  # there is no such group here, or its limit is "max"
+                room = _room_in(_ALL_GROUPS / controller / group, *_GROUP_FILES[controller])
+                yield room, " in this container"
 
 
 def _room_in(group: Path, limit: str, use: str, cache: str) -> int:

@@ -5,17 +5,22 @@ Model files and pickles both pass through here. `tests/stored/` has an example o
 
 import importlib
 import sys
+from collections.abc import Mapping
 from functools import partial
 from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 _MOVED_MODULES = {
     "mmreg.models.graphs": "mmreg.models",
     "mmreg.models.graphs.mmsb": "mmreg.models.mmsb",
     "mmreg.models.graphs.sparse_mmsb": "mmreg.models.sparse_mmsb",
+    "mmreg.models.recipes": "mmreg.estimator.description",
     "mmreg.models.results": "mmreg.engine.estimate",
 }
 """The modules that pickles of release 0.1.0 name, and where their classes are now."""
+_RENAMED_CLASSES = {"Recipe": "Description"}
 
 
 def register_old_modules() -> None:
@@ -30,7 +35,7 @@ def register_old_modules() -> None:
 def _attribute_of(module: str, name: str) -> Any:
     if name.startswith("__"):
         raise AttributeError(name)
-    return getattr(importlib.import_module(module), name)
+    return getattr(importlib.import_module(module), _RENAMED_CLASSES.get(name, name))
 
 
 def model_attributes(stored: dict[str, Any]) -> dict[str, Any]:
@@ -39,3 +44,15 @@ def model_attributes(stored: dict[str, Any]) -> dict[str, Any]:
     if "document_ids_" in attributes:
         attributes["recipe_"] = {"document_ids": attributes.pop("document_ids_")}
     return attributes
+
+
+def absent_attributes(stored: dict[str, Any]) -> dict[str, Any]:
+    """The attributes of a pickled stand-in for a regularizer under today's names."""
+    return {"description" if name == "recipe" else name: value for name, value in stored.items()}
+
+
+def snapshot(stored: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A fit's snapshot with the entries that early ones lack: how far each regularizer recently missed its goal."""
+    strengths = [key for key in stored if "/strength/" in key]
+    misses = {key.replace("/strength/", "/miss/", 1): np.array([np.nan]) for key in strengths}
+    return misses | dict(stored)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self, cast
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,8 @@ class Rows(NamedTuple):
 
 
 class Plugin(Settings):
+    """A model or a regularizer."""
+
     name: ClassVar[str]
     """What the command line, reports and saved models call it. By default, the class's name in snake case."""
     inputs: ClassVar[Sequence[Input] | None] = None
@@ -66,15 +68,16 @@ class Regularizer(Plugin):
     def read_training(self, rows: Rows) -> Mapping[str, Any]:
         """Called once in a fit. It gives more entries for `counts.inputs`, and may set attributes that end in "_".
 
-        Those are saved with the model. They are set on a copy, on which the other methods are then called.
+        Such attributes are saved with the model. They are set on a copy, on which the other methods are then called.
         """
         return {}
 
     def read_new(self, rows: Rows) -> Mapping[str, Any]:
-        """The same for each batch of new documents. A row of the result must depend on no other row."""
+        """More entries for `counts.inputs`, for a batch of new documents. No row of them may depend on another."""
         return {}
 
     def reads_rows(self) -> bool:
+        """Whether it overrides `read_training`."""
         return type(self).read_training is not Regularizer.read_training
 
     def reads_texts(self) -> bool:
@@ -129,22 +132,23 @@ def declared_inputs(plugins: Iterable[Plugin | type[Plugin]]) -> dict[str, Input
 def checked_inputs(
     plugins: Iterable[Plugin], given: Mapping[str, Any], n_rows: int, noun: str, training: TrainingRows, *, new: bool
 ) -> dict[str, Any]:
-    """Those of the given values that the plugins read, in the form that they get them."""
+    """The given inputs that the plugins read, each in the form in which plugins get it."""
     checked = {}
+    rows = f"new {noun}" if new else noun
     for plugin in plugins:
         for each in _inputs_of(plugin):
             if given.get(each.name) is not None:
                 checked[each.name] = each.check(given[each.name], n_rows, noun, training)
             elif each.required is True or (each.required == "fit" and not new):
                 raise InputError(
-                    f"{plugin.name} needs {each.name}: {each.wanted} for each {'new ' * new}{noun}. "
+                    f"{plugin.name} needs {each.name}: {each.wanted} for each {rows}. "
                     f"Pass {each.name}=..., or on the command line set data.{each.name}."
                 )
     return checked
 
 
 def _inputs_of(plugin: Plugin | type[Plugin]) -> Sequence[Input]:
-    inputs = cast(Plugin, plugin).needs() if not isinstance(plugin, type) else plugin.inputs or ()
+    inputs = plugin.needs() if isinstance(plugin, Plugin) else (plugin.inputs or ())
     if not isinstance(inputs, tuple | list) or not all(isinstance(each, Input) for each in inputs):
         raise PluginError(f'{plugin.name}.inputs must be a tuple such as (Vectors("embeddings"),), not {inputs!r:.60}.')
     if unfit := [each.name for each in inputs if each.name in _KEYWORDS_OF_FIT or not isinstance(each.name, str)]:

@@ -29,6 +29,8 @@ class State:
 
 
 class Recorder:
+    """It sums the counts and parameters of the sweeps after `averages_after`."""
+
     def __init__(self, chain: Chain, n_sweeps: int, trace_every: int, averages_after: int) -> None:
         self._averages_after = averages_after
         self.chain = chain
@@ -54,14 +56,15 @@ class Recorder:
 
     def state(self) -> State:
         chain = self.chain
+        counts = {axis: chain.table(axis).astype(np.int32) for axis in self._axes}
+        counts["all"] = chain.table("all").copy()
         return State(
             sweep=chain.sweep,
             burning_in=chain.sweep <= chain.schedule.burn_in,
             labels=chain.labels(),
             log_joint=chain.log_joint(),
             parameters={name: value.copy() for name, value in chain.parameters.items()},
-            _counts={axis: chain.table(axis).astype(np.int32) for axis in self._axes}
-            | {"all": chain.table("all").copy()},
+            _counts=counts,
         )
 
     def estimate(self, regularizers: dict[str, dict[str, float]]) -> Estimate:
@@ -70,8 +73,10 @@ class Recorder:
         axes = {name: self.chain.counts[name] for name in self._axes}
         counts = {axis: np.divide(total, n_averaged, out=total) for axis, total in self._count_sums.items()}
         parameters = {name: total / n_averaged for name, total in self._parameter_sums.items()}
-        if (added := self.chain.pseudo_counts(counts[self._axes[0]])) is not None:
-            parameters[f"pseudo_counts.{self._axes[0]}"] = added.astype(np.float32)
+        row_axis = self._axes[0]
+        added = self.chain.pseudo_counts(counts[row_axis])
+        if added is not None:
+            parameters[f"pseudo_counts.{row_axis}"] = added.astype(np.float32)
         return Estimate(
             counts=counts,
             priors={name: (a.group_priors if a.group_priors.size else a.prior).copy() for name, a in axes.items()},
@@ -107,6 +112,6 @@ class Recorder:
         self.trace.append(dict(zip(self._columns, [int(row[0]), *row[1:]], strict=True)))
 
     def _sums(self) -> dict[str, np.ndarray]:
-        return {f"count_sum/{axis}": total for axis, total in self._count_sums.items()} | {
-            f"parameter_sum/{name}": total for name, total in self._parameter_sums.items()
-        }
+        counts = {f"count_sum/{axis}": total for axis, total in self._count_sums.items()}
+        parameters = {f"parameter_sum/{name}": total for name, total in self._parameter_sums.items()}
+        return counts | parameters

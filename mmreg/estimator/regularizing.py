@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,8 @@ from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
 from mmreg.estimator.plugin import Regularizer, Rows
 
 _NEGLIGIBLE_LOG_WEIGHT = 1e-3
+_PULLING_LOG_WEIGHT = 0.1
+_MOVES_TO_PROBE = 1000
 _FROZEN = 0.01  # of the moves made before the regularizers came on
 _FEWEST_MOVES_TO_JUDGE = 1000
 
@@ -42,6 +43,7 @@ def by_label(regularizers: Any) -> dict[str, Regularizer]:
 def build_terms(
     regularizers: Mapping[str, Regularizer], counts: Counts, model_name: str, taken: Collection[str]
 ) -> dict[str, Term]:
+    """Each regularizer's term. `taken` is the names of the model's own terms."""
     terms = {}
     for label, regularizer in regularizers.items():
         if regularizer.over not in counts.axes:
@@ -63,7 +65,8 @@ def build_terms(
 def derive_inputs(regularizers: Mapping[str, Regularizer], rows: Rows, *, new: bool) -> dict[str, Any]:
     """What the regularizers work out from the rows. Each sees what those before it gave."""
     derived: dict[str, Any] = {}
-    for label, regularizer in _starters_first({label: r for label, r in regularizers.items() if r.reads_rows()}):
+    readers = {label: each for label, each in regularizers.items() if each.reads_rows()}
+    for label, regularizer in _starters_first(readers):
         read = regularizer.read_new if new else regularizer.read_training
         # Libraries round differently on different numbers of threads, and the chain would follow.
         with _blaming(label), threadpool_limits(1), config_context(transform_output="default"):
@@ -104,42 +107,52 @@ def with_start(posterior: Posterior, regularizers: Mapping[str, Regularizer], se
     return posterior
 
 
-def reached(regularizers: Mapping[str, Regularizer], chain: Chain) -> dict[str, dict[str, float]]:
+def reached(chain: Chain) -> dict[str, dict[str, float]]:
+    """What `reached_` gives."""
     report = {}
     for label, term in chain.regularizers.items():
         strength = float(chain.strengths[label][0])
         report[label] = {"strength": strength}
         if term.measure:
             report[label]["mean"] = float(term.measure())
-        if isinstance(variance := getattr(regularizers[label], "variance", None), Real):
-            report[label]["variance"] = float(variance) / strength
+        if term.variance is not None:
+            report[label]["variance"] = float(term.variance) / strength
     return report
 
 
 def warn_of_misses(chain: Chain, moved: list[float], report: Mapping[str, Mapping[str, float]]) -> None:
-    """Warn of a regularizer that missed the mean it was asked for, did nothing, or stopped the chain."""
-    pulls = {
-        label: np.abs(chain.compiled[label].random_log_weights(1000)).mean() * report[label]["strength"]
-        for label in chain.regularizers
-    }
+    """Warn of a regularizer that missed the mean it was asked for, did nothing, or stopped the chain.
+
+    `moved` is the share of the sites that moved in each sweep, and `report` is what `reached` gave.
+    """
+    pulls = {}
     for label, term in chain.regularizers.items():
+        log_weights = chain.compiled[label].random_log_weights(_MOVES_TO_PROBE)
+        pulls[label] = np.abs(log_weights).mean() * report[label]["strength"]
         if term.goal:
-            mean = report[label]["mean"]
-            (wanted, target) = term.goal
-            if abs(mean - wanted) > 0.1 * abs(wanted - target) + 0.01 * abs(wanted) + 1e-3:
-                reason = _why_missed(mean, term.goal, is_pulling=pulls[label] > 0.1)
-                _warn(f"{label} was asked for a mean of {wanted:g} and reached {mean:.3g}. {reason}.")
+            _warn_if_missed(label, term.goal, report[label]["mean"], pulls[label])
         elif term.clamp is None and pulls[label] < _NEGLIGIBLE_LOG_WEIGHT and _rarely_charges(chain, label):
             _warn(f"{label} had no effect: it weighs next to nothing in the chain's moves. Tighten it, or drop it.")
+    if pulls:
+        _warn_if_frozen(max(pulls, key=pulls.__getitem__), chain, moved)
 
+
+def _warn_if_missed(label: str, goal: Goal, mean: float, pull: float) -> None:
+    tolerance = 0.1 * abs(goal.mean - goal.target) + 0.01 * abs(goal.mean) + 1e-3
+    if abs(mean - goal.mean) > tolerance:
+        reason = _why_missed(mean, goal, is_pulling=pull > _PULLING_LOG_WEIGHT)
+        _warn(f"{label} was asked for a mean of {goal.mean:g} and reached {mean:.3g}. {reason}.")
+
+
+def _warn_if_frozen(strongest: str, chain: Chain, moved: list[float]) -> None:
     start = chain.schedule.regularizers_from
-    n_sites = chain.counts.n_sites
     free = moved[start // 2 : start]
     held = moved[chain.schedule.burn_in :]
-    enough = free and np.mean(free) * len(held) * n_sites > _FEWEST_MOVES_TO_JUDGE
-    if pulls and enough and np.mean(held) < _FROZEN * np.mean(free):
+    if not free or np.mean(free) * len(held) * chain.counts.n_sites <= _FEWEST_MOVES_TO_JUDGE:
+        return
+    if np.mean(held) < _FROZEN * np.mean(free):
         _warn(
-            f"{max(pulls, key=pulls.__getitem__)} froze the chain: {np.mean(held):.3%} of sites moved in a sweep, "
+            f"{strongest} froze the chain: {np.mean(held):.3%} of sites moved in a sweep, "
             f"against {np.mean(free):.0%} before it came on. Loosen it, or ask for the result with mean."
         )
 
@@ -162,4 +175,4 @@ def _rarely_charges(chain: Chain, label: str) -> bool:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(f"The regularizer {message}", MmregWarning, stacklevel=5)
+    warnings.warn(f"The regularizer {message}", MmregWarning, stacklevel=6)

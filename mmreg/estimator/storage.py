@@ -3,11 +3,10 @@
 import inspect
 import os
 import warnings
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from importlib.metadata import version
-from typing import Any, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -16,145 +15,55 @@ from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
 from mmreg.engine.estimate import Estimate
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.archive import NotPlainData, decode, encode, read_archive, write_archive
-from mmreg.estimator.definition import GENERATORS, ModelDefinition
+from mmreg.estimator.definition import GENERATORS, ModelDefinition, is_learnt
+from mmreg.estimator.description import Absent, Description, how_to_pass
 from mmreg.estimator.plugin import Regularizer
-from mmreg.estimator.registry import Registry
 from mmreg.estimator.regularizing import by_label
 
-_registry = cache(Registry.installed)
-
-
-@dataclass(frozen=True, eq=False)
-class Description:
-    """A model, regularizer or tokenizer as a file has it: by name and settings, and never by its code.
-
-    Classes come from the registry. Any other class or function comes from the person who loads the file.
-    """
-
-    kind: str
-    """"model", "regularizer" or "tokenizer"."""
-    name: str
-    label: str
-    """Its key in `load`'s `functions`. A function's key is "label.setting"."""
-    own_class: str | None
-    """The class's name, if it isn't a registered one."""
-    settings: dict[str, Any]
-    functions: dict[str, str]
-    """What each setting that holds a function was called. These names only ever appear in messages."""
-
-    @classmethod
-    def of(cls, kind: str, label: str, thing: Any, settings: Mapping[str, Any]) -> "Description":
-        made_by = type(thing)
-        name = getattr(thing, "name", kind)
-        known = Tokenizer if kind == "tokenizer" else _registry().classes[kind].get(name)
-        code = {key for key, value in settings.items() if _is_code(made_by, key, value)}
-        defaults = {setting.name: setting.default for setting in fields(thing)}
-        functions = {key: _describe(settings[key]) for key in sorted(code) if settings[key] is not defaults[key]}
-        plain = {key: value for key, value in settings.items() if key not in code}
-        return cls(kind, name, label, None if made_by is known else made_by.__name__, plain, functions)
-
-    def to_json(self, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
-        settings = {key: encode(value, f"{self.label}/{key}", arrays) for key, value in self.settings.items()}
-        return vars(self) | {"settings": settings}
-
-    @classmethod
-    def from_json(cls, kind: str, stored: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Description":
-        settings = {key: decode(value, arrays) for key, value in stored["settings"].items()}
-        return cls(kind, stored["name"], stored["label"], stored["own_class"], settings, stored["functions"])
-
-    def own_code(self) -> dict[str, str]:
-        """What has to be passed again, by its key in `functions`."""
-        own_class = {self.label: self.own_class} if self.own_class else {}
-        return own_class | {f"{self.label}.{key}": called for key, called in self.functions.items()}
-
-    def lacking(self, given: Mapping[str, Any]) -> dict[str, str]:
-        return {key: called for key, called in self.own_code().items() if key not in given}
-
-    def is_installed(self) -> bool:
-        return self.own_class is not None or self.name in _registry().classes[self.kind]
-
-    def build(self, given: Mapping[str, Any], base: type, **parts: Any) -> Any:
-        if self.own_class:
-            made_by = given[self.label]
-        else:
-            made_by = Tokenizer if self.kind == "tokenizer" else _registry().find(self.kind, self.name)
-        if not (isinstance(made_by, type) and issubclass(made_by, base)):
-            raise InputError(f"functions[{self.label!r}] must be the class {self.own_class} itself, not {made_by!r}.")
-        if smuggled := [key for key, value in self.settings.items() if _is_code(made_by, key, value)]:
-            raise ValueError(f"it names code as the {smuggled[0]} of {self.label}")
-        return made_by(**self.settings, **{key: given[f"{self.label}.{key}"] for key in self.functions}, **parts)
-
-
-class Absent(Regularizer):
-    """Stands in for a regularizer whose code a loaded model lacks, and needs only to be fitted again."""
-
-    description: Description = field(kw_only=False)
-    names: list[str] = field(kw_only=False)
-
-    def label(self) -> str:
-        return self.description.label
-
-    def component_names(self) -> list[str]:
-        return self.names
-
-    def term(self, counts: object) -> NoReturn:
-        if code := self.description.own_code():
-            raise InputError(f"fitting needs code that wasn't loaded. {how_to_pass(code)}")
-        raise InputError(f"fitting needs the plugin {self.description.name}. Install it, and load the model again.")
-
-    def __repr__(self) -> str:
-        return f"Absent({self.label()!r})"
-
-
-def how_to_pass(code: Mapping[str, str], path: str | None = None) -> str:
-    pairs = ", ".join(f'"{key}": {called}' for key, called in code.items())
-    return f"Pass it again: mmreg.load({'path' if path is None else repr(path)}, functions={{{pairs}}})"
-
-
-def _is_code(made_by: type, setting: str, value: Any) -> bool:
-    """Whatever a setting that is annotated as Callable holds is code, since a string there is an import path.
-
-    So is anything but a name or a path in one that is annotated as `str | object`.
-    """
-    annotations = (inspect.get_annotations(parent).get(setting) for parent in made_by.__mro__)
-    hints = " ".join(map(str, annotations))
-    is_own_object = "| object" in hints and not isinstance(value, str | os.PathLike | None)
-    return callable(value) or is_own_object or (value is not None and "Callable" in hints)
-
-
-def _describe(function: Any) -> str:
-    if isinstance(function, str):
-        return f'"{function}"'
-    name = getattr(function, "__name__", "")
-    return name if name.isidentifier() else f"<your {'function' if name else type(function).__name__}>"
-
-
 Arrays = dict[str, np.ndarray]
+
+
+class _Part(NamedTuple):
+    """A regularizer or a tokenizer in a file."""
+
+    description: Description
+    entry: Mapping[str, Any]
+    """All that the header says of it."""
 
 
 def save(model: ModelDefinition, path: str | os.PathLike[str]) -> None:
     check_is_fitted(model)
     arrays: Arrays = {}
+    try:
+        header = _write_model(model, arrays)
+    except NotPlainData as error:
+        raise InputError(f"The model can't be saved: {error}. Use numbers, strings, lists, dicts or arrays.") from None
+    write_archive(path, "model", header, arrays)
+
+
+def _write_model(model: ModelDefinition, arrays: Arrays) -> dict[str, Any]:
+    """The file's header. The arrays that it refers to are added to `arrays`."""
     settings = model.get_params(deep=False)
     del settings["regularizers"]
     if isinstance(settings["random_state"], GENERATORS):
         settings["random_state"] = model.seed_
-    tokenizers = {"tokenizer": settings.pop("tokenizer")} if isinstance(settings.get("tokenizer"), Tokenizer) else {}
     state: Any = model.__getstate__()
     fitted = {name: value for name, value in state.items() if _is_fitted_name(type(model), name)}
-    tokenizers["tokenizer_"] = fitted.pop("tokenizer_") if fitted.get("tokenizer_") is not None else None
-    try:
-        header = {
-            "written_by": f"mmreg {version('mmreg')}",
-            "model": Description.of("model", model.name, model, settings).to_json(arrays),
-            "regularizers": [_write_regularizer(label, r, arrays) for label, r in model.fitted_regularizers().items()],
-            "tokenizers": {name: _write_tokenizer(t, arrays) for name, t in tokenizers.items() if t is not None},
-            "chains": encode([vars(chain) for chain in fitted.pop("chains_")], "chains", arrays),
-            "attributes": _write_attributes(fitted, arrays),
-        }
-    except NotPlainData as error:
-        raise InputError(f"The model can't be saved: {error}. Use numbers, strings, lists, dicts or arrays.") from None
-    write_archive(path, "model", header, arrays)
+    chains = [vars(chain) for chain in fitted.pop("chains_")]
+    tokenizers = {}
+    if isinstance(settings.get("tokenizer"), Tokenizer):
+        tokenizers["tokenizer"] = settings.pop("tokenizer")
+    if fitted.get("tokenizer_") is not None:
+        tokenizers["tokenizer_"] = fitted.pop("tokenizer_")
+    regularizers = model.fitted_regularizers()
+    return {
+        "written_by": f"mmreg {version('mmreg')}",
+        "model": Description.of("model", model.name, model, settings).to_json(arrays),
+        "regularizers": [_write_regularizer(label, each, arrays) for label, each in regularizers.items()],
+        "tokenizers": {name: _write_tokenizer(each, arrays) for name, each in tokenizers.items()},
+        "chains": encode(chains, "chains", arrays),
+        "attributes": _write_attributes(fitted, arrays),
+    }
 
 
 def load(path: str | os.PathLike[str], functions: Mapping[str, Any] | None = None) -> Any:
@@ -177,8 +86,8 @@ def load(path: str | os.PathLike[str], functions: Mapping[str, Any] | None = Non
 def _is_fitted_name(model_class: type, name: str) -> bool:
     """As scikit-learn names what fitting learns, and never a method or a property."""
     inherited = inspect.getattr_static(model_class, name, None)
-    is_public = name.isidentifier() and not name.startswith("_")
-    return is_public and name.endswith("_") and not (callable(inherited) or hasattr(inherited, "__get__"))
+    hides_code = callable(inherited) or hasattr(inherited, "__get__")
+    return name.isidentifier() and is_learnt(name) and not hides_code
 
 
 def _write_attributes(fitted: Mapping[str, Any], arrays: Arrays) -> dict[str, Any]:
@@ -187,7 +96,7 @@ def _write_attributes(fitted: Mapping[str, Any], arrays: Arrays) -> dict[str, An
         try:
             written[name] = encode(value, name, arrays)
         except NotPlainData as error:
-            warnings.warn(f"The saved model will lack {name}: {error}.", MmregWarning, stacklevel=4)
+            warnings.warn(f"The saved model will lack {name}: {error}.", MmregWarning, stacklevel=5)
     return written
 
 
@@ -213,51 +122,59 @@ def _write_tokenizer(tokenizer: Tokenizer, arrays: Arrays) -> dict[str, Any]:
 
 def _read_model(header: Mapping[str, Any], arrays: Arrays, given: Mapping[str, Any], path: str) -> ModelDefinition:
     description = Description.from_json("model", header["model"], arrays)
-    tokenizers = [(Description.from_json("tokenizer", t, arrays), name, t) for name, t in header["tokenizers"].items()]
-    regularizers = [(Description.from_json("regularizer", r, arrays), r) for r in header["regularizers"]]
-    needed = [
-        description,
-        *(t[0] for t in tokenizers),
-        *(r for r, about in regularizers if about["acts_on_new_documents"]),
-    ]
-    _check_given(given, needed, [*needed, *(r for r, _ in regularizers)], path)
+    tokenizer_parts = {name: _part("tokenizer", entry, arrays) for name, entry in header["tokenizers"].items()}
+    regularizer_parts = [_part("regularizer", entry, arrays) for entry in header["regularizers"]]
+    needed = [description, *(part.description for part in tokenizer_parts.values())]
+    needed += [part.description for part in regularizer_parts if part.entry["acts_on_new_documents"]]
+    _check_given(given, needed, [part.description for part in regularizer_parts], path)
 
-    built = [
-        r.build(given, Regularizer)
-        if r in needed or (r.is_installed() and not r.lacking(given))
-        else Absent(r, [str(name) for name in about["component_names"]])
-        for r, about in regularizers
-    ]
-    readers = {name: _read_tokenizer(r, about, arrays, given) for r, name, about in tokenizers}
-    fitted = {"tokenizer_": readers.pop("tokenizer_")} if "tokenizer_" in readers else {}
-    model = description.build(given, ModelDefinition, regularizers=built or (), **readers)
+    regularizers = [_read_regularizer(part, given) for part in regularizer_parts]
+    tokenizers = {name: _read_tokenizer(*part, arrays, given) for name, part in tokenizer_parts.items()}
+    fitted = {"tokenizer_": tokenizers.pop("tokenizer_")} if "tokenizer_" in tokenizers else {}
+    model = description.build(given, ModelDefinition, regularizers=regularizers or (), **tokenizers)
     model.check_settings()
     for name, value in header["attributes"].items():
         if not _is_fitted_name(type(model), name):
             raise ValueError(f"it sets {name}, which isn't a fitted attribute")
         fitted[name] = decode(value, arrays)
     # A label can come from a function's name, and the function may have another by now.
-    labels = dict(zip((r.label for r, _ in regularizers), by_label(built), strict=True))
-    chains = [Estimate(**chain) for chain in decode(header["chains"], arrays)]
-    fitted["chains_"] = [
-        replace(chain, regularizers={labels.get(label, label): v for label, v in chain.regularizers.items()})
-        for chain in chains
-    ]
+    stored_labels = [part.description.label for part in regularizer_parts]
+    labels = dict(zip(stored_labels, by_label(regularizers), strict=True))
+    fitted["chains_"] = [_read_chain(chain, labels) for chain in decode(header["chains"], arrays)]
     model.__setstate__(fitted)
     _check_fitted(model)
     return model
 
 
+def _part(kind: str, entry: Mapping[str, Any], arrays: Arrays) -> _Part:
+    return _Part(Description.from_json(kind, entry, arrays), entry)
+
+
 def _check_given(
-    given: Mapping[str, Any], needed: list[Description], descriptions: list[Description], path: str
+    given: Mapping[str, Any], needed: Sequence[Description], optional: Sequence[Description], path: str
 ) -> None:
-    if lacking := {key: called for description in needed for key, called in description.lacking(given).items()}:
-        code = {key: called for description in needed for key, called in description.own_code().items()}
+    """Refuse `load`'s `functions` if it lacks code that a `needed` part has, or has a key that no part has."""
+    code = {key: called for description in needed for key, called in description.own_code().items()}
+    if lacking := [key for key in code if key not in given]:
         raise InputError(f"It needs your own code for {', '.join(lacking)}. {how_to_pass(code, path)}")
-    keys = {key for description in descriptions for key in description.own_code()}
+    keys = {key for description in (*needed, *optional) for key in description.own_code()}
     if unknown := given.keys() - keys:
         choices = f"Its keys are: {', '.join(sorted(keys))}" if keys else "It needs none"
         raise InputError(f"It has no use for functions[{unknown.pop()!r}]. {choices}.")
+
+
+def _read_regularizer(part: _Part, given: Mapping[str, Any]) -> Regularizer:
+    """One that acts in training alone may lack its code or its plugin, and then gets a stand-in."""
+    description = part.description
+    is_available = description.is_installed() and not description.lacking(given)
+    if is_available or part.entry["acts_on_new_documents"]:
+        return description.build(given, Regularizer)
+    return Absent(description, [str(name) for name in part.entry["component_names"]])
+
+
+def _read_chain(stored: Mapping[str, Any], labels: Mapping[str, str]) -> Estimate:
+    chain = Estimate(**stored)
+    return replace(chain, regularizers={labels.get(label, label): each for label, each in chain.regularizers.items()})
 
 
 def _read_tokenizer(

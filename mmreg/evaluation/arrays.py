@@ -1,5 +1,6 @@
 """Checks that the measures share: each turns an input into one standard form, or says what is wrong with it."""
 
+import hashlib
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import TypeAlias
@@ -61,3 +62,8 @@ def row_keys(counts: sparse.csr_array) -> Iterator[bytes]:
         rows = counts[first : first + _ROWS_AT_ONCE]
         entries = np.column_stack([rows.indices, rows.data]).astype("<f8")
         yield from (entries[start:stop].tobytes() for start, stop in pairwise(rows.indptr.tolist()))
+
+
+def row_hashes(counts: sparse.csr_array, digest_size: int) -> Iterator[bytes]:
+    """`row_keys` at a fixed length. Whole keys would take 16 bytes for each entry if they were all kept."""
+    return (hashlib.blake2b(key, digest_size=digest_size).digest() for key in row_keys(counts))

@@ -1,16 +1,15 @@
 """Training and test splits of documents and of links, with all copies of an item on the same side."""
 
-import hashlib
 import heapq
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from mmreg.errors import InputError
-from mmreg.evaluation.arrays import Counts, as_counts, as_edges, row_keys
+from mmreg.evaluation.arrays import Counts, as_counts, as_edges, row_hashes
 
 Documents: TypeAlias = Counts | Iterable[str] | Iterable[Iterable[Hashable]]
 _FEW_COPIES = 5
@@ -35,13 +34,16 @@ def numbered(keys: Iterable[Hashable]) -> np.ndarray:
 def repeat_keys(documents: Documents) -> list[Hashable]:
     """A key for each document that its repeats share, and None for a blank."""
     if sparse.issparse(documents) or getattr(documents, "ndim", 1) == 2:
-        rows = row_keys(as_counts(documents))  # these would take 16 bytes for each entry if they were all kept
-        return [hashlib.blake2b(row, digest_size=16).digest() if row else None for row in rows]
-    return [
-        (" ".join(each.casefold().split()) if isinstance(each, str) else isinstance(each, Iterable) and tuple(each))
-        or None
-        for each in documents
-    ]
+        counts = as_counts(documents)
+        lengths = np.diff(counts.indptr)
+        return [key if length else None for key, length in zip(row_hashes(counts, 16), lengths, strict=True)]
+    return [_content_of(document) or None for document in documents]
+
+
+def _content_of(document: Any) -> Hashable:
+    if isinstance(document, str):
+        return " ".join(document.casefold().split())
+    return tuple(document) if isinstance(document, Iterable) else None
 
 
 def would_dominate(copies: np.ndarray, n_folds: int) -> np.ndarray:

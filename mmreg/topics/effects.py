@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mmreg.data.inputs import Documents, Table, TrainingRows
+from mmreg.data.inputs import Documents, Table, TrainingRows, require_same_order
 from mmreg.errors import InputError, MmregWarning
 from mmreg.evaluation.effects import Covariates, Effects
 from mmreg.evaluation.shares import shares_by_group
@@ -27,6 +27,7 @@ def topic_shares(model: "TopicModel", column: Any, level: float) -> pd.DataFrame
     has_words = model.best_chain_.counts["doc"].sum(axis=1) > 0
     if not pd.api.types.is_list_like(column) or getattr(column, "ndim", 1) != 1:
         raise InputError(f'Pass a column of values, as in frame["product"], not {column!r:.60}.')
+    require_same_order(model._training.X, {"column": column})
     groups = pd.Series(column)
     if len(groups) != len(has_words):
         raise InputError(f"The column has {len(groups):,} values for {len(has_words):,} training documents.")
@@ -50,6 +51,8 @@ def estimate_effects(
     """`given` is the fit's arguments, if the caller passed them again."""
     check_is_fitted(model)
     require_choice("table", table, _TABLES)
+    documents = model._training.X if given.X is None else given.X
+    require_same_order(documents, {"covariates": covariates, "cluster_by": cluster_by, "y": given.y, **given.keywords})
     n_rows = len(model.best_chain_.counts["doc"])
     frame = Table("covariates").check(covariates, n_rows, "training document", TrainingRows(np.zeros(0), 0))
     clusters = _clusters(cluster_by, frame)

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from mmreg.data.inputs import Documents
+from mmreg.data.inputs import Documents, require_same_order
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.engine.estimate import Estimate
 from mmreg.errors import InputError
@@ -71,6 +71,7 @@ class TopicModel(TransformerMixin, Model):
 
     def read(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
         X = tokens.materialize(X)
+        require_same_order(X, {"y": y} | {name: value for name, value in keywords.items() if name != "vocabulary"})
         self._training = Training(X, y, keywords)
         data = super().read(X, y, keywords)
         if origin := keywords.get("continues"):
@@ -182,6 +183,7 @@ class TopicModel(TransformerMixin, Model):
         if isinstance(X, NewDocuments):
             return X
         X = tokens.materialize(X)
+        require_same_order(X, inputs)
         return inference.read_counted(self.as_fitted(), self.count_words(X), X, inputs)
 
     def transform(self, X: Any, **inputs: Any) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -51,7 +51,14 @@ def finder(model: "TopicModel") -> WordFinder:
 
 
 def learn(model: "TopicModel", X: Any, y: Any, vocabulary: Any) -> tuple[Words, sparse.csr_array]:
-    """The words of a first fit, and its documents' counts of them."""
+    """The words of a first fit, and its documents' counts of them.
+
+    `vocabulary` names the columns of counts. It may be the fitted tokenizer that counted them, which the model keeps.
+    """
+    if isinstance(vocabulary, Tokenizer):
+        counts = tokens.whole_counts(X)
+        _require_a_word_for_each_column(vocabulary.vocabulary_, counts)
+        return Words(_as_words(vocabulary.vocabulary_), vocabulary), counts
     if not tokens.is_text(X) and not tokens.has_no_entries(X):
         return _learn_from_counts(model, X, vocabulary)
     if vocabulary is not None:
@@ -147,7 +154,7 @@ def _as_words(words: Any) -> np.ndarray:
     return np.array([str(word) for word in words], object)
 
 
-def _require_a_word_for_each_column(words: Sequence[Any], counts: sparse.csr_array) -> None:
+def _require_a_word_for_each_column(words: Sized, counts: sparse.csr_array) -> None:
     if len(words) != counts.shape[1]:
         raise InputError(f"The vocabulary has {len(words):,} words, but X has {counts.shape[1]:,} columns.")
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, sparse, special
 
+from mmreg.data.categories import unify
 from mmreg.errors import InputError
 
 MOST_CLASSES = 300
@@ -31,7 +32,7 @@ def number_classes(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     """
     labelled = ~pd.isna(values)
     known = pd.Series(values[labelled]).infer_objects()
-    names = known.tolist() if known.dtype.kind in "biuf" else [str(value) for value in known]
+    names = known.tolist() if known.dtype.kind in "biuf" else unify(map(str, known))
     classes = sorted(set(names))
     if not pd.isna(numbers := pd.to_numeric(np.array(classes, object), errors="coerce")).any():
         classes = [classes[place] for place in np.argsort(numbers, kind="stable")]  # "2" comes before "10"

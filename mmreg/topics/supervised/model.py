@@ -12,6 +12,7 @@ from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from mmreg.data.inputs import require_same_order
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning
 from mmreg.settings import is_auto, require_choice, require_switch
@@ -116,6 +117,7 @@ class Supervised(RegressorMixin, TopicModel):
         """R² over the labelled documents, or accuracy if `predict` gives classes."""
         from sklearn.metrics import r2_score
 
+        require_same_order(X, {"y": y})
         predictions = self.predict(X, **inputs)
         targets = np.asarray(y, object).ravel()
         known = ~pd.isna(targets)
