@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.io import mmwrite
 
 from mmreg.app.tasks.checkpoints import Checkpoint
-from mmreg.estimator import storage
+from mmreg.estimator import description
 
 WANTED = np.random.default_rng(0).integers(4, size=200)
 PULLS = 30.0 * np.eye(4)[WANTED]
@@ -25,10 +25,10 @@ COLUMNS = "data.pulls=[a,b,c,d]"
 def outsiders(monkeypatch, workplace):
     added = EntryPoint("outsiders", "plugins.outsiders", "mmreg")
     monkeypatch.setattr("mmreg.estimator.registry.entry_points", lambda group: [*entry_points(group=group), added])
-    storage._registry.cache_clear()
+    description._registry.cache_clear()
     np.save("pulls.npy", PULLS)
     yield
-    storage._registry.cache_clear()
+    description._registry.cache_clear()
 
 
 def test_rows_stay_aligned_through_where_folds_threads_and_batches(fit, mmreg, reviews):

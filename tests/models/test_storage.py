@@ -15,7 +15,7 @@ from sklearn.exceptions import NotFittedError
 
 from mmreg import LDA, SLDA, Aggregate, DocEntropy, InputError, MmregWarning, Tokenizer, WordEntropy
 from mmreg.data.demo import generate_reviews
-from mmreg.estimator import archive, storage
+from mmreg.estimator import archive, description
 from mmreg.estimator.archive import decode, encode, read_archive, write_archive
 from mmreg.estimator.storage import load
 from mmreg.models import Data, Model
@@ -211,7 +211,7 @@ class Outsider(Model):
 def test_an_installed_plugin_is_found_by_name_with_all_its_attributes(path, monkeypatch):
     model = Outsider(2, n_sweeps=5, gamma=0.3).fit(np.eye(4, dtype=int))
     with monkeypatch.context() as patch:
-        patch.setitem(storage._registry().classes["model"], "outsider", Outsider)
+        patch.setitem(description._registry().classes["model"], "outsider", Outsider)
         with pytest.warns(MmregWarning, match="will lack handle_"):
             model.save(path)
         loaded = load(path)

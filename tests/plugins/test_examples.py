@@ -11,7 +11,7 @@ from mlflow import MlflowClient
 
 from mmreg.app.cli import main
 from mmreg.data.demo import generate_reviews
-from mmreg.estimator import storage
+from mmreg.estimator import description
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = sorted(path.parent for path in ROOT.glob("examples/*/pyproject.toml"))
@@ -43,9 +43,9 @@ def command(site, tmp_path, monkeypatch, capsys):
         assert ended == status, shown
         return shown
 
-    storage._registry.cache_clear()
+    description._registry.cache_clear()
     yield command
-    storage._registry.cache_clear()
+    description._registry.cache_clear()
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ def test_each_training_document_gets_its_row(settings):
 
 
 def test_each_new_document_gets_its_row_in_any_batch(monkeypatch, tmp_path):
-    monkeypatch.setattr("mmreg.estimator.storage._registry", lambda: _with_outsiders())
+    monkeypatch.setattr("mmreg.estimator.description._registry", lambda: _with_outsiders())
     pulled().fit(TEXTS, pulls=PULLS).save(tmp_path / "model.npz")
     model = mmreg.load(tmp_path / "model.npz")
     whole = model.transform(TEXTS, pulls=PULLS[::-1])
