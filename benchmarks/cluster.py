@@ -16,6 +16,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +35,16 @@ CASES = {
 }
 
 
+class Outcome(NamedTuple):
+    """What a contender sends once its fit is over."""
+
+    fingerprint: str
+    peak_mib: float
+    workers_peak_mib: list[float]
+
+
 def write_corpus(folder: Path, n_documents: int) -> int:
+    """Write the generated corpus as counts, and as token lists in Parquet. Returns the number of tokens."""
     counts = generated(n_documents)
     words = pa.array([f"w{number:06}" for number in range(counts.shape[1])])  # so that they sort as the columns do
     target = np.random.default_rng(0).normal(size=n_documents)
@@ -64,7 +74,7 @@ def peak_mib() -> float:
 
 
 def contend(pipe, folder: Path, model: mmreg.LDA, name: str) -> None:
-    """Runs a sweep each time it is told to, and sends its seconds. Then sends (a hash of the result, peak memory)."""
+    """Run a sweep for each message on the pipe, and answer with the sweep's seconds. At the end, send an Outcome."""
     began = 0.0
 
     def take_turns(progress) -> None:
@@ -81,15 +91,17 @@ def contend(pipe, folder: Path, model: mmreg.LDA, name: str) -> None:
 
         with local_cluster(2) as cluster, Client(cluster) as client:
             model.fit(ParquetCorpus(folder / "corpus"), cluster=client, callback=take_turns)
-            peaks = [peak_mib(), *client.run(peak_mib).values()]
+            workers_peaks = list(client.run(peak_mib).values())
     else:
         X = sparse.load_npz(folder / "counts.npz")
         y = np.load(folder / "target.npy")
         model.set_params(n_jobs=2 if name == "threads" else 1).fit(X, y, callback=take_turns)
-        peaks = [peak_mib()]
+        workers_peaks = []
+    peak = peak_mib()
     chain = model.best_chain_
     arrays = [*chain.counts.values(), *chain.parameters.values(), *chain.trace.values()]
-    pipe.send((hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest(), peaks))
+    content = b"".join(array.tobytes() for array in arrays)
+    pipe.send(Outcome(hashlib.sha256(content).hexdigest(), peak, workers_peaks))
 
 
 def compare(context, folder: Path, case: str, n_components: int, n_timed: int) -> str:
@@ -114,11 +126,12 @@ def compare(context, folder: Path, case: str, n_components: int, n_timed: int) -
                 seconds[name].append(pipe.recv())
         for pipe in pipes.values():
             pipe.send(None)
-        results, peaks = zip(*(pipe.recv() for pipe in pipes.values()), strict=True)
-    if len(set(results)) > 1:
+        outcomes = {name: pipe.recv() for name, pipe in pipes.items()}
+    if len({outcome.fingerprint for outcome in outcomes.values()}) > 1:
         raise SystemExit(f"{case}: the results differ.")
     one, threads, cluster = (np.median(times[:-1]) for times in seconds.values())
-    memory = [f"{peaks[0][0]:,.0f}", f"{peaks[2][0]:,.0f}", f"{max(peaks[2][1:]):,.0f}"]
+    peaks = [outcomes["one"].peak_mib, outcomes["cluster"].peak_mib, max(outcomes["cluster"].workers_peak_mib)]
+    memory = [f"{peak:,.0f}" for peak in peaks]
     speeds = [f"{one:.2f}", *(f"{time:.2f} ({one / time:.2f}×)" for time in (threads, cluster))]
     return f"| {' | '.join([case, *speeds, 'yes', *memory])} |"
 
@@ -129,7 +142,7 @@ def main() -> None:
     parser.add_argument("--components", type=int, default=100)
     parser.add_argument("--sweeps", type=int, default=5, help="how many are timed")
     options = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as name:
         with ProcessPoolExecutor(1, context) as pool:  # a child's peak memory starts from its parent's

@@ -11,18 +11,27 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import corpora
 import numpy as np
 
 REGULARIZED = ["model=slda", "regularizer=[word,doc]"]
 SHORT = ["data.path={short}", "model.n_sweeps=20"]
-# Each case's arguments, and whether its compiled code is kept from the run before.
+
+
+class Case(NamedTuple):
+    title: str
+    arguments: list[str]
+    is_warm: bool = True
+    """Whether the compiled code is kept from the run before."""
+
+
 CASES = {
-    "slda": ("200,000 short documents, SLDA with `word` and `doc`, 20 sweeps", [*REGULARIZED, *SHORT], True),
-    "lda": ("200,000 short documents, LDA, 20 sweeps", SHORT, True),
-    "cold": ("The demo, with an empty compile cache", REGULARIZED, False),
-    "warm": ("The demo again", REGULARIZED, True),
+    "slda": Case("200,000 short documents, SLDA with `word` and `doc`, 20 sweeps", [*REGULARIZED, *SHORT]),
+    "lda": Case("200,000 short documents, LDA, 20 sweeps", SHORT),
+    "cold": Case("The demo, with an empty compile cache", REGULARIZED, is_warm=False),
+    "warm": Case("The demo again", REGULARIZED),
 }
 
 
@@ -35,6 +44,23 @@ def seconds(tree: Path, arguments: list[str], cache: Path) -> float:
             [sys.executable, "-m", "mmreg", *arguments], cwd=folder, env=environment, check=True, capture_output=True
         )
         return time.perf_counter() - began
+
+
+def compare(case: Case, trees: list[Path], scratch: Path, n_rounds: int) -> str:
+    """A row of the table. `trees` has the earlier checkout, and then this one."""
+    if case.is_warm:
+        caches = [scratch / "cache"] * n_rounds
+        on_few = [each.format(short=scratch / "few.csv") for each in case.arguments]
+        for tree in trees:
+            seconds(tree, on_few, scratch / "cache")  # fills the cache
+    else:
+        caches = [scratch / f"empty{number}" for number in range(n_rounds)]
+    arguments = [each.format(short=scratch / "short.csv") for each in case.arguments]
+    times = np.array([[seconds(tree, arguments, cache) for tree in trees] for cache in caches])
+    earlier, now = np.median(times, axis=0)
+    ratios = times[:, 0] / times[:, 1]
+    speed = f"{np.median(ratios):.2f}× ({ratios.min():.2f} to {ratios.max():.2f})"
+    return f"| {case.title} | {earlier:.1f} | {now:.1f} | {speed} |"
 
 
 def main() -> None:
@@ -54,16 +80,7 @@ def main() -> None:
         for tree in trees:
             subprocess.run([sys.executable, "-m", "compileall", "-q", tree / "mmreg"], check=True)  # as pip does
         for case in options.cases:
-            title, arguments, is_warm = CASES[case]
-            for tree in trees if is_warm else ():
-                seconds(tree, [each.format(short=scratch / "few.csv") for each in arguments], scratch / "cache")
-            whole = [each.format(short=scratch / "short.csv") for each in arguments]
-            caches = [scratch / ("cache" if is_warm else f"empty{number}") for number in range(options.rounds)]
-            times = np.array([[seconds(tree, whole, cache) for tree in trees] for cache in caches])
-            (earlier, now) = np.median(times, axis=0)
-            ratios = times[:, 0] / times[:, 1]
-            speed = f"{np.median(ratios):.2f}× ({ratios.min():.2f} to {ratios.max():.2f})"
-            print(f"| {title} | {earlier:.1f} | {now:.1f} | {speed} |", flush=True)
+            print(compare(CASES[case], trees, scratch, options.rounds), flush=True)
 
 
 if __name__ == "__main__":

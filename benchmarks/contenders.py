@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -82,7 +82,9 @@ def _mmreg_model(K: int, sweeps: int, regularizers: str = "", supervised: bool =
 def mmreg_fit(X: sparse.csr_array, K: int, sweeps: int, last_state: bool = False, **settings: Any) -> Result:
     y = targets(X) if settings.get("supervised") else np.zeros(X.shape[0])
     _mmreg_model(K, 10, **settings).fit(X[:50], y[:50])  # compiling, or loading the kernels, isn't timed
-    model = _mmreg_model(K, sweeps, **settings | ({"burn_in": sweeps - 1} if last_state else {}))
+    model = _mmreg_model(K, sweeps, **settings)
+    if last_state:
+        model.set_params(burn_in=sweeps - 1)
     return timed(lambda: model.fit(X, y)), model.components_.astype(np.float32)
 
 
@@ -105,7 +107,9 @@ def mmreg_defaults(
         if progress.sweep:
             raise InterruptedError
 
-    if (key := (K, supervised, n_jobs, links is None)) not in _compiled:  # a large corpus has kernels of its own
+    # A large corpus has kernels of its own, so they are compiled by starting a fit on the whole of it.
+    key = (K, supervised, n_jobs, links is None)
+    if key not in _compiled:
         _compiled.add(key)
         with contextlib.suppress(InterruptedError):
             model.fit(X, y, links=links, callback=compiled_enough)
@@ -124,10 +128,14 @@ def _tomotopy_model(X: sparse.csr_array, K: int, supervised: bool = False, defau
 
     settings = {"k": K, "alpha": ALPHA, "eta": GAMMA, "seed": 0}
     model = tomotopy.SLDAModel(vars="l", **settings) if supervised else tomotopy.LDAModel(**settings)
-    if not defaults:  # which are these priors, with α learnt
+    if not defaults:  # tomotopy's defaults are these same priors, but with α learnt
         model.optim_interval = 0
-    for tokens, y in zip(token_lists(X), targets(X) if supervised else [None] * X.shape[0], strict=True):
-        model.add_doc(tokens, **({"y": [y]} if supervised else {}))
+    if supervised:
+        for tokens, y in zip(token_lists(X), targets(X), strict=True):
+            model.add_doc(tokens, y=[y])
+    else:
+        for tokens in token_lists(X):
+            model.add_doc(tokens)
     model.train(0, workers=1)
     return model
 
@@ -165,7 +173,9 @@ def mallet_fit(X: sparse.csr_array, K: int, sweeps: int) -> Result:
         subprocess.run(["mallet", "import-file", *reading], check=True, capture_output=True)
         options = {"input": instances, "num-topics": K, "alpha": K * ALPHA, "beta": GAMMA, "num-iterations": sweeps}
         options |= {"random-seed": 1, "show-topics-interval": 0, "word-topic-counts-file": counts}
-        command = ["mallet", "train-topics", *(str(p) for key, value in options.items() for p in (f"--{key}", value))]
+        command = ["mallet", "train-topics"]
+        for key, value in options.items():
+            command += [f"--{key}", str(value)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
             seen = {line.partition(":")[0]: time.perf_counter() for line in process.stdout or ()}
         topics = np.full((K, X.shape[1]), GAMMA, np.float32)
@@ -197,11 +207,21 @@ def links_file(corpus_file: Path) -> Path:
     return corpus_file.with_suffix(".links.npz")
 
 
-def measure(contender: Callable[..., Result], corpus_file: Path, K: int, sweeps: int) -> tuple[float, Any, float]:
-    """(seconds, topics, the peak MB of this process)."""
-    links = {"links": sparse.load_npz(links_file(corpus_file))} if "links" in getattr(contender, "keywords", ()) else {}
-    seconds, topics = contender(sparse.csr_array(sparse.load_npz(corpus_file)), K, sweeps, **links)
-    return seconds, topics, _peak_megabytes()
+def takes_links(contender: Callable[..., Result]) -> bool:
+    return "links" in getattr(contender, "keywords", ())
+
+
+class Measurement(NamedTuple):
+    seconds: float
+    topics: np.ndarray | None
+    peak_megabytes: float
+
+
+def measure(contender: Callable[..., Result], corpus_file: Path, K: int, sweeps: int) -> Measurement:
+    """Run a contender in this process, which should be the contender's own."""
+    inputs = {"links": sparse.load_npz(links_file(corpus_file))} if takes_links(contender) else {}
+    seconds, topics = contender(sparse.csr_array(sparse.load_npz(corpus_file)), K, sweeps, **inputs)
+    return Measurement(seconds, topics, _peak_megabytes())
 
 
 def _peak_megabytes() -> float:

@@ -1,5 +1,6 @@
 """The benchmarks' corpora, as documents × words counts."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,11 @@ def newsgroups(data_folder: Path | str) -> tuple[sparse.csr_array, sparse.csr_ar
     """(train, test) of 20 Newsgroups, without English stop words or words in fewer than five posts."""
     posts = CorpusFile(path=str(Path(data_folder) / "corpora/20newsgroups.jsonl.gz")).read().documents
     counts = sparse.csr_array(CountVectorizer(min_df=5, stop_words="english", dtype=np.int32).fit_transform(posts))
-    counts = counts[np.random.default_rng(0).permutation(np.flatnonzero(counts.sum(axis=1)))]
+    with_words = np.flatnonzero(counts.sum(axis=1))
+    counts = counts[np.random.default_rng(0).permutation(with_words)]
     held_out = np.zeros(counts.shape[0], bool)
-    held_out[np.flatnonzero(counts.sum(axis=1) <= _LONGEST_HELD_OUT)[:N_HELD_OUT]] = True
+    short_enough = np.flatnonzero(counts.sum(axis=1) <= _LONGEST_HELD_OUT)
+    held_out[short_enough[:N_HELD_OUT]] = True
     counts = counts[:, np.flatnonzero(counts[~held_out].sum(axis=0))].sorted_indices()
     return counts[~held_out], counts[held_out]
 
@@ -48,6 +51,7 @@ def short_reviews(data_folder: Path | str, n_documents: int = 200_000) -> pd.Dat
     random = np.random.default_rng(0)
     parts = []
     for rating, own in sentences.groupby(level=0):
-        pairs = random.choice(own.to_numpy(), (-(-n_documents * len(own) // len(sentences)), 2))
+        n_pairs = math.ceil(n_documents * len(own) / len(sentences))
+        pairs = random.choice(own.to_numpy(), (n_pairs, 2))
         parts.append(pd.DataFrame({"text": [" ".join(pair) for pair in pairs], "label": rating}))
     return pd.concat(parts).sample(n_documents, random_state=0)

@@ -1,4 +1,4 @@
-"""How well updates and edits keep topics. docs/editing.md has the results.
+"""How well updates and edits keep topics. docs/measurements/editing.md has the results.
 
 python benchmarks/editing.py DATA [new_class] [twelve] [split] [flags]
 """
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
 import mmreg
@@ -47,15 +48,15 @@ def new_class(folder):
                 first = mmreg.LDA(len(classes) - 1, random_state=seed, trace_every=0).fit(texts[is_early])
                 later = first.update(texts[is_late], n_new_components=1)
                 found = later.doc_topics_.argmax(axis=1) == len(classes) - 1
-                rows.append(
-                    [name, "update", overlaps(first, later).diagonal().mean(), *recall_and_precision(found, wanted)]
-                )
+                kept = overlaps(first, later).diagonal().mean()
+                rows.append([name, "update", kept, *recall_and_precision(found, wanted)])
                 # A refit gets the benefit of hindsight: its best match for each old topic, and for the new class.
                 refit = mmreg.LDA(len(classes), random_state=seed, trace_every=0).fit(texts[is_early | is_late])
-                kept = (shared := overlaps(first, refit))[linear_sum_assignment(shared, maximize=True)].mean()
+                shared = overlaps(first, refit)
+                kept = shared[linear_sum_assignment(shared, maximize=True)].mean()
                 largest = refit.doc_topics_[-is_late.sum() :].argmax(axis=1)
                 scores = [recall_and_precision(largest == k, wanted) for k in range(len(classes))]
-                rows.append([name, "refit", kept, *max(scores, key=lambda pair: pair[0] * pair[1])])
+                rows.append([name, "refit", kept, *max(scores, key=np.prod)])
     table = pd.DataFrame(rows, columns=["corpus", "method", "words kept", "recall", "precision"])
     print(table.groupby(["corpus", "method"]).agg(["mean", "min"]).round(3).to_string())
     print(table.drop(columns="corpus").groupby("method").mean().round(3))
@@ -66,9 +67,8 @@ def perplexity_on(words, model, texts):
     columns = pd.Index(model.vocabulary_).get_indexer(words)
     observed, held_out = split_tokens(model.count_words(texts)[:, columns], 0)
     topics = model.components_[:, columns]
-    observed = type(observed)(
-        (observed.data, columns[observed.indices], observed.indptr), (len(texts), model.n_features_in_)
-    )
+    whole_shape = (len(texts), model.n_features_in_)
+    observed = sparse.csr_array((observed.data, columns[observed.indices], observed.indptr), whole_shape)
     return perplexity(held_out, model.transform(observed), topics / topics.sum(axis=1, keepdims=True))
 
 
@@ -123,7 +123,7 @@ def split(folder):
 def flags(folder):
     """What an update flags when nothing has changed, when a class comes with no topic for it, and among strangers."""
     for name, other in (("ag_news_8k", "clothing_reviews"), ("clothing_reviews", "ag_news_8k")):
-        (texts, labels) = read(folder, name)
+        texts, labels = read(folder, name)
         strangers = read(folder, other)[0][:20]
         early = texts[:4000]
         late = texts[4000:8000]

@@ -1,8 +1,9 @@
-"""The figures of docs/covariates.md: `python benchmarks/effects.py DATA [part ...]`.
+"""The figures of docs/measurements/covariates.md: `python benchmarks/effects.py DATA [part ...]`.
 
 The parts are shuffles, coverage, gadarian, findings and tomotopy. Times are CPU seconds on one thread.
 """
 
+import pickle
 import sys
 import time
 import warnings
@@ -18,6 +19,7 @@ from mmreg.evaluation.matching import match_topics
 from mmreg.evaluation.perplexity import perplexity, split_tokens
 
 POLIBLOG = "rating + bs(day, df=10)"
+FIRST_OF_AUGUST = 214  # as a day of 2008
 
 
 def read_gadarian(folder):
@@ -26,6 +28,11 @@ def read_gadarian(folder):
 
 def read_poliblog(folder):
     return CorpusFile(path=str(folder / "poliblog5k.ldac.gz")).read(), pd.read_csv(folder / "poliblog5k.meta.csv")
+
+
+def topic_of(model, words):
+    """The topic in which these words are likeliest."""
+    return model.components_[:, np.isin(model.vocabulary_, words)].sum(axis=1).argmax()
 
 
 def term(table, name):
@@ -42,8 +49,13 @@ def shuffles(folder, n_shuffles=200):
         if seed % 10 == 0:  # LDA never sees the treatment, so one fit serves several shuffles
             lda = mmreg.LDA(3, random_state=seed).fit(frame["text"])
         dmr = mmreg.DMR(3, formula=formula, random_state=seed).fit(frame["text"], covariates=frame)
-        for name, model, folds in ("lda", lda, "auto"), ("dmr", dmr, "auto"), ("dmr, not cross-fitted", dmr, 0):
-            found = term(model.estimate_effects(formula, frame, cross_fit=folds), "treatment")
+        tables = {
+            "lda": lda.estimate_effects(formula, frame),
+            "dmr": dmr.estimate_effects(formula, frame),
+            "dmr, not cross-fitted": dmr.estimate_effects(formula, frame, cross_fit=0),
+        }
+        for name, table in tables.items():
+            found = term(table, "treatment")
             rows.append((name, (found["p_value"] < 0.05).mean(), found["differs"].any()))
         naive = np.array([stats.linregress(frame["treatment"], shares).pvalue for shares in dmr.doc_topics_.T])
         rows.append(("least squares on dmr's shares", (naive < 0.05).mean(), (naive < 0.05 / 3).any()))
@@ -69,9 +81,8 @@ def coverage(folder, n_corpora=30):
             counts, frame, topics, effects = planted(length, seed)
             lda = mmreg.LDA(5).fit(counts)
             dmr = mmreg.DMR(5).fit(counts, covariates=frame)
-            without = mmreg.LDA(5)
-            vars(without).update(lda.__getstate__())  # as if loaded, so that it uses its sampled shares
-            for name, model in ("lda", lda), ("dmr", dmr), ("lda, sampled shares", without):
+            without = pickle.loads(pickle.dumps(lda))  # this has no training data, so it uses its sampled shares
+            for name, model in {"lda": lda, "dmr": dmr, "lda, sampled shares": without}.items():
                 table = model.estimate_effects("treated + age", frame)
                 order = match_topics(topics, model.components_)[0]
                 for column, truth in effects.items():
@@ -89,7 +100,7 @@ def gadarian(folder):
     formula = "treatment + pid_rep"
     for seed in range(5):
         model = mmreg.DMR(3, formula=formula, random_state=seed).fit(frame["text"], covariates=frame)
-        topic = model.components_[:, np.isin(model.vocabulary_, ["jobs", "taxes", "welfare"])].sum(axis=1).argmax()
+        topic = topic_of(model, ["jobs", "taxes", "welfare"])
         table = model.estimate_effects(formula, frame)
         design = np.c_[np.ones(len(frame)), frame[["treatment", "pid_rep"]]]
         print(seed, *model.top_words(7)[topic])
@@ -106,15 +117,15 @@ def findings(folder):
     sides = model.estimate_effects(POLIBLOG, frame, table="contrasts")
     print(f"{sides['differs'].sum()} of 20 topics differ by side.")
     print(sides[sides["differs"]].sort_values("estimate")[["name", "estimate"]].round(3).to_string(index=False))
-    topic = model.components_[:, list(model.vocabulary_).index("financi")].argmax()
+    topic = topic_of(model, ["financi"])
     curve = model.estimate_effects(POLIBLOG, frame, table="curves").query(f"topic == {topic}")
     peak = curve.loc[curve["estimate"].idxmax()]
-    before = curve[curve["value"] < 214]["estimate"].mean()
+    before = curve[curve["value"] < FIRST_OF_AUGUST]["estimate"].mean()
     print(*model.top_words(7)[topic], f"{before:.1%} until July, {peak.estimate:.1%} on day {peak.value:.0f}")
 
     addresses = pd.read_json(folder / "state_of_the_union.jsonl.gz", lines=True)
     model = mmreg.LDA(20).fit(addresses["text"])
-    topic = model.components_[:, np.isin(model.vocabulary_, ["japanese", "nazi", "hitler"])].sum(axis=1).argmax()
+    topic = topic_of(model, ["japanese", "nazi", "hitler"])
     shares = model.topic_shares(addresses["year"] // 10 * 10).query(f"topic == {topic}").nlargest(2, "share")
     print(*model.top_words(7)[topic], shares[["group", "share"]].round(3).to_numpy().tolist())
 
@@ -150,13 +161,15 @@ def tomotopy(folder, n_seeds=3):
         topics = np.full((20, counts.shape[1]), 1e-12)
         topics[:, [int(word) for word in model.used_vocabs]] = [model.get_topic_word_dist(k) for k in range(20)]
         pairs = zip(words(observed), labels[test].tolist(), strict=True)
-        shares = np.array(model.infer([model.make_doc(d, multi_metadata=own) for d, own in pairs], workers=1)[0], float)
+        documents = [model.make_doc(document, multi_metadata=own) for document, own in pairs]
+        shares = np.array(model.infer(documents, workers=1)[0], float)
         return seconds, perplexity(held_out, shares / shares.sum(1)[:, None], topics / topics.sum(1)[:, None])
 
     mmreg.DMR(20, formula="rating + month", n_sweeps=2).fit(counts[:200], covariates=frame[:200])  # compiles
     for seed in range(n_seeds):
         for name, run in ("mmreg", ours), ("tomotopy", theirs):
-            print(name, seed, "{:.1f} s, perplexity {:.1f}".format(*run(seed)))
+            seconds, score = run(seed)
+            print(name, seed, f"{seconds:.1f} s, perplexity {score:.1f}")
 
 
 if __name__ == "__main__":

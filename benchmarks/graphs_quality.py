@@ -33,9 +33,8 @@ MODELS = {
 
 def read(edges: Path):
     name = edges.name.partition(".")[0]
-    return name, GraphFile(
-        path=str(edges), labels=str(edges.with_name(f"{name}.labels.tsv")), directed=name in DIRECTED
-    ).read()
+    labels = edges.with_name(f"{name}.labels.tsv")
+    return name, GraphFile(path=str(edges), labels=str(labels), directed=name in DIRECTED).read()
 
 
 def leiden(adjacency, n_roles, seed):
@@ -46,12 +45,14 @@ def leiden(adjacency, n_roles, seed):
         found = np.array(network.community_leiden("modularity", resolution=resolution, n_iterations=5).membership)
         if found.max() + 1 >= n_roles:
             break
-    while len(sizes := np.bincount(found)) > n_roles:
+    while found.max() + 1 > n_roles:
+        sizes = np.bincount(found)
         smallest = sizes.argmin()
         # It joins the community to which it has the most edges, or else the next smallest.
         ties = np.bincount(found, adjacency @ (found == smallest)) - sizes / (sizes.sum() + 1)
         ties[smallest] = -np.inf
-        found = np.unique(np.where(found == smallest, ties.argmax(), found), return_inverse=True)[1]
+        merged = np.where(found == smallest, ties.argmax(), found)
+        _, found = np.unique(merged, return_inverse=True)
     return found
 
 
@@ -88,10 +89,8 @@ def measure(graph, n_roles, overlaps, seed):
         scores["roles", method] = agreement(model.fit(graph).memberships_[linked], labels)
         model.fit(graph, held_out=ids[np.vstack(tested)])
         scores["links", method] = link_auc(*(model.score_pairs(ids[pairs]) for pairs in tested))
-    for method, clusters in {
-        "Leiden": leiden(adjacency, n_roles, seed),
-        "spectral": spectral(adjacency, n_roles, seed),
-    }.items():
+    for method, find_clusters in {"Leiden": leiden, "spectral": spectral}.items():
+        clusters = find_clusters(adjacency, n_roles, seed)
         scores["roles", method] = agreement(np.eye(clusters.max() + 1)[clusters], labels)
     training = graph.sources[split.train], graph.targets[split.train], len(graph.nodes)
     scores["links", "Adamic-Adar"] = link_auc(*(adamic_adar(*training, pairs) for pairs in tested))

@@ -42,7 +42,12 @@ def seconds_of(function, *arguments):
 def seconds_per_sweep(model, graph):
     """Over every sweep but the first, with the trace and the averaging that a fit does."""
     stamps = []
-    model.fit(graph, callback=lambda progress: stamps.append(time.process_time()) if progress.sweep else None)
+
+    def stamp(progress):
+        if progress.sweep:
+            stamps.append(time.process_time())
+
+    model.fit(graph, callback=stamp)
     return (stamps[-1] - stamps[0]) / (len(stamps) - 1)
 
 

@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("--components", type=int, default=20)
     parser.add_argument("--sweeps", type=int, default=10)
     options = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     tokenizer = mmreg.Tokenizer(stop_words=None, min_df=1)
     model = mmreg.LDA(options.components, n_sweeps=options.sweeps, tokenizer=tokenizer)
     peaks = {}
@@ -60,9 +60,8 @@ def main() -> None:
             began = time.perf_counter()
             model.fit(ParquetCorpus(folder), cluster=Cluster(client, checkpoint_every=midway - 1), callback=watch)
             whole = time.perf_counter() - began
-            for title, process in zip(
-                ("The other", "The replacement"), sorted(client.run(os.getpid).values()), strict=False
-            ):
+            oldest_first = sorted(client.run(os.getpid).values())
+            for title, process in zip(("The other", "The replacement"), oldest_first, strict=False):
                 peaks[title] = peak_gigabytes(process)
     peaks["The driver"] = peak_gigabytes(os.getpid())
     sweeps = np.diff(ends)

@@ -25,7 +25,8 @@ def run(line, folder):
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{line} failed")
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, usage.ru_utime + usage.ru_stime
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return usage.ru_maxrss * bytes_per_unit / 1e6, usage.ru_utime + usage.ru_stime
 
 
 def write_reviews(path, n_rows):
@@ -44,7 +45,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         run(FIT, folder)  # also compiles what predicting needs
         for n_rows in sizes:
-            write_reviews(path := Path(folder) / "new.csv", n_rows)
+            path = Path(folder) / "new.csv"
+            write_reviews(path, n_rows)
             peak, seconds = run(PREDICT, folder)
             print(f"{n_rows:>9,} rows, {path.stat().st_size / 1e6:4.0f} MB: peak {peak:.0f} MB, {seconds:.0f} s of CPU")
 

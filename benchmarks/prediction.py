@@ -51,7 +51,8 @@ class Fold:
         path = self.cache / f"{contender}.npz"
         if not path.exists():
             self.cache.mkdir(parents=True, exist_ok=True)
-            np.savez(unfinished := path.with_suffix(".part.npz"), **CONTENDERS[contender](self))
+            unfinished = path.with_suffix(".part.npz")
+            np.savez(unfinished, **CONTENDERS[contender](self))
             unfinished.replace(path)
         with np.load(path) as arrays:
             return dict(arrays)

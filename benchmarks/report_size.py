@@ -38,7 +38,8 @@ def generate(path):
     """Each document has two planted topics, whose words follow Zipf's law. Returns the words, commonest first."""
     rng = np.random.default_rng(0)
     words = np.array(["".join(parts) for parts in rng.choice(SYLLABLES, (N_WORDS, 4))], object)
-    topics = rng.integers(N_TOPICS, size=(N_DOCUMENTS, 2))[:, np.arange(LENGTH) % 3 // 2]
+    pairs = rng.integers(N_TOPICS, size=(N_DOCUMENTS, 2))
+    topics = pairs[:, np.resize([0, 0, 1], LENGTH)]  # two tokens in three have the first topic
     tokens = (topics * (N_WORDS // N_TOPICS) + rng.zipf(1.3, topics.shape)) % N_WORDS
     texts = [" ".join(row) for row in words[tokens]]
     pd.DataFrame({"text": texts, "shop": rng.choice(list("ABCDEFGH"), N_DOCUMENTS)}).to_csv(path, index=False)
@@ -71,7 +72,8 @@ def time_searches(page, words):
             print(f"{name}: {reason}")
             continue
         with driver:
-            (reader := Reader(driver, page.parent)).open(page)
+            reader = Reader(driver, page.parent)
+            reader.open(page)
             loaded, findings = reader.run("return [performance.now(), document.getElementById('findings').innerText]")
             first, *later = (reader.run(TIMED_SEARCH, query) for query in typed)
         print(f"{name}: opens in {loaded:.0f} ms; the first search takes {first:.0f} ms,", end=" ")

@@ -30,7 +30,8 @@ def main() -> None:
     for tenths in (1, 3, 10):
         part = corpus[: corpus.shape[0] * tenths // 10]
         with tempfile.TemporaryDirectory() as folder, own_process() as process:
-            sparse.save_npz(file := Path(folder, "counts.npz"), part, compressed=False)
+            file = Path(folder, "counts.npz")
+            sparse.save_npz(file, part, compressed=False)
             seconds, _, peak = process.submit(contenders.measure, fit_in_cpu_time, file, K, SWEEPS).result()
         print(f"| {part.sum():,} | {seconds * 1e9 / SWEEPS / part.sum():.0f} | {peak:,.0f} |", flush=True)
 

@@ -106,6 +106,7 @@ RACERS = {
     "gensim": (tools.gensim_fit, 1),
     "sklearn": (tools.sklearn_fit, 1),
 }
+OUR_RACERS = ("mmreg", "mmreg, last state only")
 
 
 class Corpus(NamedTuple):
@@ -127,11 +128,14 @@ def prepare(name: str, data_folder: Path, scratch: Path) -> Corpus:
         everything = everything[:, np.flatnonzero(everything[corpora.N_HELD_OUT :].sum(axis=0))].sorted_indices()
         train = everything[corpora.N_HELD_OUT :]
         test = everything[: corpora.N_HELD_OUT]
-    sparse.save_npz(file := scratch / f"{name}.npz", train, compressed=False)
+    file = scratch / f"{name}.npz"
+    sparse.save_npz(file, train, compressed=False)
     observed, scored = split_tokens(test, seed=0)
-    return Corpus(
-        file, train.sum(), lambda topics: perplexity(scored, fold_in(observed, topics, tools.ALPHA, 30), topics)
-    )
+
+    def score(topics: np.ndarray) -> float:
+        return perplexity(scored, fold_in(observed, topics, tools.ALPHA, 30), topics)
+
+    return Corpus(file, train.sum(), score)
 
 
 def write_links(corpus_file: Path) -> None:
@@ -143,45 +147,67 @@ def write_links(corpus_file: Path) -> None:
     sparse.save_npz(tools.links_file(corpus_file), Neighbors().read_training(rows)[GRAPH], compressed=False)
 
 
+def is_installed(tool: str) -> bool:
+    if tool == "mallet":
+        return shutil.which(tool) is not None
+    return importlib.util.find_spec(tool) is not None
+
+
 def installed(contenders: Mapping[str, Any]) -> dict[str, Any]:
-    tool = {name: name.replace(",", " ").split()[0] for name in contenders}
-    missing = {t for t in tool.values() if not (shutil.which(t) if t == "mallet" else importlib.util.find_spec(t))}
+    """The contenders whose tool is installed. A contender's name begins with its tool's."""
+    tool_of = {name: name.replace(",", " ").split()[0] for name in contenders}
+    missing = {tool for tool in tool_of.values() if not is_installed(tool)}
     if missing:
         print(f"Missing, so left out: {', '.join(sorted(missing))}.\n")
-    return {name: value for name, value in contenders.items() if tool[name] not in missing}
+    return {name: value for name, value in contenders.items() if tool_of[name] not in missing}
 
 
 def own_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
+def take_turns(
+    contenders: Contenders, corpus: Corpus, K: int, sweeps: int, rounds: int
+) -> dict[str, list[tools.Measurement]]:
+    """Each contender's measurements. It keeps one process through all the rounds."""
+    runs: dict[str, list[tools.Measurement]] = {name: [] for name in contenders}
+    with ExitStack() as stack:
+        processes = {name: stack.enter_context(own_process()) for name in contenders}
+        for _ in range(rounds):
+            for name, run in contenders.items():
+                runs[name].append(processes[name].submit(tools.measure, run, corpus.file, K, sweeps).result())
+    return runs
+
+
+def quality_cells(contender: Callable[..., tools.Result], topics: np.ndarray | None, corpus: Corpus) -> list[str]:
+    """The held-out log-likelihood and perplexity; blank for inference, and for a fit with no burn-in."""
+    if topics is None or "burn_in" in getattr(contender, "keywords", {}):
+        return ["", ""]
+    score = corpus.score(topics)
+    return [f"{-math.log(score):.3f}", f"{score:,.0f}"]
+
+
 def compare(case: Case, corpus: Corpus, sweeps: int, rounds: int) -> None:
     print(f"\n### {case.title}: {case.corpus}, {corpus.n_tokens:,} tokens, {sweeps} sweeps, {rounds} rounds\n")
     contenders = installed(case.contenders)
-    speeds = f"ns a token a sweep | Speed against {next(iter(contenders))}"
+    baseline = next(iter(contenders))
+    speeds = f"ns a token a sweep | Speed against {baseline}"
     print(f"| K | Contender | {speeds} | Held-out log-likelihood | Perplexity | Peak MB |")
     print("|---:|---|---:|---:|---:|---:|---:|")
     for K in case.sizes:
-        with ExitStack() as stack:
-            processes = {name: stack.enter_context(own_process()) for name in contenders}
-            runs = [
-                {
-                    name: processes[name].submit(tools.measure, run, corpus.file, K, sweeps).result()
-                    for name, run in contenders.items()
-                }
-                for _ in range(rounds)
-            ]
-        seconds = np.array([[run[name][0] for name in contenders] for run in runs])
-        ratios = seconds[:, :1] / seconds
-        for column, (name, (_, topics, peak)) in enumerate(runs[0].items()):
-            n_tokens = corpus.n_tokens / (2 if topics is None else 1)  # inference reads half of the documents
-            ratio = ratios[:, column]
-            spread = f" ({ratio.min():.2f} to {ratio.max():.2f})" if column and rounds > 1 else ""
-            is_settled = topics is not None and "burn_in" not in getattr(contenders[name], "keywords", {})
-            cells = [K, name, f"{np.median(seconds[:, column]) * 1e9 / sweeps / n_tokens:.0f}"]
-            cells.append(f"{np.median(ratio):.2f}×{spread}")
-            cells += [f"{-math.log(score := corpus.score(topics)):.3f}", f"{score:,.0f}"] if is_settled else ["", ""]
-            print("|", " | ".join(map(str, [*cells, "" if name == "mallet" else f"{peak:,.0f}"])), "|", flush=True)
+        runs = take_turns(contenders, corpus, K, sweeps, rounds)
+        seconds = {name: np.array([run.seconds for run in own]) for name, own in runs.items()}
+        for name, contender in contenders.items():
+            first = runs[name][0]
+            n_tokens = corpus.n_tokens / 2 if first.topics is None else corpus.n_tokens  # inference reads half
+            nanoseconds = np.median(seconds[name]) * 1e9 / sweeps / n_tokens
+            ratios = seconds[baseline] / seconds[name]
+            speed = f"{np.median(ratios):.2f}×"
+            if name != baseline and rounds > 1:
+                speed += f" ({ratios.min():.2f} to {ratios.max():.2f})"
+            peak = "" if name == "mallet" else f"{first.peak_megabytes:,.0f}"  # MALLET runs in a process of its own
+            cells = [str(K), name, f"{nanoseconds:.0f}", speed, *quality_cells(contender, first.topics, corpus), peak]
+            print("|", " | ".join(cells), "|", flush=True)
 
 
 def race(corpus: Corpus, K: int, budget: float, plot: Path) -> None:
@@ -202,16 +228,21 @@ def race(corpus: Corpus, K: int, budget: float, plot: Path) -> None:
     print("|---|---:|---:|---:|---:|")
     for name, curve in curves.items():
         seconds, reached = curve[-1]
-        times = [time_to(reached, curves[own]) if name not in list(RACERS)[:2] else "" for own in list(RACERS)[:2]]
+        times = ["" if name in OUR_RACERS else time_to(reached, curves[own]) for own in OUR_RACERS]
         print(f"| {name} | {seconds:.0f} | {reached:,.0f} | {' | '.join(times)} |")
     draw(curves, K, plot)
 
 
 def time_to(wanted: float, curve: list[tuple[float, float]]) -> str:
+    """The seconds at which a curve of (seconds, perplexity) reaches the wanted perplexity, as a cell of the table."""
     seconds, reached = np.array(curve).T
-    if not reached.min() <= wanted <= reached[0]:
-        return f"under {math.ceil(seconds[0])}" if wanted > reached[0] else f"over {seconds[-1]:.0f}"
-    return f"{np.exp(np.interp(-wanted, -np.minimum.accumulate(reached), np.log(seconds))):.0f}"
+    if wanted > reached[0]:
+        return f"under {math.ceil(seconds[0])}"
+    if wanted < reached.min():
+        return f"over {seconds[-1]:.0f}"
+    best_so_far = np.minimum.accumulate(reached)
+    log_seconds = np.interp(-wanted, -best_so_far, np.log(seconds))  # negated, since interp needs a rising x
+    return f"{np.exp(log_seconds):.0f}"
 
 
 def draw(curves: Mapping[str, list[tuple[float, float]]], K: int, plot: Path) -> None:
@@ -252,7 +283,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         prepared: dict[str, Corpus] = {}
         for name in options.cases or [*CASES, "race"]:
-            source = (options.corpus or CASES[name].corpus) if name in CASES else "newsgroups"
+            source = "newsgroups"
+            if name != "race":
+                source = options.corpus or CASES[name].corpus
             if source not in prepared:
                 prepared[source] = prepare(source, options.data_folder, Path(scratch))
             if name == "race":
@@ -260,7 +293,7 @@ def main() -> None:
             else:
                 title, _, sizes, contenders = CASES[name]
                 contenders = dict(list(contenders.items())[: options.first])
-                if any("links" in getattr(run, "keywords", ()) for run in contenders.values()):
+                if any(map(tools.takes_links, contenders.values())):
                     write_links(prepared[source].file)
                 case = Case(title, source, options.topics or sizes, contenders)
                 compare(case, prepared[source], options.sweeps, options.rounds)

@@ -16,22 +16,19 @@ from mmreg.data.readers import CorpusFile
 from mmreg.evaluation.communities import nmi
 
 
+def neighbors_nmi(corpus, partitions, seed):
+    model = mmreg.LDA(len(set(corpus.labels)), regularizers=[mmreg.Neighbors()], trace_every=0)
+    model.set_params(partitions=partitions, random_state=seed).fit(corpus.documents)
+    return nmi(model.doc_topics_, corpus.labels)
+
+
 def lagging_neighbors(data_folder, n_seeds):
     """`neighbors` by words, with K the number of classes. A seed's two fits share their graph and clusters."""
     print("| Corpus | NMI, one partition | With 8 | Difference (95% interval) |\n|---|---:|---:|---:|")
     for name in ("stackoverflow", "ag_news_8k", "search_snippets"):
         corpus = CorpusFile(path=str(data_folder / f"corpora/{name}.jsonl.gz")).read()
-        model = mmreg.LDA(len(set(corpus.labels)), regularizers=[mmreg.Neighbors()], trace_every=0)
-        exact, stale = (
-            [
-                nmi(
-                    model.set_params(partitions=partitions, random_state=seed).fit(corpus.documents).doc_topics_,
-                    corpus.labels,
-                )
-                for seed in range(n_seeds)
-            ]
-            for partitions in (1, 8)
-        )
+        exact = [neighbors_nmi(corpus, 1, seed) for seed in range(n_seeds)]
+        stale = [neighbors_nmi(corpus, 8, seed) for seed in range(n_seeds)]
         low, high = stats.ttest_rel(stale, exact).confidence_interval()
         change = f"{(low + high) / 2:+.3f} ({low:+.3f} to {high:+.3f})"
         print(f"| {name} | {np.mean(exact):.3f} | {np.mean(stale):.3f} | {change} |", flush=True)

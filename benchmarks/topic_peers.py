@@ -69,7 +69,8 @@ def _fit_bertopic(texts: list[str], vectors: np.ndarray, seed: int, clusterer: A
     if key not in _reductions:
         _compile_umap(vectors.shape[1])
         began = clocks()
-        _reductions[key] = _umap(random_state=seed, n_jobs=1).fit_transform(vectors), clocks() - began
+        reduced = _umap(random_state=seed, n_jobs=1).fit_transform(vectors)
+        _reductions[key] = reduced, clocks() - began
     reduced, spent = _reductions[key]
     began = clocks() - spent
     reducer = SimpleNamespace(fit=lambda X, y=None: None, transform=lambda X: reduced)
@@ -87,7 +88,8 @@ def bertopic(texts: list[str], vectors: np.ndarray, n_topics: int, seed: int) ->
     """HDBSCAN's clusters, merged down to K if there are more, with each outlier given to the nearest topic."""
     model, began = _fit_bertopic(texts, vectors, seed)
     has_outliers = -1 in model.topics_
-    model.reduce_topics(texts, nr_topics=n_topics + has_outliers)  # it counts the outliers as a topic
+    n_wanted = n_topics + 1 if has_outliers else n_topics  # BERTopic counts the outliers as a topic
+    model.reduce_topics(texts, nr_topics=n_wanted)
     if has_outliers:
         topics = model.reduce_outliers(texts, model.topics_, strategy="embeddings", embeddings=vectors)
         model.update_topics(texts, topics=topics, top_n_words=N_TOP_WORDS, vectorizer_model=model.vectorizer_model)

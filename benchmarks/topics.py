@@ -71,7 +71,8 @@ def by_lda(corpus: Corpus, seed: int, source: str | None) -> dict[str, Any]:
     inputs = {"embeddings": corpus.vectors} if source in ("vectors", "shuffled") else {}
     if source == "shuffled":
         inputs["embeddings"] = np.random.default_rng(seed).permutation(corpus.vectors)
-    model = mmreg.LDA(corpus.n_classes, regularizers=[mmreg.Neighbors()] * bool(source), random_state=seed)
+    regularizers = [mmreg.Neighbors()] if source else []
+    model = mmreg.LDA(corpus.n_classes, regularizers=regularizers, random_state=seed)
     documents = mmreg.Documents(corpus.texts, **inputs)
     held_out = document_folds(corpus.texts, 5, seed) == 0
     model.fit(documents[~held_out])  # first, so that the timed fit compiles nothing
@@ -141,9 +142,8 @@ def overlap(one: list[list[str]], other: list[list[str]]) -> float:
 
 def summary(corpus: Corpus, runs: list[dict[str, Any]]) -> dict[str, float]:
     table = pd.DataFrame(runs)
-    means = {"seeds": len(runs)} | table.select_dtypes("number").drop(
-        columns="seconds", errors="ignore"
-    ).mean().to_dict()
+    numbers = table.select_dtypes("number").drop(columns="seconds", errors="ignore")
+    means = {"seeds": len(runs)} | numbers.mean().to_dict()
     if "assignments" in table:
         means["NMI"] = np.mean([normalized_mutual_info_score(corpus.classes, each) for each in table["assignments"]])
         means["AMI"] = np.mean([adjusted_mutual_info_score(corpus.classes, each) for each in table["assignments"]])
@@ -182,8 +182,12 @@ def main() -> None:
             # A run that is stopped must leave no half of a result, which the next would skip.
             path.with_suffix(".partial").write_text(json.dumps(result))
             path.with_suffix(".partial").replace(path)
-        runs[method, name] += [json.loads(path.read_text())] if path.exists() else []
-    means = {key: summary(read(options.data_folder, key[1]), each) for key, each in runs.items() if each}
+        if path.exists():
+            runs[method, name].append(json.loads(path.read_text()))
+    means = {}
+    for (method, name), own in runs.items():
+        if own:
+            means[method, name] = summary(read(options.data_folder, name), own)
     show(pd.DataFrame(means).T)
 
 

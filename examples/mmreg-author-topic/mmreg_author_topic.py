@@ -28,21 +28,28 @@ class State(NamedTuple):
 def choice(state: State, site: int, label: int) -> tuple[int, int]:
     """The token's (author, topic) if this one of its two sites had this label."""
     n_tokens = len(state.labels) // 2
-    place, topic = (state.labels[site + n_tokens], label) if site < n_tokens else (label, state.labels[site - n_tokens])
-    return state.bylines[state.docs[site], np.int64(place)], np.int64(topic)
+    if site < n_tokens:
+        topic = np.int64(label)
+        place = np.int64(state.labels[site + n_tokens])
+    else:
+        topic = np.int64(state.labels[site - n_tokens])
+        place = np.int64(label)
+    return state.bylines[state.docs[site], place], topic
 
 
 def chance(state: State, author: int, topic: int, in_topic: int, in_author: int) -> float:
-    """p(topic | author), with some tokens taken off the counts."""
+    """p(topic | author), with `in_topic` tokens taken off the topic's count, and `in_author` off the author's total."""
     total = state.sizes[author] - in_author + state.alpha * state.counts.shape[1]
     return (state.counts[author, topic] - in_topic + state.alpha) / total
 
 
 def log_weight(state: State, site: int, old: int, new: int) -> float:
-    (author, topic) = choice(state, site, old)
-    (new_author, new_topic) = choice(state, site, new)
-    joining = chance(state, new_author, new_topic, 0, state.own * (new_author == author))
-    return math.log(joining / chance(state, author, topic, state.own, state.own))
+    author, topic = choice(state, site, old)
+    new_author, new_topic = choice(state, site, new)
+    in_new_author = state.own if new_author == author else 0
+    joining = chance(state, new_author, new_topic, 0, in_new_author)
+    staying = chance(state, author, topic, state.own, state.own)
+    return math.log(joining / staying)
 
 
 def update(state: State, site: int, old: int, new: int) -> None:
@@ -94,7 +101,10 @@ class AuthorTopic(TopicModel):
         """Documents × places, padded with -1. One more author stands for those who are unnamed, or new."""
         number = {name: n for n, name in enumerate(self.authors_)}
         unknown = len(self.authors_)
-        lists = [sorted({number.get(name, unknown) for name in names}) or [unknown] for names in data.inputs["authors"]]
+        lists = []
+        for names in data.inputs["authors"]:
+            numbers = {number.get(name, unknown) for name in names}
+            lists.append(sorted(numbers) if numbers else [unknown])
         return np.array(list(zip_longest(*lists, fillvalue=-1))).T.copy()
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
@@ -103,13 +113,13 @@ class AuthorTopic(TopicModel):
         table = np.zeros((len(self.authors_) + 1, counts.n_components))
         own = int(not data.fitted)
         state = State(
-            counts.labels,
-            counts["doc"].groups,
-            self._bylines(data),
-            table,
-            np.zeros(len(table)),
-            float(self.alpha),
-            own,
+            labels=counts.labels,
+            docs=counts["doc"].groups,
+            bylines=self._bylines(data),
+            counts=table,
+            sizes=np.zeros(len(table)),
+            alpha=float(self.alpha),
+            own=own,
         )
         authors = Term(
             state=state,

@@ -45,7 +45,8 @@ def block(state: Blocks, site: int, topic: int) -> tuple[int, int]:
 
 def log_weight(state: Blocks, site: int, old: int, new: int) -> float:
     staying = state.counts[block(state, site, old)] - 1 + state.prior
-    return math.log((state.counts[block(state, site, new)] + state.prior) / staying)
+    joining = state.counts[block(state, site, new)] + state.prior
+    return math.log(joining / staying)
 
 
 def update(state: Blocks, site: int, old: int, new: int) -> None:
@@ -83,10 +84,13 @@ class BlockLDA(TopicModel):
         docs = data.groupings["doc"].names
         entities = range(len(data.fitted.counts["entity"]) if data.fitted else len(docs))
         links = data.inputs.get("links", sparse.csr_array((len(docs), len(entities))))
-        # A new document is no entity. It mentions those that it links to, and adds no link.
-        mentions = links if data.fitted else links + links.T + sparse.eye_array(len(docs))
+        if data.fitted:  # A new document is no entity. It mentions those that it links to, and adds no link.
+            mentions = links
+            ends = np.zeros(0)
+        else:
+            mentions = links + links.T + sparse.eye_array(len(docs))
+            ends = np.column_stack(links.nonzero()).ravel()
         rows, mentioned = sparse.csr_array(mentions).nonzero()
-        ends = np.zeros(0) if data.fitted else np.column_stack(links.nonzero()).ravel()
         data = data.with_sites("mentions", {"doc": Grouping(rows, docs), "entity": Grouping(mentioned, entities)})
         return data.with_sites("ends", {"entity": Grouping(ends, entities)})
 

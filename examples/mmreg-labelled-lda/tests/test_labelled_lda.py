@@ -11,5 +11,5 @@ def test_it_keeps_the_contract():
 
 def test_a_document_uses_no_other_label_s_topic():
     model = LabelledLDA(n_components=3, n_sweeps=50).fit([[5, 1], [1, 5], [3, 3]], groupings=LABELS)
-    (sport, news, _) = model.best_chain_.counts["doc"]
+    sport, news, _ = model.best_chain_.counts["doc"]
     assert sport[0] == news[1] == 0
