@@ -27,17 +27,27 @@ def log_density(tiny, names, alpha):
     return tiny.lda(alpha, GAMMA) + sum(tiny.low_entropy(*counts[name]) for name in names)
 
 
-@pytest.mark.parametrize("block_moves", [False, True], ids=["single", "blocks"])
-@pytest.mark.parametrize("sampler", ["fast", "gibbs"])
-@pytest.mark.parametrize("names", [(), ("word",), ("doc",), ("word", "doc")], ids=lambda names: "+".join(names))
-@pytest.mark.parametrize("supervised", [False, True], ids=["lda", "slda"])
-def test_visits_match_the_enumerated_posterior(supervised, names, sampler, block_moves):
+def distance_from_posterior(supervised, names, sampler, block_moves):
     alpha = ALPHA if block_moves or supervised else 0.5
     model = mmreg.SLDA(response_variance=NOISE, fixed_coef=list(COEF)) if supervised else mmreg.LDA()
     model.set_params(n_components=3, alpha=alpha, gamma=GAMMA, regularizers=regularizers(names))
     model.set_params(sampler=sampler, block_moves=block_moves, block_every=1)
     exact = log_density(TINY, names, alpha) + (TINY.response(Y, alpha, COEF, NOISE) if supervised else 0)
-    assert TINY.distance(exact, draws(model, X, Y)) < 1
+    return TINY.distance(exact, draws(model, X, Y))
+
+
+# Each composition of terms is compiled for each sampler. A fault in either regularizer shows when both are on.
+@pytest.mark.parametrize("block_moves", [False, True], ids=["single", "blocks"])
+@pytest.mark.parametrize("sampler", ["fast", "gibbs"])
+@pytest.mark.parametrize("names", [(), ("word", "doc")], ids=["plain", "word+doc"])
+@pytest.mark.parametrize("supervised", [False, True], ids=["lda", "slda"])
+def test_visits_match_the_enumerated_posterior(supervised, names, sampler, block_moves):
+    assert distance_from_posterior(supervised, names, sampler, block_moves) < 1
+
+
+@pytest.mark.parametrize("name", ["word", "doc"])
+def test_each_regularizer_alone_is_exact(name):
+    assert distance_from_posterior(supervised=False, names=[name], sampler="fast", block_moves=False) < 1
 
 
 @pytest.mark.parametrize("kernel", ["dense", "sparse"])

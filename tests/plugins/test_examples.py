@@ -24,7 +24,8 @@ def site(tmp_path_factory):
     options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, "--target", site, *PACKAGES], check=True)
     (site / "broken.py").write_text("import no_such_module")
-    (about := site / "broken-1.dist-info").mkdir()
+    about = site / "broken-1.dist-info"
+    about.mkdir()
     (about / "METADATA").write_text("Name: broken\nVersion: 1")
     (about / "entry_points.txt").write_text("[mmreg]\nbroken = broken")
     return site
@@ -51,7 +52,8 @@ def command(site, tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def python(site):
     """Runs Python with the examples installed."""
-    path = os.pathsep.join([str(site), str(ROOT)])
+    inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    path = os.pathsep.join([str(site), str(ROOT), *filter(None, inherited)])
     environment = os.environ | {"PYTHONPATH": path, "COLUMNS": "200", "MLFLOW_MODEL_CATALOG_URI": ""}
     environment.pop("MLFLOW_TRACKING_URI", None)
 
