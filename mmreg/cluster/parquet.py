@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mmreg.data.numerals import is_missing
+from mmreg.data.categories import as_classes
 from mmreg.data.readers.files import existing
 from mmreg.data.readers.parquet import Shard, opened, shards_of
 from mmreg.data.readers.table import find_column
@@ -90,20 +90,20 @@ class ParquetCorpus(Settings):
         return pd.concat(pieces, ignore_index=True)
 
     def targets(self) -> pd.Series | None:
-        return None if self.target is None else self.column(self.target, "target").map(_as_target)
+        """The target column. Texts are read as in any other table: blanks are unlabelled, and spellings unified."""
+        if self.target is None:
+            return None
+        column = self.column(self.target, "target")
+        if pd.api.types.infer_dtype(column.dropna().astype(object)) != "string":
+            return column
+        cells = [cell if isinstance(cell, str) else None for cell in column]
+        return pd.Series(as_classes(cells, self.target), dtype=object)
 
     def _shards(self, *, anew: bool = False) -> list[Shard]:
         root = existing(str(self.path), "path").absolute()
         if anew or root not in getattr(self, "_listed", ()):
             self._listed = {root: shards_of(root)}
         return self._listed[root]
-
-
-def _as_target(value: Any) -> Any:
-    """As in any other table, padding doesn't count, and "" or "NA" is unlabelled."""
-    if not isinstance(value, str):
-        return value
-    return None if is_missing(value) else value.strip()
 
 
 def _column(path: Path, names: list[str], name: str, setting: str) -> str:
