@@ -13,16 +13,17 @@ from mmreg.errors import InputError
 # What programs write for a missing value, and nobody would call a group.
 _NO_VALUE = {"", ".", "nan", "NaN", "NaT", "<NA>", "NULL", "\\N", *SPREADSHEET_ERRORS}
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_FINAL_STOP = re.compile(r"(?<=[^\W\d_]{2})\.$")
 _ABBREVIATION = re.compile("[A-Z]{2,5}")
 
 
 def key(value: Any) -> Hashable:
-    """What a text shares with all that differ from it only in case, spaces or Unicode form. Other values stay."""
+    """What spellings share that differ only in case, spaces, Unicode form or a final stop. Other values stay."""
     if not isinstance(value, str):
         return value
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", value).casefold())
     folded = folded.replace("i\u0307", "i")  # casefold leaves the dot of a Turkish İ
-    return " ".join(_INVISIBLE.sub("", folded).split())
+    return _FINAL_STOP.sub("", " ".join(_INVISIBLE.sub("", folded).split()))
 
 
 def unify(values: Iterable[Any]) -> list[Any]:

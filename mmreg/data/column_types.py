@@ -25,6 +25,7 @@ _NAME_OF_VERSIONS = re.compile(r"(version|\bver|\bfirmware|\brelease)( number| n
 _NAME_OF_TIMES = re.compile(
     r"(time|date|stamp)\b|\b(utc|unix|epoch|ts|day|when|created|posted|published|sent|updated|modified)\b| (at|on)$"
 )
+_NAME_OF_DAYS = re.compile(r"\bdate\b|^(day|when|timestamp|(created|posted|published|updated|modified)( at| on)?)$")
 _PADDED_OR_LONG = re.compile(r"0\d{2,}|\d{16,}")  # 007, or more digits than a float keeps
 _VERSION = re.compile(r"\d+(\.\d+)*")
 _SHORT_VERSION = re.compile(r"\d+\.(?P<minor>[12]?\d|30)")
@@ -74,7 +75,8 @@ def typed_cells(cells: Sequence[str | None], name: str, decimal: str, semicolons
     if holds_codes(present, name) and not may_be_dates:
         return texts
     numbers = pd.Series(parse_numbers(cells, decimal, semicolons, lambda _: f"The column {name!r}"), name=name)
-    moments = dates_of_numbers(numbers, may_count_days="date" in _words_of(name).split()) if may_be_dates else None
+    may_count_days = dated or bool(_NAME_OF_DAYS.search(_words_of(name)))
+    moments = dates_of_numbers(numbers, may_count_days=may_count_days) if may_be_dates else None
     return numbers if moments is None else moments.local
 
 

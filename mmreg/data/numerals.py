@@ -15,6 +15,7 @@ SPREADSHEET_ERRORS = frozenset(
 _NO_NUMBER = {"", ".", "na", "n/a", "nan", "nat", "null", "none", "<na>", "\\n", *map(str.casefold, SPREADSHEET_ERRORS)}
 
 _OTHER_MARK = {".": ",", ",": "."}
+_AS_ASCII = str.maketrans("−－＋．，％０１２３４５６７８９", "--+.,%0123456789")
 
 
 def _number_pattern(mark: str) -> re.Pattern[str]:
@@ -128,7 +129,7 @@ def _unit_of(cell: str) -> str:
 
 
 def _parse(cell: str, mark: str) -> Decimal | None:
-    digits = _without_unit(cell.strip().replace("−", "-"))
+    digits = _without_unit(cell.strip().translate(_AS_ASCII))
     if not _NUMBER[mark].fullmatch(digits):
         return None
     try:

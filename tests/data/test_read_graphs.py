@@ -59,6 +59,11 @@ def test_labels_have_one_spelling(tmp_path):
     assert read(tmp_path, "1 2\n2 3\n", labels=tmp_path / "labels.tsv").labels == [("Red",), ("Red",), ("None",)]
 
 
+def test_a_file_of_labels_finds_a_node_however_it_is_stored(tmp_path):
+    (tmp_path / "labels.tsv").write_text("1.0\tred\ne\u0301\tblue\n", encoding="utf-8")
+    assert read(tmp_path, "1 é\n", labels=tmp_path / "labels.tsv").labels == [("red",), ("blue",)]
+
+
 @pytest.mark.parametrize(
     ("content", "expected"),
     [

@@ -59,6 +59,8 @@ def test_every_table_format_keeps_cells_as_written(tmp_path, name):
         " ID ,Text ,LABEL,\r1,good,5\r2,bad,1,,\r",
         'id, text, label\n1, "good", 5\n2, bad, 1\n',
         "id,text,label\n1,good,5\nid,text,label\n2,bad,1\n",
+        "id,text,label\n,,stars\n1,good,5\n2,bad,1\n",
+        "text,label\n,(1 to 5)\ngood,5\nbad,1\n",
         "text|label\ngood|5\n\nbad|1\n|\n",
     ],
 )

@@ -75,6 +75,7 @@ def test_large_numbers_are_dates_only_by_name_or_on_request():
     assert values(["1706709240"], "revenue").tolist() == [1706709240]
     assert values(["1706709240"], "t", dated=True).dt.year.tolist() == [2024]
     assert values(["20240131"], "day").tolist() == [pd.Timestamp("2024-01-31")]
+    assert values(["45322"], "created_at").tolist() == [pd.Timestamp("2024-01-31")]
     assert values(["35000", "41000"], "response_time").tolist() == [35000, 41000]
 
 
@@ -85,6 +86,7 @@ def test_large_numbers_are_dates_only_by_name_or_on_request():
         (["1.200,50 €", "900 €", "1.200 €"], [1200.5, 900, 1200]),
         (["€1,200", "€900"], [1200, 900]),
         (["₹1,20,000", "₹900"], [120000, 900]),
+        (["１２００．５", "3"], [1200.5, 3]),
         (["45%", "7.5 %", "None"], [45, 7.5, np.nan]),
         (["3.5", "3.50", "2.99"], [3.5, 3.5, 2.99]),
     ],
@@ -128,7 +130,7 @@ def test_versions_have_their_own_order():
 
 
 def test_spellings_of_one_value_become_the_commonest():
-    spellings = ["cafe\u0301  bar", "Café bar", " Café bar", "CAFÉ\xa0BAR", "Ｃafé bar\u200b"]
+    spellings = ["cafe\u0301  bar", "Café bar", " Café bar", "CAFÉ\xa0BAR.", "Ｃafé bar\u200b"]
     assert unify([*spellings, "cafe bar", None, 1]) == [*["Café bar"] * 5, "cafe bar", None, 1]
     assert key("İZMİR") == key("izmir")
     assert respell(["billing ", "Other", "b", "B"], ["Billing", "B", "b"]) == ["Billing", "Other", "b", "B"]

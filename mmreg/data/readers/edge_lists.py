@@ -1,7 +1,6 @@
 """An edge list: its header, which columns hold the nodes and the weights, and the graph that it describes."""
 
 import re
-import unicodedata
 from collections.abc import Container
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pandas as pd
 
 from mmreg.data.graph import Graph, from_listing
 from mmreg.data.numerals import SPREADSHEET_ERRORS, is_missing
-from mmreg.data.readers.node_tables import END_NAMES, NodeTable, simplified
+from mmreg.data.readers.node_tables import END_NAMES, NodeTable, node_key, simplified
 from mmreg.data.readers.table import TITLE_ROWS, filled, find_column, missing_column
 from mmreg.data.readers.weights import WEIGHT_ADVICE, WEIGHT_NAMES, for_missing_weight, note_no_weights
 from mmreg.errors import InputError
@@ -53,16 +52,13 @@ def listed_pairs(path: Path, table: NodeTable, header: bool | str, nodes: Contai
 
 
 def _in_one_spelling(ends: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Give one code to 1 and 1.0, as pandas writes a column with a gap, and to the two ways to store an é."""
+    """The edges' ends, with the code of the shortest name in place of all that share its `node_key`."""
     codes = np.arange(len(values), dtype=ends.dtype)
     is_node = np.zeros(len(values), bool)
     is_node[ends] = True
     by_spelling: dict[str, int] = {}
     for code in sorted(np.flatnonzero(is_node).tolist(), key=lambda code: len(values[code])):
-        spelling = unicodedata.normalize("NFC", values[code])
-        if spelling.removesuffix(".0").isdecimal():
-            spelling = spelling.removesuffix(".0")
-        codes[code] = by_spelling.setdefault(spelling, code)
+        codes[code] = by_spelling.setdefault(node_key(values[code]), code)
     return codes[ends]
 
 

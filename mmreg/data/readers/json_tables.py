@@ -186,7 +186,7 @@ def _columns(path: Path, records: Callable[[], Iterable[Record]]) -> tuple[list[
     filled = set()
     for record in records():
         for field, value in record.items():
-            for name, cell in _leaves(field, value):
+            for name, cell in _leaves(field, value) if isinstance(value, dict) else [(field, value)]:
                 field_of[name] = field
                 if cell is not None:
                     filled.add(name)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from pathlib import Path
 
-from mmreg.data.readers.node_tables import NodeTable, simplified
+from mmreg.data.readers.node_tables import NodeTable, node_key, simplified
 from mmreg.data.readers.table import TITLE_ROWS
 from mmreg.errors import InputError
 
@@ -13,6 +13,8 @@ _NAMES_FOR_NODES = ("node", "nodeid", "id", "vertex", "name", "user", "userid")
 def read_labels(path: Path, table: NodeTable, nodes: list[Hashable]) -> dict[str, tuple[str, ...]]:
     """The labels of each node that the table names. `nodes` are those of the graph."""
     known = set(map(str, nodes))
+    by_key = {node_key(node): node for node in map(str, nodes)}
+    as_nodes = [name if name in known else by_key.get(node_key(name), name) for name in table.values]
     table = _below_header(table, known)
     is_unfit = table.codes[:, 2:].any(axis=1) | (table.codes[:, 0] == 0)
     if is_unfit.any():
@@ -21,8 +23,8 @@ def read_labels(path: Path, table: NodeTable, nodes: list[Hashable]) -> dict[str
             "Separate them with a tab, and give each further label a line of its own."
         )
     labels: dict[str, list[str]] = {}
-    for node, label in table.values[table.codes[:, :2]]:
-        labels.setdefault(node, []).append(label)
+    for node_code, label_code in table.codes[:, :2]:
+        labels.setdefault(as_nodes[node_code], []).append(table.values[label_code])
     if known.isdisjoint(labels):
         raise InputError(f"{path} names none of the graph's nodes, whose ids are like {nodes[0]!r}. Check labels.")
     if _starts_like_a_header(labels, known):

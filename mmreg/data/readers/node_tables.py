@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -75,6 +76,12 @@ def read_node_table(path: Path, encoding: str, delimiter: str | None, comments: 
 def simplified(name: str) -> str:
     """A column's name with only its letters and digits, in lower case."""
     return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def node_key(name: str) -> str:
+    """One key for 1 and 1.0, as pandas writes a column with a gap, and for the two ways to store an é."""
+    whole = name.removesuffix(".0")
+    return whole if whole.isdecimal() else unicodedata.normalize("NFC", name)
 
 
 def _read_text(path: Path, encoding: str, comments: bool) -> str:

@@ -1,4 +1,4 @@
-"""What CSV, TSV and xlsx tables share: a title, a survey's rows of questions, empty rows and a row of totals.
+"""What CSV, TSV and xlsx tables share: a title, a survey's questions, units, empty rows and a row of totals.
 
 The header is the row that names the `text` column or, if `text` is None, the first row as wide as the table.
 """
@@ -15,6 +15,7 @@ from mmreg.data.readers.table import Table, filled, find_column, folded, missing
 from mmreg.errors import InputError, MmregWarning
 
 _SUMMARY = re.compile(r"((?P<total>(grand )?totals?|sum)|average|mean):?", re.IGNORECASE)
+_UNIT = re.compile(r"\(.+\)|\[.+\]|[-%$€£]")
 # A column's name and the cell below it, which show that a survey's export describes its columns in a second row.
 _DESCRIBED_COLUMNS = {
     ("StartDate", "Start Date"),
@@ -63,7 +64,8 @@ def headed_table(header: list[str], rows: Iterator[list[str]], text: str | None,
     """The table of the rows below a header. `text` and `id` are the names of those columns."""
     names = [name.strip() for name in header]
     unrepeated = (row for row in rows if row != header or len(header) == 1)
-    return _table(names, _below_descriptions(names, unrepeated), text, id)
+    documents = _below_units(_below_descriptions(names, unrepeated), find_column(names, id))
+    return _table(names, documents, text, id)
 
 
 def headless_table(width: int, rows: Iterator[list[str]], text: str | None, id: str | None) -> Table:
@@ -87,6 +89,22 @@ def _below_descriptions(names: list[str], rows: Iterator[list[str]]) -> Iterator
         if has_import_ids or (describes and number == 1):
             n_skipped = number
     yield from opening[n_skipped:]
+    yield from rows
+
+
+def _below_units(rows: Iterator[list[str]], id_at: int | None) -> Iterator[list[str]]:
+    """Skip a first row that has no id, and only units such as kg, (years) or a dash, each above a number."""
+    opening = list(islice(rows, 2))
+    if len(opening) == 2 and len(opening[0]) > 1:
+        above_values = [(upper.strip(), lower) for upper, lower in zip(*opening, strict=True) if upper.strip()]
+        are_words_above_numbers = all(not is_number(upper) and is_number(lower) for upper, lower in above_values)
+        if id_at is None:
+            is_no_document = all(_UNIT.fullmatch(upper) for upper, _ in above_values)
+        else:
+            is_no_document = not opening[0][id_at].strip()
+        if above_values and are_words_above_numbers and is_no_document:
+            del opening[0]
+    yield from opening
     yield from rows
 
 
