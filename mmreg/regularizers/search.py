@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils import gen_batches
+from threadpoolctl import threadpool_limits
 
 from mmreg.regularizers.clustering import k_means
+from mmreg.regularizers.word_search import search_words
 
 Directions: TypeAlias = np.ndarray | sparse.csr_array
 """Dense rows from `as_whole_numbers`, or sparse ones from `tf_idf`."""
@@ -81,22 +83,16 @@ def nearest(index: Index, queries: Directions, n_neighbors: int) -> sparse.csr_a
     if n_neighbors == 0 or queries.shape[0] == 0:
         return sparse.csr_array(shape)
     if "by_word" in index:
-        from sparse_dot_topn import sp_matmul_topn
-
-        found = sp_matmul_topn(_with_small_indices(queries), _with_small_indices(index["by_word"]), n_neighbors).tocoo()
-        rows = found.row
-        columns = found.col
-        cosines = found.data
+        cosines, columns = search_words(index["by_word"], queries, n_neighbors)
     else:
         if "centres" in index:
             products, columns = _search_cells(index, np.asarray(queries), n_neighbors)
         else:
             products, columns = _search_all(index["vectors"], np.asarray(queries), n_neighbors)
-        rows = np.repeat(np.arange(queries.shape[0]), n_neighbors)
-        columns = columns.ravel()
-        cosines = products.ravel() / _LENGTH**2
+        cosines = products / _LENGTH**2
     kept = cosines > 0
-    return sparse.csr_array((cosines[kept], (rows[kept], index["rows"][columns[kept]])), shape, float)
+    rows, _ = np.nonzero(kept)
+    return sparse.csr_array((cosines[kept], (rows, index["rows"][columns[kept]])), shape, float)
 
 
 def neighbor_graph(index: Index, vectors: Directions, firsts: np.ndarray, n_neighbors: int) -> sparse.csr_array:
@@ -123,10 +119,6 @@ def _weightiest(by_word: sparse.csr_array) -> sparse.csr_array:
         weights[heaviest_first[_DOCUMENTS_PER_WORD:]] = 0
     by_word.eliminate_zeros()
     return by_word
-
-
-def _with_small_indices(matrix: sparse.csr_array) -> sparse.csr_matrix:
-    return sparse.csr_matrix((matrix.data.astype(np.float32), *sparse.safely_cast_index_arrays(matrix)), matrix.shape)
 
 
 def _search_all(known: np.ndarray, queries: np.ndarray, n_neighbors: int) -> tuple[np.ndarray, np.ndarray]:
@@ -158,17 +150,19 @@ def _search_cells(index: Index, queries: np.ndarray, n_neighbors: int) -> tuple[
     """As `_search_all`, but approximate: a query looks only in the cells of its few nearest centres."""
     from faiss.contrib.ivf_tools import search_preassigned
 
-    cells = _filled_cells(index)
-    closeness, searched = _search_all(index["centres"], queries, cells.nprobe)
-    nearest_cells = searched[np.arange(len(queries)), closeness.argmax(axis=1)]
-    # Queries that share their nearest cell go together, while its vectors are in the CPU's cache.
-    order = np.argsort(nearest_cells, kind="stable")
     products = np.zeros((len(queries), n_neighbors), np.float32)
     columns = np.zeros((len(queries), n_neighbors), int)
-    for batch in gen_batches(len(order), _ROWS_AT_ONCE):
-        rows = order[batch]
-        found = search_preassigned(cells, queries[rows].astype(np.float32), n_neighbors, searched[rows])
-        products[rows], columns[rows] = found
+    # After the import: a limit that was set before faiss was loaded doesn't reach the OpenMP that faiss brings.
+    with threadpool_limits(1):
+        cells = _filled_cells(index)
+        closeness, searched = _search_all(index["centres"], queries, cells.nprobe)
+        nearest_cells = searched[np.arange(len(queries)), closeness.argmax(axis=1)]
+        # Queries that share their nearest cell go together, while its vectors are in the CPU's cache.
+        order = np.argsort(nearest_cells, kind="stable")
+        for batch in gen_batches(len(order), _ROWS_AT_ONCE):
+            rows = order[batch]
+            found = search_preassigned(cells, queries[rows].astype(np.float32), n_neighbors, searched[rows])
+            products[rows], columns[rows] = found
     return products, columns
 
 
