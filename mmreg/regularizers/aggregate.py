@@ -87,8 +87,10 @@ class Aggregate(Regularizer):
         build: Any = sum_term if isinstance(statistic, Sum) else _function_term
         noise = make_noise(target, variance, self.side, chosen)
         term, evaluate = build(statistic, axis, self.smoothed, noise)
+        one_variance = float(self.variance) if isinstance(self.variance, Real) else None
+        term = replace(term, local_to=self.over, variance=one_variance)
         if not chosen.any():
-            return replace(term, local_to=self.over)
+            return term
         values = np.zeros(len(chosen))
 
         @cache
@@ -102,7 +104,6 @@ class Aggregate(Regularizer):
 
         return replace(
             term,
-            local_to=self.over,
             measure=measure,
             goal=None if self.mean is None else Goal(self.mean, float(target[chosen].mean())),
             ramp_from=min(float(variance[chosen].min()) / _FIRST_VARIANCE, _MOST_FIRST_STRENGTH),

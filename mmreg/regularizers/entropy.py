@@ -72,4 +72,4 @@ class Balance(Regularizer):
         target = math.log2(counts.n_components)
         variance = self.variance / counts.n_sites
         aggregate = Aggregate(entropy, "all", target, variance, mean=self.mean)
-        return replace(aggregate.term(counts), ramp_from=_FIRST_BALANCE)
+        return replace(aggregate.term(counts), ramp_from=_FIRST_BALANCE, variance=float(self.variance))
