@@ -1,7 +1,6 @@
 """A few coded documents name and steer the first topics, one for each class. The other topics stay free."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,18 +16,17 @@ from mmreg.plugins import (
     Column,
     Counts,
     InputError,
-    MmregWarning,
     Regularizer,
     Rows,
     Term,
     inverse_frequencies,
-    lone_class_warning,
     name_of,
     number_classes,
     require_positive,
     tf_idf,
 )
 from mmreg.regularizers.clustering import clusters, generator_of
+from mmreg.regularizers.given_classes import GivenClasses
 from mmreg.regularizers.neighbors import GRAPH, POSITIONS, Neighbors
 
 _POSITIONS = "labels.positions"
@@ -38,25 +36,6 @@ _PASSED_ON = 0.9  # the share of a label that survives each step
 _REFINEMENTS = 3  # rounds of guessing the classes' members and their words
 _EVEN_REACH = 0.1  # added to a topic's reach over all classes, as a share of a named topic's reach in its own
 _MOST_DOUBT = 0.9  # so that the likeliest class always stays ahead
-
-
-class _Classes(Column):
-    def convert(self, value: Any, training: Any) -> np.ndarray:
-        """2.0 is the class 2, and "a " the class "a"."""
-        cells = [each.item() if isinstance(each, np.generic) else each for each in super().convert(value, training)]
-        cells = [int(each) if isinstance(each, float) and each.is_integer() else each for each in cells]
-        labels = np.fromiter((each.strip() if isinstance(each, str) else each for each in cells), object)
-        codes, classes = number_classes(labels)
-        if len(classes) < 2:
-            found = f"only the class {classes[0]!r}" if classes else "no class for any document"
-            raise InputError(
-                f"labels has {found}. Code a few documents of at least two classes, such as one for the rest."
-            )
-        if message := lone_class_warning(codes, classes):
-            if len(training.positions) == training.n_all:
-                raise InputError(message)
-            warnings.warn(message, MmregWarning, stacklevel=2)  # a fold may have held the others out
-        return labels
 
 
 class Labels(Regularizer):
@@ -73,9 +52,12 @@ class Labels(Regularizer):
     """The column that has the classes, and is empty where unknown: of the data, or of a DataFrame given as `labels`."""
     boost: float | None = None
     """None holds a coded document's tokens in its class's topic. A number makes that topic so many times likelier."""
+    minus_one: str = "auto"
+    """What the label -1 means: "uncoded", as in scikit-learn, or a "class". "auto" goes by the other labels, and
+    refuses if they leave it open."""
 
     def needs(self) -> Sequence[Column]:
-        return (_Classes("labels", required="fit", column=self.column),)
+        return (GivenClasses("labels", required="fit", column=self.column, minus_one=self.minus_one),)
 
     def read_training(self, rows: Rows) -> dict[str, Any]:
         if rows.counts is None:

@@ -5,6 +5,7 @@ from engine.enumeration import Tiny, draws
 from regularizers.planted import NAMES, few_of, neighbors_factor, planted
 
 import mmreg
+from mmreg.data.inputs import TrainingRows
 
 pytestmark = pytest.mark.filterwarnings("error::mmreg.MmregWarning")
 
@@ -90,6 +91,7 @@ def test_a_saved_model_gives_the_same_classes(coded, tmp_path):
     [
         (pd.Series([10, 2, np.nan, 10, 2]), [2, 10]),
         (pd.Series(["b ", "a", " ", "b", "a"], dtype="category"), ["a", "b"]),
+        (["Café", "CAFE\u0301 ", "None", "Café", "none"], ["Café", "None"]),
         (pd.DataFrame({"id": range(5), "code": CODES}), ["a", "b"]),
     ],
 )
@@ -112,6 +114,67 @@ def test_classes_keep_their_own_values(labels, classes):
 def test_bad_labels_are_explained_before_sampling(n_components, labels, message):
     with pytest.raises(mmreg.InputError, match=message):
         lda(n_components).fit(DATA.texts, labels=labels, callback=pytest.fail)
+
+
+def read(labels, **settings):
+    [column] = mmreg.Labels(**settings).needs()
+    twice = [*labels, *labels]
+    checked = column.check(twice, len(twice), "document", TrainingRows(np.arange(len(twice)), len(twice)))
+    return checked[: len(labels)].tolist()
+
+
+@pytest.mark.parametrize(
+    ("labels", "meant"),
+    [
+        ([0, 1, 2, -1], [0, 1, 2, None]),
+        ([1.0, 2.0, -1.0], [1, 2, None]),
+        (["0", "1", "2", "-1"], ["0", "1", "2", None]),
+        (["pay", "boss", -1], ["pay", "boss", None]),
+        ([-1, 0, 1, None], [-1, 0, 1, None]),
+        ([-1, 1], [-1, 1]),
+        ([-2, -1, 0, 1, 2], [-2, -1, 0, 1, 2]),
+    ],
+)
+def test_minus_one_means_what_the_other_labels_show(labels, meant):
+    assert read(labels) == meant
+
+
+@pytest.mark.parametrize("labels", [[-1, 0, 1], ["-1", "0", "1"], [-1, 0, 1, 2, None], [-1, "pay", "boss", None]])
+def test_minus_one_is_asked_about_where_it_could_mean_either(labels):
+    with pytest.raises(mmreg.InputError, match=r"could be a class.*regularizer\.labels\.minus_one"):
+        read(labels)
+    assert read(labels, minus_one="class") == labels
+    assert read(labels, minus_one="uncoded") == [None, *labels[1:]]
+    with pytest.raises(mmreg.InputError, match="Choose from: auto, uncoded, class"):
+        read(labels, minus_one="missing")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        *(["pay", "boss", f"Pay{separator}boss"] for separator in (";", "; ", ", ", "|", " / ", "+", " & ", "\n")),
+        ["pay", "boss", "pay;hours"],
+        ["pay,boss", "boss,office", "office,pay"],
+        ["['pay']", "['boss', 'office']"],
+        ["1", "2", "1 2"],
+    ],
+    ids=repr,
+)
+def test_several_codes_in_a_cell_are_refused(labels):
+    with pytest.raises(mmreg.InputError, match="looks like several codes"):
+        read(labels)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["Health, safety", "Health", "R&D", "N/A", "C++", "C"],
+        ["Billing/Refund", "Billing/Other", "Delivery/Other", "Billing"],
+        ["Yes; of course", "No"],
+    ],
+)
+def test_a_class_may_have_a_separator_in_its_name(labels):
+    assert read(labels) == labels
 
 
 def test_a_fold_may_leave_a_class_one_example():
