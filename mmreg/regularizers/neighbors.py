@@ -5,7 +5,9 @@ node, and N_d their sum. W is the graph of neighbors, Ŵ_de = W_de / √(deg_d d
 The second sum takes away what any grouping would score, as modularity does. Without it, one component would take all.
 """
 
-import warnings
+import os
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -18,7 +20,6 @@ from mmreg.plugins import (
     Estimate,
     InputError,
     Links,
-    MmregWarning,
     Regularizer,
     Rows,
     Term,
@@ -28,12 +29,13 @@ from mmreg.plugins import (
     inverse_frequencies,
     is_auto,
     list_used,
+    pin_encoder,
     require_positive,
     require_switch,
     require_whole,
     tf_idf,
 )
-from mmreg.regularizers import clustering, communities, search
+from mmreg.regularizers import agreement, clustering, communities, search
 
 GRAPH = "neighbors.graph"
 POSITIONS = "neighbors.positions"
@@ -44,9 +46,10 @@ _STRENGTH_BY_WORDS = 2.5  # lower, as the model counts the words already
 _SMOOTHINGS = 8
 _SMOOTHINGS_BY_WORDS = 6  # fewer, as more edges by words are wrong, and would blur the clusters
 _TINY = 1e-30  # stands in for a divisor of 0
-_PAIRS_TO_COMPARE = 20_000
-_FEWEST_PAIRS = 200
-_STANDARD_ERRORS = 3
+_IF_ORDER_IS_RIGHT = (
+    "If the order is right, and they describe something other than the texts, fit with Neighbors(check_order=False), "
+    "or regularizer.neighbors.check_order=false."
+)
 
 
 class Neighbors(Regularizer):
@@ -61,7 +64,7 @@ class Neighbors(Regularizer):
     inputs = (Vectors("embeddings", required=False), Links("links", required=False))
     replaces_start = True
     takes_narrow_types = True
-    not_for_term = ("embeddings", "links", POSITIONS, "indexes_", "idf_")
+    not_for_term = ("embeddings", "links", POSITIONS, "indexes_", "idf_", "profiles_")
 
     encoder: str | object | None = None
     """Turns texts into vectors: a model's name on the Hugging Face hub, its folder, or an object with encode()."""
@@ -72,6 +75,8 @@ class Neighbors(Regularizer):
     """How many of its nearest documents each one is joined to."""
     words: bool | str = "auto"
     """Whether documents with the same words count as alike. "auto" is true if there is nothing else to go by."""
+    check_order: bool = True
+    """Refuse vectors or links that plainly don't belong to the texts, as when their rows are in the wrong order."""
 
     def reads_texts(self) -> bool:
         return self.encoder is not None
@@ -80,12 +85,15 @@ class Neighbors(Regularizer):
         require_positive("strength", self.strength, or_auto=True)
         require_whole("n_neighbors", self.n_neighbors, 1, 1000)
         require_switch("words", self.words, or_auto=True)
+        require_switch("check_order", self.check_order)
         words = None
         if rows.counts is not None:
             self.idf_ = inverse_frequencies(rows.counts)
             words = self._words(rows)
         links = _given_links(rows)
-        vectors = self._given_vectors(rows, download=True)
+        if _is_named(self.encoder) and rows.texts is not None:
+            self.pinned_encoder_ = pin_encoder(cast(str, self.encoder))
+        vectors = self._given_vectors(rows)
         if self._goes_by_words(rows, has_other_sources=bool(vectors or links)):
             vectors["words"] = words
 
@@ -94,27 +102,40 @@ class Neighbors(Regularizer):
         for source, each in vectors.items():
             self.indexes_[source], firsts = search.build_index(each, rows.seed)
             graphs[source] = search.neighbor_graph(self.indexes_[source], each, firsts, self.n_neighbors)
-        if words is not None:
-            for source in sorted(graphs.keys() - {"words"}):
-                _warn_if_unlike_in_words(source, graphs[source], words)
         graph = self._combine(graphs, "node" if words is None else "document")
         if words is None:
             return {GRAPH: graph}
+        if self.check_order:
+            _refuse_misplaced(vectors, graphs, words)
+            self.profiles_ = self._learn_profiles(vectors, words)
         return {GRAPH: graph, POSITIONS: self._positions(list(vectors.values()) or [words], graph, rows)}
 
     def _words(self, rows: Rows) -> sparse.csr_array:
         return tf_idf(rows.counts, self.idf_, dtype=np.float32)
 
-    def _given_vectors(self, rows: Rows, download: bool) -> dict[str, Any]:
+    def _given_vectors(self, rows: Rows) -> dict[str, Any]:
         vectors = {}
         if "embeddings" in rows.inputs:
             vectors["embeddings"] = search.as_whole_numbers(rows.inputs["embeddings"])
         if self.encoder is not None:
             if rows.texts is None:
                 raise InputError("the encoder needs texts, and this data has none. Pass embeddings instead.")
-            encoded = encode(rows.texts, cast(Any, self.encoder), download=download)
+            encoded = encode(rows.texts, self._fitted_encoder(), download=False)
             vectors["encoder"] = search.as_whole_numbers(encoded)
         return vectors
+
+    def _fitted_encoder(self) -> Any:
+        if not _is_named(self.encoder):
+            return self.encoder
+        # A model saved by release 0.1 has no pin, and its vectors were made by the encoder's first method.
+        return getattr(self, "pinned_encoder_", f"{self.encoder}#v1")
+
+    def _learn_profiles(self, vectors: dict[str, Any], words: sparse.csr_array) -> dict[str, agreement.Profile | None]:
+        """For each source whose vectors the user will supply again for new documents."""
+        sources = [source for source in ("embeddings", "encoder") if source in vectors]
+        if _is_named(self.encoder):
+            sources.remove("encoder")  # its pin vouches for it
+        return {source: agreement.learn_profile(vectors[source], words) for source in sources}
 
     def _goes_by_words(self, rows: Rows, has_other_sources: bool) -> bool:
         is_wanted = not has_other_sources if is_auto(self.words) else bool(self.words)
@@ -143,12 +164,14 @@ class Neighbors(Regularizer):
         return clustering.smoothed(np.hstack(directions), graph, n_times)
 
     def read_new(self, rows: Rows) -> dict[str, Any]:
-        vectors = self._given_vectors(rows, download=False)
+        words = self._words(rows)
+        vectors = self._given_vectors(rows)
         if "words" in self.indexes_:
-            vectors["words"] = self._words(rows)
+            vectors["words"] = words
         self._require_same_sources(vectors, has_links="links" in rows.inputs)
-        n_new = cast(sparse.csr_array, rows.counts).shape[0]
-        graph = sparse.csr_array((n_new, len(self.degrees_)))
+        if self.check_order:
+            self._refuse_misplaced_new(vectors, words)
+        graph = sparse.csr_array((words.shape[0], len(self.degrees_)))
         for source, index in self.indexes_.items():
             graph += self.scales_[source] * search.nearest(index, vectors[source], self.n_neighbors).sign()
         if "links" in rows.inputs:
@@ -170,7 +193,31 @@ class Neighbors(Regularizer):
                 if new_width != width:
                     raise InputError(f"the new vectors have the width {new_width}, and training's had {width}.")
 
+    def _refuse_misplaced_new(self, vectors: dict[str, Any], words: sparse.csr_array) -> None:
+        profiles = getattr(self, "profiles_", {})
+        if "embeddings" in vectors:
+            if profiles.get("embeddings"):
+                are_wrong = agreement.are_unlike_training(vectors["embeddings"], words, profiles["embeddings"])
+            else:
+                are_wrong = agreement.are_misplaced(vectors["embeddings"], words)
+            if are_wrong:
+                raise InputError(
+                    "the embeddings don't belong to these texts: they disagree with the words. Put their rows in the "
+                    f"documents' order, and make them as training's were made. {_IF_ORDER_IS_RIGHT}"
+                )
+        if profiles.get("encoder") and agreement.are_unlike_training(vectors["encoder"], words, profiles["encoder"]):
+            raise InputError(
+                "the encoder's vectors are unlike those that it gave for such words in training. Pass the object with "
+                "which the model was fitted, or fit again."
+            )
+
     def for_new_documents(self) -> Self:
+        return self
+
+    def renumbered(self, numbers: Sequence[int | None]) -> Self:
+        """An edit or an update goes on with just the encoder that this fit had."""
+        if hasattr(self, "pinned_encoder_"):
+            return replace(self, encoder=self.pinned_encoder_)
         return self
 
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
@@ -251,6 +298,24 @@ class Neighbors(Regularizer):
             ramp_from=None,
             pseudo_counts=lambda _: _shares_around(graph, known),
         )
+
+
+def _is_named(encoder: object) -> bool:
+    return isinstance(encoder, str | os.PathLike)
+
+
+def _refuse_misplaced(vectors: dict[str, Any], graphs: dict[str, sparse.csr_array], words: sparse.csr_array) -> None:
+    """An encoder is given the texts themselves, so its vectors can't be out of order."""
+    if "embeddings" in vectors and agreement.are_misplaced(vectors["embeddings"], words):
+        source = "embeddings"
+    elif "links" in graphs and agreement.are_links_misplaced(graphs["links"], words):
+        source = "links"
+    else:
+        return
+    raise InputError(
+        f"the {source} don't belong to these texts: neighbors by them share no more words than any two documents. "
+        f"Put their rows in the documents' order. {_IF_ORDER_IS_RIGHT}"
+    )
 
 
 def _given_links(rows: Rows) -> dict[str, sparse.csr_array]:
@@ -359,21 +424,3 @@ def _agreement(graph: sparse.csr_array, counts: np.ndarray) -> float:
     agreeing = (shares * (graph @ shares)).sum()
     possible = has_sites @ (graph @ has_sites)
     return float(agreeing / max(possible, _TINY))
-
-
-def _warn_if_unlike_in_words(source: str, graph: sparse.csr_array, words: sparse.csr_array) -> None:
-    """Rows in the wrong order are the usual cause, and nothing else would show it."""
-    pairs = sparse.triu(graph).tocoo()
-    random = np.random.default_rng(0)
-    chosen = random.permutation(pairs.nnz)[:_PAIRS_TO_COMPARE]
-    if len(chosen) >= _FEWEST_PAIRS:
-        ones = words[pairs.row[chosen]]
-        others = words[pairs.col[chosen]]
-        gains = (ones * others).sum(axis=1) - ones @ others.mean(axis=0)
-        if gains.mean() < _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)):
-            what = "links" if source == "links" else "vectors"
-            message = (
-                f"The {what} disagree with the words: neighbors by the {source} share no more words than any two "
-                "documents. Check that their rows are in the documents' order. If they are, they may not help."
-            )
-            warnings.warn(message, MmregWarning, stacklevel=2)

@@ -17,6 +17,7 @@ from huggingface_hub import constants
 from safetensors.numpy import load_file, save_file
 from scipy.special import erf, softmax
 
+import mmreg
 from mmreg.data.encoder import encode, pin_encoder
 from mmreg.data.encoder.network import Network
 from mmreg.errors import InputError, MmregWarning
@@ -386,6 +387,13 @@ def test_a_pin_finds_its_folder_from_anywhere_and_after_a_move(model, tmp_path, 
     np.testing.assert_array_equal(encode(TEXTS, pin), expected)
 
 
+def test_a_pin_follows_a_project_that_moves_as_a_whole(tmp_path, monkeypatch):
+    pin = pin_encoder(write_model(tmp_path / "project/encoders/tiny"))
+    expected = encode(TEXTS, pin)
+    monkeypatch.chdir((tmp_path / "project").rename(tmp_path / "renamed"))
+    np.testing.assert_array_equal(encode(TEXTS, pin), expected)
+
+
 @pytest.mark.parametrize(
     "alter",
     [
@@ -401,6 +409,24 @@ def test_a_pin_refuses_a_changed_folder(model, alter):
     alter(model)
     with pytest.raises(InputError, match=r"has changed.*fit the model again"):
         encode(TEXTS, pin)
+
+
+def test_a_model_and_its_updates_keep_the_encoder_of_the_fit(model, tmp_path, monkeypatch):
+    texts = [" ".join(words) for words in np.random.default_rng(0).choice(WORDS[4:], (40, 3))]
+    near = mmreg.Neighbors(encoder="model")
+    lda = mmreg.LDA(4, regularizers=[near], n_sweeps=3, tokenizer=mmreg.Tokenizer(split=str.split, stop_words=None))
+    monkeypatch.chdir(tmp_path)
+    expected = lda.fit(texts).transform(TEXTS)
+    lda.save(tmp_path / "lda.npz")
+    monkeypatch.chdir(tmp_path / "cache")
+    loaded = mmreg.load(tmp_path / "lda.npz", functions={"tokenizer.split": str.split})
+    np.testing.assert_array_equal(loaded.transform(TEXTS), expected)
+    updated = loaded.update(texts)
+
+    save_file(random_weights(seed=1), model / "model.safetensors")
+    for use in (loaded.transform, loaded.update, updated.transform):
+        with pytest.raises(InputError, match="has changed"):
+            use(texts)
 
 
 def test_a_pin_from_a_later_release_is_refused(model):

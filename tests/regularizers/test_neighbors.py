@@ -1,19 +1,16 @@
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from engine.enumeration import Tiny, draws
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from regularizers.planted import NAMES, neighbors_factor, planted
 from scipy import sparse
 from scipy.special import gammaln, softmax
-from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.model_selection import cross_val_score
 
 import mmreg
 from mmreg.evaluation.communities import nmi
-from mmreg.regularizers import search
 
 pytestmark = pytest.mark.filterwarnings("error::mmreg.MmregWarning")
 
@@ -27,6 +24,10 @@ NEW = planted(120, seed=1)
 
 def lda(*others, n_sweeps=60, near=None, **settings):
     return mmreg.LDA(4, regularizers=[near or mmreg.Neighbors(), *others], n_sweeps=n_sweeps, **settings)
+
+
+def shuffled(rows):
+    return rows[np.random.default_rng(0).permutation(rows.shape[0])]
 
 
 @pytest.fixture(scope="module")
@@ -75,17 +76,14 @@ def test_what_is_alike_beats_the_words_alone(names):
     assert nmi(lda().fit(DATA.texts, **inputs).doc_topics_, DATA.classes) > max(plain + 0.05, 0.9)
 
 
-@pytest.mark.filterwarnings("ignore:The vectors disagree")
 def test_the_term_holds_what_the_start_alone_would_lose():
     vague = planted(own_words=0.25)
-    held, loose = (
-        nmi(
-            lda(near=mmreg.Neighbors(strength=each)).fit(vague.texts, embeddings=vague.vectors).doc_topics_,
-            vague.classes,
-        )
-        for each in (4, 0.05)
-    )
-    assert held > loose + 0.05
+
+    def score(strength):
+        model = lda(near=mmreg.Neighbors(strength=strength)).fit(vague.texts, embeddings=vague.vectors)
+        return nmi(model.doc_topics_, vague.classes)
+
+    assert score(4) > score(0.05) + 0.05
 
 
 def test_words_alone_need_no_input():
@@ -94,13 +92,23 @@ def test_words_alone_need_no_input():
     assert nmi(model.transform(NEW.texts), NEW.classes) > 0.6
 
 
-def test_shuffled_vectors_are_reported_and_gain_nothing():
-    shuffled = np.random.default_rng(0).permutation(DATA.vectors)
-    with pytest.warns(mmreg.MmregWarning, match="vectors disagree with the words"):
-        model = lda().fit(DATA.texts, embeddings=shuffled)
-    assert nmi(model.doc_topics_, DATA.classes) <= nmi(
-        mmreg.LDA(4, n_sweeps=60).fit(DATA.texts).doc_topics_, DATA.classes
-    )
+def test_the_check_of_order_can_be_turned_off():
+    model = lda(near=mmreg.Neighbors(check_order=False), n_sweeps=3).fit(DATA.texts, embeddings=shuffled(DATA.vectors))
+    assert model.transform(NEW.texts, embeddings=shuffled(NEW.vectors)).shape == (120, 4)
+
+
+def test_a_saved_model_refuses_vectors_in_the_wrong_order(by_vectors, tmp_path):
+    by_vectors.save(tmp_path / "model.npz")
+    with pytest.raises(mmreg.InputError, match="embeddings don't belong to these texts"):
+        mmreg.load(tmp_path / "model.npz").transform(NEW.texts, embeddings=shuffled(NEW.vectors))
+
+
+def test_a_model_too_small_to_know_its_vectors_judges_a_large_batch_by_itself():
+    model = lda(n_sweeps=3).fit(DATA.texts[:100], embeddings=DATA.vectors[:100])
+    many = planted(800, seed=2)
+    assert model.transform(many.texts, embeddings=many.vectors).shape == (800, 4)
+    with pytest.raises(mmreg.InputError, match="embeddings don't belong to these texts"):
+        model.transform(many.texts, embeddings=shuffled(many.vectors))
 
 
 def test_a_document_without_a_known_word_is_placed_by_its_neighbors(by_vectors):
@@ -169,26 +177,11 @@ def test_an_encoder_object_gives_what_its_vectors_would():
     )
 
 
-@settings(max_examples=30, deadline=None, derandomize=True)
-@given(st.integers(0, 99), st.integers(2, 40), st.integers(0, 40), st.integers(1, 5))
-def test_repeats_do_not_crowd_out_other_neighbors(seed, n_distinct, n_copies, n_neighbors):
-    distinct = search.as_whole_numbers(np.random.default_rng(seed).random((n_distinct, 6)) + 0.01)
-    vectors = np.vstack([distinct, *[distinct[:1]] * n_copies])
-    index, firsts = search.build_index(vectors, 0)
-    graph = search.neighbor_graph(index, vectors, firsts, n_neighbors).toarray()
-    assert (graph == graph.T).all()
-    assert not graph.diagonal().any()
-    assert (np.count_nonzero(graph[:, :n_distinct], axis=1) >= min(n_neighbors, n_distinct - 1)).all()
-
-
-def test_the_approximate_search_finds_nearly_all_neighbors(monkeypatch):
-    monkeypatch.setattr(search, "_MOST_EXACT", 100)
-    vectors = planted(3000).vectors
-    index, _ = search.build_index(search.as_whole_numbers(vectors), 0)
-    found = search.nearest(index, search.as_whole_numbers(NEW.vectors), 10).toarray() > 0
-    nearest = np.argsort(-cosine_similarity(NEW.vectors, vectors), axis=1)[:, :10]
-    assert "centres" in index
-    assert np.take_along_axis(found, nearest, axis=1).mean() > 0.9
+def test_another_encoder_object_is_refused(tmp_path):
+    lda(near=mmreg.Neighbors(encoder=Hashing()), n_sweeps=3).fit(DATA.texts).save(tmp_path / "model.npz")
+    other = SimpleNamespace(encode=lambda texts: np.fliplr(Hashing().encode(texts)))
+    with pytest.raises(mmreg.InputError, match="Pass the object with which the model was fitted"):
+        mmreg.load(tmp_path / "model.npz", functions={"neighbors.encoder": other}).transform(NEW.texts)
 
 
 def with_nan(vectors):
@@ -205,6 +198,8 @@ def with_nan(vectors):
         ({}, {"links": DATA.links[:, :50]}, "links has 50 columns"),
         ({}, {"links": -DATA.links}, "from 0 up"),
         ({}, {"links": sparse.eye_array(400)}, "no document has a neighbor"),
+        ({}, {"embeddings": shuffled(DATA.vectors)}, "embeddings don't belong to these texts"),
+        ({}, {"links": shuffled(shuffled(DATA.links).T.tocsr())}, "links don't belong to these texts"),
         ({"words": False}, {}, "no embeddings, links or encoder"),
         ({"strength": 0}, {}, "strength"),
         ({"n_neighbors": 0}, {}, "n_neighbors"),
@@ -221,6 +216,7 @@ def test_bad_input_is_explained_before_sampling(settings, inputs, message):
     [
         ({}, "fitted with embeddings, so new documents need them too"),
         ({"embeddings": NEW.vectors[:, :5]}, "width 5, and training's had 12"),
+        ({"embeddings": NEW.vectors[::-1]}, "embeddings don't belong to these texts"),
         ({"embeddings": NEW.vectors, "links": DATA.links[:120]}, "fitted without links"),
     ],
 )

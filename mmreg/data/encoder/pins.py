@@ -83,7 +83,7 @@ def _just_that_model(pin: Pin, download: bool) -> Located:
     """Any folder with the same content will do, so a model can be moved, or copied to a machine with no network."""
     on_hub = _HUB_NAME.fullmatch(pin.place)
     home = hub.local_snapshot(on_hub["name"], on_hub["revision"]) if on_hub else Path(pin.place)
-    for folder in [home, *_other_folders()]:
+    for folder in [home, *_other_folders(), *_endings(pin.place)]:
         if folder is not None and _holds(folder, pin):
             return Located(folder, pin)
     if on_hub and download:
@@ -96,6 +96,12 @@ def _just_that_model(pin: Pin, download: bool) -> Located:
 def _other_folders() -> list[Path]:
     listed = os.environ.get("MMREG_ENCODER_PATH", "").split(os.pathsep)
     return [Path(os.path.expanduser(folder)) for folder in listed if folder]
+
+
+def _endings(place: str) -> list[Path]:
+    """Where a project that has moved as a whole keeps its encoder: for /a/b/c, at c or b/c or a/b/c from here."""
+    parts = Path(place).parts
+    return [Path(*parts[first:]) for first in range(len(parts) - 1, 0, -1)]
 
 
 def _why_not_found(pin: Pin, home: Path | None, on_hub: re.Match[str] | None) -> str:
