@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import accumulate, chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from Stemmer import Stemmer
 
-from mmreg.data import words
+from mmreg.data import markup, words
 from mmreg.errors import InputError
 
 Document = str | Sequence[str]
@@ -27,6 +28,8 @@ JOINS = 1
 GIVES_UP = 2
 
 _WORD_OF_TOKEN = re.compile(r"[^ _]+")  # each word of "not_good" or "battery life"
+_AROUND_AN_ANSWER = ' .,;:!?…-–—*"“”()'
+_MARKS_AROUND_AN_ANSWER = 2  # "<p>No comment</p>" has become ". No comment ."
 
 # These two sets are part of how saved models read text, so they must not be edited.
 # A negation isn't joined to a word beyond one of these: "not for me but great", "not only cheap".
@@ -48,6 +51,13 @@ class Piece(NamedTuple):
     role: int
     word: str
 
+    @property
+    def is_token(self) -> bool:
+        return self.role != STOP and self.role != PUNCTUATION
+
+
+_role_of = attrgetter("role")
+
 
 class Reading(NamedTuple):
     """A document's tokens in order, and the stop words that were left out of it."""
@@ -65,14 +75,28 @@ class Analyzer:
     negations: frozenset[str]
     dropped_negations: frozenset[str]
     """Negations that the user named as extra stop words. Contractions are still split, and their "not" is dropped."""
+    non_answers: frozenset[str]
+    """Whole documents that have no words, as `as_answer` gives them."""
     bind_negations: bool
     bigrams: bool
     lowercase: bool
+    casing: str
     unspaced_ngram: int
     split: Callable[[str], Iterable[str]] | None
     stem: str | None
+    version: int
     phrases: frozenset[str] = frozenset()
     """The runs of words that make one token, as `stemmer` gives them."""
+
+    @property
+    def fold(self) -> Callable[[str], str]:
+        """The function that puts a word in lower case."""
+        return words.FOLDS[self.casing]
+
+    @property
+    def has_long_phrases(self) -> bool:
+        """Whether a phrase can be more than two neighbouring words."""
+        return self.version > 1
 
     def analyze(self, documents: Iterable[Document]) -> Iterator[Reading]:
         return map(DocumentReader(self).read, documents)
@@ -85,7 +109,7 @@ class Analyzer:
 
         def stem_word(match: re.Match[str]) -> str:
             word = match[0]
-            folded = words.fold(word)
+            folded = self.fold(word)
             if folded in self.keep_words or self.is_negation(folded):
                 return word
             return snowball.stemWord(word)
@@ -95,7 +119,7 @@ class Analyzer:
     def negation_of(self, token: str) -> str | None:
         """The "not" of both "not" and "not_good"; None for a token that isn't negated."""
         head = token.partition("_")[0]
-        return head if self.is_negation(words.fold(head)) else None
+        return head if self.is_negation(self.fold(head)) else None
 
     def is_bigram(self, token: str) -> bool:
         return self.bigrams and " " in token
@@ -114,7 +138,14 @@ class DocumentReader:
 
     def __init__(self, rules: Analyzer) -> None:
         self._rules = rules
+        self._fold = rules.fold
         self._stem = rules.stemmer()
+        self._without_markup = markup.visible_text if rules.version > 1 else markup.without_simple_tags
+        lengths = [len(answer.split()) + _MARKS_AROUND_AN_ANSWER for answer in rules.non_answers]
+        self._most_chunks_in_non_answer = max(lengths, default=0)
+        self._non_answer_openings = {as_answer(answer.split()[0]) for answer in rules.non_answers} | {""}
+        self._may_open_non_answer = cache(self._opens_non_answer)
+        self._phrase_starts = {start for phrase in rules.phrases for start in _beginnings(phrase)}
         self._piece_of_word = cache(self._read_word)
         self._piece_of_token = cache(self._read_token)
         self._pieces_of_chunk = cache(self.read_chunk)
@@ -125,44 +156,71 @@ class DocumentReader:
             pieces = self._join_phrases(pieces)
         if self._rules.bigrams:
             pieces = _add_bigrams(pieces)
-        tokens = [word for role, word in pieces if role != STOP and role != PUNCTUATION]
-        return Reading(tokens, [word for role, word in pieces if role == STOP])
+        tokens = []
+        stop_words = []
+        for piece in pieces:
+            if piece.role == STOP:
+                stop_words.append(piece.word)
+            elif piece.role != PUNCTUATION:
+                tokens.append(piece.word)
+        return Reading(tokens, stop_words)
 
     def pieces(self, document: Document) -> list[Piece]:
         """The document's words and punctuation, with each negation joined to its word."""
         if not isinstance(document, str):
+            chunks = document
             pieces = list(map(self._piece_of_token, document))
         elif self._rules.split is not None:
+            chunks = document.split(maxsplit=self._most_chunks_in_non_answer)
             pieces = list(map(self._piece_of_token, self._split_by_user(self._rules.split, document)))
         else:
-            pieces = list(chain.from_iterable(map(self._pieces_of_chunk, self.chunks(document))))
-        return _bind_negations(pieces) if self._rules.bind_negations else pieces
+            chunks = self.chunks(document)
+            pieces = list(chain.from_iterable(map(self._pieces_of_chunk, chunks)))
+        if self.is_non_answer(chunks):
+            return [Piece(STOP, word) for role, word in pieces if role != PUNCTUATION]
+        if self._rules.bind_negations and NEGATION in map(_role_of, pieces):
+            return _bind_negations(pieces)
+        return pieces
 
     def chunks(self, text: str) -> list[str]:
+        if "<" in text or "&" in text:
+            text = self._without_markup(text)
         return words.clean(text).split()
+
+    def is_non_answer(self, chunks: Sequence[str]) -> bool:
+        if not 0 < len(chunks) <= self._most_chunks_in_non_answer or not self._may_open_non_answer(chunks[0]):
+            return False
+        return as_answer(self._fold(" ".join(chunks))) in self._rules.non_answers
 
     def read_chunk(self, chunk: str) -> tuple[Piece, ...]:
         if self._rules.lowercase:
-            chunk = words.fold(chunk)
+            chunk = self._fold(chunk)
         found = words.cut(chunk, self._rules.unspaced_ngram, english="not" in self._rules.negations)
+        if self._rules.casing == "turkish":  # a name's endings follow an apostrophe: "İstanbul'da"
+            found = [word.partition("'")[0] for word in found]
         return tuple(map(self._piece_of_word, found))
+
+    def _opens_non_answer(self, chunk: str) -> bool:
+        """A quick test that most documents fail. A mark alone passes it."""
+        first_word = self._fold(chunk).partition(" ")[0]
+        return as_answer(first_word) in self._non_answer_openings
 
     def _split_by_user(self, split: Callable[[str], Iterable[str]], text: str) -> list[str]:
         result = split(text) if text else []
         tokens = as_strings(result)
         if tokens is None:
             raise InputError(f"split must return a list of strings, but it returned {result!r:.60}.")
-        return [words.fold(token) for token in tokens] if self._rules.lowercase else tokens
+        return [self._fold(token) for token in tokens] if self._rules.lowercase else tokens
 
     def _read_word(self, word: str) -> Piece:
         """A word cut from a text. Unlike a token of the user's own, it is dropped if it is a number or a letter."""
         piece = self._read_token(word)
-        if piece.role == CONTENT and words.is_number_or_letter(word) and words.fold(word) not in self._rules.keep_words:
+        if piece.role == CONTENT and words.is_number_or_letter(word) and self._fold(word) not in self._rules.keep_words:
             return Piece(STOP, word)
         return piece
 
     def _read_token(self, token: str) -> Piece:
-        folded = words.fold(token)
+        folded = self._fold(token)
         if self._rules.is_negation(folded):
             role = NEGATION
         elif folded in self._rules.keep_words:
@@ -176,15 +234,42 @@ class DocumentReader:
         return Piece(role, str(token))
 
     def _join_phrases(self, pieces: list[Piece]) -> list[Piece]:
-        joined: list[Piece] = []
-        for piece in pieces:
-            if piece.role == CONTENT and joined and joined[-1].role == CONTENT:
-                previous = joined[-1].word
-                if f"{self._stem(previous)} {self._stem(piece.word)}" in self._rules.phrases:
-                    joined[-1] = Piece(UNPAIRED, f"{previous} {piece.word}")
-                    continue
+        """From the left, the longest phrase that starts at a word replaces its words."""
+        joined = []
+        end = 0
+        for start, piece in enumerate(pieces):
+            if start < end:
+                continue
+            if piece.role == CONTENT and self._stem(piece.word) in self._phrase_starts:
+                end = self._end_of_phrase(pieces, start)
+                piece = Piece(CONTENT, " ".join(word for _, word in pieces[start:end]))
             joined.append(piece)
         return joined
+
+    def _end_of_phrase(self, pieces: list[Piece], start: int) -> int:
+        """Where the longest phrase from `start` ends, or else that one word."""
+        end = start + 1
+        stems = self._stem(pieces[start].word)
+        for place in range(start + 1, len(pieces)):
+            role, word = pieces[place]
+            if role != CONTENT and role != STOP:
+                break
+            stems += f" {self._stem(word)}"
+            if role == CONTENT and stems in self._rules.phrases:
+                end = place + 1
+            if stems not in self._phrase_starts or not self._rules.has_long_phrases:
+                break
+        return end
+
+
+def _beginnings(phrase: str) -> Iterator[str]:
+    """For "cost of living", "cost" and "cost of"."""
+    return accumulate(phrase.split(" ")[:-1], lambda beginning, word: f"{beginning} {word}")
+
+
+def as_answer(folded: str) -> str:
+    """The form in which a whole document, in lower case, is compared with the non-answers."""
+    return folded.replace("'", "").strip(_AROUND_AN_ANSWER)
 
 
 def _bind_negations(pieces: list[Piece]) -> list[Piece]:

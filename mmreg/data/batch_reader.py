@@ -12,6 +12,7 @@ from mmreg.data.analyzer import (
     CONTENT,
     JOINS,
     NEGATION,
+    PUNCTUATION,
     SKIPS,
     STOP,
     Analyzer,
@@ -56,8 +57,12 @@ class BatchReader:
 
     def read(self, texts: Sequence[str]) -> tuple[Occurrences, Occurrences]:
         """The tokens, and the stop words that were left out."""
-        pieces = self._pieces_of([self._reader.chunks(text) for text in texts])
+        chunks_by_text = list(map(self._reader.chunks, texts))
+        pieces = self._pieces_of(chunks_by_text)
         roles = np.array(self._roles)[pieces.numbers]
+        is_non_answer = np.fromiter(map(self._reader.is_non_answer, chunks_by_text), bool)
+        if is_non_answer.any():
+            roles[is_non_answer[pieces.rows] & (roles != PUNCTUATION)] = STOP
         is_token = (roles == CONTENT) | (roles == NEGATION)
         if self._rules.bind_negations:
             negations, negated = self._find_negated(pieces, roles)

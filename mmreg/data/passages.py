@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from mmreg.data.markup import MARKUP
 from mmreg.data.tally import JoinedTokens, as_document
 from mmreg.errors import InputError
 from mmreg.settings import require_whole
@@ -14,7 +16,7 @@ from mmreg.settings import require_whole
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # In Chinese, Japanese and Thai, two characters count as a word.
 _WORD = re.compile(rf"(?:[{_UNSPACED}]{{1,2}}[。！？、，]*|[^\s{_UNSPACED}]+)\s*")
-_SENTENCE_END = re.compile(r"""[.!?。！？।]["'”’)\]」]*\s*$|\n\s*\n""")
+_SENTENCE_END = re.compile(r"""[.!?。！？।]["'”’)\]」]*\s*(?:$|<)|\n\s*\n""")
 
 
 class Passages(NamedTuple):
@@ -52,7 +54,7 @@ def cut_texts(texts: Iterable[Any], n_words: int) -> Passages:
 def _cut(text: Any, n_words: int) -> list[Any]:
     """The passages of a text or a list of tokens, each of the same type as the whole."""
     document = as_document(text)
-    words = _WORD.findall(document) if isinstance(document, str) else list(document)
+    words = _words_of(document) if isinstance(document, str) else list(document)
     passages = _group(words, n_words)
     if len(passages) == 1:
         return [text]
@@ -61,6 +63,15 @@ def _cut(text: Any, n_words: int) -> list[Any]:
     if isinstance(text, JoinedTokens):
         return [JoinedTokens.of(passage) for passage in passages]
     return passages
+
+
+def _words_of(text: str) -> list[str]:
+    """Each word with the space after it. Markup stays whole, or half a tag or a style sheet would be read as words."""
+    if "<" not in text:
+        return _WORD.findall(text)
+    masked = MARKUP.sub(lambda markup: " " * len(markup[0]), text)
+    starts = [word.start() for word in _WORD.finditer(masked)]
+    return [text[start:end] for start, end in pairwise([0, *starts[1:], len(text)])]
 
 
 def _group(words: list[str], n_words: int) -> list[list[str]]:

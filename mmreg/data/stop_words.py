@@ -1,4 +1,7 @@
-"""Each language's function words and negations. Words that praise or blame ("good", "well", "too") are in neither."""
+"""Each language's function words, negations and non-answers. No list has words that praise or blame, such as "well".
+
+A pickled tokenizer holds only its languages' names, so an edit to a list changes how such a tokenizer reads.
+"""
 
 STOP_WORDS = {
     "dutch": """
@@ -83,6 +86,16 @@ STOP_WORDS = {
         sí sólo también tan tanto te tener tengo tenía ti tiene tienen toda todas todo todos tras tu tus tú un una
         unas uno unos usted ustedes y ya yo él
     """,
+    "turkish": """
+        acaba ama ancak arada artık aslında ayrıca aynı bana bazen bazı belki ben bence bende benden beni benim beri
+        bile bir biraz biri birkaç birçok biz bize bizi bizim boyunca bu buna bunda bundan bunlar bunları bunu bunun
+        burada böyle bütün da daha de diye diğer dolayı eden ederek ediyor en etmek etti eğer fakat gerçekten gibi göre
+        hala halde hangi hatta hem hemen henüz hep hepsi her herkes hâlâ idi ile ilgili ise için içinde işte kadar
+        kendi kendine kendisi kez ki kim mi mu mü mı nasıl ne neden nerede niye o olan olarak oldu olduğu olduğunu
+        oldukça olmak olsa olup olur oluyor ona ondan onlar onlara onları onların onu onun orada sadece sana sen seni
+        senin siz size sizi sizin sonra tarafından tüm var ve veya ya yani yine zaten çok çünkü önce öyle üzere
+        üzerine şey şeyler şimdi şu şuna şunu şöyle
+    """,
 }
 
 NEGATIONS = {
@@ -94,4 +107,40 @@ NEGATIONS = {
     "portuguese": "jamais nada nao nem nenhum nenhuma ninguém nunca não sem",
     "russian": "без не нельзя нет ни никак никогда ничего",
     "spanish": "jamás nada nadie ni ninguna ninguno ningún no nunca sin tampoco",
+    "turkish": "",  # "değil" and "yok" follow their word, so they count as words of their own
+}
+
+# What people write in place of an answer, and programs in place of a text. "No" is an answer, so it isn't here.
+NON_ANSWERS = {
+    "dutch": """
+        geen, geen commentaar, geen idee, geen mening, geen opmerkingen, ik weet het niet, n.v.t., niet van toepassing,
+        niets, niks, nvt, weet ik niet, weet niet
+    """,
+    "english": """
+        #n/a, can't think of any, can't think of anything, [deleted], dk, do not know, does not apply,
+        doesn't apply, don't know, dunno, i do not know, i don't know, i have no comment, i have no idea, i'm not sure,
+        idk, n.a., n/a, na, nan, nil, no answer, no comment, no comments, no further comment, no further comments,
+        no idea, no opinion, no response, none, none at this time, not applicable, not sure, nothing,
+        nothing at this time, nothing comes to mind, nothing else, nothing in particular, nothing really,
+        nothing to add, nothing to say, null, prefer not to answer, prefer not to say, [removed], unsure
+    """,
+    "french": """
+        aucun, aucun commentaire, aucune, aucune idée, je ne sais pas, je sais pas, ne sais pas, ne sait pas, nsp,
+        néant, pas de commentaire, r.a.s., ras, rien, rien à dire, rien à signaler, sans avis, sans commentaire,
+        sans objet
+    """,
+    "german": """
+        entfällt, ich weiss nicht, ich weiß es nicht, ich weiß nicht, k. a., k.a., ka, kein kommentar, keine,
+        keine ahnung, keine angabe, keine angaben, nichts, nix, weiss nicht, weiß ich nicht, weiß nicht
+    """,
+    "italian": "nessun commento, nessuna, nessuno, niente, non applicabile, non lo so, non saprei, non so, nulla",
+    "portuguese": """
+        nada, nada a declarar, nao sei, nenhum, nenhuma, não se aplica, não sei, sem comentário, sem comentários
+    """,
+    "russian": "без комментариев, затрудняюсь ответить, не знаю, нет комментариев, нет ответа, ничего",
+    "spanish": """
+        nada, ninguna, ninguno, no aplica, no contesta, no lo sé, no sabe, no se, no sé, ns/nc, sin comentario,
+        sin comentarios
+    """,
+    "turkish": "bilmiyorum, fikrim yok, hiçbiri, yok, yorum yok",
 }

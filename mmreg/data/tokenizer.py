@@ -1,8 +1,8 @@
 """Turns documents into a documents × words matrix of counts."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,17 +12,18 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from Stemmer import algorithms
 
-from mmreg.data.analyzer import Analyzer, as_strings
-from mmreg.data.languages import warn_of_another_language
+from mmreg.data.analyzer import Analyzer, as_answer
+from mmreg.data.languages import LANGUAGE_NAMES, WordLists, warn_of_another_language, word_list
 from mmreg.data.phrases import collocations
-from mmreg.data.stop_words import NEGATIONS, STOP_WORDS
+from mmreg.data.stemmer_record import StemmerRecord, record_stemmer, require_same_stemmer
 from mmreg.data.tally import Tally, as_document, tally
 from mmreg.data.vocabulary import by_stem, choose_vocabulary, count_over, document_frequencies
-from mmreg.data.words import fold
+from mmreg.data.words import FOLDS
 from mmreg.errors import InputError
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
 
 _DROPPED_WORDS_LISTED = 20
+_RULES_VERSION = 2  # raise it with any change to how texts are read, and keep the earlier rules for saved models
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,16 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     """Counts the words of texts or token lists, one row for every document. See docs/reference/tokenizing.md."""
 
     stop_words: str | Sequence[str] | None = "english"
-    """Words to leave out: a language's name, a list of words, or None."""
+    """Words to leave out: a language's name, a list of languages, a list of words, or None."""
     extra_stop_words: Sequence[str] = ()
     """Words to leave out besides `stop_words`, even negations."""
     keep_words: Sequence[str] = ()
     """Words that no stop list or frequency limit removes."""
     negations: str | Sequence[str] | None = "auto"
-    """Words such as "not": a language, a list, or None. "auto" is the language of `stop_words`, or else English."""
+    """Words such as "not": languages, a list of words, or None. "auto" follows `stop_words`, or else is English."""
+    non_answers: str | Sequence[str] | None = "auto"
+    """Whole texts that have no words, such as "No comment": languages, a list of texts, or None. "auto" is English
+    and the languages of `stop_words`."""
     bind_negations: bool = True
     """Read "not very good" as "not_good"."""
     min_df: int | float | str = "auto"
@@ -73,17 +77,22 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     bigrams: bool = False
     """Also count pairs of neighbouring words, such as "battery life"."""
     phrases: bool = False
-    """Find the pairs of words that belong together, such as "customer service", and count each as one word."""
+    """Find the words that belong together, such as "cost of living", and count each such phrase as one word."""
     stem: str | None = None
     """A language, such as "english". A word's forms then count as one, which is shown as the commonest of them."""
     count_once: bool | str = "auto"
     """Count a word at most once per document. "auto" does so inside a model that predicts a number or two classes."""
     lowercase: bool = True
     """Put every word in lower case."""
+    casing: str = "auto"
+    """The lower case of I: "standard" (i), "turkish" (ı), or "mixed", which goes by a word's other letters. "auto"
+    follows the languages of `stop_words` and `stem`."""
     unspaced_ngram: int = 2
     """How many characters make a token in scripts without spaces, such as Chinese, Japanese and Thai."""
     split: Callable[[str], Iterable[str]] | None = None
     """Your own function from a text to its words, in place of the built-in splitting."""
+    rules_version: int = _RULES_VERSION
+    """Which version of the rules reads the texts. A saved tokenizer keeps the version that it was fitted with."""
 
     def fit(self, documents: Any, y: Any = None) -> Self:
         self.fit_transform(documents)
@@ -99,8 +108,8 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         Gives the counts, and for each document how many of its distinct words are still unknown.
         """
         check_is_fitted(self)
+        analyzer = self.fitted_analyzer()
         counts, found = self._learn(documents, self.vocabulary_.tolist())
-        analyzer = self.analyzer()
         known = set(self.vocabulary_)
         is_unknown = [token not in known and not analyzer.is_bigram(token) for token in found.tokens]
         return counts, found.counts.sign() @ np.array(is_unknown, int)
@@ -112,8 +121,9 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     def transform_with_unseen(self, documents: Any) -> tuple[sparse.csr_matrix, int]:
         """The counts, and how many tokens were skipped for being outside the vocabulary (stop words aside)."""
         check_is_fitted(self)
-        found = self._tally(documents, self.vocabulary_)
-        counts, unknown = count_over(found, self.vocabulary_, self.analyzer(), self.count_once)
+        analyzer = self.fitted_analyzer()
+        found = by_stem(tally(documents, analyzer), analyzer, self.vocabulary_)
+        counts, unknown = count_over(found, self.vocabulary_, analyzer, self.count_once)
         return counts, unknown.total()
 
     def count_unseen(self, documents: Any) -> int:
@@ -122,20 +132,20 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
 
     def tokens(self, document: Any) -> list[str]:
         """The tokens that would be looked up in the vocabulary, before any stemming."""
-        analyzer = self._with_phrases(getattr(self, "vocabulary_", ()))
-        [reading] = analyzer.analyze([as_document(document)])
+        [reading] = self.fitted_analyzer().analyze([as_document(document)])
         return reading.tokens
 
     def ignored(self, document: Any) -> list[str]:
         """The distinct words of a document that don't count: its stop words, then its unseen words."""
         check_is_fitted(self)
-        found = self._tally([as_document(document)], self.vocabulary_)
-        _, unknown = count_over(found, self.vocabulary_, self.analyzer(), self.count_once)
+        analyzer = self.fitted_analyzer()
+        found = by_stem(tally([as_document(document)], analyzer), analyzer, self.vocabulary_)
+        _, unknown = count_over(found, self.vocabulary_, analyzer, self.count_once)
         return list(found.stopped + unknown)
 
     def with_vocabulary(self, words: Iterable[str]) -> Self:
         """Takes these words as the columns, in this order, in place of fitting."""
-        vocabulary = _word_list("The vocabulary", words)
+        vocabulary = word_list("The vocabulary", words)
         if not vocabulary or len(set(vocabulary)) < len(vocabulary):
             raise InputError("The vocabulary must have at least one word, and no word twice.")
         self.vocabulary_ = np.array(vocabulary, dtype=object)
@@ -147,11 +157,39 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         analyzer = self.analyzer()
         params = {name: _as_plain(value) for name, value in self.get_params(deep=False).items()}
         del params["split"]
-        params["stop_words"] = sorted(analyzer.stop_words)
-        params["extra_stop_words"] = sorted(analyzer.dropped_negations)
+        # In stop_words, a word such as "english" would be taken for the language.
+        extra = analyzer.dropped_negations | (analyzer.stop_words & LANGUAGE_NAMES)
+        params["stop_words"] = sorted(analyzer.stop_words - LANGUAGE_NAMES)
+        params["extra_stop_words"] = sorted(extra)
         params["keep_words"] = sorted(analyzer.keep_words)
         params["negations"] = sorted(analyzer.negations)
+        params["non_answers"] = sorted(analyzer.non_answers)
+        params["casing"] = analyzer.casing
         return params
+
+    def fitted_state(self) -> dict[str, Any]:
+        """What fitting learnt, ready for JSON. With `frozen_params`, it is all that a saved tokenizer needs."""
+        return {
+            "vocabulary": self.vocabulary_.tolist() if hasattr(self, "vocabulary_") else None,
+            "summary": asdict(self.summary_) if hasattr(self, "summary_") else None,
+            "stemmer": getattr(self, "stemmer_", None),
+        }
+
+    def with_fitted_state(self, state: Mapping[str, Any]) -> Self:
+        """Takes back what `fitted_state` gave, in place of fitting."""
+        if state.get("vocabulary") is not None:
+            self.with_vocabulary(state["vocabulary"])
+        if state.get("summary") is not None:
+            dropped = tuple(map(tuple, state["summary"]["commonest_dropped"]))
+            self.summary_ = replace(TokenizerSummary(**state["summary"]), commonest_dropped=dropped)
+        if state.get("stemmer") is not None:
+            self.stemmer_: StemmerRecord | None = state["stemmer"]
+        return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "vocabulary_" in state:  # pickles from before rules_version lack it
+            state = {"rules_version": 1} | state
+        super().__setstate__(state)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
@@ -170,29 +208,47 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     def analyzer(self) -> Analyzer:
         """Check the settings, and return the rules that they give for turning a document into tokens."""
         self._check_settings()
-        extra = _word_set("extra_stop_words", self.extra_stop_words)
-        stop_words = _word_set("stop_words", self.stop_words, STOP_WORDS) | extra
-        kept = _word_set("keep_words", self.keep_words)
-        language = self.stop_words if isinstance(self.stop_words, str) else "english"
-        negations = _word_set("negations", language if is_auto(self.negations) else self.negations, NEGATIONS)
+        lists = self._word_lists()
+        casing = lists.casing(self.stem) if is_auto(self.casing) else self.casing
+        fold = FOLDS[casing]
+        extra = frozenset(map(fold, word_list("extra_stop_words", self.extra_stop_words)))
+        kept = frozenset(map(fold, word_list("keep_words", self.keep_words)))
+        negations = frozenset(map(fold, lists.all_negations()))
+        answers = {as_answer(fold(" ".join(answer.split()))) for answer in lists.all_non_answers()}
         return Analyzer(
-            stop_words=stop_words,
+            stop_words=extra.union(map(fold, lists.all_stop_words())),
             keep_words=kept,
             negations=negations,
             dropped_negations=frozenset(word for word in extra - kept if word in negations or word.endswith("n't")),
+            non_answers=frozenset(answer for answer in answers if answer and kept.isdisjoint(answer.split())),
             bind_negations=self.bind_negations,
             bigrams=self.bigrams,
             lowercase=self.lowercase,
+            casing=casing,
             unspaced_ngram=self.unspaced_ngram,
             split=self.split,
             stem=self.stem,
+            version=self.rules_version,
         )
+
+    def fitted_analyzer(self) -> Analyzer:
+        """`analyzer`, with the phrases that fitting found. It refuses a stemmer that differs from the fit's."""
+        record = getattr(self, "stemmer_", None)
+        analyzer = self.analyzer()
+        if self.stem is not None and record is not None:
+            require_same_stemmer(self.stem, record)
+        return replace(analyzer, phrases=self._phrases_among(getattr(self, "vocabulary_", ()), analyzer))
+
+    def _word_lists(self) -> WordLists:
+        return WordLists(self.stop_words, self.negations, self.non_answers, self.rules_version)
 
     def _check_settings(self) -> None:
         for name in ("bind_negations", "bigrams", "phrases", "lowercase"):
             require_switch(name, getattr(self, name))
         require_switch("count_once", self.count_once, or_auto=True)
         require_whole("unspaced_ngram", self.unspaced_ngram, 1, 8)
+        require_whole("rules_version", self.rules_version, 1, _RULES_VERSION)
+        require_choice("casing", self.casing, ["auto", *FOLDS])
         if self.bigrams and self.phrases:
             raise InputError(
                 "bigrams counts every pair of words, and phrases only those that belong together. Set one."
@@ -205,20 +261,20 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     def _learn(self, documents: Any, known: list[str]) -> tuple[sparse.csr_matrix, Tally]:
         """Set the vocabulary to the `known` words and then the documents' own. Gives the counts, and the tally."""
         analyzer = self.analyzer()
-        phrases = []
-        if self.phrases:
-            if isinstance(documents, Iterator):
-                documents = list(documents)  # they are read more than once
-            phrases = _new_phrases(documents, analyzer, known)
+        if self.phrases and isinstance(documents, Iterator):
+            documents = list(documents)  # they are read more than once
+        known_phrases = self._phrases_among(known, analyzer)
+        new_phrases = _new_phrases(documents, analyzer, known) if self.phrases else set()
         while True:
-            found = self._tally(documents, [*phrases, *known])
+            forms = tally(documents, replace(analyzer, phrases=known_phrases | new_phrases))
+            found = by_stem(forms, analyzer, known)
             vocabulary = self._add_words(known, found, analyzer)
-            outside_limits = set(phrases).intersection(found.tokens).difference(vocabulary)
+            outside_limits = new_phrases & self._phrases_among(set(found.tokens).difference(vocabulary), analyzer)
             if not outside_limits:
                 break
-            phrases = [phrase for phrase in phrases if phrase not in outside_limits]  # their words then count singly
-        if isinstance(self.stop_words, str):
-            warn_of_another_language(found, self.stop_words.lower())
+            new_phrases -= outside_limits  # their words then count singly
+        warn_of_another_language(found, self._word_lists().languages("stop_words"))
+        self.stemmer_ = self._record_stemmer([*forms.tokens, *known], vocabulary, analyzer)
         counts, unknown = count_over(found, vocabulary, analyzer, self.count_once)
         self.vocabulary_ = np.array(vocabulary, dtype=object)
         self.summary_ = TokenizerSummary.of(np.ravel(counts.sum(axis=1)), len(vocabulary), found.stopped + unknown)
@@ -235,40 +291,28 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
             chosen = []  # an update needn't bring any word
         return list(dict.fromkeys([*known, *chosen]))
 
-    def _tally(self, documents: Any, known: Collection[str]) -> Tally:
-        analyzer = self._with_phrases(known)
-        return by_stem(tally(documents, analyzer), analyzer, known)
-
-    def _with_phrases(self, known: Collection[str]) -> Analyzer:
-        analyzer = self.analyzer()
+    def _phrases_among(self, words: Iterable[str], analyzer: Analyzer) -> frozenset[str]:
         if not self.phrases:
-            return analyzer
+            return frozenset()
         stem = analyzer.stemmer()
-        return replace(analyzer, phrases=frozenset(stem(word) for word in known if " " in word))
+        return frozenset(stem(word) for word in words if " " in word)
+
+    def _record_stemmer(self, forms: list[str], vocabulary: list[str], analyzer: Analyzer) -> StemmerRecord | None:
+        """Only forms of the vocabulary's words are recorded, so that a saved model holds no word that it dropped."""
+        if self.stem is None:
+            return None
+        stem = analyzer.stemmer()
+        counted = set(map(stem, vocabulary))
+        words = [word for form in forms if stem(form) in counted for word in form.replace("_", " ").split()]
+        return record_stemmer(self.stem, words)
 
 
-def _new_phrases(documents: Any, analyzer: Analyzer, known: list[str]) -> list[str]:
-    """Two known words stay apart, or their new counts wouldn't compare with their old ones."""
-    stem = analyzer.stemmer()
-    known_stems = set(map(stem, known))
-    return [pair for pair in collocations(documents, analyzer) if not known_stems.issuperset(stem(pair).split())]
+def _new_phrases(documents: Any, analyzer: Analyzer, known: list[str]) -> set[str]:
+    """Known words stay apart, or their new counts wouldn't compare with their old ones."""
+    known_stems = set(map(analyzer.stemmer(), known))
+    found = collocations(documents, analyzer)
+    return {phrase for phrase, stems in found.items() if not known_stems.issuperset(stems)}
 
 
 def _as_plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
-
-
-def _word_list(name: str, value: Any) -> list[str]:
-    words = as_strings(value)
-    if words is None:
-        raise InputError(f"{name} must be a list of words, each a string, not {value!r:.60}.")
-    return [str(word) for word in words]
-
-
-def _word_set(name: str, value: Any, by_language: dict[str, str] | None = None) -> frozenset[str]:
-    if by_language and isinstance(value, str):
-        require_choice(name, value.lower(), by_language)
-        return frozenset(by_language[value.lower()].split())
-    if value is None:
-        return frozenset()
-    return frozenset(map(fold, _word_list(name, value)))

@@ -10,7 +10,6 @@ from scipy import sparse
 
 from mmreg.data.analyzer import Analyzer
 from mmreg.data.tally import Tally
-from mmreg.data.words import fold
 from mmreg.errors import InputError
 from mmreg.settings import is_auto, require_whole
 
@@ -56,7 +55,7 @@ def choose_vocabulary(
         )
 
     negation_of = {token: analyzer.negation_of(token) for token in frequencies}
-    protected = {token for token in frequencies if fold(token) in analyzer.keep_words}
+    protected = {token for token in frequencies if analyzer.fold(token) in analyzer.keep_words}
     protected.update(filter(None, negation_of.values()))
     ordinary = [token for token in frequencies if token not in protected and fewest <= frequencies[token] <= most]
     if max_words is not None:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from mmreg.data.analyzer import Analyzer
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.data.words import fold
 
@@ -21,14 +22,18 @@ class WordFinder:
     tokenizer: Tokenizer | None
 
     def __call__(self, typed: str) -> list[int]:
-        for spelling in (typed, fold(typed)):
+        for spelling in (typed, self._fold(typed)):
             if spelling in self._columns:
                 return [self._columns[spelling]]
         found = self._match_pattern(typed) if "*" in typed else self._read_as_text(typed)
         return list(dict.fromkeys(found))
 
     def _read_as_text(self, typed: str) -> list[int]:
-        tokens = self.tokenizer.tokens(typed) if self.tokenizer else fold(typed).split()
+        if self._analyzer is None:
+            tokens = fold(typed).split()
+        else:
+            [reading] = self._analyzer.analyze([typed])
+            tokens = reading.tokens
         stems = map(self._stem, tokens)
         return [self._column_of_stem[stem] for stem in stems if stem in self._column_of_stem]
 
@@ -36,9 +41,9 @@ class WordFinder:
         """The words that the whole pattern matches, or failing any, those that its parts match."""
         if not pattern.strip("* "):
             return []
-        literals = re.split(r"\*+", fold(pattern))
+        literals = re.split(r"\*+", self._fold(pattern))
         expression = re.compile(".*".join(map(re.escape, literals)))
-        found = [column for word, column in self._columns.items() if expression.fullmatch(fold(word))]
+        found = [column for word, column in self._columns.items() if expression.fullmatch(self._fold(word))]
         parts = pattern.split()
         if found or len(parts) == 1:
             return found
@@ -49,8 +54,19 @@ class WordFinder:
         return {word: column for column, word in enumerate(self.vocabulary)}
 
     @cached_property
+    def _analyzer(self) -> Analyzer | None:
+        """A user who types "no comment" means those words, so here nothing is a non-answer."""
+        if self.tokenizer is None:
+            return None
+        return replace(self.tokenizer.fitted_analyzer(), non_answers=frozenset())
+
+    @cached_property
+    def _fold(self) -> Callable[[str], str]:
+        return self._analyzer.fold if self._analyzer else fold
+
+    @cached_property
     def _stem(self) -> Callable[[str], str]:
-        return self.tokenizer.analyzer().stemmer() if self.tokenizer else str
+        return self._analyzer.stemmer() if self._analyzer else str
 
     @cached_property
     def _column_of_stem(self) -> dict[str, int]:

@@ -3,17 +3,11 @@
 Saved models depend on these rules: a change here changes how they read new text.
 """
 
-import html
 import re
 import unicodedata
 
 import regex
 
-_ENTITY = regex.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")  # exports often escape an entity again: "&amp;quot;"
-_TAG = regex.compile(
-    r"""</?([a-z][a-z0-9]*+)(?:\s++[\w-]++=(?:"[^"<>]*+"|'[^'<>]*+'|[^\s<>]++))*+\s*+/?>""", regex.IGNORECASE
-)
-_INLINE_TAGS = frozenset({"a", "b", "em", "font", "i", "span", "strong", "u"})
 _LINK = regex.compile(r"(?:https?://|\bwww\.)[!-~]+")
 _EMAIL = regex.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++\.[\w.-]*\w", regex.ASCII)
 _BLANK_LINE = regex.compile(r"\n[ \t\r]*+\n")
@@ -40,6 +34,8 @@ _CHARACTER = regex.compile(r"\X")
 _PUNCTUATION = regex.compile(r"[\p{P}\s]*")
 _NUMBER_OR_LETTER = regex.compile(r"[\d.,'-]+|[\p{Latin}\p{Cyrillic}\p{Greek}]")
 
+_TURKISH_LETTER = re.compile("[ıİşŞğĞ]")
+
 _AUXILIARIES = "are could did do does had has have is might must need should was were would"
 _NEGATED_VERBS = {
     **{verb + ending: verb for verb in _AUXILIARIES.split() for ending in ("n't", "nt")},
@@ -59,11 +55,7 @@ _ELIDED_START = regex.compile(
 
 
 def clean(text: str) -> str:
-    """The text without markup, links and typographic variants. Links and paragraph breaks become full stops."""
-    if "&" in text:
-        text = _ENTITY.sub(lambda entity: html.unescape("&" + entity[1]), text)
-    if "<" in text:
-        text = _TAG.sub(lambda tag: " " if tag[1].lower() in _INLINE_TAGS else " . ", text)
+    """The text without links and typographic variants. Links and paragraph breaks become full stops."""
     if "://" in text or "www." in text:
         text = _LINK.sub(" . ", text)
     if "@" in text:
@@ -133,6 +125,20 @@ def fold(word: str) -> str:
         return word.lower()
     # Python lowers the Turkish İ to an i with a second dot.
     return unicodedata.normalize("NFC", word.replace("İ", "i").replace("’", "'").lower())
+
+
+def fold_turkish(word: str) -> str:
+    """`fold` for Turkish and Azerbaijani, in which the lower case of I has no dot."""
+    composed = unicodedata.normalize("NFC", word)
+    return fold(composed.replace("I", "ı")).replace("i\u0307", "i")
+
+
+def fold_mixed(word: str) -> str:
+    """`fold` for Turkish among other languages: a word is taken as Turkish if it has a letter that they lack."""
+    return fold_turkish(word) if _TURKISH_LETTER.search(word) else fold(word)
+
+
+FOLDS = {"standard": fold, "turkish": fold_turkish, "mixed": fold_mixed}
 
 
 def is_punctuation(piece: str) -> bool:

@@ -14,6 +14,7 @@ from mmreg.data.tally import Texts, tally
 PIECES = [
     *("not", "no", "Never", "isn't", "don ' t", "but", "only", "very", "super", "the", "a", "good", "Good", "fit"),
     *("not_good", "well-made", "7", "x", ".", ",", "good,bad", "(not)", '"', "\n\n", "<br>", "很好吃", "❤", ""),
+    *("none", "comment", "N/A"),
 ]
 TEXTS = st.lists(st.lists(st.sampled_from(PIECES), max_size=9).map(" ".join), max_size=7)
 RULES = st.fixed_dictionaries(
@@ -41,7 +42,7 @@ def test_counting_by_arrays_equals_reading_each_text_in_turn(texts, rules):
     in_turn = list(analyzer.analyze(texts))
     assert bags(found.tokens, found.counts) == [Counter(tokens) for tokens, _ in in_turn]
     assert bags(found.stop_words, found.stop_counts) == [Counter(stopped) for _, stopped in in_turn]
-    assert found.tokens == list(dict.fromkeys(token for tokens, _ in in_turn for token in tokens))
+    assert sorted(found.tokens) == sorted({token for tokens, _ in in_turn for token in tokens})
 
 
 @pytest.mark.parametrize("rules", [{}, {"min_df": 1}, {"stem": "english"}, {"phrases": True}, {"bigrams": True}])

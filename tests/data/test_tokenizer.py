@@ -14,7 +14,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 from mmreg.data import words
-from mmreg.data.stop_words import NEGATIONS, STOP_WORDS
+from mmreg.data.stop_words import NEGATIONS, NON_ANSWERS, STOP_WORDS
 from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
 from mmreg.errors import InputError
 
@@ -88,7 +88,7 @@ def test_settings_steer_the_tokens(params, text, expected):
 
 
 def test_word_lists_are_in_the_form_that_text_is_compared_in():
-    assert STOP_WORDS.keys() == NEGATIONS.keys()
+    assert STOP_WORDS.keys() == NEGATIONS.keys() == NON_ANSWERS.keys()
     for language, text in STOP_WORDS.items():
         assert Tokenizer(stop_words=language).tokens(text) == []
         assert not set(text.split()) & set(NEGATIONS[language].split())
@@ -132,8 +132,8 @@ def test_max_words_keeps_protected_words_then_the_commonest():
 
 @pytest.mark.parametrize("container", [list, iter, pd.Series, lambda texts: np.array(texts, dtype=object)])
 def test_every_document_keeps_its_row(container):
-    counts = Tokenizer().fit_transform(container(["", "null", None, "the", np.nan, pd.NA, "NA null null"]))
-    assert counts.toarray().tolist() == [[0, 0], [0, 1], [0, 0], [0, 0], [0, 0], [0, 0], [1, 2]]
+    counts = Tokenizer().fit_transform(container(["", "null null", None, "the", np.nan, pd.NA, "NA null null"]))
+    assert counts.toarray().tolist() == [[0, 0], [0, 2], [0, 0], [0, 0], [0, 0], [0, 0], [1, 2]]
 
 
 def test_summary():
