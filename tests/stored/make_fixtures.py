@@ -26,7 +26,7 @@ from mmreg.data.demo import generate_reviews
 IS_FIRST_RELEASE = not hasattr(mmreg.LDA, "update")
 """The first release had no edits, updates, classes, stems, `labels`, `neighbors` or `dmr`."""
 
-NOT_CARRIED_ON = {"regularized", "slda", "neighbors_links", "sparse_mmsb", "mmsb"}
+NOT_CARRIED_ON = {"own_sum", "own_sum_left_out", "regularized", "slda", "neighbors_links", "sparse_mmsb", "mmsb"}
 """Graphs can't be edited. The others would each compile a kernel, or need their groupings or links again."""
 
 SMALL = "data.path=reviews.csv data.text=body model.n_components=4 model.n_sweeps=30 tokenizer.max_words=50"
@@ -71,7 +71,11 @@ def fit_first_models(reviews):
     regularized = small(mmreg.LDA, mmreg.WordEntropy(), mmreg.DocEntropy(), mmreg.Balance(), own)
     slda = small(mmreg.SLDA, mmreg.WordEntropy(), mmreg.DocEntropy(), n_chains=2)
     sparse_mmsb = mmreg.SparseMMSB(n_components=2, n_sweeps=30, regularizers=[mmreg.NodeEntropy()])
+    own_sum = small(mmreg.LDA, mmreg.Aggregate(questions.GINI_AS_SUM, over="word")).fit(texts)
+    own_sum.save("own_sum.npz")
     return {
+        "own_sum": own_sum,
+        "own_sum_left_out": mmreg.load("own_sum.npz"),
         "lda": small(mmreg.LDA).fit(texts),
         "regularized": regularized.fit(texts, groupings={"product": reviews["product"].tolist()}),
         "seeds": small(mmreg.LDA, seeds).fit(texts),
@@ -124,8 +128,7 @@ def store_model(case, model, folder):
     answers = {}
     for kind, ask in asked.items():
         answers[kind] = ask(case, questions.load(case, f"models/{case}.npz"), folder)
-        if answers[kind] != ask(case, pickle.loads(pickled), folder):
-            print("DIFFER", case, kind, answers[kind], ask(case, pickle.loads(pickled), folder))
+        assert answers[kind] == ask(case, pickle.loads(pickled), folder), case
     return answers
 
 

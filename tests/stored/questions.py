@@ -38,6 +38,17 @@ def gini(counts):
     return 1 - (shares**2).sum()
 
 
+def square(count):
+    return count**2
+
+
+def gini_of_squares(total, size):
+    return 1 - total / size**2
+
+
+GINI_AS_SUM = mmreg.Sum(each=square, finish=gini_of_squares)
+
+
 def word_counts(reviews):
     words = ["battery", "charge", "sound", "noise", "grip", "screen", "shape", "quality", "the", "and", "was", "is"]
     return pd.DataFrame({word: reviews["body"].str.lower().str.count(word) for word in words})
@@ -150,7 +161,9 @@ def ask_topic_model(case, model, folder):
 def ask(case, model, folder):
     """What the model holds, and what it says of new inputs."""
     answers = ask_graph(model) if case.endswith("mmsb") else ask_topic_model(case, model, folder)
-    return plain(answers | {"settings": clone(model), "entropy": model.entropy_, "reached": model.reached_})
+    if not case.startswith("own_sum"):  # loaded without its statistic, it has a stand-in for the regularizer
+        answers["settings"] = clone(model)
+    return plain(answers | {"entropy": model.entropy_, "reached": model.reached_})
 
 
 def carry_on(case, model, folder):

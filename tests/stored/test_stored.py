@@ -80,6 +80,14 @@ def test_a_model_is_edited_and_updated_as_it_was(folder, case, stored, model):
     assert_same(questions.carry_on(case, model, folder), stored["carried_on"])
 
 
+@pytest.mark.parametrize("folder", [HERE / "29476d4"], ids=["29476d4"])
+@pytest.mark.parametrize("case", ["lda", "seeds", "counts", "words_and_topics"])
+def test_a_model_from_before_edits_existed_is_edited_and_updated_like_a_later_one(folder, case, model):
+    """Both releases fitted these models to the same counts."""
+    later = json.loads((HERE / "fd176d5" / "models.json").read_text())
+    assert_same(questions.carry_on(case, model, folder), later[case]["carried_on"])
+
+
 @pytest.mark.parametrize("release", RELEASES)
 def test_a_logged_model_predicts_as_it_did(release, workplace):
     folder = HERE / release
