@@ -1,10 +1,10 @@
-"""Writes a run's files, each whole or not at all."""
+"""The names of a run's files, and how they are written. `run_folder` decides what may be replaced."""
 
 import hashlib
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -14,67 +14,75 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
 
+from mmreg.app.config import Config
 from mmreg.app.result import GROUPED_SHARES, Result
 from mmreg.data import atomic
+from mmreg.data.inputs import Column, Table
 from mmreg.errors import InputError
+from mmreg.estimator.model import Model
 
 MODEL = "model.npz"
 CHECKPOINT = "checkpoint.npz"
 REPORT = "report.html"
+METRICS = "metrics.json"
+CONFIG = "config.yaml"
+PREDICTIONS = "predictions.csv"
 BY_COVARIATES = ("shares", GROUPED_SHARES, "trends", "period_words", "effects", "contrasts", "curves")
-TABLES = (
-    "topics",
-    "topic_words",
-    "documents",
-    *BY_COVARIATES,
-    "classes",
-    "to_code",
-    "roles",
-    "nodes",
-    "blocks",
-    "bridges",
-    "label_roles",
-    "folds",
-    "changes",
-    "unfit",
-)
+_OF_DOCUMENTS = ("topics", "topic_words", "documents")
+_OF_CODING = ("classes", "to_code")
+_OF_UPDATE = ("changes", "unfit")
+_OF_GRAPH = ("roles", "nodes", "blocks", "bridges", "label_roles")
+TABLES = (*_OF_DOCUMENTS, *BY_COVARIATES, *_OF_CODING, *_OF_GRAPH, "folds", *_OF_UPDATE)
 PICTURED = ("shares", "trends", "contrasts", "curves")
 PICTURE_FORMATS = ("png", "svg", "pdf")
+TABLES_COMMENT = "# This run's tables: "
+"""Starts config.yaml, so that a run's files can be told from others even in a copy that lacks the manifest."""
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _MAY_BE_FORMULA = r"^[^\pL\pN]"  # a quick test for Arrow: the cell starts with neither a letter nor a digit
 _NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")
 _CELLS_AT_ONCE = 2**20  # bounds the memory that a table takes as text
-_TABLES_COMMENT = "# This run's tables: "
 
 
-def protect_inputs(folder: Path, inputs: Iterable[str | None], tables: Iterable[str] = TABLES) -> None:
-    outputs = {(folder / f"{name}.csv").resolve() for name in tables}
-    for path in inputs:
-        if path is not None and Path(path).resolve() in outputs:
-            raise InputError(f"This run could overwrite its own input, {path}. Set hydra.run.dir to another folder.")
+def of_fit(config: Config, model: Model) -> list[str]:
+    """The files that a fit may write, as far as can be told before it starts."""
+    if model.reads == "graph":
+        tables = list(_OF_GRAPH)
+    else:
+        tables = list(_OF_DOCUMENTS)
+        inputs = model.all_inputs().values()
+        if config["data"]["by"] or config["data"]["formula"] or any(isinstance(each, Table) for each in inputs):
+            tables += BY_COVARIATES
+        if any(isinstance(each, Column) for each in inputs):
+            tables += _OF_CODING
+    if config.get("task") == "update":
+        tables += _OF_UPDATE
+    if config["evaluation"]["folds"]:
+        tables.append("folds")
+    return [MODEL, REPORT, METRICS, CONFIG, *of_tables(tables)]
+
+
+def of_tables(tables: Collection[str]) -> list[str]:
+    """The tables' CSV files and pictures."""
+    return [*(f"{name}.csv" for name in tables), *pictures_of(tables)]
 
 
 def write_result(result: Result) -> None:
-    with replacing(result.folder / "metrics.json") as stream:
+    with replacing(result.folder / METRICS) as stream:
         json.dump(result.metrics, stream, indent=2, allow_nan=False)
-    with replacing(result.folder / "config.yaml") as stream:
-        stream.write(f"{_TABLES_COMMENT}{' '.join(result.tables)}\n")
+    with replacing(result.folder / CONFIG) as stream:
+        stream.write(f"{TABLES_COMMENT}{' '.join(result.tables)}\n")
         yaml.safe_dump(result.config, stream, sort_keys=False, allow_unicode=True)
     for name, table in result.tables.items():
         write_table(table, result.folder / f"{name}.csv")
 
 
-def of_earlier_run(folder: Path) -> list[str]:
-    """The files that a run may have left in the folder. Others there are the user's."""
-    if not ((folder / "metrics.json").is_file() and (folder / "config.yaml").is_file()):
-        return []
-    first_line = (folder / "config.yaml").read_text("utf-8", "replace").partition("\n")[0]
-    if first_line.startswith(_TABLES_COMMENT):
-        tables = [name for name in first_line.removeprefix(_TABLES_COMMENT).split() if name.isidentifier()]
-    else:  # the first release listed none
-        is_graph = (folder / "roles.csv").is_file()
-        tables = ["folds", *(("roles", "nodes", "blocks") if is_graph else ("topics", "documents", "shares"))]
-    return [*(f"{name}.csv" for name in tables), REPORT, *pictures_of(tables), MODEL, "metrics.json", "config.yaml"]
+def read_config(path: Path) -> Config:
+    """The mapping in a YAML file. It is empty if there is no such file, or if the file holds anything else."""
+    try:
+        config = yaml.safe_load(path.read_bytes())
+    except (OSError, ValueError, yaml.YAMLError):
+        return {}
+    return config if isinstance(config, dict) else {}
 
 
 def pictures_of(tables: Iterable[str]) -> list[str]:
@@ -83,7 +91,7 @@ def pictures_of(tables: Iterable[str]) -> list[str]:
 
 def written(result: Result) -> list[Path]:
     """This run's own files. The folder may hold others."""
-    names = [*(f"{name}.csv" for name in result.tables), "metrics.json", MODEL, "config.yaml"]
+    names = [*(f"{name}.csv" for name in result.tables), METRICS, MODEL, CONFIG]
     drawn = [REPORT, *pictures_of(result.tables)]  # these may have failed
     return [result.folder / name for name in [*drawn, *names] if (result.folder / name).is_file()]
 

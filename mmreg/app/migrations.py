@@ -1,13 +1,14 @@
-"""Brings the checkpoints and configs of earlier releases up to date. Models have mmreg.estimator.migrations."""
+"""Makes sense of earlier releases' checkpoints, configs and folders. Models have mmreg.estimator.migrations."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import yaml
 
+from mmreg.app import files
 from mmreg.app.config import Config, Evaluation, flatten, section_defaults
 from mmreg.errors import MmregWarning
 from mmreg.estimator.model import Model
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from mmreg.app.tasks.checkpoints import Checkpoint
 
 _MOVED_TARGETS = {"mmreg.app.sweeps.ledger.Ledger": "mmreg.app.studies.comparison.MultirunComparison"}
+_HEADER_OF_PREDICTIONS = re.compile(r"source,target,score|id,(.*,)?tokens,topic,topic_name,.*")
+_LONGEST_LINE = 2**20
 
 
 def with_newer_settings(saved: Config, typed: Config) -> Config:
@@ -28,13 +31,7 @@ def with_newer_settings(saved: Config, typed: Config) -> Config:
 
 def overrides_for_moved_targets(config_file: Path) -> Iterator[str]:
     """Overrides that mend a user's copy of an earlier conf/config.yaml, in which a `_target_` has since moved."""
-    try:
-        config = yaml.safe_load(config_file.read_bytes())
-    except (OSError, yaml.YAMLError):
-        return  # Hydra finds the file elsewhere, or says what is wrong
-    if not isinstance(config, dict):
-        return
-    for key, value in flatten(config).items():
+    for key, value in flatten(files.read_config(config_file)).items():
         if key.endswith("._target_") and value in _MOVED_TARGETS:
             yield f"{key}={_MOVED_TARGETS[value]}"
 
@@ -62,3 +59,52 @@ def drop_uneven_folds(
     checkpoint.folds = []
     checkpoint.snapshot = {}
     return kept
+
+
+def files_of_fit(folder: Path) -> list[str]:
+    """The files that a fit may have left in a folder that has no manifest."""
+    config = files.read_config(folder / files.CONFIG)
+    if not (folder / files.METRICS).is_file() or not config.keys() >= {"model", "regularizer", "data", "evaluation"}:
+        return []
+    comment = _first_line(folder / files.CONFIG)
+    if comment.startswith(files.TABLES_COMMENT):
+        tables = [name for name in comment.removeprefix(files.TABLES_COMMENT).split() if name.isidentifier()]
+    elif (folder / "roles.csv").is_file():  # the first release listed no tables
+        tables = ["folds", "roles", "nodes", "blocks"]
+    else:
+        tables = ["folds", "topics", "documents", "shares"]
+    return [files.MODEL, files.REPORT, files.METRICS, files.CONFIG, *files.of_tables(tables)]
+
+
+def files_of_prediction(folder: Path) -> list[str]:
+    if not _HEADER_OF_PREDICTIONS.fullmatch(_first_line(folder / files.PREDICTIONS)):
+        return []
+    if files_of_fit(folder):  # predict wrote no other table beside a fit's
+        return [files.PREDICTIONS]
+    tables = [name for name in files.BY_COVARIATES if (folder / f"{name}.csv").is_file()]
+    return [files.PREDICTIONS, *files.of_tables(tables)]
+
+
+def files_of_comparison(folder: Path) -> list[str]:
+    if not files_of_hydra(folder):
+        return []
+    pictures = [f"{name}.{ending}" for name in ("comparison", "n_components") for ending in files.PICTURE_FORMATS]
+    return ["comparison.csv", "topic_changes.csv", "n_components.csv", *pictures]
+
+
+def files_of_hydra(folder: Path) -> list[str]:
+    return ["multirun.yaml"] if _first_line(folder / "multirun.yaml") == "hydra:" else []
+
+
+def files_of_paper(folder: Path) -> list[str]:
+    if not _first_line(folder / "scores.csv").startswith("experiment,recipe,corpus,fold,"):
+        return []
+    figures = [f"{figure}-{recipe}" for figure in ("figure4", "figure6") for recipe in ("paper", "defaults")]
+    return ["scores.csv", "tables.md", *(f"{name}.{ending}" for name in figures for ending in files.PICTURE_FORMATS)]
+
+
+def _first_line(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with path.open(encoding="utf-8", errors="replace") as stream:
+        return stream.readline(_LONGEST_LINE).rstrip()

@@ -1,5 +1,6 @@
 """What a task is given: the config, the run's folder, and the saved model that `load` names."""
 
+import os
 import re
 import tempfile
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mmreg.app import files
-from mmreg.app.config import Command, Config, Tracking, as_list, import_function, import_paths, section, settle
+from mmreg.app.config import Command, Config, Tracking, as_list, flatten, import_function, import_paths, section, settle
 from mmreg.app.tracking import Tracker
 from mmreg.data.readers.files import existing
 from mmreg.errors import InputError
@@ -51,6 +52,12 @@ class Request:
         needed = import_paths(saved, self.registry)
         if not set(needed) <= set(self.trusted_functions()):
             raise InputError(f"This run needs your own code. {_how_to_trust(needed)}")
+
+    def input_files(self, *other_configs: Config) -> list[Path]:
+        """Every file that a setting names, such as the data, a list of seeds or the edits."""
+        values = [value for config in (self.config, *other_configs) for value in flatten(config).values()]
+        paths = [os.path.expanduser(value) for value in values if isinstance(value, str)]
+        return [Path(path) for path in paths if os.path.isfile(path)]
 
     def model_file(self) -> Path:
         path = existing(self.command.load, "load")

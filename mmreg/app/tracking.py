@@ -22,7 +22,6 @@ from mmreg.app.config import Config, Tracking, flatten
 from mmreg.app.mlflow_store import experiment_named, open_store
 from mmreg.app.result import Result
 from mmreg.app.wheel import write_wheel
-from mmreg.data.inputs import digest_of
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.model import Model
 from mmreg.estimator.storage import load
@@ -84,7 +83,7 @@ class Tracker:
         if self._info:
             with self._forgiving("The results aren't all tracked"):
                 self._client.log_batch(self._info.run_id, metrics=_metrics(result))
-                self._client.set_tag(self._info.run_id, "model_digest", _digest_of(result.model))
+                self._client.set_tag(self._info.run_id, "model_digest", result.model.digest_)
                 self._log_files(files.written(result))
                 if getattr(result.model, "tokenizer_", None) is not None:
                     self._log_pyfunc(result.folder / files.MODEL)
@@ -100,7 +99,7 @@ class Tracker:
 
     def _runs_that_made(self, model: Model) -> list[str]:
         experiments = [each.experiment_id for each in self._client.search_experiments()]
-        runs = self._client.search_runs(experiments, f"tags.model_digest = '{_digest_of(model)}'", max_results=1)
+        runs = self._client.search_runs(experiments, f"tags.model_digest = '{model.digest_}'", max_results=1)
         return [run.info.run_id for run in runs]
 
     def log_comparison(self, multirun: str, description: str, paths: list[Path]) -> None:
@@ -212,11 +211,6 @@ def _quietly() -> Iterator[None]:
             yield
     finally:
         logging.disable(logging.NOTSET)
-
-
-def _digest_of(model: Model) -> str:
-    """A digest of the model's counts, which outlasts renaming and copying."""
-    return digest_of(model.best_chain_.counts)[:16]
 
 
 def _metrics(result: Result) -> list[Any]:

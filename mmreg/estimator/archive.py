@@ -1,12 +1,14 @@
 """The container of models and checkpoints: one npz file with a JSON header and plain arrays, and no pickle."""
 
+import io
 import json
 import math
 import os
 import zipfile
 from collections.abc import Mapping, Sequence, Set
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,11 +22,12 @@ _ARRAYS = "arrays/"
 _HEADER = "header.npy"
 _START_OF_ZIP = b"PK"
 
+File: TypeAlias = str | os.PathLike[str] | BinaryIO
+"""A path, or a file object that is open in binary mode."""
 
-def write_archive(
-    path: str | os.PathLike[str], kind: str, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
-) -> None:
-    """Replace `path` in one step, so that a crash or a full disk leaves the old file whole."""
+
+def write_archive(file: File, kind: str, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    """A path is replaced in one step, so that a crash or a full disk leaves the old file whole."""
     text = json.dumps({"format": "mmreg", "kind": kind, "version": FORMAT_VERSION, "content": header})
     members: dict[str, Any] = {_ARRAYS + name: np.asarray(array) for name, array in arrays.items()}
     for name, array in members.items():
@@ -32,23 +35,55 @@ def write_archive(
             raise InputError(f"{name} holds Python objects, which can't be saved as an array.")
     members = {"header": np.frombuffer(text.encode(), np.uint8)} | members
     try:
-        with atomic.replacing(Path(path).expanduser().resolve()) as file:
-            np.savez(file, **members)
+        with _for_writing(file) as stream:
+            np.savez(stream, **members)
     except OSError as error:
-        raise InputError(
-            f"The {kind} can't be written to {path}: {error.strerror or error}. Nothing there was changed."
-        ) from None
+        comfort = " Nothing there was changed." if _is_path(file) else ""
+        reason = error.strerror or error
+        raise InputError(f"The {kind} can't be written to {name_of_file(file)}: {reason}.{comfort}") from None
 
 
-def read_archive(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read_archive(file: File, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header and the arrays that `write_archive` was given."""
+    name = name_of_file(file)
     try:
-        with open(Path(path).expanduser(), "rb") as file:
-            if file.read(len(_START_OF_ZIP)) != _START_OF_ZIP:
-                raise _foreign(path, kind)
-            return _unpack(file, path, kind)
+        with _for_reading(file) as stream:
+            if stream.read(len(_START_OF_ZIP)) != _START_OF_ZIP:
+                raise _foreign(name, kind)
+            return _unpack(stream, name, kind)
     except OSError as error:
-        raise InputError(f"The {kind} file {path} can't be read: {error.strerror or error}.") from None
+        raise InputError(f"The {kind} file {name} can't be read: {error.strerror or error}.") from None
+
+
+def name_of_file(file: File) -> str:
+    """What messages call the file."""
+    return str(file if _is_path(file) else getattr(file, "name", f"<{type(file).__name__}>"))
+
+
+def _is_path(file: File) -> bool:
+    return isinstance(file, str | os.PathLike)
+
+
+def _for_writing(file: Any) -> AbstractContextManager[BinaryIO]:
+    if _is_path(file):
+        return atomic.replacing(Path(file).expanduser().resolve())
+    _require_binary(file, "write")
+    return nullcontext(file)
+
+
+def _for_reading(file: Any) -> AbstractContextManager[BinaryIO]:
+    if _is_path(file):
+        return Path(file).expanduser().open("rb")
+    _require_binary(file, "read")
+    content = file.read()  # all at once, since a zip file is read from its end, and a pipe can't seek
+    if not content:
+        raise InputError(f"There is nothing left to read in {name_of_file(file)}. After writing to it, call seek(0).")
+    return io.BytesIO(content)
+
+
+def _require_binary(file: Any, method: str) -> None:
+    if isinstance(file, io.TextIOBase) or not hasattr(file, method) or getattr(file, "closed", False):
+        raise InputError(f"Give a path, or a file that is open in binary mode, not this {type(file).__name__}.")
 
 
 def _unpack(file: Any, path: object, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -55,7 +55,7 @@ def reviews():
 @pytest.fixture(autouse=True)
 def pictures_only_if_asked(request, monkeypatch):
     """A table's picture takes longer than a short fit."""
-    if request.path.name != "test_report.py" and not request.node.get_closest_marker("pictures"):
+    if not request.node.get_closest_marker("pictures"):
         monkeypatch.setattr("mmreg.app.files.PICTURED", ())
         monkeypatch.setattr("mmreg.app.report.pictures.PICTURE_FORMATS", ["png"])
 

@@ -63,6 +63,18 @@ def test_folds_that_ran_at_once_resume_to_the_same_result(fit, mmreg, stop_at):
         assert Path("out", name).read_bytes() == Path("whole", name).read_bytes()
 
 
+def test_only_the_same_run_may_replace_a_checkpoint(fit, mmreg, stop_at):
+    for line, folder in ("", "out"), ("model.random_state=1", "other"):
+        stop_at("Held-out check", "burn-in")
+        fit(line, folder, status=130)
+    before = Path("out/checkpoint.npz").read_bytes()
+    assert "another, unfinished run" in fit("model.random_state=1", status=1).err
+    assert "another, unfinished run" in mmreg("task=resume load=other", status=1).err
+    assert Path("out/checkpoint.npz").read_bytes() == before
+    fit()
+    assert not Path("out/checkpoint.npz").exists()
+
+
 def test_resume_follows_moved_data_but_refuses_changes(fit, mmreg, stop_at, reviews):
     stop_at("All the data", "averaging")
     fit(status=130)
@@ -168,7 +180,7 @@ def test_an_interrupted_run_shows_as_killed(fit, stop_at):
 
     stop_at("All the data", "burn-in", signal.SIGTERM)
     fit("tracking.enabled=true", status=143)
-    fit("tracking.enabled=true regularizer=node", status=1)
+    fit("tracking.enabled=true regularizer=node", "other", status=1)
     runs = mlflow.MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db").search_runs(["1"])
     assert [run.info.status for run in runs] == ["FAILED", "KILLED"]
 

@@ -180,7 +180,7 @@ def test_a_failed_report_is_a_warning_and_leaves_no_stale_page(fit, monkeypatch)
     run = fit("evaluation.folds=0")
     assert "Warning: report.html couldn't be written (ZeroDivisionError" in run.out
     kept = {"model.npz", "metrics.json", "config.yaml", "topics.csv", "topic_words.csv", "documents.csv"}
-    assert {path.name for path in run.folder.iterdir()} == kept
+    assert {path.name for path in run.folder.glob("[!.]*")} == kept
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,8 @@ def test_a_run_can_be_read_back_and_its_model_used(fit, mmreg, reviews):
     assert run.metrics.items() <= tracked.data.metrics.items()
     curve = sorted((point.step, point.value) for point in store().get_metric_history(run_id, "trace/log_joint"))
     assert curve == list(zip(range(1, 31), model.trace_["log_joint"], strict=True))
-    assert {file.path for file in store().list_artifacts(run_id)} == {"model", *(p.name for p in Path("out").iterdir())}
+    visible = [path.name for path in Path("out").glob("[!.]*")]
+    assert {file.path for file in store().list_artifacts(run_id)} == {"model", *visible}
 
     expected = model.predict(reviews["text"]).tolist()
     assert f"runs:/{run_id}" in run.out

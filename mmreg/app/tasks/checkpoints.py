@@ -1,5 +1,7 @@
 """Saves a run's progress at intervals, and when it is told to stop."""
 
+import json
+import os
 import shlex
 import signal
 import threading
@@ -9,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -45,6 +47,8 @@ class Checkpoint:
     """The MLflow run that wrote the checkpoint."""
     has_even_folds: bool = True
     """False in a checkpoint of the first release: see `migrations.drop_uneven_folds`."""
+    source: Path | None = None
+    """The file that the checkpoint was read from."""
 
     def write(self, path: Path) -> None:
         header: Config = {"config": self.config, "digest": self.digest, "folds": [fold.metrics for fold in self.folds]}
@@ -70,7 +74,30 @@ class Checkpoint:
             cluster=header.get("cluster"),
             run_id=header.get("run_id"),
             has_even_folds="even_folds" in header,
+            source=path,
         )
+
+    def is_of_same_run(self, other: "Checkpoint") -> bool:
+        """Whether both lead to the same result."""
+        return self.digest == other.digest and _as_stored(self.config) == _as_stored(other.config)
+
+
+def _as_stored(config: Config) -> Config:
+    return json.loads(json.dumps(config))
+
+
+class _Fingerprint(NamedTuple):
+    """Tells whether a file has been replaced or changed, without reading it."""
+
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, path: Path) -> "_Fingerprint | None":
+        if not os.path.lexists(path):
+            return None
+        status = path.lstat()
+        return cls(status.st_size, status.st_mtime_ns)
 
 
 class CheckpointWriter:
@@ -82,6 +109,37 @@ class CheckpointWriter:
         self._seconds = seconds
         self._written_at = time.monotonic()
         self._signal: int | None = None
+        self._own_file: _Fingerprint | None = None
+
+    def claim(self) -> None:
+        """Refuse to start if the folder has another run's checkpoint, or another file of that name."""
+        if not os.path.lexists(self.path):
+            return
+        source = self.checkpoint.source
+        is_resumed = source is not None and self.path.exists() and source.samefile(self.path)
+        if not is_resumed:
+            way_out = "move it elsewhere, or name another folder with hydra.run.dir."
+            try:
+                found = Checkpoint.read(self.path)
+            except InputError:
+                raise InputError(f"This run would replace {self.path}, which is no checkpoint: {way_out}") from None
+            if not found.is_of_same_run(self.checkpoint):
+                raise InputError(f"{self.path} holds another, unfinished run. Finish it with task=resume, {way_out}")
+        self._own_file = _Fingerprint.of(self.path)
+
+    def remove(self) -> None:
+        """Delete the checkpoint of a run that has finished."""
+        if self._may_replace():
+            self.path.unlink(missing_ok=True)
+
+    def _may_replace(self) -> bool:
+        return _Fingerprint.of(self.path) in (None, self._own_file)
+
+    def _write(self) -> None:
+        if not self._may_replace():
+            raise InputError(f"No checkpoint is kept, since another file has been put at {self.path}.")
+        self.checkpoint.write(self.path)
+        self._own_file = _Fingerprint.of(self.path)
 
     @contextmanager
     def deferring_signals(self) -> Iterator[None]:
@@ -101,7 +159,7 @@ class CheckpointWriter:
             return
         self.checkpoint.snapshot = progress.snapshot() or self.checkpoint.snapshot
         try:
-            self.checkpoint.write(self.path)
+            self._write()
             outcome = f"To carry on: {self.resume_command()}"
         except InputError as error:
             outcome = str(error)

@@ -10,7 +10,7 @@ from textwrap import shorten
 import numpy as np
 import pandas as pd
 
-from mmreg.app import files, report, run_folder, summary
+from mmreg.app import ancestors, files, migrations, report, run_folder, summary
 from mmreg.app.config import (
     Config,
     Evaluation,
@@ -18,7 +18,6 @@ from mmreg.app.config import (
     file_settings,
     flatten,
     section,
-    section_defaults,
     settle,
 )
 from mmreg.app.datasets import Dataset
@@ -26,6 +25,7 @@ from mmreg.app.datasets.continued import continued_dataset
 from mmreg.app.datasets.documents import DocumentDataset
 from mmreg.app.datasets.graphs import GraphDataset
 from mmreg.app.datasets.parquet import ParquetDataset, is_parquet_folder
+from mmreg.app.manifest import Kind
 from mmreg.app.parent import load_parent, report_settings
 from mmreg.app.request import Request
 from mmreg.app.result import Result, finite
@@ -61,10 +61,8 @@ def resume(request: Request) -> None:
     path = existing(request.command.load, "load").absolute()
     path = existing(path / files.CHECKPOINT, "load") if path.is_dir() else path
     checkpoint = Checkpoint.read(path)
-    config = checkpoint.config
     typed = settle(request.config, request.registry)
-    # A checkpoint from an earlier release, or from before a plugin was installed, lacks the newer settings.
-    config |= {name: section_defaults(typed, name) | config[name] for name in ("data", "tokenizer", "evaluation")}
+    config = migrations.with_newer_settings(checkpoint.config, typed)
     config["data"] |= file_settings(typed["data"])
     config["report"] = report_settings(request, config)
     _refuse_changes(request, config, typed)
@@ -91,6 +89,8 @@ def run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None
     if config["model"].get("formula", "") is None:  # a model that takes a formula, and has none of its own
         config["model"]["formula"] = config["data"]["formula"]
     earlier = load_parent(request, config) if "load" in config else None
+    if earlier is not None:
+        ancestors.refuse_to_replace(request, earlier, config["load"])
     model = build_model(config, request.registry) if earlier is None else earlier
     require_choice(f"{model.name}.reads", getattr(model, "reads", None), _DATASETS)
     evaluation = section(Evaluation, config["evaluation"])
@@ -110,7 +110,6 @@ def run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None
         raise InputError(f"{changed} has changed since the checkpoint, so the run can't be resumed. Fit again.")
     report.check(config, dataset.data)
     config = config | {"data": _with_absolute_paths(config["data"])}
-    files.protect_inputs(request.folder, file_settings(config["data"]).values())
     checkpoint = replace(checkpoint or Checkpoint(config, dataset.digest()), config=config, cluster=cluster)
     writer = CheckpointWriter(checkpoint, request.folder / files.CHECKPOINT, request.command.checkpoint_seconds)
     name = request.tracking.run_name or _name(config, request.overrides)
@@ -118,7 +117,9 @@ def run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None
     show_warnings(shown := list(request.warnings))  # now, since the user may want to mend the data before a long wait
 
     tracker = Tracker(request.tracking)
-    with run_folder.claimed(request.folder), writer.deferring_signals():
+    outputs = files.of_fit(config, model)
+    with run_folder.claimed(request.folder, outputs, request.input_files(config)) as claim, writer.deferring_signals():
+        writer.claim()
         with tracker.run(name, config, dataset.data.name, checkpoint.digest, request.multirun, checkpoint.run_id):
             checkpoint.run_id = tracker.run_id
             if earlier is not None:
@@ -126,24 +127,23 @@ def run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None
             with ProgressBars() as bars:
                 Fitter(dataset, writer, bars).run(model, evaluation)
             with console.status("Writing the results"):
-                result = _write(request.folder, model, lambda: _describe(request, name, dataset, model, checkpoint))
-                writer.path.unlink(missing_ok=True)
+                result = _write(claim, model, lambda: _describe(request, name, dataset, model, checkpoint))
+                writer.remove()
                 tracker.log(result)
         summary.show_result(replace(result, warnings=result.warnings[len(shown) :]), tracker.directions())
 
 
-def _write(folder: Path, model: Model, describe: Callable[[], Result]) -> Result:
+def _write(claim: run_folder.Claim, model: Model, describe: Callable[[], Result]) -> Result:
     """Replace the run in the folder. The model is saved first, and survives whatever fails after it."""
-    with run_folder.drafting(folder) as draft:
-        _save(model, draft)
-        try:
-            result = describe()
-            files.write_result(replace(result, folder=draft))
-            report.write(replace(result, folder=draft))
-            run_folder.publish(draft, files.of_earlier_run(folder))
-        except BaseException:
-            console.print(f"The fitted model is safe in {run_folder.rescue_model(draft)}.", soft_wrap=True)
-            raise
+    _save(model, claim.draft)
+    try:
+        result = describe()
+        files.write_result(replace(result, folder=claim.draft))
+        report.write(replace(result, folder=claim.draft))
+        claim.publish(Kind.FIT)
+    except BaseException:
+        console.print(f"The fitted model is safe in {claim.rescue_model()}.", soft_wrap=True)
+        raise
     return result
 
 
@@ -168,7 +168,6 @@ def _describe(request: Request, name: str, dataset: Dataset, model: Model, check
         raise PluginError(
             f"{model.name} can't call a table {unfit[0]!r}. It needs a plain name that no other file has."
         )
-    files.protect_inputs(request.folder, file_settings(checkpoint.config["data"]).values(), own)
     tables |= own
     if folds:
         tables["folds"] = scores.rename_axis("fold").reset_index()

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -12,13 +13,14 @@ from scipy import sparse
 
 from mmreg.app import files, report, run_folder
 from mmreg.app.columns import matching_rows
-from mmreg.app.config import Config, file_settings
+from mmreg.app.config import Config
 from mmreg.app.datasets.covariates import Analysis
 from mmreg.app.datasets.document_tables import coded_classes, document_rows, predictions
 from mmreg.app.datasets.documents import corpus_file, named_columns
 from mmreg.app.datasets.graphs import graph_file
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.passages import in_passages
+from mmreg.app.manifest import Kind
 from mmreg.app.request import Request
 from mmreg.app.summary import show_covariates, show_start, shown_path
 from mmreg.app.terminal import console, facts, show_places, show_warnings
@@ -41,24 +43,35 @@ def predict(request: Request) -> None:
     """Score data.path, a file of documents or of node pairs, with load=<model.npz or runs:/ID>."""
     require_whole("batch_size", request.command.batch_size, 1)
     source = existing(request.config["data"]["path"], "data.path")
-    files.protect_inputs(request.folder, file_settings(request.config["data"]).values(), ["predictions"])
     model = request.load_model()
     show_start(f"{model.name} K={model.n_components}", f"Scoring {source.absolute().name}")
     analysis = None if model.reads == "graph" else _NewAnalysis(request, cast(TopicModel, model))
     score: Callable[..., Batches] = partial(_score_documents, analysis=analysis) if analysis else _score_pairs
-    path = request.folder / "predictions.csv"
+    outputs = [files.PREDICTIONS, *(analysis.outputs() if analysis else [])]
+    with run_folder.claimed(request.folder, outputs, request.input_files()) as claim:
+        if len(outputs) > 1 and claim.manifest.names_of(Kind.FIT):
+            raise InputError(f"The new tables would mix with the fit's in {request.folder}. Set hydra.run.dir.")
+        _write_predictions(score(model, request.config, request.command.batch_size), claim.draft, source)
+        if analysis:
+            analysis.write(claim.draft)
+        others = [name for name in claim.publish(Kind.PREDICTION) if name != files.PREDICTIONS]
+    show_warnings(request.warnings)
+    places = {"File": shown_path(request.folder / files.PREDICTIONS)}
+    if others:
+        places["Beside it"] = ", ".join(others)
+    show_places(places)
+
+
+def _write_predictions(batches: Batches, folder: Path, source: Path) -> None:
     totals = Counter[str]()
-    with console.status("Scoring") as status, files.replacing(path) as stream:
-        for rows, tallies in score(model, request.config, request.command.batch_size):
+    with console.status("Scoring") as status, files.replacing(folder / files.PREDICTIONS) as stream:
+        for rows, tallies in batches:
             files.write_rows(rows, stream, header=not totals)
             totals.update({"Rows": len(rows)} | tallies)
             status.update(f"Scored {totals['Rows']:,} rows")
-        if not totals:
-            raise InputError(f"{source} has no row to score. Check data.where and data.header.")
+    if not totals:
+        raise InputError(f"{source} has no row to score. Check data.where and data.header.")
     facts({name: f"{total:,}" for name, total in totals.items()})
-    others = analysis.write() if analysis else []
-    show_warnings(request.warnings)
-    show_places({"File": shown_path(path)} | ({"Beside it": ", ".join(others)} if others else {}))
 
 
 class _NewAnalysis:
@@ -66,14 +79,12 @@ class _NewAnalysis:
 
     def __init__(self, request: Request, model: TopicModel) -> None:
         self._model = model
-        self._folder = request.folder
         self._analysis = Analysis(request.config, model, are_new=True)
         self._counts: list[sparse.csr_array] = []
         self._shares: list[np.ndarray] = []
-        if self._analysis.is_wanted:
-            files.protect_inputs(self._folder, file_settings(request.config["data"]).values(), files.BY_COVARIATES)
-            if files.of_earlier_run(self._folder):
-                raise InputError(f"The new tables would mix with the fit's in {self._folder}. Set hydra.run.dir.")
+
+    def outputs(self) -> list[str]:
+        return files.of_tables(files.BY_COVARIATES) if self._analysis.is_wanted else []
 
     def add(self, batch: Corpus, counts: sparse.csr_array, shares: np.ndarray) -> None:
         self._analysis.collect(batch)
@@ -81,19 +92,15 @@ class _NewAnalysis:
             self._counts.append(counts)
             self._shares.append(shares)
 
-    def write(self) -> list[str]:
+    def write(self, folder: Path) -> None:
         self._analysis.check()
         if not self._analysis.is_wanted:
-            return []
+            return
         tables = self._analysis.tables(self._model, sparse.vstack(self._counts, "csr"), np.concatenate(self._shares))
-        with run_folder.claimed(self._folder), run_folder.drafting(self._folder) as draft:
-            for name, table in tables.items():
-                files.write_table(table, draft / f"{name}.csv")
-            report.draw(tables, draft)
-            names = sorted(path.name for path in draft.iterdir())
-            run_folder.publish(draft)
+        for name, table in tables.items():
+            files.write_table(table, folder / f"{name}.csv")
+        report.draw(tables, folder)
         show_covariates(tables)
-        return names
 
 
 def _score_documents(model: TopicModel, config: Config, size: int, analysis: _NewAnalysis) -> Batches:

@@ -36,31 +36,27 @@ def rename(request: Request) -> None:
     model.rename_topics(names)
     renamed = dict(zip(before, model.topic_names_, strict=True))
     folder = path.parent
-    with run_folder.claimed(folder), run_folder.drafting(folder) as draft:
-        model.save(draft / path.name)
-        rewritten = []
+    with run_folder.claimed(folder) as claim:
+        model.save(claim.draft / path.name)
         for name, column in _NAME_COLUMNS.items():
-            if _rename_in(folder / f"{name}.csv", column, renamed, draft):
-                rewritten.append(f"{name}.csv")
-        rewritten += report.rename(folder, draft, before, model.topic_names_)
-        run_folder.publish(draft)
+            if claim.may_revise(f"{name}.csv"):
+                _rename_in(folder / f"{name}.csv", column, renamed, claim.draft)
+        report.rename(folder, claim.draft, before, model.topic_names_)
+        rewritten = claim.publish_revisions(path.name)
     show_topics(model, model.topic_table())
     show_warnings(request.warnings)
-    show_places({"Folder": shown_path(path.parent), "Updated": ", ".join([path.name, *rewritten])})
+    show_places({"Folder": shown_path(path.parent), "Updated": ", ".join(rewritten)})
 
 
-def _rename_in(path: Path, name_column: str, renamed: dict[str, str], draft: Path) -> bool:
-    """Draft the table at `path` with the new names. Returns False if there is none, or if it is another model's."""
-    if not path.is_file():
-        return False
+def _rename_in(path: Path, name_column: str, renamed: dict[str, str], draft: Path) -> None:
+    """Draft the table at `path` with the new names, unless it is another model's."""
     try:
         table = pd.read_csv(path, dtype=str, na_filter=False, skip_blank_lines=False)
     except ValueError as error:
         raise InputError(f"{path} is no longer as mmreg wrote it, so it can't be updated: {error}") from None
     table = table.map(files.from_text).rename(columns=files.from_text)
     if name_column not in table or not table[name_column].isin(renamed).all():
-        return False
+        return
     table[name_column] = table[name_column].map(renamed)
     table = table.rename(columns={share_column(old): share_column(new) for old, new in renamed.items()})
     files.write_table(table, draft / path.name)
-    return True

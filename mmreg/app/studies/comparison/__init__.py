@@ -14,8 +14,9 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from mmreg.app import files
+from mmreg.app import files, run_folder
 from mmreg.app.config import Tracking
+from mmreg.app.manifest import Kind
 from mmreg.app.studies.comparison import description, effects, n_components
 from mmreg.app.studies.comparison.jobs import SEED, Job, Outcome, baseline_of, read_jobs
 from mmreg.app.terminal import console, show_failure, show_places, show_warnings
@@ -26,13 +27,21 @@ from mmreg.estimator.registry import Registry
 _PICTURES = [f"{name}.{ending}" for name in ("comparison", "n_components") for ending in files.PICTURE_FORMATS]
 _OUTPUTS = sorted(["comparison.csv", "topic_changes.csv", "n_components.csv", *_PICTURES])
 _OUTCOMES = ".jobs"
+_HYDRA_FILE = "multirun.yaml"
 
 
 class MultirunComparison(Callback):
     """The Hydra callback that conf/config.yaml installs. Jobs may run in other processes, so each leaves a file."""
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
-        for earlier in Path(config.hydra.sweep.dir, _OUTCOMES).glob("*.json"):
+        folder = Path(config.hydra.sweep.dir)
+        try:
+            with run_folder.claimed(folder, _OUTPUTS) as claim:
+                claim.make_way_for_hydra(_HYDRA_FILE)
+        except InputError as error:  # Hydra would make it a warning, and go on
+            show_failure(error)
+            raise SystemExit(1) from None
+        for earlier in (folder / _OUTCOMES).glob("*.json"):
             earlier.unlink()
 
     def on_job_end(self, config: DictConfig, job_return: JobReturn, **_: Any) -> None:
@@ -52,6 +61,8 @@ class MultirunComparison(Callback):
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
         folder = Path(config.hydra.sweep.dir).absolute()
         try:
+            with run_folder.claimed(folder) as claim:
+                claim.record_for_hydra(_HYDRA_FILE)
             outcomes = [Outcome(**json.loads(path.read_text("utf-8"))) for path in (folder / _OUTCOMES).glob("*.json")]
             if fits := sorted(outcome for outcome in outcomes if outcome.task == "fit"):
                 _conclude(fits, folder)
@@ -86,7 +97,9 @@ def _compare(jobs: list[Job], failed: list[Outcome], folder: Path, tracker: Trac
         warnings.warn(f"The topics aren't compared: {error}", MmregWarning, stacklevel=2)
         topics = pd.DataFrame()
     _show(jobs, changes, topics, choices)
-    written = _write(changes, topics, choices, folder)
+    with run_folder.claimed(folder) as claim:
+        _write(changes, topics, choices, claim.draft)
+        written = [folder / name for name in claim.publish(Kind.COMPARISON)]
     # A failure's message may hold paths and cells of the data, so it stays in the terminal.
     remarks = [f"Job {job.number} failed and is left out." for job in failed]
     verdicts = description.describe(len(jobs), changes, choices, [*remarks, *_hints(jobs, choices)])
@@ -108,9 +121,7 @@ def _show(jobs: list[Job], changes: pd.DataFrame, topics: pd.DataFrame, choices:
         console.print(f"\n{hint}", style="dim", soft_wrap=True)
 
 
-def _write(changes: pd.DataFrame, topics: pd.DataFrame, choices: list[n_components.Choice], folder: Path) -> list[Path]:
-    for name in _OUTPUTS:  # an earlier multirun in this folder may have left some
-        (folder / name).unlink(missing_ok=True)
+def _write(changes: pd.DataFrame, topics: pd.DataFrame, choices: list[n_components.Choice], folder: Path) -> None:
     tables = {"comparison": changes, "topic_changes": topics, "n_components": n_components.choice_table(choices)}
     for name, table in tables.items():
         if len(table):
@@ -120,7 +131,6 @@ def _write(changes: pd.DataFrame, topics: pd.DataFrame, choices: list[n_componen
         effects.plot_changes(judged, folder / "comparison.png")
     if choices:
         n_components.plot_choices(choices, folder / "n_components.png")
-    return [folder / name for name in _OUTPUTS if (folder / name).exists()]
 
 
 def _hints(jobs: list[Job], choices: list[n_components.Choice]) -> Iterator[str]:

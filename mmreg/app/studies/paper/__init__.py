@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from mmreg.app import files, terminal
+from mmreg.app import files, run_folder, terminal
 from mmreg.app.config import Paper, as_list, section
+from mmreg.app.manifest import Kind, Manifest
 from mmreg.app.request import Request
 from mmreg.app.studies.paper import corpora
-from mmreg.app.studies.paper.results import draw_figures, tables_of
+from mmreg.app.studies.paper.results import draw_figures, figure_files, tables_of
 from mmreg.app.studies.paper.runs import Runner, plans_of
 from mmreg.data.demo import generate_reviews
 from mmreg.errors import InputError
@@ -31,6 +32,8 @@ def rerun(request: Request) -> None:
     # The usual folder is new each time, so a restart wouldn't find the finished runs.
     lasting = Path("outputs", "paper-quick" if settings.quick else "paper")
     folder = request.folder if request.folder_was_named else lasting
+    # The folder is claimed only at the end, so that several commands can share its finished runs.
+    Manifest(folder).require_replaceable(["scores.csv", "tables.md", *figure_files(experiments, presets)])
     runner = Runner(request.registry, folder / "runs")
     terminal.heading("The paper's experiments")
     terminal.facts({name: f"{len(each.targets):,} reviews, {each.source}" for name, each in reviews.items()})
@@ -38,7 +41,10 @@ def rerun(request: Request) -> None:
     plans = [plan for preset in presets for name in experiments for plan in plans_of(name, preset, settings.quick)]
     rows = [row for name, each in reviews.items() for row in runner.scores(name, each, plans)]
     scores = pd.DataFrame(rows).sort_values("recipe", key=lambda column: column.map(presets.index), kind="stable")
-    written = _write(scores, folder, settings.quick)
+    with run_folder.claimed(folder) as claim:
+        written = _write(scores, claim.draft, settings.quick)
+        claim.publish(Kind.PAPER)
+    terminal.show_warnings(request.warnings)
     if settings.quick:
         terminal.show_warnings([_QUICK_NOTE])
     runs = f"{runner.fitted:,} new, {runner.reused:,} already done"

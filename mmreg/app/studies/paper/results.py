@@ -1,12 +1,13 @@
 """The paper's tables, with our numbers beside the published ones, and its Figures 4 and 6."""
 
 from collections.abc import Callable, Iterator
-from itertools import cycle, pairwise
+from itertools import cycle, pairwise, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from mmreg.app.files import PICTURE_FORMATS
 from mmreg.app.report.pictures import drawing
 from mmreg.evaluation.comparison import paired_difference
 
@@ -106,6 +107,12 @@ def _change(after: pd.Series, before: pd.Series) -> str:
     mean, lower, upper = paired_difference(after, before)
     mark = " *" if lower > 0 or upper < 0 else ""
     return f"{mean:+.3f} ± {upper - mean:.3f}{mark}"
+
+
+def figure_files(experiments: list[str], presets: list[str]) -> list[str]:
+    """The files that `draw_figures` writes for these experiments."""
+    figures = [each for each in experiments if each in _FIGURES]
+    return [f"{figure}-{preset}.{ending}" for figure, preset, ending in product(figures, presets, PICTURE_FORMATS)]
 
 
 def draw_figures(scores: pd.DataFrame, folder: Path) -> Iterator[Path]:
