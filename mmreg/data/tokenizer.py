@@ -20,6 +20,7 @@ from mmreg.data.tally import Tally, as_document, tally
 from mmreg.data.vocabulary import by_stem, choose_vocabulary, count_over, document_frequencies
 from mmreg.data.words import FOLDS
 from mmreg.errors import InputError
+from mmreg.estimator import migrations
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
 
 _DROPPED_WORDS_LISTED = 20
@@ -177,19 +178,17 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
 
     def with_fitted_state(self, state: Mapping[str, Any]) -> Self:
         """Takes back what `fitted_state` gave, in place of fitting."""
-        if state.get("vocabulary") is not None:
+        if state["vocabulary"] is not None:
             self.with_vocabulary(state["vocabulary"])
-        if state.get("summary") is not None:
+        if state["summary"] is not None:
             dropped = tuple(map(tuple, state["summary"]["commonest_dropped"]))
             self.summary_ = replace(TokenizerSummary(**state["summary"]), commonest_dropped=dropped)
-        if state.get("stemmer") is not None:
+        if state["stemmer"] is not None:
             self.stemmer_: StemmerRecord | None = state["stemmer"]
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "vocabulary_" in state:  # pickles from before rules_version lack it
-            state = {"rules_version": 1} | state
-        super().__setstate__(state)
+        super().__setstate__(migrations.tokenizer_attributes(state))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)

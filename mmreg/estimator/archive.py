@@ -17,7 +17,7 @@ from scipy import sparse
 from mmreg.data import atomic
 from mmreg.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ARRAYS = "arrays/"
 _HEADER = "header.npy"
 _START_OF_ZIP = b"PK"

@@ -21,6 +21,8 @@ _MOVED_MODULES = {
 }
 """The modules that pickles of release 0.1.0 name, and where their classes are now."""
 _RENAMED_CLASSES = {"Recipe": "Description"}
+FIRST_TEXT_RULES = {"rules_version": 1}
+"""How a tokenizer read texts before its rules had versions."""
 
 
 def register_old_modules() -> None:
@@ -36,6 +38,23 @@ def _attribute_of(module: str, name: str) -> Any:
     if name.startswith("__"):
         raise AttributeError(name)
     return getattr(importlib.import_module(module), _RENAMED_CLASSES.get(name, name))
+
+
+def model_header(stored: dict[str, Any]) -> dict[str, Any]:
+    """A model file's content as format version 2 has it."""
+    return stored | {"tokenizers": {name: _tokenizer_entry(entry) for name, entry in stored["tokenizers"].items()}}
+
+
+def _tokenizer_entry(stored: dict[str, Any]) -> dict[str, Any]:
+    entry = {"stemmer": None} | stored
+    if entry["vocabulary"] is not None:
+        entry["settings"] = FIRST_TEXT_RULES | entry["settings"]
+    return entry
+
+
+def tokenizer_attributes(stored: dict[str, Any]) -> dict[str, Any]:
+    """A pickled tokenizer's attributes. One that is fitted keeps its rules, and any other takes today's."""
+    return FIRST_TEXT_RULES | stored if "vocabulary_" in stored else stored
 
 
 def model_attributes(stored: dict[str, Any]) -> dict[str, Any]:

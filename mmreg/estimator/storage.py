@@ -1,20 +1,20 @@
 """Saves and loads any fitted model. docs/reference/model-file.md describes the file."""
 
 import inspect
-import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
+from mmreg.data.tokenizer import Tokenizer
 from mmreg.engine.estimate import Estimate
 from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator.archive import NotPlainData, decode, encode, read_archive, write_archive
+from mmreg.estimator import migrations
+from mmreg.estimator.archive import File, NotPlainData, decode, encode, name_of_file, read_archive, write_archive
 from mmreg.estimator.definition import GENERATORS, ModelDefinition, is_learnt
 from mmreg.estimator.description import Absent, Description, how_to_pass
 from mmreg.estimator.plugin import Regularizer
@@ -31,7 +31,7 @@ class _Part(NamedTuple):
     """All that the header says of it."""
 
 
-def save(model: ModelDefinition, path: str | os.PathLike[str]) -> None:
+def save(model: ModelDefinition, path: File) -> None:
     check_is_fitted(model)
     arrays: Arrays = {}
     try:
@@ -66,7 +66,7 @@ def _write_model(model: ModelDefinition, arrays: Arrays) -> dict[str, Any]:
     }
 
 
-def load(path: str | os.PathLike[str], functions: Mapping[str, Any] | None = None) -> Any:
+def load(path: File, functions: Mapping[str, Any] | None = None) -> Any:
     """The model that `save` wrote. No code that the file names is imported or run.
 
     `functions` supplies your own functions and classes again. When one is needed, the error gives its key.
@@ -74,13 +74,14 @@ def load(path: str | os.PathLike[str], functions: Mapping[str, Any] | None = Non
     if not isinstance(functions, Mapping | None):
         raise InputError(f'functions must be a dict such as {{"tokenizer.split": split}}, not {functions!r}.')
     header, arrays = read_archive(path, "model")
+    name = name_of_file(path)
     try:
-        return _read_model(header, arrays, functions or {}, str(path))
+        return _read_model(migrations.model_header(header), arrays, functions or {}, name)
     except InputError as error:
-        raise type(error)(f"{path} can't be loaded. {error}") from None
+        raise type(error)(f"{name} can't be loaded. {error}") from None
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"The model file {path} is damaged, or made for another release: {cause}.") from None
+        raise InputError(f"The model file {name} is damaged, or made for another release: {cause}.") from None
 
 
 def _is_fitted_name(model_class: type, name: str) -> bool:
@@ -114,10 +115,8 @@ def _write_regularizer(label: str, regularizer: Regularizer, arrays: Arrays) -> 
 def _write_tokenizer(tokenizer: Tokenizer, arrays: Arrays) -> dict[str, Any]:
     is_fitted = hasattr(tokenizer, "vocabulary_")
     settings = tokenizer.get_params(deep=False) | (tokenizer.frozen_params() if is_fitted else {})
-    return Description.of("tokenizer", "tokenizer", tokenizer, settings).to_json(arrays) | {
-        "vocabulary": tokenizer.vocabulary_.tolist() if is_fitted else None,
-        "summary": encode(asdict(tokenizer.summary_), "summary", arrays) if hasattr(tokenizer, "summary_") else None,
-    }
+    learnt = {name: encode(value, name, arrays) for name, value in tokenizer.fitted_state().items()}
+    return Description.of("tokenizer", "tokenizer", tokenizer, settings).to_json(arrays) | learnt
 
 
 def _read_model(header: Mapping[str, Any], arrays: Arrays, given: Mapping[str, Any], path: str) -> ModelDefinition:
@@ -180,12 +179,8 @@ def _read_chain(stored: Mapping[str, Any], labels: Mapping[str, str]) -> Estimat
 def _read_tokenizer(
     description: Description, about: Mapping[str, Any], arrays: Arrays, given: Mapping[str, Any]
 ) -> Any:
-    tokenizer = description.build(given, Tokenizer)
-    if about["vocabulary"] is not None:
-        tokenizer.with_vocabulary(about["vocabulary"])
-    if about["summary"] is not None:
-        tokenizer.summary_ = TokenizerSummary(**decode(about["summary"], arrays))
-    return tokenizer
+    learnt = {name: decode(about[name], arrays) for name in ("vocabulary", "summary", "stemmer")}
+    return description.build(given, Tokenizer).with_fitted_state(learnt)
 
 
 def _check_fitted(model: ModelDefinition) -> None:

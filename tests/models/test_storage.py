@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import pickle
 import sys
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 from mmreg import LDA, SLDA, Aggregate, DocEntropy, InputError, MmregWarning, Tokenizer, WordEntropy
+from mmreg.data import stemmer_record
 from mmreg.data.demo import generate_reviews
 from mmreg.estimator import archive, description
 from mmreg.estimator.archive import decode, encode, read_archive, write_archive
@@ -135,13 +137,30 @@ def test_a_model_of_counts_keeps_its_columns_and_its_drawn_seed(path):
     assert list(load(path).vocabulary_) == list(X)
 
 
-def test_the_first_format_still_loads():
-    path = Path(__file__).parent / "formats" / "version_1.npz"
+@pytest.mark.parametrize("version", range(1, archive.FORMAT_VERSION + 1))
+def test_each_format_still_loads(version):
+    path = Path(__file__).parent / "formats" / f"version_{version}.npz"
     answers = json.loads(path.with_suffix(".json").read_text())
     model = load(path)
     assert model.topic_names_ == answers["names"]
     assert model.predict(answers["texts"]) == pytest.approx(answers["predictions"], abs=1e-6)
     assert model.explain(answers["texts"][0]).prediction == pytest.approx(answers["predictions"][0], abs=1e-6)
+
+
+@pytest.mark.parametrize(("version", "tokens"), [(1, ["calibri", "no_comment"]), (2, [])])
+def test_a_model_reads_texts_by_the_rules_that_it_was_fitted_with(version, tokens, path):
+    model = load(Path(__file__).parent / "formats" / f"version_{version}.npz")
+    model.save(path)
+    for each in (model, load(path), pickle.loads(pickle.dumps(model))):
+        assert each.tokenizer_.tokens("<style>Calibri</style> No comment") == tokens
+
+
+def test_a_saved_model_refuses_a_stemmer_that_would_change_its_counts(path, monkeypatch):
+    fit(tokenizer=Tokenizer(stem="english")).save(path)
+    stemmer = stemmer_record.Stemmer
+    monkeypatch.setattr(stemmer_record, "Stemmer", lambda language: stemmer("porter"))
+    with pytest.raises(InputError, match=r"pip install pystemmer==\d"):
+        load(path).transform(NEW)
 
 
 def test_your_own_split_is_passed_again(path):

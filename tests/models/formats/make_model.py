@@ -20,7 +20,7 @@ if __name__ == "__main__":
         tokenizer=mmreg.Tokenizer(max_words=60),
     )
     model.fit(reviews["text"], reviews["label"]).rename_topics({1: "renamed"})
-    texts = [*generate_reviews(3, seed=1)["text"], ""]
+    texts = [*generate_reviews(3, seed=1)["text"], "<style>sturdy</style> tinny", "No comment", ""]
     answers = {"texts": texts, "predictions": model.predict(texts).tolist(), "names": model.topic_names_}
     path = Path(__file__).with_name(f"version_{FORMAT_VERSION}.npz")
     model.save(path)
