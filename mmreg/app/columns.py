@@ -82,6 +82,10 @@ def matching_rows(corpus: Corpus, where: str) -> np.ndarray:
     return chosen
 
 
+def columns_compared(where: str) -> list[str]:
+    return [condition.name for clause in _clauses(where) for condition in clause]
+
+
 def _clauses(where: str) -> list[list[_Condition]]:
     """The alternatives that `or` separates, each a list of the conditions that `and` joins."""
     clauses: list[list[_Condition]] = [[]]

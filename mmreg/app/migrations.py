@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mmreg.app import files
+from mmreg.app import files, recipes
 from mmreg.app.config import Config, Evaluation, flatten, section_defaults
 from mmreg.errors import MmregWarning
 from mmreg.estimator.model import Model
+from mmreg.estimator.recipe import Recipe
 from mmreg.topics.model import needs_target
 
 if TYPE_CHECKING:
@@ -27,6 +28,13 @@ def with_newer_settings(saved: Config, typed: Config) -> Config:
     """A checkpoint's config, with the defaults of the settings that a later release or a new plugin has added."""
     completed = {name: section_defaults(typed, name) | saved[name] for name in ("data", "tokenizer", "evaluation")}
     return saved | completed
+
+
+def recipe_of(model: Model, config_beside: Config) -> Recipe:
+    """The model's recipe. Release 0.1.0 kept a run's settings only in the config.yaml beside its model."""
+    if model.recipe_.reading or not config_beside:
+        return model.recipe_
+    return recipes.with_settings(model.recipe_, config_beside)
 
 
 def overrides_for_moved_targets(config_file: Path) -> Iterator[str]:

@@ -43,6 +43,10 @@ class Request:
     def tracking(self) -> Tracking:
         return section(Tracking, self.config["tracking"])
 
+    def typed_keys(self) -> set[str]:
+        """The dotted names of the settings on the command line."""
+        return {override.partition("=")[0].lstrip("+") for override in self.overrides}
+
     def trusted_functions(self) -> list[str]:
         """The import paths that the command line itself names."""
         return [*as_list(self.command.functions), *import_paths(settle(self.config, self.registry), self.registry)]

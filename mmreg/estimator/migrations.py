@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from mmreg.estimator.recipe import digests_of
+
 _MOVED_MODULES = {
     "mmreg.models.graphs": "mmreg.models",
     "mmreg.models.graphs.mmsb": "mmreg.models.mmsb",
@@ -61,7 +63,7 @@ def model_attributes(stored: dict[str, Any]) -> dict[str, Any]:
     """A model's fitted attributes under today's names."""
     attributes = dict(stored)
     if "document_ids_" in attributes:
-        attributes["recipe_"] = {"document_ids": attributes.pop("document_ids_")}
+        attributes["recipe_"] = {"id_digests": digests_of(attributes.pop("document_ids_"))}
     return attributes
 
 

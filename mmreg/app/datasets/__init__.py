@@ -10,6 +10,7 @@ from mmreg.data.corpus import Corpus
 from mmreg.data.graph import Graph
 from mmreg.data.inputs import Documents
 from mmreg.estimator.model import Model
+from mmreg.estimator.recipe import Recipe
 
 M = TypeVar("M", bound=Model)
 Split = TypeVar("Split")
@@ -32,6 +33,10 @@ class Dataset(Generic[M, Split]):
     def digest(self) -> str:
         """A fingerprint of all that a fit reads. A checkpoint is resumed only if it is unchanged."""
         return self.data.digest()
+
+    def recipe(self) -> Recipe:
+        """What the model needs to remember of this data, beyond the run's settings."""
+        return Recipe()
 
     def splits(self, evaluation: Evaluation) -> list[Split]:
         """What each fold holds out."""

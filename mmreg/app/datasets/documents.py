@@ -31,7 +31,7 @@ from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.model import Model
 from mmreg.estimator.plugin import checked_inputs
-from mmreg.estimator.recipe import Recipe
+from mmreg.estimator.recipe import Recipe, digests_of
 from mmreg.evaluation import communities, topics
 from mmreg.evaluation.splits import folds_by_key, is_lopsided, numbered, repeat_keys, would_dominate
 from mmreg.topics.model import TopicModel, needs_target
@@ -46,7 +46,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
     data: Corpus
 
     def __init__(self, config: Config, model: TopicModel, multirun: str | None = None) -> None:
-        self.data, self._whole, self._all_ids, self.title = _read_corpus(config, model, multirun)
+        self.data, self._whole, self.title = _read_corpus(config, model, multirun)
         self._is_cut = (n_words := config["data"]["passage_words"]) is not None
         self.data, self._whole = in_passages(self.data, self._whole, n_words)
         self.title += f", in {len(self.data):,} passages" * self._is_cut
@@ -79,6 +79,10 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
     def digest(self) -> str:
         others = [part for part in (self._groupings, self.documents and digest_of(self.documents.inputs)) if part]
         return short_hash(json.dumps([self.data.digest(), *others])) if others else self.data.digest()
+
+    def recipe(self) -> Recipe:
+        has_links = any(map(sparse.issparse, self._whole.inputs.values()))
+        return Recipe(id_digests=digests_of(self.data.ids) if has_links else ())
 
     def splits(self, evaluation: Evaluation) -> list[np.ndarray]:
         # Repeats are held out together, and so a document's passages are.
@@ -114,8 +118,6 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
             if any(f"{axis!r} axis" in str(error) for axis in self._other_axes):
                 raise InputError(f"{error} A column can be one too: {', '.join(columns_of(self.data))}.") from None
             raise
-        if model.training_rows_[1]:  # so that task=predict can find what new documents link to
-            model.set_recipe(Recipe(document_ids=self._all_ids))
 
     def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> None:
         model.fit(X, y, **keywords)
@@ -185,8 +187,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         return slice(None) if held_out is None else np.flatnonzero(counts[~held_out].sum(axis=0))
 
 
-def _read_corpus(config: Config, model: TopicModel, multirun: str | None) -> tuple[Corpus, Documents, list[str], str]:
-    """The rows that `data.where` chooses, the same with their other inputs, all rows' ids, and a line about them."""
+def _read_corpus(config: Config, model: TopicModel, multirun: str | None) -> tuple[Corpus, Documents, str]:
+    """The rows that `data.where` chooses, the same with their other inputs, and a line about them."""
     files = InputFiles(config["data"], model.all_inputs())
     where = config["data"]["where"]
     if (source := corpus_file(config, files)).path is None:
@@ -199,14 +201,14 @@ def _read_corpus(config: Config, model: TopicModel, multirun: str | None) -> tup
         corpus = read_once(source, multirun)
         kind = "documents"
     corpus = files.join(corpus)
-    documents = Documents(corpus.documents, **files.read(corpus, corpus.ids))
+    documents = Documents(corpus.documents, **files.read(corpus))
     files.finish()
     if where is None:
-        return corpus, documents, corpus.ids, f"{corpus.name}: {len(corpus):,} {kind}"
+        return corpus, documents, f"{corpus.name}: {len(corpus):,} {kind}"
     if not (rows := matching_rows(corpus, where)).any():
         raise InputError(f"None of the {len(corpus):,} rows of {corpus.name} has {where}. Change data.where.")
     title = f"{corpus.name}, where {where}: {rows.sum():,} of {len(corpus):,} {kind}"
-    return corpus.take(rows), documents[rows], corpus.ids, title
+    return corpus.take(rows), documents[rows], title
 
 
 def corpus_file(config: Config, files: InputFiles) -> CorpusFile:

@@ -54,7 +54,7 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
         files = InputFiles(config["data"] | {"target": None}, model.all_inputs())
         ids = list(map(str, self._ids))
         nodes = files.join(Corpus(ids, [""] * len(ids), name=self.data.name), by_id=True)
-        self._inputs = files.read(nodes, ids, in_order=False)
+        self._inputs = files.read(nodes, in_order=False)
         files.finish()
 
     def digest(self) -> str:

@@ -21,6 +21,7 @@ from mmreg.data.readers.files import existing
 from mmreg.data.readers.table import find_column
 from mmreg.data.tally import JoinedTokens
 from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.estimator.recipe import digests_of
 
 LINK_SETTINGS = ("directed", "weight", "header", "comments", "quote", "missing_weights", "which_network")
 """Those of a graph's settings that also say how to read a file of links between documents."""
@@ -93,8 +94,8 @@ class InputFiles:
         rows = rows.drop(columns=[name for name in (key, target) if name is not None]).reset_index(drop=True)
         return replace(corpus, columns=pd.concat([corpus.columns, rows], axis=1))
 
-    def read(self, corpus: Corpus, link_ids: Sequence[str], in_order: bool = True) -> dict[str, Any]:
-        """These rows' inputs, with links to `link_ids`. A required input is by default the column of its name."""
+    def read(self, corpus: Corpus, link_ids: Sequence[str] | None = None, in_order: bool = True) -> dict[str, Any]:
+        """These rows' inputs, with links to the digests `link_ids`."""
         inputs = {}
         columns = list(columns_of(corpus))
         for name, kind in self._declared.items():
@@ -120,7 +121,9 @@ class InputFiles:
                 isinstance(kind, Vectors | Links) and isinstance(source, str) and find_column(columns, source) is None
             )
             if isinstance(kind, Links):
-                inputs[name] = self._links(corpus, name, source, link_ids, is_file)
+                inputs[name] = self._links(
+                    corpus, name, source, digests_of(corpus.ids) if link_ids is None else link_ids, is_file
+                )
             elif is_file and not in_order:
                 raise InputError(f"Nodes have no fixed order, so data.{name} must name columns of data.metadata.")
             else:
@@ -129,12 +132,12 @@ class InputFiles:
                 )
         return inputs
 
-    def finish(self) -> None:
+    def finish(self, may_link_elsewhere: bool = False) -> None:
         for name, length in self._lengths.items():
             if length != self._n_read:
                 raise InputError(f"data.{name} has {length:,} rows, but there are {self._n_read:,} documents.")
         for name, unknown in self._unknown_ids.items():
-            if unknown:
+            if unknown and not may_link_elsewhere:
                 shown = ", ".join(sorted(unknown)[:5])
                 raise InputError(f"data.{name} has {len(unknown):,} id(s) that no document has, such as {shown}.")
 
@@ -179,8 +182,10 @@ class InputFiles:
             rows = _positions(nodes, pd.Index(corpus.ids), corpus.name, may_lack=True)[edges.row]
             targets = nodes[edges.col]
             weights = edges.data
-        self._unknown_ids[name] -= {*corpus.ids, *link_ids}
-        columns = _positions(targets, pd.Index(link_ids), corpus.name, may_lack=True)
+        unknown = list(self._unknown_ids[name] - {*corpus.ids})
+        known = set(link_ids)
+        self._unknown_ids[name] = {a for a, b in zip(unknown, digests_of(unknown), strict=True) if b not in known}
+        columns = _positions(digests_of(targets), pd.Index(link_ids), corpus.name, may_lack=True)
         known = (rows >= 0) & (columns >= 0)
         return sparse.csr_array((weights[known], (rows[known], columns[known])), (len(corpus), len(link_ids)), float)
 

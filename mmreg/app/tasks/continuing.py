@@ -1,8 +1,9 @@
 """task=edit and task=update: a whole run, whose model goes on from a saved one."""
 
+from mmreg.app import recipes
 from mmreg.app.config import Config
 from mmreg.app.edit_list import read_edits
-from mmreg.app.parent import data_settings, report_settings, typed_keys
+from mmreg.app.parent import load_parent
 from mmreg.app.request import Request
 from mmreg.app.tasks import fit
 from mmreg.errors import InputError
@@ -12,29 +13,41 @@ from mmreg.topics.editing.origin import RUN_SETTINGS
 def edit(request: Request) -> None:
     """Merge, split or drop topics of load=<a run's folder>, or ban words, as edits=<a YAML list> says."""
     edits = read_edits(request.config["edits"])
-    if (data := data_settings(request, same_files=True)) is None:
+    config = _start_of_config(request) | {"edits": edits}
+    parent = load_parent(request, config)
+    config["data"] = recipes.for_same_documents(request, parent)
+    if config["data"] is None:
         raise InputError("Set data.path to the documents that the model was last fitted on.")
-    # The model has seen every document, so none can be held out.
-    _run(request, {"edits": edits, "data": data, "evaluation": request.config["evaluation"] | {"folds": 0}})
+    config["evaluation"] = request.config["evaluation"] | {"folds": 0}  # the model has seen every document
+    config["report"] = recipes.report_settings(request, parent.recipe_.sharing)
+    fit.run(request, config, parent)
 
 
 def update(request: Request) -> None:
     """Fit the new documents in data.path with the topics of load=<model.npz> as the prior, and say what changed."""
     if request.config["data"]["path"] is None:
         raise InputError("Set data.path to the new documents.")
-    settings = {name: request.config[name] for name in ("n_new_components", "past_weight", "evaluation")}
-    _run(request, settings | {"data": data_settings(request, same_files=False)})
+    config = _start_of_config(request)
+    config |= {name: request.config[name] for name in ("n_new_components", "past_weight", "evaluation")}
+    parent = load_parent(request, config)
+    config["data"] = recipes.for_update(request, parent)
+    config["report"] = recipes.report_settings(request, parent.recipe_.sharing)
+    fit.run(request, config, parent)
 
 
-def _run(request: Request, config: Config) -> None:
-    load = f"runs:/{run}" if (run := request.mlflow_run()) else str(request.model_file().resolve())
-    if not run and request.folder.resolve() in (
-        request.model_file().parent.resolve(),
-        request.model_file().resolve().parent,
-    ):
+def _start_of_config(request: Request) -> Config:
+    """The task, the model that it loads, and the changes to that model's settings."""
+    typed = request.typed_keys()
+    changed = {name: request.config["model"][name] for name in RUN_SETTINGS if f"model.{name}" in typed}
+    return {"task": request.command.task, "load": _place_of_parent(request), "model": changed}
+
+
+def _place_of_parent(request: Request) -> str:
+    if run := request.mlflow_run():
+        return f"runs:/{run}"
+    path = request.model_file()
+    if request.folder.resolve() in (path.parent.resolve(), path.resolve().parent):
         raise InputError(
             f"{request.folder} holds the model that this run starts from. Set hydra.run.dir to another folder."
         )
-    changed = {name: request.config["model"][name] for name in RUN_SETTINGS if f"model.{name}" in typed_keys(request)}
-    config = config | {"report": report_settings(request)}
-    fit.run(request, {"task": request.command.task, "load": load, "model": changed} | config, None)
+    return str(path.resolve())

@@ -10,14 +10,17 @@ from textwrap import shorten
 import numpy as np
 import pandas as pd
 
-from mmreg.app import ancestors, files, migrations, report, run_folder, summary
+from mmreg.app import ancestors, files, migrations, recipes, report, run_folder, summary
 from mmreg.app.config import (
     Config,
     Evaluation,
+    Selection,
     build_model,
     file_settings,
     flatten,
     section,
+    section_defaults,
+    setting_names,
     settle,
 )
 from mmreg.app.datasets import Dataset
@@ -26,7 +29,7 @@ from mmreg.app.datasets.documents import DocumentDataset
 from mmreg.app.datasets.graphs import GraphDataset
 from mmreg.app.datasets.parquet import ParquetDataset, is_parquet_folder
 from mmreg.app.manifest import Kind
-from mmreg.app.parent import load_parent, report_settings
+from mmreg.app.parent import load_parent
 from mmreg.app.request import Request
 from mmreg.app.result import Result, finite
 from mmreg.app.tasks.checkpoints import Checkpoint, CheckpointWriter
@@ -38,6 +41,7 @@ from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.model import Model
 from mmreg.evaluation.convergence import effective_sample_size, split_rhat
 from mmreg.settings import require_choice, require_whole
+from mmreg.topics.model import TopicModel
 
 _DATASETS: dict[str, Callable[..., Dataset]] = {"documents": DocumentDataset, "graph": GraphDataset}
 """By what the model `reads`."""
@@ -53,7 +57,7 @@ def fit(request: Request) -> None:
         raise InputError(
             "load is for a saved model or checkpoint. Set task to predict, edit, update, resume, or see --help."
         )
-    run(request, settle({name: request.config[name] for name in _FIT_SECTIONS}, request.registry), None)
+    run(request, settle({name: request.config[name] for name in _FIT_SECTIONS}, request.registry))
 
 
 def resume(request: Request) -> None:
@@ -64,14 +68,17 @@ def resume(request: Request) -> None:
     typed = settle(request.config, request.registry)
     config = migrations.with_newer_settings(checkpoint.config, typed)
     config["data"] |= file_settings(typed["data"])
-    config["report"] = report_settings(request, config)
+    config["report"] = recipes.report_settings(request, config.get("report"))
     _refuse_changes(request, config, typed)
     if checkpoint.cluster and not request.command.cluster:
         raise InputError(f"This run was on a cluster, and resumes only on one. Add cluster={checkpoint.cluster}.")
     if request.command.cluster and not checkpoint.cluster:
         raise InputError("This run wasn't on a cluster, so it can't resume on one. Leave cluster out.")
     request.require_trusted(config)
-    run(request if request.folder_was_named else replace(request, folder=path.parent), config, checkpoint)
+    if not request.folder_was_named:
+        request = replace(request, folder=path.parent)
+    earlier = load_parent(request, config) if "load" in config else None
+    run(request, config, earlier, checkpoint)
 
 
 def _refuse_changes(request: Request, saved: Config, typed: Config) -> None:
@@ -84,11 +91,11 @@ def _refuse_changes(request: Request, saved: Config, typed: Config) -> None:
             raise InputError(f"A resumed run keeps its settings, and {override} would change them. Leave it out.")
 
 
-def run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None:
-    """With `load` in the config, the fit goes on from that model."""
-    if config["model"].get("formula", "") is None:  # a model that takes a formula, and has none of its own
-        config["model"]["formula"] = config["data"]["formula"]
-    earlier = load_parent(request, config) if "load" in config else None
+def run(
+    request: Request, config: Config, earlier: TopicModel | None = None, checkpoint: Checkpoint | None = None
+) -> None:
+    """A whole run. An edit or an update goes on from the `earlier` model, which the config's `load` names."""
+    config = config | {"model": _with_shared_settings(config)}
     if earlier is not None:
         ancestors.refuse_to_replace(request, earlier, config["load"])
     model = build_model(config, request.registry) if earlier is None else earlier
@@ -126,11 +133,19 @@ def run(request: Request, config: Config, checkpoint: Checkpoint | None) -> None
                 tracker.link_to_parent(earlier, config["load"])
             with ProgressBars() as bars:
                 Fitter(dataset, writer, bars).run(model, evaluation)
+            model.set_recipe(recipes.with_settings(dataset.recipe(), config))
             with console.status("Writing the results"):
                 result = _write(claim, model, lambda: _describe(request, name, dataset, model, checkpoint))
                 writer.remove()
                 tracker.log(result)
         summary.show_result(replace(result, warnings=result.warnings[len(shown) :]), tracker.directions())
+
+
+def _with_shared_settings(config: Config) -> Config:
+    """The `model` section. Where it leaves unset what `data` chooses under the same name, it takes that choice."""
+    defaults = section_defaults(config, "data")
+    chosen = {name: config["data"][name] for name in setting_names(Selection) if config["data"][name] != defaults[name]}
+    return {name: chosen.get(name) if value is None else value for name, value in config["model"].items()}
 
 
 def _write(claim: run_folder.Claim, model: Model, describe: Callable[[], Result]) -> Result:

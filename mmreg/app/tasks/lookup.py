@@ -3,9 +3,10 @@
 import re
 from typing import Any
 
+from mmreg.app import recipes
 from mmreg.app.config import section_defaults
 from mmreg.app.datasets.documents import DocumentDataset
-from mmreg.app.parent import data_settings, load_topics, sections_of
+from mmreg.app.parent import load_topics, sections_of
 from mmreg.app.request import Request
 from mmreg.app.terminal import console, heading, plain, show_warnings, table
 from mmreg.errors import InputError
@@ -40,7 +41,8 @@ def top_documents(request: Request) -> None:
     topic = topic_number(request.command.topic, model.topic_names_)
     ids = None
     texts = None
-    if (data := data_settings(request, same_files=True)) is not None:
+    data = recipes.for_same_documents(request, model)
+    if data is not None:
         defaults = section_defaults(request.config, "data")
         data |= {name: defaults[name] for name in ("keep", "by", "period", "formula", "cluster_by", "cross_fit")}
         corpus = DocumentDataset(sections_of(model) | {"data": data}, model).data

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mmreg.app import files, report, run_folder
+from mmreg.app import files, recipes, report, run_folder
 from mmreg.app.columns import matching_rows
 from mmreg.app.config import Config
 from mmreg.app.datasets.covariates import Analysis
@@ -21,6 +22,7 @@ from mmreg.app.datasets.graphs import graph_file
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.passages import in_passages
 from mmreg.app.manifest import Kind
+from mmreg.app.parent import load_model
 from mmreg.app.request import Request
 from mmreg.app.summary import show_covariates, show_start, shown_path
 from mmreg.app.terminal import console, facts, show_places, show_warnings
@@ -29,6 +31,7 @@ from mmreg.data.inputs import Documents
 from mmreg.data.readers.files import existing
 from mmreg.data.readers.node_tables import END_NAMES, read_node_table
 from mmreg.errors import InputError, MmregWarning
+from mmreg.estimator.recipe import digests_of
 from mmreg.graphs.model import GraphModel
 from mmreg.settings import is_auto, require_whole
 from mmreg.topics import words
@@ -43,8 +46,10 @@ def predict(request: Request) -> None:
     """Score data.path, a file of documents or of node pairs, with load=<model.npz or runs:/ID>."""
     require_whole("batch_size", request.command.batch_size, 1)
     source = existing(request.config["data"]["path"], "data.path")
-    model = request.load_model()
+    model = load_model(request)
     show_start(f"{model.name} K={model.n_components}", f"Scoring {source.absolute().name}")
+    if model.reads != "graph":
+        request = replace(request, config=request.config | {"data": recipes.for_prediction(request, model)})
     analysis = None if model.reads == "graph" else _NewAnalysis(request, cast(TopicModel, model))
     score: Callable[..., Batches] = partial(_score_documents, analysis=analysis) if analysis else _score_pairs
     outputs = [files.PREDICTIONS, *(analysis.outputs() if analysis else [])]
@@ -110,7 +115,7 @@ def _score_documents(model: TopicModel, config: Config, size: int, analysis: _Ne
     numbers = [str(row + 1) for row in range(model.training_rows_[1])]
     for read in map(inputs.join, corpus_file(config, inputs).batches(size)):
         rows = np.ones(len(read), bool) if where is None else matching_rows(read, where)
-        given = Documents(read.documents, **inputs.read(read, model.recipe_.document_ids or numbers))[rows]
+        given = Documents(read.documents, **inputs.read(read, model.recipe_.id_digests or digests_of(numbers)))[rows]
         if not len(batch := read.take(rows)):
             continue
         batch, given = in_passages(batch, given, config["data"]["passage_words"])
@@ -127,7 +132,7 @@ def _score_documents(model: TopicModel, config: Config, size: int, analysis: _Ne
         analysis.add(batch, counts, shares)
         columns = predictions(asked, documents) | coded_classes(model, shares) | {"tokens": tokens}
         yield document_rows(model, batch, kept, columns, shares), tallies
-    inputs.finish()
+    inputs.finish(may_link_elsewhere=len(model.training_rows_[0]) < model.training_rows_[1])
 
 
 def _count(model: TopicModel, batch: Corpus) -> tuple[sparse.csr_array, int]:
