@@ -184,7 +184,7 @@ class Chain:
         for key, value in self._adjustable().items():
             value[...] = snapshot[key]
         for name, miss in self._recent_misses.items():
-            miss[...] = snapshot.get(f"miss/{name}", np.nan)  # the first release kept none
+            miss[...] = snapshot[f"miss/{name}"]
         self.refresh()
 
     def _adjustable(self) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
+from itertools import chain
 from typing import Any
 
 import pluggy
@@ -35,7 +36,7 @@ _BASES = {"model": Plugin, "regularizer": Regularizer}
 
 @dataclass
 class Registry:
-    """`kind` is "model" or "regularizer"."""
+    """The installed plugins' classes, by name and by `kind`, which is "model" or "regularizer"."""
 
     classes: dict[str, dict[str, Any]] = field(default_factory=lambda: {kind: {} for kind in _BASES})
     packages: dict[tuple[str, str], str] = field(default_factory=dict)
@@ -48,7 +49,7 @@ class Registry:
     def installed(cls, points: Iterable[EntryPoint] | None = None) -> "Registry":
         registry = cls()
         points = entry_points(group="mmreg") if points is None else points
-        for point in sorted(points, key=lambda point: (_package_of(point) != "mmreg", _package_of(point), point.name)):
+        for point in sorted(points, key=_built_in_first):
             registry._load(point)
         return registry
 
@@ -65,23 +66,8 @@ class Registry:
 
     def _load(self, point: EntryPoint) -> None:
         package = _package_of(point)
-        manager = pluggy.PluginManager("mmreg")
-        manager.add_hookspecs(sys.modules[__name__])
         try:
-            manager.register(point.load(), name=point.name)
-            manager.check_pending()
-            offers = [
-                (kind, offer)
-                for kind in _BASES
-                for result in getattr(manager.hook, f"mmreg_{kind}s")()
-                for offer in result
-            ]
-            if not manager.get_hookcallers(manager.get_plugin(point.name)):
-                raise TypeError("it has no mmreg_models or mmreg_regularizers that is marked @mmreg.hookimpl")
-            for kind, offer in offers:
-                if not (isinstance(offer, type) and issubclass(offer, _BASES[kind])):
-                    raise TypeError(f"mmreg_{kind}s must return a list of {kind} classes, not {offer!r}")
-                declared_inputs([offer])
+            offers = _offers_of(point)
         except (Exception, SystemExit) as error:
             self.problems.append(f"The plugin {point.name} of {package} failed to load: {describe_failure(error)}.")
             return
@@ -100,6 +86,30 @@ class Registry:
         self.problems.append(problem)
         if self.packages[key] != "mmreg":  # installing a package mustn't break runs that use only what was there
             self._contested[key] = problem
+
+
+def _offers_of(point: EntryPoint) -> list[tuple[str, Any]]:
+    """The (kind, class) pairs that an entry point's hooks give. It raises an error if any of them is unfit."""
+    manager = pluggy.PluginManager("mmreg")
+    manager.add_hookspecs(sys.modules[__name__])
+    manager.register(point.load(), name=point.name)
+    manager.check_pending()
+    if not manager.get_hookcallers(manager.get_plugin(point.name)):
+        raise TypeError("it has no mmreg_models or mmreg_regularizers that is marked @mmreg.hookimpl")
+    offers = []
+    for kind, base in _BASES.items():
+        hook = getattr(manager.hook, f"mmreg_{kind}s")
+        for offer in chain.from_iterable(hook()):
+            if not (isinstance(offer, type) and issubclass(offer, base)):
+                raise TypeError(f"mmreg_{kind}s must return a list of {kind} classes, not {offer!r}")
+            declared_inputs([offer])
+            offers.append((kind, offer))
+    return offers
+
+
+def _built_in_first(point: EntryPoint) -> tuple[bool, str, str]:
+    package = _package_of(point)
+    return package != "mmreg", package, point.name
 
 
 def _package_of(point: EntryPoint) -> str:

@@ -27,6 +27,15 @@ def as_counts(X: Counts) -> sparse.csr_array:
     return counts
 
 
+def as_training_and_test(X_train: Counts, X_test: Counts) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """`as_counts` for two sets of documents, which must have one vocabulary."""
+    train = as_counts(X_train)
+    test = as_counts(X_test)
+    if train.shape[1] != test.shape[1]:
+        raise InputError(f"The training counts have {train.shape[1]} words but the test counts {test.shape[1]}.")
+    return train, test
+
+
 def as_distributions(weights: ArrayLike, name: str, width: int | None = None) -> np.ndarray:
     """The rows of `weights`, each scaled to sum to 1. `name` is what an error calls them."""
     rows = np.asarray(weights, dtype=float)

@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
+from mmreg.data.tfidf import inverse_frequencies, tf_idf
 from mmreg.errors import InputError
-from mmreg.evaluation.arrays import Counts, as_counts
-from mmreg.evaluation.splits import distinct_documents, document_folds
+from mmreg.evaluation.arrays import Counts, as_training_and_test
+from mmreg.evaluation.inner_splits import inner_splits
+from mmreg.evaluation.splits import distinct_documents
 
 _COSTS = np.logspace(-1, 4, 11)  # scikit-learn's C, from the strongest penalty to the weakest
-_INNER_FOLDS = 5
 _ENOUGH_TO_CHOOSE = 1000  # validation documents, after which further inner folds are skipped
 _LEAST_PROBABILITY = 1e-6
 
@@ -29,8 +29,11 @@ def class_scores(y: ArrayLike, probabilities: ArrayLike, classes: ArrayLike) -> 
     if chances.shape != (len(targets), len(names)):
         raise InputError(f"The probabilities need the shape {(len(targets), len(names))}, not {chances.shape}.")
     known = _labelled(targets)
-    codes = pd.factorize(np.append(names, targets[known]))[0][len(names) :]
-    chances, predicted = chances[known], chances[known].argmax(axis=1)
+    # Numbering the names first gives each class its column, and any other class a higher number.
+    numbers, _ = pd.factorize(np.append(names, targets[known]))
+    codes = numbers[len(names) :]
+    chances = chances[known]
+    predicted = chances.argmax(axis=1)
     of_truth = (chances * (codes[:, None] == np.arange(len(names)))).sum(axis=1)
     return {
         "accuracy": float(np.mean(predicted == codes)),
@@ -48,12 +51,9 @@ def majority_baseline(y_train: ArrayLike, n_documents: int) -> tuple[np.ndarray,
 
 def logistic_on_tfidf(X_train: Counts, y_train: ArrayLike, X_test: Counts) -> tuple[np.ndarray, np.ndarray]:
     """(probabilities, classes) from `tuned_logistic` on sublinear tf-idf."""
-    train = as_counts(X_train).astype(float)
-    test = as_counts(X_test).astype(float)
-    if train.shape[1] != test.shape[1]:
-        raise InputError(f"The training counts have {train.shape[1]} words but the test counts {test.shape[1]}.")
-    weighting = TfidfTransformer(sublinear_tf=True).fit(train)
-    return tuned_logistic(weighting.transform(train), y_train, weighting.transform(test), distinct_documents(train))
+    train, test = as_training_and_test(X_train, X_test)
+    idf = inverse_frequencies(train)
+    return tuned_logistic(tf_idf(train, idf), y_train, tf_idf(test, idf), distinct_documents(train))
 
 
 def tuned_logistic(
@@ -67,12 +67,10 @@ def tuned_logistic(
     targets = np.asarray(y_train, object)
     rows = np.flatnonzero(_labelled(targets))
     train = train[rows]
-    (classes, codes) = np.unique(targets[rows], return_inverse=True)
-    n_folds = min(_INNER_FOLDS, len(np.unique(originals[rows])))
-    if min(len(classes), n_folds) < 2:
+    classes, codes = np.unique(targets[rows], return_inverse=True)
+    splits = inner_splits([[number] for number in originals[rows]], _ENOUGH_TO_CHOOSE)
+    if len(classes) < 2 or not splits:
         return majority_baseline(targets, test.shape[0])
-    folds = document_folds([[number] for number in originals[rows]], n_folds, seed=0)
-    splits = [folds == fold for fold in range(n_folds) if np.sum(folds < fold) < _ENOUGH_TO_CHOOSE]
     trials = [(_logistic(), out) for out in splits if np.ptp(codes[~out])]
     best = _COSTS[0]
     least = np.inf
@@ -85,7 +83,8 @@ def tuned_logistic(
             break
         best = cost
         least = loss
-    return _logistic().set_params(C=best).fit(train, codes).predict_proba(test), classes
+    chosen = _logistic().set_params(C=best).fit(train, codes)
+    return chosen.predict_proba(test), classes
 
 
 def _logistic() -> LogisticRegression:
@@ -94,6 +93,7 @@ def _logistic() -> LogisticRegression:
 
 
 def _labelled(targets: np.ndarray) -> np.ndarray:
-    if not (known := ~pd.isna(targets)).any():
+    known = ~pd.isna(targets)
+    if not known.any():
         raise InputError("None of these documents has a target. Label more documents, or use fewer folds.")
     return known

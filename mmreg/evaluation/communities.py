@@ -18,7 +18,8 @@ _CHUNK_NEIGHBOURS = 2**20
 
 def nmi(memberships: ArrayLike, labels: ArrayLike | Sequence[Hashable]) -> float:
     """Normalized mutual information of strongest components and labels. Labels of None, NaN or () are skipped."""
-    classes, _ = pd.factorize(pd.Series([None if label == () else label for label in pd.Series(labels).tolist()]))
+    given = [None if label == () else label for label in pd.Series(labels).tolist()]
+    classes, _ = pd.factorize(pd.Series(given))
     labelled = classes >= 0
     strongest = _labelled_rows(memberships, labelled).argmax(axis=1)
     return float(metrics.normalized_mutual_info_score(classes[labelled], strongest))
@@ -38,7 +39,8 @@ def overlapping_f1(memberships: ArrayLike, labels: Sequence[Collection[Hashable]
     found = shares >= threshold * shares.max(axis=1, keepdims=True)
     found = found[:, found.any(axis=0)]
     listed = pd.Series([list(set(each)) for each in labels if len(each)]).explode()
-    known = sparse.csr_array((np.ones(len(listed)), (pd.factorize(listed)[0], listed.index)))
+    codes, _ = pd.factorize(listed)
+    known = sparse.csr_array((np.ones(len(listed)), (codes, listed.index)))
     f1 = 2 * (known @ found) / np.add.outer(known.sum(axis=1), found.sum(axis=0))
     return float((f1.max(axis=0).mean() + f1.max(axis=1).mean()) / 2)
 
@@ -53,12 +55,13 @@ def match_labels(memberships: ArrayLike, labels: Sequence[Collection[Hashable]])
         raise InputError("match_labels takes a list of labels for each node.")
     strongest = _labelled_rows(memberships, np.array([len(each) > 0 for each in labels])).argmax(axis=1)
     listed = pd.Series([list(dict.fromkeys(each)) for each in labels if len(each)]).explode()
-    (codes, names) = pd.factorize(listed)
+    codes, names = pd.factorize(listed)
     of_role = np.bincount(strongest)
     both = sparse.coo_array((np.ones(len(codes)), (codes, strongest[listed.index]))).toarray()
     of_label = np.bincount(codes)
     f1 = 2 * both / np.add.outer(of_label, of_role)
-    best = np.arange(len(names)), (roles := f1.argmax(axis=1))
+    roles = f1.argmax(axis=1)
+    best = (np.arange(len(names)), roles)
     columns = {"recall": both[best] / of_label, "precision": both[best] / of_role[roles], "f1": f1[best]}
     table = pd.DataFrame({"label": names, "nodes": of_label, "role": roles} | columns)
     return table.sort_values("nodes", ascending=False, kind="stable", ignore_index=True)
@@ -87,8 +90,10 @@ def bridges(memberships: ArrayLike, sources: ArrayLike, targets: ArrayLike) -> p
         table[[f"{prefix}role", f"{prefix}links"]] = np.column_stack([cells[1], links[cells]])
         table[f"{prefix}share"] = shares[cells]
     is_mixed = (shares[own] < MIXED) & (degrees > 1) & (links[other] > 0)  # with few links, the prior alone mixes it
-    is_between = (pull[other] > 0) & (is_mixed | (links[other] >= np.maximum(degrees / 4, 2)))
-    return table.iloc[nodes[is_between][np.argsort(-pull[other][is_between], kind="stable")]].reset_index(drop=True)
+    links_across = links[other] >= np.maximum(degrees / 4, 2)
+    is_between = (pull[other] > 0) & (is_mixed | links_across)
+    most_telling_first = np.argsort(-pull[other][is_between], kind="stable")
+    return table[is_between].iloc[most_telling_first].reset_index(drop=True)
 
 
 def link_auc(link_scores: ArrayLike, non_link_scores: ArrayLike) -> float:
@@ -110,15 +115,15 @@ def adamic_adar(sources: ArrayLike, targets: ArrayLike, n_nodes: int, pairs: Arr
     queries = as_edges(first, second, n_nodes)
     # Each neighbour of the end with fewer is looked up among the other's, so a pair doesn't cost a hub's degree.
     queries = np.take_along_axis(queries, np.argsort(degrees[queries], axis=1), axis=1)
-    known = np.append(np.sort(np.ravel_multi_index(neighbours.nonzero(), neighbours.shape)), int(n_nodes) ** 2)
+    linked = np.sort(np.ravel_multi_index(neighbours.nonzero(), neighbours.shape))
+    known = np.append(linked, int(n_nodes) ** 2)  # the last entry stops a search beyond the last link
     chunk_of_pair = degrees[queries[:, 0]].cumsum() // _CHUNK_NEIGHBOURS
     scores = []
     for chunk in np.split(queries, np.flatnonzero(np.diff(chunk_of_pair)) + 1):
         pair, middle = neighbours[chunk[:, 0]].nonzero()
         sought = chunk[pair, 1] * n_nodes + middle
-        scores.append(
-            np.bincount(pair, weights[middle] * (known[np.searchsorted(known, sought)] == sought), len(chunk))
-        )
+        is_common = known[np.searchsorted(known, sought)] == sought
+        scores.append(np.bincount(pair, weights[middle] * is_common, len(chunk)))
     return np.concatenate(scores).astype(float)
 
 

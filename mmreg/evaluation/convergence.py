@@ -49,4 +49,6 @@ def _halves(draws: ArrayLike) -> np.ndarray:
 
 def _variances(halves: np.ndarray) -> tuple[float, float]:
     """The variance within half-chains, and an estimate of the total that adds the variance between them."""
-    return halves.var(axis=1, ddof=1).mean(), halves.var(axis=1).mean() + halves.mean(axis=1).var(ddof=1)
+    within = halves.var(axis=1, ddof=1).mean()
+    between = halves.mean(axis=1).var(ddof=1)
+    return within, halves.var(axis=1).mean() + between

@@ -33,8 +33,9 @@ def stability(runs: Sequence[ArrayLike], reference_index: int = 0, sizes: ArrayL
     others = list(runs)
     reference = as_distributions(others.pop(reference_index), "topics")
     needed = np.ones(len(reference), bool) if sizes is None else ~_surplus(reference, sizes)
+    matches = [_assign(_similarities(reference, other)[needed]) for other in others]
     scores = np.zeros(len(reference))
-    scores[needed] = np.mean([_assign(_similarities(reference, other)[needed])[1] for other in others], axis=0)
+    scores[needed] = np.mean([similarities for _, similarities in matches], axis=0)
     return scores
 
 
@@ -46,7 +47,9 @@ def _surplus(topics: ArrayLike, sizes: ArrayLike) -> np.ndarray:
     alike = _similarities(topics, topics) >= STABLE
     shares = as_distributions(np.atleast_2d(sizes), "topic sizes", len(alike))[0]
     rank = np.argsort(np.argsort(-shares, kind="stable"))
-    return (shares * len(shares) < _NEARLY_EMPTY) | (alike & (rank < rank[:, None])).any(axis=1)
+    is_nearly_empty = shares * len(shares) < _NEARLY_EMPTY
+    copies_a_larger = (alike & (rank < rank[:, None])).any(axis=1)
+    return is_nearly_empty | copies_a_larger
 
 
 def _similarities(a: ArrayLike, b: ArrayLike) -> np.ndarray:

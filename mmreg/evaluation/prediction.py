@@ -1,22 +1,21 @@
 """How well targets are predicted, and the baselines to beat. A NaN target is unlabelled and is skipped."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
 from sklearn import metrics
-from sklearn.feature_extraction.text import TfidfTransformer
 
+from mmreg.data.tfidf import inverse_frequencies, tf_idf
 from mmreg.errors import InputError
-from mmreg.evaluation.arrays import Counts, as_counts
-from mmreg.evaluation.splits import folds_by_key, numbered, repeat_keys
+from mmreg.evaluation.arrays import Counts, as_training_and_test
+from mmreg.evaluation.inner_splits import inner_splits
 
 _PENALTIES = np.logspace(2.5, -1.5, 9)  # strongest first, so that it wins a tie
-_INNER_FOLDS = 5
-_RISEN = 1.005
-_ENOUGH_TO_CHOOSE = 3000  # validation documents, after which further inner folds are skipped
+_RISEN = 1.005  # times the least error so far, at which no weaker penalty is tried
 
 
 def mse(y: ArrayLike, predictions: ArrayLike) -> float:
@@ -33,7 +32,8 @@ def r2(y: ArrayLike, predictions: ArrayLike) -> float:
 
 def mean_baseline_mse(y_train: ArrayLike, y_test: ArrayLike) -> float:
     """The MSE of predicting the training mean for every test document."""
-    return mse(y_test, np.full(np.shape(y_test), _labelled(y_train)[0].mean()))
+    [known] = _labelled(y_train)
+    return mse(y_test, np.full(np.shape(y_test), known.mean()))
 
 
 def interval_coverage(y: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> float:
@@ -64,27 +64,24 @@ def ridge_on_tfidf(X_train: Counts, y_train: ArrayLike, X_test: Counts) -> np.nd
 
     The penalty, and plain or sublinear term frequencies, are chosen by cross-validation inside the training data.
     """
-    train = as_counts(X_train).astype(float)
-    test = as_counts(X_test).astype(float)
-    if train.shape[1] != test.shape[1]:
-        raise InputError(f"The training counts have {train.shape[1]} words but the test counts {test.shape[1]}.")
+    train, test = as_training_and_test(X_train, X_test)
     y, rows = _labelled(y_train, np.arange(train.shape[0]))
-    keys = repeat_keys(train[rows])
-    if (n_folds := min(_INNER_FOLDS, numbered(keys).max() + 1)) < 2:
+    labelled = train[rows]
+    splits = inner_splits(labelled)
+    if not splits:
         return np.full(test.shape[0], y.mean())
-    folds = folds_by_key(keys, n_folds, seed=0)
-    weightings = [TfidfTransformer(sublinear_tf=sublinear).fit(train) for sublinear in (True, False)]
-    features = [weighting.transform(train[rows]) for weighting in weightings]
-    errors = np.array([_validation_errors(each, y, folds) for each in features])
-    weighting, penalty = np.unravel_index(errors.argmin(), errors.shape)
-    return next(_ridge_path(features[weighting], y, weightings[weighting].transform(test), [_PENALTIES[penalty]]))
+    idf = inverse_frequencies(train)
+    weightings = [partial(tf_idf, idf=idf), partial(tf_idf, idf=idf, damping=None)]
+    errors = np.array([_validation_errors(weigh(labelled), y, splits) for weigh in weightings])
+    best_weighting, best_penalty = np.unravel_index(errors.argmin(), errors.shape)
+    weigh = weightings[best_weighting]
+    [predictions] = _ridge_path(weigh(labelled), y, weigh(test), [_PENALTIES[best_penalty]])
+    return predictions
 
 
-def _validation_errors(features: sparse.csr_array, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """Each penalty's summed squared error on the inner folds. Weak ones are slow, and not tried once it has risen."""
-    n_used = min(np.searchsorted(np.bincount(folds).cumsum(), _ENOUGH_TO_CHOOSE), folds.max()) + 1
-    held_out = [folds == fold for fold in range(n_used)]
-    paths = [(_ridge_path(features[~out], y[~out], features[out], _PENALTIES), y[out]) for out in held_out]
+def _validation_errors(features: sparse.csr_array, y: np.ndarray, splits: list[np.ndarray]) -> np.ndarray:
+    """Each penalty's summed squared error on the splits. Weak penalties are slow, so they stop once the error rises."""
+    paths = [(_ridge_path(features[~out], y[~out], features[out], _PENALTIES), y[out]) for out in splits]
     errors = np.full(len(_PENALTIES), np.inf)
     for number in range(len(_PENALTIES)):
         errors[number] = sum(np.sum((truth - next(path)) ** 2) for path, truth in paths)
@@ -101,7 +98,7 @@ def _ridge_path(
     scikit-learn's solver takes several times as many steps, since it can't start from the last solution, nor allow
     for some words being far commoner than others.
     """
-    (n_rows, n_words) = train.shape
+    n_rows, n_words = train.shape
     by_word = train.T
     means = np.bincount(train.indices, train.data, n_words) / n_rows
     squares = np.bincount(train.indices, train.data**2, n_words) - n_rows * means**2
@@ -111,7 +108,8 @@ def _ridge_path(
     for penalty in penalties:
         penalized = gram + aslinearoperator(penalty * sparse.eye_array(n_words))
         weights, _ = cg(penalized, moments, weights, rtol=1e-4, M=sparse.diags_array(1 / (squares + penalty)))
-        yield (test @ weights - means @ weights + y.mean()).clip(y.min(), y.max())
+        predictions = test @ weights - means @ weights + y.mean()
+        yield predictions.clip(y.min(), y.max())
 
 
 def _labelled(y: ArrayLike, *columns: ArrayLike) -> list[np.ndarray]:

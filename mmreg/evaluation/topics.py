@@ -26,7 +26,9 @@ def distinctive_words(topics: ArrayLike, sizes: ArrayLike | None = None, n_words
     """
     distributions = as_distributions(topics, "topics")
     n_topics = len(distributions)
-    shares = as_distributions(np.atleast_2d(np.ones(n_topics) if sizes is None else sizes), "topic sizes", n_topics)[0]
+    if sizes is None:
+        sizes = np.ones(n_topics)
+    [shares] = as_distributions(np.atleast_2d(sizes), "topic sizes", n_topics)
     overall = np.maximum(shares @ distributions, 1e-300)
     # A tiny multiple of the probability breaks ties, as in a lone topic, where every word has the same lift.
     return _best(rel_entr(distributions, overall) + 1e-9 * distributions, n_words)
@@ -38,7 +40,8 @@ def default_names(topics: ArrayLike, sizes: ArrayLike | None, vocabulary: Sequen
     names: dict[str, None] = {}
     uses = Counter[str]()
     for words in distinctive_words(distributions, sizes, _NAME_WORDS):
-        name = stem = " ".join(str(vocabulary[word]) for word in words)
+        stem = " ".join(str(vocabulary[word]) for word in words)
+        name = stem
         while name in names:
             uses[stem] += 1
             name = f"{stem} ({uses[stem] + 1})"

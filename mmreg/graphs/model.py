@@ -99,18 +99,20 @@ class GraphModel(Model):
         return None, None, self._graph_of(data).adjacency()
 
     def _graph_of(self, data: Data) -> Graph:
-        sources, targets, weights = (data.observed[part] for part in ("sources", "targets", "weights"))
-        return Graph(self.nodes_, sources, targets, weights, self.directed_)
+        edges = data.observed
+        return Graph(self.nodes_, edges["sources"], edges["targets"], edges["weights"], self.directed_)
 
     def _by_position(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return {name: in_order_of(self.nodes_, value) for name, value in inputs.items()}
 
     def offers(self) -> set[str]:
-        has_links = (
-            type(self).link_factors is not GraphModel.link_factors
-            or type(self).score_pairs is not GraphModel.score_pairs
-        )
-        return super().offers() | ({"score_pairs"} if has_links else set()) | ({"blocks_"} & set(dir(self)))
+        offered = super().offers()
+        own = type(self)
+        if own.link_factors is not GraphModel.link_factors or own.score_pairs is not GraphModel.score_pairs:
+            offered.add("score_pairs")
+        if "blocks_" in dir(self):
+            offered.add("blocks_")
+        return offered
 
     def require_room_for(self, n_pairs: int, n_nodes: int) -> None:
         """Refuse a graph that won't fit in memory."""
@@ -156,7 +158,9 @@ def pair_positions(setting: str, pairs: Any, nodes: Sequence[Hashable]) -> np.nd
         raise InputError(
             f"{setting} must be pairs of node ids, such as [({nodes[0]!r}, {nodes[-1]!r})], not {pairs!r:.60}."
         ) from None
-    if unknown := list(dict.fromkeys(str(node) for node, at in zip(ids, positions, strict=True) if at < 0)):
+    absent = [str(node) for node, position in zip(ids, positions, strict=True) if position < 0]
+    unknown = list(dict.fromkeys(absent))
+    if unknown:
         more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
         raise InputError(f"{setting} names nodes that aren't in the graph: {', '.join(unknown[:5])}{more}.")
     return np.array(positions, np.int64).reshape(-1, 2)

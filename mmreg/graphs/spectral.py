@@ -19,6 +19,7 @@ _MOST_CLUSTERED = 10_000
 
 
 def spectral_roles(graph: Graph, n_roles: int, assortative: bool, random: np.random.Generator) -> np.ndarray:
+    """Each node's first role. A node with no edge gets a random one."""
     adjacency = graph.adjacency().astype(np.float32)
     roles = random.integers(n_roles, size=len(graph.nodes))
     linked = np.flatnonzero(adjacency.sum(axis=0) + adjacency.sum(axis=1))
@@ -60,9 +61,13 @@ def _block_positions(adjacency: sparse.csr_array, n_roles: int, random: np.rando
 
 def _normalized(adjacency: sparse.csr_array) -> sparse.csr_array:
     """Adding to each degree (Qin and Rohe, 2013) keeps stray branches and small components from taking the vectors."""
-    degrees = (adjacency.sum(axis=axis) for axis in (1, 0))
-    left, right = (sparse.diags_array((each + _ADDED_DEGREE * each.mean()) ** -0.5) for each in degrees)
+    left = _inverse_roots(adjacency.sum(axis=1))
+    right = _inverse_roots(adjacency.sum(axis=0))
     return (left @ adjacency @ right).astype(np.float32)
+
+
+def _inverse_roots(degrees: np.ndarray) -> sparse.dia_array:
+    return sparse.diags_array((degrees + _ADDED_DEGREE * degrees.mean()) ** -0.5)
 
 
 def _leading_vectors(
@@ -75,7 +80,9 @@ def _leading_vectors(
         previous = block
         block = 2 * multiply(block) + block
         for _ in range(_STEPS - 1):
-            previous, block = block, 4 * multiply(block) + 2 * block - previous
+            following = 4 * multiply(block) + 2 * block - previous
+            previous = block
+            block = following
         block = np.ascontiguousarray(np.linalg.qr(block)[0])
     values, rotation = np.linalg.eigh(block.T @ multiply(block))
     return values, block @ rotation

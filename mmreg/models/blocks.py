@@ -28,7 +28,9 @@ def new_blocks(counts: Counts, outcomes: np.ndarray, prior: np.ndarray, directed
     n_outcomes, n_roles, _ = prior.shape
     source_rows = n_roles if directed else 0
     table = np.zeros((n_outcomes, source_rows + n_roles, n_roles), np.int32)
-    return Blocks(counts.labels, outcomes, table, prior if directed else prior * (1 + np.eye(n_roles)), source_rows)
+    if not directed:
+        prior = prior * (1 + np.eye(n_roles))
+    return Blocks(counts.labels, outcomes, table, prior, source_rows)
 
 
 def blocks_term(blocks: Blocks, log_weight: Callable[..., float], log_density: Callable[[Any], float]) -> Term:

@@ -31,12 +31,12 @@ from mmreg.plugins import (
     token_posterior,
 )
 
-# As LDA's learnt α.
+# Where α starts and how far it may go, as when LDA learns it.
 _FIRST_ALPHA = 0.1
 _AVERAGE_ALPHA = (1e-3, 10.0)
 _LOG_ALPHA = (-14.0, 9.0)
 _SHORTEST_BURN_IN = 2  # with less, the schedule learns no prior
-_STEPS = 8  # each time, from where the last time left off
+_STEPS = 8  # of L-BFGS each time that β is learnt, from where the last time left off
 
 
 class DMR(LDA):
@@ -66,7 +66,8 @@ class DMR(LDA):
             raise InputError("coef_sd is for learning β, which fixed_coef sets. Leave one of them out.")
 
     def needs(self) -> Sequence[Table]:
-        return (Table("covariates", columns=None if self.formula is None else Formula.parse(self.formula).columns),)
+        columns = None if self.formula is None else Formula.parse(self.formula).columns
+        return (Table("covariates", columns=columns),)
 
     def memory(self, data: Data) -> int:
         """A chain's priors, and what learning them holds at once."""
@@ -92,8 +93,10 @@ class DMR(LDA):
             self.design_, self.means_, coef = past
             centred = _centred(_matrix(Design(**self.design_), covariates), self.means_)
             return replace(data, observed={**data.observed, "design": centred, "kept_coef": coef})
-        design = Design.learn(self.formula or " + ".join(f"`{name}`" for name in covariates.columns), covariates)
-        if np.isnan(matrix := _matrix(design, covariates)).all():
+        formula = self.formula or " + ".join(f"`{name}`" for name in covariates.columns)
+        design = Design.learn(formula, covariates)
+        matrix = _matrix(design, covariates)
+        if np.isnan(matrix).all():
             raise InputError(f"The formula {design.formula!r} isn't finite for any document.")
         if redundancy := design.redundancy(matrix):  # the prior on β settles it, so the fit can go on
             warnings.warn(redundancy, MmregWarning, stacklevel=2)
@@ -126,7 +129,8 @@ class DMR(LDA):
             docs.prior[:] = docs.group_priors.mean(axis=0)
 
         parameters = {**term.parameters, "coef": coef, "least": least}
-        return replace(term, parameters=parameters, learn=learn if self.fixed_coef is None and kept is None else None)
+        is_learnt = self.fixed_coef is None and kept is None
+        return replace(term, parameters=parameters, learn=learn if is_learnt else None)
 
     def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
         super().carry_over(earlier, moves, past_weight)
@@ -171,7 +175,7 @@ def _matrix(design: Design, covariates: pd.DataFrame) -> np.ndarray:
 
 
 def _centred(matrix: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """With the average document at 0, where a row that can't be used also stands."""
+    """The design with the average document at 0, where a row that can't be used also stands."""
     centred = np.nan_to_num(matrix - means)
     centred[:, 0] = 1
     return centred
@@ -199,13 +203,18 @@ def _likelier(coef: np.ndarray, design: np.ndarray, counts: np.ndarray, sd: floa
         evidence = (gammaln(total) - gammaln(total + sizes)).sum() + (gammaln(own + used) - gammaln(own)).sum()
         slopes = alpha * (digamma(total) - digamma(total + sizes))[:, None]
         slopes.ravel()[cells] += own * (digamma(own + used) - digamma(own))
-        return (precision * beta**2).sum() / 2 - evidence, ((precision * beta - design.T @ slopes) * unit).ravel()
+        penalty = (precision * beta**2).sum() / 2
+        gradient = (precision * beta - design.T @ slopes) * unit
+        return penalty - evidence, gradient.ravel()
 
     lowest = np.full(coef.shape, -np.inf)
     highest = np.full(coef.shape, np.inf)
-    lowest[0], highest[0] = np.log(_AVERAGE_ALPHA) if with_intercept else (coef[0], coef[0])
+    if with_intercept:
+        lowest[0], highest[0] = np.log(_AVERAGE_ALPHA)
+    else:
+        lowest[0] = coef[0]
+        highest[0] = coef[0]
     bounds = Bounds((lowest / unit).ravel(), (highest / unit).ravel())
-    found = minimize(
-        loss, (coef / unit).ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": _STEPS}
-    )
+    start = (coef / unit).ravel()
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": _STEPS})
     return found.x.reshape(coef.shape) * unit

@@ -26,19 +26,27 @@ class HiddenTargets:
 
     def change(self, data: Data) -> Data:
         targets = np.where(self.rows, np.nan, data.observed["target"])
-        return with_variance(replace(data, observed={**data.observed, "target": targets}), self.variances[0])
+        hidden = replace(data, observed={**data.observed, "target": targets})
+        return with_variance(hidden, self.variances[0])
 
     def measure(self, chains: list[Estimate]) -> np.ndarray:
-        """The first chain's predictions, so that it doesn't depend on how many others there are."""
+        """The first chain's predictions, so that the choice doesn't depend on how many chains there are."""
         return chains[0].proportions("doc")[self.rows] @ chains[0].parameters["response.coef"]
 
     def conclude(self, data: Data, found: np.ndarray) -> Data:
         targets = data.observed["target"]
         error = _relative_error(targets, self.rows, found)
-        choice = 1 if error < _ALL_BUT_EXACT else 2 if error > _ALL_BUT_NOISE else 0
-        variance = self.variances[choice if len(self.variances) > 1 else 0]
+        variance = self._variance_for(error)
         self.report(targets[self.rows], found, variance)
         return with_variance(data, variance)
+
+    def _variance_for(self, error: float) -> float:
+        if len(self.variances) == 1:
+            return self.variances[0]
+        usual, for_exact, for_noise = self.variances
+        if error < _ALL_BUT_EXACT:
+            return for_exact
+        return for_noise if error > _ALL_BUT_NOISE else usual
 
 
 def with_variance(data: Data, variance: float) -> Data:

@@ -69,11 +69,13 @@ class MMSB(GraphModel):
         self.require_room_for(n_nodes**2 if graph.directed else n_nodes * (n_nodes + 1) // 2, n_nodes)
         observed = np.ones((n_nodes, n_nodes), bool) if graph.directed else ~np.tri(n_nodes, dtype=bool)
         np.fill_diagonal(observed, (graph.sources == graph.targets).any())
-        observed[held_out[:, 0], held_out[:, 1]] = observed[held_out[:, 1], held_out[:, 0]] = False
+        observed[held_out[:, 0], held_out[:, 1]] = False
+        observed[held_out[:, 1], held_out[:, 0]] = False
         outcomes = np.full(observed.shape, _NON_LINK, np.uint8)
         outcomes[graph.sources, graph.targets] = _LINK
         targets = np.broadcast_to(np.arange(n_nodes, dtype=np.uint32), observed.shape)
-        return np.column_stack([targets.T[observed], targets[observed]]), {"outcomes": outcomes[observed]}
+        sources = targets.T
+        return np.column_stack([sources[observed], targets[observed]]), {"outcomes": outcomes[observed]}
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
         prior = np.multiply.outer([self.non_link_prior, self.link_prior], np.ones((counts.n_components,) * 2))
@@ -153,12 +155,13 @@ def _draw(state: _EndDraw, site: int, old: int, uniform: float) -> int:
 
 
 def _tabulate(state: _EndDraw, site: int, role: int, partner: int) -> None:
-    """One block's chances, in the rows of both ends."""
+    """Work out one block's chances, in the rows of both ends."""
     row = row_of(state.blocks, site, partner)
     mirrored = row_of(state.blocks, site ^ 1, role)
     for outcome in range(2):
         chance = _chance(state.blocks, outcome, row, partner, role, 0)
-        state.chances[outcome, row, role] = state.chances[outcome, mirrored, partner] = chance
+        state.chances[outcome, row, role] = chance
+        state.chances[outcome, mirrored, partner] = chance
 
 
 def _update(state: _EndDraw, site: int, old: int, new: int) -> None:

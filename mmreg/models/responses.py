@@ -31,12 +31,21 @@ def response_term(
     docs = counts["doc"]
     labelled = ~np.isnan(target)
     first_coef = np.zeros(counts.n_components) if coef is None else np.array(coef, float)
-    state = _Response(docs, np.nan_to_num(target), labelled / variance, first_coef, *np.zeros((2, len(target))))
+    state = _Response(
+        docs=docs,
+        target=np.nan_to_num(target),
+        precision=labelled / variance,
+        coef=first_coef,
+        residual=np.zeros(len(target)),
+        step=np.zeros(len(target)),
+    )
+    past_gram, past_sums = past
     rows = slice(None) if labelled.all() else labelled
 
     def refit() -> None:
         shares, gram = _regressors(docs, rows, ridge)
-        state.coef[:] = np.linalg.solve(gram + past[0], target[rows].astype(np.float32) @ shares + past[1])
+        sums = target[rows].astype(np.float32) @ shares + past_sums
+        state.coef[:] = np.linalg.solve(gram + past_gram, sums)
 
     return Term(
         state=state,
@@ -105,14 +114,23 @@ def class_response_term(
     members = one_hot(codes[labelled], n_classes).T.astype(np.float32)
     frequencies = members.sum(axis=1, dtype=float) / labelled.sum()
     first_coef = np.tile(frequencies, (counts.n_components, 1)) if coef is None else np.array(coef, float, order="C")
-    buffers = np.zeros((len(codes), n_classes)), np.zeros(len(codes)), np.zeros(n_classes)
-    state = _ClassResponse(docs, np.where(labelled, codes, -1).astype(np.int64), 1 / variance, first_coef, *buffers)
+    state = _ClassResponse(
+        docs=docs,
+        classes=np.where(labelled, codes, -1).astype(np.int64),
+        precision=1 / variance,
+        coef=first_coef,
+        residual=np.zeros((len(codes), n_classes)),
+        step=np.zeros(len(codes)),
+        from_prior=np.zeros(n_classes),
+    )
+    past_gram, past_sums = past
     rows = slice(None) if labelled.all() else labelled
 
     def refit() -> None:
         shares, gram = _regressors(docs, rows, ridge)
-        sums = (members @ shares).T.astype(float) + past[1]
-        state.coef[:] = frequencies + np.linalg.solve(gram + past[0], sums - np.outer(sums.sum(axis=1), frequencies))
+        sums = (members @ shares).T.astype(float) + past_sums
+        centred_sums = sums - np.outer(sums.sum(axis=1), frequencies)
+        state.coef[:] = frequencies + np.linalg.solve(gram + past_gram, centred_sums)
 
     return Term(
         state=state,
@@ -157,7 +175,7 @@ def _class_log_density(state: _ClassResponse) -> float:
 def _class_refresh(state: _ClassResponse) -> None:
     docs = state.docs
     prior_total = state.docs.prior.sum()
-    (n_topics, n_classes) = state.coef.shape
+    n_topics, n_classes = state.coef.shape
     for c in range(n_classes):
         state.from_prior[c] = 0.0
         for k in range(n_topics):
@@ -165,7 +183,8 @@ def _class_refresh(state: _ClassResponse) -> None:
     for doc in range(len(state.classes)):
         if state.classes[doc] < 0:
             continue
-        step = state.step[doc] = 1 / (docs.sizes[doc] + prior_total)
+        step = 1 / (docs.sizes[doc] + prior_total)
+        state.step[doc] = step
         for c in range(n_classes):
             state.residual[doc, c] = (c == state.classes[doc]) - state.from_prior[c] * step
         for k in range(n_topics):

@@ -80,10 +80,7 @@ class SparseMMSB(GraphModel):
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
         n_edges = counts.n_sites // 2
-        n_roles = counts.n_components
-        within, between = (_WITHIN_SHARE * n_edges / n_roles, _RARE) if self.assortative else (_FLAT, _FLAT)
-        prior = np.full((1, n_roles, n_roles), between if is_auto(self.alpha_between) else self.alpha_between, float)
-        np.fill_diagonal(prior[0], within if is_auto(self.alpha_within) else float(self.alpha_within))
+        prior = self._block_prior(n_edges, counts.n_components)
         blocks = new_blocks(counts, np.zeros(n_edges, np.uint8), prior, self.directed_)
         terms = {
             "emission": emission_term(counts, "node", self.gamma),
@@ -96,6 +93,18 @@ class SparseMMSB(GraphModel):
             moves=[_diagonal_move(counts, blocks, covers=tuple(terms))],
             start=self.first_roles(data, random),
         )
+
+    def _block_prior(self, n_edges: int, n_roles: int) -> np.ndarray:
+        """(1, K, K), each block's pseudo-count of edges."""
+        within = self.alpha_within
+        if is_auto(within):
+            within = _WITHIN_SHARE * n_edges / n_roles if self.assortative else _FLAT
+        between = self.alpha_between
+        if is_auto(between):
+            between = _RARE if self.assortative else _FLAT
+        prior = np.full((1, n_roles, n_roles), between, float)
+        np.fill_diagonal(prior[0], float(within))
+        return prior
 
     def link_factors(self, chain: Estimate) -> tuple[np.ndarray, np.ndarray]:
         """A score is the weight that the pair can expect in a new graph with as many edges."""
@@ -204,10 +213,9 @@ def _draw_end(state: _EdgeDraw, site: int, old: int, uniform: float) -> int:
 
 
 def _diagonal_scale(state: _EdgeDraw, k: int, in_block: int, in_role: int, smoothing: float) -> Any:
-    """(n_kk + α_kk) / (n_k + Vγ)(n_k + 1 + Vγ), likewise."""
-    return _end_scale(state, k, k, k, in_block, in_role, smoothing) / (
-        single(state.totals[k] - in_role + 1) + smoothing
-    )
+    """(n_kk + α_kk) / (n_k + Vγ)(n_k + 1 + Vγ), with `in_block` and `in_role` taken off the counts."""
+    first_end = _end_scale(state, k, k, k, in_block, in_role, smoothing)
+    return first_end / (single(state.totals[k] - in_role + 1) + smoothing)
 
 
 def _draw_both(state: _EdgeDraw, edge: int, stream: Any, sites: np.ndarray, labels: np.ndarray) -> tuple[int, float]:
@@ -235,5 +243,6 @@ def _draw_both(state: _EdgeDraw, edge: int, stream: Any, sites: np.ndarray, labe
         return 0, 0.0
     sites[0] = first
     sites[1] = first + 1
-    labels[0] = labels[1] = new
+    labels[0] = new
+    labels[1] = new
     return 2, 0.0

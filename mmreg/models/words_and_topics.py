@@ -10,7 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from mmreg.models.lda import LDA
 from mmreg.plugins import (
@@ -19,22 +18,21 @@ from mmreg.plugins import (
     NewDocuments,
     Supervised,
     class_sizes,
-    distinct_documents,
-    document_folds,
     fit_softmax,
+    inner_splits,
+    inverse_frequencies,
     is_auto,
     one_hot,
     require_choice,
     require_positive,
     standardize,
+    tf_idf,
     weighted_sums,
 )
 
 _PENALTIES = np.logspace(2.5, -1.5, 9).tolist()
 _FIRST_CLASS_PENALTY = 5  # the place of 1, which suits rows of length 1
 _TOPIC_WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
-_INNER_FOLDS = 5
-_ENOUGH_TO_CHOOSE = 3000  # validation documents, after which further inner folds are skipped
 _SVR_TUBE = 0.1
 _liblinear = threading.Lock()  # it has one random generator for the whole process
 
@@ -94,16 +92,16 @@ class WordsAndTopics(Supervised, LDA):
     def _fit_linear(self, counts: sparse.csr_array) -> None:
         labelled = np.flatnonzero(~np.isnan(self.targets_))
         if self.learner == "ridge":
-            self.idf_ = 1 + np.log((1 + counts.shape[0]) / (1 + (counts > 0).sum(axis=0)))
+            self.idf_ = inverse_frequencies(counts)
         words = self._word_features(counts[labelled])
         topics = self._topic_features([chain.proportions("doc")[labelled] for chain in self.chains_])
         weights = _TOPIC_WEIGHTS if is_auto(self.topic_weight) else [float(self.topic_weight)]
         if self.has_many_classes():
-            self._fit_classes(words, topics, self.targets_[labelled], _inner_splits(counts[labelled]), weights)
+            self._fit_classes(words, topics, self.targets_[labelled], inner_splits(counts[labelled]), weights)
             return
         scores, mean, scale = standardize(self.targets_[labelled])
         if self.learner == "ridge":
-            weight, self.penalty_ = _choose(words, topics, scores, _inner_splits(counts[labelled]), weights)
+            weight, self.penalty_ = _choose(words, topics, scores, inner_splits(counts[labelled]), weights)
             fitted = _ridge(_side_by_side(words, topics, weight), scores, self.penalty_)
         else:
             weight = 1.0 if is_auto(self.topic_weight) else float(self.topic_weight)
@@ -145,11 +143,7 @@ class WordsAndTopics(Supervised, LDA):
         self.topic_coef_ = self.topic_weight_ * topic_coef
 
     def _word_features(self, counts: sparse.csr_array) -> sparse.csr_array:
-        features = counts.astype(float)
-        if hasattr(self, "idf_") and features.nnz:
-            features.data = (1 + np.log(features.data)) * self.idf_[features.indices]
-            return normalize(features)
-        return features
+        return tf_idf(counts, self.idf_) if hasattr(self, "idf_") else counts.astype(float)
 
     def _topic_features(self, proportions: list[np.ndarray]) -> np.ndarray:
         """The chains side by side. Square roots give a row the length 1, like a row of tf-idf."""
@@ -162,15 +156,6 @@ class WordsAndTopics(Supervised, LDA):
             topics = self._topic_features([self.infer(documents, chain) for chain in self.chains_])
             predictions += weighted_sums(topics, self.topic_coef_)
         return predictions
-
-
-def _inner_splits(counts: sparse.csr_array) -> list[np.ndarray]:
-    """Masks of validation documents, with repeats kept together. One distinct document gives none."""
-    n_folds = min(_INNER_FOLDS, distinct_documents(counts).max() + 1)
-    if n_folds < 2:
-        return []
-    folds = document_folds(counts, n_folds, seed=0)
-    return [folds == fold for fold in range(n_folds) if np.sum(folds < fold) < _ENOUGH_TO_CHOOSE]
 
 
 def _choose(
@@ -204,7 +189,8 @@ def _descend(loss: Callable[[float, float], float], weights: Sequence[float]) ->
         for i, j in [place, (row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)]:
             if (i, j) not in losses and 0 <= i < len(weights) and 0 <= j < len(_PENALTIES):
                 losses[i, j] = loss(weights[i], _PENALTIES[j])
-        if (best := min(losses, key=losses.__getitem__)) == place:
+        best = min(losses, key=losses.__getitem__)
+        if best == place:
             return weights[row], _PENALTIES[column]
         place = best
 

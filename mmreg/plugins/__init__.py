@@ -21,6 +21,7 @@ from mmreg.estimator.data import Data, across_axes, within_axis
 from mmreg.estimator.model import Model, Trials
 from mmreg.estimator.plugin import Regularizer, Rows
 from mmreg.estimator.registry import hookimpl
+from mmreg.evaluation.inner_splits import inner_splits
 from mmreg.evaluation.splits import distinct_documents, document_folds, would_dominate
 from mmreg.graphs.model import GraphModel
 from mmreg.plugins.check import check_plugin
@@ -83,6 +84,7 @@ __all__ = [
     "encode",
     "fit_softmax",
     "hookimpl",
+    "inner_splits",
     "inverse_frequencies",
     "is_auto",
     "lane_buffer",

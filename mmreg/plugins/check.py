@@ -1,5 +1,6 @@
 """The one check that a plugin's author calls in their tests."""
 
+import itertools
 import math
 import warnings
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,7 @@ from mmreg.engine.counts import Counts
 from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.chains import Runner
+from mmreg.estimator.data import Data
 from mmreg.estimator.model import Model, Trials
 from mmreg.estimator.plugin import Plugin, Regularizer
 from mmreg.estimator.registry import Registry
@@ -45,33 +47,30 @@ def check_plugin(plugin: Plugin, X: Any = None, y: Any = None, *, model: Model |
     host: Model = clone((model or _default_model(regularizer)) if regularizer else plugin)
     host.set_params(regularizers=[regularizer] if regularizer else [])
     if X is None:
-        X, y = (_GRAPH, y) if host.reads == "graph" else (_DOCUMENTS, _TARGETS if y is None else y)
-        inputs = {name: each.example(len(X)) for name, each in host.all_inputs().items()} | inputs
-        if (
-            regularizer
-            and regularizer.over not in ("doc", "word", "all")
-            and host.reads != "graph"
-            and host.inputs is None
-        ):
-            inputs.setdefault("groupings", {regularizer.over: _COLUMN})
+        X = _GRAPH if host.reads == "graph" else _DOCUMENTS
+        if y is None and host.reads != "graph":
+            y = _TARGETS
+        inputs = _example_inputs(host, regularizer, len(X)) | inputs
 
     posterior = _tiny_posterior(host, X, y, inputs)
-    added = (
-        {
-            regularizer.label(): _regularizer_term(
-                host.fitted_regularizers()[regularizer.label()], posterior.counts, host.name
-            )
-        }
-        if regularizer
-        else {}
-    )
+    added = {}
+    if regularizer:
+        label = regularizer.label()
+        added[label] = _regularizer_term(host.fitted_regularizers()[label], posterior.counts, host.name)
     _check_posterior(host, posterior, added, "")
-    if (
-        plugin.inputs is not None
-        and isinstance(host, TopicModel)
-        and (not regularizer or regularizer.for_new_documents())
-    ):
+    if plugin.inputs is None or not isinstance(host, TopicModel):
+        return
+    if not regularizer or regularizer.for_new_documents():
         _check_new_documents(host, X, y, inputs, plugin)
+
+
+def _example_inputs(host: Model, regularizer: Regularizer | None, n_rows: int) -> dict[str, Any]:
+    """Made-up values for the declared inputs, and a grouping for a regularizer over an axis that the model lacks."""
+    examples = {name: each.example(n_rows) for name, each in host.all_inputs().items()}
+    has_only_usual_axes = host.reads != "graph" and host.inputs is None
+    if regularizer and has_only_usual_axes and regularizer.over not in ("doc", "word", "all"):
+        examples["groupings"] = {regularizer.over: _COLUMN}
+    return examples
 
 
 def _check_posterior(model: Model, posterior: Posterior, added: Mapping[str, Term], place: str) -> None:
@@ -79,7 +78,7 @@ def _check_posterior(model: Model, posterior: Posterior, added: Mapping[str, Ter
     tiny = Enumeration(posterior.counts, {**posterior.terms, **added})
     tiny.fit_parameters()
     for name in added or posterior.terms:
-        title = (f"The regularizer {name}" if added else f"The term {name} of {model.name}") + place
+        title = f"The regularizer {name}{place}" if added else f"The term {name} of {model.name}{place}"
         check_term(tiny, name, title)
         check_writes(tiny, name, title)
         if not posterior.counts.fitted:
@@ -93,7 +92,8 @@ def _check_new_documents(model: TopicModel, X: Any, y: Any, inputs: dict[str, An
     with warnings.catch_warnings(action="ignore", category=MmregWarning):
         model.set_params(n_sweeps=4, burn_in="auto").fit(X, y, **inputs)
     documents = model.read_new(X, **{name: value for name, value in inputs.items() if name in model.all_inputs()})
-    _check_posterior(model, *inference.posterior_of(model, documents, model.best_chain_), ", on new documents,")
+    posterior, added = inference.posterior_of(model, documents, model.best_chain_)
+    _check_posterior(model, posterior, added, ", on new documents,")
     together = model.transform(documents)
     for row in range(len(together)):
         if (model.transform(documents.take(np.array([row]))) != together[row]).any():
@@ -104,7 +104,8 @@ def _check_new_documents(model: TopicModel, X: Any, y: Any, inputs: dict[str, An
 
 
 def _default_model(regularizer: Regularizer) -> Model:
-    return Registry.installed().find("model", "sparse_mmsb" if regularizer.over == "node" else "lda")()
+    name = "sparse_mmsb" if regularizer.over == "node" else "lda"
+    return Registry.installed().find("model", name)()
 
 
 def _tiny_posterior(model: Model, X: Any, y: Any, inputs: dict[str, Any]) -> Posterior:
@@ -113,10 +114,7 @@ def _tiny_posterior(model: Model, X: Any, y: Any, inputs: dict[str, Any]) -> Pos
     for n_components in (model.n_components, 3, 2):
         model.n_components = n_components
         data = model.read(X, y, inputs)
-        choices = [
-            size for kind in data.kinds.values() if kind.n_options is not None for size in kind.n_options.tolist()
-        ]
-        if model.n_components ** min(data.n_sites - len(choices), 64) * math.prod(choices[:64]) <= _MOST_LABELLINGS:
+        if _n_labellings(data, n_components) <= _MOST_LABELLINGS:
             break
     else:
         raise InputError(
@@ -127,6 +125,14 @@ def _tiny_posterior(model: Model, X: Any, y: Any, inputs: dict[str, Any]) -> Pos
     if not isinstance(posterior, Posterior):
         raise PluginError(f"{model.name} must return a Posterior from posterior(), not {posterior!r:.60}.")
     return posterior
+
+
+def _n_labellings(data: Data, n_components: int) -> int:
+    """How many ways there are to label the sites. Past 64 sites, it is merely far too many."""
+    options = [kind.n_options.tolist() for kind in data.kinds.values() if kind.n_options is not None]
+    choices = list(itertools.chain.from_iterable(options))
+    n_other_sites = data.n_sites - len(choices)
+    return n_components ** min(n_other_sites, 64) * math.prod(choices[:64])
 
 
 def _regularizer_term(regularizer: Regularizer, counts: Counts, model_name: str) -> Term:

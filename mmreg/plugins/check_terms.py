@@ -11,8 +11,7 @@ from mmreg.engine.compiled_term import CompiledTerm
 from mmreg.engine.counts import Counts, count_move
 from mmreg.engine.failures import where_defined
 from mmreg.engine.terms import Term, arrays_in, no_weight
-from mmreg.errors import PluginError
-from mmreg.estimator.registry import describe_failure
+from mmreg.errors import PluginError, describe_failure
 
 _N_STARTS = 20
 _N_STARTS_FOR_WRITES = 5
@@ -33,7 +32,7 @@ class Enumeration:
         if not self.allowed.any(axis=1).all():
             raise PluginError(f"The clamps leave no component for site {self.allowed.any(axis=1).argmin()}.")
         self.labellings = np.array(list(itertools.product(*map(np.flatnonzero, self.allowed))))
-        """Every one that the clamps allow."""
+        """Every labelling that the clamps allow."""
         self._counted = {name: self.sites_in([name]) for name in counts.axes}
 
     def sites_in(self, names: Collection[str]) -> np.ndarray:
@@ -53,7 +52,7 @@ class Enumeration:
             compiled.refresh()
 
     def move(self, site: int, new: int) -> None:
-        """As the engine does it: the label, then the counts, then the terms."""
+        """Move a site as the engine does: the label, then the counts, then the terms."""
         old = int(self.counts.labels[site])
         self.counts.labels[site] = new
         for name, axis in self.counts.axes.items():
@@ -77,7 +76,7 @@ class Enumeration:
                 compiled.term.refit()
 
     def probabilities(self) -> np.ndarray:
-        """Of each labelling, from the log densities alone."""
+        """The probability of each labelling, from the log densities alone."""
         logs = np.zeros(len(self.labellings))
         for row, labels in enumerate(self.labellings):
             self.start_from(labels)
@@ -89,6 +88,7 @@ class Enumeration:
 
 
 def check_term(tiny: Enumeration, name: str, title: str) -> None:
+    """Check a term's functions against each other, on every move from some random labellings."""
     checker = _Checker(tiny, name, title)
     random = np.random.default_rng(0)
     for labels in random.permutation(tiny.labellings)[:_N_STARTS]:
@@ -109,7 +109,7 @@ def require_exercised(tiny: Enumeration, name: str, title: str) -> None:
     only_keeps_state = term.log_weight is no_weight and term.clamp is None
     for scope in term.scope:
         if weighed.isdisjoint(tiny.sites_in([scope])) and not forbids and not only_keeps_state:
-            where = f" of the {scope!r} sites" * (len(tiny.counts.kinds) > 1)
+            where = f" of the {scope!r} sites" if len(tiny.counts.kinds) > 1 else ""
             raise PluginError(
                 f"{title} was never exercised: every log-weight{where} is 0 on this data, so nothing was checked. "
                 f"Give check_plugin an X, inputs or settings on which it acts ({where_defined(term.log_weight)})."
@@ -117,7 +117,7 @@ def require_exercised(tiny: Enumeration, name: str, title: str) -> None:
 
 
 class _Checker:
-    """States are compared by how they behave, since some hold scratch."""
+    """Checks one term. Its states are compared by how they behave, since some hold scratch."""
 
     def __init__(self, tiny: Enumeration, name: str, title: str) -> None:
         self.tiny = tiny
@@ -192,9 +192,9 @@ class _Checker:
 
     def _behaviour(self) -> np.ndarray:
         """The log density, then the log-weight of every move."""
-        return np.array(
-            [self.compiled.log_density(), *(self.compiled.log_weight(*move) for move in self.tiny.moves())], float
-        )
+        density = self.compiled.log_density()
+        weights = [self.compiled.log_weight(*move) for move in self.tiny.moves()]
+        return np.array([density, *weights], float)
 
     def _weights_outside(self, site: int) -> list[float]:
         groups = self.tiny.counts[self.term.local_to or "all"].groups

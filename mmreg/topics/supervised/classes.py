@@ -34,7 +34,8 @@ def number_classes(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     known = pd.Series(values[labelled]).infer_objects()
     names = known.tolist() if known.dtype.kind in "biuf" else unify(map(str, known))
     classes = sorted(set(names))
-    if not pd.isna(numbers := pd.to_numeric(np.array(classes, object), errors="coerce")).any():
+    numbers = pd.to_numeric(np.array(classes, object), errors="coerce")
+    if not pd.isna(numbers).any():
         classes = [classes[place] for place in np.argsort(numbers, kind="stable")]  # "2" comes before "10"
     codes = np.full(len(values), np.nan)
     codes[labelled] = pd.Index(classes).get_indexer(pd.Index(names))
@@ -48,7 +49,8 @@ def _require_classes(sizes: Counter[Any]) -> None:
     advice = "If it holds ids or free text, choose another target. Otherwise merge the rare classes."
     if len(sizes) > MOST_CLASSES:
         raise InputError(f"{found}, and the limit is {MOST_CLASSES} classes. {advice}")
-    if len(sizes) > _TOO_FEW_TO_BE_IDS and 2 * list(sizes.values()).count(1) > sizes.total():
+    n_lone = list(sizes.values()).count(1)
+    if len(sizes) > _TOO_FEW_TO_BE_IDS and 2 * n_lone > sizes.total():
         raise InputError(f"{found}. With over {_TOO_FEW_TO_BE_IDS} classes, most documents must share theirs. {advice}")
 
 
@@ -108,10 +110,13 @@ def fit_softmax(codes: np.ndarray, scores: np.ndarray, sizes: np.ndarray) -> tup
         by_intercept = errors.sum(axis=0)
         by_slope = (errors * scores).sum(axis=0)
         gradient = np.concatenate([[by_intercept @ log_sizes, by_slope.sum()], by_intercept, by_slope])
-        return np.sum((parameters / spreads) ** 2) / 2 - logs[truth].sum(), gradient + parameters / spreads**2
+        penalty = np.sum((parameters / spreads) ** 2) / 2
+        return penalty - logs[truth].sum(), gradient + parameters / spreads**2
 
-    link = link_of(optimize.minimize(loss, np.zeros(len(spreads)), jac=True, method="L-BFGS-B").x)
-    return link, -special.log_softmax(link[0] + link[1] * scores, axis=1)[truth][:-n_classes]
+    found = optimize.minimize(loss, np.zeros(len(spreads)), jac=True, method="L-BFGS-B")
+    link = link_of(found.x)
+    losses = -special.log_softmax(link[0] + link[1] * scores, axis=1)[truth]
+    return link, losses[:-n_classes]  # without the imagined documents
 
 
 def class_probabilities(scores: np.ndarray, link: np.ndarray | None) -> np.ndarray:
