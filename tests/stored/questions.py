@@ -22,8 +22,8 @@ COMMANDS = {
     "predict": "task=predict load=run data.path=new.csv data.text=body",
     "edit": "task=edit load=run edits=edits.yaml",
     "replay_edits": "task=edit load=run edits=edited/config.yaml",
-    "update": "task=update load=run data.path=later.csv n_new_components=1",
-    "update_edited": "task=update load=edited data.path=later.csv",
+    "update": "task=update load=run data.path=later.csv data.where=null n_new_components=1",
+    "update_edited": "task=update load=edited data.path=later.csv data.where=null",
     "predict_linked": "task=predict load=linked data.path=new.csv data.text=body data.id=id data.links=new_links.tsv",
 }
 
