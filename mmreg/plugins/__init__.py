@@ -1,7 +1,7 @@
 """The toolkit for writing a model or a regularizer. The built-in ones import nothing else of mmreg."""
 
 from mmreg.data.categories import respell, unify
-from mmreg.data.encoder import encode, pin_encoder
+from mmreg.data.encoder import encode, open_encoder, pin_encoder
 from mmreg.data.formula import Design, Formula
 from mmreg.data.graph import Graph
 from mmreg.data.inputs import Column, Links, Lists, Table, Vectors, name_of
@@ -94,6 +94,7 @@ __all__ = [
     "name_of",
     "number_classes",
     "one_hot",
+    "open_encoder",
     "pin_encoder",
     "prefetch_list",
     "prefetch_row",

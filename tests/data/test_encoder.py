@@ -1,6 +1,7 @@
 """The encoder, on a tiny random model whose vectors are also computed the slow and obvious way."""
 
 import json
+import multiprocessing
 import os
 import shutil
 import sqlite3
@@ -18,7 +19,7 @@ from safetensors.numpy import load_file, save_file
 from scipy.special import erf, softmax
 
 import mmreg
-from mmreg.data.encoder import encode, pin_encoder
+from mmreg.data.encoder import encode, open_encoder, pin_encoder
 from mmreg.data.encoder.network import Network
 from mmreg.errors import InputError, MmregWarning
 
@@ -80,6 +81,16 @@ def set_prompt(model, prompt, **settings):
     change(model / OVERALL, prompts={"query": prompt, "unused": "h "}, default_prompt_name="query", **settings)
 
 
+def in_float32(model):
+    return f"{model}#v2"
+
+
+def random_texts(n_texts, longest=12):
+    random = np.random.default_rng(0)
+    texts = [" ".join(random.choice(WORDS[4:], random.integers(1, longest))) for _ in range(n_texts)]
+    return list(dict.fromkeys(texts))
+
+
 def states(text, family="bert"):
     weights = random_weights()
 
@@ -123,13 +134,13 @@ def model(tmp_path):
 def computed(monkeypatch):
     """The texts that reach the network."""
     texts = []
-    vector = Network.vector
+    vectors = Network.vectors
 
-    def noting(self, text):
-        texts.append(text)
-        return vector(self, text)
+    def noting(self, batch):
+        texts.extend(batch)
+        return vectors(self, batch)
 
-    monkeypatch.setattr(Network, "vector", noting)
+    monkeypatch.setattr(Network, "vectors", noting)
     return texts
 
 
@@ -169,9 +180,12 @@ def hub(model, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("family", ["bert", "xlm-roberta", "mpnet"])
 def test_vectors_are_the_models_own(tmp_path, family, capfd):
-    vectors = encode(TEXTS, write_model(tmp_path / "model", family))
-    assert vectors.dtype == np.float32
-    np.testing.assert_allclose(vectors, [states(text, family).mean(axis=0) for text in TEXTS], atol=1e-5)
+    model = write_model(tmp_path / "model", family)
+    expected = [states(text, family).mean(axis=0) for text in TEXTS]
+    np.testing.assert_allclose(encode(TEXTS, in_float32(model)), expected, atol=1e-5)
+    in_int8 = encode(TEXTS, model)
+    assert in_int8.dtype == np.float32
+    assert 1e-4 < np.abs(in_int8 - expected).max() < 0.05
     assert capfd.readouterr().out == ""
 
 
@@ -179,7 +193,9 @@ def test_vectors_are_the_models_own(tmp_path, family, capfd):
 def test_pooling_scaling_and_case_are_the_models_own(tmp_path, pooling):
     model = write_model(tmp_path / "model", pooling=pooling, last=["Normalize"], own={"do_lower_case": True})
     expected = states("a b c d e")[0]
-    np.testing.assert_allclose(encode(["A b C d e"], model)[0], expected / np.linalg.norm(expected), atol=1e-5)
+    np.testing.assert_allclose(
+        encode(["A b C d e"], in_float32(model))[0], expected / np.linalg.norm(expected), atol=1e-5
+    )
 
 
 def test_the_default_prompt_starts_every_window(model):
@@ -192,7 +208,7 @@ def test_the_default_prompt_starts_every_window(model):
 def test_the_prompt_may_be_left_out_of_the_mean(model):
     set_prompt(model, "g h ")
     change(model / "1_Pooling/config.json", include_prompt=False)
-    np.testing.assert_allclose(encode(["a b"], model)[0], states("g h a b")[3:].mean(axis=0), atol=1e-5)
+    np.testing.assert_allclose(encode(["a b"], in_float32(model))[0], states("g h a b")[3:].mean(axis=0), atol=1e-5)
 
 
 def test_truncate_dim_keeps_the_leading_numbers(tmp_path):
@@ -203,7 +219,7 @@ def test_truncate_dim_keeps_the_leading_numbers(tmp_path):
 
 
 def test_the_first_method_knows_neither_prompt_nor_truncation(model, cache):
-    plain = encode(TEXTS, model)
+    plain = encode(TEXTS, in_float32(model))
     set_prompt(model, "g ", truncate_dim=3)
     shutil.rmtree(cache)
     np.testing.assert_array_equal(encode(TEXTS, f"{model}#v1"), plain)
@@ -213,7 +229,7 @@ def test_the_tokenizer_s_settings_overrule_its_normalizer(model):
     flags = {"clean_text": True, "handle_chinese_chars": True, "strip_accents": None, "lowercase": False}
     change(model / "tokenizer.json", normalizer={"type": "BertNormalizer", **flags})
     change(model / "tokenizer_config.json", do_lower_case=True)
-    np.testing.assert_allclose(encode(["A B"], model)[0], states("a b").mean(axis=0), atol=1e-5)
+    np.testing.assert_allclose(encode(["A B"], in_float32(model))[0], states("a b").mean(axis=0), atol=1e-5)
 
 
 def test_weights_may_be_bfloat16(model):
@@ -258,11 +274,80 @@ def test_a_long_text_is_its_windows_weighted_by_length(model):
     np.testing.assert_allclose(whole, (3 * first + 2 * second) / 5, atol=1e-6)
 
 
-def test_a_vector_depends_on_neither_batch_nor_threads(model, cache, monkeypatch):
+def test_only_the_first_method_reads_all_of_a_long_text(model):
+    texts = ["a b c d " * 125 + "e e e e " * 125, "a b c d", "e e e e"]
+    whole, first, _ = encode(texts, model)
+    np.testing.assert_allclose(whole, first, atol=1e-5)
+    whole, first, second = encode(texts, f"{model}#v1")
+    np.testing.assert_allclose(whole, (first + second) / 2, atol=1e-5)
+
+
+def test_little_of_a_huge_text_is_tokenized(model, monkeypatch):
+    lengths = []
+    ids = Network._ids
+    monkeypatch.setattr(Network, "_ids", lambda self, text: lengths.append(len(text)) or ids(self, text))
+    huge, opening = encode(["a b " * 10**5, "a b " * 250], model)
+    np.testing.assert_array_equal(huge, opening)
+    assert max(lengths) < 20_000
+
+
+@pytest.mark.parametrize("method", [2, 3])
+def test_a_vector_depends_on_neither_batch_nor_threads(model, monkeypatch, method):
+    texts = random_texts(100)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    together = encode(TEXTS, model)
-    shutil.rmtree(cache)
-    np.testing.assert_array_equal(together, [encode([text], model)[0] for text in TEXTS])
+    together = encode(texts, f"{model}#v{method}")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    opened = open_encoder(f"{model}#v{method}")
+    np.testing.assert_array_equal(together, [encode([text], opened)[0] for text in texts])
+
+
+def test_a_cpu_without_int8_pins_float32_and_refuses_a_pin_of_int8(model, monkeypatch):
+    of_int8 = pin_encoder(model)
+    monkeypatch.setattr("ctranslate2.get_supported_compute_types", lambda device: {"float32"})
+    assert pin_encoder(model) == pin_encoder(in_float32(model))
+    with pytest.raises(InputError, match="int8, which this CPU can't do"):
+        encode(TEXTS, of_int8)
+
+
+def test_an_interruption_keeps_what_was_encoded(model, monkeypatch, computed):
+    texts = random_texts(1000)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    noting = Network.vectors
+
+    def interrupted(self, batch):
+        if computed:
+            raise KeyboardInterrupt
+        return noting(self, batch)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Network, "vectors", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            encode(texts, model)
+    assert 0 < len(computed) < len(texts)
+    encode(texts, model)
+    assert sorted(computed) == sorted(texts)
+
+
+def test_an_open_encoder_caches_many_texts_but_not_a_few(model, cache):
+    opened = open_encoder(model)
+    encode(TEXTS, opened)
+    assert not cache.exists()
+    encode(random_texts(50), opened)
+    assert list(cache.rglob("*.sqlite"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_an_open_encoder_works_in_a_forked_process(model):
+    opened = open_encoder(model)
+    expected = encode(TEXTS, opened)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: np.testing.assert_array_equal(encode(TEXTS, opened), expected)
+    )
+    child.start()
+    child.join(20)
+    child.kill()
+    assert child.exitcode == 0
 
 
 def test_blank_texts_are_zero_and_repeats_are_encoded_once(model, computed):
@@ -529,7 +614,12 @@ def test_wrong_arguments(model):
 
 @pytest.mark.usefixtures("data_folder")
 def test_a_real_model():
+    name = "sentence-transformers/all-MiniLM-L6-v2"
     texts = ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."]
-    vectors = encode(texts, "sentence-transformers/all-MiniLM-L6-v2")
+    exact = encode(texts, in_float32(name))
     # The cosines that sentence-transformers gives.
-    np.testing.assert_allclose(vectors @ vectors[0], [1, 0.6660, 0.1046], atol=1e-3)
+    np.testing.assert_allclose(exact @ exact[0], [1, 0.6660, 0.1046], atol=1e-3)
+    together = encode(texts, name)
+    assert (together * exact).sum(axis=1).min() > 0.99
+    opened = open_encoder(name)
+    np.testing.assert_array_equal(together, [encode([text], opened)[0] for text in texts])

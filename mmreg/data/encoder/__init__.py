@@ -1,20 +1,15 @@
 """Texts as vectors: by a user's object, or by a sentence-transformers model that CTranslate2 runs."""
 
 import os
-import random
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from typing import Any, Protocol
 
-import joblib
 import numpy as np
 import pandas as pd
 
-from mmreg.data.encoder.cache import TEXTS_AT_ONCE, VectorCache
-from mmreg.data.encoder.network import Network
-from mmreg.data.encoder.pins import Located, locate
-from mmreg.data.encoder.recipe import read_recipe
+from mmreg.data.encoder.pins import locate
+from mmreg.data.encoder.pretrained import Pretrained
 from mmreg.errors import InputError
 
 _EXTRA = ("ctranslate2", "huggingface_hub", "platformdirs", "safetensors", "tokenizers", "tqdm")
@@ -37,13 +32,13 @@ def encode(texts: Sequence[str], encoder: str | os.PathLike | Encoder, *, downlo
     distinct = [text for text in dict.fromkeys(cleaned) if text]
     if isinstance(encoder, str | os.PathLike):
         _require_extra()
-        vectors = _by_model(distinct, locate(encoder, download=download))
+        vectors = Pretrained(encoder, download=download).encode_with_cache(distinct)
     elif callable(getattr(encoder, "encode", None)):
         asked = distinct or ["text"]  # even rows of zeros need the width
         vectors = _checked(encoder.encode(asked), len(asked))
     else:
         raise InputError(f"encoder must be a hub name, a folder or an object with encode(), not {encoder!r}.")
-    after_a_row_of_zeros = np.pad(vectors, ((1, 0), (0, 0)))
+    after_a_row_of_zeros = np.concatenate([np.zeros((1, vectors.shape[1]), np.float32), vectors])
     rows = {text: row for row, text in enumerate(distinct, 1)}
     return after_a_row_of_zeros[[rows.get(text, 0) for text in cleaned]]
 
@@ -55,6 +50,12 @@ def pin_encoder(encoder: str | os.PathLike) -> str:
     """
     _require_extra()
     return str(locate(encoder, download=True).pin)
+
+
+def open_encoder(encoder: str | os.PathLike) -> Encoder:
+    """A model on this machine, as an object for `encode` that stays loaded. It is for many calls with few texts."""
+    _require_extra()
+    return Pretrained(encoder, download=False)
 
 
 def _require_extra() -> None:
@@ -80,44 +81,3 @@ def _checked(result: Any, n_texts: int) -> np.ndarray:
     if not np.isfinite(vectors).all():
         raise InputError("The encoder returned NaN or infinite values.")
     return vectors
-
-
-def _by_model(texts: list[str], model: Located) -> np.ndarray:
-    """The weights are loaded only if some text isn't in the cache."""
-    recipe = read_recipe(model.folder, model.pin.method)
-    cache = VectorCache(model.pin, recipe.width)
-    found = cache.read(texts)
-    missing = [text for text in texts if text not in found]
-    if missing:
-        n_threads = min(len(missing), _allowed_threads())
-        found |= _computed(missing, Network(model.folder, recipe, n_threads), cache, n_threads)
-    return np.array([found[text] for text in texts], np.float32).reshape(len(texts), recipe.width)
-
-
-def _allowed_threads() -> int:
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdecimal() and int(asked) > 0:
-        return int(asked)
-    return joblib.cpu_count()
-
-
-def _computed(texts: list[str], network: Network, cache: VectorCache, n_threads: int) -> dict[str, np.ndarray]:
-    from tqdm import tqdm
-
-    # Each job takes its own order, so that parallel jobs share the work through the cache.
-    shuffled = random.Random().sample(texts, len(texts))
-    found = {}
-    progress = tqdm(desc="Encoding", total=len(texts), unit=" texts", delay=2, mininterval=1)
-    with progress, ThreadPoolExecutor(n_threads) as pool:
-        for first in range(0, len(texts), TEXTS_AT_ONCE):
-            chunk = shuffled[first : first + TEXTS_AT_ONCE]
-            by_other_jobs = cache.read(chunk)
-            progress.update(len(by_other_jobs))
-            wanted = [text for text in chunk if text not in by_other_jobs]
-            new = {}
-            for text, vector in zip(wanted, pool.map(network.vector, wanted), strict=True):
-                [new[text]] = _checked([vector], 1)
-                progress.update()
-            cache.write(new)
-            found |= by_other_jobs | new
-    return found

@@ -12,7 +12,7 @@ import numpy as np
 from mmreg.data.encoder.pins import Pin
 from mmreg.errors import MmregWarning
 
-TEXTS_AT_ONCE = 256  # in one visit to the cache, and so the most that an interruption loses
+_TEXTS_IN_QUERY = 256
 _SECONDS_TO_WAIT = 30  # for another job's write
 
 
@@ -34,8 +34,8 @@ class VectorCache:
     def read(self, texts: list[str]) -> dict[str, np.ndarray]:
         """The vectors of the texts that the cache has."""
         found = {}
-        for first in range(0, len(texts), TEXTS_AT_ONCE):
-            by_key = {_key(text): text for text in texts[first : first + TEXTS_AT_ONCE]}
+        for first in range(0, len(texts), _TEXTS_IN_QUERY):
+            by_key = {_key(text): text for text in texts[first : first + _TEXTS_IN_QUERY]}
             placeholders = ",".join("?" * len(by_key))
             query = f"SELECT * FROM vectors WHERE length(vector) = ? AND key IN ({placeholders})"
             for key, vector in self._run(query, [(self._n_bytes, *by_key)]):
@@ -69,6 +69,8 @@ class VectorCache:
         return results
 
     def _fail(self, error: Exception) -> None:
+        if self._has_failed:  # on another thread
+            return
         self._has_failed = True
         message = f"Going on without the cache {self.path}: {error}. Delete it, or set MMREG_CACHE_DIR."
         warnings.warn(message, MmregWarning, stacklevel=2)

@@ -2,8 +2,8 @@
 
 A pin is a name that can stand for one model only:
 
-    sentence-transformers/all-MiniLM-L6-v2@<commit>#v2-<digest>
-    /absolute/folder#v2-<digest>
+    sentence-transformers/all-MiniLM-L6-v2@<commit>#v3-<digest>
+    /absolute/folder#v3-<digest>
 
 The digest is of the weights and the settings. The number is that of the method by which they give vectors.
 """
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mmreg.data.encoder import hub
-from mmreg.data.encoder.recipe import METHOD, REQUIRED_FILES, files_read
+from mmreg.data.encoder.recipe import METHODS, REQUIRED_FILES, best_method, files_read
 from mmreg.errors import InputError
 
 _PIN = re.compile(r"(?P<place>.*)#v(?P<method>\d+)(-(?P<digest>[0-9a-f]+))?", re.DOTALL)
@@ -28,7 +28,7 @@ _DIGEST_LENGTH = 32  # hexadecimal digits
 class Pin(NamedTuple):
     place: str
     """A folder, or a hub name that may end in @revision."""
-    method: int = METHOD
+    method: int
     digest: str | None = None
     """None accepts whatever is in the place."""
 
@@ -51,11 +51,11 @@ def locate(encoder: str | os.PathLike, *, download: bool) -> Located:
 
 def _parse(encoder: str | os.PathLike) -> Pin:
     if not isinstance(encoder, str):  # a path is never a hub name
-        return Pin(os.path.abspath(os.path.expanduser(encoder)))
+        return Pin(os.path.abspath(os.path.expanduser(encoder)), best_method())
     match = _PIN.fullmatch(encoder)
     if match is None or os.path.isdir(encoder):
-        return Pin(encoder)
-    if int(match["method"]) > METHOD:
+        return Pin(encoder, best_method())
+    if int(match["method"]) not in METHODS:
         raise InputError(f"The encoder {match['place']!r} was pinned by a later release of mmreg. Upgrade mmreg.")
     return Pin(match["place"], int(match["method"]), match["digest"])
 

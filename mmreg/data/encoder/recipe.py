@@ -8,11 +8,20 @@ from typing import Any, NamedTuple
 
 from mmreg.errors import InputError
 
-METHOD = 2
+
+class Method(NamedTuple):
+    is_int8: bool
+    most_tokens: int | None
+    """How much of a long text is read. None is all of it."""
+
+
+_MOST_TOKENS = 500  # later ones find no better neighbors (docs/measurements/neighbors.md)
+METHODS = {1: Method(False, None), 2: Method(False, _MOST_TOKENS), 3: Method(True, _MOST_TOKENS)}
 """Any change to how a vector is computed takes a new number, and a saved model keeps the method that it was made by.
 
 Method 1 doesn't read OPTIONAL_FILE, and so knows no prompt and no truncation. It also makes fewer checks.
 """
+INT8 = "int8_float32"  # CTranslate2's name for products in int8, with all else in float32
 
 # Data only, never code or pickles. The weights come last, so that a repository that is no encoder fails early.
 REQUIRED_FILES = (
@@ -44,6 +53,7 @@ _NORMALIZER_SETTINGS = {
 
 
 class Recipe(NamedTuple):
+    method: Method
     config: Mapping[str, Any]
     """The network's config.json."""
     first_position: int
@@ -59,6 +69,17 @@ class Recipe(NamedTuple):
     has_unit_length: bool
     width: int
     """How many of a vector's leading numbers are kept."""
+
+
+def has_int8() -> bool:
+    import ctranslate2
+
+    return INT8 in ctranslate2.get_supported_compute_types("cpu")
+
+
+def best_method() -> int:
+    """The method for an encoder that isn't pinned to one."""
+    return 3 if has_int8() else 2
 
 
 def files_read(method: int) -> tuple[str, ...]:
@@ -99,6 +120,7 @@ def _read_recipe(folder: Path, method: int) -> Recipe:
     longest = config["max_position_embeddings"] - first_position
     window = transformer.get("max_seq_length") or tokenizer.get("model_max_length", longest)
     recipe = Recipe(
+        method=METHODS[method],
         config=config,
         first_position=first_position,
         window=min(window, longest),
