@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mmreg.app import files, recipes
-from mmreg.app.config import Config, Evaluation, flatten, section_defaults
+from mmreg.app.config import Config, Evaluation, flatten, section, section_defaults
+from mmreg.data.readers import CorpusFile
 from mmreg.errors import MmregWarning
+from mmreg.estimator.migrations import FIRST_TEXT_RULES
 from mmreg.estimator.model import Model
 from mmreg.estimator.recipe import Recipe
+from mmreg.estimator.registry import Registry
 from mmreg.topics.model import needs_target
 
 if TYPE_CHECKING:
@@ -27,7 +30,18 @@ _LONGEST_LINE = 2**20
 def with_newer_settings(saved: Config, typed: Config) -> Config:
     """A checkpoint's config, with the defaults of the settings that a later release or a new plugin has added."""
     completed = {name: section_defaults(typed, name) | saved[name] for name in ("data", "tokenizer", "evaluation")}
+    if "rules_version" not in saved["tokenizer"] and _reads_texts(saved | completed):
+        completed["tokenizer"] |= FIRST_TEXT_RULES
     return saved | completed
+
+
+def _reads_texts(config: Config) -> bool:
+    """A run on a graph or on counts refuses any setting of the tokenizer."""
+    model_class = Registry.installed().classes["model"].get(config["model"]["name"])
+    if getattr(model_class, "reads", None) == "graph":
+        return False
+    file = section(CorpusFile, config["data"])
+    return file.path is None or not file.holds_counts()
 
 
 def recipe_of(model: Model, config_beside: Config) -> Recipe:

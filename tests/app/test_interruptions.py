@@ -136,6 +136,7 @@ def test_the_first_release_s_uneven_folds_are_scored_again(fit, mmreg, stop_at, 
 
 
 def test_a_checkpoint_gets_the_defaults_of_settings_that_it_lacks():
+    Path("a.csv").touch()
     saved = {"model": {"name": "lda"}, "data": {"path": "a.csv"}, "tokenizer": {}, "evaluation": {"folds": 3}}
     typed = {"data": {"path": None, "input_of_new_plugin": "typed"}, "tokenizer": {}, "evaluation": {"seed": 7}}
     config = migrations.with_newer_settings(saved, typed)
@@ -143,10 +144,19 @@ def test_a_checkpoint_gets_the_defaults_of_settings_that_it_lacks():
     assert config["data"].items() >= {"path": "a.csv", "period": "auto", "input_of_new_plugin": None}.items()
 
 
-def test_a_checkpoint_of_the_first_format_still_resumes(mmreg):
+@pytest.mark.parametrize(("model", "path", "rules"), [("lda", "a.csv", 1), ("lda", "a.mtx", 2), ("mmsb", "a.csv", 2)])
+def test_a_checkpoint_goes_on_with_its_rules_for_texts_if_it_has_texts(model, path, rules):
+    Path(path).touch()
+    saved = {"model": {"name": model}, "data": {"path": path}, "tokenizer": {}, "evaluation": {}}
+    assert migrations.with_newer_settings(saved, saved)["tokenizer"]["rules_version"] == rules
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_checkpoint_of_each_format_still_resumes(mmreg, version):
     shutil.copytree(Path(__file__).parent / "formats", ".", dirs_exist_ok=True)
-    stored = Checkpoint.read(Path("version_1.npz"))
-    run = mmreg("task=resume load=version_1.npz")
+    stored = Checkpoint.read(Path(f"version_{version}.npz"))
+    run = mmreg(f"task=resume load=version_{version}.npz")
+    assert load("out/model.npz").tokenizer_.rules_version == version
     trace = load("out/model.npz").trace_
     assert run.metrics["mse"] == stored.folds[0].metrics["mse"]
     assert trace["sweep"].tolist() == list(range(1, 31))
