@@ -183,7 +183,7 @@ class DocumentReader:
         return pieces
 
     def chunks(self, text: str) -> list[str]:
-        if "<" in text or "&" in text:
+        if "<" in text or "&" in text or "\x1b" in text:
             text = self._without_markup(text)
         return words.clean(text).split()
 

@@ -12,7 +12,8 @@ from mmreg.errors import InputError
 
 # What programs write for a missing value, and nobody would call a group.
 _NO_VALUE = {"", ".", "nan", "NaN", "NaT", "<NA>", "NULL", "\\N", *SPREADSHEET_ERRORS}
-_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_AS_TYPED = str.maketrans("‘’ʼ“”‐–—−", "'''\"\"----")  # undoes a word processor's quotes and dashes
 _FINAL_STOP = re.compile(r"(?<=[^\W\d_]{2})\.$")
 _ABBREVIATION = re.compile("[A-Z]{2,5}")
 
@@ -23,7 +24,7 @@ def key(value: Any) -> Hashable:
         return value
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", value).casefold())
     folded = folded.replace("i\u0307", "i")  # casefold leaves the dot of a Turkish İ
-    return _FINAL_STOP.sub("", " ".join(_INVISIBLE.sub("", folded).split()))
+    return _FINAL_STOP.sub("", " ".join(_INVISIBLE.sub("", folded).translate(_AS_TYPED).split()))
 
 
 def unify(values: Iterable[Any]) -> list[Any]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmreg.data.dates import dates_of_numbers, is_date, read_dates
+from mmreg.data.dates import are_unix_midnights, dates_of_numbers, is_date, read_dates
 from mmreg.data.inputs import name_of
 from mmreg.data.numerals import is_number, parse_numbers
 from mmreg.errors import InputError
@@ -27,6 +27,8 @@ _NAME_OF_TIMES = re.compile(
 )
 _NAME_OF_DAYS = re.compile(r"\bdate\b|^(day|when|timestamp|(created|posted|published|updated|modified)( at| on)?)$")
 _PADDED_OR_LONG = re.compile(r"0\d{2,}|\d{16,}")  # 007, or more digits than a float keeps
+_NEGATIVE = re.compile(r"\((\d.*)\)|(\d.*)-")
+_MOST_NUMBERED_GROUPS = 15
 _VERSION = re.compile(r"\d+(\.\d+)*")
 _SHORT_VERSION = re.compile(r"\d+\.(?P<minor>[12]?\d|30)")
 
@@ -70,14 +72,43 @@ def typed_cells(cells: Sequence[str | None], name: str, decimal: str, semicolons
     if holds_versions(present, name):
         return texts
     if not all(map(is_number, present)):
-        return read_dates(texts).local if holds_dates(present, name) else texts
+        if holds_dates(present, name):
+            return read_dates(texts).local
+        cells = _with_leading_minus(cells)
+        if not all(cell is None or is_number(cell) for cell in set(cells)):
+            _refuse_spoilt_numbers([cell for cell in cells if cell is not None], name)
+            return texts
     may_be_dates = dated or is_named_like_times(name)
     if holds_codes(present, name) and not may_be_dates:
         return texts
     numbers = pd.Series(parse_numbers(cells, decimal, semicolons, lambda _: f"The column {name!r}"), name=name)
+    may_be_dates = may_be_dates or are_unix_midnights(numbers)
     may_count_days = dated or bool(_NAME_OF_DAYS.search(_words_of(name)))
     moments = dates_of_numbers(numbers, may_count_days=may_count_days) if may_be_dates else None
     return numbers if moments is None else moments.local
+
+
+def _with_leading_minus(cells: Sequence[str | None]) -> Sequence[Any]:
+    """An accountant's (5) and 5- as -5. With no plain number beside them, they are likelier the numbers of items."""
+    if not any(cell is not None and is_number(cell) for cell in cells):
+        return cells
+    negatives = {cell: _NEGATIVE.fullmatch(cell) for cell in set(cells) if cell is not None}
+    signed = {cell: f"-{match[1] or match[2]}" for cell, match in negatives.items() if match}
+    return [cell if cell is None else signed.get(cell, cell) for cell in cells]
+
+
+def _refuse_spoilt_numbers(cells: list[str], name: str) -> None:
+    """One remark among measurements would make a group of each value. Numbered groups are whole, and recur."""
+    distinct = set(cells)
+    numbers = set(filter(is_number, distinct))
+    if len(numbers) <= _MOST_NUMBERED_GROUPS or len(numbers) < 0.8 * len(distinct) or holds_codes(numbers, name):
+        return
+    if all(map(str.isdecimal, numbers)) and len(cells) > 2 * len(distinct):
+        return
+    others = [cell for cell in cells if cell not in numbers]
+    raise InputError(
+        f"{name!r} holds numbers, but not in {len(others):,} row(s), such as {others[0][:40]!r}. Mend or blank those."
+    )
 
 
 def holds_dates(texts: Iterable[str], name: str) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from mmreg.data.date_spellings import respell_date
 from mmreg.errors import InputError
 
 _LONGEST_DATE = 100
@@ -26,8 +27,6 @@ _UNAMBIGUOUS = re.compile(rf"{_YEAR_FIRST}|(?:{_WEEKDAY})?(?:{'|'.join(_SPELT)})
 _YEAR_LAST = re.compile(
     rf"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<year>\d{{4}}|\d\d)(?P<time>{_TIME})", re.IGNORECASE
 )
-_EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월](?: ?(\d\d?) ?[日일])?")
-_CLOCK_AFTER_COLON = re.compile(r"(?<=[A-Za-z/]\d{4}):(?=\d\d:)")  # SAS's and Apache's 02JAN2024:13:54:26
 _ZONE = re.compile(
     rf"(?P<clock>{_CLOCK}) ?(?![AP]M)(?P<name>(?-i:[A-Z]{{1,5}}))?"
     r"(?: ?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: \([\w ]+\)| UTC)?(?P<year> \d{4})?$",
@@ -43,6 +42,7 @@ _HOURS_FROM_UTC = {
 # Unix times from 1973 to 2100. Each finer unit is a thousand times as large, so the ranges don't overlap.
 _UNIX_SECONDS = (1e8, 4.1e9)
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_SECONDS_IN_A_DAY = 86_400
 _YEAR_MONTH_DAY = (1800_01_01, 2100_12_31)
 # Spreadsheets count days from the end of 1899. These are the years from 1982 to 2050.
 _SPREADSHEET_DAYS = (30_000, 55_000)
@@ -105,12 +105,19 @@ def dates_of_numbers(numbers: pd.Series, *, may_count_days: bool) -> Moments | N
     return Moments(local, unknown) if local.count() == len(present) else None
 
 
+def are_unix_midnights(numbers: pd.Series) -> bool:
+    """Whether all the numbers are Unix times of whole days, as pandas' JSON has them. No quantity is like that."""
+    present = numbers.dropna()
+    for per_second in _PER_SECOND.values():
+        seconds = present / per_second
+        if present.nunique() > 1 and seconds.between(*_UNIX_SECONDS).all():
+            return bool((seconds % _SECONDS_IN_A_DAY == 0).all())
+    return False
+
+
 def _split_zone(text: str) -> _Zoned:
     """The date in a form that pandas reads, without its time zone, and that zone if it is known."""
-    text = " ".join(text.split())
-    text = _EAST_ASIAN.sub(lambda date: f"{date[1]}-{date[2]}-{date[3] or 1}", text)
-    text = _CLOCK_AFTER_COLON.sub(" ", text)
-    text = re.sub(r"(?i)\b([ap])\. ?m\.", r"\1m", text)
+    text = respell_date(text)
     zone = _ZONE.search(text)
     if zone is None:
         return _Zoned(text, None)

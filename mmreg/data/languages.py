@@ -14,6 +14,7 @@ from mmreg.settings import is_auto, require_choice
 
 # Also those without a word list, so that [english, swedish] is refused and not taken for two words.
 LANGUAGE_NAMES = frozenset([*STOP_WORDS, *algorithms()]) - {"porter"}
+LANGUAGE_CODES = frozenset(["de", "en", "es", "fr", "it", "nl", "pt", "ru", "tr"])
 _LEAST_SHARE = 0.15  # running text has twice this share of its own language's stop words, or more
 _FEWEST_DISTINCT = 5  # "la la land" isn't Spanish
 
@@ -83,6 +84,11 @@ def word_list(name: str, value: Any) -> list[str]:
 def _languages_in_list(setting: str, items: list[str]) -> list[str]:
     names = [item.lower() for item in items if item.lower() in LANGUAGE_NAMES]
     words = [item for item in items if item.lower() not in LANGUAGE_NAMES]
+    if items and LANGUAGE_CODES.issuperset(items):
+        raise InputError(
+            f"{setting} has only {', '.join(items)}. Name languages in full, such as english. "
+            "If these are words to drop, put them in extra_stop_words."
+        )
     if names and words:
         raise InputError(
             f"{setting} has both the language {names[0]!r} and the word {words[0]!r}. List either languages or words. "

@@ -9,6 +9,7 @@ import html
 import regex
 
 _ENTITY = regex.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")  # exports often escape an entity again: "&amp;quot;"
+_TERMINAL_CODE = regex.compile(r"\x1b\[[0-9;]*+[A-Za-z]")  # the colours in a pasted log
 _INLINE_TAGS = frozenset({"a", "b", "em", "font", "i", "span", "strong", "u"})
 
 # What a browser doesn't show. Outlook ends some comments with "<!-->", and mail often leaves out "</head>".
@@ -35,6 +36,8 @@ _SIMPLE_TAG = regex.compile(
 
 def visible_text(text: str) -> str:
     """The text as a browser would show it. A tag that parts sentences becomes a full stop."""
+    if "\x1b" in text:
+        text = _TERMINAL_CODE.sub("", text)
     if "<" in text:
         text = MARKUP.sub(_separator, text)
     if "&" in text:

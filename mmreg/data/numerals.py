@@ -28,6 +28,7 @@ def _number_pattern(mark: str) -> re.Pattern[str]:
 _NUMBER = {mark: _number_pattern(mark) for mark in _OTHER_MARK}
 _UNIT = re.compile(
     r"[A-Z]{0,2}\$|[€£¥￥₹₩₽₺₪₫₱₦฿%円元]|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL|kr\.?|zł"
+    r"|Rs\.?|Kč|RMB|NZD|MXN|ZAR|SGD|HKD"
 )
 # Where these currencies are used, a comma groups thousands.
 _UNITS_WITH_A_POINT = {"$", "US$", "USD", "£", "GBP", "¥", "￥", "円", "元", "JPY", "CNY", "₹", "INR", "₩"}

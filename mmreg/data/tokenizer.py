@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from Stemmer import algorithms
 
 from mmreg.data.analyzer import Analyzer, as_answer
-from mmreg.data.languages import LANGUAGE_NAMES, WordLists, warn_of_another_language, word_list
+from mmreg.data.languages import LANGUAGE_CODES, LANGUAGE_NAMES, WordLists, warn_of_another_language, word_list
 from mmreg.data.phrases import collocations
 from mmreg.data.stemmer_record import StemmerRecord, record_stemmer, require_same_stemmer
 from mmreg.data.tally import Tally, as_document, tally
@@ -159,9 +159,11 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         params = {name: _as_plain(value) for name, value in self.get_params(deep=False).items()}
         del params["split"]
         # In stop_words, a word such as "english" would be taken for the language.
-        extra = analyzer.dropped_negations | (analyzer.stop_words & LANGUAGE_NAMES)
-        params["stop_words"] = sorted(analyzer.stop_words - LANGUAGE_NAMES)
-        params["extra_stop_words"] = sorted(extra)
+        words = analyzer.stop_words - LANGUAGE_NAMES
+        if words <= LANGUAGE_CODES:
+            words = frozenset()
+        params["stop_words"] = sorted(words)
+        params["extra_stop_words"] = sorted(analyzer.dropped_negations | (analyzer.stop_words - words))
         params["keep_words"] = sorted(analyzer.keep_words)
         params["negations"] = sorted(analyzer.negations)
         params["non_answers"] = sorted(analyzer.non_answers)

@@ -59,6 +59,16 @@ def test_labels_have_one_spelling(tmp_path):
     assert read(tmp_path, "1 2\n2 3\n", labels=tmp_path / "labels.tsv").labels == [("Red",), ("Red",), ("None",)]
 
 
+def test_a_number_is_one_node_however_it_is_written(tmp_path):
+    assert read(tmp_path, "1e+05 ２\n100000 3\n2 3.0\n").nodes == ["100000", "2", "3"]
+
+
+def test_na_is_no_node_among_numbers(tmp_path):
+    with pytest.raises(InputError, match="line 2: an edge needs two nodes"):
+        read(tmp_path, "1 2\n2 NA\n")
+    assert read(tmp_path, "DE ZA\nZA NA\n").nodes == ["DE", "ZA", "NA"]
+
+
 def test_a_file_of_labels_finds_a_node_however_it_is_stored(tmp_path):
     (tmp_path / "labels.tsv").write_text("1.0\tred\ne\u0301\tblue\n", encoding="utf-8")
     assert read(tmp_path, "1 é\n", labels=tmp_path / "labels.tsv").labels == [("red",), ("blue",)]

@@ -112,6 +112,11 @@ def test_periods_and_short_floats_are_read_as_pandas_shows_them(tmp_path):
     assert columns.to_numpy().tolist() == [["2024-01", "2024Q1", "2024-01-01", "4.7"], [""] * 4]
 
 
+def test_a_duration_is_a_number_of_days(tmp_path):
+    FIRST.assign(wait=pd.to_timedelta([6, 36], unit="h")).to_parquet(tmp_path / "a.parquet")
+    assert CorpusFile(path=tmp_path / "a.parquet").read().columns["wait"].tolist() == ["0.25", "1.5"]
+
+
 @pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/hoodie.properties", "metadata/v1.metadata.json"])
 @pytest.mark.parametrize("given", [".", "table", "table/data/year=2024"])
 def test_a_table_with_a_log_of_deletions_is_refused(tmp_path, log, given):

@@ -36,6 +36,10 @@ def test_a_far_cell_that_would_stretch_the_table_is_refused(tmp_path):
         read(tmp_path, ROWS, "XFD1048576", header=False, text=1)
 
 
+def test_a_number_has_the_digits_that_a_spreadsheet_shows(tmp_path):
+    assert read(tmp_path, [["text", "label"], ["a", 4.35 * 100], ["b", 1.125]]).labels == ["435", "1.125"]
+
+
 def test_escapes_are_undone_and_a_day_has_no_time(tmp_path):
     rows = [["text", "day_x000D_\nsent"], ["a_x000D_\nb_x000B_c_x0041_", datetime(2024, 1, 31)]]
     corpus = read(tmp_path, rows)

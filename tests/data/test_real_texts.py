@@ -37,6 +37,7 @@ def test_the_style_of_a_mail_is_no_words():
         '<?xml version="1.0"?><!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.0//EN">',
         '<html xmlns:o="urn:office"><o:p>&nbsp;</o:p><my-widget data-ready>',
         '<span style="font-family:&quot;Calibri&quot;,sans-serif" title="more > less">',
+        "\x1b[1;32m\x1b[0m",
         '<td nowrap class = "cell">',
         "&lt;style&gt;body {margin: auto}&lt;/style&gt;",
     ],
@@ -86,9 +87,19 @@ def test_a_list_may_name_languages():
         assert each.tokens(text) == ["german", "lid", "nicht_gut", "not_good", "les"]
 
 
+@pytest.mark.parametrize("word", ["it", "english"])
+def test_a_saved_stop_word_isn_t_taken_for_a_language(word):
+    fitted = Tokenizer(stop_words=None, extra_stop_words=[word]).fit(["lid"])
+    assert saved_and_loaded(fitted).tokens(f"the {word}") == ["the"]
+
+
 @pytest.mark.parametrize(
     ("stop_words", "message"),
-    [(["english", "product"], "either languages or words"), (["english", "swedish"], "can't be 'swedish'")],
+    [
+        (["english", "product"], "either languages or words"),
+        (["english", "swedish"], "can't be 'swedish'"),
+        (["en", "de"], "in full"),
+    ],
 )
 def test_a_doubtful_list_of_languages_is_refused(stop_words, message):
     with pytest.raises(InputError, match=message):

@@ -57,6 +57,18 @@ def test_unix_times_are_dates():
         "31/Jan/2024:13:54:00 -0700",
         "2024年1月31日 13:54",
         "2024년 1월 31일 13:54",
+        "2024年1月31日13時54分",
+        "2024. 1. 31. 13:54",
+        "31. 1. 2024 13:54",
+        "31. Januar 2024 um 13:54",
+        "31 janv. 2024 à 13:54",
+        "31 de enero de 2024, 13:54",
+        "31 января 2024 г., 13:54",
+        "[31/01/2024, 13:54:00]",
+        "31.1.2024 13.54.00",
+        "20240131T135400Z",
+        "2024-01-31T13:54:00+01:00[Europe/Paris]",
+        "2024-01-31 13:54:00 America/New_York",
         "1706709240",
         "1706709240000",
         "1706709240000000",
@@ -75,6 +87,8 @@ def test_large_numbers_are_dates_only_by_name_or_on_request():
     assert values(["1706709240"], "revenue").tolist() == [1706709240]
     assert values(["1706709240"], "t", dated=True).dt.year.tolist() == [2024]
     assert values(["20240131"], "day").tolist() == [pd.Timestamp("2024-01-31")]
+    assert values(["1706659200000", "1706745600000"], "wave").dt.day.tolist() == [31, 1]
+    assert values(["1200000000", "1500000000"], "revenue").tolist() == [1.2e9, 1.5e9]
     assert values(["45322"], "created_at").tolist() == [pd.Timestamp("2024-01-31")]
     assert values(["35000", "41000"], "response_time").tolist() == [35000, 41000]
 
@@ -88,6 +102,8 @@ def test_large_numbers_are_dates_only_by_name_or_on_request():
         (["₹1,20,000", "₹900"], [120000, 900]),
         (["１２００．５", "3"], [1200.5, 3]),
         (["45%", "7.5 %", "None"], [45, 7.5, np.nan]),
+        (["(1,200.50)", "7-", "3"], [-1200.5, -7, 3]),
+        (["Rs. 1,200.50", "Rs. 50"], [1200.5, 50]),
         (["3.5", "3.50", "2.99"], [3.5, 3.5, 2.99]),
     ],
 )
@@ -101,6 +117,7 @@ def test_amounts_are_numbers(cells, expected):
         (["$5", "€5"], "another unit"),
         (["1.200 €", "900 €"], "could be 1.2 or 1200"),
         (["1,200", "900"], "could be 1200 or 1.2"),
+        ([*map(str, range(20)), "about 5"], r"not in 1 row\(s\), such as 'about 5'"),
         (["1/2/24", "3/4/24"], "day or the month"),
         (["24/01/13", "24/02/15"], "day or the year"),
     ],
@@ -117,6 +134,8 @@ def test_ambiguous_values_are_refused(cells, message):
         ("appVersion", ["2.1", "2.2", "3.0"]),
         ("app", ["1.2.10", "1.2.11", "1.13.12"]),
         ("ZIP Code", ["90210", "10001", "60614"]),
+        ("item", ["(1)", "(2)"]),
+        ("school", [*map(str, range(20)), "other"] * 3),
         ("place", ["02134", "10001"]),
         ("user", ["1234567890123456705", "1234567890123456706"]),
     ],
@@ -134,6 +153,11 @@ def test_spellings_of_one_value_become_the_commonest():
     assert unify([*spellings, "cafe bar", None, 1]) == [*["Café bar"] * 5, "cafe bar", None, 1]
     assert key("İZMİR") == key("izmir")
     assert respell(["billing ", "Other", "b", "B"], ["Billing", "B", "b"]) == ["Billing", "Other", "b", "B"]
+
+
+def test_typographic_signs_and_padding_make_no_other_group():
+    cells = ["don't know", "don’t know", "18-24", "18–24", "pay", "pay\0"]
+    assert values(cells).tolist() == ["don't know"] * 2 + ["18-24"] * 2 + ["pay"] * 2
 
 
 def test_none_is_a_class_and_billing_is_one():

@@ -44,7 +44,7 @@ def edge_list_graph(
 
 def listed_pairs(path: Path, table: NodeTable, header: bool | str, nodes: Container[str]) -> np.ndarray:
     """Rows × 2 names, for a list of pairs to score. A first line with one of the model's `nodes` is no header."""
-    first = table.cells(0)
+    first = list(table.cells(0))
     if is_auto(header) and not _end_columns(first) and any(name in nodes for name in first[:2]):
         header = False
     names, pairs = _split_off_header(path, table, header)
@@ -52,14 +52,18 @@ def listed_pairs(path: Path, table: NodeTable, header: bool | str, nodes: Contai
 
 
 def _in_one_spelling(ends: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The edges' ends, with the code of the shortest name in place of all that share its `node_key`."""
+    """The edges' ends, with the code of the plainest name in place of all that share its `node_key`."""
     codes = np.arange(len(values), dtype=ends.dtype)
     is_node = np.zeros(len(values), bool)
     is_node[ends] = True
     by_spelling: dict[str, int] = {}
-    for code in sorted(np.flatnonzero(is_node).tolist(), key=lambda code: len(values[code])):
+    for code in sorted(np.flatnonzero(is_node).tolist(), key=lambda code: _oddness(values[code])):
         codes[code] = by_spelling.setdefault(node_key(values[code]), code)
     return codes[ends]
+
+
+def _oddness(name: str) -> tuple[bool, bool, int]:
+    return not name.isascii(), not name.isdecimal(), len(name)
 
 
 def _split_off_header(path: Path, table: NodeTable, header: bool | str) -> tuple[list[str], NodeTable]:
@@ -74,6 +78,7 @@ def _split_off_header(path: Path, table: NodeTable, header: bool | str) -> tuple
 
 def _require_two_nodes(path: Path, edges: NodeTable, ends: np.ndarray) -> None:
     is_no_node = np.array([not value or value in SPREADSHEET_ERRORS for value in edges.values])
+    is_no_node |= _missing_among_numbers(ends, edges.values)
     is_lacking = is_no_node[ends].any(axis=1)
     if is_lacking.any():
         row = int(is_lacking.argmax())
@@ -81,6 +86,17 @@ def _require_two_nodes(path: Path, edges: NodeTable, ends: np.ndarray) -> None:
             f"{path}, line {edges.lines[row]}: an edge needs two nodes, but this line has "
             f"{' '.join(edges.cells(row)).strip()[:60]!r}. Start notes with #, or set delimiter."
         )
+
+
+def _missing_among_numbers(ends: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Which values are an NA or the like where every other node is a number. Among names, NA is a name."""
+    is_node = np.zeros(len(values), bool)
+    is_node[ends] = True
+    names = [code for code in np.flatnonzero(is_node) if not _is_number(values[code])]
+    is_missing_node = np.zeros(len(values), bool)
+    if len(names) < is_node.sum() and all(map(is_missing, values[names])):
+        is_missing_node[names] = True
+    return is_missing_node
 
 
 def _end_columns(names: list[str]) -> list[int] | None:

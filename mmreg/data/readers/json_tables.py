@@ -205,7 +205,7 @@ def _columns(path: Path, records: Callable[[], Iterable[Record]]) -> tuple[list[
 
 
 def _flat(record: Record, kept_whole: Collection[str] = ()) -> Record:
-    flat = {}
+    flat: Record = {}
     for field, value in record.items():
         if isinstance(value, dict) and field not in kept_whole:
             flat.update(_leaves(field, value))

@@ -32,6 +32,8 @@ END_NAMES = [
 ]
 _LINES_TO_JUDGE_BY = 120
 MAX_COLUMNS = 100
+_SCIENTIFIC = re.compile(r"\d(\.\d+)?[eE]\+(0\d|1[0-4])")
+_FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 # networkx ends its lines with a dictionary of attributes.
 ATTRIBUTES = re.compile(r"\{(?:'.*)?\}$", re.MULTILINE)
 # A line of numbers that someone typed with spaces into a tab-separated file.
@@ -79,9 +81,13 @@ def simplified(name: str) -> str:
 
 
 def node_key(name: str) -> str:
-    """One key for 1 and 1.0, as pandas writes a column with a gap, and for the two ways to store an é."""
+    """One key for 100000, pandas' 100000.0 and R's 1e+05, for full-width forms, and for both ways to store an é."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", name.translate(_FROM_FULL_WIDTH))
+    if _SCIENTIFIC.fullmatch(name) and float(name).is_integer():
+        return str(int(float(name)))
     whole = name.removesuffix(".0")
-    return whole if whole.isdecimal() else unicodedata.normalize("NFC", name)
+    return whole if whole.isdecimal() else name
 
 
 def _read_text(path: Path, encoding: str, comments: bool) -> str:

@@ -111,7 +111,7 @@ def _below_units(rows: Iterator[list[str]], id_at: int | None) -> Iterator[list[
 def _without_summary(rows: Iterator[list[str]], text_at: int | None) -> Iterator[list[str]]:
     """Drop the rows of totals or means at the end. Such a row before an ordinary one is ordinary too."""
     held: Rows = []
-    ordinary_names = set()
+    ordinary_names: set[str] = set()
     for row in rows:
         name = _first_filled(row)
         if (not name and held) or (_is_summary(row, text_at) and name not in ordinary_names):

@@ -4,7 +4,7 @@ import json
 import math
 import warnings
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -83,6 +83,8 @@ def as_text(cell: Any) -> str:
         return "" if math.isnan(cell) else StoredNumber(cell)
     if isinstance(cell, datetime):  # Excel and pandas store a plain day as its midnight.
         return str(cell).removesuffix(" 00:00:00")
+    if isinstance(cell, timedelta):
+        return StoredNumber(cell / timedelta(days=1))
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, list) and all(isinstance(token, str) for token in cell):

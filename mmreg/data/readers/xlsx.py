@@ -155,6 +155,8 @@ def _as_shown(cell: Any, format: str | None, epoch: datetime) -> Any:
 def _cell_text(cell: Any) -> str:
     if isinstance(cell, str):
         cell = _ESCAPE.sub(_unescaped, cell).replace("\r\n", "\n").replace("\r", "\n")
+    if isinstance(cell, float) and not cell.is_integer():
+        cell = float(f"{cell:.15g}")  # a spreadsheet shows 15 digits, so 4.35 * 100 is 435
     return as_text(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
