@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from mmreg.app import files
+from mmreg.app import files, sharing
 from mmreg.app.config import Config, Tracking, flatten
 from mmreg.app.mlflow_store import experiment_named, open_store
 from mmreg.app.result import Result
@@ -59,7 +59,7 @@ class Tracker:
                     tags["sweep"] = multirun
                 if resumes:
                     tags["resumes"] = resumes
-                self._start(name, config, tags)
+                self._start(name, sharing.settings(config), tags)
                 if resumes:
                     self._close_killed(resumes)
             if self._info and self._experiment.name != self._settings.experiment:
@@ -84,7 +84,9 @@ class Tracker:
             with self._forgiving("The results aren't all tracked"):
                 self._client.log_batch(self._info.run_id, metrics=_metrics(result))
                 self._client.set_tag(self._info.run_id, "model_digest", result.model.digest_)
-                self._log_files(files.written(result))
+                self._log_files(sharing.uploads(files.written(result), result.config))
+                if sharing.withholds(result.config):
+                    self._client.log_dict(self._info.run_id, sharing.settings(result.config), files.CONFIG)
                 if getattr(result.model, "tokenizer_", None) is not None:
                     self._log_pyfunc(result.folder / files.MODEL)
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
-from os import PathLike
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -17,6 +16,7 @@ from mmreg.data.inputs import digest_of
 from mmreg.engine.estimate import Estimate
 from mmreg.errors import PluginError
 from mmreg.estimator import migrations, storage
+from mmreg.estimator.archive import File
 from mmreg.estimator.chains import Chains, Progress, Runner
 from mmreg.estimator.data import Data
 from mmreg.estimator.definition import GENERATORS, ModelDefinition, is_learnt
@@ -234,8 +234,8 @@ class Model(ModelDefinition):
         """The fitted model's own tables by name. The command line writes each as a CSV file, and into the report."""
         return {}
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the fitted model to one file, which `mmreg.load` reads."""
+    def save(self, path: File) -> None:
+        """Write the fitted model to a path or an open binary file, which `mmreg.load` reads. A file keeps its mode."""
         storage.save(self.as_fitted(), path)
 
     def get_metadata_routing(self) -> Any:

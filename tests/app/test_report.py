@@ -232,7 +232,7 @@ def test_the_columns_to_filter_by(fit, reviews):
     reviews.assign(**more).to_csv("reviews.csv", index=False)
     fit("evaluation.folds=0 data.keep=age data.by=tags report.documents=50")
     page = Page()
-    assert page.columns == {"label": "choice", "tags": "choice", "age": "number", "product": "choice"}
+    assert page.columns == {"label": "choice", "tags": "choice", "age": "number"}
     assert (len(page.data["documents"]), "example.org" in page.source) == (50, False)
     assert {str(record[4]) for record in page.data["documents"]} == {"[0, 1]", "1"}
     fit("evaluation.folds=0 report.columns=[Email]")

@@ -35,7 +35,10 @@ def reviews(folder):
 @pytest.fixture(scope="module")
 def report(mmreg, reviews):
     model = "model=slda model.response_variance=0.5 model.n_components=5 model.n_sweeps=30 tokenizer.stem=english"
-    return mmreg(f"{model} data.path=reviews.csv data.by=[shop,date] data.formula=age data.cross_fit=0", "reviews")
+    return mmreg(
+        f"{model} data.path=reviews.csv data.by=[shop,date] data.formula=age data.cross_fit=0 data.keep=product",
+        "reviews",
+    )
 
 
 @pytest.fixture(scope="module")

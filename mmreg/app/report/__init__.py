@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mmreg.app import files
+from mmreg.app import files, sharing
 from mmreg.app.config import Config, Report, refuse_unused, section
 from mmreg.app.report import contrasts, curves, filters, names, page, shares
 from mmreg.app.report.subjects import Roles, Topics
@@ -41,7 +41,7 @@ def check(config: Config, data: Corpus | Graph) -> None:
 def write(result: Result) -> None:
     """Write the page and the pictures."""
     with _warning_on_failure(result.folder / files.REPORT):
-        subject = Roles(result) if isinstance(result.data, Graph) else Topics(result)
+        subject = Roles(result) if isinstance(result.data, Graph) else Topics(sharing.for_page(result))
         _write_page(result.folder, page.render(subject))
     draw(result.tables, result.folder)
 

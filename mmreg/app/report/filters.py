@@ -17,8 +17,6 @@ from mmreg.data.readers.table import find_column, missing_column
 from mmreg.errors import InputError
 from mmreg.estimator.model import Model
 
-_MOST_COLUMNS = 8
-_MOST_CATEGORIES = 30  # a column with more values is shown only if the run names it
 _MOST_OPTIONS = 200
 _MOST_LEVELS = 12  # numbers or dates with more values are filtered by a range
 _LONGEST_CELL = 200
@@ -43,7 +41,7 @@ def named(corpus: Corpus, names: str | Sequence[str]) -> list[str]:
 
 
 def of_corpus(corpus: Corpus, rows: np.ndarray, config: Config, model: Model) -> list[Filter]:
-    """The filters of `report.columns`. By default: the columns that the run uses, and those of few values."""
+    """The filters of `report.columns`. By default: the columns that the run's other settings name."""
     columns = {str(name): cells.iloc[rows].tolist() for name, cells in corpus.columns.items()}
     if corpus.labels is not None:
         columns[corpus.target_name] = [corpus.labels[row] or "" for row in rows]
@@ -52,9 +50,6 @@ def of_corpus(corpus: Corpus, rows: np.ndarray, config: Config, model: Model) ->
         names = named(corpus, chosen)
     else:
         names = _among(list(columns), [corpus.target_name, *_columns_used(config["data"], model)])
-        most = min(_MOST_CATEGORIES, len(rows) // 2)
-        few = [name for name, cells in columns.items() if name not in names and 1 < len(set(cells)) <= most]
-        names += few[: max(0, _MOST_COLUMNS - len(names))]
     by = _among(names, as_list(config["data"]["by"]))
     return [_filter(name, columns[name], corpus, is_grouped=name in by) for name in names]
 

@@ -13,6 +13,7 @@ import pandas as pd
 from mmreg.app import files
 from mmreg.app.config import Report, section
 from mmreg.app.datasets.document_tables import share_column
+from mmreg.app.rarities import rare_words
 from mmreg.app.report import filters, sample, shares, topic_map
 from mmreg.app.report.quotes import Quotes
 from mmreg.app.report.words import Words
@@ -24,7 +25,6 @@ from mmreg.graphs.model import GraphModel
 from mmreg.topics.model import TopicModel
 
 _MOST_LISTED = 1000  # topics or roles
-_LEAST_COUNT_TO_SHARE = 5  # rarer words, such as names, could give a document away
 
 
 class Subject:
@@ -36,6 +36,7 @@ class Subject:
     listed: list[dict[str, Any]]
     """The first rows of topics.csv or roles.csv, the largest first."""
     filters: list[filters.Filter]
+    withheld_words: frozenset[str] = frozenset()
 
     def __init__(self, result: Result) -> None:
         self.result = result
@@ -69,7 +70,8 @@ class Topics(Subject):
         self.classes = list(getattr(self.model, "classes_", []))
         self.texts = _where_texts_are(self.corpus, self.settings)
         self.quotes = Quotes(self.corpus, are_shown=self.texts == "shown")
-        self.words = Words(self.model, 1 if self.settings.texts else _LEAST_COUNT_TO_SHARE)
+        self.withheld_words = frozenset() if self.settings.texts else rare_words(self.model)
+        self.words = Words(self.model, self.withheld_words)
 
         table = self.tables["topics"]
         self.table = table.assign(unstable=table["stability"] < STABLE if "stability" in table else False)

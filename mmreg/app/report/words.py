@@ -1,7 +1,7 @@
 """The words that the page's script shows for each topic, and those that a reader can look up."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -20,23 +20,24 @@ _LEAST_SHARE_TO_MARK = 0.25
 
 
 class Words:
-    def __init__(self, model: TopicModel, least_count: float) -> None:
-        """Words that occur less than `least_count` times can't be looked up."""
+    def __init__(self, model: TopicModel, withheld: Set[str]) -> None:
         self._model = model
         self._counts = model.best_chain_.counts["word"]
         self._totals = self._counts.sum(axis=1, dtype=float)
         self.chances = np.ascontiguousarray(model.components_)
         self._probable = topics.top_words(self.chances, _LISTED)
         self._distinctive = topics.distinctive_words(self.chances, model.topic_sizes_, _MARKED)
-        n_searchable = np.sum(self._totals >= least_count - _ROUNDING)
-        self._searchable = np.argsort(-self._totals, kind="stable")[:n_searchable]
+        self._may_show = np.array([word not in withheld for word in model.vocabulary_])
+        commonest = np.argsort(-self._totals, kind="stable")
+        self._searchable = commonest[(self._may_show & (self._totals >= _ROUNDING))[commonest]]
 
     def marked(self, topic: int) -> list[str]:
         """The topic's ten most distinctive words, and those of the next of which it has a good share."""
         words = self._distinctive[topic]
         least = np.maximum(_LEAST_SHARE_TO_MARK * self._totals[words], _ROUNDING)
         least[:_ALWAYS_SHOWN] = _ROUNDING
-        return self._model.vocabulary_[words[self._counts[words, topic] >= least]].tolist()
+        is_marked = (self._counts[words, topic] >= least) & self._may_show[words]
+        return self._model.vocabulary_[words[is_marked]].tolist()
 
     def of_topic(self, topic: int) -> dict[str, Any]:
         return {
@@ -49,7 +50,7 @@ class Words:
         """[word, percent of the topic, percent of the word's uses] for the first words, and others in the topic."""
         is_shown = self._counts[words, topic] >= _ROUNDING
         is_shown[:_ALWAYS_SHOWN] = True
-        words = words[is_shown]
+        words = words[is_shown & self._may_show[words]]
         of_topic = (100 * self.chances[topic, words]).round(3)
         of_uses = (100 * self._counts[words, topic] / np.maximum(self._totals[words], 1e-9)).round().astype(int)
         return list(zip(self._model.vocabulary_[words].tolist(), of_topic.tolist(), of_uses.tolist(), strict=True))

@@ -4,13 +4,14 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from textwrap import shorten
 
 import numpy as np
 import pandas as pd
 
-from mmreg.app import ancestors, files, migrations, recipes, report, run_folder, summary
+from mmreg.app import ancestors, files, migrations, recipes, report, run_folder, sharing, summary
 from mmreg.app.config import (
     Config,
     Evaluation,
@@ -135,7 +136,9 @@ def run(
                 Fitter(dataset, writer, bars).run(model, evaluation)
             model.set_recipe(recipes.with_settings(dataset.recipe(), config))
             with console.status("Writing the results"):
-                result = _write(claim, model, lambda: _describe(request, name, dataset, model, checkpoint))
+                sharing.conceal_in_model(model, config, dataset.data, earlier)
+                describe = partial(_describe, request, name, dataset, model, checkpoint)
+                result = _write(claim, model, lambda: sharing.with_safe_summaries(describe()))
                 writer.remove()
                 tracker.log(result)
         summary.show_result(replace(result, warnings=result.warnings[len(shown) :]), tracker.directions())
@@ -232,6 +235,9 @@ def _name(config: Config, overrides: list[str]) -> str:
     """The run's default name, such as "slda K=20 word+doc word.variance=0.2"."""
     sections = ("model.", "tokenizer.", *(f"regularizer.{name}." for name in config["regularizer"]))
     typed = [override.lstrip("+") for override in overrides if not override.startswith("model.n_components=")]
+    if sharing.withholds(config):
+        shown = flatten(sharing.settings(config))
+        typed = [each for each in typed if shown.get(each.partition("=")[0], sharing.WITHHELD) != sharing.WITHHELD]
     tuned = [override.partition(".")[2] for override in typed if override.startswith(sections)]
     model = config["model"]
     regularizers = "+".join(config["regularizer"]) or "unregularized"

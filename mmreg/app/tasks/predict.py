@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mmreg.app import files, recipes, report, run_folder
+from mmreg.app import files, recipes, report, run_folder, sharing
 from mmreg.app.columns import matching_rows
 from mmreg.app.config import Config
 from mmreg.app.datasets.covariates import Analysis
@@ -23,6 +23,7 @@ from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.passages import in_passages
 from mmreg.app.manifest import Kind
 from mmreg.app.parent import load_model
+from mmreg.app.rarities import SmallGroups
 from mmreg.app.request import Request
 from mmreg.app.summary import show_covariates, show_start, shown_path
 from mmreg.app.terminal import console, facts, show_places, show_warnings
@@ -85,6 +86,8 @@ class _NewAnalysis:
     def __init__(self, request: Request, model: TopicModel) -> None:
         self._model = model
         self._analysis = Analysis(request.config, model, are_new=True)
+        self._withholds = model.recipe_.sharing.get("texts") is False
+        self._groups = SmallGroups(request.config)
         self._counts: list[sparse.csr_array] = []
         self._shares: list[np.ndarray] = []
 
@@ -93,6 +96,8 @@ class _NewAnalysis:
 
     def add(self, batch: Corpus, counts: sparse.csr_array, shares: np.ndarray) -> None:
         self._analysis.collect(batch)
+        if self._withholds:
+            self._groups.collect(batch)
         if self._analysis.is_wanted:
             self._counts.append(counts)
             self._shares.append(shares)
@@ -102,6 +107,8 @@ class _NewAnalysis:
         if not self._analysis.is_wanted:
             return
         tables = self._analysis.tables(self._model, sparse.vstack(self._counts, "csr"), np.concatenate(self._shares))
+        if self._withholds:
+            tables = sharing.safe_summaries(tables, self._groups, self._model)
         for name, table in tables.items():
             files.write_table(table, folder / f"{name}.csv")
         report.draw(tables, folder)

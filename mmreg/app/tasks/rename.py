@@ -28,7 +28,7 @@ def rename(request: Request) -> None:
         raise InputError("Set names to the new names by number or old name, as in 'names={3: shipping, 5: sizing}'.")
     if isinstance(names, str):
         names = read_yaml(names, "names")
-    path = request.model_file()
+    path = request.model_file().resolve()  # a link stays a link to the renamed model
     model = cast(TopicModel, request.load_model())
     if "rename_topics" not in model.offers():
         raise InputError(f"{model.name} has no topics to rename. To name a network's roles, use regularizer=seeds.")

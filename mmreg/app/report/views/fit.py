@@ -31,7 +31,7 @@ def describe(subject: Subject) -> View:
     variables = {
         "traces": _traces(model, axes),
         "histograms": [_entropies(model, axis) for axis in axes] if can_mix else [],
-        "ambiguous": [words.to_dict("records") for words in ambiguous],
+        "ambiguous": [words[~words["word"].isin(subject.withheld_words)].to_dict("records") for words in ambiguous],
         "settings": yaml.safe_dump(_shareable(subject.result.config), sort_keys=False, allow_unicode=True),
     }
     return View("Method", variables)

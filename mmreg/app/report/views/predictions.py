@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mmreg.app.datasets.documents import read_target
+from mmreg.app.rarities import FEWEST_DOCUMENTS
 from mmreg.app.report.charts import Chart
 from mmreg.app.report.style import BLUE, FAINT, INK, PALE_BLUE, decimals_for, evenly
 from mmreg.app.report.subjects import Subject, Topics
@@ -34,10 +35,12 @@ def describe(subject: Subject) -> View | None:
     has_many_classes = len(subject.classes) > 2
     are_classes = has_many_classes or truth.dtype == object
     can_explain = subject.quotes.are_shown and not has_many_classes and "explain" in subject.model.offers()
+    sizes = pd.Series(truth).value_counts()
+    nameable = pd.Index(pairs.to_numpy().ravel()) if subject.settings.texts else sizes.index[sizes >= FEWEST_DOCUMENTS]
     variables = {
         "are_unseen": are_unseen,
         "n_documents": len(pairs),
-        "confusion": _confusion(pairs) if are_classes and len(pairs) else None,
+        "confusion": _confusion(pairs, nameable) if are_classes and len(pairs) else None,
         "against_truth": _against_truth(pairs, corpus.target_name) if not are_classes and len(pairs) else None,
         "explained": [_explained(subject, row) for row in _low_and_high(documents)] if can_explain else [],
         "most_words": _MOST_WORDS,
@@ -45,15 +48,16 @@ def describe(subject: Subject) -> View | None:
     return View("Predictions", variables)
 
 
-def _confusion(pairs: pd.DataFrame) -> dict[str, Any]:
+def _confusion(pairs: pd.DataFrame, nameable: pd.Index) -> dict[str, Any]:
     """True × predicted counts of the largest classes, with the rest pooled at the end, and the commonest mistakes."""
     largest_first = pd.Index([*pairs["true"].value_counts().index, *pairs["predicted"]]).unique()
-    shown = largest_first[:_MOST_CLASSES]
+    shown = largest_first[largest_first.isin(nameable)][:_MOST_CLASSES]
     n_others = len(largest_first) - len(shown)
     size = len(shown) + 1 if n_others else len(shown)
     counts = np.zeros((size, size), int)
     np.add.at(counts, (shown.get_indexer(pairs["true"]), shown.get_indexer(pairs["predicted"])), 1)  # others are at −1
-    mistakes = pairs[pairs["true"] != pairs["predicted"]].value_counts().head(_MOST_MIX_UPS)
+    is_named_mistake = (pairs["true"] != pairs["predicted"]) & pairs.isin(list(nameable)).all(axis=1)
+    mistakes = pairs[is_named_mistake].value_counts().head(_MOST_MIX_UPS)
     return {
         "names": shown.tolist(),
         "n_others": n_others,

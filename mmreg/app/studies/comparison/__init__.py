@@ -14,7 +14,7 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from mmreg.app import files, run_folder
+from mmreg.app import files, run_folder, sharing
 from mmreg.app.config import Tracking
 from mmreg.app.manifest import Kind
 from mmreg.app.studies.comparison import description, effects, n_components
@@ -104,7 +104,8 @@ def _compare(jobs: list[Job], failed: list[Outcome], folder: Path, tracker: Trac
     remarks = [f"Job {job.number} failed and is left out." for job in failed]
     verdicts = description.describe(len(jobs), changes, choices, [*remarks, *_hints(jobs, choices)])
     places = {"Folder": str(folder), "Files": " ".join(path.name for path in written)}
-    return places | _track(tracker, folder.name, verdicts, written)
+    uploads = sharing.uploads(written, *(job.config for job in jobs))
+    return places | _track(tracker, folder.name, verdicts, uploads)
 
 
 def _show(jobs: list[Job], changes: pd.DataFrame, topics: pd.DataFrame, choices: list[n_components.Choice]) -> None:

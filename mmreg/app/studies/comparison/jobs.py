@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import yaml
 
+from mmreg.app import sharing
 from mmreg.app.config import Config, flatten
 
 UNREGULARIZED = "none"
@@ -54,13 +55,13 @@ def read_jobs(outcomes: list[Outcome]) -> list[Job]:
         config = yaml.safe_load(Path(outcome.folder, "config.yaml").read_text("utf-8"))
         if all(config != other for _, other in found):
             found.append((outcome, config))
-    configs = [config for _, config in found]
+    configs = sharing.settings_of_jobs([config for _, config in found])
     settings = _differences([flatten(config | {"regularizer": {}}) for config in configs])
     jobs = []
-    for (outcome, config), differences in zip(found, settings, strict=True):
+    for (outcome, config), shown, differences in zip(found, configs, settings, strict=True):
         folder = Path(outcome.folder)
         metrics = json.loads((folder / "metrics.json").read_text("utf-8"))
-        regularizers = _regularizers(config, configs)
+        regularizers = _regularizers(shown, configs)
         jobs.append(Job(outcome.number, folder, config, metrics, _folds(folder), differences, regularizers))
     return jobs
 
