@@ -110,7 +110,10 @@ class SmallGroups:
             if {"column", "group", "size"} <= set(table):  # periods too, and the items of lists
                 small.update(_pairs(table[table["size"] < FEWEST_DOCUMENTS], "column", "group"))
         kept = {name: table[~self._is_about(table, small)] for name, table in tables.items()}
-        return {name: table.reset_index(drop=True) for name, table in kept.items() if len(table)}
+        kept = {name: table.reset_index(drop=True) for name, table in kept.items() if len(table)}
+        if "shares" not in kept:  # every period is small, so a curve would trace single documents
+            kept.pop("trends", None)
+        return kept
 
     def _is_about(self, table: pd.DataFrame, small: Set[tuple[Hashable, Hashable]]) -> np.ndarray:
         found = np.zeros(len(table), bool)

@@ -21,11 +21,11 @@ from mmreg.evaluation.topics import default_names
 from mmreg.topics.model import TopicModel
 
 WITHHELD = "(withheld)"
-_SUMMARIES = ("topics", *files.BY_COVARIATES, "classes", "folds", "changes")
+_SUMMARIES = ("topics", *files.BY_COVARIATES, "classes", "folds", "batches", "changes")
 """The tables that have no row for a document or for a word."""
 _COUNTS = ("Documents", "Words", "Tokens")
 """The facts that quote nothing."""
-_OF_COMPARISON = ("comparison", "n_components")
+_OF_COMPARISON = ("comparison", "n_components", "conclusion")
 """The stems of a multirun's files that hold only scores and settings."""
 
 

@@ -6,6 +6,7 @@ import random
 import shlex
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -120,6 +121,35 @@ def test_rename_keeps_modes_and_leaves_a_changed_table_alone(mmreg):
     assert {path.stat().st_mode & 0o777 for path in Path("out").iterdir()} == {0o600}
     Path("out/documents.csv").unlink()
     mmreg(TINY)
+
+
+def test_rename_through_a_link_renames_the_model_and_keeps_the_link(mmreg):
+    mmreg(TINY)
+    Path("latest.npz").symlink_to("out/model.npz")
+    mmreg("task=rename load=latest.npz 'names={0: first}'", None)
+    assert (Path("latest.npz").is_symlink(), load("out/model.npz").topic_names_[0]) == (True, "first")
+
+
+def test_a_model_is_saved_to_a_stream_and_over_a_private_file(mmreg):
+    mmreg(TINY)
+    model = load("out/model.npz").rename_topics({0: "first"})
+    stream = io.BytesIO()
+    model.save(stream)
+    assert load(io.BytesIO(stream.getvalue())).topic_names_ == model.topic_names_
+    Path("out/model.npz").chmod(0o600)
+    model.save("out/model.npz")
+    assert Path("out/model.npz").stat().st_mode & 0o777 == 0o600
+    assert "model.npz has been changed" in mmreg(TINY, status=1).err
+
+
+def test_a_refit_sets_aside_a_folder_of_the_last_release(mmreg):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "stored/fd176d5/runs.zip") as stored:
+        stored.extractall()
+    Path("run/topics.csv").write_text("annotated")
+    before = contents("run")
+    mmreg(TINY, "run")
+    assert contents("run/replaced_1") == before
+    assert "shares.csv" not in contents("run")
 
 
 def test_no_edit_or_update_replaces_an_ancestor(mmreg):
