@@ -80,10 +80,12 @@ class Selection(Settings):
 
 
 class Joined(Settings):
-    """The setting under `data` that adds columns, to documents or to nodes."""
+    """The settings under `data` that add columns, to documents or to nodes."""
 
     metadata: str | None = None
     """A table with a row for each document or node."""
+    metadata_id: str | None = "auto"
+    """The column of `metadata` that has the ids. "auto" is the one that `id` names, and None joins row by row."""
 
 
 class Evaluation(Settings):

@@ -9,6 +9,7 @@ from pathlib import Path
 from mmreg.app import files
 from mmreg.app.columns import columns_compared, columns_of
 from mmreg.app.config import Config, as_list, file_settings, input_settings, section, section_defaults
+from mmreg.app.datasets.word_columns import is_zero_based
 from mmreg.app.request import Request
 from mmreg.app.terminal import console, plain
 from mmreg.data.corpus import Corpus
@@ -17,15 +18,15 @@ from mmreg.data.readers import CorpusFile
 from mmreg.data.readers.files import suffix
 from mmreg.data.readers.table import find_column, folded
 from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator.model import Model
 from mmreg.estimator.recipe import Recipe
+from mmreg.topics.model import TopicModel
 
 _OF_FORMAT = ("format", "delimiter", "decimal", "quoted", "quote", "header", "sheet", "zero_based")
 """The `data` settings that hold only for another file of the same kind."""
 _OF_ONE_FILE = ("encoding", "which_network")
 """Never handed on to another file. UTF-8 that is read in another encoding is garbled without an error."""
 _OF_LINKS = ("directed", "weight", "comments", "missing_weights")
-_OF_PREDICTION = ("text", "id", "passage_words", *_OF_LINKS, *_OF_FORMAT)
+_OF_PREDICTION = ("text", "id", "metadata_id", "passage_words", *_OF_LINKS, *_OF_FORMAT)
 """With the plugins' inputs, all that `predict` takes over. It scores every row, and makes no table unasked."""
 _SERVES = {"period": ("by",), "cluster_by": ("formula",), "cross_fit": ("by", "formula")}
 """`data` settings that aren't handed on if the ones that they serve are turned off."""
@@ -60,18 +61,21 @@ def config_beside(request: Request) -> Config:
     return config if isinstance(config.get("data"), Mapping) else {}
 
 
-def for_same_documents(request: Request, model: Model) -> Config | None:
+def for_same_documents(request: Request, model: TopicModel, needs_inputs: bool = True) -> Config | None:
     """The `data` settings that read the model's own documents again. None if their file is unknown."""
     known = _known_settings(request, model.recipe_)
     if request.config["data"]["path"] is None and "path" not in known:
         return None
-    _require_typed(request, [name for name in model.recipe_.withheld if name not in known], "")
+    needed = [name for name in model.recipe_.withheld if name not in known]
+    _require_typed(request, [name for name in needed if needs_inputs or name not in model.all_inputs()], "")
     if request.config["data"]["path"] is not None and not _is_same_kind(request, model.recipe_):
         known = _without(known, _OF_FORMAT)
-    return _under_typed(request, known)
+    if not needs_inputs:
+        known = _without(known, [*model.all_inputs(), *_OF_LINKS])
+    return _with_numbering(request, model, _under_typed(request, known))
 
 
-def for_update(request: Request, model: Model) -> Config:
+def for_update(request: Request, model: TopicModel) -> Config:
     """The `data` settings that read more documents as the model's own were read."""
     recipe = model.recipe_
     known = _without(_known_settings(request, recipe), [name for name in recipe.withheld if name != "where"])
@@ -80,10 +84,10 @@ def for_update(request: Request, model: Model) -> Config:
     return _for_new_file(request, model, known)
 
 
-def for_prediction(request: Request, model: Model) -> Config:
+def for_prediction(request: Request, model: TopicModel) -> Config:
     """The `data` settings that read documents to be scored."""
     recipe = model.recipe_
-    inputs = input_settings(dict(recipe.reading))
+    inputs = [name for name, kind in model.all_inputs().items() if kind.required != "fit"]
     known = {name: value for name, value in recipe.reading.items() if name in (*_OF_PREDICTION, *inputs)}
     return _for_new_file(request, model, known, optional=inputs)
 
@@ -115,9 +119,11 @@ def _require_typed(request: Request, names: Collection[str], purpose: str) -> No
             )
 
 
-def _for_new_file(request: Request, model: Model, known: Config, optional: Collection[str] = ()) -> Config:
+def _for_new_file(request: Request, model: TopicModel, known: Config, optional: Collection[str] = ()) -> Config:
     """`optional` are the inputs that aren't handed on if the new file lacks their columns."""
     known = _without(known, _OF_ONE_FILE)
+    if request.config["data"]["metadata"] is None:
+        known = _without(known, ["metadata_id"])
     if not _is_same_kind(request, model.recipe_):
         known = _without(known, _OF_FORMAT)
     inputs = input_settings(_under_typed(request, known))
@@ -126,35 +132,41 @@ def _for_new_file(request: Request, model: Model, known: Config, optional: Colle
     defaults = section_defaults(request.config, "data")
     handed_on = _without(known, _typed(request, "data"))
     handed_on = {name: value for name, value in handed_on.items() if value != defaults.get(name, value)}
-    handed_on = _without(handed_on, _without_a_column(_under_typed(request, handed_on), handed_on, optional))
+    replaceable = [name for name in ("text", "id") if name not in model.recipe_.passed_over]
+    may_lack = [name for name in (*replaceable, *optional) if handed_on.get(name)]
+    handed_on = _without(handed_on, _without_a_column(_under_typed(request, handed_on), may_lack))
     if handed_on:
         shown = shlex.join(f"data.{name}={_as_typed(value)}" for name, value in handed_on.items())
         console.print(plain(f"As in the model's fit: {shown}"), style="dim", soft_wrap=True)
-    return _under_typed(request, handed_on)
+    return _with_numbering(request, model, _under_typed(request, handed_on))
 
 
-def _without_a_column(data: Config, handed_on: Config, optional: Collection[str]) -> list[str]:
-    """The settings that can go back to their defaults, since they name a column that the new file lacks."""
-    names = [name for name in ("id", "target", *optional) if handed_on.get(name)]
-    if not names and "text" not in handed_on:
+def _with_numbering(request: Request, model: TopicModel, data: Config) -> Config:
+    if data["path"] is None or data["zero_based"] or "data.zero_based" in request.typed_keys():
+        return data
+    return data | {"zero_based": is_zero_based(replace(section(CorpusFile, data), id=None, target=None), model)}
+
+
+def _without_a_column(data: Config, names: list[str]) -> list[str]:
+    """Those of the settings `names` whose columns the new file lacks, and which so go back to their defaults."""
+    if not names:
         return []
     source = replace(section(CorpusFile, data), id=None, target=None)
     lacking = []
     first = _first_row(source)
-    if first is None and "text" in handed_on:
+    if first is None and "text" in names:
         first = _first_row(replace(source, text=CorpusFile.text))
         lacking.append("text")
     if first is None:
         return []  # reading the file will say what is wrong
-    if data["metadata"] is None:
+    if data["metadata"] is None:  # which could have the columns
         columns = list(columns_of(first))
-        lacking += [name for name in names if any(find_column(columns, each) is None for each in as_list(data[name]))]
-    if "id" in lacking and _first_row(replace(source, id=data["id"], text=first.text_column or CorpusFile.text)):
-        lacking.remove("id")  # a Parquet file's index is a column only to those who ask for it
+        for name in names:
+            if name != "text" and any(find_column(columns, each) is None for each in as_list(data[name])):
+                lacking.append(name)
     for name in lacking:
-        if name not in optional and first.vocabulary is None:
-            message = f"{first.name} lacks the model's column {data[name]!r}, so data.{name} has its default."
-            warnings.warn(message, MmregWarning, stacklevel=2)
+        message = f"{first.name} lacks the model's column {data[name]!r}, so data.{name} has its default."
+        warnings.warn(message, MmregWarning, stacklevel=2)
     return lacking
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from mmreg.data.categories import as_classes
 from mmreg.data.readers.files import existing
-from mmreg.data.readers.parquet import Shard, opened, shards_of
+from mmreg.data.readers.parquet import Shard, opened, range_index, require_stored_index, shards_of
 from mmreg.data.readers.table import find_column
 from mmreg.errors import InputError
 from mmreg.settings import Settings
@@ -78,12 +78,20 @@ class ParquetCorpus(Settings):
                 parts.append(Part(shard.path, number, column, rows, group.total_byte_size))
         return [part for part in parts if part.rows]
 
+    def has_column(self, name: str) -> bool:
+        """Whether any file has the column, or had it as its pandas index."""
+        names = {each for shard in self._shards() for each in (*shard.columns, *range_index(shard.schema))}
+        return any(find_column([each], name) is not None for each in names)
+
     def column(self, name: str, setting: str) -> pd.Series:
         """A whole column, such as the ids. An error tells the user to change `setting`."""
         pieces = []
         for shard in self._shards():
-            column = _column(shard.path, shard.columns, name, setting)
-            if column in shard.keys:  # a folder's name, as in year=2020, gives the value of every row
+            require_stored_index(shard, name)
+            column = _column(shard.path, [*shard.columns, *shard.row_index], name, setting)
+            if column in shard.row_index:
+                pieces.append(pd.Series(shard.row_index[column]))
+            elif column in shard.keys:  # a folder's name, as in year=2020, gives the value of every row
                 pieces.append(pd.Series([shard.keys[column]] * shard.footer.num_rows, dtype=object))
             else:
                 pieces.append(_read(shard, column).to_pandas())

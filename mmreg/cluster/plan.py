@@ -122,17 +122,11 @@ class Plan:
 
     def for_workers(self) -> "Plan":
         """The plan, without the inputs and learnt attributes that no term reads, such as every document's vector."""
-        regularizers = self.model.fitted_regularizers()
-        model = copy.copy(self.model)
-        model.regularizer_state_ = {
-            label: _without(state, regularizers[label].not_for_term)
-            for label, state in getattr(model, "regularizer_state_", {}).items()
-        }
         unread = self._unread_inputs()
         data = replace(
             self.data, inputs=_without(self.data.inputs, unread), derived=_without(self.data.derived, unread)
         )
-        return replace(self, model=model, data=data)
+        return replace(self, model=self.model.for_workers(), data=data)
 
     def _unread_inputs(self) -> set[str]:
         """The names that some regularizer keeps from its term, and that no other term needs."""

@@ -1,7 +1,6 @@
 """Where the workers' sites come from: the driver's memory, or files that they read themselves."""
 
 import hashlib
-import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -17,11 +16,11 @@ from mmreg.cluster.workers import Worker, Workers
 from mmreg.data.tally import tally
 from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
 from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies
-from mmreg.errors import InputError, MmregWarning
+from mmreg.errors import InputError
 from mmreg.estimator.chains import Runner
 from mmreg.estimator.data import Data, group_sizes
 from mmreg.estimator.memory import memory_needed
-from mmreg.evaluation.arrays import row_keys
+from mmreg.evaluation.arrays import row_hashes
 from mmreg.evaluation.splits import numbered
 from mmreg.topics.model import TopicModel, needs_target
 from mmreg.topics.tokens import token_groupings
@@ -96,11 +95,7 @@ class OnWorkers:
         else:  # a matrix of the right shape will do for the model to read y and the words as ever
             shape = tuple(len(self.sizes[axis]) for axis in AXES)
             stand_in = sparse.csr_array(([1], ([0], [0])), shape=shape)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "X holds counts", MmregWarning)
-            data = model.read(stand_in, y, {**inputs, "vocabulary": self._tokenizer.vocabulary_})
-        self.data = without_sites(data)
-        model.tokenizer_ = self._tokenizer
+        self.data = without_sites(model.read(stand_in, y, {**inputs, "vocabulary": self._tokenizer}))
 
     def digest(self) -> str:
         return hashlib.sha256(self._hashes.data).hexdigest()
@@ -244,7 +239,7 @@ def _count_parts(worker: Worker, tokenizer: Tokenizer) -> _Counted:
         counted[part] = counts
         doc_sizes.append(np.ravel(counts.sum(axis=1)))
         word_sizes += np.ravel(counts.sum(axis=0))
-        hashes += b"".join(hashlib.blake2b(key, digest_size=_HASH_BYTES).digest() for key in row_keys(counts))
+        hashes += b"".join(row_hashes(counts, _HASH_BYTES))
         unknown.update(lacking)
     worker.kept["counted"] = counted
     return _Counted(np.concatenate(doc_sizes), word_sizes, np.frombuffer(hashes, np.uint64), unknown)

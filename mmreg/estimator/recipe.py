@@ -19,6 +19,8 @@ class Recipe:
     """The `data` settings: the columns that were read, the filter, the passages and the other inputs."""
     withheld: Sequence[str] = ()
     """The `data` settings that were set, but whose values are left out: those of files, and a private filter."""
+    passed_over: Sequence[str] = ()
+    """Which of "text" and "id" named other columns of the file than those that were read."""
     ending: str = ""
     """The ending of the data file's name, such as ".csv"."""
     first_word_number: int | None = None

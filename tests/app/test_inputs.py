@@ -75,7 +75,7 @@ def test_links_go_by_id_and_only_to_training_documents(fit, mmreg, reviews):
     fit(f"regularizer=reader data.links=cites.csv data.directed=true 'data.where=id != {ids[1]}' evaluation.folds=0")
     assert np.transpose(Reader.seen[-1]["links"].nonzero()).tolist() == [[0, 4], [4, 198]]
     pd.DataFrame({"id": ["x", "y"], "text": "battery", "cites": [f"{ids[1]}; {ids[9]}", "x"]}).to_csv("new.csv")
-    mmreg("task=predict load=out data.path=new.csv data.links=cites", "new")
+    assert "left out" in mmreg("task=predict load=out data.path=new.csv data.links=cites", "new").out
     assert np.transpose(Reader.seen[-1]["links"].nonzero()).tolist() == [[0, 8]]
 
 
@@ -106,8 +106,8 @@ def test_a_checkpoint_is_refused_once_an_input_has_changed(fit, mmreg, monkeypat
         ("regularizer=pull", "set data.pulls"),
         ("regularizer=pull data.pulls=short.npy", "data.pulls has only 199 rows"),
         ("regularizer=pull data.pulls=long.npy", "data.pulls has 400 rows, but there are 200 documents"),
-        ("regularizer=pull data.pulls=reviews.csv", "must be a .npy file"),
-        ("regularizer=pull data.pulls=product", "is not a finite number"),
+        ("regularizer=pull data.pulls=cites.csv", "must be a .npy file"),
+        ("regularizer=pull data.pulls=product", "is not a list of numbers"),
         ("regularizer=reader data.links=cites.csv", "1 id(s) that no document has, such as nobody"),
         ("data.metadata=reviews.csv", "have a column"),
         ("data.metadata=few.csv", "no row with the id 'generated-0002'"),

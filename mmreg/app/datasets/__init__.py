@@ -52,8 +52,8 @@ class Dataset(Generic[M, Split]):
         n_words = len(getattr(model, "vocabulary_", ()))
         return 8 * int(model.n_components) * (_COPIES_OF_SHARES * n_rows + _COPIES_OF_TOPICS * n_words)
 
-    def fit(self, model: M, held_out: Split | None, **controls: Any) -> None:
-        """Fit on everything but `held_out`, which is one of `splits` or None. `controls` are passed to `model.fit`."""
+    def fit(self, model: M, held_out: Split | None, **controls: Any) -> M:
+        """The model fitted on all but `held_out`, which is one of `splits` or None. `controls` go to the fit."""
         raise NotImplementedError
 
     def score(self, model: M, held_out: Split) -> Fold:

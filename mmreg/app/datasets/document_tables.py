@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from mmreg.app.result import Fold
 from mmreg.data.corpus import Corpus
+from mmreg.topics.coding import likeliest
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.model import TopicModel
 
@@ -30,10 +30,12 @@ def training_rows(
     if _has_many_classes(model):
         columns |= predictions(model, documents)
     elif "predict" in model.offers():
-        columns["prediction"] = model.predict(documents)
+        columns["prediction"] = _unless_guessed(model.predict(documents), documents)
     if folds:
         held_out = pd.concat(pd.DataFrame(fold.columns).assign(fold=number) for number, fold in enumerate(folds))
         held_out = held_out.astype({"fold": "Int64"}).set_index("row").reindex(range(len(corpus)))
+        if "prediction" in held_out:
+            held_out["prediction"] = _unless_guessed(held_out["prediction"].to_numpy(), documents)
         columns |= held_out.rename(columns={"prediction": "held_out_prediction"}).to_dict("series")
     if "predict_labels" in model.offers():
         columns |= {"coded": model.given_labels_} | _class_columns(model.doc_label_proba_)
@@ -41,13 +43,15 @@ def training_rows(
     return document_rows(model, corpus, kept, columns, model.doc_topics_)
 
 
-def predictions(model: TopicModel, documents: NewDocuments | sparse.csr_array) -> dict[str, Any]:
+def predictions(model: TopicModel, documents: NewDocuments) -> dict[str, Any]:
     """The prediction, and its probabilities or its 90% interval, as far as the model gives them."""
     if _has_many_classes(model):
         probabilities = model.predict_proba(documents)
         by_class = {f"probability: {name}": each for name, each in zip(model.classes_, probabilities.T, strict=True)}
-        return {"prediction": model.classes_[probabilities.argmax(axis=1)]} | by_class
-    columns = {"prediction": model.predict(documents)} if "predict" in model.offers() else {}
+        return {"prediction": _unless_guessed(model.classes_[probabilities.argmax(axis=1)], documents)} | by_class
+    columns = {}
+    if "predict" in model.offers():
+        columns["prediction"] = _unless_guessed(model.predict(documents), documents)
     if "predict_proba" in model.offers():
         columns[f"probability: {model.classes_[1]}"] = model.predict_proba(documents)[:, 1]
     elif "predict_interval" in model.offers():
@@ -55,13 +59,24 @@ def predictions(model: TopicModel, documents: NewDocuments | sparse.csr_array) -
     return columns
 
 
-def coded_classes(model: TopicModel, proportions: np.ndarray) -> dict[str, Any]:
+def _unless_guessed(predicted: np.ndarray, documents: NewDocuments) -> np.ndarray:
+    """The predictions, with no class for a document that has no known word. A number stays, as the best estimate."""
+    if predicted.dtype.kind == "f":
+        return predicted
+    return np.where(documents.counts.sum(axis=1) > 0, predicted.astype(object), np.array(None))
+
+
+def coded_classes(model: TopicModel, documents: NewDocuments, proportions: np.ndarray) -> dict[str, Any]:
     """The classes of new documents, if the model was given some coded ones."""
-    return _class_columns(model.label_proba_of(proportions)) if "predict_labels" in model.offers() else {}
+    if "predict_labels" not in model.offers():
+        return {}
+    chances = model.label_proba_of(proportions)
+    chances.loc[documents.counts.sum(axis=1) == 0] = np.nan
+    return _class_columns(chances)
 
 
 def _class_columns(chances: pd.DataFrame) -> dict[str, Any]:
-    columns = {"class": chances.idxmax(axis=1), "class_probability": chances.max(axis=1)}
+    columns = {"class": pd.Series(likeliest(chances)), "class_probability": chances.max(axis=1)}
     columns |= {f"class: {name}": each for name, each in chances.items()}
     return {name: each.to_numpy() for name, each in columns.items()}
 
@@ -103,9 +118,13 @@ def topic_words(model: TopicModel) -> pd.DataFrame:
 def document_rows(
     model: TopicModel, corpus: Corpus, kept: dict[str, list[str]], columns: dict[str, Any], proportions: np.ndarray
 ) -> pd.DataFrame:
-    """Each document's id, its `kept` input columns, the given `columns`, its strongest topic and its shares."""
-    strongest = proportions.argmax(axis=1)
-    names = np.array(model.topic_names_, object)[strongest]
+    """Each document's id, its `kept` input columns, the given `columns`, its strongest topic and its shares.
+
+    `columns` must have the "tokens". A document with none has no topic.
+    """
+    has_words = np.asarray(columns["tokens"]) > 0
+    strongest = pd.Series(proportions.argmax(axis=1), dtype="Int64").where(has_words)
+    names = np.where(has_words, model.get_feature_names_out()[proportions.argmax(axis=1)], np.array(None))
     columns = columns | {"topic": strongest, "topic_name": names} | share_columns(model, proportions)
     inputs = {f"{name} (input)" if name in columns else name: cells for name, cells in kept.items()}
     return pd.DataFrame({"id": corpus.ids} | inputs | columns)

@@ -3,30 +3,30 @@
 import json
 import warnings
 from collections.abc import Hashable, Sequence
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mmreg.app.columns import column, columns_of, matching_rows
-from mmreg.app.config import Config, Evaluation, Selection, as_list, refuse_unused, section, setting_names
+from mmreg.app.columns import column, columns_of
+from mmreg.app.config import Config, Evaluation, as_list, refuse_unused
 from mmreg.app.datasets import Dataset, Description
 from mmreg.app.datasets.covariates import Analysis
 from mmreg.app.datasets.document_scores import perplexities, score_classes, score_coding, score_predictions
 from mmreg.app.datasets.document_tables import coding_tables, topic_words, training_rows
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.passages import in_passages, sources_of
-from mmreg.app.datasets.reading import read_once
+from mmreg.app.datasets.reading import chosen_rows, corpus_file, read_corpus
+from mmreg.app.datasets.word_columns import first_number_in, first_number_of, in_model_words
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold, finite
+from mmreg.data.categories import unify
 from mmreg.data.corpus import Corpus
-from mmreg.data.demo import generate_reviews
-from mmreg.data.inputs import Documents, digest_of
-from mmreg.data.numerals import is_missing
-from mmreg.data.readers import CorpusFile, GraphFile
-from mmreg.data.readers.table import find_column
-from mmreg.data.tally import Texts
+from mmreg.data.inputs import Column, Documents, digest_of
+from mmreg.data.numerals import is_missing, is_number
+from mmreg.data.readers.table import find_column, folded
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.model import Model
@@ -36,6 +36,7 @@ from mmreg.evaluation import communities, topics
 from mmreg.evaluation.splits import folds_by_key, is_lopsided, numbered, repeat_keys, would_dominate
 from mmreg.topics.model import TopicModel, needs_target
 from mmreg.topics.supervised.classes import encode_classes, lone_class_warning
+from mmreg.topics.supervised.model import Supervised
 
 _OWN_AXES = {"doc", "word", "all"}
 
@@ -45,18 +46,19 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
 
     data: Corpus
 
-    def __init__(self, config: Config, model: TopicModel, multirun: str | None = None) -> None:
-        self.data, self._whole, self.title = _read_corpus(config, model, multirun)
-        self._is_cut = (n_words := config["data"]["passage_words"]) is not None
-        self.data, self._whole = in_passages(self.data, self._whole, n_words)
-        self.title += f", in {len(self.data):,} passages" * self._is_cut
+    def __init__(
+        self, config: Config, model: TopicModel, multirun: str | None = None, earlier: TopicModel | None = None
+    ) -> None:
+        """Counts are laid out over the words of the `earlier` model, if the fit goes on from one."""
+        settings = config["data"]
+        self._is_cut = settings["passage_words"] is not None
+        self.data, self._whole, self.title, self._read_from = _read_documents(config, model, multirun, earlier)
         self.documents = self._whole if self._whole.inputs else None
         corpus = self.data
-        settings = config["data"]
         # A fold would find a fault in its held-out rows only after sampling.
-        checked_inputs(
-            [model, *model.regularizers], self._whole.inputs, len(corpus), "document", self._whole.rows, new=False
-        )
+        plugins = [model, *model.regularizers]
+        checked = checked_inputs(plugins, self._whole.inputs, len(corpus), "document", self._whole.rows, new=False)
+        self._codes = next((checked[each.name] for each in coded_inputs(model)), None)
         if corpus.vocabulary is not None:
             refuse_unused(config, "tokenizer", Tokenizer, f"{corpus.name} holds counts, not texts")
         self._target = read_target(corpus, model) if needs_target(model) else None
@@ -74,22 +76,25 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         # An axis that isn't a column may still be one that the model makes itself.
         self._other_axes = [name for name in axes if find_column(list(columns_of(corpus)), name) is None]
         names = [*as_list(settings["groupings"]), *(name for name in axes if name not in self._other_axes)]
-        self._groupings = named_columns(corpus, names, "data.groupings")
+        columns = named_columns(corpus, names, "data.groupings")
+        self._groupings = {name: unify(cells) for name, cells in columns.items()}
 
     def digest(self) -> str:
-        others = [part for part in (self._groupings, self.documents and digest_of(self.documents.inputs)) if part]
+        others: list[Any] = [self._groupings] if self._groupings else []
+        if self._whole.inputs:
+            others.append(digest_of(self._whole.inputs))
         return short_hash(json.dumps([self.data.digest(), *others])) if others else self.data.digest()
 
     def recipe(self) -> Recipe:
         has_links = any(map(sparse.issparse, self._whole.inputs.values()))
-        return Recipe(id_digests=digests_of(self.data.ids) if has_links else ())
+        return replace(self._read_from, id_digests=digests_of(self.data.ids) if has_links else ())
 
     def splits(self, evaluation: Evaluation) -> list[np.ndarray]:
         # Repeats are held out together, and so a document's passages are.
         keys = repeat_keys(sources_of(self.data) if self._is_cut else self.data.documents)
         masks = held_out_masks(keys, evaluation)
         originals = numbered(keys)
-        is_first = np.diff(self.data.row_numbers or [], prepend=0) != 0 if self._is_cut else True
+        is_first = np.diff(self.data.row_numbers or range(1, len(self.data) + 1), prepend=0) != 0  # of its passages
         for held_out in masks:
             copies = np.bincount(originals[held_out & is_first])
             if would_dominate(copies, 1).any() and 4 * copies.max() > held_out.sum():
@@ -104,7 +109,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
     def is_lopsided(self, evaluation: Evaluation) -> bool:
         return is_lopsided(self.data.documents, max(evaluation.folds, 5))
 
-    def fit(self, model: TopicModel, held_out: np.ndarray | None, **controls: Any) -> None:
+    def fit(self, model: TopicModel, held_out: np.ndarray | None, **controls: Any) -> TopicModel:
         rows = np.ones(len(self.data), bool) if held_out is None else ~held_out
         inputs: dict[str, Any] = {}
         if self.data.vocabulary is not None:
@@ -113,14 +118,14 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
             inputs["groupings"] = {name: np.array(cells, object)[rows] for name, cells in self._groupings.items()}
         target = None if self._target is None else self._target[rows]
         try:
-            self.train(model, self._documents(rows, held_out), target, **inputs, **controls)
+            return self.train(model, self._documents(rows, held_out), target, **inputs, **controls)
         except InputError as error:
             if any(f"{axis!r} axis" in str(error) for axis in self._other_axes):
                 raise InputError(f"{error} A column can be one too: {', '.join(columns_of(self.data))}.") from None
             raise
 
-    def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> None:
-        model.fit(X, y, **keywords)
+    def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> TopicModel:
+        return model.fit(X, y, **keywords)
 
     def score(self, model: TopicModel, held_out: np.ndarray) -> Fold:
         model = model.remembering()
@@ -128,8 +133,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         shares = model.transform(test)
         metrics = perplexities(model, test, shares)
         columns = {"row": np.flatnonzero(held_out)}
-        if "predict_labels" in model.offers() and "labels" in self._whole.inputs:
-            metrics |= score_coding(model, shares, self._whole.inputs["labels"][held_out])
+        if "predict_labels" in model.offers() and self._codes is not None:
+            metrics |= score_coding(model, shares, self._codes[held_out])
         if self._target is not None:
             train = model.count_words(self._documents(~held_out, held_out))
             targets = self._target[~held_out], self._target[held_out]
@@ -145,7 +150,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         metrics = {"npmi": coherence.mean(), "diversity": topics.diversity(model.components_)}
         if len(model.chains_) > 1:
             metrics["stability"] = model.stability_.mean()
-        unseen = np.array(corpus.labels or [], object)
+        unseen = np.array(corpus.categories(corpus.labels or []), object)
         if len(unseen) and "predict_labels" in model.offers():
             unseen[~pd.isna(model.given_labels_)] = None
         if self._target is None and len({*unseen} - {None}) > 1:
@@ -163,11 +168,14 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
     def _facts(self, model: TopicModel, counts: sparse.csr_array) -> dict[str, str]:
         empty = int((counts.sum(axis=1) == 0).sum())
         facts = {
-            "Documents": f"{len(self.data):,}" + (f", {empty:,} of them with no word left" if empty else ""),
+            "Documents": f"{len(self.data):,}",
             "Words": f"{counts.shape[1]:,}",
             "Tokens": f"{counts.sum():,}",
         }
-        if self._target is not None and (unlabelled := int(pd.isna(self._target).sum())):
+        if empty:
+            facts["Documents"] += f", {empty:,} of them with no word left"
+        unlabelled = 0 if self._target is None else int(pd.isna(self._target).sum())
+        if unlabelled:
             facts["Documents"] += f"; {unlabelled:,} without a target"
         if summary := getattr(model.tokenizer_, "summary_", None):
             facts["Words"] += f" kept, {summary.words_dropped:,} dropped"
@@ -178,7 +186,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
 
     def _documents(self, rows: np.ndarray, held_out: np.ndarray | None) -> Documents | list[str] | sparse.csr_array:
         part = self._whole[rows]
-        part.X = part.X if isinstance(part.X, list) else part.X[:, self._words(held_out)]
+        if not isinstance(part.X, list):
+            part.X = part.X[:, self._words(held_out)]
         return part if part.inputs else part.X
 
     def _words(self, held_out: np.ndarray | None) -> slice | np.ndarray:
@@ -187,52 +196,64 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         return slice(None) if held_out is None else np.flatnonzero(counts[~held_out].sum(axis=0))
 
 
-def _read_corpus(config: Config, model: TopicModel, multirun: str | None) -> tuple[Corpus, Documents, str]:
-    """The rows that `data.where` chooses, the same with their other inputs, and a line about them."""
-    files = InputFiles(config["data"], model.all_inputs())
-    where = config["data"]["where"]
-    if (source := corpus_file(config, files)).path is None:
-        refuse_unused(config, "data", CorpusFile, "data.path isn't set, so there is no file to read")
-        reviews = generate_reviews().astype(str)
-        ids, texts, labels = (reviews.pop(name).tolist() for name in ("id", "text", "label"))
-        corpus = Corpus(ids, Texts(texts), labels=labels, columns=reviews, name="generated reviews")
-        kind = "made up by a program. Set data.path to use your own"
-    else:
-        corpus = read_once(source, multirun)
-        kind = "documents"
-    corpus = files.join(corpus)
+class _Read(NamedTuple):
+    corpus: Corpus
+    """The rows that `data.where` chooses, or their passages."""
+    documents: Documents
+    """The same, with their other inputs."""
+    title: str
+    recipe: Recipe
+
+
+def _read_documents(config: Config, model: TopicModel, multirun: str | None, earlier: TopicModel | None) -> _Read:
+    settings = config["data"]
+    files = InputFiles(settings, model.all_inputs())
+    source = corpus_file(config, files)
+    corpus = read_corpus(config, files, multirun)
+    first_number = first_number_in(source, corpus) if earlier is None else first_number_of(earlier)
+    recipe = Recipe(first_word_number=first_number, passed_over=_passed_over(corpus))
     documents = Documents(corpus.documents, **files.read(corpus))
     files.finish()
-    if where is None:
-        return corpus, documents, f"{corpus.name}: {len(corpus):,} {kind}"
-    if not (rows := matching_rows(corpus, where)).any():
-        raise InputError(f"None of the {len(corpus):,} rows of {corpus.name} has {where}. Change data.where.")
-    title = f"{corpus.name}, where {where}: {rows.sum():,} of {len(corpus):,} {kind}"
-    return corpus.take(rows), documents[rows], title
+
+    kind = "documents" if source.path else "made up by a program. Set data.path to use your own"
+    title = f"{corpus.name}: {len(corpus):,} {kind}"
+    if settings["where"] is not None:
+        rows = chosen_rows(corpus, settings["where"])
+        title = f"{corpus.name}, where {settings['where']}: {rows.sum():,} of {len(corpus):,} {kind}"
+        corpus = corpus.take(rows)
+        documents = documents[rows]
+    if earlier is not None:
+        corpus = in_model_words(corpus, source, earlier)
+        documents.X = corpus.documents
+    corpus, documents = in_passages(corpus, documents, settings["passage_words"])
+    if settings["passage_words"] is not None:
+        title += f", in {len(corpus):,} passages"
+    return _Read(corpus, documents, title, recipe)
 
 
-def corpus_file(config: Config, files: InputFiles) -> CorpusFile:
-    reason = "it is for graphs, and this model reads documents"
-    used = setting_names(CorpusFile, Selection)
-    refuse_unused(config, "data", GraphFile, reason, but=[*used, *files.settings_in_use()])
-    return files.without_joined(section(CorpusFile, config["data"]))
+def _passed_over(corpus: Corpus) -> list[str]:
+    return [name for name in ("text", "id") if any(folded(other) == name for other in corpus.columns)]
+
+
+def coded_inputs(model: Model) -> list[Column]:
+    """The regularizers' columns that only a fit needs, such as the classes of a few coded documents."""
+    needed = [each for regularizer in model.regularizers for each in regularizer.needs()]
+    return [each for each in needed if isinstance(each, Column) and each.required == "fit"]
 
 
 def read_target(corpus: Corpus, model: Model) -> np.ndarray:
     """The labels as floats, NaN where missing. If none is a number, or the model says so, they are class names."""
-    names = [None if is_missing(label) else label for label in corpus.labels or []]
-    if any(names) and getattr(model, "target_type", None) == "classes":
-        return np.array(names, object)
+    names = {label for label in corpus.labels or () if label is not None and not is_missing(label)}
+    n_numbers = sum(map(is_number, names))
+    wants_classes = isinstance(model, Supervised) and model.target_type == "classes"
+    if names and (wants_classes or not n_numbers):
+        return np.array(corpus.classes(corpus.labels or [], corpus.target_name), object)
     try:
         return corpus.numeric_target()
     except InputError as error:
-        if not names:
+        if n_numbers == len(names):
             raise
-        distinct = pd.Series(list({*names} - {None}), dtype=object)
-        if (is_number := pd.to_numeric(distinct.str.replace(",", "."), errors="coerce").notna()).any():
-            advice = " If the column holds classes, set model.target_type=classes." * (not is_number.all())
-            raise InputError(f"{error}{advice}") from None
-        return np.array(names, object)
+        raise InputError(f"{error} If the column holds classes, set model.target_type=classes.") from None
 
 
 def named_columns(corpus: Corpus, names: str | Sequence[str], setting: str) -> dict[str, list[str]]:

@@ -26,14 +26,9 @@ from mmreg.graphs.model import GraphModel
 
 
 def graph_file(config: Config, also_used: Collection[str] = ()) -> GraphFile:
+    used = [*setting_names(GraphFile), *also_used]
     for name, cls in (("data", CorpusFile), ("data", Selection), ("tokenizer", Tokenizer)):
-        refuse_unused(
-            config,
-            name,
-            cls,
-            "it is for documents, and this model reads a graph",
-            [*setting_names(GraphFile), *also_used],
-        )
+        refuse_unused(config, name, cls, "it is for documents, and this model reads a graph", but=used)
     return section(GraphFile, config["data"])
 
 
@@ -51,18 +46,18 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
             self.title = f"{self.data.name}: {len(self.data.nodes):,} nodes"
         self._ids = np.fromiter(self.data.nodes, object)
         self._scores_links = "score_pairs" in model.offers()
+        if config["data"]["metadata_id"] is None:
+            raise InputError("Nodes have no fixed order, so data.metadata_id must name the column of their ids.")
         files = InputFiles(config["data"] | {"target": None}, model.all_inputs())
         ids = list(map(str, self._ids))
-        nodes = files.join(Corpus(ids, [""] * len(ids), name=self.data.name), by_id=True)
+        nodes = files.join(Corpus(ids, [""] * len(ids), name=self.data.name, id_column=config["data"]["id"] or "id"))
         self._inputs = files.read(nodes, in_order=False)
         files.finish()
 
     def digest(self) -> str:
-        return (
-            short_hash(json.dumps([self.data.digest(), digest_of(self._inputs)]))
-            if self._inputs
-            else self.data.digest()
-        )
+        if not self._inputs:
+            return self.data.digest()
+        return short_hash(json.dumps([self.data.digest(), digest_of(self._inputs)]))
 
     def splits(self, evaluation: Evaluation) -> list[LinkSplit]:
         if not self._scores_links:
@@ -72,16 +67,13 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
             return [hold_out_links(*edges, 0.2, evaluation.seed)]
         return link_folds(*edges, evaluation.folds, evaluation.seed)
 
-    def fit(self, model: GraphModel, held_out: LinkSplit | None, **controls: Any) -> None:
-        controls |= {
-            name: value.set_axis(self._ids) if isinstance(value, pd.DataFrame) else value
-            for name, value in self._inputs.items()
-        }
+    def fit(self, model: GraphModel, held_out: LinkSplit | None, **controls: Any) -> GraphModel:
+        for name, value in self._inputs.items():
+            controls[name] = value.set_axis(self._ids) if isinstance(value, pd.DataFrame) else value
         if held_out is None:
-            model.fit(self.data, **controls)
-        else:
-            unobserved = self._ids[np.concatenate([held_out.links, held_out.non_links])]
-            model.fit(self.data.take_edges(held_out.train), held_out=unobserved, **controls)
+            return model.fit(self.data, **controls)
+        unobserved = self._ids[np.concatenate([held_out.links, held_out.non_links])]
+        return model.fit(self.data.take_edges(held_out.train), held_out=unobserved, **controls)
 
     def score(self, model: GraphModel, held_out: LinkSplit) -> Fold:
         train = self.data.take_edges(held_out.train)

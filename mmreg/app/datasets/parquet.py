@@ -19,7 +19,10 @@ from mmreg.topics.model import TopicModel
 
 
 def is_parquet_folder(path: str | None) -> bool:
-    return bool(path and (folder := Path(path).expanduser()).is_dir() and holds_parquet(folder))
+    if not path:
+        return False
+    folder = Path(path).expanduser()
+    return folder.is_dir() and holds_parquet(folder)
 
 
 class ParquetDataset(Dataset[TopicModel, None]):
@@ -32,7 +35,8 @@ class ParquetDataset(Dataset[TopicModel, None]):
         used = ["id", *setting_names(ParquetCorpus)]
         for cls in SECTIONS["data"]:
             refuse_unused(config, "data", cls, "only the cluster's workers read this folder", but=used)
-        if inputs := set(input_settings(settings)) - {"embeddings"}:
+        inputs = input_settings(settings).keys() - used
+        if inputs:
             raise InputError(f"data.{min(inputs)} doesn't apply to a folder that only the workers read. Give one file.")
         self._corpus = section(ParquetCorpus, settings)
         self._parts = self._corpus.parts()
@@ -42,13 +46,9 @@ class ParquetDataset(Dataset[TopicModel, None]):
         self.title = f"{name}: {len(ids):,} documents"
 
     def _ids(self, column: str | None) -> list[str]:
-        try:
-            if column is not None:
-                return self._corpus.column(column, "id").astype("string").fillna("").tolist()
-        except InputError:
-            if column != CorpusFile.id:
-                raise
-        return [str(number + 1) for number in range(self._parts[-1].rows.stop)]
+        if column is None or (column == CorpusFile.id and not self._corpus.has_column(column)):
+            return [str(number + 1) for number in range(self._parts[-1].rows.stop)]
+        return self._corpus.column(column, "id").astype("string").fillna("").tolist()
 
     def digest(self) -> str:
         """Covers only the ids and the row groups' sizes. The fit itself checks the tokens and targets on resuming."""
@@ -57,8 +57,8 @@ class ParquetDataset(Dataset[TopicModel, None]):
     def splits(self, evaluation: Evaluation) -> NoReturn:
         raise InputError("A folder that a cluster reads isn't split. Set evaluation.folds=0.")
 
-    def fit(self, model: TopicModel, held_out: None, **controls: Any) -> None:
-        model.fit(self._corpus, **controls)
+    def fit(self, model: TopicModel, held_out: None, **controls: Any) -> TopicModel:
+        return model.fit(self._corpus, **controls)
 
     def describe(self, model: TopicModel, folds: list[Fold]) -> Description:
         summary = cast(Tokenizer, model.tokenizer_).summary_

@@ -22,8 +22,9 @@ def in_passages(corpus: Corpus, documents: Documents, n_words: int | None) -> tu
     require_whole("data.passage_words", n_words, 1)
     if not isinstance(corpus.documents, list):
         raise InputError(f"data.passage_words doesn't apply: {corpus.name} holds counts, not texts.")
-    if links := [name for name, value in documents.inputs.items() if sparse.issparse(value)]:
-        raise InputError(f"data.{links[0]} joins whole documents, so it can't be used with data.passage_words.")
+    for name, value in documents.inputs.items():
+        if sparse.issparse(value):
+            raise InputError(f"data.{name} joins whole documents, so it can't be used with data.passage_words.")
     passages, rows, numbers = cut_texts(corpus.documents, n_words)
     passages = Texts(passages)
     ids = [f"{corpus.ids[row]}#{number}" for row, number in zip(rows, numbers, strict=True)]

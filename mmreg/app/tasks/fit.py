@@ -69,6 +69,8 @@ def resume(request: Request) -> None:
     typed = settle(request.config, request.registry)
     config = migrations.with_newer_settings(checkpoint.config, typed)
     config["data"] |= file_settings(typed["data"])
+    if "data.metadata_id" in request.typed_keys():  # the digest will tell whether the rows are joined as they were
+        config["data"]["metadata_id"] = typed["data"]["metadata_id"]
     config["report"] = recipes.report_settings(request, config.get("report"))
     _refuse_changes(request, config, typed)
     if checkpoint.cluster and not request.command.cluster:
@@ -133,7 +135,7 @@ def run(
             if earlier is not None:
                 tracker.link_to_parent(earlier, config["load"])
             with ProgressBars() as bars:
-                Fitter(dataset, writer, bars).run(model, evaluation)
+                model = Fitter(dataset, writer, bars).run(model, evaluation)
             model.set_recipe(recipes.with_settings(dataset.recipe(), config))
             with console.status("Writing the results"):
                 sharing.conceal_in_model(model, config, dataset.data, earlier)

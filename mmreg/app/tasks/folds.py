@@ -29,8 +29,8 @@ class Fitter:
     bars: ProgressBars
     _stopping: threading.Event = field(default_factory=threading.Event)
 
-    def run(self, model: Model, evaluation: Evaluation) -> None:
-        """Add the scores of the remaining folds to the checkpoint, then fit `model` itself on all the data."""
+    def run(self, model: Model, evaluation: Evaluation) -> Model:
+        """Add the scores of the remaining folds to the checkpoint, and return the model fitted on all the data."""
         checkpoint = self.writer.checkpoint
         last_snapshot = migrations.drop_uneven_folds(checkpoint, self.dataset, model, evaluation)
         try:
@@ -48,7 +48,7 @@ class Fitter:
             message = f"There are no held-out scores, as a fifth can't be held out: {error}"
             warnings.warn(message, MmregWarning, stacklevel=2)
         checkpoint.snapshot = last_snapshot or checkpoint.snapshot
-        self._fit(model, None, len(checkpoint.folds), "All the data")
+        return self._fit(model, None, len(checkpoint.folds), "All the data")
 
     def _score_folds(self, model: Model, splits: list[Any]) -> None:
         n_threads = model.thread_count()
@@ -61,8 +61,7 @@ class Fitter:
         def score(number: int) -> Fold:
             title = "Held-out check" if len(splits) == 1 else f"Fold {number + 1} of {len(splits)}"
             n_starting = min(at_once, len(to_do)) if number == to_do[0] else 1  # the first checks the memory for all
-            trained = clone(model)
-            self._fit(trained, splits[number], number, title, n_starting)
+            trained = self._fit(clone(model), splits[number], number, title, n_starting)
             return self.dataset.score(trained, splits[number])
 
         if at_once > 1:
@@ -83,7 +82,7 @@ class Fitter:
                 self._stopping.clear()  # the fit on all the data may still follow
                 raise
 
-    def _fit(self, model: Model, split: Any, number: int, title: str, n_starting: int = 1) -> None:
+    def _fit(self, model: Model, split: Any, number: int, title: str, n_starting: int = 1) -> Model:
         """Run the fit with this number. The checkpoint holds the first unfinished one, so later ones restart."""
         checkpoint = self.writer.checkpoint
         show = self.bars.start_fit(title)
@@ -100,4 +99,4 @@ class Fitter:
                 self.writer.after_sweep(progress)
 
         snapshot = checkpoint.snapshot if number == len(checkpoint.folds) else None
-        self.dataset.fit(model, split, callback=callback, resume=snapshot or None, cluster=checkpoint.cluster)
+        return self.dataset.fit(model, split, callback=callback, resume=snapshot or None, cluster=checkpoint.cluster)

@@ -4,14 +4,20 @@ import re
 from typing import Any
 
 from mmreg.app import recipes
-from mmreg.app.config import section_defaults
-from mmreg.app.datasets.documents import DocumentDataset
-from mmreg.app.parent import load_topics, sections_of
+from mmreg.app.datasets.inputs import InputFiles
+from mmreg.app.datasets.passages import in_passages
+from mmreg.app.datasets.reading import chosen_rows, corpus_file, read_corpus
+from mmreg.app.datasets.word_columns import in_model_words
+from mmreg.app.parent import load_topics
 from mmreg.app.request import Request
 from mmreg.app.terminal import console, heading, plain, show_warnings, table
+from mmreg.data.corpus import Corpus
+from mmreg.data.inputs import Documents
 from mmreg.errors import InputError
 from mmreg.settings import require_whole
+from mmreg.topics.model import TopicModel
 from mmreg.topics.names import topic_number
+from mmreg.topics.training import training_counts
 
 _MOST_ROWS = 50
 
@@ -39,17 +45,9 @@ def top_documents(request: Request) -> None:
     require_whole("n_documents", request.command.n_documents, 1)
     model = load_topics(request, request.command.load)
     topic = topic_number(request.command.topic, model.topic_names_)
-    ids = None
-    texts = None
-    data = recipes.for_same_documents(request, model)
-    if data is not None:
-        defaults = section_defaults(request.config, "data")
-        data |= {name: defaults[name] for name in ("keep", "by", "period", "formula", "cluster_by", "cross_fit")}
-        corpus = DocumentDataset(sections_of(model) | {"data": data}, model).data
-        ids = corpus.ids
-        texts = corpus.documents if isinstance(corpus.documents, list) else None
-        if len(ids) != len(model.doc_topics_):
-            raise InputError(f"{corpus.name} has {len(ids):,} documents, and the model had {len(model.doc_topics_):,}.")
+    corpus = _training_corpus(request, model)
+    ids = None if corpus is None else corpus.ids
+    texts = corpus.documents if corpus is not None and isinstance(corpus.documents, list) else None
     found = model.top_documents(topic, request.command.n_documents, texts=texts)
     heading(f"Topic {topic}: {model.topic_names_[topic]}")
     columns: dict[str, Any] = {"id": [ids[row] for row in found["row"]]} if ids else {"row": found["row"] + 1}
@@ -62,3 +60,20 @@ def top_documents(request: Request) -> None:
     if ids is None:
         console.print("  Set data.path to the model's documents to see their ids and passages.", style="dim")
     show_warnings(request.warnings)
+
+
+def _training_corpus(request: Request, model: TopicModel) -> Corpus | None:
+    """The model's own documents, or None if their file is unknown."""
+    settings = recipes.for_same_documents(request, model, needs_inputs=False)
+    if settings is None:
+        return None
+    config = request.config | {"data": settings}
+    files = InputFiles(settings, model.all_inputs())
+    corpus = read_corpus(config, files)
+    files.finish()
+    if settings["where"] is not None:
+        corpus = corpus.take(chosen_rows(corpus, settings["where"]))
+    corpus = in_model_words(corpus, corpus_file(config, files), model)
+    corpus, _ = in_passages(corpus, Documents(corpus.documents), settings["passage_words"])
+    training_counts(model, corpus.documents)
+    return corpus

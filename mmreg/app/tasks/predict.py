@@ -1,6 +1,5 @@
 """task=predict: scores a new file with a saved model, a batch at a time."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -17,10 +16,12 @@ from mmreg.app.columns import matching_rows
 from mmreg.app.config import Config
 from mmreg.app.datasets.covariates import Analysis
 from mmreg.app.datasets.document_tables import coded_classes, document_rows, predictions
-from mmreg.app.datasets.documents import corpus_file, named_columns
+from mmreg.app.datasets.documents import named_columns
 from mmreg.app.datasets.graphs import graph_file
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.passages import in_passages
+from mmreg.app.datasets.reading import corpus_file
+from mmreg.app.datasets.word_columns import in_model_words
 from mmreg.app.manifest import Kind
 from mmreg.app.parent import load_model
 from mmreg.app.rarities import SmallGroups
@@ -29,13 +30,12 @@ from mmreg.app.summary import show_covariates, show_start, shown_path
 from mmreg.app.terminal import console, facts, show_places, show_warnings
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Documents
+from mmreg.data.readers.edge_lists import listed_pairs
 from mmreg.data.readers.files import existing
-from mmreg.data.readers.node_tables import END_NAMES, read_node_table
-from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator.recipe import digests_of
+from mmreg.data.readers.node_tables import node_key, read_node_table
+from mmreg.errors import InputError
 from mmreg.graphs.model import GraphModel
 from mmreg.settings import is_auto, require_whole
-from mmreg.topics import words
 from mmreg.topics.inference import read_counted
 from mmreg.topics.model import TopicModel
 
@@ -50,7 +50,9 @@ def predict(request: Request) -> None:
     model = load_model(request)
     show_start(f"{model.name} K={model.n_components}", f"Scoring {source.absolute().name}")
     if model.reads != "graph":
-        request = replace(request, config=request.config | {"data": recipes.for_prediction(request, model)})
+        request = replace(
+            request, config=request.config | {"data": recipes.for_prediction(request, cast(TopicModel, model))}
+        )
     analysis = None if model.reads == "graph" else _NewAnalysis(request, cast(TopicModel, model))
     score: Callable[..., Batches] = partial(_score_documents, analysis=analysis) if analysis else _score_pairs
     outputs = [files.PREDICTIONS, *(analysis.outputs() if analysis else [])]
@@ -116,44 +118,42 @@ class _NewAnalysis:
 
 
 def _score_documents(model: TopicModel, config: Config, size: int, analysis: _NewAnalysis) -> Batches:
-    inputs = InputFiles(config["data"], model.all_inputs(), are_new=True)
+    inputs = InputFiles(config["data"], model.all_inputs(), fitted=model)
+    source = corpus_file(config, inputs)
     where = config["data"]["where"]
-    # A model fitted in Python has no ids, so its documents go by their numbers, from 1.
-    numbers = [str(row + 1) for row in range(model.training_rows_[1])]
-    for read in map(inputs.join, corpus_file(config, inputs).batches(size)):
+    for read in map(inputs.join, source.batches(size)):
         rows = np.ones(len(read), bool) if where is None else matching_rows(read, where)
-        given = Documents(read.documents, **inputs.read(read, model.recipe_.id_digests or digests_of(numbers)))[rows]
-        if not len(batch := read.take(rows)):
+        given = Documents(read.documents, **inputs.read(read))[rows]
+        if not rows.any():
             continue
+        batch = in_model_words(read.take(rows), source, model)
         batch, given = in_passages(batch, given, config["data"]["passage_words"])
         counts, unseen = _count(model, batch)
         documents = read_counted(model, counts, given, {})
-        tokens = counts.sum(axis=1)
+        tokens = documents.counts.sum(axis=1)
         kept = named_columns(batch, config["data"]["keep"], "data.keep")
         tallies = {
             "Known tokens": int(tokens.sum()),
             "Unseen tokens, skipped": unseen,
             "Rows with no known word": int((tokens == 0).sum()),
         }
-        shares = (asked := model.remembering()).transform(documents)
-        analysis.add(batch, counts, shares)
-        columns = predictions(asked, documents) | coded_classes(model, shares) | {"tokens": tokens}
+        asked = model.remembering()
+        shares = asked.transform(documents)
+        analysis.add(batch, documents.counts, shares)
+        columns = predictions(asked, documents) | coded_classes(model, documents, shares) | {"tokens": tokens}
         yield document_rows(model, batch, kept, columns, shares), tallies
-    inputs.finish(may_link_elsewhere=len(model.training_rows_[0]) < model.training_rows_[1])
+    inputs.finish()
 
 
 def _count(model: TopicModel, batch: Corpus) -> tuple[sparse.csr_array, int]:
     """The counts over the model's vocabulary, and the number of tokens outside it."""
-    if isinstance(batch.documents, list):
-        if model.tokenizer_ is None:
-            raise InputError(f"This model was fitted on counts, and {batch.name} holds texts. Give it counts.")
-        counts, unseen = model.tokenizer_.transform_with_unseen(batch.documents)
-        return words.without_banned(model, sparse.csr_array(counts)), unseen
-    if batch.vocabulary == list(model.vocabulary_):
-        return batch.documents, 0
-    aligned, _ = words.align(batch.documents, batch.vocabulary or [], model.vocabulary_)
-    counts = aligned[:, : len(model.vocabulary_)]
-    return counts, int(aligned.sum() - counts.sum())
+    if not isinstance(batch.documents, list):
+        counts = batch.documents[:, : len(model.vocabulary_)]
+        return counts, int(batch.documents.sum() - counts.sum())
+    if model.tokenizer_ is None:
+        raise InputError(f"This model was fitted on counts, and {batch.name} holds texts. Give it counts.")
+    counts, unseen = model.tokenizer_.transform_with_unseen(batch.documents)
+    return sparse.csr_array(counts), unseen
 
 
 def _score_pairs(model: GraphModel, config: Config, size: int) -> Batches:
@@ -165,19 +165,15 @@ def _score_pairs(model: GraphModel, config: Config, size: int) -> Batches:
         raise InputError("data.which_network and data.missing_weights don't apply to a list of pairs to score.")
     path = existing(source.path, "data.path")
     table = read_node_table(path, source.encoding, source.delimiter, source.comments, source.quote)
-    first = table.cells(0)[:2]
-    if is_auto(source.header) and nodes.keys().isdisjoint(first):
-        table = table.after(1)
-        if [cell.casefold() for cell in first] not in map(list, END_NAMES):
-            message = f"The first line ({', '.join(first)}) was taken for a header. If it isn't, set data.header=false."
-            warnings.warn(message, MmregWarning, stacklevel=2)
-    elif source.header is True:
-        table = table.after(1)
-    for start in range(0, len(table.codes), size):
-        pairs = table.cells(slice(start, start + size))[:, :2]
-        known = np.array([a in nodes and b in nodes for a, b in pairs])
+    listed = listed_pairs(path, table, source.header, nodes)
+    for name in set(listed.ravel()) - nodes.keys():
+        if node_key(name) in nodes:
+            nodes[name] = nodes[node_key(name)]
+    for start in range(0, len(listed), size):
+        pairs = listed[start : start + size]
+        known = np.array([one in nodes and other in nodes for one, other in pairs])
         scores = np.full(len(pairs), np.nan)
         if known.any():
-            scores[known] = model.score_pairs([(nodes[a], nodes[b]) for a, b in pairs[known]])
+            scores[known] = model.score_pairs([(nodes[one], nodes[other]) for one, other in pairs[known]])
         rows = pd.DataFrame({"source": pairs[:, 0], "target": pairs[:, 1], "score": scores})
         yield rows, {"With an unknown node, so no score": int((~known).sum())}

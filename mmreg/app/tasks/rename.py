@@ -55,7 +55,7 @@ def _rename_in(path: Path, name_column: str, renamed: dict[str, str], draft: Pat
     except ValueError as error:
         raise InputError(f"{path} is no longer as mmreg wrote it, so it can't be updated: {error}") from None
     table = table.map(files.from_text).rename(columns=files.from_text)
-    if name_column not in table or not table[name_column].isin(renamed).all():
+    if name_column not in table or not table[name_column].isin(["", *renamed]).all():  # a row may have no topic
         return
     table[name_column] = table[name_column].map(renamed)
     table = table.rename(columns={share_column(old): share_column(new) for old, new in renamed.items()})

@@ -13,7 +13,7 @@ from mmreg.data.categories import unify
 from mmreg.data.corpus import Corpus
 from mmreg.data.readers import parquet
 from mmreg.data.readers.count_tables import read_count_table
-from mmreg.data.readers.counts import COUNT_FORMATS, read_counts
+from mmreg.data.readers.counts import COUNT_FORMATS, find_vocabulary, read_counts
 from mmreg.data.readers.delimited import DelimitedFile, opens_with_header, read_delimited
 from mmreg.data.readers.delimiters import quote_mark
 from mmreg.data.readers.files import existing, first_line, plain_name, suffix, within_memory
@@ -147,6 +147,15 @@ class CorpusFile(Settings):
 
     def holds_counts(self) -> bool:
         return self.format == "counts" or self._locate().format in COUNT_FORMATS
+
+    def read_as(self) -> str:
+        """The file's format, with "auto" settled."""
+        return "counts" if self.format == "counts" else self._locate().format
+
+    def vocabulary_file(self) -> Path | None:
+        """The file that names the words, for a format that numbers them."""
+        path, format = self._locate()
+        return find_vocabulary(path, self.vocabulary) if format in COUNT_FORMATS and format != "blitzer" else None
 
     def uses(self, setting: str) -> bool:
         """Whether the setting means anything for this file's format."""

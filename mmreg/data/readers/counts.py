@@ -46,7 +46,7 @@ def read_counts(
     path: Path, format: str, encoding: str, vocabulary_path: str | None, zero_based: bool, size: int | None
 ) -> Iterator[Bags]:
     """Batches of `size` documents. Without a vocabulary file, batches of word:count lines each have their own words."""
-    listed = existing(vocabulary_path, "vocabulary") if vocabulary_path else _vocabulary_beside(path)
+    listed = find_vocabulary(path, vocabulary_path)
     vocabulary = _read_vocabulary(listed, encoding) if listed and format != "blitzer" else None
     if format in ("uci", "mm", "npz"):
         entries = read_matrix(path, format, encoding, ("documents", "words"))
@@ -65,7 +65,10 @@ def read_counts(
         yield merge_repeats(path, _pairs_as_bags(path, format, pairs, vocabulary, first_number))
 
 
-def _vocabulary_beside(path: Path) -> Path | None:
+def find_vocabulary(path: Path, named: str | None) -> Path | None:
+    """The vocabulary file that is `named`, or else one with a usual name beside the counts."""
+    if named:
+        return existing(named, "vocabulary")
     name = plain_name(path)
     stem = Path(name).stem
     usual = [f"{name}.vocab", f"{stem}.vocab", f"{stem}.vocab.txt", f"{stem}.tokens"]

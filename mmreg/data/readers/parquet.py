@@ -57,7 +57,7 @@ def shards_of(root: Path) -> list[Shard]:
         keys = {key: value for key, value in _keys_in(path.relative_to(root)).items() if key not in schema.names}
         if footer.num_rows:
             # A frame that was split into files leaves its whole range in each, and so no row's own value.
-            index = {name: values for name, values in _range_index(schema).items() if len(values) == footer.num_rows}
+            index = {name: values for name, values in range_index(schema).items() if len(values) == footer.num_rows}
             shards.append(Shard(path, footer, schema.names, keys, index, schema))
     if not shards:
         raise InputError(f"{root} holds no Parquet file with documents.")
@@ -82,7 +82,7 @@ def _tops_above(folder: Path) -> Iterator[Path]:
         yield folder
 
 
-def _range_index(schema: Any) -> dict[str, range]:
+def range_index(schema: Any) -> dict[str, range]:
     indexes = (schema.pandas_metadata or {}).get("index_columns", [])
     ranges = [index for index in indexes if isinstance(index, dict) and index.get("name") not in (None, *schema.names)]
     return {str(index["name"]): range(index["start"], index["stop"], index["step"]) for index in ranges}
@@ -114,15 +114,20 @@ def read_parquet(root: Path, id: str | None) -> Table:
     """The columns that all the files have. A field of a struct is a column such as user.name."""
     shards = shards_of(root)
     for shard in shards:
-        if not shard.row_index and find_column(list(_range_index(shard.schema)), id) is not None:
-            raise InputError(
-                f"{shard.path} lacks its rows' {id!r}, which was a pandas index that Parquet didn't store. "
-                "Save the frame again after reset_index()."
-            )
+        require_stored_index(shard, id)
     columns = [_flat_columns(shard) for shard in shards]
     shared = set.intersection(*map(set, columns))
     names = [name for name in columns[0] if name in shared]
     return Table(names, (row for shard in shards for row in _rows(shard, names)))
+
+
+def require_stored_index(shard: Shard, name: str | None) -> None:
+    """Refuse a file that had the column `name` as its index, and lost it."""
+    if not shard.row_index and find_column(list(range_index(shard.schema)), name) is not None:
+        raise InputError(
+            f"{shard.path} lacks its rows' {name!r}, which was a pandas index that Parquet didn't store. "
+            "Save the frame again after reset_index()."
+        )
 
 
 def _flat_columns(shard: Shard) -> list[str]:
