@@ -18,6 +18,7 @@ import joblib
 import networkx as nx
 import numpy as np
 from sklearn.base import clone
+from sklearn.feature_extraction.text import HashingVectorizer
 
 import mmreg
 from mmreg.data.demo import generate_reviews
@@ -68,9 +69,9 @@ def fit_graph(model: Any) -> list[Any]:
 
 
 def fit_with_vectors(model: Any) -> list[Any]:
-    random = np.random.default_rng(0)
-    model.fit(TEXTS, embeddings=random.normal(size=(len(TEXTS), 16)))
-    return topic_answers(model, embeddings=random.normal(size=(len(NEW), 16)))
+    hashing = HashingVectorizer(n_features=64)
+    model.fit(TEXTS, embeddings=hashing.transform(TEXTS).toarray() + 0.01)
+    return topic_answers(model, embeddings=hashing.transform(NEW).toarray() + 0.01)
 
 
 def fit_with_labels(model: Any) -> list[Any]:
