@@ -144,8 +144,10 @@ class Design:
         known = [name_of(level) for level in levels]
         if self.version > 1:
             written = respell(written, known)
-        codes = pd.Index(known, dtype=object).get_indexer(pd.Index(written, dtype=object))
-        return pd.Categorical.from_codes(codes, levels)
+        elif column.dtype.kind == "M":  # version 1 took dates such as 02jan2024 for names
+            known = list(map(name_of, typed(pd.Series(levels, dtype=object, name=column.name))))
+        code_of = {name: code for code, name in enumerate(known)}
+        return pd.Categorical.from_codes([code_of.get(name, -1) for name in written], levels)
 
     def _read_numbers(self, column: pd.Series, formula: Formula) -> pd.Series:
         name = column.name

@@ -141,6 +141,13 @@ def test_a_design_from_before_versions_answers_as_it_did():
     np.testing.assert_array_equal(matrix, [[1, 1, 1, 2, 5], [np.nan] * 5])
 
 
+def test_a_design_from_before_versions_finds_its_categories_that_are_dates_now():
+    terms = {"Intercept": "1", "wave[T.05mar2024]": "wave"}
+    design = Design("wave", {"wave": ["02jan2024", "05mar2024"]}, {}, [], terms=terms)
+    matrix, fault = design.apply(pd.DataFrame({"wave": ["05mar2024", "02jan2024"]}))
+    assert (matrix.tolist(), fault) == ([[1, 1], [1, 0]], None)
+
+
 def test_rows_that_can_t_be_used_are_counted_by_cause():
     design = Design.learn("`party name` + log(x)", FRAME)
     matrix, reason = design.apply(pd.DataFrame({"party name": ["red", "green", " ", "red"], "x": [1, 2, 3, 0]}))
