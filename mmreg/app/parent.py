@@ -9,6 +9,7 @@ from mmreg.app import migrations, recipes
 from mmreg.app.config import Config
 from mmreg.app.request import Request
 from mmreg.app.schemas import is_plain
+from mmreg.app.tracking import Tracker
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
 from mmreg.estimator.model import Model
@@ -20,7 +21,11 @@ from mmreg.topics.model import TopicModel
 def load_model(request: Request) -> Model:
     """The model that `load` names, with a recipe even if its release wrote none."""
     model = request.load_model()
-    return model.set_recipe(migrations.recipe_of(model, recipes.config_beside(request)))
+    if model.recipe_.reading:
+        return model
+    run = request.mlflow_run()
+    config = Tracker(request.tracking).download_config(run) if run else recipes.config_beside(request)
+    return model.set_recipe(migrations.recipe_of(model, config))
 
 
 def load_topics(request: Request, load: str | None, allowed: tuple[str, ...] = ()) -> TopicModel:

@@ -51,8 +51,11 @@ def _find_rare_words(model: TopicModel, corpus: Corpus, earlier: TopicModel | No
     if corpus.vocabulary is None and not any(corpus.documents):  # a cluster's workers keep the texts
         return rare_words(model)
     n_documents = _documents_with(model.count_words(corpus.documents), corpus)
-    common_before = set() if earlier is None else set(earlier.vocabulary_) - rare_words(earlier)
-    return frozenset(model.vocabulary_[n_documents < FEWEST_DOCUMENTS]) - common_before
+    rare = frozenset(model.vocabulary_[n_documents < FEWEST_DOCUMENTS])
+    if earlier is None or _RECORD not in earlier.recipe_.sharing:  # counts can't tell one writer's repeats from many
+        return rare
+    common_before = set(earlier.vocabulary_) - rare_words(earlier)
+    return rare - common_before
 
 
 def _documents_with(counts: sparse.csr_array, corpus: Corpus) -> np.ndarray:

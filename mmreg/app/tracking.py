@@ -132,11 +132,23 @@ class Tracker:
         return lines | {"Open": f"{address}{page}?workflowType=machine_learning"}
 
     def download_model(self, run_id: str, folder: Path) -> Path:
+        return self._download(run_id, files.MODEL, folder, "model")
+
+    def download_config(self, run_id: str) -> Config:
+        """The run's config.yaml. It is empty if the run has none, as when the user logged a model from Python."""
+        with _quietly():
+            names = [artifact.path for artifact in open_store(self._uri).list_artifacts(run_id)]
+        if files.CONFIG not in names:
+            return {}
+        with tempfile.TemporaryDirectory() as folder:
+            return files.read_config(self._download(run_id, files.CONFIG, Path(folder), "settings"))
+
+    def _download(self, run_id: str, name: str, folder: Path, described: str) -> Path:
         try:
             with _quietly():
-                return Path(open_store(self._uri).download_artifacts(run_id, files.MODEL, str(folder)))
+                return Path(open_store(self._uri).download_artifacts(run_id, name, str(folder)))
         except Exception as error:
-            raise InputError(f"Can't get the model of run {run_id} from {self._reason(error)}") from None
+            raise InputError(f"Can't get the {described} of run {run_id} from {self._reason(error)}") from None
 
     def _create(self, name: str, tags: dict[str, str]) -> None:
         self._client = open_store(self._uri)

@@ -156,7 +156,8 @@ def test_markup_stays_text_and_renaming_rewrites_the_report(fit, mmreg, reviews)
     old = run.table("topics").set_index("topic")["name"][0]
     new = f'</bdi>{MARKUP}<bdi data-topic="1">\\1 $^$'
     Path("names.yaml").write_text(f"0: '{new}'")
-    assert "report.html, shares.png" in mmreg("task=rename load=out names=names.yaml", "other").out
+    updated = mmreg("task=rename load=out names=names.yaml", "other").out.partition("Updated")[2]
+    assert {"report.html,", "shares.png,"} <= set(updated.split())
     after = Page()
     assert after.texts == {part: text.replace(old, new) for part, text in before.texts.items()} != before.texts
     assert Path("out/shares.png").read_bytes() != picture

@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mmreg.app.mlflow_store import open_store
 from mmreg.app.rarities import SmallGroups
 from mmreg.data.corpus import Corpus
+from mmreg.estimator.recipe import Recipe
 from mmreg.estimator.storage import load
 
 TINY = "data.path=secrets.csv model.n_components=5 model.n_sweeps=6"
@@ -100,6 +102,18 @@ def test_one_choice_holds_over_tasks_and_ways_of_loading(mmreg):
     mmreg(f"task=predict load={run} {data} data.by=town {TRACKED}", "scored")
     mmreg("task=rename load=out 'names={0: first}'", None)
     assert_private()
+
+
+def test_a_tracked_run_from_before_models_had_recipes_keeps_its_choice(mmreg, empty_store):
+    mmreg(f"{TINY} {CHOSEN} evaluation.folds=0 {PRIVATE}")
+    load("out/model.npz").set_recipe(Recipe()).save("out/model.npz")
+    shutil.copy(empty_store, "mlflow.db")
+    store = open_store("sqlite:///mlflow.db")
+    run = store.create_run(store.create_experiment("earlier")).info.run_id
+    for name in "model.npz", "config.yaml":
+        store.log_artifact(run, f"out/{name}")
+    mmreg(f"task=update load=runs:/{run} data.path=secrets.csv {CHOSEN} evaluation.folds=0", "updated")
+    assert not found(OF_DOCUMENTS + OF_FEW, lambda path: path == Path("updated/report.html"))
 
 
 def test_links_need_no_ids_in_the_model(mmreg):
