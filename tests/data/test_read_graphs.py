@@ -48,6 +48,8 @@ def test_ids_stay_as_written(tmp_path):
     assert graph.nodes == ["007", "7", "NA", "C#", "Lee, Ann", huge]
     with pytest.warns(MmregWarning, match="'aB' and 'ab' look alike"):
         assert read(tmp_path, "aB,2\n2,ab\n").nodes == ["aB", "2", "ab"]
+    with pytest.warns(MmregWarning, match="'Bob.' and 'Bob' look alike"):
+        read(tmp_path, "Bob.,2\n2,Bob\n")
 
 
 def test_a_node_that_is_stored_in_two_ways_is_one(tmp_path):

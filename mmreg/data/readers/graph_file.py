@@ -1,6 +1,5 @@
 """The settings that describe a file of edges, and the choice of its reader."""
 
-import unicodedata
 import warnings
 from collections.abc import Hashable
 from dataclasses import replace
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from mmreg.data.categories import as_categories
+from mmreg.data.categories import as_categories, key
 from mmreg.data.graph import Graph, from_listing
 from mmreg.data.readers.edge_lists import edge_list_graph
 from mmreg.data.readers.files import existing, suffix, within_memory
@@ -145,9 +144,9 @@ def _unified(labels: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
 
 def _warn_of_lookalikes(graph: Graph) -> None:
     """Warn of ids such as Ann and ann. They stay apart, since ids that programs make often differ only in case."""
-    first: dict[str, str] = {}
+    first: dict[Hashable, str] = {}
     for node in map(str, graph.nodes):
-        look = unicodedata.normalize("NFKC", node).casefold().removesuffix(".0")
+        look = key(node.removesuffix(".0"))
         other = first.setdefault(look, node)
         if other != node:
             message = f"{graph.name}: {other!a} and {node!a} look alike, but count as different nodes."
