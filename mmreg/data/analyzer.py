@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import accumulate, chain
 from operator import attrgetter
 from typing import NamedTuple
@@ -98,6 +98,18 @@ class Analyzer:
         """Whether a phrase can be more than two neighbouring words."""
         return self.version > 1
 
+    @cached_property
+    def phrase_starts(self) -> frozenset[str]:
+        return frozenset(start for phrase in self.phrases for start in _beginnings(phrase))
+
+    @cached_property
+    def most_chunks_in_non_answer(self) -> int:
+        return max((len(answer.split()) + _MARKS_AROUND_AN_ANSWER for answer in self.non_answers), default=0)
+
+    @cached_property
+    def non_answer_openings(self) -> frozenset[str]:
+        return frozenset(as_answer(answer.split()[0]) for answer in self.non_answers) | {""}
+
     def analyze(self, documents: Iterable[Document]) -> Iterator[Reading]:
         return map(DocumentReader(self).read, documents)
 
@@ -141,11 +153,10 @@ class DocumentReader:
         self._fold = rules.fold
         self._stem = rules.stemmer()
         self._without_markup = markup.visible_text if rules.version > 1 else markup.without_simple_tags
-        lengths = [len(answer.split()) + _MARKS_AROUND_AN_ANSWER for answer in rules.non_answers]
-        self._most_chunks_in_non_answer = max(lengths, default=0)
-        self._non_answer_openings = {as_answer(answer.split()[0]) for answer in rules.non_answers} | {""}
+        self._most_chunks_in_non_answer = rules.most_chunks_in_non_answer
+        self._non_answer_openings = rules.non_answer_openings
         self._may_open_non_answer = cache(self._opens_non_answer)
-        self._phrase_starts = {start for phrase in rules.phrases for start in _beginnings(phrase)}
+        self._phrase_starts = rules.phrase_starts
         self._piece_of_word = cache(self._read_word)
         self._piece_of_token = cache(self._read_token)
         self._pieces_of_chunk = cache(self.read_chunk)

@@ -22,6 +22,7 @@ from mmreg.engine.terms import Move, Posterior, Term
 from mmreg.errors import MmregWarning, PluginError
 
 SAMPLERS = ("fast", "gibbs")
+_SWEEPS_KEYED_AT_ONCE = 128
 _MOVES_TO_FIND_A_NAN = (1000, 100_000)  # a few first, since most faulty terms fail on most moves
 
 
@@ -70,6 +71,8 @@ class Chain:
         self.sweep = 0
         self.schedule = Schedule.plan(burn_in, any(term.learn for term in self.terms.values()))
         self._seed = seed
+        self._keyed_sweeps = range(0)
+        self._keys = np.zeros((0, 0), np.uint64)  # those sweeps × phases
         self._full_strengths = full_strengths or {}
         self._entropy_kernel = cache(lambda axis: compile_kernel(mean_entropy, posterior.counts[axis]))
         self._clamps = [term.clamp for term in self.terms.values() if term.clamp]
@@ -108,13 +111,22 @@ class Chain:
 
     def _run_phases(self) -> int:
         n_moved = 0
+        keys = self._keys_of_phases()
         for number, phase in enumerate(self._phases):
             if (self.sweep + 1) % phase.every == 0:
-                in_phase = phase.run(derive_key(self._seed, self.sweep, number))
+                in_phase = phase.run(keys[number])
                 if in_phase == UNDEFINED:
                     self._blame_for_nan()
                 n_moved += in_phase
         return n_moved
+
+    def _keys_of_phases(self) -> np.ndarray:
+        """This sweep's keys. They are derived for many sweeps at once, as each takes longer than a short document."""
+        if self.sweep not in self._keyed_sweeps:
+            self._keyed_sweeps = range(self.sweep, self.sweep + _SWEEPS_KEYED_AT_ONCE)
+            sweeps = np.arange(self._keyed_sweeps.start, self._keyed_sweeps.stop)
+            self._keys = derive_key(self._seed, sweeps[:, None], np.arange(len(self._phases)))
+        return self._keys[self.sweep - self._keyed_sweeps.start]
 
     def _fit_parameters(self) -> None:
         """Learn the priors if the schedule says so, and then refit the terms' other parameters."""

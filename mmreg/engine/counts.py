@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmreg.engine.estimate import Estimate, Inheritance
+from mmreg.engine.estimate import Fitted, Inheritance
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.vectors import LANES, lowest_bit, non_zero_bits, opaque
 from mmreg.errors import InputError
@@ -83,7 +83,7 @@ class Counts:
         *,
         kinds: Mapping[str, Kind] | None = None,
         inputs: Mapping[str, Any] | None = None,
-        fitted: Estimate | None = None,
+        fitted: Fitted | None = None,
         inherited: Inheritance | None = None,
         is_partitioned: bool = False,
         is_narrow: bool = False,
@@ -115,8 +115,6 @@ class Counts:
         self.names = {axis: grouping.names for axis, grouping in groupings.items()} | {"all": ["all"]}
         self.frozen = self._frozen_axes(groupings, fitted) if fitted else {}
         """Axes that hold the counts of training, which no move changes."""
-        self.emissions: dict[str, np.ndarray] = {}
-        """Tables that terms work out from a frozen axis, and share."""
         self.least_priors: dict[str, float] = {}
         """By axis, a floor under a prior that is being learnt. A regularizer that acts meanwhile may set one."""
         self.axes = {axis: self._new_axis(axis, groupings[axis]) for axis in groupings if axis not in self.frozen}
@@ -160,19 +158,21 @@ class Counts:
             return axis._replace(counts=table(len(sizes), self.n_components, np.int16))
         return axis
 
-    def _frozen_axes(self, groupings: Mapping[str, Grouping], fitted: Estimate) -> dict[str, Axis]:
+    def _frozen_axes(self, groupings: Mapping[str, Grouping], fitted: Fitted) -> dict[str, Axis]:
         _, *later_axes = groupings
         return {name: self._frozen_axis(name, groupings[name], fitted) for name in later_axes}
 
-    def _frozen_axis(self, name: str, grouping: Grouping, fitted: Estimate) -> Axis:
+    def _frozen_axis(self, name: str, grouping: Grouping, fitted: Fitted) -> Axis:
         if name not in fitted.counts or len(fitted.counts[name]) != len(grouping.names):
             raise InputError(f"On new data, the axis {name!r} must have the groups that it had in training.")
         counts = fitted.counts[name]
         prior = fitted.priors[name]
-        axis = Axis(self._checked_groups(name, grouping), counts, counts.sum(axis=1), prior)
+        sizes = fitted.once(("sizes", name), lambda: counts.sum(axis=1))
+        axis = Axis(self._checked_groups(name, grouping), counts, sizes, prior)
         if prior.ndim == 1:
             return axis
-        return axis._replace(prior=prior.mean(axis=0), group_priors=prior)
+        mean_prior = fitted.once(("mean prior", name), lambda: prior.mean(axis=0))
+        return axis._replace(prior=mean_prior, group_priors=prior)
 
     def __getitem__(self, axis: str) -> Axis:
         if axis not in self.names:

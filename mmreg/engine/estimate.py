@@ -1,9 +1,12 @@
 """What a chain has learnt once it has run, and what a later one may inherit."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+
+T = TypeVar("T")
 
 
 class Inheritance(NamedTuple):
@@ -43,3 +46,16 @@ class Estimate:
         """K × groups: each component's distribution over the groups."""
         smoothed = (self.counts[axis] + self.priors[axis]).T
         return smoothed / smoothed.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Fitted(Estimate):
+    """An estimate as new data sees it. It lasts as long as its model is loaded, and is never saved."""
+
+    _tables: dict[Hashable, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """The result of `work`, which may depend on training alone. All batches and threads share it, to read."""
+        if key not in self._tables:
+            self._tables.setdefault(key, work())
+        return self._tables[key]

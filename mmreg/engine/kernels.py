@@ -12,6 +12,7 @@ from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 
 from mmreg.engine.failures import explain
+from mmreg.engine.kept_kernels import kernels_in_use
 from mmreg.engine.translate import OPTIONS, Translation, digest, translate
 from mmreg.engine.vectors import assembling
 from mmreg.errors import MmregWarning, PluginError
@@ -60,21 +61,33 @@ def compile_kernel(
     The compiled code depends on which arguments hold the same array. `apart` names one of the fixed arguments to leave
     out of that, so that one kernel serves whichever arrays it holds.
     """
+    leaves: list[Any] = []
+    plan = _place(fixed, apart, leaves, {})
+    bound = tuple(leaves)
+
+    def build() -> Callable[..., Any]:
+        types = tuple(numba.typeof(argument) for argument in (*fixed, *later))
+        return _entry_point(function, _Arguments(bound, plan, later, types), allocates)
+
+    kept = kernels_in_use.get()
     try:
-        arguments = _flatten(fixed, later, apart)
-        translation = translate(function, allocates)
-        described_types = [_describe_type(kind) for kind in arguments.types]
-        key = digest(translation.fingerprint, described_types, arguments.plan, _toolchain())
-        with _lock:
-            if key not in _dispatchers:
-                may_allocate = allocates or hasattr(function, "mmreg_allocates")
-                _dispatchers[key] = _new_kernel(f"{function.__name__}_{key}", translation, arguments, may_allocate)
+        call = kept.find(function, (fixed, later), (plan, allocates), build) if kept else build()
     except Exception as error:  # numba fails with errors of every kind
         raise PluginError(f"{owner} can't be compiled: {explain(error, function)}") from None
+    return lambda *args: call(bound + args)
+
+
+def _entry_point(function: Callable[..., Any], arguments: _Arguments, allocates: bool) -> Callable[..., Any]:
+    """The compiled code, which takes the arguments as one flat tuple."""
+    translation = translate(function, allocates)
+    described_types = [_describe_type(kind) for kind in arguments.types]
+    key = digest(translation.fingerprint, described_types, arguments.plan, _toolchain())
+    with _lock:
+        if key not in _dispatchers:
+            may_allocate = allocates or hasattr(function, "mmreg_allocates")
+            _dispatchers[key] = _new_kernel(f"{function.__name__}_{key}", translation, arguments, may_allocate)
     [compiled] = _dispatchers[key].overloads.values()
-    call = compiled.entry_point
-    leaves = arguments.leaves
-    return lambda *args: call(leaves + args)
+    return compiled.entry_point
 
 
 def _new_kernel(name: str, translation: Translation, arguments: _Arguments, allocates: bool) -> Any:
@@ -133,13 +146,6 @@ def _toolchain() -> tuple[Any, ...]:
     return numba.__version__, np.__version__, sorted(OPTIONS["fastmath"]), OPTIONS["error_model"], cpu
 
 
-def _flatten(fixed: tuple[Any, ...], later: tuple[Any, ...], apart: Any) -> _Arguments:
-    types = tuple(numba.typeof(argument) for argument in (*fixed, *later))
-    leaves: list[Any] = []
-    plan = _place(fixed, apart, leaves, {})
-    return _Arguments(tuple(leaves), plan, later, types)
-
-
 def _place(value: Any, apart: Any, leaves: list[Any], known: dict[Any, int] | None) -> Any:
     """Append the leaves of `value` to `leaves`, and return `value` with each leaf replaced by its position there.
 
@@ -147,7 +153,7 @@ def _place(value: Any, apart: Any, leaves: list[Any], known: dict[Any, int] | No
     """
     # This is no closure, since one that calls itself would keep a finished fit's arrays alive until the collector ran.
     if isinstance(value, tuple):
-        return tuple(_place(item, apart, leaves, None if item is apart else known) for item in value)
+        return tuple([_place(item, apart, leaves, None if item is apart else known) for item in value])
     position = len(leaves)
     if known is not None and isinstance(value, np.ndarray):
         position = known.setdefault(_identity(value), position)

@@ -45,8 +45,8 @@ def low_uniform(bits: Any) -> Any:
     return (np.int64(bits & np.uint64(2**40 - 1)) + 0.5) * 2.0**-40
 
 
-def derive_key(*parts: int) -> np.uint64:
-    """The key of a stream such as (seed, sweep, phase)."""
+def derive_key(*parts: int | np.ndarray) -> Any:
+    """The key of a stream such as (seed, sweep, phase), as a uint64. Arrays of parts give an array of keys."""
     key = np.uint64(0)
     with np.errstate(over="ignore"):
         for part in parts:

@@ -14,7 +14,7 @@ from scipy import sparse
 from mmreg.data.categories import unify
 from mmreg.data.inputs import digest_of, name_of
 from mmreg.engine.counts import MOST_COMPONENTS, Counts, Grouping, Kind
-from mmreg.engine.estimate import Estimate, Inheritance
+from mmreg.engine.estimate import Estimate, Fitted, Inheritance
 from mmreg.engine.grid import Grid, arrange, crossed_rounds, paired_rounds, slices_of_equal_mass
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.memory import memory_needed
@@ -52,7 +52,7 @@ class Data:
     """What the model and its regularizers declared, checked, with a row for each group of the first axis."""
     derived: Mapping[str, Any] = field(default_factory=dict)
     """More inputs, which regularizers worked out from the rest."""
-    fitted: Estimate | None = None
+    fitted: Fitted | None = None
     """None in training. On new documents, what training learnt."""
     inherited: Inheritance | None = None
     """Set if this fit continues an earlier model."""

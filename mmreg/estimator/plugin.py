@@ -72,6 +72,12 @@ class Regularizer(Plugin):
         """
         return {}
 
+    def set_up_for_new(self) -> None:
+        """Called once for a fitted model, before its first new documents, to load or build what every batch needs.
+
+        It sets attributes on a copy that is never saved. Batches on several threads then share them, to read.
+        """
+
     def read_new(self, rows: Rows) -> Mapping[str, Any]:
         """More entries for `counts.inputs`, for a batch of new documents. No row of them may depend on another."""
         return {}

@@ -1,5 +1,6 @@
 """Builds the regularizers' terms for a model, and afterwards says what each one did."""
 
+import copy
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts
@@ -62,14 +63,29 @@ def build_terms(
     return terms
 
 
-def derive_inputs(regularizers: Mapping[str, Regularizer], rows: Rows, *, new: bool) -> dict[str, Any]:
-    """What the regularizers work out from the rows. Each sees what those before it gave."""
+def set_up_for_new(regularizers: Mapping[str, Regularizer]) -> dict[str, Regularizer]:
+    """Copies that are ready for new documents."""
+    copies = {label: copy.copy(each) for label, each in regularizers.items()}
+    for label, regularizer in copies.items():
+        with _blaming(label), threadpool_limits(1):
+            regularizer.set_up_for_new()
+    return copies
+
+
+def derive_inputs(
+    regularizers: Mapping[str, Regularizer], rows: Rows, *, new: bool, libraries: ThreadpoolController | None = None
+) -> dict[str, Any]:
+    """What the regularizers work out from the rows. Each sees what those before it gave.
+
+    `libraries` spares the search for the numerical libraries that are loaded, which takes milliseconds.
+    """
     derived: dict[str, Any] = {}
     readers = {label: each for label, each in regularizers.items() if each.reads_rows()}
     for label, regularizer in _starters_first(readers):
         read = regularizer.read_new if new else regularizer.read_training
+        loaded = libraries or ThreadpoolController()
         # Libraries round differently on different numbers of threads, and the chain would follow.
-        with _blaming(label), threadpool_limits(1), config_context(transform_output="default"):
+        with _blaming(label), loaded.limit(limits=1), config_context(transform_output="default"):
             found = read(rows._replace(inputs={**rows.inputs, **derived}))
             if derived.keys() & found.keys():
                 raise InputError("a model can have only one of its kind.")

@@ -22,7 +22,6 @@ from mmreg.estimator.plugin import Plugin, Regularizer
 from mmreg.estimator.registry import Registry
 from mmreg.estimator.regularizing import build_terms
 from mmreg.plugins.check_terms import Enumeration, check_term, check_writes, require_exercised
-from mmreg.topics import inference
 from mmreg.topics.model import TopicModel
 
 _DOCUMENTS = np.array([[2, 1, 0], [0, 1, 1], [0, 0, 1]])
@@ -92,7 +91,7 @@ def _check_new_documents(model: TopicModel, X: Any, y: Any, inputs: dict[str, An
     with warnings.catch_warnings(action="ignore", category=MmregWarning):
         model.set_params(n_sweeps=4, burn_in="auto").fit(X, y, **inputs)
     documents = model.read_new(X, **{name: value for name, value in inputs.items() if name in model.all_inputs()})
-    posterior, added = inference.posterior_of(model, documents, model.best_chain_)
+    posterior, added = model.inference().posterior(documents, model.best_chain_)
     _check_posterior(model, posterior, added, ", on new documents,")
     together = model.transform(documents)
     for row in range(len(together)):

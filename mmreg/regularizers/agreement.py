@@ -32,6 +32,7 @@ _MOST_LINKS = 20_000
 _MOST_PROFILED = 20_000  # documents
 _MOST_WORDS = 2000  # so that a profile is no larger than as many training vectors
 _FEWEST_TELLING = 15  # documents
+FEWEST_TO_JUDGE = min(_FEWEST_DOCUMENTS, _FEWEST_TELLING)  # the vectors of fewer documents are never refused
 _LEAST_TELLING_SHARE = 0.2  # against a half in training. Fewer telling documents mean another subject
 _ALL_ALIKE = 0.5  # a mean cosine between foretold vectors, above which their documents count as one
 _TINY = 1e-30  # stands in for a divisor of 0

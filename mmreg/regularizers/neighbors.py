@@ -8,11 +8,11 @@ The second sum takes away what any grouping would score, as modularity does. Wit
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from mmreg.plugins import (
     Axis,
@@ -29,6 +29,7 @@ from mmreg.plugins import (
     inverse_frequencies,
     is_auto,
     list_used,
+    open_encoder,
     pin_encoder,
     require_positive,
     require_switch,
@@ -50,6 +51,16 @@ _IF_ORDER_IS_RIGHT = (
     "If the order is right, and they describe something other than the texts, fit with Neighbors(check_order=False), "
     "or regularizer.neighbors.check_order=false."
 )
+
+
+class _TrainingRows(NamedTuple):
+    """What new documents see of the training ones."""
+
+    inverse_root_degrees: np.ndarray
+    total_degree: float
+    scaled: np.ndarray  # (rows, K) n_e / √N_e
+    overall: np.ndarray  # (K,) Σ_e u_e n_e
+    shares: np.ndarray  # (rows, K) n_e / N_e
 
 
 class Neighbors(Regularizer):
@@ -93,7 +104,7 @@ class Neighbors(Regularizer):
         links = _given_links(rows)
         if _is_named(self.encoder) and rows.texts is not None:
             self.pinned_encoder_ = pin_encoder(cast(str, self.encoder))
-        vectors = self._given_vectors(rows)
+        vectors = self._given_vectors(rows, self._fitted_encoder())
         if self._goes_by_words(rows, has_other_sources=bool(vectors or links)):
             vectors["words"] = words
 
@@ -113,14 +124,14 @@ class Neighbors(Regularizer):
     def _words(self, rows: Rows) -> sparse.csr_array:
         return tf_idf(rows.counts, self.idf_, dtype=np.float32)
 
-    def _given_vectors(self, rows: Rows) -> dict[str, Any]:
+    def _given_vectors(self, rows: Rows, encoder: Any) -> dict[str, Any]:
         vectors = {}
         if "embeddings" in rows.inputs:
             vectors["embeddings"] = search.as_whole_numbers(rows.inputs["embeddings"])
-        if self.encoder is not None:
+        if encoder is not None:
             if rows.texts is None:
                 raise InputError("the encoder needs texts, and this data has none. Pass embeddings instead.")
-            encoded = encode(rows.texts, self._fitted_encoder(), download=False)
+            encoded = encode(rows.texts, encoder, download=False)
             vectors["encoder"] = search.as_whole_numbers(encoded)
         return vectors
 
@@ -163,20 +174,29 @@ class Neighbors(Regularizer):
         n_times = _SMOOTHINGS_BY_WORDS if self._is_by_words_alone() else _SMOOTHINGS
         return clustering.smoothed(np.hstack(directions), graph, n_times)
 
+    def set_up_for_new(self) -> None:
+        self._open_encoder = open_encoder(self._fitted_encoder()) if _is_named(self.encoder) else self.encoder
+        self._searchers = {source: search.Searcher(index) for source, index in self.indexes_.items()}
+
     def read_new(self, rows: Rows) -> dict[str, Any]:
-        words = self._words(rows)
-        vectors = self._given_vectors(rows)
+        vectors = self._given_vectors(rows, self._open_encoder)
         if "words" in self.indexes_:
-            vectors["words"] = words
+            vectors["words"] = self._words(rows)
         self._require_same_sources(vectors, has_links="links" in rows.inputs)
         if self.check_order:
-            self._refuse_misplaced_new(vectors, words)
-        graph = sparse.csr_array((words.shape[0], len(self.degrees_)))
-        for source, index in self.indexes_.items():
-            graph += self.scales_[source] * search.nearest(index, vectors[source], self.n_neighbors).sign()
+            self._refuse_misplaced_new(vectors, rows)
+        graphs = []
+        for source, searcher in self._searchers.items():
+            found = searcher.nearest(vectors[source], self.n_neighbors)
+            found.data[:] = self.scales_[source]
+            graphs.append(found)
         if "links" in rows.inputs:
-            graph += self.scales_["links"] * rows.inputs["links"]
-        return {GRAPH: graph * (self.n_neighbors / len(self.scales_))}
+            graphs.append(self.scales_["links"] * rows.inputs["links"])
+        if not graphs:
+            return {GRAPH: sparse.csr_array((cast(sparse.csr_array, rows.counts).shape[0], len(self.degrees_)))}
+        graph = sum(graphs[1:], graphs[0])
+        graph.data *= self.n_neighbors / len(self.scales_)
+        return {GRAPH: graph}
 
     def _require_same_sources(self, vectors: dict[str, Any], has_links: bool) -> None:
         """New documents need the vectors that training had, and may have links if training did."""
@@ -193,8 +213,12 @@ class Neighbors(Regularizer):
                 if new_width != width:
                     raise InputError(f"the new vectors have the width {new_width}, and training's had {width}.")
 
-    def _refuse_misplaced_new(self, vectors: dict[str, Any], words: sparse.csr_array) -> None:
+    def _refuse_misplaced_new(self, vectors: dict[str, Any], rows: Rows) -> None:
         profiles = getattr(self, "profiles_", {})
+        given = vectors.get("embeddings", vectors.get("encoder", ()))
+        if len(given) < agreement.FEWEST_TO_JUDGE or not ("embeddings" in vectors or profiles.get("encoder")):
+            return
+        words = self._words(rows)
         if "embeddings" in vectors:
             if profiles.get("embeddings"):
                 are_wrong = agreement.are_unlike_training(vectors["embeddings"], words, profiles["embeddings"])
@@ -232,20 +256,17 @@ class Neighbors(Regularizer):
     def term(self, counts: Counts) -> Term:
         graph = counts.inputs[GRAPH]
         degrees = graph.sum(axis=1)
-        weights = _scaled(graph, _inverse_root(degrees), _inverse_root(self.degrees_))
-        centring = self._root_shares(degrees) * _inverse_root(counts[_row_axis(counts)].sizes)
         if counts.fitted:
-            return self._term_of_new(counts, counts.fitted, weights, centring)
+            training = counts.fitted.once("neighbors", partial(self._training_rows, counts.fitted, _row_axis(counts)))
+            return self._term_of_new(counts, training, degrees)
+        weights = _scaled(graph, _inverse_root(degrees), _inverse_root(self.degrees_))
+        centring = _root_shares(degrees, self.degrees_.sum()) * _inverse_root(counts[_row_axis(counts)].sizes)
         return self._term_of_training(counts, weights, centring)
 
     def _strength(self) -> float:
         if not is_auto(self.strength):
             return float(self.strength)
         return _STRENGTH_BY_WORDS if self._is_by_words_alone() else _STRENGTH
-
-    def _root_shares(self, degrees: np.ndarray) -> np.ndarray:
-        """√(deg_d / Σ deg), where the sum is over the training rows."""
-        return np.sqrt(degrees / max(self.degrees_.sum(), _TINY))
 
     def _term_of_training(self, counts: Counts, weights: sparse.csr_array, centring: np.ndarray) -> Term:
         """`weights` is Ŵ, and `centring` is u."""
@@ -277,26 +298,35 @@ class Neighbors(Regularizer):
             tallies=("overall",) if counts.is_partitioned else None,
             ramp_from=None,  # or the chain would leave its start before the term came on
             measure=lambda: _agreement(graph, axis.counts),
-            pseudo_counts=lambda mean_counts: _shares_around(graph, mean_counts),
+            pseudo_counts=lambda mean_counts: _shares_around(graph, _shares(mean_counts)),
         )
 
-    def _term_of_new(self, counts: Counts, fitted: Estimate, weights: sparse.csr_array, centring: np.ndarray) -> Term:
-        """`weights` is Ŵ between the new rows and the training ones, and `centring` is the new rows' u."""
+    def _training_rows(self, fitted: Estimate, axis_name: str) -> _TrainingRows:
+        known = fitted.counts[axis_name].astype(float, order="C")
+        scaled = known * _inverse_root(known.sum(axis=1))[:, None]
+        total_degree = self.degrees_.sum()
+        overall = (_root_shares(self.degrees_, total_degree)[:, None] * scaled).sum(axis=0)
+        return _TrainingRows(_inverse_root(self.degrees_), total_degree, scaled, overall, _shares(known))
+
+    def _term_of_new(self, counts: Counts, training: _TrainingRows, degrees: np.ndarray) -> Term:
+        """It reads only the neighbors' rows, so its time doesn't grow with the training data."""
         name = _row_axis(counts)
         axis = counts[name]
         graph = counts.inputs[GRAPH]
-        known = fitted.counts[name].astype(float)
-        scaled = known * _inverse_root(known.sum(axis=1))[:, None]
-        from_neighbors = _inverse_root(axis.sizes)[:, None] * (weights @ scaled)
-        overall = (self._root_shares(self.degrees_)[:, None] * scaled).sum(axis=0)
-        pulls = self._strength() * (from_neighbors - centring[:, None] * overall)
+        by_row = np.repeat(_inverse_root(degrees), np.diff(graph.indptr))
+        scaled_weights = by_row * graph.data * training.inverse_root_degrees[graph.indices]
+        weights = sparse.csr_array((scaled_weights, graph.indices, graph.indptr), graph.shape)  # Ŵ
+        scales = _inverse_root(axis.sizes)
+        centring = _root_shares(degrees, training.total_degree) * scales
+        from_neighbors = scales[:, None] * (weights @ training.scaled)
+        pulls = self._strength() * (from_neighbors - centring[:, None] * training.overall)
         return Term(
             state=_Pulls(axis, pulls),
             log_weight=_pull,
             log_density=_pulls_density,
             local_to=name,
             ramp_from=None,
-            pseudo_counts=lambda _: _shares_around(graph, known),
+            pseudo_counts=lambda _: _shares_around(graph, training.shares),
         )
 
 
@@ -412,14 +442,25 @@ def _inverse_root(values: np.ndarray) -> np.ndarray:
     return np.divide(1, np.sqrt(values), out=np.zeros(len(values)), where=values > 0)
 
 
-def _shares_around(graph: sparse.csr_array, counts: np.ndarray) -> np.ndarray:
+def _root_shares(degrees: np.ndarray, total_degree: float) -> np.ndarray:
+    """√(deg_d / Σ deg), where the sum is over the training rows."""
+    return np.sqrt(degrees / max(total_degree, _TINY))
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    """Rows that sum to 1, or are all zeros."""
+    sums = counts.sum(axis=1, keepdims=True, dtype=float)
+    return counts / np.where(sums > 0, sums, 1)
+
+
+def _shares_around(graph: sparse.csr_array, shares: np.ndarray) -> np.ndarray:
     """The mean shares of each row's neighbors. They count as one more token, and so place a document that has none."""
-    return normalize(graph @ normalize(counts.astype(float), norm="l1"), norm="l1")
+    return _shares(graph @ shares)
 
 
 def _agreement(graph: sparse.csr_array, counts: np.ndarray) -> float:
     """How often a site and one of a neighbor's have the same component."""
-    shares = normalize(counts.astype(float), norm="l1")
+    shares = _shares(counts.astype(float))
     has_sites = counts.any(axis=1)
     agreeing = (shares * (graph @ shares)).sum()
     possible = has_sites @ (graph @ has_sites)

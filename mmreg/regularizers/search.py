@@ -4,6 +4,9 @@ Every search gives a row the same answer in any batch, and takes time nearly lin
 """
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -11,16 +14,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils import gen_batches
-from threadpoolctl import threadpool_limits
 
 from mmreg.regularizers.clustering import k_means
-from mmreg.regularizers.word_search import search_words
+from mmreg.regularizers.word_search import WordSearch
 
 Directions: TypeAlias = np.ndarray | sparse.csr_array
 """Dense rows from `as_whole_numbers`, or sparse ones from `tf_idf`."""
 
 Index: TypeAlias = dict[str, Any]
-"""What `nearest` searches. It is saved with the model, so it is plain data:
+"""What a `Searcher` searches. It is saved with the model, so it is plain data:
 
 - "n_rows": how many rows were indexed. "rows": the first copy of each distinct one that isn't all zeros.
 - "by_word": words × those rows, for tf-idf; or else "vectors": those rows themselves.
@@ -76,28 +78,41 @@ def build_index(vectors: Directions, seed: int) -> tuple[Index, np.ndarray]:
     return index, firsts
 
 
-def nearest(index: Index, queries: Directions, n_neighbors: int) -> sparse.csr_array:
-    """queries × indexed rows, with the cosines of each query's nearest. Cosines that aren't above 0 are left out."""
-    shape = (queries.shape[0], index["n_rows"])
-    n_neighbors = min(n_neighbors, len(index["rows"]))
-    if n_neighbors == 0 or queries.shape[0] == 0:
-        return sparse.csr_array(shape)
-    if "by_word" in index:
-        cosines, columns = search_words(index["by_word"], queries, n_neighbors)
-    else:
-        if "centres" in index:
-            products, columns = _search_cells(index, np.asarray(queries), n_neighbors)
+class Searcher:
+    """An index in the form in which it is searched. That takes time to build, and then any thread may use it."""
+
+    def __init__(self, index: Index) -> None:
+        self._rows = index["rows"]
+        if not ((self._rows >= 0) & (self._rows < index["n_rows"])).all():  # sparse products check no index
+            raise ValueError("its index of neighbors is damaged")
+        self._n_rows = index["n_rows"]
+        self._search: Callable[[Any, int], tuple[np.ndarray, np.ndarray]]
+        if "by_word" in index:
+            self._search = WordSearch(index["by_word"])
+        elif "centres" in index:
+            self._search = partial(_search_cells, _filled_cells(index), index["centres"].astype(np.float32))
         else:
-            products, columns = _search_all(index["vectors"], np.asarray(queries), n_neighbors)
-        cosines = products / _LENGTH**2
-    kept = cosines > 0
-    rows, _ = np.nonzero(kept)
-    return sparse.csr_array((cosines[kept], (rows, index["rows"][columns[kept]])), shape, float)
+            self._search = partial(_search_all, index["vectors"].astype(np.float32))
+        self._product_of_equals = 1 if "by_word" in index else _LENGTH**2
+
+    def nearest(self, queries: Directions, n_neighbors: int) -> sparse.csr_array:
+        """queries × indexed rows, with the cosines of each query's nearest. Those that aren't above 0 are left out."""
+        shape = (queries.shape[0], self._n_rows)
+        n_neighbors = min(n_neighbors, len(self._rows))
+        if n_neighbors == 0 or queries.shape[0] == 0:
+            return sparse.csr_array(shape)
+        products, columns = self._search(queries, n_neighbors)
+        kept = products > 0
+        cosines = products[kept] / self._product_of_equals
+        starts = np.append(0, kept.sum(axis=1).cumsum())
+        found = sparse.csr_array((cosines.astype(float), self._rows[columns[kept]], starts), shape)
+        found.sort_indices()
+        return found
 
 
 def neighbor_graph(index: Index, vectors: Directions, firsts: np.ndarray, n_neighbors: int) -> sparse.csr_array:
     """Symmetric, with 1 where either of two rows is among the other's nearest. Copies of a row share its weight."""
-    found = nearest(index, vectors[index["rows"]], n_neighbors + 1)  # one of the nearest is the row itself
+    found = Searcher(index).nearest(vectors[index["rows"]], n_neighbors + 1)  # one of the nearest is the row itself
     rows = np.flatnonzero(firsts >= 0)
     places = np.searchsorted(index["rows"], firsts[rows])
     n_copies = np.bincount(places)[places]
@@ -123,7 +138,7 @@ def _weightiest(by_word: sparse.csr_array) -> sparse.csr_array:
 
 def _search_all(known: np.ndarray, queries: np.ndarray, n_neighbors: int) -> tuple[np.ndarray, np.ndarray]:
     """Each query's largest products with the known rows, and the positions of the rows that give them."""
-    transposed = known.astype(np.float32).T
+    transposed = known.astype(np.float32, copy=False).T
     n_parts = math.ceil(len(queries) * len(known) / _SIMILARITIES_AT_ONCE)
     products = []
     columns = []
@@ -146,24 +161,37 @@ def _cells(vectors: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     return {"centres": centres, "cells": cells.ravel().astype(np.int32)}
 
 
-def _search_cells(index: Index, queries: np.ndarray, n_neighbors: int) -> tuple[np.ndarray, np.ndarray]:
+def _search_cells(
+    cells: Any, centres: np.ndarray, queries: np.ndarray, n_neighbors: int
+) -> tuple[np.ndarray, np.ndarray]:
     """As `_search_all`, but approximate: a query looks only in the cells of its few nearest centres."""
     from faiss.contrib.ivf_tools import search_preassigned
 
     products = np.zeros((len(queries), n_neighbors), np.float32)
     columns = np.zeros((len(queries), n_neighbors), int)
-    # After the import: a limit that was set before faiss was loaded doesn't reach the OpenMP that faiss brings.
-    with threadpool_limits(1):
-        cells = _filled_cells(index)
-        closeness, searched = _search_all(index["centres"], queries, cells.nprobe)
-        nearest_cells = searched[np.arange(len(queries)), closeness.argmax(axis=1)]
-        # Queries that share their nearest cell go together, while its vectors are in the CPU's cache.
-        order = np.argsort(nearest_cells, kind="stable")
-        for batch in gen_batches(len(order), _ROWS_AT_ONCE):
-            rows = order[batch]
+    closeness, searched = _search_all(centres, queries, cells.nprobe)
+    nearest_cells = searched[np.arange(len(queries)), closeness.argmax(axis=1)]
+    # Queries that share their nearest cell go together, while its vectors are in the CPU's cache.
+    order = np.argsort(nearest_cells, kind="stable")
+    with _faiss_on_one_thread():
+        for first in range(0, len(order), _ROWS_AT_ONCE):
+            rows = order[first : first + _ROWS_AT_ONCE]
             found = search_preassigned(cells, queries[rows].astype(np.float32), n_neighbors, searched[rows])
             products[rows], columns[rows] = found
     return products, columns
+
+
+@contextmanager
+def _faiss_on_one_thread() -> Iterator[None]:
+    """A limit that was set before faiss was loaded doesn't reach the OpenMP that faiss brings."""
+    import faiss
+
+    n_threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(n_threads)
 
 
 def _filled_cells(index: Index) -> Any:
@@ -183,6 +211,7 @@ def _filled_cells(index: Index) -> Any:
     )
     cells.is_trained = True
     cells.nprobe = int(np.clip(_VECTORS_SEARCHED * n_cells // n_vectors, _FEWEST_CELLS, _MOST_CELLS))
-    for rows in gen_batches(n_vectors, _ROWS_AT_ONCE):
-        add_preassigned(cells, index["vectors"][rows].astype(np.float32), index["cells"][rows].astype(np.int64))
+    with _faiss_on_one_thread():
+        for rows in gen_batches(n_vectors, _ROWS_AT_ONCE):
+            add_preassigned(cells, index["vectors"][rows].astype(np.float32), index["cells"][rows].astype(np.int64))
     return cells

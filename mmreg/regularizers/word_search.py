@@ -26,27 +26,30 @@ class _Scratch(NamedTuple):
     parts: np.ndarray  # what the word in hand adds to each of its documents
 
 
-def search_words(
-    by_word: sparse.csr_array, queries: sparse.csr_array, n_neighbors: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's largest products with the documents of words × documents, and the documents that give them.
+class WordSearch:
+    """Searches the documents of words × documents, in which all values are positive."""
 
-    All values are positive. A query with fewer matches than `n_neighbors` has products of 0 for the rest.
-    """
-    by_word.check_format(full_check=True)  # it may come from a file, and compiled code checks no index
-    if queries.shape[1] != by_word.shape[0] or not by_word.has_canonical_format or not (by_word.data > 0).all():
-        raise ValueError("its index of neighbors is damaged")
-    n_documents = by_word.shape[1]
-    scratch = _Scratch(
-        sums=np.zeros(n_documents, np.float32),
-        matched=np.zeros(n_documents + 1, np.uint32),
-        parts=np.zeros(n_documents, np.float32),
-    )
-    products = np.zeros((queries.shape[0], n_neighbors), np.float32)
-    documents = np.zeros((queries.shape[0], n_neighbors), np.int64)
-    run = compile_kernel(_search, _matrix(by_word), _matrix(queries), scratch, products, documents, allocates=False)
-    run()
-    return products, documents
+    def __init__(self, by_word: sparse.csr_array) -> None:
+        by_word.check_format(full_check=True)  # it may come from a file, and compiled code checks no index
+        if not by_word.has_canonical_format or not (by_word.data > 0).all():
+            raise ValueError("its index of neighbors is damaged")
+        self._n_words, self._n_documents = by_word.shape
+        self._by_word = _matrix(by_word)
+
+    def __call__(self, queries: sparse.csr_array, n_neighbors: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each query's largest products, and the documents that give them. Too few matches leave products of 0."""
+        if queries.shape[1] != self._n_words:
+            raise ValueError("its index of neighbors is damaged")
+        scratch = _Scratch(
+            sums=np.zeros(self._n_documents, np.float32),
+            matched=np.empty(self._n_documents + 1, np.uint32),
+            parts=np.empty(self._n_documents, np.float32),
+        )
+        products = np.zeros((queries.shape[0], n_neighbors), np.float32)
+        documents = np.zeros((queries.shape[0], n_neighbors), np.int64)
+        run = compile_kernel(_search, self._by_word, _matrix(queries), scratch, products, documents, allocates=False)
+        run()
+        return products, documents
 
 
 def _matrix(matrix: sparse.csr_array) -> _Matrix:

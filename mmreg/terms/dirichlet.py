@@ -6,12 +6,14 @@ emission:  each component has a distribution over groups.  A site weighs (n_gk +
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.special import digamma
 
 from mmreg.engine.counts import Axis, Counts, all_components, list_used, prior_of, table
+from mmreg.engine.estimate import Fitted
 from mmreg.engine.terms import Term
 from mmreg.errors import InputError
 from mmreg.settings import is_auto
@@ -46,7 +48,8 @@ class Learnt(NamedTuple):
 def mixture_term(counts: Counts, axis_name: str, alpha: Any) -> Term:
     """`alpha` is a number, K numbers, a groups × K array, or "auto" to learn one for each component."""
     if counts.fitted and axis_name in counts.frozen:
-        return _learnt_term(counts, axis_name, counts.fitted.proportions(axis_name))
+        proportions = counts.fitted.once(("proportions", axis_name), partial(counts.fitted.proportions, axis_name))
+        return _learnt_term(counts, axis_name, proportions)
     inherited = counts.inherited
     first = inherited.priors.get(axis_name, _FIRST_ALPHA) if inherited else _FIRST_ALPHA
     may_learn = inherited is None or inherited.may_learn
@@ -90,10 +93,14 @@ def emission_term(counts: Counts, axis_name: str, gamma: Any) -> Term:
 
 def learnt_emissions(counts: Counts, axis_name: str) -> np.ndarray:
     """groups × K, p(group | component) of a frozen axis, laid out for the dense kernel and made once."""
-    if axis_name not in counts.emissions and counts.fitted:
-        counts.emissions[axis_name] = table(len(counts.names[axis_name]), counts.n_components, np.float32)
-        counts.emissions[axis_name][:] = counts.fitted.emissions(axis_name).T
-    return counts.emissions[axis_name]
+    fitted = cast(Fitted, counts.fitted)
+
+    def laid_out() -> np.ndarray:
+        emissions = table(len(counts.names[axis_name]), counts.n_components, np.float32)
+        emissions[:] = fitted.emissions(axis_name).T
+        return emissions
+
+    return fitted.once(("emissions", axis_name), laid_out)
 
 
 def _with_prior(counts: Counts, axis_name: str, name: str, value: Any, n_components: int | None = None) -> Axis:

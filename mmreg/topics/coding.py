@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mmreg.settings import require_whole
+from mmreg.topics import tokens
 
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
@@ -24,6 +25,10 @@ class Coding(NamedTuple):
 
 def find(model: "TopicModel") -> Coding | None:
     """The first regularizer's coding, or else the one that the model kept from before an update."""
+    return model._once("coding", lambda: _worked_out(model))
+
+
+def _worked_out(model: "TopicModel") -> Coding | None:
     shares = model.doc_topics_
     for regularizer in model.fitted_regularizers().values():
         if found := regularizer.coding(shares):
@@ -48,8 +53,8 @@ def given_labels(model: "TopicModel") -> np.ndarray:
 
 def chances_of(coding: Coding, proportions: np.ndarray) -> pd.DataFrame:
     # Not a matrix product, whose rounding can depend on the other rows.
-    by_class = {name: (proportions * chances.to_numpy()).sum(axis=1) for name, chances in coding.by_topic.items()}
-    return pd.DataFrame(by_class)
+    by_class = [(proportions * chances).sum(axis=1) for chances in coding.by_topic.to_numpy().T]
+    return pd.DataFrame(np.column_stack(by_class), columns=coding.by_topic.columns.copy())
 
 
 def training_chances(model: "TopicModel") -> pd.DataFrame:
@@ -65,9 +70,8 @@ def training_chances(model: "TopicModel") -> pd.DataFrame:
 def new_chances(model: "TopicModel", X: Any, inputs: dict[str, Any]) -> pd.DataFrame:
     coding = of(model)
     documents = model.read_new(X, **inputs)
-    chances = chances_of(coding, np.asarray(model.transform(documents)))
-    chances.loc[documents.counts.sum(axis=1) == 0] = np.nan
-    return chances
+    has_words = tokens.lengths(documents.counts) > 0
+    return chances_of(coding, np.where(has_words[:, None], model.transform(documents), np.nan))
 
 
 def likeliest(chances: pd.DataFrame) -> np.ndarray:

@@ -1,30 +1,38 @@
 """Samples new documents. It is the training engine on a posterior in which all that training learnt is frozen."""
 
-from collections.abc import Hashable, Mapping
+import copy
+import threading
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
 from mmreg.data.inputs import Documents, TrainingRows, digest_of, take
 from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts
-from mmreg.engine.estimate import Estimate
+from mmreg.engine.estimate import Estimate, Fitted
+from mmreg.engine.kept_kernels import KeptKernels
 from mmreg.engine.streams import Stretches, random_bits
 from mmreg.engine.team import Team
 from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, PluginError
 from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.estimator.plugin import Regularizer, Rows, checked_inputs
-from mmreg.estimator.regularizing import build_terms, derive_inputs
+from mmreg.estimator.regularizing import build_terms, derive_inputs, set_up_for_new
 from mmreg.settings import is_auto
 from mmreg.terms.dirichlet import mixture_term
 from mmreg.terms.lda import token_posterior
-from mmreg.topics import tokens, words
+from mmreg.topics import tokens
+from mmreg.topics.words import NewWords
 
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
+
+_WORTH_CHECKING = 2**20  # bytes. Asking how much memory is free takes longer than a short document does
 
 
 class NewDocuments(NamedTuple):
@@ -45,83 +53,129 @@ class NewDocuments(NamedTuple):
         return digest_of({**self.inputs, "": self.counts}), hash(tuple(self.texts or ()))
 
 
-def read_counted(model: "TopicModel", counts: sparse.csr_array, X: Any, keywords: Mapping[str, Any]) -> NewDocuments:
-    """`read_new`, for an X whose words have been counted already."""
-    if counts.shape[1] != len(model.vocabulary_):
-        raise InputError(f"Expected counts of {len(model.vocabulary_):,} words, not {counts.shape[1]:,}.")
-    declared = model.all_inputs()
-    model.refuse_unread({name: value for name, value in keywords.items() if name not in declared})
-    given = dict(keywords)
-    if isinstance(X, Documents):
-        given = X.inputs | given
-        X = X.X
-    regularizers = _acting_on_new(model).values()
-    training_rows = TrainingRows(*model.training_rows_)
-    inputs = checked_inputs([model, *regularizers], given, counts.shape[0], "document", training_rows, new=True)
-    texts = tokens.as_texts(X) if any(each.reads_texts() for each in regularizers) else None
-    return NewDocuments(words.without_banned(model, counts), inputs, texts)
+class _Ready(NamedTuple):
+    regularizers: dict[str, Regularizer]
+    libraries: ThreadpoolController
 
 
-def proportions(model: "TopicModel", documents: NewDocuments, chain: Estimate) -> np.ndarray:
-    """Documents × K, under the topics of `chain`."""
-    if documents.counts.shape[1] != len(model.vocabulary_):
-        raise InputError(f"Expected counts of {len(model.vocabulary_):,} words, not {documents.counts.shape[1]:,}.")
-    if not (chain.priors["doc"].all() and chain.priors["word"].all()):
-        raise PluginError(f'{model.name} must set counts["doc"].prior and counts["word"].prior to read new documents.')
-    if unknown := _acting_on_new(model).keys() - chain.regularizers.keys():
-        raise InputError(f"This chain wasn't fitted with the regularizer {min(unknown)}.")
-    n_topics = chain.counts["word"].shape[1]
-    longest = int(documents.counts.sum(axis=1).max(initial=0))
-    require_memory(memory_needed(longest, 0, 2, n_topics))
-    batches = tokens.batches(documents.counts, n_topics)
-    with Team(model.thread_count()) as team:
-        parts = team.map(lambda rows: _sample(model, documents.take(rows), chain), batches)
-    return np.concatenate([np.zeros((0, n_topics)), *parts])
+class Inference:
+    """All that a fitted model needs for new documents. Each part is set up when first needed, and then kept.
 
+    It keeps nothing of the documents, and any thread may call it.
+    """
 
-def _sample(model: "TopicModel", documents: NewDocuments, chain: Estimate) -> np.ndarray:
-    posterior, terms = posterior_of(model, documents, chain)
-    moves_blocks = bool(terms) if is_auto(model.block_moves) else model.block_moves
-    sampler = Chain(
-        posterior,
-        terms,
-        seed=model.seed_,
-        burn_in=model.n_inference_sweeps // 4,
-        sampler=model.sampler,
-        block_axes=["doc"] if moves_blocks else [],
-        block_every=model.block_every,
-        full_strengths={label: chain.regularizers[label]["strength"] for label in terms},
-    )
-    return _mean_proportions(sampler, model.n_inference_sweeps)
+    def __init__(self, model: "TopicModel") -> None:
+        """`model` is a copy with the settings of the fit, which nobody will change."""
+        self._model = model
+        self.words = NewWords(model)
+        self._kernels = KeptKernels()
+        self._fitted = {id(chain): Fitted(**vars(chain)) for chain in model.chains_}
+        self._ready: _Ready | None = None
+        self._setting_up = threading.Lock()
 
+    def read(self, counts: sparse.csr_array, X: Any, keywords: Mapping[str, Any]) -> NewDocuments:
+        """`read_new`, for an X whose words have been counted already."""
+        model = self._model
+        self._require_own_words(counts)
+        declared = model.all_inputs()
+        model.refuse_unread({name: value for name, value in keywords.items() if name not in declared})
+        given = dict(keywords)
+        if isinstance(X, Documents):
+            given = X.inputs | given
+            X = X.X
+        regularizers = self._acting.values()
+        training_rows = TrainingRows(*model.training_rows_)
+        inputs = checked_inputs([model, *regularizers], given, counts.shape[0], "document", training_rows, new=True)
+        texts = tokens.as_texts(X) if any(each.reads_texts() for each in regularizers) else None
+        return NewDocuments(self.words.without_banned(counts), inputs, texts)
 
-def posterior_of(model: "TopicModel", documents: NewDocuments, chain: Estimate) -> tuple[Posterior, dict[str, Term]]:
-    """What is sampled: the model's frozen posterior, and the terms of the regularizers that act on new documents."""
-    n_topics = chain.counts["word"].shape[1]
-    regularizers = _acting_on_new(model)
-    rows = Rows(documents.counts, documents.texts, None, documents.inputs, n_topics, model.seed_)
-    derived = derive_inputs(regularizers, rows, new=True)
-    data = tokens.as_sites(documents.counts, model.vocabulary_)
-    data = replace(data, inputs=documents.inputs, derived=derived, fitted=chain)
-    if model.inputs is not None:
-        data = model.add_sites(data)
-        counts = data.counts(n_topics)
-        posterior = model.posterior(data, counts, np.random.default_rng(model.seed_))
-    elif chain.priors["doc"].ndim == 2:
-        raise PluginError(
-            f"{model.name} gives each document its own prior, so it must declare inputs to read new ones."
-        )
-    else:
-        counts = data.counts(n_topics)
-        posterior = token_posterior(counts, mixture_term(counts, "doc", "auto"))
-    terms = build_terms(regularizers, counts, "a new document", posterior.terms)
-    _require_local(terms)
-    return _frozen(posterior, chain.parameters, documents.counts, model.name), terms
+    def proportions(self, documents: NewDocuments, chain: Estimate, thread_count: Callable[[], int]) -> np.ndarray:
+        """Documents × K, under the topics of `chain`."""
+        self._require_own_words(documents.counts)
+        fitted = self._as_fitted(chain)
+        n_topics = chain.counts["word"].shape[1]
+        n_bytes = memory_needed(int(tokens.lengths(documents.counts).max(initial=0)), 0, 2, n_topics)
+        if n_bytes > _WORTH_CHECKING:
+            require_memory(n_bytes)
+        batches = list(tokens.batches(documents.counts, n_topics))
+        if len(batches) == 1:
+            return self._sample(documents, fitted)
+        with Team(thread_count()) as team:
+            parts = team.map(lambda rows: self._sample(documents.take(rows), fitted), batches)
+        return np.concatenate([np.zeros((0, n_topics)), *parts])
 
+    def posterior(self, documents: NewDocuments, chain: Estimate) -> tuple[Posterior, dict[str, Term]]:
+        """What is sampled: the frozen posterior, and the terms of the regularizers that act on new documents."""
+        model = self._model
+        fitted = self._as_fitted(chain)
+        n_topics = chain.counts["word"].shape[1]
+        ready = self._set_up()
+        regularizers = {label: copy.copy(each) for label, each in ready.regularizers.items()}
+        rows = Rows(documents.counts, documents.texts, None, documents.inputs, n_topics, model.seed_)
+        derived = derive_inputs(regularizers, rows, new=True, libraries=ready.libraries)
+        data = tokens.as_sites(documents.counts, model.vocabulary_)
+        data = replace(data, inputs=documents.inputs, derived=derived, fitted=fitted)
+        if model.inputs is not None:
+            data = model.add_sites(data)
+            counts = data.counts(n_topics)
+            posterior = model.posterior(data, counts, np.random.default_rng(model.seed_))
+        elif chain.priors["doc"].ndim == 2:
+            raise PluginError(
+                f"{model.name} gives each document its own prior, so it must declare inputs to read new ones."
+            )
+        else:
+            counts = data.counts(n_topics)
+            posterior = token_posterior(counts, mixture_term(counts, "doc", "auto"))
+        terms = build_terms(regularizers, counts, "a new document", posterior.terms)
+        _require_local(terms)
+        return _frozen(posterior, chain.parameters, documents.counts, model.name), terms
 
-def _acting_on_new(model: "TopicModel") -> dict[str, Regularizer]:
-    carried = {label: each.for_new_documents() for label, each in model.fitted_regularizers().items()}
-    return {label: each for label, each in carried.items() if each is not None}
+    def _sample(self, documents: NewDocuments, fitted: Fitted) -> np.ndarray:
+        model = self._model
+        with self._kernels.in_use():
+            posterior, terms = self.posterior(documents, fitted)
+            moves_blocks = bool(terms) if is_auto(model.block_moves) else model.block_moves
+            sampler = Chain(
+                posterior,
+                terms,
+                seed=model.seed_,
+                burn_in=model.n_inference_sweeps // 4,
+                sampler=model.sampler,
+                block_axes=["doc"] if moves_blocks else [],
+                block_every=model.block_every,
+                full_strengths={label: fitted.regularizers[label]["strength"] for label in terms},
+            )
+            return _mean_proportions(sampler, model.n_inference_sweeps)
+
+    def _require_own_words(self, counts: sparse.csr_array) -> None:
+        n_words = len(self._model.vocabulary_)
+        if counts.shape[1] != n_words:
+            raise InputError(f"Expected counts of {n_words:,} words, not {counts.shape[1]:,}.")
+
+    def _as_fitted(self, chain: Estimate) -> Fitted:
+        """Nothing is kept for a chain of another model."""
+        fitted = chain if isinstance(chain, Fitted) else self._fitted.get(id(chain)) or Fitted(**vars(chain))
+        if not fitted.once("has priors", lambda: chain.priors["doc"].all() and chain.priors["word"].all()):
+            name = self._model.name
+            raise PluginError(f'{name} must set counts["doc"].prior and counts["word"].prior to read new documents.')
+        if unknown := self._acting.keys() - chain.regularizers.keys():
+            raise InputError(f"This chain wasn't fitted with the regularizer {min(unknown)}.")
+        return fitted
+
+    @cached_property
+    def _acting(self) -> dict[str, Regularizer]:
+        """The regularizers that act on new documents."""
+        carried = {label: each.for_new_documents() for label, each in self._model.fitted_regularizers().items()}
+        return {label: each for label, each in carried.items() if each is not None}
+
+    def _set_up(self) -> _Ready:
+        """The first thread to come loads encoders and builds indexes, and the others wait for it."""
+        with self._setting_up:
+            if self._ready is None:
+                regularizers = set_up_for_new(self._acting)
+                libraries = ThreadpoolController()  # with those that the regularizers have just loaded
+                self._ready = _Ready(regularizers, libraries)
+            return self._ready
 
 
 def _frozen(posterior: Posterior, parameters: Mapping[str, np.ndarray], X: sparse.csr_array, owner: str) -> Posterior:

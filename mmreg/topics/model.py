@@ -23,12 +23,12 @@ from mmreg.estimator.plugin import Regularizer
 from mmreg.evaluation import matching, topics
 from mmreg.evaluation import perplexity as completion
 from mmreg.settings import is_auto, require_whole
-from mmreg.topics import coding, effects, inference, lookup, tables, tokens, words
+from mmreg.topics import coding, effects, lookup, tables, tokens, words
 from mmreg.topics.editing import changes, updating
 from mmreg.topics.editing.draft import Draft
 from mmreg.topics.editing.lineage import Lineage
 from mmreg.topics.editing.origin import Origin
-from mmreg.topics.inference import NewDocuments
+from mmreg.topics.inference import Inference, NewDocuments
 from mmreg.topics.names import by_number, topic_names
 from mmreg.topics.training import Training
 
@@ -170,13 +170,17 @@ class TopicModel(TransformerMixin, Model):
 
     # New documents
 
+    def inference(self) -> Inference:
+        """What stays set up between calls. It lasts until the next fit, and no pickle or file holds it."""
+        return self._once("inference", lambda: Inference(self.as_fitted()._referring_to(Training())))
+
     def count_words(self, X: Any) -> sparse.csr_array:
         """New documents as counts over `vocabulary_`. Unseen and banned words are skipped."""
-        check_is_fitted(self)
+        new_words = self.inference().words
         if isinstance(X, NewDocuments):
             return X.counts
         X = tokens.materialize(X.X if isinstance(X, Documents) else X)
-        return words.without_banned(self, words.count(self, X))
+        return new_words.without_banned(new_words.count(X))
 
     def read_new(self, X: Any, **inputs: Any) -> NewDocuments:
         """New documents' counts, with their other inputs checked."""
@@ -184,7 +188,7 @@ class TopicModel(TransformerMixin, Model):
             return X
         X = tokens.materialize(X)
         require_same_order(X, inputs)
-        return inference.read_counted(self.as_fitted(), self.count_words(X), X, inputs)
+        return self.inference().read(self.count_words(X), X, inputs)
 
     def transform(self, X: Any, **inputs: Any) -> np.ndarray:
         """Documents × K proportions. A row sums to 1, and depends on no other row.
@@ -201,18 +205,19 @@ class TopicModel(TransformerMixin, Model):
 
     def infer(self, counts: sparse.csr_array | NewDocuments, chain: Estimate, **inputs: Any) -> np.ndarray:
         """The proportions of `count_words`' or `read_new`'s result, under the topics of one of `chains_`."""
-        model = self.as_fitted()
+        inference = self.inference()
         if isinstance(counts, NewDocuments):
             documents = counts
         else:
-            documents = inference.read_counted(model, tokens.whole_counts(counts), None, inputs)
+            documents = inference.read(tokens.whole_counts(counts), None, inputs)
         if not self._remembers_answers:
-            return inference.proportions(model, documents, chain)
+            return inference.proportions(documents, chain, self.thread_count)
         key = "proportions", id(chain), documents.key()
-        return self._once(key, lambda: inference.proportions(model, documents, chain)).copy()
+        return self._once(key, lambda: inference.proportions(documents, chain, self.thread_count)).copy()
 
     def remembering(self) -> Self:
         """A copy that samples the same new documents only once, for a caller with several questions about them."""
+        self.inference()  # so that the copy shares it
         twin = copy.copy(self)
         twin._remembers_answers = True
         twin._memo = dict(self._memo)

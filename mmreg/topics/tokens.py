@@ -129,18 +129,28 @@ def token_groupings(X: sparse.csr_array, vocabulary: Sequence[Any] | np.ndarray)
     docs = np.empty(X.data.sum(dtype=np.int64), np.uint32)
     words = np.empty_like(docs)
     filled = 0
+    sizes = lengths(X)
     for first in range(0, X.shape[0], _ROWS_AT_ONCE):  # NumPy repeats by way of a 64-bit copy of the counts
-        part = X[first : first + _ROWS_AT_ONCE]
-        sites = slice(filled, filled + int(part.data.sum()))
+        end = min(first + _ROWS_AT_ONCE, X.shape[0])
+        entries = slice(X.indptr[first], X.indptr[end])
+        sites = slice(filled, filled + int(sizes[first:end].sum()))
         filled = sites.stop
-        words[sites] = np.repeat(part.indices, part.data)
-        docs[sites] = np.repeat(np.arange(first, first + part.shape[0]), part.sum(axis=1))
+        words[sites] = np.repeat(X.indices[entries], X.data[entries])
+        docs[sites] = np.repeat(np.arange(first, end), sizes[first:end])
     return {"doc": Grouping(docs, range(X.shape[0])), "word": Grouping(words, vocabulary)}
+
+
+def lengths(X: sparse.csr_array) -> np.ndarray:
+    """Each document's number of tokens. `X.sum(axis=1)` takes longer to start than one document takes to read."""
+    sizes = np.zeros(X.shape[0], np.int64)
+    has_words = X.indptr[1:] > X.indptr[:-1]
+    sizes[has_words] = np.add.reduceat(X.data, X.indptr[:-1][has_words], dtype=X.dtype)
+    return sizes
 
 
 def batches(X: sparse.csr_array, n_components: int, budget: int = 2**20) -> Iterator[np.ndarray]:
     """The positions of consecutive rows, with about `budget` tokens and table cells in each batch."""
-    cost = np.cumsum(X.sum(axis=1) + n_components)
+    cost = np.cumsum(lengths(X) + n_components)
     starts = np.flatnonzero(np.diff(cost // budget)) + 1
-    edges = np.unique([0, *starts, X.shape[0]])
+    edges = sorted({0, *starts, X.shape[0]})
     return (np.arange(first, end) for first, end in pairwise(edges))

@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Sequence, Sized
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from mmreg.data.counter import WordCounter
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.data.word_finder import WordFinder
 from mmreg.errors import InputError, MmregWarning
@@ -84,25 +86,40 @@ def _learn_from_counts(model: "TopicModel", X: Any, vocabulary: Any) -> tuple[Wo
     return Words(_as_words(listed), None, column_names), counts
 
 
-def count(model: "TopicModel", X: Any) -> sparse.csr_array:
-    """X as counts over the model's vocabulary, banned words included."""
-    n_words = len(model.vocabulary_)
-    if tokens.has_no_entries(X):
-        return sparse.csr_array((len(X), n_words), dtype=np.int32)
-    if not tokens.is_text(X):
-        return tokens.whole_counts(_validated(model, tokens.from_pairs(X, n_words), reset=False))
-    if model.tokenizer_ is None:
-        raise InputError("This model was fitted on counts, so it can't read texts. Pass counts of the same words.")
-    return tokens.whole_counts(model.tokenizer_.transform(X))
+class NewWords:
+    """Counts new documents over a fitted model's vocabulary."""
 
+    def __init__(self, model: "TopicModel") -> None:
+        self._model = model
 
-def without_banned(model: "TopicModel", counts: sparse.csr_array) -> sparse.csr_array:
-    """The counts without the words that are banned from every topic."""
-    banned = model.lineage_.banned_everywhere
-    if not banned:
-        return counts
-    is_allowed = np.array([word not in banned for word in model.vocabulary_])
-    return tokens.whole_counts(counts * is_allowed)
+    def count(self, X: Any) -> sparse.csr_array:
+        """X as counts, banned words included."""
+        n_words = len(self._model.vocabulary_)
+        if tokens.has_no_entries(X):
+            return sparse.csr_array((len(X), n_words), dtype=np.int32)
+        if not tokens.is_text(X):
+            return tokens.whole_counts(_validated(self._model, tokens.from_pairs(X, n_words), reset=False))
+        return tokens.whole_counts(self._counter.count(X))
+
+    def without_banned(self, counts: sparse.csr_array) -> sparse.csr_array:
+        """The counts without the words that are banned from every topic."""
+        if not self._model.lineage_.banned_everywhere:
+            return counts
+        allowed = counts.copy()
+        allowed.data[self._is_banned[allowed.indices]] = 0
+        allowed.eliminate_zeros()
+        return allowed
+
+    @cached_property
+    def _counter(self) -> WordCounter:
+        if self._model.tokenizer_ is None:
+            raise InputError("This model was fitted on counts, so it can't read texts. Pass counts of the same words.")
+        return WordCounter(self._model.tokenizer_)
+
+    @cached_property
+    def _is_banned(self) -> np.ndarray:
+        banned = self._model.lineage_.banned_everywhere
+        return np.array([word in banned for word in self._model.vocabulary_])
 
 
 def extend(model: "TopicModel", X: Any, vocabulary: Any) -> Extension:
@@ -118,7 +135,7 @@ def extend(model: "TopicModel", X: Any, vocabulary: Any) -> Extension:
         if vocabulary is None and isinstance(X, pd.DataFrame) and column_names is not None:
             vocabulary = X.columns
         if vocabulary is None or tokens.is_text(X) or tokens.has_no_entries(X):
-            counts = count(model, X)
+            counts = NewWords(model).count(X)
             grown = model.vocabulary_.tolist()
         else:
             counts, grown = align(X, _as_words(tokens.word_list(vocabulary)).tolist(), model.vocabulary_)

@@ -1,5 +1,6 @@
 """The encoder, on a tiny random model whose vectors are also computed the slow and obvious way."""
 
+import copy
 import json
 import multiprocessing
 import os
@@ -361,11 +362,11 @@ def test_blank_texts_are_zero_and_repeats_are_encoded_once(model, computed):
 def test_the_cache_goes_by_text_and_by_the_models_content(model, tmp_path, computed, capfd):
     before = encode(TEXTS, model)
     computed.clear()
-    copy = shutil.copytree(model, tmp_path / "copy")
+    twin = shutil.copytree(model, tmp_path / "copy")
     capfd.readouterr()
-    np.testing.assert_array_equal(encode(TEXTS, copy), before)
+    np.testing.assert_array_equal(encode(TEXTS, twin), before)
     assert capfd.readouterr().err == ""
-    encode([*TEXTS, "b b"], copy)
+    encode([*TEXTS, "b b"], twin)
     assert computed == ["b b"]
     save_file(random_weights(seed=1), model / "model.safetensors")
     assert not np.allclose(encode(TEXTS, model), before)
@@ -509,7 +510,8 @@ def test_a_model_and_its_updates_keep_the_encoder_of_the_fit(model, tmp_path, mo
     updated = loaded.update(texts)
 
     save_file(random_weights(seed=1), model / "model.safetensors")
-    for use in (loaded.transform, loaded.update, updated.transform):
+    np.testing.assert_array_equal(loaded.transform(TEXTS), expected)  # by the weights that it has loaded
+    for use in (copy.deepcopy(loaded).transform, loaded.update, updated.transform):
         with pytest.raises(InputError, match="has changed"):
             use(texts)
 

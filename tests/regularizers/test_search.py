@@ -29,7 +29,7 @@ def test_the_search_by_words_finds_the_largest_cosines(seed, n_documents, n_neig
     counts = sparse.csr_array(np.random.default_rng(seed).poisson(0.2, (n_documents + 10, 15)))
     words = tf_idf(counts, inverse_frequencies(counts), dtype=np.float32)
     index, _ = search.build_index(words[10:], 0)
-    found = search.nearest(index, words[:10], n_neighbors).toarray()[:, index["rows"]]
+    found = search.Searcher(index).nearest(words[:10], n_neighbors).toarray()[:, index["rows"]]
     cosines = (words[:10] @ words[10:].T).toarray()[:, index["rows"]]
     np.testing.assert_allclose(found[found > 0], cosines[found > 0], rtol=1e-6)
     np.testing.assert_allclose(np.sort(found)[:, -n_neighbors:], np.sort(cosines)[:, -n_neighbors:], rtol=1e-6)
@@ -42,7 +42,9 @@ def test_ties_by_words_fall_as_they_did_for_saved_models():
     known = sparse.csr_array(np.column_stack([shared, np.eye(12)]), dtype=np.float32)
     query = sparse.csr_array(np.eye(1, 13), dtype=np.float32)
     index, _ = search.build_index(known, 0)
-    found = [sorted(search.nearest(index, query, n_neighbors).indices.tolist()) for n_neighbors in (3, 5, 6, 7)]
+    found = [
+        sorted(search.Searcher(index).nearest(query, n_neighbors).indices.tolist()) for n_neighbors in (3, 5, 6, 7)
+    ]
     assert found == [[0, 2, 4], [0, 2, 4, 7, 9], [0, 2, 4, 7, 8, 9], [0, 2, 4, 5, 7, 8, 9]]
 
 
@@ -50,10 +52,10 @@ def test_a_damaged_index_of_words_is_refused():
     words = sparse.eye_array(3, format="csr", dtype=np.float32)
     index, _ = search.build_index(words, 0)
     with pytest.raises(ValueError, match="damaged"):
-        search.nearest(index, sparse.eye_array(4, format="csr"), 2)
+        search.Searcher(index).nearest(sparse.eye_array(4, format="csr"), 2)
     index["by_word"].indices[0] = 7
     with pytest.raises(ValueError, match="indices must be <"):
-        search.nearest(index, words, 2)
+        search.Searcher(index).nearest(words, 2)
 
 
 @pytest.fixture
@@ -68,7 +70,7 @@ def in_cells(monkeypatch):
 def test_the_approximate_search_finds_nearly_all_neighbors(in_cells):
     index, vectors = in_cells
     queries = planted(120, seed=1).vectors
-    found = search.nearest(index, search.as_whole_numbers(queries), 10).toarray() > 0
+    found = search.Searcher(index).nearest(search.as_whole_numbers(queries), 10).toarray() > 0
     nearest = np.argsort(-cosine_similarity(queries, vectors), axis=1)[:, :10]
     assert np.take_along_axis(found, nearest, axis=1).mean() > 0.9
 
@@ -87,5 +89,5 @@ def test_faiss_keeps_to_one_thread_even_if_no_limit_has_reached_it(in_cells, mon
     monkeypatch.setattr(ivf_tools, "search_preassigned", noting)
     index, _ = in_cells
     with threadpool_limits(4):
-        search.nearest(index, index["vectors"][:5], 3)
+        search.Searcher(index).nearest(index["vectors"][:5], 3)
     assert n_threads == [1]

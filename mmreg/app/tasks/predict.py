@@ -36,7 +36,6 @@ from mmreg.data.readers.node_tables import node_key, read_node_table
 from mmreg.errors import InputError
 from mmreg.graphs.model import GraphModel
 from mmreg.settings import is_auto, require_whole
-from mmreg.topics.inference import read_counted
 from mmreg.topics.model import TopicModel
 
 Batches = Iterator[tuple[pd.DataFrame, dict[str, int]]]
@@ -129,7 +128,7 @@ def _score_documents(model: TopicModel, config: Config, size: int, analysis: _Ne
         batch = in_model_words(read.take(rows), source, model)
         batch, given = in_passages(batch, given, config["data"]["passage_words"])
         counts, unseen = _count(model, batch)
-        documents = read_counted(model, counts, given, {})
+        documents = model.inference().read(counts, given, {})
         tokens = documents.counts.sum(axis=1)
         kept = named_columns(batch, config["data"]["keep"], "data.keep")
         tallies = {

@@ -203,7 +203,7 @@ def fit_successor(
     model: "TopicModel", earlier: "TopicModel", training: Training, counts: sparse.csr_array, inherited: Inheritance
 ) -> None:
     """Fit a `successor` on `training`, whose documents have these `counts`."""
-    counts = words.without_banned(model, counts)
+    counts = words.NewWords(model).without_banned(counts)
     if not counts.nnz:
         raise InputError("No words are left: the documents have none but banned ones.")
     fitted = earlier.fitted_regularizers()

@@ -52,7 +52,7 @@ def update(earlier: ModelT, X: Any, y: Any, n_new: int, past_weight: float | str
         left_out=_idle_regularizers(earlier, given),
     )
     model = origin.successor(earlier, succession)
-    counts = words.without_banned(model, documents.counts)
+    counts = words.NewWords(model).without_banned(documents.counts)
     _require_a_known_word(earlier, counts)
 
     before = _counts_before(succession.topics, fade, counts.shape[1])
