@@ -3,6 +3,7 @@
 import ast
 import warnings
 from copy import deepcopy
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -152,6 +153,9 @@ class Design:
     def _read_numbers(self, column: pd.Series, formula: Formula) -> pd.Series:
         name = column.name
         kind, noun = ("M", "dates") if name in self.dates else ("f", "numbers")
+        if kind == "f" and column.dtype == object:  # codes or versions, which were numbers to this design
+            with suppress(ValueError):
+                column = column.astype(float)
         if column.notna().any() and column.dtype.kind != kind:
             raise InputError(f"{name!r} must hold {noun}, as in training.")
         numbers = _as_numbers(column)

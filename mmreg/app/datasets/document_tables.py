@@ -126,5 +126,8 @@ def document_rows(
     strongest = pd.Series(proportions.argmax(axis=1), dtype="Int64").where(has_words)
     names = np.where(has_words, model.get_feature_names_out()[proportions.argmax(axis=1)], np.array(None))
     columns = columns | {"topic": strongest, "topic_name": names} | share_columns(model, proportions)
-    inputs = {f"{name} (input)" if name in columns else name: cells for name, cells in kept.items()}
+    inputs = {}
+    for name, cells in kept.items():
+        is_taken = name in columns or (name == "id" and cells != corpus.ids)
+        inputs[f"{name} (input)" if is_taken else name] = cells
     return pd.DataFrame({"id": corpus.ids} | inputs | columns)

@@ -15,9 +15,10 @@ from mmreg.app.config import SECTIONS, Config, as_list, input_settings, setting_
 from mmreg.app.datasets.links import LINK_SETTINGS, LinkReader
 from mmreg.app.datasets.metadata import Metadata
 from mmreg.app.datasets.vector_files import VectorFile, vectors_in
+from mmreg.data.column_types import holds_codes, holds_versions
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Column, Input, Links, Lists, Table, Vectors
-from mmreg.data.numerals import is_missing, parse_numbers
+from mmreg.data.numerals import is_missing, is_number, parse_numbers
 from mmreg.data.readers import CorpusFile
 from mmreg.data.readers.table import find_column
 from mmreg.data.tally import JoinedTokens
@@ -146,13 +147,22 @@ def _require_columns(corpus: Corpus, names: list[str]) -> None:
 def _from_columns(corpus: Corpus, kind: Input, names: list[str]) -> Any:
     columns = {name: column(corpus, name, f"data.{kind.name}") for name in names}
     if isinstance(kind, Table):
-        return pd.DataFrame({name: numbers_or_texts(cells, corpus) for name, cells in columns.items()})
+        return pd.DataFrame({name: _covariate(name, cells, corpus) for name, cells in columns.items()})
     if isinstance(kind, Vectors) and columns:
         return vectors_in(columns, corpus.decimal, corpus.semicolons)
     if len(columns) != 1:
         raise InputError(f"data.{kind.name} must name one column, not {names}.")
     [(name, cells)] = columns.items()
     return np.fromiter(corpus.classes(cells, name) if isinstance(kind, Column) else map(listed, cells), object)
+
+
+def _covariate(name: str, cells: list[str], corpus: Corpus) -> Any:
+    """Numbers, or else categories. Unix times stay numbers, as Python and the logged model get them."""
+    categories = corpus.categories(cells)
+    present = {cell for cell in categories if cell is not None}
+    if holds_versions(present, name) or holds_codes(present, name) or not all(map(is_number, present)):
+        return pd.Series(categories, dtype=object)
+    return parse_numbers(categories, corpus.decimal, corpus.semicolons, lambda _: f"The column {name!r}")
 
 
 def numbers_or_texts(cells: list[str], corpus: Corpus) -> Any:

@@ -133,7 +133,7 @@ class Topics(Subject):
         found = filters.of_corpus(self.corpus, self._rows, self.result.config, self.model)
         if "classes" in self.tables:
             classes = self.tables["documents"]["class"].iloc[self._rows]
-            found.append(filters.choice("likeliest class", ([str(name)] for name in classes)))
+            found.append(filters.choice("likeliest class", ([] if pd.isna(name) else [str(name)] for name in classes)))
         return found
 
 
