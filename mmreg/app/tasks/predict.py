@@ -29,7 +29,7 @@ from mmreg.app.request import Request
 from mmreg.app.summary import show_covariates, show_start, shown_path
 from mmreg.app.terminal import console, facts, show_places, show_warnings
 from mmreg.data.corpus import Corpus
-from mmreg.data.inputs import Documents
+from mmreg.data.inputs import Documents, Vectors
 from mmreg.data.readers.edge_lists import listed_pairs
 from mmreg.data.readers.files import existing
 from mmreg.data.readers.node_tables import node_key, read_node_table
@@ -38,6 +38,7 @@ from mmreg.graphs.model import GraphModel
 from mmreg.settings import is_auto, require_whole
 from mmreg.topics.model import TopicModel
 
+_FEWEST_WITH_VECTORS = 500  # rows in a batch, since a few can't show that their vectors are in the wrong order
 Batches = Iterator[tuple[pd.DataFrame, dict[str, int]]]
 """For each batch, its rows of predictions.csv and the counts to add to the totals that are shown."""
 
@@ -120,6 +121,8 @@ def _score_documents(model: TopicModel, config: Config, size: int, analysis: _Ne
     inputs = InputFiles(config["data"], model.all_inputs(), fitted=model)
     source = corpus_file(config, inputs)
     where = config["data"]["where"]
+    if any(isinstance(kind, Vectors) and config["data"].get(name) for name, kind in model.all_inputs().items()):
+        size = max(size, _FEWEST_WITH_VECTORS)
     for read in map(inputs.join, source.batches(size)):
         rows = np.ones(len(read), bool) if where is None else matching_rows(read, where)
         given = Documents(read.documents, **inputs.read(read))[rows]
