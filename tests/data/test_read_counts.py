@@ -140,3 +140,8 @@ def test_a_wide_table_of_counts(tmp_path, name, method):
 def test_refusals_of_a_wide_table(tmp_path, content, format, message):
     with pytest.raises(InputError, match=message):
         write(tmp_path, "a.csv", content, format=format).read()
+
+
+def test_a_vocabulary_whose_header_would_shift_every_word_is_refused(tmp_path):
+    with pytest.raises(InputError, match="first line, 'word', if that is a header"):
+        write(tmp_path, "a.mm", BANNER + "1 2 1\n1 1 1\n", "word\nx\ny\n").read()

@@ -111,9 +111,11 @@ def _entries_as_bags(path: Path, entries: sparse.coo_array, vocabulary: list[str
     if vocabulary is not None and len(vocabulary) == n_documents != n_words:
         raise InputError(f"{path} has a row for each word of its vocabulary. Save it with documents as rows.")
     if vocabulary is not None and len(vocabulary) > n_words:
-        message = f"{path} has {n_words:,} words, so only that many of its vocabulary's {len(vocabulary):,} are used."
-        warnings.warn(message, MmregWarning, stacklevel=2)
-    words = vocabulary[:n_words] if vocabulary else [str(number) for number in range(1, n_words + 1)]
+        raise InputError(
+            f"{path} has {n_words:,} words but its vocabulary {len(vocabulary):,}, so counts might go to the wrong "
+            f"words. Remove its first line, {vocabulary[0]!r}, if that is a header, or else its last, unused words."
+        )
+    words = vocabulary or [str(number) for number in range(1, n_words + 1)]
 
     def describe(entry: int) -> str:
         return f"{path}, document {entries.row[entry] + 1}, word {entries.col[entry] + 1}"
