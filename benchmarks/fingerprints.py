@@ -103,7 +103,7 @@ def fit_and_estimate_effects(model: Any) -> list[Any]:
 
 def sampler_cases(client: Any) -> Iterator[Case]:
     """Each model with each sampler: alone, on threads and on Dask."""
-    entropies = [mmreg.WordEntropy(mean=1.0), mmreg.DocEntropy()]
+    entropies = [mmreg.WordEntropy(mean=0.05), mmreg.DocEntropy()]
     models = {
         "lda": mmreg.LDA(6),
         "lda, sparse kernel": mmreg.LDA(6, kernel="sparse"),

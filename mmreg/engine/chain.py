@@ -68,6 +68,8 @@ class Chain:
         # Each strength is an array of one number, so that compiled code sees it change.
         self.strengths = {name: np.zeros(1) for name in regularizers}
         self._recent_misses = {name: np.full(1, np.nan) for name in regularizers}
+        # For each regularizer with a goal, the number of sweeps after burn-in in which its strength changed.
+        self.retuned = {name: np.zeros(1) for name, term in regularizers.items() if term.goal}
         self.sweep = 0
         self.schedule = Schedule.plan(burn_in, any(term.learn for term in self.terms.values()))
         self._seed = seed
@@ -107,7 +109,10 @@ class Chain:
             full = self._full_strengths.get(name, 1.0)
             last = strength[0] / full
             recent = self._recent_misses[name]
-            strength[0] = full * self.schedule.strength(self.terms[name], self.sweep, last, recent)
+            scheduled = self.schedule.strength(self.terms[name], self.sweep, last, recent)
+            strength[0] = full * scheduled
+            if name in self.retuned and 0 < self.schedule.burn_in <= self.sweep and scheduled != last:
+                self.retuned[name] += 1
 
     def _run_phases(self) -> int:
         n_moved = 0
@@ -186,18 +191,21 @@ class Chain:
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """All that `restore` needs to carry on from this sweep. Checkpoints store these keys."""
-        arrays = self._adjustable() | {f"miss/{name}": miss for name, miss in self._recent_misses.items()}
+        arrays = self._adjustable() | self._tuning()
         copies = {key: array.copy() for key, array in arrays.items()}
         return {"sweep": np.array(self.sweep), "labels": self.labels()} | copies
 
     def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
         self.sweep = int(snapshot["sweep"])
         self.assign(snapshot["labels"])
-        for key, value in self._adjustable().items():
+        for key, value in (self._adjustable() | self._tuning()).items():
             value[...] = snapshot[key]
-        for name, miss in self._recent_misses.items():
-            miss[...] = snapshot[f"miss/{name}"]
         self.refresh()
+
+    def _tuning(self) -> dict[str, np.ndarray]:
+        """What the tuning of strengths remembers."""
+        misses = {f"miss/{name}": miss for name, miss in self._recent_misses.items()}
+        return misses | {f"retuned/{name}": count for name, count in self.retuned.items()}
 
     def _adjustable(self) -> dict[str, np.ndarray]:
         """Every array, besides the labels, that sampling changes."""

@@ -51,6 +51,8 @@ class Goal(NamedTuple):
 
     mean: float
     target: float
+    tolerance: float | None = None
+    """How far from `mean` the fit may end. By default, about a tenth of the distance from `mean` to `target`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +92,7 @@ class Term:
     measure: Callable[[], float] | None = None
     """Regularizers: Python that gives the figure to report."""
     goal: Goal | None = None
-    """Regularizers: has burn-in tune the strength, in place of ramping it up to 1."""
+    """Regularizers: has the chain tune the strength, in place of ramping it up to 1."""
     variance: float | None = None
     """Regularizers: if the term is a normal density, its variance at strength 1. `reached_` has the one in force."""
     pseudo_counts: Callable[[np.ndarray], np.ndarray] | None = None

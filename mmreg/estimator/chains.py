@@ -155,7 +155,7 @@ class Chains:
         ranked = sorted(self.recorders, key=log_joint, reverse=True)
         reports = [regularizing.reached(recorder.chain) for recorder in ranked]
         if warn:
-            regularizing.warn_of_misses(ranked[0].chain, ranked[0].moved, reports[0])
+            regularizing.check_outcomes(ranked[0].chain, ranked[0].moved, reports[0])
         for recorder in ranked:
             recorder.chain.close()
         return [recorder.estimate(report) for recorder, report in zip(ranked, reports, strict=True)]

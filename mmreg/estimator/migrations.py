@@ -73,7 +73,8 @@ def absent_attributes(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def snapshot(stored: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """A fit's snapshot with the entries that early ones lack: how far each regularizer recently missed its goal."""
+    """A fit's snapshot with the entries that early ones lack: what the tuning of each strength remembers."""
     strengths = [key for key in stored if "/strength/" in key]
     misses = {key.replace("/strength/", "/miss/", 1): np.array([np.nan]) for key in strengths}
-    return misses | dict(stored)
+    retuned = {key.replace("/strength/", "/retuned/", 1): np.zeros(1) for key in strengths}
+    return misses | retuned | dict(stored)

@@ -20,7 +20,8 @@ from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
 from mmreg.estimator.plugin import Regularizer, Rows
 
 _NEGLIGIBLE_LOG_WEIGHT = 1e-3
-_PULLING_LOG_WEIGHT = 0.1
+_IDLE_LOG_WEIGHT = 0.01  # a regularizer this weak leaves its mean where it would be anyway
+_FORBIDDING_LOG_WEIGHT = 1000  # more strength than this changes nothing
 _MOVES_TO_PROBE = 1000
 _FROZEN = 0.01  # of the moves made before the regularizers came on
 _FEWEST_MOVES_TO_JUDGE = 1000
@@ -133,11 +134,13 @@ def reached(chain: Chain) -> dict[str, dict[str, float]]:
             report[label]["mean"] = float(term.measure())
         if term.variance is not None:
             report[label]["variance"] = float(term.variance) / strength
+        if label in chain.retuned:
+            report[label]["retuned"] = float(chain.retuned[label][0])
     return report
 
 
-def warn_of_misses(chain: Chain, moved: list[float], report: Mapping[str, Mapping[str, float]]) -> None:
-    """Warn of a regularizer that missed the mean it was asked for, did nothing, or stopped the chain.
+def check_outcomes(chain: Chain, moved: list[float], report: Mapping[str, Mapping[str, float]]) -> None:
+    """Refuse a mean that is out of reach. Warn of a regularizer that missed one, did nothing, or stopped the chain.
 
     `moved` is the share of the sites that moved in each sweep, and `report` is what `reached` gave.
     """
@@ -146,18 +149,49 @@ def warn_of_misses(chain: Chain, moved: list[float], report: Mapping[str, Mappin
         log_weights = chain.compiled[label].random_log_weights(_MOVES_TO_PROBE)
         pulls[label] = np.abs(log_weights).mean() * report[label]["strength"]
         if term.goal:
-            _warn_if_missed(label, term.goal, report[label]["mean"], pulls[label])
+            # An edit or an update takes its means from the earlier model, and its user can't ask for others.
+            may_refuse = chain.counts.inherited is None
+            _check_goal(label, term.goal, report[label]["mean"], pulls[label], may_refuse)
         elif term.clamp is None and pulls[label] < _NEGLIGIBLE_LOG_WEIGHT and _rarely_charges(chain, label):
             _warn(f"{label} had no effect: it weighs next to nothing in the chain's moves. Tighten it, or drop it.")
     if pulls:
         _warn_if_frozen(max(pulls, key=pulls.__getitem__), chain, moved)
 
 
-def _warn_if_missed(label: str, goal: Goal, mean: float, pull: float) -> None:
-    tolerance = 0.1 * abs(goal.mean - goal.target) + 0.01 * abs(goal.mean) + 1e-3
-    if abs(mean - goal.mean) > tolerance:
-        reason = _why_missed(mean, goal, is_pulling=pull > _PULLING_LOG_WEIGHT)
-        _warn(f"{label} was asked for a mean of {goal.mean:g} and reached {mean:.3g}. {reason}.")
+def _check_goal(label: str, goal: Goal, mean: float, pull: float, may_refuse: bool) -> None:
+    if abs(mean - goal.mean) <= _tolerance(goal):
+        return
+    reach = _reach(mean, goal, pull)
+    if reach is None:
+        _warn(
+            f"{label} was asked for a mean of {goal.mean:g} and reached {mean:.3g}. Raise n_sweeps, unless the data "
+            "is so small that the mean varies this much from sweep to sweep."
+        )
+        return
+    message = f"{label} was asked for a mean of {goal.mean:g}, which is out of reach. In this fit, {reach}."
+    if may_refuse:
+        raise InputError(f"The regularizer {message}")
+    _warn(message)
+
+
+def _tolerance(goal: Goal) -> float:
+    if goal.tolerance is not None:
+        return goal.tolerance
+    return 0.1 * abs(goal.mean - goal.target) + 0.01 * abs(goal.mean) + 1e-3
+
+
+def _reach(mean: float, goal: Goal, pull: float) -> str | None:
+    """The means that can be had, if the chain has shown that the goal isn't among them."""
+    distance = mean - goal.target
+    wanted = goal.mean - goal.target
+    if abs(distance) <= abs(wanted) and pull < _IDLE_LOG_WEIGHT:
+        return f"it can draw the mean from {mean:.3g}, where the fit ends without it, towards {goal.target:g}"
+    if distance * wanted < 0:
+        side = "above" if distance > 0 else "below"
+        return f"the mean stays {side} the target, {goal.target:g}: it can be drawn towards that, but not past it"
+    if abs(distance) > abs(wanted) and pull > _FORBIDDING_LOG_WEIGHT:
+        return f"it can draw the mean from where the fit ends without it as far as {mean:.3g}"
+    return None
 
 
 def _warn_if_frozen(strongest: str, chain: Chain, moved: list[float]) -> None:
@@ -171,17 +205,6 @@ def _warn_if_frozen(strongest: str, chain: Chain, moved: list[float]) -> None:
             f"{strongest} froze the chain: {np.mean(held):.3%} of sites moved in a sweep, "
             f"against {np.mean(free):.0%} before it came on. Loosen it, or ask for the result with mean."
         )
-
-
-def _why_missed(mean: float, goal: Goal, is_pulling: bool) -> str:
-    reached = mean - goal.target
-    wanted = goal.mean - goal.target
-    is_too_near = abs(reached) < abs(wanted)
-    if reached * wanted < 0 or (is_too_near and not is_pulling):
-        return f"It is out of reach: the regularizer can only draw the mean towards {goal.target:g}"
-    if is_too_near:
-        return "The chain drifted past it. Give it a longer burn_in, or set the variance yourself"
-    return "It may be out of reach, or need a longer burn_in"
 
 
 def _rarely_charges(chain: Chain, label: str) -> bool:

@@ -65,7 +65,7 @@ class Aggregate(Regularizer):
     smoothed: bool = False
     """Add the model's prior to the counts first."""
     mean: float | None = None
-    """Tune the variance during burn-in until the statistic of the raw counts has this mean."""
+    """Tune the variance so that the statistic of the raw counts has this mean."""
 
     def label(self) -> str:
         path = self.statistic if isinstance(self.statistic, str) else getattr(self.statistic, "__name__", "")

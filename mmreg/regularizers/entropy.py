@@ -4,11 +4,12 @@ import math
 from dataclasses import field, replace
 from typing import Self
 
-from mmreg.plugins import Counts, Regularizer, Term, require_positive
+from mmreg.plugins import Counts, InputError, Regularizer, Term, require_positive
 from mmreg.regularizers.aggregate import Aggregate
 from mmreg.regularizers.sums import Sum
 
 _FIRST_BALANCE = 0.001  # the share of its full strength at which `balance` comes on
+_MEAN_TOLERANCE = 0.05  # bits
 
 entropy = Sum(
     each=lambda count: count * math.log2(count) if count > 0 else 0.0,
@@ -21,14 +22,19 @@ class _LowEntropy(Regularizer):
     variance: float = field(default=0.5, kw_only=False)
     """Smaller is tighter."""
     mean: float | None = None
-    """Tune the variance during burn-in until the mean entropy of the raw counts is this many bits."""
+    """Tune the variance so that the mean entropy of the raw counts ends within 0.05 of this many bits."""
     smoothed: bool = False
     """Add the model's prior to the counts first."""
 
     def term(self, counts: Counts) -> Term:
         require_positive("variance", self.variance)
         aggregate = Aggregate(entropy, self.over, 0.0, self.variance, mean=self.mean, smoothed=self.smoothed)
-        return aggregate.term(counts)
+        term = aggregate.term(counts)
+        if term.goal is None:
+            return term
+        if term.goal.mean < 0:
+            raise InputError(f"mean can be from 0 bits up to the entropy without the regularizer, not {self.mean:g}.")
+        return replace(term, goal=term.goal._replace(tolerance=_MEAN_TOLERANCE))
 
 
 class WordEntropy(_LowEntropy):
@@ -65,7 +71,7 @@ class Balance(Regularizer):
     variance: float = field(default=0.01, kw_only=False)
     """Smaller is tighter. It is divided by the number of sites, since one site moves the entropy that much less."""
     mean: float | None = None
-    """Tune the variance during burn-in until the entropy of the sizes is this many bits. Even sizes give log₂K."""
+    """Tune the variance so that the entropy of the sizes is this many bits. Even sizes give log₂K."""
 
     def term(self, counts: Counts) -> Term:
         require_positive("variance", self.variance)

@@ -29,7 +29,7 @@ def test_counts_past_a_byte_and_slices_without_tokens(fit_both):
 
 
 def test_regularized_slda_from_parquet_with_its_trial_runs(client, reviews, folder, fit_both):
-    regularizers = [mmreg.WordEntropy(mean=1.0), mmreg.DocEntropy()]
+    regularizers = [mmreg.WordEntropy(mean=0.05), mmreg.DocEntropy()]
     slda = mmreg.SLDA(5, regularizers=regularizers, n_sweeps=24, partitions=4)
     with pytest.warns(mmreg.MmregWarning) as notices:
         _, threaded = fit_both(

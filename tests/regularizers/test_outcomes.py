@@ -1,5 +1,7 @@
 """What a run reaches, and what it says about that, on the generated reviews."""
 
+import re
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -29,24 +31,63 @@ def test_the_paper_s_strengths_are_reported_without_a_warning(fit, priors):
     assert held.reached_["doc"] == pytest.approx({"strength": 1, "variance": 0.2, "mean": held.entropy_["doc"]})
 
 
-@pytest.mark.parametrize("mean", [1.0, 0.5])
-def test_a_mean_is_reached_and_then_the_strength_is_frozen(mean):
-    """On topics that overlap, as real ones do. The generated reviews' own words dictate their entropy."""
+def overlapping(n_documents, length):
+    """Documents of topics that overlap, as real ones do. The generated reviews' own words dictate their entropy."""
     random = np.random.default_rng(0)
-    snapshots = []
-    X = random.multinomial(30, random.dirichlet(np.full(10, 0.3), 1000) @ random.dirichlet(np.ones(300), 10))
-    model = mmreg.LDA(10, alpha=0.3, gamma=0.1, regularizers=[mmreg.DocEntropy(mean=mean)])
-    model.fit(X, callback=lambda progress: snapshots.append(progress.snapshot()))
-    assert model.entropy_["doc"] == pytest.approx(mean, rel=0.1)  # as the manual promises
-    strengths = [next(v for k, v in snapshot.items() if "strength" in k).item() for snapshot in snapshots[-110:]]
-    assert len(set(strengths[:10])) > 1
-    assert set(strengths[9:]) == {model.reached_["doc"]["strength"]}
+    shares = random.dirichlet(np.full(10, 0.3), n_documents)
+    return random.multinomial(length, shares @ random.dirichlet(np.ones(300), 10))
 
 
-@pytest.mark.parametrize("mean", [3.0, -0.5])
-def test_an_unreachable_mean_is_said_so(fit, mean):
-    with pytest.warns(mmreg.MmregWarning, match=f"doc was asked for a mean of {mean:g} .* It is out of reach"):
-        fit(mmreg.DocEntropy(mean=mean))
+def asking_for(mean, **settings):
+    return mmreg.LDA(10, alpha=0.3, gamma=0.1, regularizers=[mmreg.DocEntropy(mean=mean)], **settings)
+
+
+def with_snapshots(model, X):
+    snapshots = {}
+    model.fit(X, callback=lambda progress: snapshots.update({progress.sweep: progress.snapshot()}))
+    return snapshots
+
+
+@pytest.mark.parametrize(("shape", "mean"), [((1000, 30), 1.0), ((1000, 30), 0.5), ((150, 600), 1.5)])
+def test_a_mean_is_reached_and_each_retuning_is_counted(shape, mean):
+    model = asking_for(mean)
+    snapshots = with_snapshots(model, overlapping(*shape))
+    assert model.entropy_["doc"] == pytest.approx(mean, abs=0.05)
+    strengths = [snapshots[sweep]["chain0/strength/doc"].item() for sweep in range(200, 301)]
+    assert np.count_nonzero(np.diff(strengths)) == model.reached_["doc"]["retuned"]
+    assert strengths[-1] == model.reached_["doc"]["strength"]
+
+
+def test_the_strength_stays_fixed_while_the_mean_holds():
+    model = asking_for(1.0, burn_in=280).fit(overlapping(3000, 10))
+    assert model.reached_["doc"]["retuned"] == 0
+
+
+def test_a_snapshot_resumes_its_tuning_and_an_older_one_that_has_drifted_is_brought_back():
+    X = overlapping(150, 600)
+    whole = asking_for(1.5)
+    snapshot = with_snapshots(whole, X)[230]
+    assert asking_for(1.5).fit(X, resume=snapshot).reached_ == whole.reached_
+    older = {key: value for key, value in snapshot.items() if "retuned" not in key}
+    older["chain0/strength/doc"] = 1.5 * older["chain0/strength/doc"]
+    assert asking_for(1.5).fit(X, resume=older).entropy_["doc"] == pytest.approx(1.5, abs=0.05)
+
+
+def test_a_mean_above_the_unregularized_one_is_refused_with_the_range(fit):
+    with pytest.raises(mmreg.InputError, match="doc was asked for a mean of 3, which is out of reach") as refusal:
+        fit(mmreg.DocEntropy(mean=3.0))
+    highest = float(re.search(r"from ([\d.]+), where the fit ends without it, towards 0", str(refusal.value))[1])
+    assert highest == pytest.approx(fit().entropy_["doc"], abs=0.1)
+
+
+def test_a_negative_entropy_is_refused(fit):
+    with pytest.raises(mmreg.InputError, match="mean can be from 0 bits up to"):
+        fit(mmreg.DocEntropy(mean=-0.5))
+
+
+def test_a_run_too_short_to_reach_its_mean_says_so(fit):
+    with pytest.warns(mmreg.MmregWarning, match="doc was asked for a mean of 0.1 .* Raise n_sweeps"):
+        fit(mmreg.DocEntropy(mean=0.1), n_sweeps=10)
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_a_mean_is_reached(data_folder, regularizer):
 def test_long_documents_which_respond_slowly_do_not_overshoot_a_mean(data_folder):
     model = fit(read(data_folder / "corpora/polarity_v2.jsonl.gz"), mmreg.DocEntropy(mean=1.77), n_sweeps=100)
     print(f"\nasked for 1.77 and reached {model.entropy_['doc']:.3f}")
-    assert model.entropy_["doc"] == pytest.approx(1.77, abs=0.1)
+    assert model.entropy_["doc"] == pytest.approx(1.77, abs=0.05)
 
 
 @pytest.fixture(scope="module")
