@@ -16,7 +16,7 @@ from mmreg.estimator.migrations import FIRST_TEXT_RULES
 from mmreg.estimator.model import Model
 from mmreg.estimator.recipe import Recipe
 from mmreg.estimator.registry import Registry
-from mmreg.topics.model import needs_target
+from mmreg.topics.model import TopicModel, needs_target
 
 if TYPE_CHECKING:
     from mmreg.app.datasets import Dataset
@@ -58,26 +58,27 @@ def overrides_for_moved_targets(config_file: Path) -> Iterator[str]:
             yield f"{key}={_MOVED_TARGETS[value]}"
 
 
-def drop_uneven_folds(
+def drop_outdated_folds(
     checkpoint: "Checkpoint", dataset: "Dataset", model: Model, evaluation: Evaluation
 ) -> dict[str, np.ndarray]:
-    """Forget the fits of a checkpoint from the first release that put all blank or repeated texts in one fold.
+    """Forget the folds of documents in a checkpoint of a release that held out what the model had seen.
 
-    Returns the snapshot of the fit on all the data, if that fit had begun and didn't depend on a split.
+    Returns the snapshot of the fit on all the data, if that fit had begun and can go on.
     """
-    is_spoilt = not checkpoint.has_even_folds and dataset.is_lopsided(evaluation)
+    is_outdated = not checkpoint.has_unseen_folds and isinstance(model, TopicModel)
+    # The first release put all blank or repeated texts in one fold, also where a model tried its own settings.
+    has_spoilt_trial = not checkpoint.has_even_folds and needs_target(model) and dataset.is_lopsided(evaluation)
     checkpoint.has_even_folds = True
-    if not is_spoilt:
+    checkpoint.has_unseen_folds = True
+    if not has_spoilt_trial and not (is_outdated and evaluation.folds):
         return {}
     is_in_last_fit = len(checkpoint.folds) >= evaluation.folds
-    # A model that predicts has tried its settings on a split of its own.
-    kept = checkpoint.snapshot if is_in_last_fit and not needs_target(model) else {}
-    if evaluation.folds or not kept:
-        message = (
-            "This checkpoint is from a release that held out blank or repeated texts unevenly, which spoilt "
-            "the scores. The fits that depended on that are run again."
-        )
-        warnings.warn(message, MmregWarning, stacklevel=2)
+    kept = checkpoint.snapshot if is_in_last_fit and not has_spoilt_trial else {}
+    message = (
+        "This checkpoint is from a release that held documents out by other rules, which could spoil the scores. "
+        "The fits that depended on those rules are run again."
+    )
+    warnings.warn(message, MmregWarning, stacklevel=2)
     checkpoint.folds = []
     checkpoint.snapshot = {}
     return kept

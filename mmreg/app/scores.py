@@ -22,7 +22,7 @@ class Score(NamedTuple):
     """Whether each fold has the score, or else the fit on all the data."""
 
 
-_AGREEMENT = "Agreement with labels that the model didn't see, from 0 to 1."
+_AGREEMENT = "Agreement with labels that the model didn't see. 0 is chance, and 1 is perfect."
 _ENTRIES = (
     Score("mse", "Mean squared error", "The mean squared miss. Lower is better.", better="lower", is_held_out=True),
     Score(
@@ -73,13 +73,6 @@ _ENTRIES = (
         is_held_out=True,
     ),
     Score(
-        "fitted_perplexity",
-        "Perplexity of fitted tokens",
-        "The same for words that it was shown, which flatters it.",
-        better=None,  # it rewards overfitting
-        is_held_out=True,
-    ),
-    Score(
         "npmi",
         "Coherence (NPMI)",
         "Whether a topic's top words occur together. 0 is chance, and 1 always.",
@@ -111,6 +104,7 @@ BASELINES = {
     "adamic_adar_": "Adamic-Adar",
     "majority_": "the commonest class",
     "logistic_": "logistic on tf-idf",
+    "unigram_": "word frequencies",
 }
 """Each baseline's title, by the prefix that its scores have, as in ridge_mse."""
 

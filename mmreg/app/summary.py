@@ -183,7 +183,9 @@ def _show_held_out(result: Result) -> None:
 def _show_fit(result: Result) -> None:
     metrics = result.metrics
     lines = {score.title: cell for score, cell in scores.of_last_fit(result).items()}
-    lines["Mean entropy"] = ", ".join(f"{bits:.2f} bits per {axis}" for axis, bits in result.model.entropy_.items())
+    entropies = result.model.entropy_
+    if entropies:
+        lines["Mean entropy"] = ", ".join(f"{bits:.2f} bits per {axis}" for axis, bits in entropies.items())
     if "rhat" in metrics:
         lines["Log joint"] = f"R-hat {metrics['rhat']:.2f}, effective sample size {metrics['ess']:.0f}"
     heading("Fitted on all the data")

@@ -267,7 +267,9 @@ class Model(ModelDefinition):
 
     @property
     def entropy_(self) -> dict[str, float]:
-        """By axis, the mean entropy in bits of a group's raw counts at the last sweep."""
+        """By axis, the mean entropy in bits of a group's raw counts at the last sweep. Empty if none was run."""
+        if not len(self.trace_["sweep"]):
+            return {}
         return {axis: float(self.trace_[f"{axis}_entropy"][-1]) for axis in self.best_chain_.counts}
 
     @property

@@ -10,8 +10,8 @@ from sklearn.metrics import f1_score
 from mmreg.data.tfidf import inverse_frequencies, tf_idf
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import Counts, as_training_and_test
+from mmreg.evaluation.copies import copy_groups
 from mmreg.evaluation.inner_splits import inner_splits
-from mmreg.evaluation.splits import distinct_documents
 
 _COSTS = np.logspace(-1, 4, 11)  # scikit-learn's C, from the strongest penalty to the weakest
 _ENOUGH_TO_CHOOSE = 1000  # validation documents, after which further inner folds are skipped
@@ -53,7 +53,7 @@ def logistic_on_tfidf(X_train: Counts, y_train: ArrayLike, X_test: Counts) -> tu
     """(probabilities, classes) from `tuned_logistic` on sublinear tf-idf."""
     train, test = as_training_and_test(X_train, X_test)
     idf = inverse_frequencies(train)
-    return tuned_logistic(tf_idf(train, idf), y_train, tf_idf(test, idf), distinct_documents(train))
+    return tuned_logistic(tf_idf(train, idf), y_train, tf_idf(test, idf), copy_groups(train))
 
 
 def tuned_logistic(
@@ -62,7 +62,7 @@ def tuned_logistic(
     """(probabilities, classes) from a multinomial logistic regression on any features.
 
     The penalty is weakened for as long as that lowers the log loss of inner folds. Training documents that share a
-    number in `originals`, as `distinct_documents` gives, stay in one fold.
+    number in `originals`, as `copy_groups` gives, stay in one fold.
     """
     targets = np.asarray(y_train, object)
     rows = np.flatnonzero(_labelled(targets))

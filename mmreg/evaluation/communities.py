@@ -1,6 +1,6 @@
 """Memberships against known labels, the nodes between roles, and link scores against held-out links."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from mmreg.evaluation.arrays import as_distributions, as_edges
 MIXED = 0.75
 """A node is mixed if no role has this much of it."""
 _CHUNK_NEIGHBOURS = 2**20
+_SHUFFLES = 10
 
 
 def nmi(memberships: ArrayLike, labels: ArrayLike | Sequence[Hashable]) -> float:
@@ -43,6 +44,32 @@ def overlapping_f1(memberships: ArrayLike, labels: Sequence[Collection[Hashable]
     known = sparse.csr_array((np.ones(len(listed)), (codes, listed.index)))
     f1 = 2 * (known @ found) / np.add.outer(known.sum(axis=1), found.sum(axis=0))
     return float((f1.max(axis=0).mean() + f1.max(axis=1).mean()) / 2)
+
+
+def nmi_beyond_chance(found: np.ndarray, known: np.ndarray, units: np.ndarray | None = None) -> float:
+    """The NMI of two arrays of codes, rescaled so that shuffled ones score 0 and equal ones 1.
+
+    The rows of one of the `units` that have one `known` code, such as a document's passages, are shuffled together.
+    """
+    units = np.arange(len(known)) if units is None else units
+    _, firsts, blocks = np.unique(units * (known.max() + 1) + known, return_index=True, return_inverse=True)
+
+    def score(order: np.ndarray) -> float:
+        return float(metrics.normalized_mutual_info_score(known[firsts[order]][blocks], found))
+
+    return _beyond_chance(score, len(firsts))
+
+
+def overlapping_f1_beyond_chance(memberships: np.ndarray, labels: Sequence[Collection[Hashable]]) -> float:
+    """`overlapping_f1`, rescaled so that shuffled labels score 0 and a perfect match 1."""
+    return _beyond_chance(lambda order: overlapping_f1(memberships[order], labels), len(labels))
+
+
+def _beyond_chance(score: Callable[[np.ndarray], float], n_items: int) -> float:
+    """`score` takes an order of the items. If every order is perfect, the true one shows nothing, and scores 0."""
+    rng = np.random.default_rng(0)
+    chance = np.mean([score(rng.permutation(n_items)) for _ in range(_SHUFFLES)])
+    return 0.0 if np.isclose(chance, 1) else float((score(np.arange(n_items)) - chance) / (1 - chance))
 
 
 def match_labels(memberships: ArrayLike, labels: Sequence[Collection[Hashable]]) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Training and test splits of documents and of links, with all copies of an item on the same side."""
 
 import heapq
+from array import array
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from mmreg.errors import InputError
-from mmreg.evaluation.arrays import Counts, as_counts, as_edges, row_hashes
+from mmreg.evaluation.arrays import Counts, as_counts, as_edges
+from mmreg.evaluation.copies import copy_groups, equal_rows, numbered
 
 Documents: TypeAlias = Counts | Iterable[str] | Iterable[Iterable[Hashable]]
 _FEW_COPIES = 5
@@ -17,33 +19,34 @@ _MOST_OF_FOLD = 0.75  # the part of a fold's fair size that one text's copies ma
 
 
 def distinct_documents(documents: Documents) -> np.ndarray:
-    """A number for each document, counted from 0 in order of appearance, that its repeats share.
-
-    Repeats are texts equal up to case and white space, equal token lists, or equal rows of counts. A blank document
-    repeats nothing, since it has nothing to leak.
-    """
-    return numbered(repeat_keys(documents))
-
-
-def numbered(keys: Iterable[Hashable]) -> np.ndarray:
-    """Equal keys get one number, and every None its own."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(object() if key is None else key, len(numbers)) for key in keys], np.int64)
+    """A number for each document, counted from 0 in order of appearance, that those with just the same words share."""
+    return equal_rows(_as_word_counts(documents))
 
 
 def repeat_keys(documents: Documents) -> list[Hashable]:
-    """A key for each document that its repeats share, and None for a blank."""
+    """A key for each document that its copies and near-copies share, and None for a blank."""
+    counts = _as_word_counts(documents)
+    pairs = zip(copy_groups(counts).tolist(), np.diff(counts.indptr), strict=True)
+    return [group if n_words else None for group, n_words in pairs]
+
+
+def _as_word_counts(documents: Any) -> sparse.csr_array:
     if sparse.issparse(documents) or getattr(documents, "ndim", 1) == 2:
-        counts = as_counts(documents)
-        lengths = np.diff(counts.indptr)
-        return [key if length else None for key, length in zip(row_hashes(counts, 16), lengths, strict=True)]
-    return [_content_of(document) or None for document in documents]
+        return as_counts(documents)
+    column_of: dict[Hashable, int] = {}
+    columns = array("q")
+    ends = [0]
+    for document in documents:
+        columns.extend(column_of.setdefault(token, len(column_of)) for token in _tokens_of(document))
+        ends.append(len(columns))
+    entries = np.ones(len(columns), np.int32), np.array(columns, np.int64), ends
+    return as_counts(sparse.csr_array(entries, (len(ends) - 1, len(column_of))))
 
 
-def _content_of(document: Any) -> Hashable:
+def _tokens_of(document: Any) -> Iterable[Hashable]:
     if isinstance(document, str):
-        return " ".join(document.casefold().split())
-    return tuple(document) if isinstance(document, Iterable) else None
+        return document.casefold().split()
+    return document if isinstance(document, Iterable) else ()
 
 
 def would_dominate(copies: np.ndarray, n_folds: int) -> np.ndarray:
@@ -53,12 +56,13 @@ def would_dominate(copies: np.ndarray, n_folds: int) -> np.ndarray:
 
 def is_lopsided(documents: Documents, n_folds: int) -> bool:
     """Whether the documents have blanks or repeats that `document_folds` takes care over."""
-    keys = repeat_keys(documents)
-    return keys.count(None) > 1 or bool(would_dominate(np.bincount(numbered(keys)), n_folds).any())
+    counts = _as_word_counts(documents)
+    n_blanks = np.sum(np.diff(counts.indptr) == 0)
+    return bool(n_blanks > 1 or would_dominate(np.bincount(equal_rows(counts)), n_folds).any())
 
 
 def document_folds(documents: Documents, n_folds: int, seed: int) -> np.ndarray:
-    """Each document's fold, from 0 to n_folds − 1: shuffled, of nearly equal sizes, with repeats kept together.
+    """Each document's fold, from 0 to n_folds − 1: shuffled, of nearly equal sizes, with near-copies together.
 
     Blanks are dealt evenly. Much repeated texts go to the last folds first, since fold 0 is often the only one scored,
     and their folds grow rather than go without other documents.
@@ -87,7 +91,8 @@ def folds_by_key(keys: list[Hashable], n_folds: int, seed: int) -> np.ndarray:
     most_counted = np.ceil(_MOST_OF_FOLD * copies[others].sum() / n_folds)
     loads = np.zeros(n_folds, np.int64)
     for original in others[is_heavy[others]]:
-        folds[original] = fold = n_folds - 1 - loads[::-1].argmin()
+        fold = n_folds - 1 - loads[::-1].argmin()
+        folds[original] = fold
         loads[fold] += min(copies[original], most_counted)
     smallest_first = sorted((size, fold) for fold, size in enumerate((sizes + loads).tolist()))
     light = others[~is_heavy[others]]

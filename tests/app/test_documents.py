@@ -24,7 +24,7 @@ def test_the_main_job_beats_the_mean_and_raises_no_alarm(mmreg):
     assert {"perplexity", "r2", "ridge_mse", "npmi", "diversity", "word_entropy", "doc_entropy", "rhat", "ess"} < {
         *run.metrics
     }
-    assert run.metrics["fitted_perplexity"] < run.metrics["perplexity"]
+    assert run.metrics["perplexity"] < run.metrics["unigram_perplexity"]
     assert "Warning" not in run.out
     for shown in ("made up by a program", "coef", "ridge on tf-idf", "mean reached", "kept,", "Most dropped"):
         assert shown in run.out
@@ -62,7 +62,9 @@ def test_scores_match_the_python_interface(fit, reviews):
     test = reviews["text"][rows["fold"].notna()]
     assert run.metrics["perplexity"] == pytest.approx(LDA(4, n_sweeps=30).fit(train).perplexity(test))
     assert np.array_equal(load("out/model.npz").components_, LDA(4, n_sweeps=30).fit(reviews["text"]).components_)
-    assert run.metrics["nmi"] == pytest.approx(metrics.normalized_mutual_info_score(rows["target"], rows["topic"]))
+    assert run.metrics["nmi"] == pytest.approx(
+        metrics.adjusted_mutual_info_score(rows["target"], rows["topic"]), abs=0.02
+    )
     summary = Tokenizer().fit(reviews["text"]).summary_
     assert f"{summary.tokens_kept:,} kept, {summary.tokens_dropped:,} dropped" in run.out
 

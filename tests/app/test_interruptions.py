@@ -128,6 +128,7 @@ def test_the_first_release_s_uneven_folds_are_scored_again(fit, mmreg, stop_at, 
     fit(status=130)
     stored = Checkpoint.read(Path("out/checkpoint.npz"))
     stored.has_even_folds = False
+    stored.has_unseen_folds = False
     stored.folds[0].metrics["perplexity"] = 1.0
     stored.write(Path("out/checkpoint.npz"))
     resumed = mmreg("task=resume load=out")

@@ -80,7 +80,7 @@ def test_a_mistake_is_named_before_any_sampling(mmreg, monkeypatch, settings, me
 @pytest.mark.parametrize("model", ["slda", "words_and_topics"])
 def test_each_of_many_classes_has_a_probability(mmreg, model):
     run = mmreg(f"{LINE} model={model}")
-    assert run.metrics["majority_accuracy"] < 0.4 < 0.85 < run.metrics["accuracy"]
+    assert run.metrics["majority_accuracy"] < 0.4 < 0.8 < run.metrics["accuracy"]  # of 80 documents, so ± 0.04
     assert run.metrics.keys() >= {"macro_f1", "log_loss", "logistic_accuracy"}
     assert "mse" not in run.metrics
     assert "Predicted against true" in Path("out/report.html").read_text("utf-8")

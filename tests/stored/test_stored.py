@@ -52,6 +52,23 @@ def assert_same(found, stored, where="answers"):
         assert found == stored, where
 
 
+def without_held_out(run):
+    """A run's stored answers, but for those of its folds, which let near-copies and rows seen before cross them."""
+    held_out = {"fold", "held_out_prediction", *run.get("folds.csv", ())}
+    tables = {name: table for name, table in run.items() if name != "folds.csv"}
+    for name in tables.keys() & {"documents.csv", "metrics"}:
+        tables[name] = {column: cells for column, cells in tables[name].items() if column not in held_out}
+    return tables
+
+
+def without_corrected(case, carried_on):
+    """The linear model of `words_and_topics` chose its penalty on inner folds that near-copies crossed."""
+    update = dict(carried_on["update"])
+    if case == "words_and_topics":
+        del update["predict"]
+    return carried_on | {"update": update}
+
+
 @pytest.fixture(params=["npz", "pickle"])
 def model(request, folder, case, tmp_path):
     """The stored model, from its model file and from its pickle."""
@@ -77,7 +94,7 @@ def test_a_model_answers_as_it_did_and_again_once_saved_anew(folder, case, store
 
 @pytest.mark.parametrize(("folder", "case", "stored"), EDITABLE_MODELS)
 def test_a_model_is_edited_and_updated_as_it_was(folder, case, stored, model):
-    assert_same(questions.carry_on(case, model, folder), stored["carried_on"])
+    assert_same(questions.carry_on(case, model, folder), without_corrected(case, stored["carried_on"]))
 
 
 @pytest.mark.parametrize("folder", [HERE / "29476d4"], ids=["29476d4"])
@@ -85,7 +102,7 @@ def test_a_model_is_edited_and_updated_as_it_was(folder, case, stored, model):
 def test_a_model_from_before_edits_existed_is_edited_and_updated_like_a_later_one(folder, case, model):
     """Both releases fitted these models to the same counts."""
     later = json.loads((HERE / "fd176d5" / "models.json").read_text())
-    assert_same(questions.carry_on(case, model, folder), later[case]["carried_on"])
+    assert_same(questions.carry_on(case, model, folder), without_corrected(case, later[case]["carried_on"]))
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -100,14 +117,14 @@ def test_a_logged_model_predicts_as_it_did(release, workplace):
 def test_a_task_on_a_runs_folder_writes_what_it_did(folder, command, stored, workplace):
     questions.unpack_runs(folder, workplace)
     questions.run_command(questions.COMMANDS[command], "out")
-    assert_same(questions.read_run(workplace / "out"), stored)
+    assert_same(questions.read_run(workplace / "out"), without_held_out(stored))
 
 
 @pytest.mark.parametrize(("folder", "run", "uninterrupted"), stored_answers("checkpoints"))
 def test_a_checkpoint_ends_as_the_uninterrupted_run_did(folder, run, uninterrupted, workplace):
     questions.unpack_runs(folder, workplace)
     questions.run_command(f"task=resume load={run}/checkpoint.npz")
-    assert_same(questions.read_run(workplace / run), uninterrupted)
+    assert_same(questions.read_run(workplace / run), without_held_out(uninterrupted))
 
 
 @pytest.mark.parametrize("release", [name for name in RELEASES if (HERE / name / "runs.zip").exists()])

@@ -7,67 +7,85 @@ import pandas as pd
 from scipy import sparse
 
 from mmreg.evaluation import classification, prediction
-from mmreg.evaluation.perplexity import perplexity
+from mmreg.evaluation.perplexity import perplexity, split_tokens
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.model import TopicModel
 
+_UNSEEN_COUNT = 0.5
+_LEVEL = 0.9
 
-def perplexities(model: TopicModel, documents: NewDocuments, proportions: np.ndarray) -> dict[str, float]:
-    """Perplexity by document completion, and of the same tokens that the proportions were inferred from.
 
-    There is neither unless some document has two known words.
-    """
+def perplexities(model: TopicModel, documents: NewDocuments) -> dict[str, float]:
+    """Perplexity by document completion, and that of word frequencies. It needs a document with two known words."""
     if not (documents.counts.sum(axis=1) > 1).any():
         return {}
-    fitted = perplexity(documents.counts, proportions, model.components_)
-    return {"perplexity": model.perplexity(documents), "fitted_perplexity": fitted}
+    _, scored = split_tokens(documents.counts, model.seed_)
+    unigram = perplexity(scored, np.ones((scored.shape[0], 1)), [word_frequencies(model)])
+    return {"perplexity": model.perplexity(documents), "unigram_perplexity": unigram}
+
+
+def word_frequencies(model: TopicModel) -> np.ndarray:
+    """The chance of each word in a model without topics, that has read the same tokens, past ones included."""
+    chain = model.best_chain_
+    totals = (chain.counts["word"] + model.lineage_.past_counts(chain)).sum(axis=1, dtype=float) + _UNSEEN_COUNT
+    return totals / totals.sum()
 
 
 def score_predictions(
     model: TopicModel, known: sparse.csr_array, held_out: NewDocuments, targets: tuple[np.ndarray, np.ndarray]
 ) -> tuple[dict[str, float], np.ndarray]:
     """The model's and the baselines' scores, and the predictions. `targets` are (training, held-out)."""
-    documents = held_out
-    predictions = model.predict(documents)
+    train, test = targets
+    predictions = model.predict(held_out)
     classes = list(getattr(model, "classes_", []))
-    probabilities = model.predict_proba(documents)[:, 1] if "predict_proba" in model.offers() else None
-    train, test, numbers = *targets, predictions
+    probabilities = model.predict_proba(held_out)[:, 1] if "predict_proba" in model.offers() else None
+    numbers = predictions
     if test.dtype == object:  # named classes count as 0 and 1
-        train, test = (_is_second(each, classes) for each in targets)
+        train = _is_second(train, classes)
+        test = _is_second(test, classes)
         numbers = _is_second(predictions, classes) if probabilities is None else probabilities
         predictions = predictions.astype(str)
     if np.isnan(test).all():
         return {}, predictions
     ridge = prediction.ridge_on_tfidf(known, train, held_out.counts)
-    metrics = {
-        "mse": prediction.mse(test, numbers),
-        "r2": prediction.r2(test, numbers),
-        "mean_baseline_mse": prediction.mean_baseline_mse(train, test),
-        "mean_baseline_r2": prediction.r2(test, np.full(len(test), np.nanmean(train))),
-        "ridge_mse": prediction.mse(test, ridge),
-        "ridge_r2": prediction.r2(test, ridge),
-    }
+    means = np.full(len(test), np.nanmean(train))
+    metrics = {}
+    for prefix, predicted in {"": numbers, "mean_baseline_": means, "ridge_": ridge}.items():
+        metrics[f"{prefix}mse"] = prediction.mse(test, predicted)
+        metrics[f"{prefix}r2"] = prediction.r2(test, predicted)
     # A fold may hold out a third value that its training part never saw.
     if probabilities is not None and np.isin(targets[1][~pd.isna(targets[1])], classes).all():
-        truth = _is_second(targets[1], classes)
         midpoint = (np.nanmin(train) + np.nanmax(train)) / 2
-        metrics |= {
-            "accuracy": prediction.accuracy(truth, probabilities),
-            "auc": prediction.auc(truth, probabilities),
-            "log_loss": prediction.log_loss(truth, probabilities),
-            "ridge_accuracy": prediction.accuracy(truth, ridge > midpoint),
-            "ridge_auc": prediction.auc(truth, ridge),
-        }
+        metrics |= _binary_scores(targets, classes, probabilities, ridge - midpoint)
     elif "predict_interval" in model.offers():
-        metrics["coverage"] = prediction.interval_coverage(test, *model.predict_interval(documents, level=0.9).T)
+        metrics["coverage"] = prediction.interval_coverage(test, *model.predict_interval(held_out, level=_LEVEL).T)
+        lower, upper = np.nanquantile(train, [(1 - _LEVEL) / 2, (1 + _LEVEL) / 2])
+        ends = np.full(len(test), lower), np.full(len(test), upper)
+        metrics["mean_baseline_coverage"] = prediction.interval_coverage(test, *ends)
     return metrics, predictions
+
+
+def _binary_scores(
+    targets: tuple[np.ndarray, np.ndarray], classes: list[Any], probabilities: np.ndarray, ridge_margins: np.ndarray
+) -> dict[str, float]:
+    truth = _is_second(targets[1], classes)
+    frequencies = np.full(len(truth), np.nanmean(_is_second(targets[0], classes)))
+    metrics = {
+        "ridge_accuracy": prediction.accuracy(truth, ridge_margins > 0),
+        "ridge_auc": prediction.auc(truth, ridge_margins),
+    }
+    for prefix, chances in {"": probabilities, "mean_baseline_": frequencies}.items():
+        metrics[f"{prefix}accuracy"] = prediction.accuracy(truth, chances)
+        metrics[f"{prefix}auc"] = prediction.auc(truth, chances)
+        metrics[f"{prefix}log_loss"] = prediction.log_loss(truth, chances)
+    return metrics
 
 
 def score_classes(
     model: TopicModel, known: sparse.csr_array, held_out: NewDocuments, targets: tuple[np.ndarray, np.ndarray]
 ) -> tuple[dict[str, float], np.ndarray]:
     """`score_predictions` for more than two classes, of which the training part may lack some."""
-    (train, test) = targets
+    train, test = targets
     probabilities = model.predict_proba(held_out)
     predictions = model.classes_[probabilities.argmax(axis=1)]
     if pd.isna(test).all():
@@ -81,12 +99,17 @@ def score_classes(
     return {prefix + name: value for prefix in scores for name, value in scores[prefix].items()}, predictions
 
 
-def score_coding(model: TopicModel, proportions: np.ndarray, given: np.ndarray) -> dict[str, float]:
-    """How often the held-out documents that are coded get their own class."""
-    if not (coded := ~pd.isna(given)).any():
+def score_coding(model: TopicModel, proportions: np.ndarray, known: np.ndarray, given: np.ndarray) -> dict[str, float]:
+    """How often the held-out documents that are coded get their `given` class. `known` is the training ones' codes."""
+    coded = ~pd.isna(given)
+    if not coded.any():
         return {}
     found = model.label_proba_of(proportions[coded]).idxmax(axis=1)
-    return {"label_accuracy": float(np.mean(found == given[coded])), "labels_held_out": int(coded.sum())}
+    metrics = {"label_accuracy": float(np.mean(found == given[coded])), "labels_held_out": int(coded.sum())}
+    frequencies = pd.Series(known).value_counts()
+    if len(frequencies):
+        metrics["majority_label_accuracy"] = float(np.mean(given[coded] == frequencies.idxmax()))
+    return metrics
 
 
 def _is_second(values: np.ndarray, classes: list[Any]) -> np.ndarray:

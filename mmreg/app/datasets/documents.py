@@ -4,6 +4,7 @@ import json
 import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -13,11 +14,13 @@ from scipy import sparse
 from mmreg.app.columns import column, columns_of
 from mmreg.app.config import Config, Evaluation, as_list, refuse_unused
 from mmreg.app.datasets import Dataset, Description
+from mmreg.app.datasets.agreement import agreement
+from mmreg.app.datasets.copies import copy_keys
 from mmreg.app.datasets.covariates import Analysis
 from mmreg.app.datasets.document_scores import perplexities, score_classes, score_coding, score_predictions
 from mmreg.app.datasets.document_tables import coding_tables, topic_words, training_rows
 from mmreg.app.datasets.inputs import InputFiles
-from mmreg.app.datasets.passages import in_passages, sources_of
+from mmreg.app.datasets.passages import in_passages
 from mmreg.app.datasets.reading import chosen_rows, corpus_file, read_corpus
 from mmreg.app.datasets.word_columns import first_number_in, first_number_of, in_model_words
 from mmreg.app.files import short_hash
@@ -32,8 +35,9 @@ from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.model import Model
 from mmreg.estimator.plugin import checked_inputs
 from mmreg.estimator.recipe import Recipe, digests_of
-from mmreg.evaluation import communities, topics
-from mmreg.evaluation.splits import folds_by_key, is_lopsided, numbered, repeat_keys, would_dominate
+from mmreg.evaluation import topics
+from mmreg.evaluation.copies import numbered
+from mmreg.evaluation.splits import folds_by_key, is_lopsided, would_dominate
 from mmreg.topics.model import TopicModel, needs_target
 from mmreg.topics.supervised.classes import encode_classes, lone_class_warning
 from mmreg.topics.supervised.model import Supervised
@@ -57,8 +61,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         corpus = self.data
         # A fold would find a fault in its held-out rows only after sampling.
         plugins = [model, *model.regularizers]
-        checked = checked_inputs(plugins, self._whole.inputs, len(corpus), "document", self._whole.rows, new=False)
-        self._codes = next((checked[each.name] for each in coded_inputs(model)), None)
+        self._inputs = checked_inputs(plugins, self._whole.inputs, len(corpus), "document", self._whole.rows, new=False)
+        self._codes = next((self._inputs[each.name] for each in coded_inputs(model)), None)
         if corpus.vocabulary is not None:
             refuse_unused(config, "tokenizer", Tokenizer, f"{corpus.name} holds counts, not texts")
         self._target = read_target(corpus, model) if needs_target(model) else None
@@ -89,11 +93,16 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         has_links = any(map(sparse.issparse, self._whole.inputs.values()))
         return replace(self._read_from, id_digests=digests_of(self.data.ids) if has_links else ())
 
+    @cached_property
+    def _copy_keys(self) -> list[Hashable]:
+        return copy_keys(self.data, self._is_cut)
+
+    def _masks(self, evaluation: Evaluation) -> list[np.ndarray]:
+        return held_out_masks(self._copy_keys, evaluation)
+
     def splits(self, evaluation: Evaluation) -> list[np.ndarray]:
-        # Repeats are held out together, and so a document's passages are.
-        keys = repeat_keys(sources_of(self.data) if self._is_cut else self.data.documents)
-        masks = held_out_masks(keys, evaluation)
-        originals = numbered(keys)
+        masks = self._masks(evaluation)
+        originals = numbered(self._copy_keys)
         is_first = np.diff(self.data.row_numbers or range(1, len(self.data) + 1), prepend=0) != 0  # of its passages
         for held_out in masks:
             copies = np.bincount(originals[held_out & is_first])
@@ -130,11 +139,10 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
     def score(self, model: TopicModel, held_out: np.ndarray) -> Fold:
         model = model.remembering()
         test = model.read_new(self._documents(held_out, held_out))
-        shares = model.transform(test)
-        metrics = perplexities(model, test, shares)
+        metrics = perplexities(model, test)
         columns = {"row": np.flatnonzero(held_out)}
         if "predict_labels" in model.offers() and self._codes is not None:
-            metrics |= score_coding(model, shares, self._codes[held_out])
+            metrics |= score_coding(model, model.transform(test), self._codes[~held_out], self._codes[held_out])
         if self._target is not None:
             train = model.count_words(self._documents(~held_out, held_out))
             targets = self._target[~held_out], self._target[held_out]
@@ -150,11 +158,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         metrics = {"npmi": coherence.mean(), "diversity": topics.diversity(model.components_)}
         if len(model.chains_) > 1:
             metrics["stability"] = model.stability_.mean()
-        unseen = np.array(corpus.categories(corpus.labels or []), object)
-        if len(unseen) and "predict_labels" in model.offers():
-            unseen[~pd.isna(model.given_labels_)] = None
-        if self._target is None and len({*unseen} - {None}) > 1:
-            metrics["nmi"] = communities.nmi(model.doc_topics_, unseen)
+        metrics |= self._agreement(model)
         table = model.topic_table()
         tables = {
             "topics": table.assign(npmi=coherence[table["topic"]]),
@@ -164,6 +168,16 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
             tables |= coding_tables(model, corpus, tables["documents"])
         tables |= {"topic_words": topic_words(model)} | self._analysis.tables(model, counts, model.doc_topics_)
         return self._facts(model, counts), metrics, tables
+
+    def _agreement(self, model: TopicModel) -> dict[str, float]:
+        if self._target is not None or not self.data.labels:
+            return {}
+        units = numbered(self._copy_keys)
+        is_coded = np.zeros(len(units), bool) if self._codes is None else ~pd.isna(self._codes)
+        is_seen = np.isin(units, units[is_coded])
+        names = self.data.categories(self.data.labels)
+        labels = [() if seen or name is None else (name,) for name, seen in zip(names, is_seen, strict=True)]
+        return agreement(model.doc_topics_, labels, self._inputs | self._groupings, units)
 
     def _facts(self, model: TopicModel, counts: sparse.csr_array) -> dict[str, str]:
         empty = int((counts.sum(axis=1) == 0).sum())

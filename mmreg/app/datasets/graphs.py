@@ -9,6 +9,7 @@ import pandas as pd
 
 from mmreg.app.config import Config, Evaluation, Selection, refuse_unused, section, setting_names
 from mmreg.app.datasets import Dataset, Description
+from mmreg.app.datasets.agreement import agreement
 from mmreg.app.datasets.document_tables import share_column
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.reading import read_once
@@ -91,13 +92,7 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
         return Fold(finite(metrics))
 
     def describe(self, model: GraphModel, folds: list[Fold]) -> Description:
-        labels = self.data.labels or []
-        memberships = model.memberships_
-        metrics = {}
-        if any(len(each) > 1 for each in labels):
-            metrics["overlapping_f1"] = communities.overlapping_f1(memberships, labels)
-        elif any(labels):
-            metrics["nmi"] = communities.nmi(memberships, labels)
+        metrics = agreement(model.memberships_, self.data.labels, self._inputs) if self.data.labels else {}
         found = self.data.summary
         kind = "directed" if self.data.directed else "undirected"
         facts = {

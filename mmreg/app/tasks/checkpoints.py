@@ -46,13 +46,16 @@ class Checkpoint:
     run_id: str | None = None
     """The MLflow run that wrote the checkpoint."""
     has_even_folds: bool = True
-    """False in a checkpoint of the first release: see `migrations.drop_uneven_folds`."""
+    """False in a checkpoint of the first release: see `migrations.drop_outdated_folds`."""
+    has_unseen_folds: bool = True
+    """False in a checkpoint of a release whose folds let near-copies cross."""
     source: Path | None = None
     """The file that the checkpoint was read from."""
 
     def write(self, path: Path) -> None:
         header: Config = {"config": self.config, "digest": self.digest, "folds": [fold.metrics for fold in self.folds]}
         optional = {"cluster": self.cluster, "run_id": self.run_id, "even_folds": self.has_even_folds}
+        optional["unseen_folds"] = self.has_unseen_folds
         header |= {key: value for key, value in optional.items() if value}
         arrays = {f"snapshot/{name}": array for name, array in self.snapshot.items()}
         for number, fold in enumerate(self.folds):
@@ -74,6 +77,7 @@ class Checkpoint:
             cluster=header.get("cluster"),
             run_id=header.get("run_id"),
             has_even_folds="even_folds" in header,
+            has_unseen_folds="unseen_folds" in header,
             source=path,
         )
 

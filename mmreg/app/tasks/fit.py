@@ -211,6 +211,8 @@ def _convergence(model: Model) -> dict[str, float]:
     Chains settle in different modes and creep for thousands of sweeps, so R-hat is seldom near 1 even when more
     sweeps would change little. The warning therefore asks only whether a chain was still climbing fast.
     """
+    if not len(model.trace_["sweep"]):  # a merge samples nothing
+        return {}
     burn_in = model.burn_in_sweeps()
     draws = np.array([chain.trace["log_joint"][chain.trace["sweep"] > burn_in] for chain in model.chains_])
     reason = None

@@ -32,7 +32,7 @@ class Fitter:
     def run(self, model: Model, evaluation: Evaluation) -> Model:
         """Add the scores of the remaining folds to the checkpoint, and return the model fitted on all the data."""
         checkpoint = self.writer.checkpoint
-        last_snapshot = migrations.drop_uneven_folds(checkpoint, self.dataset, model, evaluation)
+        last_snapshot = migrations.drop_outdated_folds(checkpoint, self.dataset, model, evaluation)
         try:
             splits = self.dataset.splits(evaluation) if evaluation.folds else []
             # Only the last fit's warnings are about the model that is saved.

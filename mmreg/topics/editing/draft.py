@@ -1,7 +1,6 @@
 """Edits to a fitted model's topics. Any number are gathered, and the sampler then runs at most once."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
@@ -261,13 +260,22 @@ def _sum_of(topics: Sequence[Topic]) -> Topic:
 
 
 def _merged_chain(chain: Estimate, moves: np.ndarray, word_priors: np.ndarray) -> Estimate:
-    """It has only the parameters that are sums. A model's `finish_merge` adds any others."""
+    """It has only the parameters that are sums. A model's `finish_merge` adds any others.
+
+    Nothing was sampled, so its trace is empty, and its regularizers have their strengths but have reached no mean.
+    """
     counts = {axis: table @ moves.astype(table.dtype) for axis, table in chain.counts.items()}
     priors = {axis: prior @ moves for axis, prior in chain.priors.items()}
     priors["word"] = word_priors if chain.priors["word"].ndim == 2 else word_priors[0]
     parameters = {name: value @ moves for name, value in chain.parameters.items() if name in _ADDED_PARAMETERS}
     parameters["emission.gamma"] = word_priors.mean(axis=0)
-    return replace(chain, counts=counts, priors=priors, parameters=parameters)
+    trace = {name: values[:0] for name, values in chain.trace.items()}
+    regularizers = {label: _without_mean(reached) for label, reached in chain.regularizers.items()}
+    return Estimate(counts, priors, parameters, trace, regularizers)
+
+
+def _without_mean(reached: Mapping[str, float]) -> dict[str, float]:
+    return {name: value for name, value in reached.items() if name != "mean"}
 
 
 def _named_lists(words: Any) -> Sequence[tuple[Any, Any]]:

@@ -25,7 +25,7 @@ _LEFT_OUT = 20  # the first sweeps, one in this many, are so far from the rest t
 
 def describe(subject: Subject) -> View:
     model = subject.model
-    axes = list(model.entropy_)[:_MOST_AXES]
+    axes = list(model.best_chain_.counts)[:_MOST_AXES]
     can_mix = model.n_components > 1
     ambiguous = subject.model.ambiguous_words() if isinstance(subject, Topics) and can_mix else ()
     variables = {
@@ -48,7 +48,9 @@ def _entropies(model: Model, axis: str) -> Chart:
     heights, edges = np.histogram(bits.clip(0, highest), bins=_N_BINS, range=(0, highest))
 
     among = f" of a sample of {len(sampled):,}" if len(sampled) < len(counts) else ""
-    note = f"The mean{among} is {bits.mean():.2f} bits. At the last sweep alone, it was {model.entropy_[axis]:.2f}."
+    note = f"The mean{among} is {bits.mean():.2f} bits."
+    if model.entropy_:
+        note += f" At the last sweep alone, it was {model.entropy_[axis]:.2f}."
     chart = Chart(f"Entropy per {axis}", "bits", note, y_ticks=percents)
     chart.line([0, highest], [0, 0], GREY, width=1)
     chart.columns((edges[1:] + edges[:-1]) / 2, np.zeros(_N_BINS), heights / len(bits), width=10)

@@ -29,6 +29,7 @@ from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import MmregWarning
 from mmreg.estimator.registry import Registry
 from mmreg.evaluation import prediction, topics
+from mmreg.evaluation.perplexity import perplexity
 from mmreg.evaluation.splits import repeat_keys
 from mmreg.topics.model import TopicModel, needs_target
 
@@ -148,7 +149,9 @@ def _score(model: TopicModel, split: CountedFold, only_mse: bool) -> dict[str, f
         scores |= {"mse": prediction.mse(targets[held_out], model.predict(split.test))} | split.baselines
     if not only_mse:
         scores |= {f"{axis}_entropy": bits for axis, bits in model.entropy_.items()}
-        scores |= perplexities(model, model.read_new(split.test), model.transform(split.test))
+        test = model.read_new(split.test)
+        scores |= perplexities(model, test)
+        scores["fitted_perplexity"] = perplexity(test.counts, model.transform(test), model.components_)
         scores["npmi"] = topics.npmi(model.components_, train).mean()
     return scores
 
