@@ -62,3 +62,6 @@ class ClusterRunner(Runner):
 
     def originals(self, data: Data) -> np.ndarray:
         return self._session.source.originals()
+
+    def copies(self, data: Data) -> np.ndarray:
+        return self._session.source.copies()

@@ -55,6 +55,9 @@ class InMemory:
     def originals(self) -> np.ndarray:
         return Runner().originals(self.data)
 
+    def copies(self) -> np.ndarray:
+        return Runner().copies(self.data)
+
     def reader(self, docs: slice) -> Reader:
         of_site = self.data.groupings["doc"].groups
         chosen = (of_site >= docs.start) & (of_site < docs.stop)
@@ -103,6 +106,9 @@ class OnWorkers:
     def originals(self) -> np.ndarray:
         pairs = zip(self._hashes.data, self.sizes["doc"], strict=True)
         return numbered(key if size else None for key, size in pairs)  # an empty document repeats nothing
+
+    def copies(self) -> np.ndarray:
+        return self.originals()  # the driver has no words by which to find near-copies
 
     def reader(self, docs: slice) -> Reader:
         parts = [part for part in self._parts if part.rows.start < docs.stop and docs.start < part.rows.stop]

@@ -3,15 +3,18 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
 
-def inverse_frequencies(counts: sparse.csr_array) -> np.ndarray:
-    """Each word's weight, given documents × words. One imagined document has every word, so no weight is infinite."""
-    n_documents = counts.shape[0]
-    n_with_word = (counts > 0).sum(axis=0)
+def inverse_frequencies(counts: sparse.csr_array, n_earlier: float = 0, in_earlier: ArrayLike = 0) -> np.ndarray:
+    """Each word's weight, given documents × words. One imagined document has every word, so no weight is infinite.
+
+    There may have been `n_earlier` documents before these, of which `in_earlier` had each word.
+    """
+    n_documents = counts.shape[0] + n_earlier
+    n_with_word = (counts > 0).sum(axis=0) + in_earlier
     return 1 + np.log((1 + n_documents) / (1 + n_with_word))
 
 

@@ -21,6 +21,7 @@ from mmreg.estimator.definition import ModelDefinition
 from mmreg.estimator.fingerprint import fingerprint
 from mmreg.estimator.memory import require_memory
 from mmreg.estimator.recorder import Recorder
+from mmreg.evaluation.copies import copy_groups
 from mmreg.evaluation.splits import distinct_documents
 
 _thread_pools = cache(ThreadpoolController)
@@ -83,6 +84,10 @@ class Runner:
     def originals(self, data: Data) -> np.ndarray:
         """A number for each document, in order of appearance, that its repeats share."""
         return distinct_documents(data.word_counts())
+
+    def copies(self, data: Data) -> np.ndarray:
+        """`originals`, but near-copies share a number too, where the runner has the words to tell."""
+        return copy_groups(data.word_counts())
 
 
 class Chains:
@@ -159,6 +164,11 @@ class Chains:
         for recorder in ranked:
             recorder.chain.close()
         return [recorder.estimate(report) for recorder, report in zip(ranked, reports, strict=True)]
+
+    def release(self) -> tuple[Data, Runner]:
+        """Free the ended chains' memory, and give what it takes to start others."""
+        self.recorders.clear()
+        return self._given, self._runner
 
     def snapshot(self) -> dict[str, np.ndarray]:
         arrays = dict(self._identity)

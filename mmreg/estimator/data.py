@@ -127,9 +127,9 @@ class Data:
         entries = np.ones(len(docs.groups[tokens]), np.int32), (docs.groups[tokens], words.groups[tokens])
         return sparse.csr_array(entries, shape=(len(docs.names), len(words.names)))
 
-    def memory(self, n_components: int, n_chains: int) -> int:
+    def memory(self, n_components: int, n_chains: int, *, is_inheriting: bool = False) -> int:
         n_groups = sum(len(grouping.names) for grouping in self.groupings.values())
-        n_groups *= _TABLES_WHEN_INHERITING if self.inherited else 1
+        n_groups *= _TABLES_WHEN_INHERITING if self.inherited or is_inheriting else 1
         return memory_needed(self.n_sites, n_groups, len(self.groupings), n_components, n_chains)
 
     def digest(self) -> str:

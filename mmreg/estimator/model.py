@@ -45,7 +45,7 @@ def ignore_progress(progress: Progress) -> None:
 
 @dataclass(frozen=True)
 class Trials:
-    """Short runs before the real one, on the same runner, for a model that chooses a setting by trying it."""
+    """Short runs besides the real one, on the same runner, as for a model that chooses a setting by trying it."""
 
     model: ModelDefinition
     runner: Runner
@@ -116,6 +116,8 @@ class Model(ModelDefinition):
                 for progress in chains.sweeps():
                     callback(progress)
                 self.chains_: list[Estimate] = chains.estimates()
+                data, runner = chains.release()
+                self.follow_up(data, Trials(self, runner))
         except BaseException:
             self._set_fit_state(last_fit)
             raise
@@ -169,6 +171,9 @@ class Model(ModelDefinition):
         Or it may set `data.trial`, to try one during burn-in.
         """
         return data
+
+    def follow_up(self, data: Data, trials: Trials) -> None:
+        """Called once `chains_` is set, for a model that learns something more from a further short run."""
 
     def take_fit(self, other: "Model") -> Self:
         """Replace all that this model has learnt by what `other` has. It is for a `fit` that works on a copy."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mmreg.plugins import InputError, Supervised, one_hot
+from mmreg.plugins import Supervised, class_columns, one_hot
 
 Memory = dict[str, Any]
 """"gram" is Σ z̄ z̄ᵀ. "sums" is Σ z̄ y in the target's units, or with "classes", has a column for each of those."""
@@ -14,47 +14,41 @@ def remember(model: Supervised, moves: np.ndarray, past_weight: float | None) ->
     """The memory of a new model. In an update, that includes the documents of the earlier `model`'s last fit."""
     memory = getattr(model, "past_targets_", None)
     if past_weight is not None:
-        labelled = ~np.isnan(model.targets_)
-        shares = model.doc_topics_[labelled]
-        targets = model.targets_[labelled]
-        classes = _named_classes(model)
-        gram = shares.T @ shares
-        sums = shares.T @ (one_hot(targets, len(classes)).toarray() if classes else targets)
-        if memory is not None:
-            gram = gram + memory["gram"]
-            sums = sums + _in_columns(memory, classes)
-        memory = {"gram": past_weight * gram, "sums": past_weight * sums, "classes": classes}
-    return memory and memory | {"gram": moves.T @ memory["gram"] @ moves, "sums": moves.T @ memory["sums"]}
+        memory = _with_last_fit(model, memory, past_weight)
+    if memory is None:
+        return None
+    return memory | {"gram": moves.T @ memory["gram"] @ moves, "sums": moves.T @ memory["sums"]}
+
+
+def _with_last_fit(model: Supervised, memory: Memory | None, weight: float) -> Memory:
+    labelled = ~np.isnan(model.targets_)
+    shares = model.doc_topics_[labelled]
+    responses = model.targets_[labelled]
+    classes = model.predicted_classes()
+    if classes:
+        responses = one_hot(responses, len(classes)).toarray()
+    gram = shares.T @ shares
+    sums = shares.T @ responses
+    if memory is not None:
+        gram = gram + memory["gram"]
+        sums = sums + _sums_for(memory, classes)
+    return {"gram": weight * gram, "sums": weight * sums, "classes": classes}
 
 
 def in_standard_scores(model: Supervised) -> dict[str, np.ndarray]:
     """The memory as `data.observed` has it, for a model that has just read its target."""
-    if (memory := getattr(model, "past_targets_", None)) is None:
+    memory = getattr(model, "past_targets_", None)
+    if memory is None:
         return {}
-    sums = _in_columns(memory, classes := _named_classes(model))
+    classes = model.predicted_classes()
+    sums = _sums_for(memory, classes)
+    if len(classes) == 2:
+        sums = sums[:, 1]
     if len(classes) <= 2:
-        # Shares add up to 1, so the Gram matrix's rows add up to Σ z̄.
-        sums = (
-            (sums[:, 1] if classes else sums) - model.target_mean_ * memory["gram"].sum(axis=1)
-        ) / model.target_scale_
+        total_shares = memory["gram"].sum(axis=1)  # a document's shares add up to 1
+        sums = (sums - model.target_mean_ * total_shares) / model.target_scale_
     return {"past_gram": memory["gram"], "past_sums": sums}
 
 
-def _named_classes(model: Supervised) -> list[Any]:
-    """The classes, if `targets_` holds their positions."""
-    classes = getattr(model, "classes_", np.zeros(0))
-    are_named = len(classes) > 2 or classes.dtype.kind not in "iuf" or model.target_type == "classes"
-    return classes.tolist() if are_named else []
-
-
-def _in_columns(memory: Memory, classes: list[Any]) -> np.ndarray:
-    if bool(memory["classes"]) != bool(classes):
-        then, now = ("classes", "numbers") if memory["classes"] else ("numbers", "classes")
-        raise InputError(f"The model's targets were {then}, and the new ones are {now}.")
-    if lacking := [name for name in memory["classes"] if name not in classes]:
-        raise InputError(f"No new document has the class {lacking[0]!r}. Add a few of each class that the model has.")
-    return (
-        memory["sums"] @ np.equal.outer(np.array(memory["classes"], object), np.array(classes, object))
-        if classes
-        else memory["sums"]
-    )
+def _sums_for(memory: Memory, classes: list[Any]) -> np.ndarray:
+    return memory["sums"] @ class_columns(memory["classes"], classes) if classes else memory["sums"]

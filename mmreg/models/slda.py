@@ -87,8 +87,9 @@ class SLDA(LinearInTopics, LDA):
         """Each refit of η holds z̄, a K × K matrix twice, and the solver's copy of it."""
         n_topics = int(self.n_components)
         n_classes = len(getattr(self, "classes_", ()))
+        sampling = max(super().memory(data), data.memory(n_topics, 1, is_inheriting=True))  # the run without targets
         refit = 0 if self.fixed_coef is not None else 8 * n_topics * data.n_rows + 20 * n_topics**2
-        return super().memory(data) + refit * min(self.n_chains, self.thread_count()) + 8 * n_classes * data.n_rows
+        return sampling + refit * min(self.n_chains, self.thread_count()) + 8 * n_classes * data.n_rows
 
     def read_target(self, y: Any, n_documents: int) -> dict[str, np.ndarray]:
         super().read_target(y, n_documents)
@@ -115,40 +116,49 @@ class SLDA(LinearInTopics, LDA):
         if not is_chosen:
             variances = [float(np.clip(float(self.response_variance) / scale / scale, *_VARIANCE_RANGE))]
         # The first release tried each variance in a run of its own, and its checkpoints hold only the winner.
-        if resumed := [each for each in variances if trials.resumes_without_trial(with_variance(data, each))]:
-            variances = resumed
+        resumed = [each for each in variances if trials.resumes_without_trial(with_variance(data, each))]
+        variances = resumed or variances
         self.response_variance_ = variances[0] * scale * scale
         wants_trial = is_chosen or self.calibrate is True
-        if not wants_trial or not (hidden := rows_to_hide(data, trials, self.seed_)).any():
+        hidden = rows_to_hide(data, trials, self.seed_) if wants_trial else np.zeros(0, bool)
+        if not hidden.any():
             return with_variance(data, variances[0])
         trial = HiddenTargets(hidden, variances, self._learn_from_trial)
         if len(variances) > 1 and self.trial_sweeps():
             return replace(with_variance(data, variances[0]), trial=trial)
-        return trial.conclude(data, trial.measure([trials.run(trial.change(data))]))
+        chain = trials.run(trial.change(data))
+        return trial.conclude(data, trial.measure([chain]))
 
     def _target_variance(self) -> float:
-        """Of a response, as the sampler has it: in standard scores, or 0 and 1 for each of many classes."""
+        """The variance of a response as the sampler has it: in standard scores, or 0 and 1 for each of many classes."""
         if not self.has_many_classes():
             return 1.0
-        frequencies = (sizes := class_sizes(self.targets_, len(self.classes_))) / sizes.sum()
+        sizes = class_sizes(self.targets_, len(self.classes_))
+        if np.count_nonzero(sizes) == 1:  # an update with documents of one class
+            sizes = self.class_sizes()
+        frequencies = sizes / sizes.sum()
         return float(np.mean(frequencies * (1 - frequencies)))
 
     def _learn_from_trial(self, hidden: np.ndarray, predictions: np.ndarray, variance: float) -> None:
         self.response_variance_ = variance * self.target_scale_ * self.target_scale_
         if self.calibrate and self.has_many_classes():
-            self.link_ = fit_softmax(hidden, predictions, class_sizes(self.targets_, len(self.classes_)))[0]
+            self.link_, _ = fit_softmax(hidden, predictions, self.class_sizes())
         elif self.calibrate:
-            self._calibrate(*(self.target_mean_ + self.target_scale_ * each for each in (hidden, predictions)))
+            self._calibrate(self._in_units(hidden), self._in_units(predictions))
+
+    def _in_units(self, scores: np.ndarray) -> np.ndarray:
+        """From standard scores to the target's own units."""
+        return self.target_mean_ + self.target_scale_ * scores
 
     def _calibrate(self, targets: np.ndarray, predictions: np.ndarray) -> None:
         self.held_out_errors_ = np.sort(np.abs(targets - self.clipped(predictions)))
-        if hasattr(self, "classes_"):
+        if len(getattr(self, "classes_", ())) == 2:
             self.link_ = _fit_link(self.between_classes(targets) > 0.5, self.between_classes(predictions))
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
         lda = super().posterior(data, counts, random)
         observed = data.observed
-        if counts.fitted:  # new documents have no target
+        if counts.fitted or "target" not in observed:  # new documents have none, nor has the run for effects
             return lda
         variance = float(observed["variance"])
         target = observed["target"]
@@ -160,13 +170,20 @@ class SLDA(LinearInTopics, LDA):
             response = response_term(counts, target, variance, self.ridge, coef, past)
         return replace(lda, terms={**lda.terms, "response": response})
 
+    def without_targets(self, data: Data) -> Data | None:
+        """Fixed coefficients aren't estimates, so they have no intervals."""
+        if self.fixed_coef is not None:
+            return None
+        return replace(data, observed={name: value for name, value in data.observed.items() if name != "target"})
+
     def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
         super().carry_over(earlier, moves, past_weight)
         self.past_targets_ = past_targets.remember(earlier, moves, past_weight)
         # These stand unless there are enough documents to measure them again.
-        self.__dict__.update(
-            {name: vars(earlier)[name] for name in ("held_out_errors_", "link_") if name in vars(earlier)}
-        )
+        if hasattr(earlier, "held_out_errors_"):
+            self.held_out_errors_ = earlier.held_out_errors_
+        if hasattr(earlier, "link_"):
+            self.link_ = earlier.link_
         if self.fixed_coef is not None:
             if not moves.any(axis=0).all():
                 raise InputError("fixed_coef has no value for a new topic. Add no topic, or fit a new model.")
@@ -194,7 +211,7 @@ class SLDA(LinearInTopics, LDA):
         """Chains × K, and × classes if there are over two. A chain predicts its own proportions times its own row."""
         check_is_fitted(self)
         scores = np.array([chain.parameters["response.coef"] for chain in self.chains_])
-        return self.target_mean_ + self.target_scale_ * scores
+        return self._in_units(scores)
 
     def chance(self, position: np.ndarray) -> np.ndarray:
         return expit(self.link_[0] + self.link_[1] * position) if hasattr(self, "link_") else super().chance(position)
@@ -219,5 +236,7 @@ def _fit_link(is_second: np.ndarray, positions: np.ndarray) -> np.ndarray:
     from sklearn.linear_model import LogisticRegression
 
     # One imagined document of each class, at its own end, keeps the fit defined when a class is absent.
-    fitted = LogisticRegression(C=10).fit(np.append(positions, [0, 1])[:, None], np.append(is_second, [False, True]))
+    positions = np.append(positions, [0, 1])
+    is_second = np.append(is_second, [False, True])
+    fitted = LogisticRegression(C=10).fit(positions[:, None], is_second)
     return np.array([fitted.intercept_[0], fitted.coef_[0, 0]])

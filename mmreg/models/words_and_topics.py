@@ -2,7 +2,6 @@
 
 import copy
 import threading
-import warnings
 from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import field
 from numbers import Real
@@ -12,12 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from mmreg.models.lda import LDA
+from mmreg.models.past_linear import Features, PastLinear
 from mmreg.plugins import (
     InputError,
-    MmregWarning,
     NewDocuments,
     Supervised,
-    class_sizes,
+    class_columns,
     fit_softmax,
     inner_splits,
     inverse_frequencies,
@@ -54,6 +53,9 @@ class WordsAndTopics(Supervised, LDA):
     """Scales the topics' features. "auto" is cross-validated for ridge and 1 for the SVR. 0 is words alone: the
     sampler then stops after one sweep, so the topics mean nothing."""
 
+    past_linear_ = None
+    """After an update, the `PastLinear` of the earlier documents. An annotation would make it a setting."""
+
     def check_settings(self) -> None:
         super().check_settings()
         require_choice("learner", self.learner, ("ridge", "svr"))
@@ -82,46 +84,50 @@ class WordsAndTopics(Supervised, LDA):
 
     def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
         super().carry_over(earlier, moves, past_weight)
-        if past_weight:
-            message = f"{self.name} remembers its topics, but fits its linear model on the new documents alone."
-            warnings.warn(message, MmregWarning, stacklevel=5)
+        if past_weight is None:
+            past = earlier._past()
+        else:
+            past = earlier._as_past().weighted(past_weight) if past_weight else None
+        if past:
+            self.past_linear_ = past.moved(moves, are_roots=self.learner == "ridge").as_plain()
+        if past and hasattr(earlier, "link_"):
+            self.link_ = earlier.link_
 
     def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:
         return False  # the linear model has to be fitted again
 
     def _fit_linear(self, counts: sparse.csr_array) -> None:
         labelled = np.flatnonzero(~np.isnan(self.targets_))
+        past = self._past()
         if self.learner == "ridge":
-            self.idf_ = inverse_frequencies(counts)
+            earlier = (past.n_documents, past.totals_over(counts.shape[1])) if past else (0, 0)
+            self.idf_ = inverse_frequencies(counts, *earlier)
         words = self._word_features(counts[labelled])
         topics = self._topic_features([chain.proportions("doc")[labelled] for chain in self.chains_])
-        weights = _TOPIC_WEIGHTS if is_auto(self.topic_weight) else [float(self.topic_weight)]
-        if self.has_many_classes():
-            self._fit_classes(words, topics, self.targets_[labelled], inner_splits(counts[labelled]), weights)
-            return
-        scores, mean, scale = standardize(self.targets_[labelled])
-        if self.learner == "ridge":
-            weight, self.penalty_ = _choose(words, topics, scores, inner_splits(counts[labelled]), weights)
-            fitted = _ridge(_side_by_side(words, topics, weight), scores, self.penalty_)
+        y = self.targets_[labelled]
+        if self.learner == "svr":
+            self.topic_weight_ = 1.0 if is_auto(self.topic_weight) else float(self.topic_weight)
+        elif past and not self._outweighs(past, y):
+            self._keep_choices(past)
+        elif self.has_many_classes():
+            self._choose_for_classes(words, topics, y, inner_splits(counts[labelled]))
         else:
-            weight = 1.0 if is_auto(self.topic_weight) else float(self.topic_weight)
-            scale = 1.0
-            fitted = _svr(_side_by_side(words, topics, weight), self.targets_[labelled] - mean, self.C, self.seed_)
-        self.topic_weight_ = weight
-        self.intercept_ = mean + scale * float(np.squeeze(fitted.intercept_))
-        self.word_coef_, topic_coef = np.split(scale * fitted.coef_, [words.shape[1]])
-        self.topic_coef_ = weight * topic_coef
+            scores, _, _ = standardize(y)
+            splits = inner_splits(counts[labelled])
+            self.topic_weight_, self.penalty_ = _choose(words, topics, scores, splits, self._weights_to_try())
+        if self.has_many_classes():
+            y = one_hot(y, len(self.classes_)).toarray()
+        coef, self.intercept_ = self._regress_after(past, words, topics, y) if past else self._regress(words, topics, y)
+        self.word_coef_, self.topic_coef_ = np.split(coef, [words.shape[1]])
 
-    def _fit_classes(
-        self,
-        words: sparse.csr_array,
-        topics: np.ndarray,
-        codes: np.ndarray,
-        splits: list[np.ndarray],
-        weights: Sequence[float],
+    def _weights_to_try(self) -> Sequence[float]:
+        return _TOPIC_WEIGHTS if is_auto(self.topic_weight) else [float(self.topic_weight)]
+
+    def _choose_for_classes(
+        self, words: sparse.csr_array, topics: np.ndarray, codes: np.ndarray, splits: list[np.ndarray]
     ) -> None:
-        """A ridge regression for each class, chosen and calibrated by the log loss of its cross-validated scores."""
-        sizes = class_sizes(codes, len(self.classes_))
+        """Choose and calibrate the classes' ridge regressions by the log loss of their cross-validated scores."""
+        sizes = self.class_sizes()
         links = {}
         indicators = one_hot(codes, len(sizes)).toarray()
 
@@ -132,15 +138,122 @@ class WordsAndTopics(Supervised, LDA):
             links[weight, penalty], losses = fit_softmax(hidden, np.vstack(scores), sizes)
             return losses.mean()
 
+        weights = self._weights_to_try()
         self.topic_weight_ = weights[0]
         self.penalty_ = _PENALTIES[_FIRST_CLASS_PENALTY]
+        vars(self).pop("link_", None)  # an earlier model's
         if splits:
             self.topic_weight_, self.penalty_ = _descend(log_loss, weights)
             self.link_ = links[self.topic_weight_, self.penalty_]
-        fitted = _ridge(_side_by_side(words, topics, self.topic_weight_), indicators, self.penalty_)
-        self.word_coef_, topic_coef = np.split(fitted.coef_.T, [words.shape[1]])
-        self.intercept_ = fitted.intercept_
-        self.topic_coef_ = self.topic_weight_ * topic_coef
+
+    def _regress(self, words: sparse.csr_array, topics: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, Any]:
+        """(the words' and then the topics' coefficients, the intercept)."""
+        features = _side_by_side(words, topics, self.topic_weight_)
+        if self.has_many_classes():
+            fitted = _ridge(features, y, self.penalty_)
+            coef = fitted.coef_.T
+            intercept = fitted.intercept_
+        else:
+            scores, mean, scale = standardize(y)
+            if self.learner == "ridge":
+                fitted = _ridge(features, scores, self.penalty_)
+            else:
+                scale = 1.0
+                fitted = _svr(features, y - mean, self.C, self.seed_)
+            coef = scale * fitted.coef_
+            intercept = mean + scale * float(np.squeeze(fitted.intercept_))
+        coef[words.shape[1] :] *= self.topic_weight_
+        return coef, intercept
+
+    def _past(self) -> PastLinear | None:
+        return PastLinear.from_plain(self.past_linear_) if self.past_linear_ else None
+
+    def _penalty(self) -> float:
+        """Ridge's penalty, or roughly the one that the SVR's cost amounts to."""
+        return self.penalty_ if self.learner == "ridge" else 1 / self.C
+
+    def _outweighs(self, past: PastLinear, y: np.ndarray) -> bool:
+        """Whether an update's targets are a better ground for choosing the settings than the past was."""
+        has_every_class = len(np.unique(y)) >= len(self.predicted_classes())
+        return has_every_class and len(y) >= past.n_labelled
+
+    def _keep_choices(self, past: PastLinear) -> None:
+        self.topic_weight_ = past.topic_weight
+        self.penalty_ = past.penalty
+        if hasattr(self, "link_") and self.link_.shape[1] < len(self.classes_):
+            # A new class is calibrated as the average old one.
+            columns = class_columns(self.known_classes_, self.predicted_classes())
+            self.link_ = np.where(columns.any(axis=0), self.link_ @ columns, self.link_.mean(axis=1, keepdims=True))
+
+    def _regress_after(
+        self, past: PastLinear, words: sparse.csr_array, topics: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, Any]:
+        """`_regress`, with the past as the prior."""
+        prior = past.prior(words.shape[1], self.predicted_classes(), self.topic_weight_, self._penalty())
+        features, residuals, weights = prior.changed(_side_by_side(words, topics, 1.0), y.reshape(len(y), -1))
+        scale = 1.0
+        if self.learner == "ridge":
+            scale = np.abs(residuals).max() or 1.0  # keeps the squares of huge targets finite
+            fitted = _ridge(features, residuals / scale, self.penalty_, weights)
+        else:
+            fitted = _svr(features, residuals[:, 0], self.C, self.seed_, weights)
+        coef = prior.coef + scale * prior.scales[:, None] * np.atleast_2d(fitted.coef_).T
+        intercept = prior.intercept + scale * fitted.intercept_
+        return (coef, intercept) if self.has_many_classes() else (coef[:, 0], float(intercept[0]))
+
+    def _as_past(self) -> PastLinear:
+        """All the documents that this model has learnt from, as the past of the next one."""
+        past = self._past()
+        labelled = ~np.isnan(self.targets_)
+        n_documents = len(labelled) + (past.n_documents if past else 0.0)
+        n_labelled = float(labelled.sum()) + (past.n_labelled if past else 0.0)
+        totals, word_means, word_squares = self._word_moments(n_documents)
+        topics = self._topic_features([chain.proportions("doc")[labelled] for chain in self.chains_])
+        word_coef = self.word_coef_.reshape(len(totals), -1)
+        topic_coef = self.topic_coef_.reshape(topics.shape[1], -1)
+
+        # Only the best chain goes on, so its coefficients stand in for all the chains'.
+        n_topics = len(self.topic_sizes_)
+        of_best_chain = np.sqrt(len(self.chains_)) * topics[:, :n_topics]
+        means = topics.mean(axis=0)
+        curvature = len(topics) * of_best_chain.var(axis=0)
+        if past:  # there is then one chain
+            means = np.average([means, past.topics.means], axis=0, weights=[len(topics), past.n_labelled])
+            curvature += past.topics.curvature
+        level = self.intercept_ + word_means @ word_coef + means @ topic_coef
+        means = np.sqrt(len(self.chains_)) * means[:n_topics]
+        topic_coef = np.sqrt(len(self.chains_)) * topic_coef[:n_topics]
+
+        classes = self.predicted_classes()
+        if len(classes) == 2:
+            word_coef = word_coef * [-1, 1]
+            topic_coef = topic_coef * [-1, 1]
+            level = np.append(1 - level, level)
+        penalty = self._penalty()
+        topic_penalty = penalty / self.topic_weight_**2 if self.topic_weight_ else 0.0
+        return PastLinear(
+            n_documents=n_documents,
+            n_labelled=n_labelled,
+            word_totals=totals,
+            words=Features.of(word_means, n_labelled * word_squares, word_coef, penalty),
+            topics=Features.of(means, curvature, topic_coef, topic_penalty),
+            level=level,
+            classes=classes,
+            topic_weight=self.topic_weight_,
+            penalty=penalty,
+        )
+
+    def _word_moments(self, n_documents: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each word's `PastLinear.word_totals`, and roughly its feature's mean and mean square, without any text."""
+        if self.learner == "svr":
+            totals = self.best_chain_.counts["word"].sum(axis=1, dtype=float)
+            if past := self._past():
+                totals += past.totals_over(len(totals))
+            return totals, totals / n_documents, totals / n_documents
+        totals = np.maximum((1 + n_documents) / np.exp(self.idf_ - 1) - 1, 0)  # undoes `inverse_frequencies`
+        frequencies = totals / n_documents
+        typical_values = self.idf_ / np.sqrt(frequencies @ self.idf_**2)
+        return totals, frequencies * typical_values, frequencies * typical_values**2
 
     def _word_features(self, counts: sparse.csr_array) -> sparse.csr_array:
         return tf_idf(counts, self.idf_) if hasattr(self, "idf_") else counts.astype(float)
@@ -199,16 +312,17 @@ def _side_by_side(words: sparse.csr_array, topics: np.ndarray, weight: float) ->
     return sparse.csr_matrix(sparse.hstack([words, sparse.csr_array(weight * topics)], format="csr"))
 
 
-def _ridge(features: sparse.csr_matrix, y: np.ndarray, penalty: float) -> Any:
+def _ridge(features: sparse.csr_matrix, y: np.ndarray, penalty: float, weights: np.ndarray | None = None) -> Any:
     from sklearn.linear_model import Ridge
 
-    return Ridge(alpha=penalty, solver="sparse_cg").fit(features, y)
+    return Ridge(alpha=penalty, solver="sparse_cg").fit(features, y, weights)
 
 
-def _svr(features: sparse.csr_matrix, y: np.ndarray, cost: float, seed: int) -> Any:
+def _svr(features: sparse.csr_matrix, y: np.ndarray, cost: float, seed: int, weights: np.ndarray | None = None) -> Any:
     """liblinear penalizes the intercept too, so y should be centred."""
     from sklearn.svm import LinearSVR
 
     features.indices, features.indptr = sparse.safely_cast_index_arrays(features)
+    svr = LinearSVR(C=cost, epsilon=_SVR_TUBE, max_iter=100_000, random_state=seed % 2**32)
     with _liblinear:
-        return LinearSVR(C=cost, epsilon=_SVR_TUBE, max_iter=100_000, random_state=seed % 2**32).fit(features, y)
+        return svr.fit(features, y, weights)

@@ -31,7 +31,14 @@ from mmreg.terms.lda import token_posterior
 from mmreg.terms.token_draw import token_draw, token_guides
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.model import TopicModel
-from mmreg.topics.supervised.classes import class_sizes, fit_softmax, lone_class_warning, number_classes, one_hot
+from mmreg.topics.supervised.classes import (
+    class_columns,
+    class_sizes,
+    fit_softmax,
+    lone_class_warning,
+    number_classes,
+    one_hot,
+)
 from mmreg.topics.supervised.explanation import LinearInTopics
 from mmreg.topics.supervised.model import Supervised, standardize, weighted_sums
 
@@ -72,6 +79,7 @@ __all__ = [
     "all_components",
     "allocating",
     "check_plugin",
+    "class_columns",
     "class_sizes",
     "compile_kernel",
     "describe_failure",

@@ -23,7 +23,7 @@ from mmreg.estimator.plugin import Regularizer
 from mmreg.evaluation import matching, topics
 from mmreg.evaluation import perplexity as completion
 from mmreg.settings import is_auto, require_whole
-from mmreg.topics import coding, effects, lookup, tables, tokens, words
+from mmreg.topics import coding, effects, lookup, scoring, tables, tokens, words
 from mmreg.topics.editing import changes, updating
 from mmreg.topics.editing.draft import Draft
 from mmreg.topics.editing.lineage import Lineage
@@ -74,6 +74,7 @@ class TopicModel(TransformerMixin, Model):
         require_same_order(X, {"y": y} | {name: value for name, value in keywords.items() if name != "vocabulary"})
         self._training = Training(X, y, keywords)
         data = super().read(X, y, keywords)
+        scoring.require_inputs_reach_the_scorer(self, keywords)
         if origin := keywords.get("continues"):
             origin.require_same_names(self.fitted_regularizers())
         return data
@@ -231,8 +232,8 @@ class TopicModel(TransformerMixin, Model):
         return completion.perplexity(held_out, proportions, self.components_)
 
     def score(self, X: Any, y: Any = None, **inputs: Any) -> float:
-        """The mean log-likelihood of a held-out token, so higher is better."""
-        return -float(np.log(self.perplexity(X, **inputs)))
+        """By how many nats the topics beat word frequencies on a document's held-out half, so higher is better."""
+        return scoring.gain_over_frequencies(self, self.read_new(X, **inputs))
 
     # The topics
 

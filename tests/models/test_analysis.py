@@ -2,6 +2,7 @@ import copy
 
 import numpy as np
 import pandas as pd
+import pyLDAvis
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -185,7 +186,7 @@ def test_pyldavis_accepts_the_model(lda):
     data = lda.pyldavis_data()
     assert_allclose(data["doc_lengths"], X.sum(axis=1))
     assert_allclose(data["term_frequency"], X.sum(axis=0))
-    prepared = pytest.importorskip("pyLDAvis").prepare(**data, n_jobs=1, lambda_step=1)
+    prepared = pyLDAvis.prepare(**data, n_jobs=1, lambda_step=1)
     assert list(prepared.topic_coordinates["topics"]) == list(range(K))
     assert_allclose(prepared.topic_coordinates["Freq"], 100 * lda.topic_sizes_, atol=0.5)
 

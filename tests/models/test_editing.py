@@ -213,14 +213,13 @@ def test_slda_remembers_the_targets_of_the_past():
 
 
 @pytest.mark.filterwarnings("ignore::mmreg.MmregWarning")
-def test_slda_takes_a_new_class_but_must_see_the_old_ones():
+def test_slda_takes_a_new_class_and_keeps_the_old_ones():
     texts, labels = texts_on(THEMES[:3])
     slda = mmreg.SLDA(2, alpha=0.1, n_sweeps=60, response_variance=0.1).fit(texts[40:], labels[40:])
     later = slda.update(texts, labels, n_new_components=1)
     assert later.predict(texts[::40]).tolist() == list(THEMES[:3])
     assert later.ban_words("cata", texts).predict(texts[::40]).tolist() == list(THEMES[:3])
-    with pytest.raises(mmreg.InputError, match="No new document has the class 'ship'"):
-        later.update(texts[:80], labels[:80])
+    assert later.update(texts[:80], labels[:80]).predict(texts[::40]).tolist() == list(THEMES[:3])
 
 
 def test_labels_and_neighbors_go_through_updates_and_edits():

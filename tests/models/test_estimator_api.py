@@ -38,7 +38,7 @@ def rounding(monkeypatch):
 @parametrize_with_checks(
     [
         LDA(3, n_sweeps=4, n_inference_sweeps=4),
-        SLDA(3, n_sweeps=4, n_inference_sweeps=4, n_chains=1, response_variance=0.1),
+        SLDA(3, n_sweeps=4, n_inference_sweeps=4, n_chains=1, response_variance=0.1, target_type="numbers"),
     ]
 )
 def test_scikit_learn_checks(estimator, check):

@@ -205,7 +205,7 @@ def test_named_classes_are_predicted_scored_and_explained():
     predictions = model.predict(NEW)
     assert_array_equal(predictions, NAMES[model.predict_proba(NEW).argmax(axis=1)])
     assert model.score(NEW, NAMES[NEW_HIGH * 1]) == np.mean(predictions == NAMES[NEW_HIGH * 1])
-    as_numbers = SLDA(**QUICK).fit(X, HIGH).predict(NEW[:5])
+    as_numbers = SLDA(**QUICK, target_type="numbers").fit(X, HIGH).predict(NEW[:5])
     for row, expected in enumerate(as_numbers):
         why = model.explain(NEW[[row]])
         assert why.prediction == pytest.approx(expected)

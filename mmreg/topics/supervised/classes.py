@@ -1,14 +1,15 @@
 """A target of classes: reading it, and turning a score for each class into probabilities."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import optimize, sparse, special
 
-from mmreg.data.categories import unify
+from mmreg.data.categories import respell, unify
+from mmreg.data.inputs import name_of
 from mmreg.errors import InputError
 
 MOST_CLASSES = 300
@@ -18,11 +19,30 @@ _SLOPE_SPREAD = 20.0  # the prior's standard deviations, in log odds: of the com
 _CLASS_SPREAD = 1.0  # and of what each class adds to the slope and the intercept
 
 
-def encode_classes(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-    """`number_classes` for a target, which must have at least two classes, and not hold ids or free text."""
+def encode_classes(values: np.ndarray, known: Sequence[Any] = ()) -> tuple[np.ndarray, list[Any]]:
+    """`number_classes` for a target, which must have at least two classes, and not hold ids or free text.
+
+    The `known` classes of an earlier model keep their spelling, and count even if no document has them.
+    """
+    if known:
+        values = np.concatenate([np.array(known, object), _as_known(values, known)])
     codes, classes = number_classes(values)
-    _require_classes(Counter(classes[int(code)] for code in codes[~np.isnan(codes)]))
-    return codes, classes
+    _require_classes(Counter(classes[int(code)] for code in codes[~np.isnan(codes)]), len(known))
+    return codes[len(known) :], classes
+
+
+def _as_known(values: np.ndarray, known: Sequence[Any]) -> np.ndarray:
+    by_name = {name_of(each): each for each in known}
+    labelled = ~pd.isna(values)
+    names = respell([name_of(value) for value in values[labelled]], list(by_name))
+    matched = values.copy()
+    matched[labelled] = [by_name.get(name, value) for name, value in zip(names, values[labelled], strict=True)]
+    return matched
+
+
+def class_columns(earlier: Sequence[Any], later: Sequence[Any]) -> np.ndarray:
+    """Earlier × later classes, with a 1 where they are the same class."""
+    return np.equal.outer([name_of(each) for each in earlier], [name_of(each) for each in later]).astype(float)
 
 
 def number_classes(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
@@ -42,14 +62,14 @@ def number_classes(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     return codes, classes
 
 
-def _require_classes(sizes: Counter[Any]) -> None:
+def _require_classes(sizes: Counter[Any], n_known: int) -> None:
     if len(sizes) < 2:
         raise InputError(f"Every labelled document is of the class {_listed(sizes)}. At least two classes are needed.")
     found = f"The target has {len(sizes):,} different values, such as {_listed(sizes, 3)}"
     advice = "If it holds ids or free text, choose another target. Otherwise merge the rare classes."
     if len(sizes) > MOST_CLASSES:
         raise InputError(f"{found}, and the limit is {MOST_CLASSES} classes. {advice}")
-    n_lone = list(sizes.values()).count(1)
+    n_lone = list(sizes.values()).count(1) - n_known
     if len(sizes) > _TOO_FEW_TO_BE_IDS and 2 * n_lone > sizes.total():
         raise InputError(f"{found}. With over {_TOO_FEW_TO_BE_IDS} classes, most documents must share theirs. {advice}")
 

@@ -1,21 +1,27 @@
 """Why this score: a supervised model's prediction in parts, and each topic's effect on the target."""
 
-from dataclasses import dataclass
-from typing import Any
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from mmreg.data.inputs import Documents
+from mmreg.data.inputs import Documents, require_same_order
 from mmreg.errors import InputError
+from mmreg.estimator.data import Data
+from mmreg.estimator.model import Trials
 from mmreg.evaluation.arrays import upper_quantile
+from mmreg.evaluation.copies import numbered
 from mmreg.topics.inference import NewDocuments
-from mmreg.topics.supervised.classes import class_sizes
+from mmreg.topics.supervised import effects
 from mmreg.topics.supervised.model import Supervised, weighted_sums
 
-_TEN_POINTS = 0.1
+_MOST_BLIND_SWEEPS = 150
+_MOST_SHOWN_WORDS = 8
 _SMALLEST_SHOWN_SHARE = 0.05
 _MOST_LISTED = 10
 
@@ -53,31 +59,61 @@ class Explanation:
     """With more than two classes: that class's probability, which depends on the others' scores too."""
 
     def __repr__(self) -> str:
+        rows = self._rows()
+        largest = max(abs(number) for number, _, _ in rows) or 1.0
+        decimals = max(0, 3 - int(np.floor(np.log10(largest))))
+        numbers = [f"{number:{sign}.{decimals}f}" for number, sign, _ in rows]
+        width = max(map(len, numbers))
+        lines = [f"{number:>{width}}  {label}" for number, (_, _, label) in zip(numbers, rows, strict=True)]
+        if self.ignored:
+            lines.append(f"Ignored: {', '.join(self.ignored)}")
+        return "\n".join(lines)
+
+    def _rows(self) -> list[tuple[float, str, str]]:
+        """For each printed line: its number, the format of that number's sign, and its label."""
+        baseline = "baseline, the mean target"
+        outcome = "prediction"
+        if self.probability is not None:
+            baseline = "baseline, the class's frequency"
+            outcome = f"score for {self.of_class}, whose probability is {self.probability:.1%}"
         shown = [part for part in self.contributions if part.words or part.share >= _SMALLEST_SHOWN_SHARE]
         rest = [part.amount for part in self.contributions if part not in shown]
-        is_class = self.probability is not None
-        rows = [(self.baseline, " ", "baseline, the class's frequency" if is_class else "baseline, the mean target")]
-        for part in shown:
-            words = ", ".join(part.words[:8]) + (", ..." if len(part.words) > 8 else "")
-            rows.append((part.amount, "+", f"{part.name} ({part.share:.0%}){': ' if words else ''}{words}"))
+        rows = [(self.baseline, " ", baseline)]
+        rows += [(part.amount, "+", _label_of(part)) for part in shown]
         if rest:
-            rows.append((sum(rest), "+", f"{len(rest)} other topic{'s' * (len(rest) > 1)}"))
+            rows.append((sum(rest), "+", f"{len(rest)} other topics" if len(rest) > 1 else "1 other topic"))
         if self.other_chains:
             rows.append((self.other_chains, "+", "averaging with the other chains"))
         if not np.isclose(self.unclipped, self.prediction, rtol=1e-12, atol=0):
             rows.append((self.unclipped, " ", "before clipping"))
-        outcome = f"score for {self.of_class}, whose probability is {self.probability:.1%}" if is_class else None
-        rows.append((self.prediction, " ", outcome or "prediction"))
-        scale = max(abs(number) for number, _, _ in rows) or 1.0
-        decimals = max(0, 3 - int(np.floor(np.log10(scale))))
-        numbers = [f"{number:{sign}.{decimals}f}" for number, sign, _ in rows]
-        width = max(map(len, numbers))
-        lines = [f"{number:>{width}}  {label}" for number, (_, _, label) in zip(numbers, rows, strict=True)]
-        return "\n".join([*lines, f"Ignored: {', '.join(self.ignored)}"] if self.ignored else lines)
+        rows.append((self.prediction, " ", outcome))
+        return rows
+
+
+def _label_of(part: Contribution) -> str:
+    label = f"{part.name} ({part.share:.0%})"
+    return f"{label}: {_first_few(part.words, _MOST_SHOWN_WORDS)}" if part.words else label
+
+
+def _first_few(items: Sequence[str], most: int) -> str:
+    listed = ", ".join(items[:most])
+    return f"{listed}, ..." if len(items) > most else listed
 
 
 class LinearInTopics(Supervised):
     """A model whose prediction is a document's proportions times `chain_coefs_`, which a subclass defines."""
+
+    # What `topic_effects` needs. Annotations would make these settings.
+    blind_shares_ = None
+    """The training documents' shares, sampled again without their targets."""
+    blind_likeness_ = np.zeros(0)
+    """From 0 to 1, how closely each topic came back in that run."""
+    copies_ = np.zeros(0, int)
+    """A number for each training document, which its copies and near-copies share."""
+    clusters_ = None
+    """A number for each training document, from `set_clusters`."""
+    past_blind_ = None
+    """After an update, the `effects.Rows` of the earlier documents."""
 
     @property
     def coef_(self) -> np.ndarray:
@@ -95,11 +131,9 @@ class LinearInTopics(Supervised):
         `text` is in any form that `predict` takes a list of. Each of `inputs` has one row. With more than two
         classes, it explains the score of `of_class`, by default the predicted one.
         """
-        is_matrix = getattr(text, "ndim", 1) == 2 or isinstance(text, Documents)
-        document = self.read_new(
-            text if is_matrix else text.reshape(1, -1) if sparse.issparse(text) else [text], **inputs
-        )
-        text = (text.X[0] if isinstance(text.X, list) else text.X) if isinstance(text, Documents) else text
+        document = self.read_new(_as_batch(text), **inputs)
+        if isinstance(text, Documents):
+            text = text.X[0] if isinstance(text.X, list) else text.X
         counts = document.counts
         probability = None
         if counts.shape[0] != 1:
@@ -132,45 +166,109 @@ class LinearInTopics(Supervised):
         )
 
     def topic_effects(self, level: float = 0.95, *, of_class: Any = None) -> pd.DataFrame:
-        """How the prediction changes when a topic gains ten points of share from the others, in proportion to theirs.
+        """How the target changes when a topic gains ten points of share from the others, in proportion to theirs.
 
-        The interval is that of a linear regression of the targets on the training documents' shares. It takes topics
-        and shares as given, though both were fitted to these targets, so it can be too narrow. With more than two
+        The effect and its interval come from shares that were sampled again without the targets. Where there are none
+        for a topic, the effect is the change in the model's own prediction, with no interval. With more than two
         classes, name the one whose score is meant in `of_class`.
         """
         check_is_fitted(self)
+        upper_quantile(level)  # refuses a bad level, even where no interval needs it
         coefs, targets = self._one_response(of_class)
-        quantile = upper_quantile(level)
-        coef = coefs[0]
-        labelled = ~np.isnan(targets)
-        shares = self.doc_topics_[labelled]
-        targets = targets[labelled]
-        n_documents, n_topics = shares.shape
-        effects, margins = np.full((2, n_topics), np.nan)
+        n_topics = coefs.shape[1]
+        changes = np.full(n_topics, np.nan)
+        margins = np.full(n_topics, np.nan)
         if n_topics > 1:
-            donors = shares.mean(axis=0) * (1 - np.eye(n_topics))
-            contrasts = _TEN_POINTS * (np.eye(n_topics) - donors / donors.sum(axis=1, keepdims=True))
-            effects = contrasts @ coef
-            if (freedom := n_documents - n_topics) > 0 and getattr(self, "fixed_coef", None) is None:
-                noise = np.hypot.reduce(targets - shares @ coef) / np.sqrt(freedom)
-                # Unpenalized, so that a topic that no document uses gets a wide interval, not a narrow one around zero.
-                spreads, directions = np.linalg.eigh(shares.T @ shares)
-                leverage = (contrasts @ directions) ** 2 @ (1 / np.maximum(spreads, 1e-14 * spreads.max()))
-                margins = stats.t.ppf(quantile, freedom) * noise * np.sqrt(leverage)
-        table = pd.DataFrame({"topic": range(n_topics), "name": self.topic_names_, "coef": coef, "effect": effects})
-        table = table.assign(effect_low=effects - margins, effect_high=effects + margins)
+            changes = effects.ten_points(self.doc_topics_[~np.isnan(targets)].mean(axis=0)) @ coefs[0]
+        rows = self._blind_rows()
+        if rows is not None and n_topics > 1:
+            response = rows.targets == self._column_of(of_class) if self.has_many_classes() else rows.targets
+            measured, margins = effects.measure(rows, response.astype(float), level)
+            margins[self.blind_likeness_ < effects.LEAST_LIKENESS] = np.nan
+            changes = np.where(np.isnan(margins), changes, measured)
+        table = pd.DataFrame({"topic": range(n_topics), "name": self.topic_names_, "coef": coefs[0], "effect": changes})
+        table = table.assign(effect_low=changes - margins, effect_high=changes + margins)
         return table.take(self.topic_order_).reset_index(drop=True)
+
+    def set_clusters(self, clusters: Any) -> Self:
+        """Say which training documents aren't independent, such as an author's, or the passages of one text.
+
+        `clusters` has a value for each. `topic_effects` then allows for them, after saving and edits too.
+        """
+        check_is_fitted(self)
+        require_same_order(self._training.X, {"clusters": clusters})
+        if np.shape(clusters) != self.targets_.shape:
+            raise InputError(f"clusters needs a value for each of the {len(self.targets_):,} training documents.")
+        self.clusters_ = numbered(None if pd.isna(value) else value for value in clusters)
+        return self
+
+    def without_targets(self, data: Data) -> Data | None:
+        """For a model's author: data on which `posterior` ignores the targets. With None, effects have no intervals."""
+        return None
+
+    def follow_up(self, data: Data, trials: Trials) -> None:
+        """Sample the shares that `topic_effects` needs. Regularizers are left out, as they may have seen the target."""
+        blind_data = self.without_targets(data)
+        if blind_data is None or self.n_components == 1:
+            return
+        # A trial has half the model's sweeps.
+        plain = copy.copy(self).set_params(regularizers=(), n_sweeps=min(self.n_sweeps, 2 * _MOST_BLIND_SWEEPS))
+        plain.regularizer_state_ = {}
+        start = effects.starting_from(blind_data, self.components_, self.topic_sizes_)
+        blind = replace(trials, model=plain).run(start)
+        self.blind_shares_, self.blind_likeness_ = effects.matched_shares(self.components_, blind)
+        self.copies_ = trials.runner.copies(data)
+
+    def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
+        super().carry_over(earlier, moves, past_weight)
+        past = None
+        if past_weight is None:
+            self.clusters_ = earlier.clusters_
+            past = earlier._past_rows()
+        elif past_weight and (rows := earlier._blind_rows()):
+            past = rows.as_past(past_weight)
+        if past:
+            self.past_blind_ = past._replace(shares=(past.shares @ moves).astype(np.float32))._asdict()
+
+    def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:
+        if earlier.blind_shares_ is not None:
+            self.blind_shares_ = (earlier.blind_shares_ @ moves).astype(np.float32)
+            sizes = earlier.blind_shares_.mean(axis=0)
+            self.blind_likeness_ = (sizes * earlier.blind_likeness_) @ moves / (sizes @ moves)
+        return super().finish_merge(earlier, moves)
+
+    def _blind_rows(self) -> effects.Rows | None:
+        if self.blind_shares_ is None:
+            return None
+        labelled = ~np.isnan(self.targets_)
+        units = self.copies_ if self.clusters_ is None else effects.joined(self.copies_, self.clusters_)
+        rows = effects.Rows(
+            shares=self.blind_shares_[labelled],
+            targets=self.targets_[labelled],
+            classes=self.predicted_classes(),
+            units=units[labelled],
+            weights=np.ones(labelled.sum()),
+        )
+        past = self._past_rows()
+        return past.then(rows) if past else rows
+
+    def _past_rows(self) -> effects.Rows | None:
+        return effects.Rows(**self.past_blind_) if self.past_blind_ else None
 
     def topic_table(self, n_words: int = 10) -> pd.DataFrame:
         """A row for each topic. With more than two classes, `favors` is the class whose score it raises most."""
         table = super().topic_table(n_words)
         if not self.has_many_classes():
             return table
-        sizes = class_sizes(self.targets_, len(self.classes_))
-        return table.assign(favors=self.classes_[(self.coef_ - sizes / sizes.sum()).argmax(axis=1)[table["topic"]]])
+        sizes = self.class_sizes()
+        favored = self.classes_[(self.coef_ - sizes / sizes.sum()).argmax(axis=1)]
+        return table.assign(favors=favored[table["topic"]])
 
     def offers(self) -> set[str]:
-        return super().offers() - ({"topic_effects"} if self.has_many_classes() else set())  # it would need a class
+        offered = super().offers()
+        if self.has_many_classes():
+            offered.discard("topic_effects")  # it would need a class
+        return offered
 
     def _one_response(self, of_class: Any) -> tuple[np.ndarray, np.ndarray]:
         """(chains × K coefficients, the training targets). With many classes, those of being in this one."""
@@ -182,8 +280,9 @@ class LinearInTopics(Supervised):
         return self.chain_coefs_, self.targets_
 
     def _column_of(self, of_class: Any) -> int:
-        if of_class not in (classes := self.classes_.tolist()):
-            choices = ", ".join(map(repr, classes[:_MOST_LISTED])) + ", ..." * (len(classes) > _MOST_LISTED)
+        classes = self.classes_.tolist()
+        if of_class not in classes:
+            choices = _first_few([repr(each) for each in classes], _MOST_LISTED)
             raise InputError(f"Each class has its own score. Set of_class to one of {choices}, not {of_class!r}.")
         return classes.index(of_class)
 
@@ -194,6 +293,13 @@ class LinearInTopics(Supervised):
         for entry in np.argsort(-weights, kind="stable"):
             words[chances[:, entry].argmax()].append(self.vocabulary_[counts.indices[entry]])
         return words
+
+
+def _as_batch(text: Any) -> Any:
+    """One document in a form that `read_new` takes."""
+    if getattr(text, "ndim", 1) == 2 or isinstance(text, Documents):
+        return text
+    return text.reshape(1, -1) if sparse.issparse(text) else [text]
 
 
 def _is_numeric(text: Any) -> bool:

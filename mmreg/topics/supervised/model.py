@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
-from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -18,16 +17,19 @@ from mmreg.errors import InputError, MmregWarning
 from mmreg.settings import is_auto, require_choice, require_switch
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.model import TopicModel
-from mmreg.topics.supervised.classes import class_probabilities, encode_classes, lone_class_warning
+from mmreg.topics.supervised import targets
+from mmreg.topics.supervised.classes import class_columns, class_probabilities, class_sizes, lone_class_warning
+
+_NO_CLASSES = np.empty((0, 0))
 
 
 def _has_classes(model: "Supervised") -> bool:
-    """Before a fit it may have, and scikit-learn's cross_val_predict asks then."""
-    return "classes_" in vars(model) or not model.__sklearn_is_fitted__()
+    """Before a fit the model may have classes, and scikit-learn's cross_val_predict asks then."""
+    return bool(model._classes()) or not model.__sklearn_is_fitted__()
 
 
 def _has_two_numbers(model: "Supervised") -> bool:
-    return "classes_" in vars(model) and not model._predicts_classes()
+    return bool(model._classes()) and not model.predicted_classes()
 
 
 class Supervised(RegressorMixin, TopicModel):
@@ -37,46 +39,90 @@ class Supervised(RegressorMixin, TopicModel):
     """Whether the subclass handles more than two. `targets_` then numbers them, and `unclipped` scores each."""
 
     target_type: str = "auto"
-    """"auto": text and unordered categories are classes, and numbers are a quantity. "classes": numbers are too."""
+    """"classes", "numbers", or "auto": text, unordered categories, booleans and the integers 0 and 1 are classes."""
     clip: bool = True
     """Keep predictions within the range of the training targets."""
 
+    # What a continued model has from the earlier one. Annotations would make these settings.
+    known_classes_ = None
+    """The earlier model's `predicted_classes()`."""
+    past_sizes_ = np.zeros(0)
+    """How many documents each of `known_classes_` had before the last fit, as weighted."""
+    past_range_ = ()
+    """The earlier model's `target_range()`, if it predicted numbers."""
+    past_classes_ = ()
+    """The earlier model's two numbers, if it had just two."""
+
     def check_settings(self) -> None:
         super().check_settings()
-        require_choice("target_type", self.target_type, ("auto", "classes"))
+        require_choice("target_type", self.target_type, ("auto", "classes", "numbers"))
         require_switch("clip", self.clip)
 
     def read_target(self, y: Any, n_documents: int) -> dict[str, np.ndarray]:
-        self.targets_, classes = _as_numbers(y, n_documents, self.target_type == "classes")
+        self.targets_, classes = targets.read(y, n_documents, self.target_type, self.known_classes_)
         if len(classes) > 2 and not self.takes_many_classes:
             raise InputError(
                 f"The target has {len(classes):,} classes, but {self.name} needs numbers or exactly two classes. "
                 "Give ordered classes numbers, or use SLDA."
             )
-        if hasattr(self, "past_range_") and len(classes) <= 2 and all(isinstance(each, float) for each in classes):
-            # Whether numbers are two classes is a matter of all the documents, and not of the latest.
-            classes = self.past_classes_ * set(self.targets_[~np.isnan(self.targets_)]).issubset(self.past_classes_)
         if classes:
             self.classes_ = np.array(classes)
-        if self._predicts_classes() and (warning := lone_class_warning(self.targets_, classes)):
-            warnings.warn(warning, MmregWarning, stacklevel=2)
+            self._warn_of_lone_classes()
+        elif two_numbers := self._two_numbers():
+            self.classes_ = np.array(two_numbers)
+        elif self.target_type == "auto":
+            # A search around this model has the unfitted model's tags, so scorers ask it for its classes.
+            self.classes_ = _NO_CLASSES
         return {}
 
+    def _two_numbers(self) -> list[float]:
+        """The target's values, if all the documents so far have had just two."""
+        distinct = np.unique(self.targets_[~np.isnan(self.targets_)]).tolist()
+        if self.past_range_:
+            return list(self.past_classes_) if set(distinct) <= set(self.past_classes_) else []
+        return distinct if len(distinct) == 2 else []
+
+    def _warn_of_lone_classes(self) -> None:
+        are_new = ~np.isin(self.targets_, np.flatnonzero(self._past_class_sizes()))
+        warning = lone_class_warning(self.targets_[are_new], self._classes())
+        if warning:
+            warnings.warn(warning, MmregWarning, stacklevel=3)
+
     def training_target(self) -> Any:
-        if not self._predicts_classes():
+        classes = self.predicted_classes()
+        if not classes:
             return self.targets_
-        names = np.array([*self.classes_.tolist(), None], object)[np.nan_to_num(self.targets_, nan=-1).astype(int)]
+        codes = np.nan_to_num(self.targets_, nan=-1).astype(int)
+        names = np.array([*classes, None], object)[codes]
         return pd.Series(pd.Categorical(names)) if self.has_many_classes() else names
 
     def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
         super().carry_over(earlier, moves, past_weight)
-        if not earlier._predicts_classes():
+        self.known_classes_ = earlier.predicted_classes()
+        if not self.known_classes_:
             self.past_range_ = earlier.target_range()
-            self.past_classes_ = list(getattr(earlier, "classes_", []))
+            self.past_classes_ = earlier._classes()
+        elif past_weight is None:
+            self.past_sizes_ = earlier._past_class_sizes()
+        else:
+            self.past_sizes_ = past_weight * earlier.class_sizes()
+
+    def class_sizes(self) -> np.ndarray:
+        """How many documents each class has, before an update too. A class that has been forgotten has a sliver."""
+        sizes = class_sizes(self.targets_, len(self.classes_)) + self._past_class_sizes()
+        return np.maximum(sizes, 1e-3)
+
+    def _past_class_sizes(self) -> np.ndarray:
+        if not self.known_classes_:
+            return np.zeros(len(self.classes_))
+        return self.past_sizes_ @ class_columns(self.known_classes_, self._classes())
 
     def target_range(self) -> tuple[float, float]:
         """The lowest and the highest target, of the documents before an update too."""
-        known = np.append(self.targets_, getattr(self, "past_range_", ()))
+        classes = self.predicted_classes()
+        if classes:
+            return 0.0, len(classes) - 1.0
+        known = np.append(self.targets_, self.past_range_)
         return float(np.nanmin(known)), float(np.nanmax(known))
 
     def tokenizer_for(self, y: Any) -> Tokenizer:
@@ -84,17 +130,31 @@ class Supervised(RegressorMixin, TopicModel):
         tokenizer = super().tokenizer_for(y)
         if is_auto((self.tokenizer or Tokenizer).count_once):
             with suppress(InputError, TypeError), warnings.catch_warnings(action="ignore"):  # read_target will say
-                tokenizer.count_once = len(_as_numbers(y, len(y), self.target_type == "classes")[1]) <= 2
+                tokenizer.count_once = len(targets.read(y, len(y), self.target_type).classes) <= 2
         return tokenizer
 
     def has_many_classes(self) -> bool:
-        """Whether the target that it was fitted on has more than two classes."""
-        return len(vars(self).get("classes_", ())) > 2
+        """Whether the model was fitted on a target with more than two classes."""
+        return len(self._classes()) > 2
+
+    def predicted_classes(self) -> list[Any]:
+        """The classes that `predict` gives and `targets_` counts from 0, or [] if those are numbers.
+
+        Two floats have `classes_` too, but they stay a regression unless `target_type` says otherwise.
+        """
+        classes = self._classes()
+        are_two_floats = len(classes) == 2 and self.classes_.dtype.kind == "f"
+        if are_two_floats and self.as_fitted().target_type != "classes":
+            return []
+        return classes
+
+    def _classes(self) -> list[Any]:
+        return vars(self).get("classes_", _NO_CLASSES).tolist()
 
     def predict(self, X: Any, **inputs: Any) -> np.ndarray:
-        """A number for each document; or its likeliest class, unless the classes were given as plain numbers."""
+        """Each document's number, or its likeliest class."""
         check_is_fitted(self)
-        if self._predicts_classes():
+        if self.predicted_classes():
             likeliest = self.predict_proba(X, **inputs).argmax(axis=1)
             return self.classes_[likeliest]
         return self.clipped(self.unclipped(self.read_new(X, **inputs)))
@@ -119,15 +179,15 @@ class Supervised(RegressorMixin, TopicModel):
 
         require_same_order(X, {"y": y})
         predictions = self.predict(X, **inputs)
-        targets = np.asarray(y, object).ravel()
-        known = ~pd.isna(targets)
-        if len(targets) != len(predictions) or not known.any():
+        given = np.asarray(y, object).ravel()
+        known = ~pd.isna(given)
+        if len(given) != len(predictions) or not known.any():
             raise InputError(f"score needs a y for each of the {len(predictions):,} documents, not all missing.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        if self._predicts_classes():
-            truth = targets[known].astype(str) if self.classes_.dtype.kind == "U" else targets[known]
+        if self.predicted_classes():
+            truth = given[known].astype(str) if self.classes_.dtype.kind == "U" else given[known]
             return float(np.average(predictions[known] == truth, weights=weights))
-        return float(r2_score(targets[known].astype(float), predictions[known], sample_weight=weights))
+        return float(r2_score(given[known].astype(float), predictions[known], sample_weight=weights))
 
     def unclipped(self, documents: NewDocuments) -> np.ndarray:
         """A number for each document. Subclasses define it; two named classes count as 0 and 1.
@@ -148,53 +208,19 @@ class Supervised(RegressorMixin, TopicModel):
         low, high = self.target_range()
         return (values - low) / (high - low)
 
-    def _predicts_classes(self) -> bool:
-        """Two numbers have `classes_` too, but they stay a regression unless `target_type` says otherwise."""
-        are_named = "classes_" in vars(self) and self.classes_.dtype.kind not in "iuf"
-        return (
-            are_named or self.has_many_classes() or (self.as_fitted().target_type == "classes" and _has_classes(self))
-        )
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.regressor_tags.poor_score = True  # on scikit-learn's test data, which isn't counts of words
-        if self._predicts_classes():
+        if self.__sklearn_is_fitted__():
+            is_classifier = bool(self.predicted_classes())
+        else:
+            # scikit-learn asks before it shows y, and deals each class to every fold only for a classifier.
+            is_classifier = self.target_type != "numbers"
+        if is_classifier:
             tags.estimator_type = "classifier"
             tags.regressor_tags = None
             tags.classifier_tags = ClassifierTags(poor_score=True, multi_class=self.takes_many_classes)
         return tags
-
-
-def _as_numbers(y: Any, n_documents: int, are_classes: bool) -> tuple[np.ndarray, list[Any]]:
-    """(floats with NaN for unlabelled, the classes if there are any). Named classes become 0, 1, 2, ..."""
-    if y is None:
-        raise InputError("This model requires y to be passed, but the target y is None.")
-    values = np.asarray(y, object)
-    if values.shape == (n_documents, 1):
-        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=2)
-        values = values[:, 0]
-    if values.shape != (n_documents,):
-        raise InputError(
-            f"y needs one value for each of the {n_documents:,} documents, but its shape is {values.shape}."
-        )
-    labelled = ~pd.isna(values)
-    if not labelled.any():
-        raise InputError("Every target is missing (NaN). At least one document needs one.")
-    numbers = np.asarray(pd.to_numeric(values, errors="coerce"))
-    if numbers.dtype.kind == "c":
-        raise InputError("Complex data not supported: the target must be real.")
-    numbers = numbers.astype(float)
-    is_category = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) and not y.dtype.ordered
-    if are_classes or np.isnan(numbers).all() or (is_category and len(set(values[labelled])) > 2):
-        return encode_classes(values)
-    if (unfit := labelled & ~np.isfinite(numbers)).any():
-        row = unfit.argmax()
-        raise InputError(
-            f"The target in row {row} (counting from 0) is {values[row]!r}, which isn't a finite number. "
-            'If the targets are classes, set target_type="classes".'
-        )
-    distinct = np.unique(numbers[labelled])
-    return numbers, distinct.tolist() if len(distinct) == 2 else []
 
 
 def standardize(target: np.ndarray) -> tuple[np.ndarray, float, float]:
@@ -205,7 +231,8 @@ def standardize(target: np.ndarray) -> tuple[np.ndarray, float, float]:
     if np.nanmin(target) == np.nanmax(target):
         mean = np.nanmin(target)
         spread = 1.0
-    return np.round((target - mean) / spread * 2**20) / 2**20, float(mean), float(spread)
+    scores = np.round((target - mean) / spread * 2**20) / 2**20
+    return scores, float(mean), float(spread)
 
 
 def weighted_sums(features: np.ndarray, coef: np.ndarray) -> np.ndarray:
