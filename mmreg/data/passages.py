@@ -17,6 +17,7 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 # In Chinese, Japanese and Thai, two characters count as a word.
 _WORD = re.compile(rf"(?:[{_UNSPACED}]{{1,2}}[。！？、，]*|[^\s{_UNSPACED}]+)\s*")
 _SENTENCE_END = re.compile(r"""[.!?。！？।]["'”’)\]」]*\s*(?:$|<)|\n\s*\n""")
+_ARE_PASSAGES = "mmreg.passages"  # pandas hands a table's `attrs` on to its columns and slices
 
 
 class Passages(NamedTuple):
@@ -35,7 +36,17 @@ def cut_into_passages(frame: pd.DataFrame, column: str = "text", n_words: int = 
     if "passage" in frame:
         raise InputError("The table has a column 'passage' already. Rename it.")
     passages, rows, numbers = cut_texts(frame[column], n_words)
-    return frame.iloc[rows].assign(**{column: passages, "passage": numbers})
+    cut = frame.iloc[rows].assign(**{column: passages, "passage": numbers})
+    cut.attrs = {**frame.attrs, _ARE_PASSAGES: True}
+    return cut
+
+
+def documents_of_passages(*candidates: Any) -> np.ndarray | None:
+    """Each row's document, if one of the candidates is a table from `cut_into_passages`, or a column of it."""
+    for rows in candidates:
+        if isinstance(rows, pd.Series | pd.DataFrame) and rows.attrs.get(_ARE_PASSAGES) and not rows.index.is_unique:
+            return rows.index.factorize(use_na_sentinel=False)[0]
+    return None
 
 
 def cut_texts(texts: Iterable[Any], n_words: int) -> Passages:

@@ -1,77 +1,145 @@
-"""Least squares of every topic's share on one design, with errors that allow for unequal spread and for clusters."""
+"""The regression of each column of shares on a design, by a curve that levels off at 0 and at 1.
 
+The mean is expit(η) + 0.002η, fitted as a fractional logit is (Papke and Wooldridge, 1996). The straight tails give a
+finite fit where noise puts a rare topic's mean at or below zero. If the design only sorts documents into groups, the
+fitted means are the groups' own.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import linalg
+from scipy.special import expit, logit
 
-_ROUNDING = 1e-9
+from mmreg.evaluation.intervals import LEAST_VARIANCE, Estimates, Noise, Sample, Weights
+from mmreg.evaluation.units import membership
 
-
-class Regression(NamedTuple):
-    """Made by `least_squares`. A *combination* is a row of weights for the design's columns."""
-
-    coef: np.ndarray  # (columns, K)
-    jackknife: np.ndarray  # (K, columns, columns)
-    inverse: np.ndarray  # (columns, columns), which times `variance` is the textbook covariance
-    variance: np.ndarray  # (K,) of the residuals
-    freedom: int
-
-    def estimates(self, combinations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Combinations × K values, and their standard errors.
-
-        Shares are skewed, so in a small group the jackknife finds false lows and the textbook formula false highs.
-        The larger error is taken.
-        """
-        robust = ((combinations @ self.jackknife) * combinations).sum(axis=2).T
-        textbook = np.outer(((combinations @ self.inverse) * combinations).sum(axis=1), self.variance)
-        return combinations @ self.coef, np.sqrt(np.maximum(robust, textbook))
-
-    def margin(self, errors: np.ndarray, level: float) -> np.ndarray:
-        return stats.t.isf((1 - level) / 2, self.freedom) * errors
-
-    def p_values(self, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
-        return 2 * stats.t.sf(np.abs(values) / np.maximum(errors, _ROUNDING), self.freedom)
-
-    def p_all_zero(self, combinations: np.ndarray) -> np.ndarray:
-        """For each topic, Wald's test that all the combinations are zero. NaN if there are too few clusters for it."""
-        scale = np.sqrt(self.inverse.diagonal())
-        basis = linalg.orth((combinations * scale).T, rcond=1e-7).T / scale
-        values = (basis @ self.coef).T
-        rank = len(basis)
-        if not 0 < rank <= self.freedom:
-            return np.full(len(values), np.nan)
-        textbook = self.variance[:, None, None] * self.inverse
-        wald = [
-            np.einsum("ka,kab,kb->k", values, np.linalg.pinv(basis @ each @ basis.T, hermitian=True), values)
-            for each in (self.jackknife, textbook)
-        ]
-        remaining = self.freedom - rank + 1  # Hotelling's, since the covariance is estimated too
-        p_values = stats.f.sf(np.min(wald, axis=0) * remaining / (self.freedom * rank), rank, remaining)
-        return np.where(self.variance > _ROUNDING**2, p_values, 1.0)
+_MOST_STEPS = 100
+_CONVERGED = 1e-12
+_LEAST_LEFT = 1e-12  # of a residual, where a unit alone decides its fitted mean
+_CELLS_AT_ONCE = 2**21
 
 
-def least_squares(design: np.ndarray, shares: np.ndarray, clusters: np.ndarray | None = None) -> Regression:
-    """The design has full rank. The jackknife leaves out a row at a time (HC3), or a cluster at a time (CR3)."""
-    basis, triangle = np.linalg.qr(design)
-    back = linalg.solve_triangular(triangle, np.eye(len(triangle)))
-    projected = basis.T @ shares
-    residuals = shares - basis @ projected
-    freedom = len(design) - len(triangle)
-    variance = (residuals**2).sum(axis=0) / freedom
-    if clusters is None:
-        pulls = basis / np.maximum(1 - (basis**2).sum(axis=1), 1e-6)[:, None]
-        middle = np.array([(pulls * column[:, None] ** 2).T @ pulls for column in residuals.T])
-    else:
-        order = np.argsort(clusters, kind="stable")
-        groups = np.split(order, 1 + np.flatnonzero(np.diff(clusters[order])))
-        middle = np.zeros((shares.shape[1], len(triangle), len(triangle)))
-        for rows in groups:
-            left, spread, right = np.linalg.svd(basis[rows], full_matrices=False)
-            # A direction that this cluster alone informs has no residual to inflate.
-            gain = np.where(spread**2 < 1 - 1e-8, spread / np.maximum(1 - spread**2, 1e-8), 0)
-            shift = residuals[rows].T @ (left * gain) @ right
-            middle += shift[:, :, None] * shift[:, None, :]
-        middle *= 1 - 1 / len(groups)
-        freedom = min(freedom, len(groups) - 1)
-    return Regression(back @ projected, back @ middle @ back.T, back @ back.T, variance, freedom)
+class Figures(NamedTuple):
+    """Functions of a fit, such as mean shares."""
+
+    values: np.ndarray  # (figures, columns)
+    gradients: np.ndarray  # (figures, columns, terms)
+
+    def combined(self, weights: np.ndarray) -> "Figures":
+        """A weighted sum of these figures for each row of `weights`."""
+        return Figures(weights @ self.values, np.tensordot(weights, self.gradients, 1))
+
+
+class Regression:
+    """The design has full rank, starts with an intercept, and has a row for each document of `Sample.take`'s result."""
+
+    def __init__(self, design: np.ndarray, sample: Sample) -> None:
+        self._sample = sample
+        # Coefficients and gradients are in the orthonormal basis, where terms of any scale are equally accurate.
+        self._basis, triangle = np.linalg.qr(design)
+        self._to_basis = linalg.solve_triangular(triangle, np.eye(len(triangle)))
+        self._coef = np.column_stack([_fit(self._basis, shares) for shares in sample.shares.T])
+        self._in_units = membership(sample.units)
+        self._units_by_size = list(_rows_by_size(sample.units))
+
+    def means(self, designs: Iterable[np.ndarray]) -> Figures:
+        """The mean share, from 0 to 1, over the rows of each of these designs."""
+        values = []
+        gradients = []
+        for design in designs:
+            rows = design @ self._to_basis
+            means, slopes = _curve(rows @ self._coef)
+            values.append(means.mean(axis=0).clip(0, 1))
+            gradients.append(slopes.T @ rows / len(rows))
+        return Figures(np.array(values), np.array(gradients))
+
+    def straight_line(self) -> Figures:
+        """The coefficients of the straight line through the fitted means, which is that of least squares."""
+        slopes = _curve(self._basis @ self._coef)[1]
+        gradients = [self._to_basis @ (self._basis.T * each) @ self._basis for each in slopes.T]
+        return Figures(self._to_basis @ (self._basis.T @ self._sample.shares), np.stack(gradients, axis=1))
+
+    def estimates(self, figures: Figures) -> Estimates:
+        columns = [self._uncertainty(column, figures.gradients[:, column]) for column in range(self._coef.shape[1])]
+        robust, *weights = np.stack([sums for sums, _ in columns], axis=2)
+        noise = Noise(*np.hstack([noise for _, noise in columns]))
+        return Estimates(figures.values, robust, Weights(*weights), noise)
+
+    def _uncertainty(self, column: int, gradients: np.ndarray) -> tuple[np.ndarray, Noise]:
+        """For each gradient, the robust variance and the three sums of `Weights`; and the column's noise."""
+        means, slopes = _curve(self._basis @ self._coef[:, column])
+        residuals = self._sample.shares[:, [column]] - means[:, None]
+        scale = np.sqrt(slopes)[:, None]
+        whitened, triangle = np.linalg.qr(self._basis * scale)
+        corrected = self._without_leverage(whitened, np.hstack([whitened, residuals / scale]))
+        directions = linalg.solve_triangular(triangle, gradients.T, trans="T", check_finite=False)
+        sums = []
+        step = 1 + _CELLS_AT_ONCE // len(means)
+        for first in range(0, len(gradients), step):
+            part = directions[:, first : first + step]
+            sums.append(self._sums(whitened @ part / scale, corrected[:, :-1] @ part / scale, residuals))
+        has_residual = (whitened**2).sum(axis=1) < 1 - 1e-8
+        unbiased = corrected[:, -1:] * scale
+        noise = Noise.of(unbiased[has_residual], means[has_residual, None], self._sample.units[has_residual])
+        return np.hstack(sums), noise
+
+    def _sums(self, weights: np.ndarray, corrected: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+        in_units = self._in_units
+        robust = (in_units @ (corrected * residuals)) ** 2
+        together = (in_units @ weights) ** 2
+        apart = in_units @ weights**2
+        concentration = (together + apart) * ((in_units @ corrected) ** 2 + in_units @ corrected**2)
+        return np.array([each.sum(axis=0) for each in (robust, together, apart, concentration)])
+
+    def _without_leverage(self, basis: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Each unit's rows of `values` times (I − H)^−½, where H is its block of the orthonormal basis's hat matrix."""
+        corrected = values.copy()
+        for rows in self._units_by_size:
+            if rows.shape[1] == 1:
+                corrected[rows] *= _inflation((basis[rows] ** 2).sum(axis=2, keepdims=True))
+                continue
+            axes, lengths, _ = np.linalg.svd(basis[rows], full_matrices=False)
+            along_axes = axes.transpose(0, 2, 1) @ values[rows]
+            corrected[rows] += axes @ ((_inflation(lengths**2) - 1)[:, :, None] * along_axes)
+        return corrected
+
+
+def _inflation(leverage: np.ndarray) -> np.ndarray:
+    return 1 / np.sqrt(np.maximum(1 - leverage, _LEAST_LEFT))
+
+
+def _rows_by_size(units: np.ndarray) -> Iterator[np.ndarray]:
+    """For each size of unit, a units × size array of their rows."""
+    sizes = np.bincount(units)[units]
+    order = np.lexsort((units, sizes))
+    for rows in np.split(order, 1 + np.flatnonzero(np.diff(sizes[order]))):
+        yield rows.reshape(-1, sizes[rows[0]])
+
+
+def _curve(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean share at each score, and its slope there."""
+    logistic = expit(scores)
+    return logistic + LEAST_VARIANCE * scores, logistic * (1 - logistic) + LEAST_VARIANCE
+
+
+def _fit(basis: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Newton's method, on a loss that is strictly convex."""
+
+    def loss(coef: np.ndarray) -> float:
+        scores = basis @ coef
+        return (np.logaddexp(0, scores) + LEAST_VARIANCE * scores**2 / 2 - shares * scores).mean()
+
+    coef = basis.sum(axis=0) * logit(shares.mean().clip(0.01, 0.99))
+    for _ in range(_MOST_STEPS):
+        means, slopes = _curve(basis @ coef)
+        gradient = basis.T @ (shares - means)
+        if np.abs(gradient).max() < _CONVERGED * np.sqrt(len(shares)):
+            break
+        step = np.linalg.solve((basis.T * slopes) @ basis, gradient)
+        before = loss(coef)
+        while loss(coef + step) > before + _CONVERGED * (1 + abs(before)):
+            step /= 2
+        coef += step
+    return coef

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -10,13 +11,16 @@ import pandas as pd
 from scipy import sparse
 
 from mmreg.errors import InputError
-from mmreg.evaluation.effects import Covariates, Effects
-from mmreg.evaluation.regression import least_squares
+from mmreg.evaluation.covariates import Covariates
+from mmreg.evaluation.effects import Effects
+from mmreg.evaluation.intervals import Sample
 
 MOST_PERIODS = 15
 _CALENDAR = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _FEWEST_ROWS = 10
-_MOST_BENDS = 12
+_UNITS_FOR_A_BEND = 4
+_BENDS = (2, 4, 8, 12)
+_FOLDS = 10
 _N_WORDS = 8
 _CELLS_AT_ONCE = 2**21
 
@@ -66,38 +70,36 @@ def _span(start: float, width: float, are_whole: bool) -> str:
     return f"{start:.15g}" if width == 1 else f"{start:.15g} to {start + width - 1:.15g}"
 
 
-def trend(values: pd.Series, shares: np.ndarray) -> pd.DataFrame | None:
+def trend(values: pd.Series, sample: Sample) -> pd.DataFrame | None:
     """Each topic's mean share along the values, laid out as `Effects.curves`. None if there are too few to follow.
 
-    Of a straight line and a few natural splines, the one with the lowest AIC is given. The test is that of whichever
-    finds most, corrected for trying them all. It is made on the shares' square roots, whose spread is more even:
-    otherwise a short, high peak would count as noise.
+    Of a curve that can't bend and a few natural splines, the one that best predicts held-out units is given.
     """
-    n_rows = values.count()
-    n_distinct = values.nunique()
-    if n_rows < _FEWEST_ROWS or n_distinct < 3:
+    rows = values.notna().to_numpy() & sample.is_usable
+    used = sample.take(rows)
+    n_distinct = values[rows].nunique()
+    if rows.sum() < _FEWEST_ROWS or n_distinct < 3 or not used.units.any():
         return None
-    most = min(n_distinct - 1, n_rows // _FEWEST_ROWS, _MOST_BENDS)
-    fits = []
-    tests = []
+    most = min(n_distinct - 1, rows.sum() // _FEWEST_ROWS, (used.units.max() + 1) // _UNITS_FOR_A_BEND)
     table = values.rename("x").to_frame()
-    roots = np.sqrt(shares[values.notna()])
-    for df in sorted({1, min(4, most), most}):
-        try:
-            covariates = Covariates("x" if df == 1 else f"cr(x, df={df}, constraints='center')", table)
-        except InputError:  # the values lie too close together for that many knots
-            continue
-        effects = Effects(covariates, shares)
-        misfit = np.log(effects.fit.variance * effects.fit.freedom + 1e-30).mean()
-        fits.append((n_rows * misfit + 2 * df, effects))
-        tests.append(least_squares(covariates.matrix, roots).p_all_zero(np.eye(df + 1)[1:]))
-    if not fits:
-        return None
-    chosen = min(fits, key=lambda fit: fit[0])[1]
-    curves = chosen.curves().assign(column=values.name)
-    p_values = np.minimum(np.min(tests, axis=0) * len(fits), 1)[curves["topic"]]
-    bounded = {name: curves[name].clip(0, 1) for name in ("estimate", "lower", "upper")}
-    return curves.assign(**bounded, **chosen.verdicts(p_values))
+    candidates = [Covariates("x", table, rows)]
+    for df in sorted({min(each, most) for each in _BENDS} - {0, 1}):
+        with suppress(InputError):  # the values lie too close together for that many knots
+            candidates.append(Covariates(f"cr(x, df={df}, constraints='center')", table, rows))
+    chosen = min(candidates, key=lambda covariates: _held_out_error(covariates.matrix, used))
+    return Effects(chosen, sample).curves().assign(column=values.name)
+
+
+def _held_out_error(design: np.ndarray, sample: Sample) -> float:
+    """Of least squares, as the mean over the topics of its log, so that a rare topic has as much say as any."""
+    basis = np.linalg.qr(design)[0]
+    folds = np.random.default_rng(0).permutation(sample.units.max() + 1)[sample.units] % _FOLDS
+    errors = np.zeros(sample.shares.shape[1])
+    for fold in np.unique(folds):
+        seen = folds != fold
+        coef = np.linalg.lstsq(basis[seen].T @ basis[seen], basis[seen].T @ sample.shares[seen])[0]
+        errors += ((sample.shares[~seen] - basis[~seen] @ coef) ** 2).sum(axis=0)
+    return float(np.log(errors + 1e-30).mean())
 
 
 def words_by_period(

@@ -9,30 +9,46 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from mmreg.data.inputs import Documents, Links
+from mmreg.data.inputs import Documents
 from mmreg.engine.chain import Chain
 from mmreg.errors import InputError, MmregWarning
 from mmreg.evaluation import matching
-from mmreg.evaluation.effects import cluster_codes
-from mmreg.evaluation.splits import distinct_documents
+from mmreg.evaluation.arrays import as_counts
+from mmreg.evaluation.copies import equal_rows
+from mmreg.evaluation.intervals import Sample
 from mmreg.evaluation.unshrunk import unshrunk_shares
 from mmreg.settings import is_auto, require_whole
-from mmreg.topics.training import Training, training_counts
+from mmreg.topics.training import Training, are_training_counts
 
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
 
-UNSHRUNK = "unshrunk shares"
 _FOLDS = 5
 _CELLS_AT_ONCE = 2**21
+_MANY_COPIES = 10
+_FEW_UNITS = 10
 
 
 class Shares(NamedTuple):
-    """What is regressed on the covariates."""
+    """What groups, trends and effects are all worked out from."""
 
-    values: np.ndarray
-    """Documents × K, with NaN for a document that has no known word."""
+    sample: Sample
+    """A document that has no known word has NaN shares."""
     method: str
+
+    @classmethod
+    def of(cls, values: np.ndarray, units: np.ndarray, how: str = "") -> "Shares":
+        sample = Sample.of(values, units)
+        n_rows = sample.is_usable.sum()
+        n_units = len(np.unique(units[sample.is_usable]))
+        if n_lacking := (units < 0).sum():
+            message = f"Shares and effects leave out {n_lacking:,} rows with nothing to cluster by."
+            warnings.warn(message, MmregWarning, stacklevel=4)
+        if n_units < min(n_rows, _FEW_UNITS):
+            message = f"With only {n_units} independent text(s) or cluster(s), the intervals are wide and rough."
+            warnings.warn(message, MmregWarning, stacklevel=4)
+        clustered = f"; {n_rows:,} rows in {n_units:,} independent clusters" if n_units < n_rows else ""
+        return cls(sample, f"unshrunk shares{how}{clustered}")
 
 
 def require_folds(name: str, value: Any) -> None:
@@ -48,39 +64,37 @@ def has_seen_covariates(model: "TopicModel") -> bool:
     given = {**getattr(training.X, "inputs", {}), **training.keywords}
     declared = model.all_inputs().values()
     has_target = get_tags(model).estimator_type in ("regressor", "classifier")
-    has_links = any(isinstance(each, Links) and given.get(each.name) is not None for each in declared)
+    has_inputs = any(each.required or given.get(each.name) is not None for each in declared)
     has_groupings = len(model.best_chain_.counts) > 2
-    return has_target or has_links or has_groupings or any(each.required for each in declared)
+    return has_target or has_inputs or has_groupings
 
 
-def shares_to_test(
-    model: "TopicModel", clusters: Any = None, cross_fit: int | str = "auto", training: Training | None = None
+def shares_of_training(
+    model: "TopicModel", counts: sparse.csr_array, units: np.ndarray, cross_fit: int | str = "auto"
 ) -> Shares:
-    """`training` is the arguments of the model's fit. By default, it is those that the model still refers to."""
+    """`counts` are the training documents', and `units` their `independent_units`."""
     require_folds("cross_fit", cross_fit)
-    if training is not None:
-        model = model._referring_to(training)
-    if model._training.X is None:
-        raise InputError(
-            "Effects are worked out from the documents, and a model that was saved, pickled or copied has none. "
-            "Pass what it was fitted on as X, with y and any other inputs."
-        )
-    counts = training_counts(model, model._training.X)
     has_seen = has_seen_covariates(model)
     n_folds = (_FOLDS if has_seen else 0) if is_auto(cross_fit) else int(cross_fit)
     if not n_folds:
         caveat = "; not cross-fitted, so the tests find too much" if has_seen else ""
-        return Shares(unshrunk_shares(counts, model.best_chain_.counts["word"]), UNSHRUNK + caveat)
-    folds = _folds(counts, clusters, n_folds, model.seed_)
+        return Shares.of(unshrunk_shares(counts, model.best_chain_.counts["word"]), units, caveat)
+    _, groups = np.unique(units, return_inverse=True)
+    if not groups.any():
+        raise InputError("Every row is in the same cluster, or a copy of one text, and refits need several.")
+    folds = np.random.default_rng(model.seed_).permutation(groups.max() + 1)[groups] % n_folds
     values = model._once(("cross_fit", folds.tobytes()), lambda: _cross_fit(model, counts, folds))
-    return Shares(values, f"{UNSHRUNK}, cross-fitted in {folds.max() + 1} folds")
+    return Shares.of(values, units, f", cross-fitted in {folds.max() + 1} folds")
 
 
-def _folds(counts: sparse.csr_array, clusters: Any, n_folds: int, seed: int) -> np.ndarray:
-    """Each document's fold. A cluster, or else a text and its copies, stays together."""
-    codes = distinct_documents(counts) if clusters is None else cluster_codes(clusters)
-    _, groups = np.unique(codes, return_inverse=True)
-    return np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % n_folds
+def shares_of_new(model: "TopicModel", counts: sparse.csr_array, units: np.ndarray) -> Shares:
+    """For documents that the topics never saw, which therefore need no refits."""
+    if has_seen_covariates(model) and are_training_counts(model, counts):
+        raise InputError(
+            "These are the documents that the topics were fitted on, with more than their words, so they would seem "
+            "to differ by anything like that. Ask for these tables in the fit."
+        )
+    return Shares.of(unshrunk_shares(counts, model.best_chain_.counts["word"]), units)
 
 
 def _cross_fit(model: "TopicModel", counts: sparse.csr_array, folds: np.ndarray) -> np.ndarray:
@@ -103,6 +117,20 @@ def _cross_fit(model: "TopicModel", counts: sparse.csr_array, folds: np.ndarray)
             "tests hold, but they are of the nearest topics that did."
         )
         warnings.warn(message, MmregWarning, stacklevel=4)
+    return _with_lost_documents(model, counts, shares)
+
+
+def _with_lost_documents(model: "TopicModel", counts: sparse.csr_array, shares: np.ndarray) -> np.ndarray:
+    """Fill in the documents of which their refit knew no word, so that they still count.
+
+    Many copies of one answer are known to the whole fit by their own words. Any other is taken for an average document.
+    """
+    lost = np.flatnonzero(np.isnan(shares[:, 0]) & (counts.sum(axis=1) > 0))
+    if len(lost):
+        texts = equal_rows(as_counts(counts[lost]))
+        is_common = np.bincount(texts)[texts, None] >= _MANY_COPIES
+        by_whole_fit = unshrunk_shares(counts[lost], model.best_chain_.counts["word"])
+        shares[lost] = np.where(is_common, by_whole_fit, model.topic_sizes_)
     return shares
 
 

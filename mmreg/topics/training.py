@@ -37,6 +37,11 @@ def training_counts(model: "TopicModel", X: Any) -> sparse.csr_array:
     return counts
 
 
+def are_training_counts(model: "TopicModel", counts: sparse.csr_array) -> bool:
+    """Whether these are the documents of the model's last fit, in any order."""
+    return counts.shape[0] == len(model.best_chain_.counts["doc"]) and _has_the_words(model, counts)
+
+
 def has_the_lengths(model: "TopicModel", counts: sparse.csr_array, rows: np.ndarray | slice = slice(None)) -> bool:
     """Whether these documents are as long as the training documents in those rows."""
     learnt = model.best_chain_.counts

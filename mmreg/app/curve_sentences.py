@@ -1,0 +1,141 @@
+"""A topic's whole curve in words: each clear rise and fall in turn, with the share and its interval at every turn."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+# All three are parts of the curve's range of shares.
+_LEAST_SWING = 0.2
+_NEAR = 0.1
+_WIDEST_END = 1.0
+_WIDER_THAN_USUAL = 2
+
+
+class Description(NamedTuple):
+    predicate: str
+    """The sentence after the topic's name, and any on the curve's ends."""
+    rise: float
+    """The largest that it tells of, or 0."""
+    fall: float
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{abs(share):.0%}"
+
+
+def with_interval(share: float, lower: float, upper: float, is_first: bool = False) -> str:
+    """Only a sentence's first figure says what the figures are."""
+    ends = f"{percent(lower)} to {percent(upper)}"
+    return f"{percent(share)} of a document (95% interval {ends})" if is_first else f"{percent(share)} ({ends})"
+
+
+def describe_curve(rows: pd.DataFrame) -> Description:
+    """`rows` are one curve's, from trends.csv or curves.csv, without its gaps."""
+    curve = _Curve(_without_loose_ends(rows))
+    column = rows["column"].iloc[0]
+    within = f" ({rows['within'].iloc[0]})" if rows["within"].iloc[0] else ""
+    condition = ", other things equal" if rows["others_equal"].iloc[0] else ""
+    stops = curve.stops()
+    if len(stops) < 2:
+        return Description(f"changes with {column}{within}{condition}, but the data can't fix its share.", 0, 0)
+    legs = [curve.leg(start, end, stops) for start, end in pairwise(stops)]
+    sentences = [f"{', then '.join(legs)}{within}{condition}."]
+    if stops[0] > 0:
+        sentences.append(f"It shows no clear change from {curve.places[0]} to {curve.places[stops[0]]}.")
+    if stops[-1] < curve.last:
+        sentences.append(f"It shows no clear change from {curve.places[stops[-1]]} to {curve.places[-1]}.")
+    loose = [f"before {curve.places[0]}"] if curve.rows.index[0] != rows.index[0] else []
+    if curve.rows.index[-1] != rows.index[-1]:
+        loose.append(f"after {curve.places[-1]}")
+    if loose:
+        sentences.append(f"The data can't fix its share {' or '.join(loose)}.")
+    changes = np.diff(curve.shares[stops])
+    return Description(" ".join(sentences), max(changes.max(), 0), max(-changes.min(), 0))
+
+
+def _without_loose_ends(rows: pd.DataFrame) -> pd.DataFrame:
+    """An end is loose where its band is much wider than usual, and wider than all that the rest of the curve does."""
+    rows = rows.dropna(subset=["lower", "upper"])
+    widths = rows["upper"] - rows["lower"]
+    is_usual = widths <= _WIDER_THAN_USUAL * widths.median()
+    change = rows["estimate"][is_usual].max() - rows["estimate"][is_usual].min()
+    is_fixed = is_usual | (widths <= _WIDEST_END * change)
+    return rows[is_fixed.cummax() & is_fixed[::-1].cummax()[::-1]]
+
+
+class _Curve:
+    """Points go by their positions."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.rows = rows
+        self.shares = rows["estimate"].to_numpy()
+        self.places = [value if isinstance(value, str) else f"{value:.10g}" for value in rows["value"]]
+        self.last = len(rows) - 1
+        self._lower = rows["lower"].to_numpy()
+        self._upper = rows["upper"].to_numpy()
+        self._range = np.ptp(self.shares) if len(rows) else 0.0
+
+    def stops(self) -> list[int]:
+        """The points to quote: where the first clear swing starts, each turn, and where the last one ends."""
+        if not self._range:
+            return []
+        first, second = sorted([int(self.shares.argmin()), int(self.shares.argmax())])
+        stops = [*self._turns(first, second, 0)[::-1], first, *self._turns_between(first, second)]
+        stops += [second, *self._turns(second, first, self.last)]
+        for at, end in (0, 0), (-1, self.last):
+            beyond = self.shares[min(stops[at], end) : max(stops[at], end) + 1]
+            if np.ptp(beyond) <= _NEAR * self._range:
+                stops[at] = end
+        return stops
+
+    def _turns(self, start: int, opposite: int, end: int) -> list[int]:
+        """The clear turns from one extreme of the curve outwards to an end."""
+        sign = np.sign(self.shares[opposite] - self.shares[start])
+        points = np.arange(min(start, end), max(start, end) + 1)
+        turn = int(points[(sign * self.shares[points]).argmax()])
+        if not self._is_clear(start, turn):
+            return []
+        between = self._turns_between(*sorted([start, turn]))
+        return [*(between if start < turn else between[::-1]), turn, *self._turns(turn, start, end)]
+
+    def _turns_between(self, start: int, end: int) -> list[int]:
+        """The clear setbacks on the way from one extreme to the next."""
+        progress = np.sign(self.shares[end] - self.shares[start]) * self.shares[start : end + 1]
+        back = int((np.maximum.accumulate(progress) - progress).argmax())
+        turn = start + int(progress[: back + 1].argmax())
+        back += start
+        if not start < turn < back < end or not self._is_clear(turn, back):
+            return []
+        inner = self._turns_between(turn, back)
+        return [*self._turns_between(start, turn), turn, *inner, back, *self._turns_between(back, end)]
+
+    def _is_clear(self, one: int, other: int) -> bool:
+        """Whether the swing between two points is large, and larger than their bands allow by chance."""
+        low, high = sorted([one, other], key=lambda point: self.shares[point])
+        swing = self.shares[high] - self.shares[low]
+        margin = np.hypot(self._upper[low] - self.shares[low], self.shares[high] - self._lower[high])
+        return swing > max(margin, _LEAST_SWING * self._range)
+
+    def leg(self, start: int, end: int, stops: list[int]) -> str:
+        rises = self.shares[end] > self.shares[start]
+        words = ["rises" if rises else "falls"]
+        if start == stops[0]:
+            words.append(f"from {self._figure(start, True)} where {self.rows['column'].iloc[0]} is {self.places[start]}")
+        peak = "a peak of " if rises and end < self.last else ""
+        words.append(f"to {peak}{self._figure(end)} at {self.places[end]}")
+        return " ".join(words) + self._timing(start, end)
+
+    def _figure(self, point: int, is_first: bool = False) -> str:
+        return with_interval(self.shares[point], self._lower[point], self._upper[point], is_first)
+
+    def _timing(self, start: int, end: int) -> str:
+        """When a long swing happened, if most of it did so in a third of its time."""
+        shares = self.shares[start : end + 1]
+        progress = (shares - shares[0]) / (shares[-1] - shares[0])
+        leaves = np.flatnonzero(progress <= _LEAST_SWING)[-1]
+        arrives = leaves + np.flatnonzero(progress[leaves:] >= 1 - _LEAST_SWING)[0]
+        if 3 * (end - start) < self.last or 3 * (arrives - leaves) > end - start:
+            return ""
+        return f", mostly between {self.places[start + leaves]} and {self.places[start + arrives]}"
