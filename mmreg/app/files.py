@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import yaml
 
 from mmreg.app.config import Config
-from mmreg.app.result import GROUPED_SHARES, Result
+from mmreg.app.result import Result
 from mmreg.data import atomic
 from mmreg.data.inputs import Column, Table
 from mmreg.errors import InputError
@@ -27,7 +27,9 @@ REPORT = "report.html"
 METRICS = "metrics.json"
 CONFIG = "config.yaml"
 PREDICTIONS = "predictions.csv"
-BY_COVARIATES = ("shares", GROUPED_SHARES, "trends", "period_words", "effects", "contrasts", "curves")
+BY_COVARIATES = ("shares", "trends", "period_words", "effects", "contrasts", "curves")
+STORED_GROUPED_SHARES = "grouped_shares"
+"""In a folder that release 0.1.0 wrote, the table of the shares that its pictures show."""
 _OF_DOCUMENTS = ("topics", "topic_words", "documents")
 _OF_CODING = ("classes", "to_code")
 _OF_UPDATE = ("changes", "unfit")

@@ -14,9 +14,6 @@ from mmreg.data.graph import Graph
 from mmreg.data.inputs import Documents
 from mmreg.estimator.model import Model
 
-GROUPED_SHARES = "grouped_shares"
-"""The table of shares by periods, or by the names in a cell, where "shares" has each cell as it was written."""
-
 
 @dataclass(frozen=True)
 class Fold:
@@ -49,8 +46,3 @@ class Result:
 def finite(metrics: dict[str, Any]) -> dict[str, float]:
     """The metrics as floats, without those that are undefined on this data."""
     return {name: float(value) for name, value in metrics.items() if np.isfinite(value)}
-
-
-def as_shown(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """The tables for the terminal, the report and the pictures, where grouped shares stand for the plain ones."""
-    return {**tables, "shares": tables[GROUPED_SHARES]} if GROUPED_SHARES in tables else dict(tables)

@@ -14,7 +14,7 @@ from mmreg.app import files, sharing
 from mmreg.app.config import Config, Report, refuse_unused, section
 from mmreg.app.report import contrasts, curves, filters, names, page, shares
 from mmreg.app.report.subjects import Roles, Topics
-from mmreg.app.result import GROUPED_SHARES, Result, as_shown
+from mmreg.app.result import Result
 from mmreg.data.corpus import Corpus
 from mmreg.data.graph import Graph
 from mmreg.errors import MmregWarning
@@ -48,7 +48,6 @@ def write(result: Result) -> None:
 
 def draw(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
     """Write a picture of each table that has one."""
-    tables = as_shown(tables)
     for name in files.PICTURED:
         if name in tables:
             path = folder / f"{name}.png"
@@ -77,10 +76,10 @@ def _rename_page(path: Path, draft: Path, before: list[str], after: list[str]) -
 def _draw_again(folder: Path, draft: Path) -> list[str]:
     drafted = {path.stem for path in draft.glob("*.csv")}
     pictured = [name for name in files.PICTURED if name in drafted and (folder / f"{name}.png").is_file()]
-    needed = list(pictured)
-    if "shares" in pictured and GROUPED_SHARES in drafted:
-        needed.append(GROUPED_SHARES)
-    draw({name: _read_table(draft / f"{name}.csv") for name in needed}, draft)
+    tables = {name: _read_table(draft / f"{name}.csv") for name in pictured}
+    if "shares" in pictured and files.STORED_GROUPED_SHARES in drafted:
+        tables["shares"] = _read_table(draft / f"{files.STORED_GROUPED_SHARES}.csv")
+    draw(tables, draft)
     return [name for name in files.pictures_of(pictured) if (draft / name).is_file()]
 
 

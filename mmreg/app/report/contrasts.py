@@ -34,7 +34,7 @@ def draw(tables: Mapping[str, pd.DataFrame], name: str, path: Path) -> None:
     with drawing(path, width=max(4.8 * across, 6.5), height=0.3 + down * panel_height) as figure:
         for place, (term, rows) in enumerate(contrasts.items(), 1):
             _draw_contrast(figure.add_subplot(down, across, place), term, rows)
-        legend = "Thick lines are 95% intervals, and thin ones allow for testing every topic."
+        legend = "Thick lines are 95% intervals, and thin ones allow for testing every topic and value."
         figure.supxlabel(legend, color=FAINT, size=9)
 
 

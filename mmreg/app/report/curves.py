@@ -22,6 +22,7 @@ _ACROSS = 4
 _PANEL_WIDTH = 2.8  # inches, as are the next two
 _PANEL_HEIGHT = 2.1
 _TITLE_HEIGHT = 0.4
+_NO_BAND = {"lower": 0, "upper": 1}  # where one cluster alone decides the share
 _LINES = ((BLUE, ()), (ORANGE, (4, 2)), (GREEN, (1, 1.5)), (PURPLE, (5, 1.5, 1, 1.5)))
 """The colour and the dashes of a panel's curves."""
 
@@ -44,6 +45,10 @@ class Panel(NamedTuple):
     means: pd.DataFrame
     """Its rows of shares.csv, if it shows a trend."""
 
+    @property
+    def others_equal(self) -> bool:
+        return "others_equal" in self.rows and bool(self.rows["others_equal"].any())
+
     def curves(self) -> list[Curve]:
         styled = zip(self.rows.groupby("within", sort=False), _LINES, strict=False)
         return [Curve(str(within), colour, dashes, rows) for (within, rows), (colour, dashes) in styled]
@@ -57,7 +62,7 @@ class Panel(NamedTuple):
         )
         for curve in self.curves():
             xs = places(curve.rows["value"])
-            share, lower, upper = curve.rows[["estimate", "lower", "upper"]].to_numpy().clip(0, 1).T
+            share, lower, upper = curve.rows[["estimate", "lower", "upper"]].fillna(_NO_BAND).to_numpy().clip(0, 1).T
             for piece in unbroken(share):
                 chart.band(xs[piece], lower[piece], upper[piece], curve.colour)
                 if len(piece) == 1:  # a line needs two points
@@ -94,10 +99,10 @@ def draw(tables: Mapping[str, pd.DataFrame], name: str, path: Path) -> None:
     across = min(_ACROSS, max(map(len, columns.values())))
     n_rows = [math.ceil(len(shown) / across) for shown in columns.values()]
     heights = [_TITLE_HEIGHT + _PANEL_HEIGHT * down for down in n_rows]
-    condition = ", other things equal" if name == "curves" else ""
     with drawing(path, _PANEL_WIDTH * max(across, 2), sum(heights)) as figure:
         parts = figure.subfigures(len(columns), squeeze=False, height_ratios=heights).ravel()
         for part, down, (column, shown) in zip(parts, n_rows, columns.items(), strict=True):
+            condition = ", other things equal" if shown[0].others_equal else ""
             title = f"Topic share along {shortened(column, 30)}{condition}, with 95% bands"
             part.suptitle(title, x=0.01, ha="left", weight="bold")
             for place, panel in enumerate(shown, 1):

@@ -44,7 +44,6 @@ class Grid:
     """Rows of shares.csv by topic, with `is_small` and `side`: ±1 if clearly above or below the others, else 0."""
     highest: float
     """The share that fills a cell."""
-    most_raised: dict[str, Any] | None
     method: str
 
     def headings(self, length: int) -> list[tuple[str, int]]:
@@ -70,20 +69,18 @@ def _grid(column: str, shares: pd.DataFrame, most_groups: int, most_cells: int) 
     cells = cells.assign(
         side=sides(cells["difference"], cells["differs"]),
         is_small=cells["size"] < SMALL_GROUP,
-        lower=cells["lower"].fillna(0),  # one document says nothing of its group
+        lower=cells["lower"].fillna(0),  # one document, or one cluster, says nothing of its group
         upper=cells["upper"].fillna(1),
     )
     records = cells.to_dict("records")
-    # Chance makes small groups extreme, so they neither set the scale nor give the headline.
+    # Chance makes small groups extreme, so they don't set the scale.
     large = cells if cells["is_small"].all() else cells[~cells["is_small"]]
-    raised = large[large["side"] > 0].sort_values("difference", ascending=False, kind="stable")
     return Grid(
         column=column,
         groups=shown.to_dict(),
         n_groups=len(sizes),
         rows=[records[start : start + len(shown)] for start in range(0, len(records), len(shown))],
         highest=max(min(cells["upper"].max(), _HEADROOM * large["share"].max()), cells["share"].max()),
-        most_raised=raised.iloc[0].to_dict() if len(raised) else None,
         method=records[0].get("method", ""),
     )
 

@@ -15,7 +15,7 @@ from mmreg.errors import InputError
 from mmreg.topics.model import TopicModel
 
 _NAME_COLUMNS = {
-    **dict.fromkeys(["topics", "topic_words", "changes", *files.BY_COVARIATES], "name"),
+    **dict.fromkeys(["topics", "topic_words", "changes", files.STORED_GROUPED_SHARES, *files.BY_COVARIATES], "name"),
     **dict.fromkeys(["documents", "predictions", "to_code"], "topic_name"),
 }
 """By table, its column of topics' names."""

@@ -19,10 +19,12 @@ def describe(subject: Subject) -> View | None:
     if "effects" not in tables:
         return None
     largest = contrasts.largest(tables["contrasts"]) if "contrasts" in tables else {}
+    in_trends = {column.casefold() for column in curves.panels(tables, "trends")}
+    by_column = curves.panels(tables, "curves")
     variables = {
         "method": tables["effects"]["method"].iloc[0],
         "contrasts": {term: _on_a_scale(rows) for term, rows in largest.items()},
-        "by_column": curves.panels(tables, "curves"),
+        "by_column": {column: [] if column.casefold() in in_trends else each for column, each in by_column.items()},
         "found": {name: findings.by_subject(tables, name) for name in ("contrasts", "curves")},
     }
     return View("Effects", variables)

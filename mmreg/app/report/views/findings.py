@@ -12,7 +12,7 @@ from mmreg.app.scores import n_labels_held_out
 from mmreg.evaluation.communities import MIXED
 
 _MOST_WARNINGS = 20
-_MOST_HEADLINES = 5
+_MOST_SUBJECTS = 9  # columns or contrasts, each with its largest rise and its largest fall
 _MOST_BRIDGES = 3
 _CHANGES = ("new", "grew", "shrank", "drifted")
 
@@ -27,15 +27,14 @@ def _of_topics(subject: Topics) -> dict[str, Any]:
     tables = subject.tables
     topics = subject.table
     trusted = topics[~topics["unstable"]]
-    headlines = [found[0] for found in findings.in_short(tables).values() if found]
-    trends = findings.by_subject(tables, "trends")
+    subjects = [found for found in findings.in_short(tables).values() if found][:_MOST_SUBJECTS]
     return {
         "n_changes": _count_changes(subject) if "changes" in tables else None,
         "lowers": _strongest(trusted, "effect_high", sign=-1),
         "raises": _strongest(trusted, "effect_low", sign=1),
         "decimals": effect_decimals(topics),
-        "headlines": headlines[:_MOST_HEADLINES],
-        "grids": [grid for grid in subject.grids if grid.most_raised and not trends.get(grid.column)],
+        "headlines": [finding for found in subjects for finding in findings.extremes(found)],
+        "of_groups": findings.of_groups(tables)[: 2 * _MOST_SUBJECTS],
         "n_held_out": n_labels_held_out(subject.result),
         "n_unstable": int(topics["unstable"].sum()),
         "is_continued": "load" in subject.result.config,
