@@ -72,7 +72,7 @@ class Selection(Settings):
     formula: str | None = None
     """Covariates whose effects go to effects.csv, as in "treatment * party + bs(day, df=10)"."""
     cluster_by: str | None = None
-    """A column, such as the author, within which the effects' documents needn't be independent."""
+    """A column, such as the author, within which documents needn't be independent, for `by` and `formula`."""
     cross_fit: int | str = "auto"
     """Refits that keep the tests honest. "auto" is 5 if the model reads more than the texts, and otherwise 0."""
     groupings: Sequence[str] = ()

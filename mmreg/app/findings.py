@@ -42,12 +42,13 @@ def by_subject(tables: Mapping[str, pd.DataFrame], name: str) -> dict[str, list[
 def in_short(tables: Mapping[str, pd.DataFrame]) -> dict[str, list[Finding]]:
     """The trends and effects under their headings, with one account of each column."""
     trends = by_subject(tables, "trends")
-    curves = {column: found for column, found in by_subject(tables, "curves").items() if not _is_in(column, trends)}
+    all_curves = by_subject(tables, "curves")
+    curves = {column: found for column, found in all_curves.items() if not _is_in(column, trends)}
     contrasts = by_subject(tables, "contrasts")
     for term, column in _simple_contrasts(tables).items():
-        if _is_in(column, trends) and "curves" in tables and column in set(tables["curves"]["column"]):
-            del contrasts[term]
-        elif any(each.rise and each.fall for each in curves.get(column, [])):  # two ends don't describe a turn
+        is_a_trend = _is_in(column, trends) and column in all_curves
+        has_a_turn = any(each.rise and each.fall for each in all_curves.get(column, []))  # which two ends would hide
+        if is_a_trend or has_a_turn:
             del contrasts[term]
         else:
             curves.pop(column, None)

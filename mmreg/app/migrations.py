@@ -104,7 +104,8 @@ def files_of_prediction(folder: Path) -> list[str]:
         return []
     if files_of_fit(folder):  # predict wrote no other table beside a fit's
         return [files.PREDICTIONS]
-    tables = [name for name in files.BY_COVARIATES if (folder / f"{name}.csv").is_file()]
+    names = (*files.BY_COVARIATES, files.STORED_GROUPED_SHARES)
+    tables = [name for name in names if (folder / f"{name}.csv").is_file()]
     return [files.PREDICTIONS, *files.of_tables(tables)]
 
 

@@ -1,6 +1,5 @@
 """What a fit found, as plain data for the terminal, the files, the report and the tracker."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from mmreg.app import files, findings, scores
-from mmreg.app.result import Result, as_shown
+from mmreg.app.result import Result
 from mmreg.app.terminal import (
     console,
     facts,
@@ -126,26 +126,22 @@ def _show_classes(classes: pd.DataFrame) -> None:
 
 
 def show_covariates(tables: dict[str, pd.DataFrame]) -> None:
-    tables = as_shown(tables)
     if "shares" in tables:
         has_trends = tables["shares"]["column"].isin(findings.by_subject(tables, "trends"))
         _show_shares(tables["shares"][~has_trends])
     for title, found in list(findings.in_short(tables).items())[:_MOST_ROWS]:
-        heading(title, f"the {_MOST_FINDINGS} largest of {len(found)}" if len(found) > _MOST_FINDINGS else "")
+        heading(title, f"{_MOST_FINDINGS} of {len(found)} findings" if len(found) > _MOST_FINDINGS else "")
         lines = [Text.assemble(plain(each.name, "bold"), " ", plain(each.predicate)) for each in found]
         for line in lines[:_MOST_FINDINGS] or [plain("No topic changes by more than chance.")]:
             console.print(Padding.indent(line, 2))
-    if "effects" in tables:
-        console.print(f"  Method: {tables['effects']['method'].iloc[0]}.", style="dim")
+    if methods := [tables[name]["method"].iloc[0] for name in ("effects", "shares") if name in tables]:
+        console.print(f"  Method: {methods[0]}.", style="dim")
 
 
 def _show_shares(shares: pd.DataFrame) -> None:
     for column, part in shares.groupby("column", sort=False):
         raised = part[part["differs"] & (part["difference"] > 0)].sort_values("difference", ascending=False)
         shown = _first_rows(f"Most raised topic by {column}", raised.drop_duplicates("group"), "shares.csv")
-        method = part["method"].iloc[0]
-        if "tested on" in method:
-            console.print(f"  Method: {method}.", style="dim")
         if shown.empty:
             console.print("  No group's share of any topic differs by more than chance.")
             continue
@@ -154,7 +150,7 @@ def _show_shares(shares: pd.DataFrame) -> None:
             "n": [f"only {size:,}" if size < SMALL_GROUP else f"{size:,}" for size in shown["size"]],
             "topic": shown["name"],
             "share": [f"{share:.1%}" for share in shown["share"]],
-            "95% interval": [f"{low:.0%} to {high:.0%}" for low, high in shown[["lower", "upper"]].to_numpy()],
+            "95% interval": [f"{low:.1%} to {high:.1%}" for low, high in shown[["lower", "upper"]].to_numpy()],
             "elsewhere": [f"{share:.1%}" for share in shown["share"] - shown["difference"]],
         }
         table(columns, words=["group", "topic"])

@@ -19,7 +19,7 @@ from mmreg.evaluation.units import membership
 
 LEAST_VARIANCE = 0.002
 """What is added to μ(1 − μ), since estimated shares vary even where their mean is 0."""
-_LEAST_FREEDOM = 0.5  # with less, one unit alone decides the estimate
+_LEAST_FREEDOM = 0.1  # with less, one unit alone decides the estimate
 _ROUNDING = 1e-9
 
 

@@ -85,7 +85,9 @@ class _Part(NamedTuple):
     def of(cls, n_documents: np.ndarray, sums: np.ndarray, n_all: np.ndarray, means: np.ndarray) -> "_Part":
         each = 1 / np.maximum(n_all, 1)
         inflation = np.sqrt(n_all / np.maximum(n_all - n_documents, 1)) * (n_documents < n_all)
-        return cls(n_documents * each, n_documents * each**2, inflation, (sums - n_documents * means) * each * inflation)
+        return cls(
+            n_documents * each, n_documents * each**2, inflation, (sums - n_documents * means) * each * inflation
+        )
 
 
 _NOTHING = _Part(*np.zeros((4, 1)))

@@ -354,12 +354,23 @@ class TopicModel(TransformerMixin, Model):
 
     # Shares by group, and effects
 
-    def topic_shares(self, column: Any, level: float = 0.95) -> pd.DataFrame:
+    def topic_shares(
+        self,
+        column: Any,
+        level: float = 0.95,
+        *,
+        cluster_by: Any = None,
+        cross_fit: int | str = "auto",
+        X: Any = None,
+        y: Any = None,
+        **inputs: Any,
+    ) -> pd.DataFrame:
         """Each topic's mean share by a column with a value for each training document, with intervals and tests.
 
-        Documents with no value or no words are left out. The columns are `shares_by_group`'s, and `name`.
+        Documents with no value or no words are left out. The columns are `shares_by_group`'s, `name` and `method`.
+        The keywords are as for `estimate_effects`, which gives the same figures, but `cluster_by` takes only values.
         """
-        return effects.topic_shares(self, column, level)
+        return effects.topic_shares(self.as_fitted(), column, level, cluster_by, cross_fit, Training(X, y, inputs))
 
     def estimate_effects(
         self,
@@ -387,12 +398,13 @@ class TopicModel(TransformerMixin, Model):
             follows each continuous column. Both average over the documents' other covariates.
         cluster_by
             A column's name or its values. Documents that share one, such as an author, needn't be independent.
+            Nor need copies and near-copies, or the passages of `cut_into_passages`.
         level
             Of the intervals. `lower`, `upper` and `p_value` are for one topic. The `_adjusted` columns and `differs`
-            allow for testing all K.
+            allow for testing all K, and all of a category's values.
         cross_fit
             How many refits give each document shares from topics that never saw it; 0 for none. "auto" is 5 if the
-            model was fitted on a target, labels, covariates, links or groupings, and otherwise 0.
+            model was fitted on more than the texts, such as a target or covariates, and otherwise 0.
         X, y, **inputs
             What `fit` was given, for a model that was loaded, pickled or deeply copied, since it keeps no documents.
         """

@@ -72,9 +72,7 @@ class Analysis:
             self._table = pd.DataFrame({n: numbers_or_texts(self._cells[n], self._corpus) for n in self._variables})
             Covariates(self._formula, self._table)
 
-    def tables(
-        self, model: TopicModel, counts: sparse.csr_array, proportions: np.ndarray
-    ) -> dict[str, pd.DataFrame]:
+    def tables(self, model: TopicModel, counts: sparse.csr_array, proportions: np.ndarray) -> dict[str, pd.DataFrame]:
         """A table that can't be made is a warning, since the run's other files are worth keeping."""
         if not self.is_wanted:
             return {}

@@ -17,7 +17,7 @@ from mmreg.app.rarities import rare_words
 from mmreg.app.report import filters, sample, shares, topic_map
 from mmreg.app.report.quotes import Quotes
 from mmreg.app.report.words import Words
-from mmreg.app.result import Result, as_shown
+from mmreg.app.result import Result
 from mmreg.data.corpus import Corpus
 from mmreg.data.graph import Graph
 from mmreg.evaluation.matching import STABLE
@@ -41,7 +41,7 @@ class Subject:
     def __init__(self, result: Result) -> None:
         self.result = result
         self.model = result.model
-        self.tables = as_shown(result.tables)
+        self.tables = result.tables
         self.settings = section(Report, result.config["report"])
 
     def script_data(self) -> dict[str, Any]:
