@@ -98,9 +98,9 @@ class Report(Settings):
     """What report.html holds."""
 
     texts: bool = True
-    """With false, it holds no document's text, id or columns, so that it can be shared more widely."""
+    """With false, no text, id or column of a document goes into it, the pictures, the model file or MLflow."""
     columns: Sequence[str] | None = None
-    """Columns to filter its documents by. None is the target, those that the run uses, and those with few values."""
+    """Columns to filter its documents by. None is the target, and those that the other settings name."""
     documents: int = 25_000
     """The most documents or nodes that it holds. Any more are sampled."""
     megabytes: float = 9.0

@@ -16,7 +16,7 @@ from mmreg.evaluation.effects import Effects
 from mmreg.evaluation.intervals import Sample
 
 MOST_PERIODS = 15
-_CALENDAR = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
+CALENDAR = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _FEWEST_ROWS = 10
 _UNITS_FOR_A_BEND = 4
 _BENDS = (2, 4, 8, 12)
@@ -27,7 +27,7 @@ _CELLS_AT_ONCE = 2**21
 
 def require_period(name: str, period: Any) -> None:
     is_width = isinstance(period, Real) and not isinstance(period, bool) and 0 < float(period) < math.inf
-    if not is_width and period not in (choices := ("auto", "none", *_CALENDAR, "decade")):
+    if not is_width and period not in (choices := ("auto", "none", *CALENDAR, "decade")):
         raise InputError(f"{name} must be a width above 0 or one of {', '.join(choices)}, not {period!r}.")
 
 
@@ -38,7 +38,7 @@ def periods_of(values: pd.Series, period: str | float = "auto") -> pd.Categorica
     """
     period = 10 if period == "decade" else period
     if values.dtype.kind == "M":
-        for name, code in _CALENDAR.items():
+        for name, code in CALENDAR.items():
             spans = values.dt.to_period(code)
             has_hours = code != "h" or (values.dt.hour > 0).any()
             if period == name or (period == "auto" and has_hours and (spans.max() - spans.min()).n < MOST_PERIODS):
@@ -47,7 +47,7 @@ def periods_of(values: pd.Series, period: str | float = "auto") -> pd.Categorica
         if period != "auto" and float(period) % 1:
             raise InputError(f"{values.name!r} holds dates, so a width must be whole years. Try month or quarter.")
         values = values.dt.year.astype(float)
-    elif period in _CALENDAR:
+    elif period in CALENDAR:
         raise InputError(f"{values.name!r} holds numbers, so its period must be a width such as 10, not {period}.")
     if period == "auto" and values.nunique() <= MOST_PERIODS:
         found = pd.Categorical(values)

@@ -38,7 +38,7 @@ def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg, only_svg):
     assert curve["estimate"].iloc[0] < 0.15 < 0.85 < curve["estimate"].iloc[-1]
     assert f"{curve['name'].iloc[0]} rises from" in run.out
     quarters = [f"{year}Q{quarter}" for year in (2023, 2024) for quarter in (1, 2, 3, 4)]
-    assert parcel_rows(run, "grouped_shares")["group"].tolist() == quarters
+    assert parcel_rows(run, "shares")["group"].tolist() == quarters
     assert all(quarters[-1] in Path("out", name).read_text() for name in ("shares.svg", "report.html"))
     Path("out/shares.png").touch()  # a rename draws again only what has one
     mmreg("task=rename load=out 'names={0: first}'", None)
@@ -49,10 +49,10 @@ def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg, only_svg):
     line = "task=predict load=out data.path=dates.csv data.by=date data.period=year"
     new = mmreg(f"{line} data.formula=date batch_size=50", "new")
     shares = new.table("shares")
-    rows = new.table("predictions")
-    years = pd.read_csv("dates.csv")["date"].str[:4].astype(int)
-    for row in shares.itertuples():
-        assert row.share == pytest.approx(rows[f"share: {row.name}"][years == row.group].mean())
+    model = load("out/model.npz")
+    frame = pd.read_csv("dates.csv")
+    in_python = model.topic_shares(frame["date"].str[:4], X=frame["text"])
+    np.testing.assert_allclose(shares[["share", "lower", "upper"]], in_python[["share", "lower", "upper"]])
     slopes = new.table("effects").query("term == 'date'").set_index("topic")
     assert slopes["lower"][curve["topic"].iloc[0]] > 0.3
     assert "would mix" in mmreg(line, status=1).err
@@ -68,7 +68,7 @@ def test_months_are_in_order_and_authors_count_under_each(mmreg, only_svg):
     assert not list(Path("out").glob("trends.*"))
 
 
-def test_shares_csv_keeps_a_group_for_each_value_as_it_was_written(mmreg):
+def test_shares_csv_has_the_groups_that_the_report_shows(mmreg):
     columns = {
         "shop": [*map(str, range(39)), "NA"] * 3,
         "tags": ["a; b", "a", "b"] * 40,
@@ -80,14 +80,15 @@ def test_shares_csv_keeps_a_group_for_each_value_as_it_was_written(mmreg):
     def sizes(table):
         return {name: rows.set_index("group")["size"].astype(int).to_dict() for name, rows in table.groupby("column")}
 
-    run = mmreg(line := f"{SHORT} data.path=dates.csv data.by=[shop,tags,dose,day]")
-    assert sizes(run.cells("shares")) == (written := {name: Counter(cells) for name, cells in columns.items()})
-    grouped = sizes(run.cells("grouped_shares"))
-    assert (grouped["tags"], grouped["shop"]["0 to 4"], grouped["day"]) == ({"a": 80, "b": 80}, 15, written["day"])
-    assert "Each value of day is a group" in run.out
+    run = mmreg(f"{SHORT} data.path=dates.csv data.by=[shop,tags]")
+    grouped = sizes(run.cells("shares"))
+    assert (grouped["tags"], grouped["shop"]["0 to 4"]) == ({"a": 80, "b": 80}, 15)
     assert "shop leave out 3 of 120" in run.out
-    assert sizes(mmreg(f"{line} data.period=none").cells("shares")) == written
     assert not Path("out/grouped_shares.csv").exists()
+    line = f"{SHORT} data.path=dates.csv data.by=[shop,tags,dose,day]"
+    assert "set data.period=none" in mmreg(line, status=1).err
+    written = {name: Counter(cells) for name, cells in columns.items()}
+    assert sizes(mmreg(f"{line} data.period=none").cells("shares")) == written
 
 
 @pytest.mark.pictures
@@ -96,10 +97,8 @@ def test_dmr_writes_effects_that_follow_a_rename(mmreg):
     frame.assign(author=np.arange(120) % 20).to_csv("dates.csv", index=False)
     run = mmreg(f"{SHORT} model=dmr data.path=dates.csv 'data.formula=half + x' data.cluster_by=author data.by=half")
     assert "Warning" not in run.out.replace("Warning: The run was too short", "")
-    assert set(run.table("effects")["method"]) == {
-        "unshrunk shares, cross-fitted in 5 folds; errors clustered by author"
-    }
-    assert "tested on" in run.table("shares")["method"][0]
+    [method] = {*run.table("effects")["method"], *run.table("shares")["method"]}
+    assert method.startswith("unshrunk shares, cross-fitted in 5 folds; 120 rows in ")
     contrast = parcel_rows(run, "contrasts").iloc[0]
     sentence = f"takes {100 * contrast['estimate']:.1f} points more of a document where half is =late than where it is "
     assert f"{sentence}&lt;i&gt;early" in Path("out/report.html").read_text()

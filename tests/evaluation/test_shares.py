@@ -1,25 +1,58 @@
 import numpy as np
+import pandas as pd
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 
 from mmreg.errors import InputError
+from mmreg.evaluation.intervals import Sample
 from mmreg.evaluation.shares import shares_by_group
+from mmreg.evaluation.units import independent_units
 
 
 def test_rows_agree_with_scipy():
     rng = np.random.default_rng(0)
-    groups = np.repeat(["c", "a", "b"], [30, 50, 20])
-    proportions = np.vstack([rng.dirichlet([3, 2], 30), rng.dirichlet([2, 3], 70)])
+    groups = np.repeat(["c", "a", "b"], [20, 50, 30])
+    proportions = np.vstack([rng.dirichlet([0.3, 0.2], 20), rng.dirichlet([20, 30], 80)])
     table = shares_by_group([*proportions, [1, 0]], [*groups, None], level=0.9)
     assert table["group"].tolist() == list("aabbcc")
     for row in table.itertuples():
         inside = proportions[groups == row.group, row.topic]
         outside = proportions[groups != row.group, row.topic]
         assert (row.size, row.share) == pytest.approx((len(inside), inside.mean()))
-        assert (row.lower, row.upper) == pytest.approx(stats.ttest_1samp(inside, 0).confidence_interval(0.9))
         assert row.difference == pytest.approx(inside.mean() - outside.mean())
-        p_value = max(stats.ttest_ind(inside, outside, equal_var=pooled).pvalue for pooled in (False, True))
-        assert row.p_value == pytest.approx(min(1, 6 * p_value))
+        own = stats.ttest_1samp(inside, 0).confidence_interval(0.9)
+        if row.group == "c":  # it varies more than the others, so its own spread counts
+            assert (row.lower, row.upper) == pytest.approx(own)
+            assert row.p_value == pytest.approx(3 * stats.ttest_ind(inside, outside, equal_var=False).pvalue, rel=0.2)
+        else:
+            assert row.lower < own.low < own.high < row.upper
+
+
+def test_copies_count_in_a_share_and_not_in_its_certainty():
+    shares = np.random.default_rng(0).dirichlet([1, 1, 1], 30)
+    groups = np.arange(30) % 3
+    once = shares_by_group(shares, groups)
+    rows = np.repeat(range(30), 4)
+    repeated = shares_by_group(Sample.of(shares[rows], rows), groups[rows])
+    pd.testing.assert_frame_equal(repeated, once.assign(size=40))
+    rows = np.r_[[0] * 40, 1:30]
+    uneven = shares_by_group(Sample.of(shares[rows], rows), groups[rows])
+    np.testing.assert_allclose(uneven["share"][:3], shares[rows][groups[rows] == 0].mean(axis=0))
+
+
+def test_units_join_passages_copies_and_clusters():
+    counts = sparse.csr_array(np.eye(30, dtype=int)[[0, 1, 1, 2, 0, *range(5, 30)]])
+    assert independent_units(counts)[:6].tolist() == [0, 1, 1, 2, 0, 3]
+    authors = ["ann", "ann", "bo", "bo", None, *range(25)]
+    assert independent_units(counts, authors)[:6].tolist() == [0, 0, 0, 0, -1, 1]
+    passages = independent_units(counts[[0, 1, 1, 0, 1, 3]], sources=[7, 7, 8, 8, 9, 9])
+    assert passages.tolist() == [0, 0, 0, 0, 1, 1]
+
+
+def test_a_stock_phrase_does_not_make_all_authors_one():
+    texts = np.where(np.arange(30) % 3, np.arange(30), 0)
+    units = independent_units(sparse.csr_array(np.eye(30, dtype=int)[texts]), np.arange(30) // 3)
+    assert units[:6].tolist() == [0, 1, 1, 0, 2, 2]
 
 
 def test_a_planted_difference_is_found():

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyLDAvis
 import pytest
+from mmreg.evaluation.unshrunk import unshrunk_shares
 from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.base import clone
@@ -105,7 +106,8 @@ def test_shares_go_by_position_and_leave_out_documents_without_a_value_or_words(
     model = LDA(2, n_sweeps=5).fit(["red fox", "", "blue fox", "red hen", "blue hen"])
     table = model.topic_shares(pd.Series(["x", "x", "x", None, "y"], index=[9, 3, 3, 1, 0]))
     assert list(table["size"]) == [2, 2, 1, 1]
-    assert_allclose(table["share"][:2], model.doc_topics_[[0, 2]].mean(axis=0)[model.topic_order_])
+    shares = unshrunk_shares(model.count_words(["red fox", "blue fox"]), model.best_chain_.counts["word"])
+    assert_allclose(table["share"][:2], shares.mean(axis=0)[model.topic_order_].clip(0, 1))
     for column, cause in ((["x"], "1 values for 5"), ("product", "column of values")):
         with pytest.raises(InputError, match=cause):
             model.topic_shares(column)

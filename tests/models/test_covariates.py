@@ -100,7 +100,7 @@ def test_a_planted_effect_is_found_at_its_size_in_short_documents(dmr):
     for model, method in (lda, "unshrunk shares"), (dmr, "unshrunk shares, cross-fitted in 5 folds"):
         found = side(model)
         assert (abs(found["estimate"] - EFFECT) < 3 * found["std_error"]).all()
-        assert (found["differs"].tolist(), set(found["method"])) == ([True, True, False], {method})
+        assert (found["differs"].tolist(), {found["method"][0].split(";")[0]}) == ([True, True, False], {method})
     assert "not cross-fitted" in side(dmr, cross_fit=0)["method"].iloc[0]
 
 
@@ -127,9 +127,10 @@ def test_labels_that_mean_nothing_have_no_effect_once_cross_fitted():
 def test_rows_left_out_are_counted(dmr):
     frame = FRAME.assign(day=FRAME["day"].mask(FRAME.index < 7), author=[None, *range(399)])
     with pytest.warns(
-        mmreg.MmregWarning, match="1 rows with nothing to cluster by, and 6 of 399 rows.*'day' is missing"
-    ):
+        mmreg.MmregWarning, match="1 rows with nothing to cluster by|6 of 399 rows.*'day' is missing"
+    ) as caught:
         dmr.estimate_effects("day", frame, cluster_by="author", cross_fit=0)
+    assert len(caught) == 2
     with pytest.raises(mmreg.InputError, match="has 5 rows, but there are 400"):
         dmr.estimate_effects("day", frame[:5])
 

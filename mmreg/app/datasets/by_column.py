@@ -1,13 +1,14 @@
 """One column of `data.by`: what it holds, and the tables of the topics by its groups or periods."""
 
 import warnings
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mmreg.app.datasets.inputs import listed, numbers_or_texts
-from mmreg.data.column_types import as_dates, as_years, typed
+from mmreg.app.datasets.inputs import listed
+from mmreg.data.column_types import as_dates, as_years
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Lists
 from mmreg.errors import InputError, MmregWarning
@@ -69,16 +70,18 @@ def _groups_in(cell: str) -> list[str]:
 
 
 def _values(name: str, cells: list[str], corpus: Corpus, period: str | float) -> pd.Series:
-    groups = pd.Series(Lists(name).convert([listed(cell) for cell in cells]), name=name).map(list)
-    lone = [each[0] if each else "" for each in groups]
-    has_codes = any(len(cell) > 2 and cell[0] == "0" and cell.isdecimal() for cell in lone)  # 007 isn't an amount
-    if has_codes or groups.map(len).max() > 1:
-        return groups
-    try:
-        values = typed(pd.Series(numbers_or_texts(lone, corpus), name=name))
-    except InputError as error:
-        if period != "auto":
-            raise
-        warnings.warn(f"Each value of {name} is a group, with no trend. {error}", MmregWarning, stacklevel=2)
-        return groups
-    return values if values.dtype.kind in "fM" and (values.nunique() > 2 or period != "auto") else groups
+    """Numbers, dates, or each row's list of groups, with one spelling for each group."""
+    items = Lists(name).convert([listed(cell) for cell in cells])
+    if max(map(len, items)) == 1:
+        lone = [each[0] if each else "" for each in items]
+        try:
+            values = corpus.values(lone, name, dated=period in trends.CALENDAR)
+        except InputError as error:
+            raise InputError(f"{error} To make each value a group, set data.period=none.") from None
+        if values.dtype.kind in "fM" and (values.nunique() > 2 or period != "auto"):
+            return values
+        if values.dtype.kind in "fM":
+            items = [() if is_missing else each for each, is_missing in zip(items, values.isna(), strict=True)]
+    spellings = iter(corpus.categories([item for each in items for item in each]))
+    groups = [[group for group in islice(spellings, len(each)) if group is not None] for each in items]
+    return pd.Series(groups, name=name, dtype=object)

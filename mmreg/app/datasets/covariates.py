@@ -10,14 +10,13 @@ from scipy import sparse
 from mmreg.app.columns import column
 from mmreg.app.config import Config, as_list
 from mmreg.app.datasets.by_column import ByColumn
-from mmreg.app.datasets.inputs import numbers_or_texts
 from mmreg.app.terminal import console
+from mmreg.data.column_types import natural_order
 from mmreg.data.corpus import Corpus
 from mmreg.data.formula import Formula
-from mmreg.data.numerals import is_missing
 from mmreg.errors import InputError, MmregWarning
 from mmreg.evaluation.covariates import Covariates
-from mmreg.evaluation.trends import require_period
+from mmreg.evaluation.trends import CALENDAR, require_period
 from mmreg.evaluation.units import independent_units
 from mmreg.settings import is_auto
 from mmreg.topics.cross_fit import Shares, has_seen_covariates, require_folds, shares_of_new, shares_of_training
@@ -52,7 +51,8 @@ class Analysis:
 
     def collect(self, corpus: Corpus) -> None:
         wanted = {"data.by": self._by, "data.formula": self._variables, "data.cluster_by": as_list(self._cluster_by)}
-        for name, setting in {name: setting for setting, names in wanted.items() for name in names}.items():
+        settings = {name: setting for setting, names in wanted.items() for name in names}
+        for name, setting in settings.items():
             self._cells[name] += column(corpus, name, setting)
         if self.is_wanted and self._settings["passage_words"] is not None:
             self._sources += corpus.row_numbers or []
@@ -65,12 +65,20 @@ class Analysis:
         if period != "auto" and not any(each.is_ordered or period == "none" for each in self._columns):
             raise InputError("data.period doesn't apply: no column of data.by holds numbers or dates.")
         if self._cluster_by:
-            self._clusters = [None if is_missing(cell) else cell for cell in self._cells[self._cluster_by]]
+            self._clusters = self._corpus.categories(self._cells[self._cluster_by])
             if len({*self._clusters} - {None}) < 2:
                 raise InputError(f"Every row is in the same cluster of {self._cluster_by}, and intervals need several.")
         if self._formula:
-            self._table = pd.DataFrame({n: numbers_or_texts(self._cells[n], self._corpus) for n in self._variables})
+            self._table = pd.DataFrame({name: self._values_of(name) for name in self._variables})
             Covariates(self._formula, self._table)
+
+    def _values_of(self, name: str) -> pd.Series:
+        """A column of the formula. Codes and versions are declared as categories, or they would pass for numbers."""
+        is_dated = name in self._by and self._settings["period"] in CALENDAR
+        values = self._corpus.values(self._cells[name], name, dated=is_dated)
+        if values.dtype.kind in "fM" or not pd.to_numeric(values.dropna(), errors="coerce").notna().all():
+            return values
+        return values.astype(pd.CategoricalDtype(natural_order(values.dropna().unique())))
 
     def tables(self, model: TopicModel, counts: sparse.csr_array, proportions: np.ndarray) -> dict[str, pd.DataFrame]:
         """A table that can't be made is a warning, since the run's other files are worth keeping."""

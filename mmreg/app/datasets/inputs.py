@@ -18,7 +18,7 @@ from mmreg.app.datasets.vector_files import VectorFile, vectors_in
 from mmreg.data.column_types import holds_codes, holds_versions
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Column, Input, Links, Lists, Table, Vectors
-from mmreg.data.numerals import is_missing, is_number, parse_numbers
+from mmreg.data.numerals import is_number, parse_numbers
 from mmreg.data.readers import CorpusFile
 from mmreg.data.readers.table import find_column
 from mmreg.data.tally import JoinedTokens
@@ -163,13 +163,6 @@ def _covariate(name: str, cells: list[str], corpus: Corpus) -> Any:
     if holds_versions(present, name) or holds_codes(present, name) or not all(map(is_number, present)):
         return pd.Series(categories, dtype=object)
     return parse_numbers(categories, corpus.decimal, corpus.semicolons, lambda _: f"The column {name!r}")
-
-
-def numbers_or_texts(cells: list[str], corpus: Corpus) -> Any:
-    try:
-        return parse_numbers(cells, corpus.decimal, corpus.semicolons, str)
-    except InputError:
-        return [None if is_missing(cell) else cell.strip() for cell in cells]
 
 
 def listed(cell: str) -> Any:

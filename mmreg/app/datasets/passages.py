@@ -1,12 +1,9 @@
 """`data.passage_words`: long documents as passages, each with its document's columns and inputs."""
 
 from dataclasses import replace
-from itertools import groupby
-from operator import itemgetter
 
 from scipy import sparse
 
-from mmreg.app.files import short_hash
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Documents
 from mmreg.data.passages import cut_texts
@@ -29,13 +26,3 @@ def in_passages(corpus: Corpus, documents: Documents, n_words: int | None) -> tu
     passages = Texts(passages)
     ids = [f"{corpus.ids[row]}#{number}" for row, number in zip(rows, numbers, strict=True)]
     return replace(corpus.take(rows), ids=ids, documents=passages), Documents(passages, **documents[rows].inputs)
-
-
-def sources_of(passages: Corpus) -> list[str | None]:
-    """For each passage, a key that it shares with all those of its document and its copies. None if that is blank."""
-    sources: list[str | None] = []
-    for _, found in groupby(zip(passages.row_numbers or (), passages.documents, strict=True), itemgetter(0)):
-        texts = [text for _, text in found]
-        whole = "".join("".join(texts).casefold().split())
-        sources += [short_hash(whole) if whole else None] * len(texts)
-    return sources
