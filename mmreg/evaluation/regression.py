@@ -17,7 +17,8 @@ from mmreg.evaluation.units import membership
 
 _MOST_STEPS = 100
 _CONVERGED = 1e-12
-_LEAST_LEFT = 1e-12  # of a residual, where a unit alone decides its fitted mean
+_LEAST_LEFT = 0.01
+"""Of a residual, where a unit alone decides its mean. Only figures that lean on that unit then lose their interval."""
 _CELLS_AT_ONCE = 2**21
 
 

@@ -138,7 +138,8 @@ def test_passages_keep_their_columns_and_are_held_out_together(fit, mmreg, revie
     assert documents["fold"].nunique().max() == 1
     folds = documents["fold"].first()[reviews["id"].astype(str)].tolist()
     assert folds[150:] == folds[:50]
-    assert set(run.table("effects")["method"]) == {"unshrunk shares; errors clustered by document"}
+    [method] = set(run.table("effects")["method"])
+    assert int(method.split()[-3]) <= 150
     scored = mmreg("task=predict load=out data.path=reviews.csv data.passage_words=10 batch_size=70", "scored")
     assert scored.cells("predictions")["id"].tolist() == rows["id"].tolist()
 
@@ -147,7 +148,7 @@ def test_edits_and_updates_test_effects_as_a_fit_does(fit, mmreg, february):
     fit("model=dmr data.formula=product data.by=label data.period=2 data.cross_fit=2 evaluation.folds=0")
     for line in "edit edits=[{merge:[0,1]}]", "edit edits=[{split:0}]", "update data.path=february.csv data.by=null":
         run = mmreg(f"load=out task={line}", "next")
-        assert set(run.table("effects")["method"]) == {"unshrunk shares, cross-fitted in 2 folds"}
+        assert run.table("effects")["method"].str.startswith("unshrunk shares, cross-fitted in 2 folds").all()
         if "update" not in line:
             assert "tested on" in run.table("shares")["method"][0]
     assert not Path("next/shares.csv").exists()

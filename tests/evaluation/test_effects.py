@@ -21,10 +21,10 @@ def mean_of(scores):
 @pytest.mark.parametrize("size", [1, 4])
 def test_a_contrast_has_the_error_of_bell_and_mccaffrey(size):
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({"a": random.integers(2, size=60), "x": random.normal(size=60)})
+    frame = pd.DataFrame({"a": (random.random(60) < 0.25).astype(int), "x": random.normal(size=60)})
     units = random.permutation(60) // size
     X = np.c_[np.ones(60), frame]
-    y = mean_of(X @ [-1, 1, 0.5]) + random.normal(size=60) * (0.02 + 0.3 * frame["a"].to_numpy() * (X[:, 2] > 0.5))
+    y = mean_of(X @ [-1, 1, 0.5]) + random.normal(size=60) * np.where(frame["a"], 0.1, 0.01)
     coef = optimize.fsolve(lambda coef: X.T @ (y - mean_of(X @ coef)), np.zeros(3))
 
     def contrast(coef):

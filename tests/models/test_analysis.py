@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pyLDAvis
 import pytest
-from mmreg.evaluation.unshrunk import unshrunk_shares
 from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.base import clone
@@ -13,6 +12,7 @@ from mmreg import LDA, SLDA, InputError, Seeds
 from mmreg.data.demo import generate_reviews
 from mmreg.evaluation.matching import STABLE, match_topics
 from mmreg.evaluation.selection import recommend_n_components
+from mmreg.evaluation.unshrunk import unshrunk_shares
 
 K = 4
 WORDS_EACH = 25
