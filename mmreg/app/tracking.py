@@ -10,7 +10,7 @@ import tempfile
 import time
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -31,6 +31,8 @@ _DESCRIPTION = "mlflow.note.content"
 _MOST_POINTS = 1000  # of a curve, since each is a row in the store
 _LONGEST_KEY = 240  # MLflow takes 250 characters, and a hash may follow
 _LONGEST_REASON = 300
+PageOf = Callable[[str], str | None]
+"""Takes a model's digest, and gives the address within MLflow of the latest run that made it."""
 
 
 class Tracker:
@@ -104,18 +106,27 @@ class Tracker:
         runs = self._client.search_runs(experiments, f"tags.model_digest = '{model.digest_}'", max_results=1)
         return [run.info.run_id for run in runs]
 
-    def log_comparison(self, multirun: str, description: str, paths: list[Path]) -> None:
-        """A run with no parameters, metrics or `sweep` tag, so that it isn't compared with the multirun's fits."""
+    def log_comparison(self, multirun: str, describe: Callable[[PageOf], str], paths: list[Path]) -> None:
+        """A run with no parameters, metrics or `sweep` tag, so that it isn't compared with the multirun's fits.
+
+        `describe` gives the run's description, and may link to the fits.
+        """
         if self._settings.enabled:
             with self._forgiving("The comparison isn't tracked"):
-                tags = {"comparison_of": multirun, "mmreg_version": version("mmreg"), _DESCRIPTION: description}
+                tags = {"comparison_of": multirun, "mmreg_version": version("mmreg")}
                 self._create(f"comparison of {multirun}", tags)
                 status = "FAILED"
                 try:
+                    self._client.set_tag(self._info.run_id, _DESCRIPTION, describe(self._page_of))
                     self._log_files(paths)
                     status = "FINISHED"
                 finally:
                     self._client.set_terminated(self._info.run_id, status)
+
+    def _page_of(self, model_digest: str) -> str | None:
+        experiment = self._info.experiment_id
+        runs = self._client.search_runs([experiment], f"tags.model_digest = '{model_digest}'", max_results=1)
+        return f"#/experiments/{experiment}/runs/{runs[0].info.run_id}" if runs else None
 
     def directions(self) -> dict[str, str]:
         """How to open the run."""

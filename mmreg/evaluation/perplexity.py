@@ -40,15 +40,22 @@ def perplexity(X: Counts, proportions: ArrayLike, topics: ArrayLike) -> float:
         raise InputError(
             "There is no token to score for perplexity. Document completion needs a document with two known words."
         )
+    return float(np.exp(-log_likelihoods(counts, proportions, topics).sum() / counts.sum()))
+
+
+def log_likelihoods(X: Counts, proportions: ArrayLike, topics: ArrayLike) -> np.ndarray:
+    """The log-likelihood of each document's tokens."""
+    counts = as_counts(X)
     word_topics = as_distributions(topics, "topics", counts.shape[1]).T.copy()
     mixtures = as_distributions(proportions, "proportions", word_topics.shape[1])
     if len(mixtures) != counts.shape[0]:
         raise InputError(f"There are {counts.shape[0]} documents but {len(mixtures)} rows of proportions.")
-    log_likelihood = 0.0
+    totals = np.zeros(counts.shape[0])
     for rows, chunk in _chunks(counts, word_topics.shape[1]):
         with np.errstate(divide="ignore"):  # an impossible token makes the perplexity infinite
-            log_likelihood += chunk.data @ np.log(_probabilities(chunk, mixtures[rows], word_topics[chunk.indices]))
-    return float(np.exp(-log_likelihood / counts.sum()))
+            of_entries = chunk.data * np.log(_probabilities(chunk, mixtures[rows], word_topics[chunk.indices]))
+        totals[rows] = sparse.csr_array((of_entries, chunk.indices, chunk.indptr), chunk.shape).sum(axis=1)
+    return totals
 
 
 def fold_in(X: Counts, topics: ArrayLike, alpha: ArrayLike, n_iterations: int = 100) -> np.ndarray:

@@ -94,7 +94,7 @@ def test_seeds_are_pooled_into_a_verdict(mmreg):
     run = mmreg(f"-m {LINE} {jobs}")
     rows = run.table("comparison").query("metric == 'nmi'")
     plain, near = (rows.query(f"seeds == 1 and regularizers == '{name}'")["value"] for name in ("none", "neighbors"))
-    [pooled] = rows.query("seeds == 3").to_dict("records")
+    [pooled] = rows.query("seeds == 3 and against == 'none'").to_dict("records")
     assert [pooled["lower"], pooled["upper"]] == pytest.approx(stats.ttest_rel(near, plain).confidence_interval())
     assert pooled["verdict"] == "better"
-    assert "npmi" in run.out.partition("Pooled over the seeds")[2]
+    assert "Against none, neighbors is better in" in run.out

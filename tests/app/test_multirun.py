@@ -11,8 +11,10 @@ from scipy import stats
 from mmreg import load
 from mmreg.app.datasets.documents import DocumentDataset
 from mmreg.app.scores import SCORES, Score
-from mmreg.app.studies.comparison.effects import verdict
 from mmreg.app.studies.comparison.n_components import Choice
+from mmreg.app.studies.comparison.verdicts import Change
+from mmreg.app.terminal import number
+from mmreg.evaluation.comparison import Gap
 from mmreg.evaluation.selection import CRITERIA, recommend_n_components
 
 PAIR = "-m model.n_components=3 model.n_sweeps=30 data.path=reviews.csv 'regularizer=[],[word]'"
@@ -28,8 +30,8 @@ def test_each_job_is_paired_with_its_own_baseline(mmreg):
     run = mmreg(f"{PAIR} model=slda model.response_variance=1,4 evaluation.folds=2")
     rows = run.table("comparison").query("metric == 'mse'").set_index(["setting", "regularizers"])
     for setting in ("response_variance=1", "response_variance=4"):
-        row = rows.loc[setting, "word"]
-        plain = rows.loc[setting, "none"]
+        row = rows.loc[[(setting, "word")]].query(f"against == '{setting} none'").iloc[0]
+        plain = rows.loc[[(setting, "none")]].iloc[0]
         assert row["baseline_job"] == plain["job"]
         after, before = (pd.read_csv(f"out/{each['job']}/folds.csv")["mse"] for each in (row, plain))
         margin = stats.t.ppf(0.975, 1) * (after - before).std() * np.sqrt(1 / 2 + 1)
@@ -40,25 +42,88 @@ def test_each_job_is_paired_with_its_own_baseline(mmreg):
     changes = run.table("topic_changes").query(f"job == {row['job']}")
     assert changes["similarity"].tolist() == pytest.approx(expected["similarity"].tolist())
     assert imread("out/comparison.png").std() > 0
-    assert "evaluation.folds=5" not in run.out
+    assert "cover how the folds differ" in run.out
 
 
 @pytest.mark.parametrize(
-    ("metric", "interval", "expected"),
-    [("mse", (-2, -1), "better"), ("mse", (1, 2), "worse"), ("auc", (1, 2), "better"), ("auc", (-1, 2), "unclear")],
+    ("metric", "difference", "chance", "has_seeds", "expected"),
+    [
+        ("mse", -1, 0.01, True, "better"),
+        ("mse", 1, 0.01, True, "worse"),
+        ("auc", 1, 0.01, True, "better"),
+        ("auc", 1, 0.06, True, "unclear"),
+        ("auc", 1, 0.01, False, "needs seeds"),
+    ],
 )
-def test_a_verdict_knows_which_way_is_better(metric, interval, expected):
-    assert verdict(metric, *interval) == expected
+def test_a_verdict_knows_which_way_is_better(metric, difference, chance, has_seeds, expected):
+    assert Change(metric, None, None, Gap(difference, covers_sampler=has_seeds), chance).verdict == expected
+
+
+def test_one_fold_pairs_the_documents_and_copies_count_once(mmreg, reviews):
+    pd.concat([reviews[["text", "label"]]] * 3).to_csv("thrice.csv", index=False)
+    run = mmreg(f"{PAIR.replace('reviews.csv', 'thrice.csv')} model=slda model.response_variance=1")
+    losses = []
+    for job in (1, 0):
+        documents = pd.read_csv(f"out/{job}/documents.csv")
+        losses.append((documents["held_out_prediction"] - documents["target"]) ** 2)
+    by_text = (losses[0] - losses[1]).dropna().groupby(np.tile(reviews["text"], 3)[losses[0].notna()]).mean()
+    [row] = run.table("comparison").query("metric == 'mse' and regularizers == 'word'").to_dict("records")
+    assert row["difference"] == pytest.approx(by_text.mean(), rel=0.05)
+    assert row["upper"] - row["difference"] == pytest.approx(
+        stats.t.ppf(0.975, len(by_text) - 1) * by_text.sem(), rel=0.1
+    )
+    assert row["covers"] == "held-out data"
+    assert row["verdict"] in ("unclear", "needs seeds")
+    assert pd.read_csv("out/0/batches.csv").dtypes.map(pd.api.types.is_numeric_dtype).all()
+
+    conclusion = Path("out/conclusion.md").read_text("utf-8")
+    for text in (run.out.partition("Comparison of")[2], conclusion):
+        assert f"{row['difference']:+#.3g} (95% interval {row['lower']:+#.3g} to {row['upper']:+#.3g})" in text
+        assert "but not the luck of the sampler" in text
+        assert f"ridge on tf-idf {number(pd.read_csv('out/0/folds.csv')['ridge_mse'].item())}" in text
+        assert "word_entropy" in text
+    assert "(1/report.html)" in conclusion
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "data.path=reviews.csv model=slda model.response_variance=1",
+        "data.path=reviews.csv model=slda data.target=product",
+        "data.path=two.csv model=slda data.target=named",
+        "data.path=two.csv model=slda data.target=label",
+        "model=sparse_mmsb",
+    ],
+)
+def test_every_compared_score_is_paired_by_the_measure_that_the_fold_reports(mmreg, reviews, monkeypatch, line):
+    is_good = reviews["label"] > 3
+    reviews.assign(label=1 + 4 * is_good, named=np.where(is_good, "good", "bad")).to_csv("two.csv", index=False)
+
+    def of_all_rows(rescoring):
+        return pd.DataFrame([rescoring.score(np.ones(len(rescoring.units), bool))])
+
+    monkeypatch.setattr("mmreg.app.tasks.folds.scores_without_batches", of_all_rows)
+    mmreg(f"-m {line} model.n_components=3 model.n_sweeps=10")
+    folds = pd.read_csv("out/0/folds.csv")
+    compared = [name for name in folds if name in SCORES and SCORES[name].better]
+    pd.testing.assert_frame_equal(pd.read_csv("out/0/batches.csv")[compared], folds[compared], rtol=1e-6)
 
 
 @pytest.mark.usefixtures("no_drawing")
-def test_one_split_has_no_interval_and_a_failed_job_is_named(mmreg):
+def test_perplexity_is_not_compared_between_vocabularies(mmreg):
+    run = mmreg("-m model.n_components=3 model.n_sweeps=10 data.path=reviews.csv tokenizer.min_df=1,20")
+    assert run.table("comparison").query("metric == 'perplexity'")["difference"].isna().all()
+    assert "only if they have the same words" in run.out
+
+
+@pytest.mark.usefixtures("no_drawing")
+def test_one_seed_gets_no_verdict_and_a_failed_job_is_named(mmreg):
     run = mmreg(f"{PAIR} ++regularizer.word.variance=0.5,0.2,-1", status=1)
-    rows = run.table("comparison").query("metric == 'perplexity'")
+    rows = run.table("comparison").query("metric == 'perplexity' and (against == 'none' or regularizers == 'none')")
     assert rows["regularizers"].tolist() == ["none", "word(variance=0.5)", "word(variance=0.2)"]
     assert rows["difference"].tolist()[1:] == pytest.approx(rows["value"][1:] - rows["value"].iloc[0])
-    assert rows["lower"].isna().all()
-    assert "Set evaluation.folds=5" in run.out
+    assert not run.table("comparison")["verdict"].isin(["better", "worse"]).any()
+    assert "add model.random_state=0,1,2" in run.out
     [remark] = [line for line in run.out.splitlines() if "is left out" in line]
     assert "Job 5" in remark
     assert "variance=-1" in remark
@@ -66,10 +131,10 @@ def test_one_split_has_no_interval_and_a_failed_job_is_named(mmreg):
 
 @pytest.mark.usefixtures("no_drawing")
 def test_a_second_multirun_in_the_folder_stands_alone(mmreg):
-    line = "-m model.n_components=3 model.n_sweeps=30 data.path=reviews.csv evaluation.folds=0"
+    line = "-m model.n_components=3 model.n_sweeps=30 data.path=reviews.csv"
     mmreg(f"{line} 'regularizer=[word],[doc],[]'")
     assert Path("out/comparison.png").exists()
-    run = mmreg(f"{line} regularizer=word,doc")
+    run = mmreg(f"{line} regularizer=word,doc evaluation.folds=0")
     assert set(run.table("comparison")["job"]) == {0, 1}
     assert not Path("out/comparison.png").exists()
     assert "Add [] to the regularizers" in run.out
@@ -90,8 +155,8 @@ def test_a_new_score_needs_only_its_value_and_its_entry(mmreg, monkeypatch):
     fits, _, comparison = run.out.partition("Comparison of")
     assert "Mean surprise" in fits
     assert "Mean surprise<small>In nats." in Path("out/0/report.html").read_text("utf-8")
-    assert "Held-out surprise  lower is better" in comparison
-    values = run.table("comparison").pivot(index="job", columns="metric", values="value")
+    assert "Mean surprise (surprise, lower is better)" in comparison
+    values = run.table("comparison").pivot_table(index="job", columns="metric", values="value")
     assert values["surprise"].tolist() == pytest.approx(np.log(values["perplexity"]).tolist())
 
 
@@ -103,9 +168,10 @@ def test_the_choice_of_k_and_the_verdicts_agree_on_what_is_better():
 def test_users_text_stays_text(mmreg):
     odd = "$^^$ [bold].csv"
     shutil.copy("reviews.csv", odd)
-    run = mmreg(PAIR.replace("reviews.csv", f"'reviews.csv,{odd}' evaluation.folds=0"))
+    run = mmreg(PAIR.replace("reviews.csv", f"'reviews.csv,{odd}'"))
     assert odd in run.out.partition("Comparison of")[2]
     assert Path("out/comparison.png").exists()  # as mathtext, the label wouldn't parse
+    assert "[bold]" not in Path("out/conclusion.md").read_text("utf-8")
 
 
 @pytest.mark.usefixtures("no_drawing")
@@ -142,11 +208,15 @@ def test_the_comparisons_run_has_its_verdicts_and_files(mmreg):
     client = MlflowClient(f"sqlite:///{Path('mlflow.db').absolute()}")
     fits, [summary] = (client.search_runs(["1"], f"tags.{tag} = 'out'") for tag in ("sweep", "comparison_of"))
     assert (len(fits), summary.info.run_name, summary.data.params) == (2, "comparison of out", {})
-    verdict = run.table("comparison").query("metric == 'perplexity'")["verdict"].dropna().item()
-    assert f"- perplexity: **{verdict}**" in summary.data.tags["mlflow.note.content"]
+    description = summary.data.tags["mlflow.note.content"]
+    opening = run.out.partition("Comparison of")[2].splitlines()[1]
+    assert description.startswith(f"**{opening}**")
+    assert description.partition("- [Job")[0] == Path("out/conclusion.md").read_text("utf-8").partition("- [Job")[0]
+    assert all(f"(#/experiments/1/runs/{fit.info.run_id})" in description for fit in fits)
     assert summary.info.status == "FINISHED"
     logged = {artifact.path for artifact in client.list_artifacts(summary.info.run_id)}
-    assert logged == {*(f"comparison.{ending}" for ending in ("csv", "png", "svg", "pdf")), "topic_changes.csv"}
+    pictures = [f"comparison.{ending}" for ending in ("png", "svg", "pdf")]
+    assert logged == {"conclusion.md", "comparison.csv", "topic_changes.csv", *pictures}
 
 
 @pytest.mark.usefixtures("no_drawing")
@@ -208,7 +278,7 @@ def test_a_bug_in_one_job_is_shown_and_the_others_are_compared(mmreg, monkeypatc
     def fit_unless_doc(dataset, model, *rest, **controls):
         if any(regularizer.name == "doc" for regularizer in model.regularizers):
             raise ZeroDivisionError("a bug")
-        fit(dataset, model, *rest, **controls)
+        return fit(dataset, model, *rest, **controls)
 
     monkeypatch.setattr(DocumentDataset, "fit", fit_unless_doc)
     run = mmreg(f"{PAIR.replace('[],', '[doc],[],')} evaluation.folds=0", status=1)

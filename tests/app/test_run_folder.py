@@ -177,7 +177,7 @@ def test_the_ancestors_of_a_model_without_a_lineage_are_found_through_its_folder
 def test_a_multirun_can_be_repeated_in_its_folder_without_remark(mmreg):
     for _ in range(2):
         mmreg(f"-m {TINY} model.random_state=0,1")
-    assert set(os.listdir("out")) == {"0", "1", ".jobs", MANIFEST, "multirun.yaml", "comparison.csv"}
+    assert set(os.listdir("out")) == {"0", "1", ".jobs", MANIFEST, "multirun.yaml", "comparison.csv", "conclusion.md"}
 
 
 @pytest.mark.parametrize("has_manifest", [True, False])

@@ -66,8 +66,9 @@ def test_the_comparison_is_kept_apart_from_the_fits(runs, folder):
 def test_the_verdicts_and_the_report_are_read_in_mlflow(reader, server, runs):
     fits, [comparison] = runs
     reader.open(server, f"/#/experiments/1/runs/{comparison.info.run_id}")
-    reader.wait_for(lambda: f"{HOSTILE} word" in reader.texts("strong"))
-    assert any(line.startswith("perplexity: ") and "95% interval" in line for line in reader.texts("li"))
+    reader.wait_for(lambda: any(f"{HOSTILE} word" in line for line in reader.texts("strong")))
+    assert any("95% interval" in line for line in reader.texts("li"))
+    assert all(reader.texts(f"li a[href='#/experiments/1/runs/{fit.info.run_id}']") for fit in fits)
 
     reader.run("location.hash = arguments[0]", f"/experiments/1/runs/{fits[0].info.run_id}/artifacts/report.html")
     reader.driver.switch_to.frame(reader.wait_for(lambda: reader.one("iframe.mlflow-html-iframe")))

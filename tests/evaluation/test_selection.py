@@ -55,6 +55,14 @@ def test_a_size_that_loses_every_fold_is_not_picked():
 
 
 def test_coherence_has_a_vote_beside_one_other_criterion():
-    table = pd.DataFrame({"n_components": [2, 4, 8, 16], "perplexity": [100, 102, 110, 140]})
-    assert recommend_n_components(table.assign(npmi=[0.0, 0.19, 0.2, 0.1])).n_components == 4
-    assert recommend_n_components(table.assign(npmi=[0.0, 0.01, 0.2, 0.1])).n_components == 8
+    table = pd.DataFrame({"n_components": [2, 4, 8, 16], "perplexity": [140, 110, 102, 100]})
+    assert recommend_n_components(table.assign(npmi=[0.1, 0.2, 0.19, 0.0])).n_components == 8
+    assert recommend_n_components(table.assign(npmi=[0.1, 0.2, 0.01, 0.0])).n_components == 4
+
+
+@pytest.mark.parametrize(("perplexity", "error"), [([100, 102, 110], np.nan), ([104, 102, 100], 5)])
+def test_no_vote_adds_topics_that_held_out_data_does_not_support(perplexity, error):
+    scores = {"perplexity": perplexity, "perplexity_se": error, "npmi": [0, 0.1, 0.2], "stability": 0.5}
+    n_components, picks, rule = recommend_n_components(pd.DataFrame({"n_components": [2, 4, 8], **scores}))
+    assert (n_components, picks["npmi"]) == (2, 8)
+    assert rule.startswith("2 is enough")

@@ -11,6 +11,7 @@ from mmreg.data.graph import Graph
 from mmreg.data.inputs import Documents
 from mmreg.estimator.model import Model
 from mmreg.estimator.recipe import Recipe
+from mmreg.evaluation.comparison import Rescoring
 
 M = TypeVar("M", bound=Model)
 Split = TypeVar("Split")
@@ -58,6 +59,10 @@ class Dataset(Generic[M, Split]):
 
     def score(self, model: M, held_out: Split) -> Fold:
         """Score a model on the part that was held out of its fit."""
+        raise NotImplementedError
+
+    def rescoring(self, model: M, held_out: Split) -> Rescoring:
+        """The model's `score`, as a function of which of the held-out rows count."""
         raise NotImplementedError
 
     def describe(self, model: M, folds: list[Fold]) -> Description:

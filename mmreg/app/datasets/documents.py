@@ -22,6 +22,7 @@ from mmreg.app.datasets.document_tables import coding_tables, topic_words, train
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.passages import in_passages
 from mmreg.app.datasets.reading import chosen_rows, corpus_file, read_corpus
+from mmreg.app.datasets.rescoring import of_documents
 from mmreg.app.datasets.word_columns import first_number_in, first_number_of, in_model_words
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold, finite
@@ -36,6 +37,7 @@ from mmreg.estimator.model import Model
 from mmreg.estimator.plugin import checked_inputs
 from mmreg.estimator.recipe import Recipe, digests_of
 from mmreg.evaluation import topics
+from mmreg.evaluation.comparison import Rescoring
 from mmreg.evaluation.copies import numbered
 from mmreg.evaluation.splits import folds_by_key, is_lopsided, would_dominate
 from mmreg.topics.model import TopicModel, needs_target
@@ -149,6 +151,13 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
             scores, columns["prediction"] = self._score(model, train, test, targets)
             metrics = scores | metrics
         return Fold(finite(metrics), columns)
+
+    def rescoring(self, model: TopicModel, held_out: np.ndarray) -> Rescoring:
+        model = model.remembering()
+        test = model.read_new(self._documents(held_out, held_out))
+        targets = None if self._target is None else self._target[held_out]
+        codes = None if self._codes is None else self._codes[held_out]
+        return of_documents(model, test, numbered(self._copy_keys)[held_out], targets, codes)
 
     def describe(self, model: TopicModel, folds: list[Fold]) -> Description:
         corpus = self.data

@@ -13,6 +13,7 @@ from mmreg.app.datasets.agreement import agreement
 from mmreg.app.datasets.document_tables import share_column
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.reading import read_once
+from mmreg.app.datasets.rescoring import of_pairs
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold, finite
 from mmreg.data.corpus import Corpus
@@ -22,6 +23,7 @@ from mmreg.data.readers import CorpusFile, GraphFile
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
 from mmreg.evaluation import communities
+from mmreg.evaluation.comparison import Rescoring
 from mmreg.evaluation.splits import LinkSplit, hold_out_links, link_folds
 from mmreg.graphs.model import GraphModel
 
@@ -90,6 +92,10 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
             for name, measure in measures.items()
         }
         return Fold(finite(metrics))
+
+    def rescoring(self, model: GraphModel, held_out: LinkSplit) -> Rescoring:
+        pairs = np.concatenate([held_out.links, held_out.non_links])
+        return of_pairs(pairs, model.score_pairs(self._ids[pairs]), len(held_out.links))
 
     def describe(self, model: GraphModel, folds: list[Fold]) -> Description:
         metrics = agreement(model.memberships_, self.data.labels, self._inputs) if self.data.labels else {}

@@ -29,6 +29,7 @@ from mmreg.app.datasets.continued import continued_dataset
 from mmreg.app.datasets.documents import DocumentDataset
 from mmreg.app.datasets.graphs import GraphDataset
 from mmreg.app.datasets.parquet import ParquetDataset, is_parquet_folder
+from mmreg.app.datasets.rescoring import BATCHES
 from mmreg.app.manifest import Kind
 from mmreg.app.parent import load_parent
 from mmreg.app.request import Request
@@ -127,7 +128,8 @@ def run(
     show_warnings(shown := list(request.warnings))  # now, since the user may want to mend the data before a long wait
 
     tracker = Tracker(request.tracking)
-    outputs = files.of_fit(config, model)
+    is_compared = request.multirun is not None and request.command.task == "fit"
+    outputs = [*files.of_fit(config, model), *([BATCHES] if is_compared else [])]
     with run_folder.claimed(request.folder, outputs, request.input_files(config)) as claim, writer.deferring_signals():
         writer.claim()
         with tracker.run(name, config, dataset.data.name, checkpoint.digest, request.multirun, checkpoint.run_id):
@@ -135,7 +137,8 @@ def run(
             if earlier is not None:
                 tracker.link_to_parent(earlier, config["load"])
             with ProgressBars() as bars:
-                model = Fitter(dataset, writer, bars).run(model, evaluation)
+                batches_file = claim.draft / BATCHES if is_compared else None
+                model = Fitter(dataset, writer, bars, batches_file).run(model, evaluation)
             model.set_recipe(recipes.with_settings(dataset.recipe(), config))
             with console.status("Writing the results"):
                 sharing.conceal_in_model(model, config, dataset.data, earlier)

@@ -5,12 +5,13 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from mmreg.app import migrations
+from mmreg.app import files, migrations
 from mmreg.app.config import Evaluation
 from mmreg.app.datasets import Dataset
 from mmreg.app.result import Fold
@@ -20,6 +21,7 @@ from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.chains import Progress
 from mmreg.estimator.memory import require_memory
 from mmreg.estimator.model import Model
+from mmreg.evaluation.comparison import scores_without_batches
 
 
 @dataclass
@@ -27,6 +29,8 @@ class Fitter:
     dataset: Dataset
     writer: CheckpointWriter
     bars: ProgressBars
+    batches_file: Path | None = None
+    """Where a single fold leaves the scores by which a multirun pairs its jobs."""
     _stopping: threading.Event = field(default_factory=threading.Event)
 
     def run(self, model: Model, evaluation: Evaluation) -> Model:
@@ -62,7 +66,11 @@ class Fitter:
             title = "Held-out check" if len(splits) == 1 else f"Fold {number + 1} of {len(splits)}"
             n_starting = min(at_once, len(to_do)) if number == to_do[0] else 1  # the first checks the memory for all
             trained = self._fit(clone(model), splits[number], number, title, n_starting)
-            return self.dataset.score(trained, splits[number])
+            fold = self.dataset.score(trained, splits[number])
+            if self.batches_file and len(splits) == 1 and fold.metrics:
+                batches = scores_without_batches(self.dataset.rescoring(trained, splits[number]))
+                files.write_table(batches.rename_axis("without_batch").reset_index(), self.batches_file)
+            return fold
 
         if at_once > 1:
             self._score_at_once(score, to_do, at_once)

@@ -1,11 +1,12 @@
-"""Compares the fits of a multirun when it ends, and sends the findings to the terminal, its folder and MLflow."""
+"""Compares the fits of a multirun when it ends, and sends the conclusion to the terminal, its folder and MLflow."""
 
 import json
+import os
 import shlex
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import pandas as pd
@@ -17,15 +18,19 @@ from omegaconf import DictConfig, OmegaConf
 from mmreg.app import files, run_folder, sharing
 from mmreg.app.config import Tracking
 from mmreg.app.manifest import Kind
-from mmreg.app.studies.comparison import description, effects, n_components
-from mmreg.app.studies.comparison.jobs import SEED, Job, Outcome, baseline_of, read_jobs
-from mmreg.app.terminal import console, show_failure, show_places, show_warnings
-from mmreg.app.tracking import Tracker
+from mmreg.app.studies.comparison import description, n_components, verdicts
+from mmreg.app.studies.comparison.conclusion import Conclusion, conclude
+from mmreg.app.studies.comparison.jobs import Job, Outcome, read_jobs
+from mmreg.app.studies.comparison.plot import plot_changes
+from mmreg.app.studies.comparison.settings import settings_of
+from mmreg.app.studies.comparison.topics import show_topic_changes, topic_changes
+from mmreg.app.terminal import console, heading, plain, show_failure, show_places, show_warnings, table
+from mmreg.app.tracking import PageOf, Tracker
 from mmreg.errors import InputError, MmregWarning
-from mmreg.estimator.registry import Registry
 
 _PICTURES = [f"{name}.{ending}" for name in ("comparison", "n_components") for ending in files.PICTURE_FORMATS]
-_OUTPUTS = sorted(["comparison.csv", "topic_changes.csv", "n_components.csv", *_PICTURES])
+_CONCLUSION = "conclusion.md"
+_OUTPUTS = sorted([_CONCLUSION, "comparison.csv", "topic_changes.csv", "n_components.csv", *_PICTURES])
 _OUTCOMES = ".jobs"
 _HYDRA_FILE = "multirun.yaml"
 
@@ -65,7 +70,7 @@ class MultirunComparison(Callback):
                 claim.record_for_hydra(_HYDRA_FILE)
             outcomes = [Outcome(**json.loads(path.read_text("utf-8"))) for path in (folder / _OUTCOMES).glob("*.json")]
             if fits := sorted(outcome for outcome in outcomes if outcome.task == "fit"):
-                _conclude(fits, folder)
+                _finish(fits, folder)
         except Exception as error:  # Hydra would make it a warning, and exit with 0
             show_failure(error)
             raise SystemExit(1) from None
@@ -73,7 +78,7 @@ class MultirunComparison(Callback):
             raise SystemExit(1)
 
 
-def _conclude(outcomes: list[Outcome], folder: Path) -> None:
+def _finish(outcomes: list[Outcome], folder: Path) -> None:
     finished = [outcome for outcome in outcomes if outcome.error is None]
     failed = [outcome for outcome in outcomes if outcome.error is not None]
     remarks = [f"Job {job.number} ({shlex.join(job.overrides)}) failed and is left out: {job.error}" for job in failed]
@@ -89,68 +94,98 @@ def _conclude(outcomes: list[Outcome], folder: Path) -> None:
 
 def _compare(jobs: list[Job], failed: list[Outcome], folder: Path, tracker: Tracker) -> dict[str, str]:
     """Show the comparison, write its files and track it. Returns where the user can find those."""
-    changes = effects.score_changes(jobs)
-    choices = n_components.choose(jobs)
+    findings = _find(jobs)
+    reports = {job: job.folder / files.REPORT for job in jobs if (job.folder / files.REPORT).exists()}
+    _show(findings, len(jobs), reports)
+    # A failure's message may hold paths and cells of the data, so it stays in the terminal.
+    remarks = [f"Job {job.number} failed and is left out." for job in failed]
+    with run_folder.claimed(folder) as claim:
+        links = {job: quote(Path(os.path.relpath(path, folder)).as_posix()) for job, path in reports.items()}
+        with files.replacing(claim.draft / _CONCLUSION) as stream:
+            stream.write(description.markdown(findings.conclusion, links, remarks))
+        _write(findings, claim.draft)
+        written = [folder / name for name in claim.publish(Kind.COMPARISON)]
+    written.sort(key=lambda path: path.name != _CONCLUSION)
+
+    def describe(page_of: PageOf) -> str:
+        pages = {job: page_of(job.fitted.digest) for job in jobs if job.fitted.digest}
+        tracked = {job: page for job, page in pages.items() if page}
+        return description.shortened(description.markdown(findings.conclusion, tracked, remarks))
+
+    uploads = sharing.uploads(written, *(job.config for job in jobs))
+    places = {"Folder": str(folder), "Files": " ".join(path.name for path in written)}
+    return places | _track(tracker, folder.name, describe, uploads)
+
+
+class _Findings(NamedTuple):
+    conclusion: Conclusion
+    changes: list[verdicts.Change]
+    comparison: pd.DataFrame
+    topics: pd.DataFrame
+    choices: list[n_components.Choice]
+
+
+def _find(jobs: list[Job]) -> _Findings:
+    settings = settings_of(jobs)
+    rankings = verdicts.rank(settings)
+    choices = n_components.choose(settings)
     try:
-        topics = effects.topic_changes(jobs, Registry.installed())
+        topics = topic_changes(jobs)
     except InputError as error:
         warnings.warn(f"The topics aren't compared: {error}", MmregWarning, stacklevel=2)
         topics = pd.DataFrame()
-    _show(jobs, changes, topics, choices)
-    with run_folder.claimed(folder) as claim:
-        _write(changes, topics, choices, claim.draft)
-        written = [folder / name for name in claim.publish(Kind.COMPARISON)]
-    # A failure's message may hold paths and cells of the data, so it stays in the terminal.
-    remarks = [f"Job {job.number} failed and is left out." for job in failed]
-    verdicts = description.describe(len(jobs), changes, choices, [*remarks, *_hints(jobs, choices)])
-    places = {"Folder": str(folder), "Files": " ".join(path.name for path in written)}
-    uploads = sharing.uploads(written, *(job.config for job in jobs))
-    return places | _track(tracker, folder.name, verdicts, uploads)
+    return _Findings(
+        conclusion=conclude(settings, rankings, choices),
+        changes=verdicts.changes_in(rankings),
+        comparison=verdicts.comparison_table(settings, rankings),
+        topics=topics,
+        choices=choices,
+    )
 
 
-def _show(jobs: list[Job], changes: pd.DataFrame, topics: pd.DataFrame, choices: list[n_components.Choice]) -> None:
+def _show(findings: _Findings, n_jobs: int, reports: dict[Job, Path]) -> None:
+    conclusion = findings.conclusion
     console.print()
-    console.rule(f"Comparison of {len(jobs)} runs", align="left", style="dim")
-    n_in_choices = sum(len(choice.scores) for choice in choices)
-    if changes["difference"].notna().any() or n_in_choices < len(jobs):
-        effects.show_scores(changes)
-    if len(topics):
-        effects.show_topic_changes(topics)
-    for choice in choices:
+    console.rule(f"Comparison of {n_jobs} runs", align="left", style="dim")
+    for sentence in conclusion.opening:
+        console.print(plain(sentence, "bold"), soft_wrap=True)
+    for point in conclusion.points:
+        console.print(plain(f"\n{point.lead}"), soft_wrap=True)
+        for detail in point.details:
+            console.print(plain(f"  {detail}"), soft_wrap=True)
+    console.print()
+    for note in conclusion.notes:
+        console.print(plain(note, "dim"), soft_wrap=True)
+    heading("Scores", "means over any seeds and folds; entropies in bits")
+    table(conclusion.scoreboard, words=["setting"])
+    for choice in findings.choices:
         n_components.show_choice(choice)
-    for hint in _hints(jobs, choices):
-        console.print(f"\n{hint}", style="dim", soft_wrap=True)
+    if len(findings.topics):
+        show_topic_changes(findings.topics)
+    if reports:
+        heading("The fits")
+    for job, path in reports.items():
+        console.print(plain(f"  {path}  {job.label()}"), soft_wrap=True)
 
 
-def _write(changes: pd.DataFrame, topics: pd.DataFrame, choices: list[n_components.Choice], folder: Path) -> None:
-    tables = {"comparison": changes, "topic_changes": topics, "n_components": n_components.choice_table(choices)}
-    for name, table in tables.items():
-        if len(table):
-            files.write_table(table, folder / f"{name}.csv")
-    judged = effects.judged(changes)
-    if len(judged):
-        effects.plot_changes(judged, folder / "comparison.png")
-    if choices:
-        n_components.plot_choices(choices, folder / "n_components.png")
+def _write(findings: _Findings, folder: Path) -> None:
+    tables = {
+        "comparison": findings.comparison,
+        "topic_changes": findings.topics,
+        "n_components": n_components.choice_table(findings.choices),
+    }
+    for name, rows in tables.items():
+        if len(rows):
+            files.write_table(rows, folder / f"{name}.csv")
+    if with_intervals := [change for change in findings.changes if change.verdict]:
+        plot_changes(with_intervals, folder / "comparison.png")
+    if findings.choices:
+        n_components.plot_choices(findings.choices, folder / "n_components.png")
 
 
-def _hints(jobs: list[Job], choices: list[n_components.Choice]) -> Iterator[str]:
-    regularized = [job for job in jobs if job.config["regularizer"]]
-    if lonely := [str(job.number) for job in regularized if baseline_of(job, jobs) is None]:
-        yield f"No unregularized run has the other settings of job {', '.join(lonely)}. Add [] to the regularizers."
-    if any(len(job.folds) == 0 for job in jobs):
-        yield "Nothing was held out, so there are no held-out scores. Set evaluation.folds=5 for them."
-    elif any(len(job.folds) == 1 for job in jobs):
-        yield "One held-out split gives no interval, so a difference may be chance. Set evaluation.folds=5 or more."
-    if regularized and not any(SEED in job.differences for job in jobs):
-        yield "Coherence and NMI vary by seed. For verdicts on them, add model.random_state=0,1,2."
-    if any("stability" not in choice.scores for choice in choices):
-        yield "Stability compares chains, so it is absent. Set model.n_chains=2 or more for it."
-
-
-def _track(tracker: Tracker, multirun: str, description: str, paths: list[Path]) -> dict[str, str]:
+def _track(tracker: Tracker, multirun: str, describe: Callable[[PageOf], str], paths: list[Path]) -> dict[str, str]:
     """Log the comparison as an MLflow run. Returns how to open it, and how to list the fits without it."""
-    tracker.log_comparison(multirun, description, paths)
+    tracker.log_comparison(multirun, describe, paths)
     places = tracker.directions()
     if places:
         query = quote(f'tags.sweep = "{multirun}"' if "'" in multirun else f"tags.sweep = '{multirun}'")

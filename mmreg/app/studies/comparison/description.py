@@ -1,49 +1,40 @@
-"""The comparison's verdicts in Markdown, as the description of its MLflow run."""
+"""The conclusion in Markdown, for conclusion.md and for the description of the comparison's MLflow run."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-import pandas as pd
-
-from mmreg.app.scores import SCORES
-from mmreg.app.studies.comparison import effects
-from mmreg.app.studies.comparison.n_components import Choice
-from mmreg.app.terminal import number
+from mmreg.app.studies.comparison.conclusion import Conclusion
+from mmreg.app.studies.comparison.jobs import Job
 
 _LONGEST = 5000  # characters, which every MLflow store takes in a tag
 # All but what is plain in Markdown: so no HTML, link, picture, emphasis or emoji code.
-_ACTIVE = re.compile(r"[^\w =+,.()%'/-]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", re.IGNORECASE)
+_ACTIVE = re.compile(r"""[^\w =+,.:;()%'"/-]|:(?! )|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.""", re.IGNORECASE)
 
 
-def describe(n_jobs: int, changes: pd.DataFrame, choices: list[Choice], remarks: Iterable[str]) -> str:
-    """`changes` is the table of `effects.score_changes`."""
-    lines = [f"This isn't a fit. It compares the {n_jobs} runs of a multirun.", *_verdicts(changes)]
-    for choice in choices:
-        best, _, rule = choice.recommendation
-        subject = f" for {_as_text(choice.label)}" if choice.label else ""
-        lines += ["", f"**Recommended{subject}: {best} topics.** {_as_text(rule)} {choice.agreement()}"]
-    lines += [f"\n{_as_text(remark)}" for remark in remarks]
-    text = "\n".join(lines)
+def markdown(conclusion: Conclusion, links: Mapping[Job, str], remarks: Iterable[str]) -> str:
+    """`links` has the address of each fit that has one."""
+    lines = [f"**{_as_text(sentence)}**\n" for sentence in conclusion.opening]
+    for point in conclusion.points:
+        lines += [f"{_as_text(point.lead)}\n", *(f"- {_as_text(detail)}" for detail in point.details), ""]
+    lines += [f"{_as_text(note)}\n" for note in [*conclusion.notes, *remarks]]
+    lines += [*_table(conclusion.scoreboard), ""]
+    lines += [f"- [Job {job.number}: {_as_text(job.label())}]({address})" for job, address in links.items()]
+    return "\n".join(lines) + "\n"
+
+
+def shortened(text: str) -> str:
+    """The text, cut to fit in a description."""
     if len(text) <= _LONGEST:
         return text
-    ending = "\n\nThe CSV files among the artifacts have the rest."
+    ending = "\n\nconclusion.md, among the artifacts, has the rest."
     whole_lines, _, _ = text[: _LONGEST - len(ending)].rpartition("\n")
     return whole_lines + ending
 
 
-def _verdicts(changes: pd.DataFrame) -> Iterator[str]:
-    by_job = effects.judged(changes).groupby(["setting", "regularizers", "seeds"], sort=False)
-    for (setting, regularizers, seeds), rows in by_job:
-        subject = _as_text(f"{setting} {regularizers}")
-        pooling = "" if seeds == 1 else f", over {seeds} seeds"
-        yield f"\n**{subject}** against no regularizer{pooling}:\n"
-        for row in rows.to_dict("records"):
-            change = f"{number(row['value'])}, a change of {effects.signed(row['difference'])}"
-            verdict = "no verdict"
-            if row["verdict"]:
-                change += f", 95% interval {effects.interval(row['lower'], row['upper'])}"
-                verdict = f"**{row['verdict']}**"
-            yield f"- {row['metric']}: {verdict} ({change}; {SCORES[row['metric']].better} is better)"
+def _table(columns: Mapping[str, list[str]]) -> Iterator[str]:
+    rows = [list(columns), ["---"] * len(columns), *zip(*columns.values(), strict=True)]
+    for row in rows:
+        yield f"| {' | '.join(map(_as_text, row))} |"
 
 
 def _as_text(text: str) -> str:

@@ -10,8 +10,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 import yaml
 
-from mmreg.app import sharing
-from mmreg.app.config import Config, flatten
+from mmreg.app import files, sharing
+from mmreg.app.config import Config, flatten, import_paths
+from mmreg.app.datasets.rescoring import BATCHES
+from mmreg.app.request import load_trusting
+from mmreg.errors import InputError
+from mmreg.estimator.model import Model
+from mmreg.estimator.registry import Registry
 
 UNREGULARIZED = "none"
 COMPONENTS = "model.n_components"
@@ -29,6 +34,15 @@ class Outcome(NamedTuple):
     error: str | None
 
 
+class Fitted(NamedTuple):
+    """What the comparison needs to know of a job's model. All is None if the model can't be loaded."""
+
+    reads: str | None = None
+    digest: str | None = None
+    vocabulary: str | None = None
+    """A hash of its words."""
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     number: int
@@ -37,6 +51,9 @@ class Job:
     metrics: dict[str, float]
     folds: pd.DataFrame
     """The held-out scores, indexed by fold."""
+    batches: pd.DataFrame
+    """With a single fold, its scores without each batch of the held-out data."""
+    fitted: Fitted
     differences: Config
     """Its settings that the multirun varies, regularizers aside."""
     regularizers: str
@@ -60,9 +77,18 @@ def read_jobs(outcomes: list[Outcome]) -> list[Job]:
     jobs = []
     for (outcome, config), shown, differences in zip(found, configs, settings, strict=True):
         folder = Path(outcome.folder)
-        metrics = json.loads((folder / "metrics.json").read_text("utf-8"))
-        regularizers = _regularizers(shown, configs)
-        jobs.append(Job(outcome.number, folder, config, metrics, _folds(folder), differences, regularizers))
+        job = Job(
+            number=outcome.number,
+            folder=folder,
+            config=config,
+            metrics=json.loads((folder / files.METRICS).read_text("utf-8")),
+            folds=_table(folder / "folds.csv", "fold"),
+            batches=_table(folder / BATCHES, "without_batch"),
+            fitted=_fitted(folder, config),
+            differences=differences,
+            regularizers=_regularizers(shown, configs),
+        )
+        jobs.append(job)
     return jobs
 
 
@@ -72,9 +98,22 @@ def baseline_of(job: Job, jobs: Iterable[Job]) -> Job | None:
     return next((other for other in jobs if other is not job and other.config == wanted), None)
 
 
-def _folds(folder: Path) -> pd.DataFrame:
-    path = folder / "folds.csv"
-    return pd.read_csv(path, index_col="fold") if path.exists() else pd.DataFrame()
+def load_model(folder: Path, config: Config) -> Model:
+    # The job's functions were named on this command line, so they are trusted.
+    return load_trusting(import_paths(config, Registry.installed()), folder / files.MODEL)
+
+
+def _fitted(folder: Path, config: Config) -> Fitted:
+    try:
+        model = load_model(folder, config)
+    except InputError:
+        return Fitted()
+    words = json.dumps(sorted(map(str, getattr(model, "vocabulary_", []))))
+    return Fitted(model.reads, model.digest_, files.short_hash(words))
+
+
+def _table(path: Path, index: str) -> pd.DataFrame:
+    return pd.read_csv(path, index_col=index) if path.exists() else pd.DataFrame()
 
 
 def _regularizers(config: Config, configs: list[Config]) -> str:

@@ -1,5 +1,6 @@
-"""Recommends a number of topics, K, for each group of jobs that differ only in K."""
+"""Recommends a number of topics, K, for each group of settings that differ only in K."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -7,8 +8,10 @@ import pandas as pd
 
 from mmreg.app.report.pictures import drawing
 from mmreg.app.scores import SCORES
-from mmreg.app.studies.comparison.jobs import COMPONENTS, UNREGULARIZED, Job, wrapped
-from mmreg.app.terminal import console, heading, number_or_blank, plain, table
+from mmreg.app.studies.comparison.jobs import COMPONENTS, SEED, UNREGULARIZED, wrapped
+from mmreg.app.studies.comparison.settings import Setting, config_without, grouped
+from mmreg.app.terminal import heading, number_or_blank, table
+from mmreg.evaluation.comparison import Contest, Gap
 from mmreg.evaluation.selection import CRITERIA, Recommendation, recommend_n_components
 
 _TITLES = {name: criterion.description.removeprefix("held-out ") for name, criterion in CRITERIA.items()}
@@ -16,48 +19,65 @@ _MOST_TICKS = 9
 
 
 class Choice(NamedTuple):
-    """The evidence and the recommendation for one group of jobs."""
+    """The evidence and the recommendation for one group of settings."""
 
     label: str
     scores: pd.DataFrame
     """A row for each K."""
     recommendation: Recommendation
 
+    def headline(self) -> str:
+        subject = f" for {self.label}" if self.label else ""
+        return f"Recommended{subject}: {self.recommendation.n_components} topics. {self.recommendation.rule}"
+
     def agreement(self) -> str:
         picks = self.recommendation.picks
         listed = ", ".join(f"{_TITLES[name]} {pick}" for name, pick in picks.items())
-        return f"The criteria {'agree' if len(set(picks.values())) == 1 else 'disagree'}: {listed}."
+        subject = f"For {self.label}, the" if self.label else "The"
+        verb = "agree" if len(set(picks.values())) == 1 else "disagree"
+        return f"{subject} criteria {verb}: {listed}."
 
 
-def choose(jobs: list[Job]) -> list[Choice]:
-    groups: dict[str, list[Job]] = {}
-    for job in jobs:
-        if CRITERIA.keys() & job.metrics.keys():
-            groups.setdefault(job.label(COMPONENTS), []).append(job)
-    needs_labels = list(groups) != [UNREGULARIZED]
+def choose(settings: list[Setting]) -> list[Choice]:
+    scored = [setting for setting in settings if any(map(setting.has, CRITERIA))]
+    groups = grouped(scored, [config_without(setting.first, COMPONENTS, SEED) for setting in scored])
+    labels = [group[0].first.label(COMPONENTS, SEED) for group in groups]
+    if labels == [UNREGULARIZED]:
+        labels = [""]
     choices = []
-    for label, group in groups.items():
+    for label, group in zip(labels, groups, strict=True):
         if len(group) > 1:
-            scores = _scores(group)
-            choices.append(Choice(label if needs_labels else "", scores, recommend_n_components(scores, _folds(group))))
+            by_size = {setting.first.config["model"]["n_components"]: setting for setting in group}
+            choices.append(_choice(label, dict(sorted(by_size.items()))))
     return choices
 
 
-def _scores(jobs: list[Job]) -> pd.DataFrame:
+def _choice(label: str, by_size: dict[int, Setting]) -> Choice:
+    by_fold = {size: _mean_folds(setting) for size, setting in by_size.items()}
     rows = []
-    for job in jobs:
-        row = {"n_components": job.config["model"]["n_components"], "job": job.number}
-        for name in [name for name in CRITERIA if name in job.metrics]:
-            row[name] = job.metrics[name]
-            if name in job.folds and len(job.folds) > 1:
-                row[f"{name}_se"] = job.folds[name].sem()
+    for size, setting in by_size.items():
+        row = {"n_components": size, "job": setting.first.number, "seeds": len(setting.jobs)}
+        for name in filter(setting.has, CRITERIA):
+            row[name] = setting.mean(name)
+            if name in by_fold[size] and len(by_fold[size]) > 1:
+                row[f"{name}_se"] = by_fold[size][name].sem()
         rows.append(row)
-    return pd.DataFrame(rows).sort_values("n_components", ignore_index=True)
+    scores = pd.DataFrame(rows)
+    folds = pd.concat(by_fold, names=["n_components", "fold"]).reset_index()
+
+    @cache
+    def contest(name: str) -> Contest[int]:
+        return Contest({size: setting.measured(name) for size, setting in by_size.items() if setting.has(name)})
+
+    def gap_between(name: str, first: int, second: int) -> Gap:
+        return contest(name).gap(first, second)
+
+    return Choice(label, scores, recommend_n_components(scores, folds, gap_between))
 
 
-def _folds(jobs: list[Job]) -> pd.DataFrame:
-    scores = {job.config["model"]["n_components"]: job.folds for job in jobs}
-    return pd.concat(scores, names=["n_components", "fold"]).reset_index()
+def _mean_folds(setting: Setting) -> pd.DataFrame:
+    """Each fold's scores, as means over the seeds."""
+    return pd.concat(job.folds for job in setting.jobs).groupby(level=0).mean()
 
 
 def choice_table(choices: list[Choice]) -> pd.DataFrame:
@@ -72,14 +92,13 @@ def choice_table(choices: list[Choice]) -> pd.DataFrame:
 
 
 def show_choice(choice: Choice) -> None:
-    label, scores, (best, picks, rule) = choice
-    heading("How many topics?", label)
+    scores = choice.scores
+    picks = choice.recommendation.picks
+    heading("How many topics?", choice.label)
     sizes = scores["n_components"]
     criteria = {title: map(number_or_blank, scores[name]) for name, title in _TITLES.items() if name in scores}
     picked_by = [", ".join(_TITLES[name] for name, pick in picks.items() if pick == size) for size in sizes]
     table({"topics": sizes, **criteria, "picked by": picked_by}, words=["picked by"])
-    console.print(plain(f"\n  Recommended: {best} topics.", "bold"), plain(rule), soft_wrap=True)
-    console.print(plain(f"  {choice.agreement()}"), soft_wrap=True)
 
 
 def plot_choices(choices: list[Choice], path: Path) -> None:

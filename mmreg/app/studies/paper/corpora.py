@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, cast
 
@@ -67,5 +68,5 @@ def _single_words(corpus: Corpus) -> list[list[str]]:
     matrix = cast(sparse.csr_array, corpus.documents)
     counts = matrix[:, kept].tocsr()
     words = np.array(corpus.vocabulary, object)[kept]
-    rows = map(slice, counts.indptr[:-1], counts.indptr[1:])
+    rows = [slice(start, stop) for start, stop in pairwise(counts.indptr)]
     return [sorted(np.repeat(words[counts.indices[row]], counts.data[row].astype(int))) for row in rows]

@@ -49,7 +49,8 @@ class Table(NamedTuple):
 
     def markdown(self) -> str:
         rows = [list(self.cells), ["---"] * self.cells.shape[1], *self.cells.to_numpy().tolist()]
-        return "\n".join([f"## {self.title}", "", self.note, "", *(f"| {' | '.join(row)} |" for row in rows), ""])
+        lines = [f"| {' | '.join(row)} |" for row in rows]
+        return "\n".join([f"## {self.title}", "", self.note, "", *lines, ""])
 
 
 def tables_of(scores: pd.DataFrame) -> Iterator[Table]:
@@ -98,7 +99,8 @@ def _errors(corpus: str, runs: pd.DataFrame) -> Iterator[dict[str, str]]:
         yield row | {name: f"{printed[after] - printed[before]:+.3f}" for name, (before, after) in steps}
     for preset, own in runs.groupby("recipe", sort=False):
         folds = own.pivot(index="fold", columns="setting", values="mse")
-        row = {"from": _SOURCES[str(preset)]} | {names[setting]: f"{folds[setting].mean():.3f}" for setting in settings}
+        row = {"from": _SOURCES[str(preset)]}
+        row |= {names[setting]: f"{folds[setting].mean():.3f}" for setting in settings}
         row |= {name: _change(folds[after], folds[before]) for name, (before, after) in steps}
         yield row | {"ridge": f"{own['ridge_mse'].mean():.3f}"}
 
