@@ -9,9 +9,9 @@ from pathlib import Path
 from mmreg.app import files
 from mmreg.app.columns import columns_compared, columns_of
 from mmreg.app.config import Config, as_list, file_settings, input_settings, section, section_defaults
-from mmreg.app.datasets.word_columns import is_zero_based
 from mmreg.app.request import Request
 from mmreg.app.terminal import console, plain
+from mmreg.app.word_numbers import is_zero_based
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Links
 from mmreg.data.readers import CorpusFile

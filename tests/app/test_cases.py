@@ -71,6 +71,12 @@ def test_five_ways_to_write_a_date_give_one_trend(case):
     assert of_pay["differs"].all()
 
 
+def test_unix_times_go_by_month(case):
+    run = case("reddit.jsonl", "data.text=body data.by=created_utc data.period=month")
+    groups = run.cells("shares")["group"].unique()
+    assert [group[:7] for group in groups] == [f"2024-{month:02}" for month in range(1, 13)]
+
+
 def test_instants_amounts_and_powers(case):
     run = case("amounts_and_zones.csv", "'data.where=sent < 2024-03-01T23:45:00+00:00' data.by=spend")
     assert len(run.table("documents")) == 60
