@@ -20,6 +20,7 @@ from mmreg.data import atomic
 from mmreg.data.inputs import Column, Table
 from mmreg.errors import InputError
 from mmreg.estimator.model import Model
+from mmreg.settings import is_auto
 
 MODEL = "model.npz"
 CHECKPOINT = "checkpoint.npz"
@@ -34,7 +35,9 @@ _OF_DOCUMENTS = ("topics", "topic_words", "documents")
 _OF_CODING = ("classes", "to_code")
 _OF_UPDATE = ("changes", "unfit")
 _OF_GRAPH = ("roles", "nodes", "blocks", "bridges", "label_roles")
-TABLES = (*_OF_DOCUMENTS, *BY_COVARIATES, *_OF_CODING, *_OF_GRAPH, "folds", *_OF_UPDATE)
+TABLES = (*_OF_DOCUMENTS, *BY_COVARIATES, *_OF_CODING, *_OF_GRAPH, "folds", "sizes", *_OF_UPDATE)
+CHOSEN = "K chosen"
+"""The fact that goes with the table of sizes."""
 PICTURED = ("shares", "trends", "contrasts", "curves")
 PICTURE_FORMATS = ("png", "svg", "pdf")
 TABLES_COMMENT = "# This run's tables: "
@@ -58,6 +61,8 @@ def of_fit(config: Config, model: Model) -> list[str]:
             tables += _OF_CODING
     if config.get("task") == "update":
         tables += _OF_UPDATE
+    if is_auto(model.n_components):
+        tables.append("sizes")
     if config["evaluation"]["folds"]:
         tables.append("folds")
     return [MODEL, REPORT, METRICS, CONFIG, *of_tables(tables)]

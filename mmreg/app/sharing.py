@@ -21,9 +21,9 @@ from mmreg.evaluation.topics import default_names
 from mmreg.topics.model import TopicModel
 
 WITHHELD = "(withheld)"
-_SUMMARIES = ("topics", *files.BY_COVARIATES, "classes", "folds", "batches", "changes")
+_SUMMARIES = ("topics", *files.BY_COVARIATES, "classes", "folds", "sizes", "batches", "changes")
 """The tables that have no row for a document or for a word."""
-_COUNTS = ("Documents", "Words", "Tokens")
+_COUNTS = ("Documents", "Words", "Tokens", files.CHOSEN)
 """The facts that quote nothing."""
 _OF_COMPARISON = ("comparison", "n_components", "conclusion")
 """The stems of a multirun's files that hold only scores and settings."""

@@ -22,6 +22,7 @@ from mmreg.estimator.data import Data, group_sizes
 from mmreg.estimator.memory import memory_needed
 from mmreg.evaluation.arrays import row_hashes
 from mmreg.evaluation.splits import numbered
+from mmreg.settings import is_auto
 from mmreg.topics.model import TopicModel, needs_target
 from mmreg.topics.tokens import token_groupings
 
@@ -93,7 +94,8 @@ class OnWorkers:
             vectors = with_workers(partial(_gather_vectors, self._parts, corpus.embeddings))
             inputs = {**inputs, "embeddings": vectors}
         regularizers = model.fitted_regularizers().values()
-        if any(each.reads_rows() for each in regularizers):  # to compare the documents with each other
+        compares_documents = is_auto(model.n_components) or any(each.reads_rows() for each in regularizers)
+        if compares_documents:
             stand_in = with_workers(partial(_gather_counts, self._tokenizer, self._parts))
         else:  # a matrix of the right shape will do for the model to read y and the words as ever
             shape = tuple(len(self.sizes[axis]) for axis in AXES)

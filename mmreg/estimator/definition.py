@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field, fields, replace
 from numbers import Integral
 from types import MappingProxyType
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, cast
 
 import joblib
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
+from threadpoolctl import threadpool_limits
 
 from mmreg.data.inputs import Documents, Input, Links, TrainingRows
 from mmreg.engine.chain import SAMPLERS
@@ -20,14 +22,20 @@ from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.data import Data, without_grid
 from mmreg.estimator.plugin import Plugin, Regularizer, Rows, checked_inputs, declared_inputs
-from mmreg.estimator.regularizing import by_label, derive_inputs
+from mmreg.estimator.regularizing import by_label, derive_each, merged
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
+from mmreg.structure import sizes
+from mmreg.structure.choice import Choice
+from mmreg.structure.layout import GRAPH, POSITIONS, Layout
 
 GENERATORS = np.random.RandomState | np.random.Generator
 _LONGEST_AUTO_BURN_IN = 500  # sweeps
 _LONG_ENOUGH_TRIAL = 100  # sweeps
 _AUTO_PARTITIONS = 8
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
+_MOST_NAMED = 1000  # components that regularizers may name while K is still to be chosen
+Size: TypeAlias = Any
+"""A whole number or "auto". Throughout a fit, and in `as_fitted()`, it is a number."""
 
 
 class ModelDefinition(Plugin):
@@ -36,8 +44,8 @@ class ModelDefinition(Plugin):
     reads: ClassVar[str]
     """What the command line feeds it: "documents" or "graph"."""
 
-    n_components: int = field(default=20, kw_only=False)
-    """K: how many topics or roles to find."""
+    n_components: Size = field(default=20, kw_only=False)
+    """K: how many topics or roles to find, or "auto" to choose by the data. After a fit, see `n_components_`."""
     regularizers: Sequence[Regularizer] = ()
     """A list such as [mmreg.WordEntropy()]. Each multiplies the posterior by one more factor."""
     n_sweeps: int = 300
@@ -67,6 +75,8 @@ class ModelDefinition(Plugin):
     """By label, the attributes that each regularizer learnt in `read_training`."""
     training_rows_ = (np.zeros(0, int), 0)
     """If the model reads links: the `TrainingRows` that they point to."""
+    choice_ = cast(Choice | None, None)
+    """If `n_components` was "auto": what was chosen, the sizes tried with their scores, and those nearly as good."""
     _fitted_settings = _NOTHING
     """The settings as they were in the last fit."""
 
@@ -88,7 +98,8 @@ class ModelDefinition(Plugin):
 
     def check_settings(self) -> None:
         """Raise an InputError for a setting that can't work. Subclasses add their own checks."""
-        require_whole("n_components", self.n_components, 1, MOST_COMPONENTS)
+        if not is_auto(self.n_components):
+            _require_size(self.n_components)
         require_whole("n_sweeps", self.n_sweeps, 1)
         if not is_auto(self.burn_in):
             require_whole("burn_in", self.burn_in, 0, self.n_sweeps - 1)
@@ -117,7 +128,14 @@ class ModelDefinition(Plugin):
         return declared_inputs([self, *by_label(self.regularizers).values()])
 
     def as_fitted(self) -> Self:
-        """A shallow copy with the settings of the last fit. `set_params` takes effect only in the next fit."""
+        """A shallow copy with the settings of the last fit, and with `n_components` as a number."""
+        twin = self.as_asked()
+        if twin.choice_:
+            twin.n_components = twin.choice_.n_components
+        return twin
+
+    def as_asked(self) -> Self:
+        """A shallow copy with the settings that the last fit was given. `set_params` acts only on the next fit."""
         twin = copy.copy(self)
         for name, value in self._fitted_settings.items():
             setattr(twin, name, value)
@@ -129,13 +147,55 @@ class ModelDefinition(Plugin):
         self._fitted_settings = {name: _detached(getattr(self, name)) for name in names}
 
     def read(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
-        """From the arguments of `fit` to sites, with every declared input checked against the rows."""
+        """From the arguments of `fit` to sites. If `n_components` is "auto", it is set to the number chosen."""
+        if isinstance(X, Iterator):
+            X = list(X)
+        survey = _Survey({}, {})
+        if is_auto(self.n_components):
+            keywords = {name: list(each) if isinstance(each, Iterator) else each for name, each in keywords.items()}
+            y = list(y) if isinstance(y, Iterator) else y
+            survey = self._settle_size(X, y, keywords)
+        X, data = self._sites(X, y, keywords)
+        return self._read_by_regularizers(X, data, survey)
+
+    def _settle_size(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> "_Survey":
+        """Look at the data on a copy, since any step of reading it may depend on K, and then set K."""
+        scout = copy.copy(self)
+        scout.n_components = 2
+        with warnings.catch_warnings(action="ignore", category=MmregWarning):  # the real reading will warn
+            X, data = scout._sites(X, y, keywords)
+        try:
+            counts, texts, edges = scout.content_of(X, data)
+        except InputError:
+            raise InputError(f"{self.name} has no words or edges to go by, so give n_components.") from None
+        rows = Rows(counts, texts, edges, data.inputs, _MOST_NAMED, self.seed_)
+        regularizers = {label: copy.copy(each) for label, each in by_label(self.regularizers).items()}
+        found = derive_each(regularizers, rows, new=False)
+        least = max([1, *(len(each.component_names()) for each in regularizers.values())])
+        with threadpool_limits(1), config_context(transform_output="default"):
+            self.choice_ = scout.choose_n_components(rows._replace(inputs={**data.inputs, **merged(found)}), least)
+        self.n_components = self.choice_.n_components
+        self.check_settings()
+        if not self.choice_.has_structure:
+            parts = "communities" if counts is None else "themes"
+            message = f"The data has no {parts} that stand out from noise, so n_components is {self.n_components}."
+            warnings.warn(message, MmregWarning, stacklevel=2)
+        kept = {label: each for label, each in found.items() if GRAPH in each}
+        return _Survey({label: regularizers[label] for label in kept}, kept)
+
+    def choose_n_components(self, rows: Rows, least: int) -> Choice:
+        """Settle "auto", at `least` or more. `rows.inputs` includes what the regularizers derived."""
+        if rows.counts is None:
+            return sizes.of_graph(rows.inputs.get(GRAPH, rows.edges), True, least, rows.seed)
+        layout = Layout(rows.inputs[GRAPH], rows.inputs[POSITIONS]) if {GRAPH, POSITIONS} <= set(rows.inputs) else None
+        return sizes.of_documents(rows.counts, layout, least, rows.seed)
+
+    def _sites(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> tuple[Any, Data]:
+        """X without its inputs, and the sites, with every declared input checked against the rows."""
         declared = self.all_inputs()
         given = {name: value for name, value in keywords.items() if name in declared and value is not None}
         others = {name: value for name, value in keywords.items() if name not in declared}
         rows = None
-        if isinstance(X, Iterator):
-            X = list(X)
         if isinstance(X, Documents):
             for name in sorted(X.inputs.keys() - declared.keys()):
                 warnings.warn(f"Neither {self.name} nor its regularizers read {name}.", MmregWarning, stacklevel=2)
@@ -149,17 +209,17 @@ class ModelDefinition(Plugin):
         noun = "node" if getattr(self, "reads", "") == "graph" else "document"
         readers = [self, *self.regularizers]
         inputs = checked_inputs(readers, self._by_position(given), data.n_rows, noun, rows, new=False)
-        data = self.add_sites(replace(data, inputs=inputs))
-        return self._read_by_regularizers(X, data)
+        return X, self.add_sites(replace(data, inputs=inputs))
 
-    def _read_by_regularizers(self, X: Any, data: Data) -> Data:
+    def _read_by_regularizers(self, X: Any, data: Data, survey: "_Survey") -> Data:
         # They learn on copies, since a user may share one regularizer between models.
         readers = {label: copy.copy(each) for label, each in by_label(self.regularizers).items() if each.reads_rows()}
         if not readers:
             return data
         counts, texts, edges = self.content_of(X, data)
         rows = Rows(counts, texts, edges, data.inputs, int(self.n_components), self.seed_)
-        derived = derive_inputs(readers, rows, new=False)
+        readers |= survey.regularizers
+        derived = merged(derive_each(readers, rows, new=False, known=survey.derived))
         self.regularizer_state_ = {label: _learnt_by(each) for label, each in readers.items()}
         return replace(data, derived=derived)
 
@@ -236,6 +296,20 @@ class ModelDefinition(Plugin):
             return axes if self.block_moves else []
         regularized = {term.local_to for term in regularizers.values()}
         return [axis for axis in axes if axis in regularized]
+
+
+class _Survey(NamedTuple):
+    """By label, the regularizers that gave the `GRAPH` by which K was chosen. It can't depend on K, so it is reused."""
+
+    regularizers: Mapping[str, Regularizer]
+    derived: Mapping[str, Mapping[str, Any]]
+
+
+def _require_size(n_components: Any) -> None:
+    try:
+        require_whole("n_components", n_components, 1, MOST_COMPONENTS)
+    except InputError as error:
+        raise InputError(f'{error} It may also be "auto".') from None
 
 
 def is_learnt(attribute: str) -> bool:

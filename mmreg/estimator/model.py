@@ -22,6 +22,7 @@ from mmreg.estimator.data import Data
 from mmreg.estimator.definition import GENERATORS, ModelDefinition, is_learnt
 from mmreg.estimator.recipe import Recipe
 from mmreg.estimator.recorder import State
+from mmreg.structure.choice import Choice
 
 T = TypeVar("T")
 Callback = Callable[[Progress], None]
@@ -148,13 +149,22 @@ class Model(ModelDefinition):
         callback: Callback = ignore_progress,
         resume: Snapshot | None = None,
     ) -> Iterator[Chains]:
-        with closing(_runner_for(cluster)) as runner:
+        with closing(_runner_for(cluster)) as runner, self._keeping_size():
             self.check_settings()
             self.seed_ = self._seed(resume)
             data = runner.read(self, X, y, inputs)
             callback(Progress("compiling", 0, self.n_sweeps, memory=self.memory(data)))
             data = self.choose_settings(data, Trials(self, runner, callback, resume))
             yield Chains(self, data, runner, resume)
+
+    @contextmanager
+    def _keeping_size(self) -> Iterator[None]:
+        """Plugins find K in `n_components` throughout a fit. Afterwards, a setting of "auto" is "auto" again."""
+        asked = self.n_components
+        try:
+            yield
+        finally:
+            self.n_components = asked
 
     def _seed(self, resume: Snapshot | None) -> int:
         given: Any = self.random_state
@@ -213,12 +223,16 @@ class Model(ModelDefinition):
         state = {name: value for name, value in vars(self).items() if name not in self._unsaved_state}
         if "recipe_" in state:
             state["recipe_"] = dict(vars(self.recipe_))
+        if state.get("choice_"):
+            state["choice_"] = dict(vars(self.choice_))
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = migrations.model_attributes(state)
         if "recipe_" in state:
             state["recipe_"] = Recipe(**state["recipe_"])
+        if state.get("choice_"):
+            state["choice_"] = Choice(**state["choice_"])
         super().__setstate__(state)
         if self.__sklearn_is_fitted__():
             self._memo = {}
@@ -241,7 +255,7 @@ class Model(ModelDefinition):
 
     def save(self, path: File) -> None:
         """Write the fitted model to a path or an open binary file, which `mmreg.load` reads. A file keeps its mode."""
-        storage.save(self.as_fitted(), path)
+        storage.save(self.as_asked(), path)
 
     def get_metadata_routing(self) -> Any:
         """Asks scikit-learn's pipelines and searches for the declared inputs, when metadata routing is on."""
@@ -259,6 +273,11 @@ class Model(ModelDefinition):
         """The chain with the highest log joint. Labels don't align across chains, so components come from this one."""
         check_is_fitted(self)
         return self.chains_[0]
+
+    @property
+    def n_components_(self) -> int:
+        """K: how many topics or roles the fit has, whether that was given or chosen."""
+        return next(iter(self.best_chain_.counts.values())).shape[1]
 
     @property
     def digest_(self) -> str:

@@ -73,16 +73,22 @@ def set_up_for_new(regularizers: Mapping[str, Regularizer]) -> dict[str, Regular
     return copies
 
 
-def derive_inputs(
-    regularizers: Mapping[str, Regularizer], rows: Rows, *, new: bool, libraries: ThreadpoolController | None = None
-) -> dict[str, Any]:
-    """What the regularizers work out from the rows. Each sees what those before it gave.
+def derive_each(
+    regularizers: Mapping[str, Regularizer],
+    rows: Rows,
+    *,
+    new: bool,
+    libraries: ThreadpoolController | None = None,
+    known: Mapping[str, Mapping[str, Any]] | None = None,
+) -> dict[str, Mapping[str, Any]]:
+    """By label, what each regularizer works out from the rows, unless that is `known`. It sees what earlier ones gave.
 
     `libraries` spares the search for the numerical libraries that are loaded, which takes milliseconds.
     """
-    derived: dict[str, Any] = {}
-    readers = {label: each for label, each in regularizers.items() if each.reads_rows()}
+    by_reader = dict(known or {})
+    readers = {label: each for label, each in regularizers.items() if each.reads_rows() and label not in by_reader}
     for label, regularizer in _starters_first(readers):
+        derived = merged(by_reader)
         read = regularizer.read_new if new else regularizer.read_training
         loaded = libraries or ThreadpoolController()
         # Libraries round differently on different numbers of threads, and the chain would follow.
@@ -90,8 +96,13 @@ def derive_inputs(
             found = read(rows._replace(inputs={**rows.inputs, **derived}))
             if derived.keys() & found.keys():
                 raise InputError("a model can have only one of its kind.")
-        derived |= found
-    return derived
+        by_reader[label] = found
+    return by_reader
+
+
+def merged(by_reader: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """The inputs that `derive_each` gave, by their own names."""
+    return {name: value for found in by_reader.values() for name, value in found.items()}
 
 
 def _starters_first(regularizers: Mapping[str, Regularizer]) -> list[tuple[str, Regularizer]]:

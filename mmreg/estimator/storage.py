@@ -194,7 +194,9 @@ def _check_fitted(model: ModelDefinition) -> None:
             _check_table(f"priors of {axis}", prior, (n_groups, n_components) if prior.ndim == 2 else (n_components,))
         for label, reached in chain.regularizers.items():
             _check_table(f"strength of {label}", np.array(reached["strength"], float), ())
-    model.check_loaded()
+    if model.choice_ and model.choice_.n_components != n_components:
+        raise ValueError(f"it has {n_components} components, and its record says {model.choice_.n_components}")
+    model.as_fitted().check_loaded()
 
 
 def _check_table(what: str, table: np.ndarray, shape: tuple[int, ...]) -> None:

@@ -16,9 +16,13 @@ from mmreg.errors import InputError
 from mmreg.estimator.data import Data, groupings_from_columns
 from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.estimator.model import Model
+from mmreg.estimator.plugin import Rows
 from mmreg.estimator.recorder import State
 from mmreg.graphs.spectral import spectral_roles
 from mmreg.settings import require_choice, require_switch
+from mmreg.structure import sizes
+from mmreg.structure.choice import Choice
+from mmreg.structure.layout import GRAPH
 
 _BLOCK_TABLES = 12  # K × K tables of 8 bytes a cell: counts, prior, their running sums and means
 _SCORED_CELLS_AT_ONCE = 2**20
@@ -97,6 +101,10 @@ class GraphModel(Model):
 
     def content_of(self, X: Any, data: Data) -> tuple[None, None, sparse.csr_array]:
         return None, None, self._graph_of(data).adjacency()
+
+    def choose_n_components(self, rows: Rows, least: int) -> Choice:
+        graph = rows.inputs.get(GRAPH, rows.edges) if self.assortative else rows.edges
+        return sizes.of_graph(graph, self.assortative, least, rows.seed)
 
     def _graph_of(self, data: Data) -> Graph:
         edges = data.observed

@@ -60,6 +60,8 @@ class DMR(LDA):
     def check_settings(self) -> None:
         super().check_settings()
         require_positive("coef_sd", self.coef_sd)
+        if self.fixed_coef is not None and is_auto(self.n_components):
+            raise InputError('fixed_coef has a column for each topic, so n_components can\'t be "auto".')
         if self.fixed_coef is not None and not is_auto(self.alpha):
             raise InputError("fixed_coef has the intercept, so it sets alpha. Leave one of them out.")
         if self.fixed_coef is not None and self.coef_sd != DMR.coef_sd:

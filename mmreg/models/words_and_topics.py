@@ -44,7 +44,7 @@ class WordsAndTopics(Supervised, LDA):
 
     takes_many_classes = True
 
-    n_components: int = field(default=50, kw_only=False)
+    n_components: Any = field(default=50, kw_only=False)
     learner: str = "ridge"
     """"ridge" on tf-idf and the proportions' square roots, or "svr": a linear SVR on counts and proportions."""
     C: float = 0.05

@@ -26,6 +26,9 @@ from mmreg.evaluation.splits import distinct_documents, document_folds, would_do
 from mmreg.graphs.model import GraphModel
 from mmreg.plugins.check import check_plugin
 from mmreg.settings import is_auto, require_choice, require_positive, require_switch, require_whole
+from mmreg.structure import clustering, communities, search
+from mmreg.structure.choice import Choice
+from mmreg.structure.layout import GRAPH, POSITIONS
 from mmreg.terms.dirichlet import emission_term, mixture_term, require_prior
 from mmreg.terms.lda import token_posterior
 from mmreg.terms.token_draw import token_draw, token_guides
@@ -43,7 +46,10 @@ from mmreg.topics.supervised.explanation import LinearInTopics
 from mmreg.topics.supervised.model import Supervised, standardize, weighted_sums
 
 __all__ = [
+    "GRAPH",
+    "POSITIONS",
     "Axis",
+    "Choice",
     "Clamp",
     "Column",
     "Counts",
@@ -81,6 +87,8 @@ __all__ = [
     "check_plugin",
     "class_columns",
     "class_sizes",
+    "clustering",
+    "communities",
     "compile_kernel",
     "describe_failure",
     "distinct_documents",
@@ -114,6 +122,7 @@ __all__ = [
     "require_switch",
     "require_whole",
     "respell",
+    "search",
     "set_lane",
     "single",
     "sparse_rows",

@@ -22,6 +22,7 @@ from mmreg.estimator.plugin import Plugin, Regularizer
 from mmreg.estimator.registry import Registry
 from mmreg.estimator.regularizing import build_terms
 from mmreg.plugins.check_terms import Enumeration, check_term, check_writes, require_exercised
+from mmreg.settings import is_auto
 from mmreg.topics.model import TopicModel
 
 _DOCUMENTS = np.array([[2, 1, 0], [0, 1, 1], [0, 0, 1]])
@@ -110,7 +111,7 @@ def _default_model(regularizer: Regularizer) -> Model:
 def _tiny_posterior(model: Model, X: Any, y: Any, inputs: dict[str, Any]) -> Posterior:
     model.check_settings()
     model.seed_ = 0
-    for n_components in (model.n_components, 3, 2):
+    for n_components in (3 if is_auto(model.n_components) else model.n_components, 3, 2):
         model.n_components = n_components
         data = model.read(X, y, inputs)
         if _n_labellings(data, n_components) <= _MOST_LABELLINGS:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from mmreg.regularizers.search import first_copies
+from mmreg.plugins import search
 
 Profile: TypeAlias = dict[str, Any]
 """Which vectors go with which words in the training documents. It is saved with the model, so it is plain data:
@@ -116,7 +116,7 @@ def are_unlike_training(vectors: np.ndarray, words: sparse.csr_array, profile: P
 
 def _usable_rows(words: sparse.csr_array, vectors: np.ndarray | None = None) -> np.ndarray:
     """In a random order, the documents that have words and a vector. A repeated text is no more evidence than one."""
-    is_usable = first_copies(words) == np.arange(words.shape[0])
+    is_usable = search.first_copies(words) == np.arange(words.shape[0])
     if vectors is not None:
         is_usable &= vectors.any(axis=1)
     return np.random.default_rng(0).permutation(np.flatnonzero(is_usable))

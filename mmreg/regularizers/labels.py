@@ -11,6 +11,8 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.preprocessing import normalize
 
 from mmreg.plugins import (
+    GRAPH,
+    POSITIONS,
     Axis,
     Clamp,
     Column,
@@ -19,15 +21,15 @@ from mmreg.plugins import (
     Regularizer,
     Rows,
     Term,
+    clustering,
     inverse_frequencies,
     name_of,
     number_classes,
     require_positive,
     tf_idf,
 )
-from mmreg.regularizers.clustering import clusters, generator_of
 from mmreg.regularizers.given_classes import GivenClasses
-from mmreg.regularizers.neighbors import GRAPH, POSITIONS, Neighbors
+from mmreg.regularizers.neighbors import Neighbors
 
 _POSITIONS = "labels.positions"
 _BY_WORDS = "labels.by_words"
@@ -91,7 +93,7 @@ class Labels(Regularizer):
 
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
         """Each token takes one of two guesses at its document's topic, and where they differ, sampling decides."""
-        random = generator_of(labels)
+        random = clustering.generator_of(labels)
         docs = counts["doc"].groups
         positions = counts.inputs[_POSITIONS]
         by_words = counts.inputs[_BY_WORDS]
@@ -202,7 +204,7 @@ def _free_topics(positions: np.ndarray, codes: np.ndarray, n_topics: int, random
     n_classes = codes.max() + 1
     if n_classes == n_topics:
         return np.full(len(codes), -1)
-    found = clusters(positions, n_topics, random)
+    found = clustering.clusters(positions, n_topics, random)
     is_coded = codes >= 0
     overlaps = np.zeros((n_topics, n_classes))
     np.add.at(overlaps, (found[is_coded], codes[is_coded]), 1)

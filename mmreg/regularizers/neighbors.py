@@ -15,6 +15,8 @@ import numpy as np
 from scipy import sparse
 
 from mmreg.plugins import (
+    GRAPH,
+    POSITIONS,
     Axis,
     Counts,
     Estimate,
@@ -25,6 +27,8 @@ from mmreg.plugins import (
     Term,
     Vectors,
     all_components,
+    clustering,
+    communities,
     encode,
     inverse_frequencies,
     is_auto,
@@ -34,18 +38,13 @@ from mmreg.plugins import (
     require_positive,
     require_switch,
     require_whole,
+    search,
     tf_idf,
 )
-from mmreg.regularizers import agreement, clustering, communities, search
-
-GRAPH = "neighbors.graph"
-POSITIONS = "neighbors.positions"
-"""The inputs that this regularizer works out, for its own term and for other plugins."""
+from mmreg.regularizers import agreement
 
 _STRENGTH = 4.0
 _STRENGTH_BY_WORDS = 2.5  # lower, as the model counts the words already
-_SMOOTHINGS = 8
-_SMOOTHINGS_BY_WORDS = 6  # fewer, as more edges by words are wrong, and would blur the clusters
 _TINY = 1e-30  # stands in for a divisor of 0
 _IF_ORDER_IS_RIGHT = (
     "If the order is right, and they describe something other than the texts, fit with Neighbors(check_order=False), "
@@ -119,7 +118,9 @@ class Neighbors(Regularizer):
         if self.check_order:
             _refuse_misplaced(vectors, graphs, words)
             self.profiles_ = self._learn_profiles(vectors, words)
-        return {GRAPH: graph, POSITIONS: self._positions(list(vectors.values()) or [words], graph, rows)}
+        sources = list(vectors.values()) or [words]
+        positions = clustering.positions(sources, graph, rows.seed, by_words_alone=self._is_by_words_alone())
+        return {GRAPH: graph, POSITIONS: positions}
 
     def _words(self, rows: Rows) -> sparse.csr_array:
         return tf_idf(rows.counts, self.idf_, dtype=np.float32)
@@ -168,11 +169,6 @@ class Neighbors(Regularizer):
 
     def _is_by_words_alone(self) -> bool:
         return self.scales_.keys() == {"words"}
-
-    def _positions(self, vectors: list[search.Directions], graph: sparse.csr_array, rows: Rows) -> np.ndarray:
-        directions = [clustering.principal_directions(each, rows.n_components, rows.seed) for each in vectors]
-        n_times = _SMOOTHINGS_BY_WORDS if self._is_by_words_alone() else _SMOOTHINGS
-        return clustering.smoothed(np.hstack(directions), graph, n_times)
 
     def set_up_for_new(self) -> None:
         self._open_encoder = open_encoder(self._fitted_encoder()) if _is_named(self.encoder) else self.encoder

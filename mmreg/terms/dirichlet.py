@@ -144,6 +144,10 @@ def require_prior(name: str, value: Any, n_components: int | None = None, *, or_
     if or_auto and is_auto(value):
         return
     prior = np.asarray(value)
+    if is_auto(n_components):
+        if prior.ndim:
+            raise InputError(f'{name} has a number for each component, so n_components can\'t be "auto".')
+        n_components = None
     is_numeric = prior.dtype.kind in "iuf" and prior.shape in ((), (n_components,))
     if is_numeric and _is_in_range(prior):
         return

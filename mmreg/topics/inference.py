@@ -22,7 +22,7 @@ from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, PluginError
 from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.estimator.plugin import Regularizer, Rows, checked_inputs
-from mmreg.estimator.regularizing import build_terms, derive_inputs, set_up_for_new
+from mmreg.estimator.regularizing import build_terms, derive_each, merged, set_up_for_new
 from mmreg.settings import is_auto
 from mmreg.terms.dirichlet import mixture_term
 from mmreg.terms.lda import token_posterior
@@ -112,7 +112,7 @@ class Inference:
         ready = self._set_up()
         regularizers = {label: copy.copy(each) for label, each in ready.regularizers.items()}
         rows = Rows(documents.counts, documents.texts, None, documents.inputs, n_topics, model.seed_)
-        derived = derive_inputs(regularizers, rows, new=True, libraries=ready.libraries)
+        derived = merged(derive_each(regularizers, rows, new=True, libraries=ready.libraries))
         data = tokens.as_sites(documents.counts, model.vocabulary_)
         data = replace(data, inputs=documents.inputs, derived=derived, fitted=fitted)
         if model.inputs is not None:

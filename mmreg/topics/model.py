@@ -549,7 +549,7 @@ class TopicModel(TransformerMixin, Model):
 
     def _take_merged(self, earlier: Self, chain: Estimate, training: Training) -> None:
         """Become fitted without sampling: `chain` has the merged counts, and the rest is as in the earlier model."""
-        self._set_fit_state(earlier._fit_state() | self._fit_state())
+        self._set_fit_state(earlier._fit_state() | self._fit_state() | {"choice_": None})
         self.chains_ = [chain]
         self._training = training
         self._seal()

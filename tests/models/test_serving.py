@@ -18,7 +18,7 @@ from mmreg.data.demo import generate_reviews
 from mmreg.engine import kernels
 from mmreg.engine.estimate import Estimate
 from mmreg.engine.kept_kernels import KeptKernels
-from mmreg.regularizers import search
+from mmreg.structure import search
 
 TEXTS = generate_reviews(240)["text"].tolist()
 NEW = [*TEXTS[200:212], "", "zzz", "It is not zzz, and the batteries aren't lasting!", "N/A"]

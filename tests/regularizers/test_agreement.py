@@ -8,7 +8,7 @@ from scipy import sparse
 import mmreg
 from mmreg.plugins import inverse_frequencies, tf_idf
 from mmreg.regularizers import agreement
-from mmreg.regularizers.search import as_whole_numbers
+from mmreg.structure.search import as_whole_numbers
 
 DATA = planted()
 NEW = planted(200, seed=1)

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from threadpoolctl import threadpool_limits
 
 from mmreg.plugins import inverse_frequencies, tf_idf
-from mmreg.regularizers import search
+from mmreg.structure import search
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)

@@ -64,7 +64,7 @@ class EditedDataset(ContinuedDataset):
 class UpdatedDataset(ContinuedDataset):
     def __init__(self, config: Config, earlier: TopicModel) -> None:
         check_update(earlier, config["n_new_components"], config["past_weight"])
-        model = clone(earlier).set_params(n_components=earlier.n_components + config["n_new_components"], n_chains=1)
+        model = clone(earlier).set_params(n_components=earlier.n_components_ + config["n_new_components"], n_chains=1)
         absent = _absent_inputs(config, model)
         kept = [each for each in model.regularizers if not any(need.name in absent for need in each.needs())]
         model.set_params(regularizers=kept)

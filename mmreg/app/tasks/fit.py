@@ -186,6 +186,10 @@ def _describe(request: Request, name: str, dataset: Dataset, model: Model, check
     metrics = scores.mean().to_dict() | metrics | _convergence(model)
     metrics |= {f"{axis}_entropy": bits for axis, bits in model.entropy_.items()}
     metrics |= {f"{label}_{key}": value for label, reached in model.reached_.items() for key, value in reached.items()}
+    if model.choice_:
+        facts[files.CHOSEN] = str(model.choice_)
+        metrics["n_components"] = model.n_components_
+        tables["sizes"] = model.choice_.table()
     own = model.tables()
     if unfit := [name for name in own if name in files.TABLES or not name.isidentifier()]:
         raise PluginError(

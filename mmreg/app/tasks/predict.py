@@ -48,7 +48,7 @@ def predict(request: Request) -> None:
     require_whole("batch_size", request.command.batch_size, 1)
     source = existing(request.config["data"]["path"], "data.path")
     model = load_model(request)
-    show_start(f"{model.name} K={model.n_components}", f"Scoring {source.absolute().name}")
+    show_start(f"{model.name} K={model.n_components_}", f"Scoring {source.absolute().name}")
     if model.reads != "graph":
         request = replace(
             request, config=request.config | {"data": recipes.for_prediction(request, cast(TopicModel, model))}

@@ -79,8 +79,9 @@ def to_continue(model: ModelT) -> ModelT:
     check_is_fitted(model)
     now = model.get_params(deep=False)
     earlier = model.as_fitted().set_params(**{name: now[name] for name in RUN_SETTINGS})
-    for name, value in earlier.get_params(deep=False).items():
-        if value is not now[name] and fingerprint(value) != fingerprint(now[name]):
+    for name, value in model.as_asked().get_params(deep=False).items():
+        is_free = name in RUN_SETTINGS or (name == "n_components" and now[name] == earlier.n_components)
+        if not is_free and value is not now[name] and fingerprint(value) != fingerprint(now[name]):
             raise InputError(
                 f"{name} was changed after the fit, but an edit or an update keeps the model's settings. Set it back, "
                 f"or fit again. Only these may change: {', '.join(RUN_SETTINGS)}."

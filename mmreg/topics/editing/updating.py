@@ -63,13 +63,13 @@ def update(earlier: ModelT, X: Any, y: Any, n_new: int, past_weight: float | str
 
 
 def check_update(earlier: "TopicModel", n_new: int, past_weight: Any) -> None:
-    require_whole("n_new_components", n_new, 0, MOST_COMPONENTS - earlier.n_components)
+    require_whole("n_new_components", n_new, 0, MOST_COMPONENTS - earlier.n_components_)
     is_number = isinstance(past_weight, Real) and not isinstance(past_weight, bool)
     if not is_auto(past_weight) and not (is_number and 0 <= past_weight <= _HEAVIEST_PAST):
         raise InputError(
             f'past_weight must be "auto" or a number from 0 to {_HEAVIEST_PAST:,.0f}, not {past_weight!r}.'
         )
-    require_memory(memory_needed(0, 3 * len(earlier.vocabulary_), 2, earlier.n_components + n_new), "n_new_components")
+    require_memory(memory_needed(0, 3 * len(earlier.vocabulary_), 2, earlier.n_components_ + n_new), "n_new_components")
 
 
 def _idle_regularizers(earlier: "TopicModel", given: Mapping[str, Any]) -> list[str]:

@@ -26,7 +26,7 @@ _LEFT_OUT = 20  # the first sweeps, one in this many, are so far from the rest t
 def describe(subject: Subject) -> View:
     model = subject.model
     axes = list(model.best_chain_.counts)[:_MOST_AXES]
-    can_mix = model.n_components > 1
+    can_mix = model.n_components_ > 1
     ambiguous = subject.model.ambiguous_words() if isinstance(subject, Topics) and can_mix else ()
     variables = {
         "traces": _traces(model, axes),
@@ -40,11 +40,11 @@ def describe(subject: Subject) -> View:
 def _entropies(model: Model, axis: str) -> Chart:
     """A histogram of how mixed the groups of an axis are, such as the documents or the words."""
     counts = model.best_chain_.counts[axis]
-    n_sampled = max(_FEWEST_SAMPLED, _MOST_CELLS // model.n_components)
+    n_sampled = max(_FEWEST_SAMPLED, _MOST_CELLS // model.n_components_)
     sampled = counts[evenly(len(counts), n_sampled)].astype(float)
     rows = sampled[sampled.any(axis=1)]
     bits = entr(rows / rows.sum(axis=1, keepdims=True)).sum(axis=1) / np.log(2)
-    highest = np.log2(model.n_components)
+    highest = np.log2(model.n_components_)
     heights, edges = np.histogram(bits.clip(0, highest), bins=_N_BINS, range=(0, highest))
 
     among = f" of a sample of {len(sampled):,}" if len(sampled) < len(counts) else ""

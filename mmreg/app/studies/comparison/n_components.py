@@ -13,6 +13,7 @@ from mmreg.app.studies.comparison.settings import Setting, config_without, group
 from mmreg.app.terminal import heading, number_or_blank, table
 from mmreg.evaluation.comparison import Contest, Gap
 from mmreg.evaluation.selection import CRITERIA, Recommendation, recommend_n_components
+from mmreg.settings import is_auto
 
 _TITLES = {name: criterion.description.removeprefix("held-out ") for name, criterion in CRITERIA.items()}
 _MOST_TICKS = 9
@@ -39,7 +40,8 @@ class Choice(NamedTuple):
 
 
 def choose(settings: list[Setting]) -> list[Choice]:
-    scored = [setting for setting in settings if any(map(setting.has, CRITERIA))]
+    given = [setting for setting in settings if not is_auto(setting.first.config["model"]["n_components"])]
+    scored = [setting for setting in given if any(map(setting.has, CRITERIA))]
     groups = grouped(scored, [config_without(setting.first, COMPONENTS, SEED) for setting in scored])
     labels = [group[0].first.label(COMPONENTS, SEED) for group in groups]
     if labels == [UNREGULARIZED]:

@@ -1,15 +1,18 @@
-"""A first topic for each document under `neighbors` and `labels`: k-means on positions that the graph has smoothed."""
+"""A first topic for each document: k-means on positions that the graph of neighbors has smoothed."""
 
 import math
 import warnings
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-_LEAST_WIDTH = 64  # principal components, unless the clusters are more
+_WIDTH = 128  # principal components
+_SMOOTHINGS = 8
+_SMOOTHINGS_BY_WORDS = 6  # fewer, as more edges by words are wrong, and would blur the clusters
 # Samples of rows bound the time: k-means is tried on the smaller, and refined on the larger.
 _TRIED_ON = 4000
 _MOST_CLUSTERED = 20_000
@@ -18,14 +21,22 @@ _CLUSTERS_TRIED = 200  # over all tries, since a try costs more with more cluste
 _MOST_TRIES = 10
 
 
-def principal_directions(vectors: np.ndarray | sparse.csr_array, n_clusters: int, seed: int) -> np.ndarray:
+def positions(
+    sources: Sequence[np.ndarray | sparse.csr_array], graph: sparse.csr_array, seed: int, *, by_words_alone: bool
+) -> np.ndarray:
+    """Where each row lies, given its vectors from each source. It is the same for any number of clusters."""
+    directions = np.hstack([_principal_directions(each, seed) for each in sources])
+    return _smoothed(directions, graph, _SMOOTHINGS_BY_WORDS if by_words_alone else _SMOOTHINGS)
+
+
+def _principal_directions(vectors: np.ndarray | sparse.csr_array, seed: int) -> np.ndarray:
     """Each row's leading principal components, enough to set the clusters apart, at length 1. Rows of zeros stay so."""
     from sklearn.decomposition import PCA
 
     used = np.flatnonzero(abs(vectors).sum(axis=1))
     # The solver for sparse rows can't find all the components.
     most_components = vectors.shape[1] - 1 if sparse.issparse(vectors) else vectors.shape[1]
-    width = min(max(_LEAST_WIDTH, n_clusters), len(used) - 1, most_components)
+    width = min(_WIDTH, len(used) - 1, most_components)
     if width <= 0:
         return np.zeros((vectors.shape[0], 1), np.float32)
     sample = np.random.default_rng(seed).permutation(used)[: 2 * _MOST_CLUSTERED]
@@ -37,7 +48,7 @@ def principal_directions(vectors: np.ndarray | sparse.csr_array, n_clusters: int
     return positions
 
 
-def smoothed(positions: np.ndarray, graph: sparse.csr_array, n_times: int) -> np.ndarray:
+def _smoothed(positions: np.ndarray, graph: sparse.csr_array, n_times: int) -> np.ndarray:
     """Each position averaged with its neighbors' a few times, which draws a cluster together."""
     average = normalize(graph + sparse.eye_array(len(positions)), norm="l1").astype(np.float32)
     for _ in range(n_times):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mmreg.plugins import compile_kernel
+from mmreg.engine.kernels import compile_kernel
 
 
 class _Matrix(NamedTuple):

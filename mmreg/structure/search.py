@@ -15,8 +15,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import gen_batches
 
-from mmreg.regularizers.clustering import k_means
-from mmreg.regularizers.word_search import WordSearch
+from mmreg.structure.clustering import k_means
+from mmreg.structure.word_search import WordSearch
 
 Directions: TypeAlias = np.ndarray | sparse.csr_array
 """Dense rows from `as_whole_numbers`, or sparse ones from `tf_idf`."""
