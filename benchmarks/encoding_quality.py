@@ -1,6 +1,6 @@
 """What the encoder's two economies cost: int8 in place of float32, and reading only the opening of a long text.
 
-python benchmarks/encoding_quality.py DATA_FOLDER precision [--texts 4000] [--seeds 3]
+python benchmarks/encoding_quality.py DATA_FOLDER precision [--texts 4000] [--seeds 3] [--corpora ...]
 python benchmarks/encoding_quality.py DATA_FOLDER length [--texts 1000]
 """
 
@@ -36,8 +36,8 @@ def nmi(table: pd.DataFrame, vectors: np.ndarray, seed: int) -> float:
     return normalized_mutual_info_score(table["label"], model.doc_topics_.argmax(axis=1))
 
 
-def by_precision(folder: Path, n_texts: int, n_seeds: int) -> None:
-    for corpus in SHORT_CORPORA:
+def by_precision(folder: Path, corpora: list[str], n_texts: int, n_seeds: int) -> None:
+    for corpus in corpora:
         table = sample(folder, corpus, n_texts)
         vectors = {name: encode(table["text"], pin) for name, pin in PRECISIONS.items()}
         cosine = (vectors["float32"] * vectors["int8"]).sum(axis=1).mean()
@@ -73,8 +73,9 @@ if __name__ == "__main__":
     parser.add_argument("economy", choices=["precision", "length"])
     parser.add_argument("--texts", type=int)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--corpora", nargs="+", default=SHORT_CORPORA)
     options = parser.parse_args()
     if options.economy == "precision":
-        by_precision(options.data, options.texts or 4000, options.seeds)
+        by_precision(options.data, options.corpora, options.texts or 4000, options.seeds)
     else:
         by_length(options.data, options.texts or 1000)
