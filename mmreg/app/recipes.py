@@ -66,7 +66,7 @@ def for_same_documents(request: Request, model: TopicModel, needs_inputs: bool =
     known = _known_settings(request, model.recipe_)
     if request.config["data"]["path"] is None and "path" not in known:
         return None
-    needed = [name for name in model.recipe_.withheld if name not in known]
+    needed = [name for name in (*model.recipe_.withheld, *_optional_inputs(model)) if known.get(name) is None]
     _require_typed(request, [name for name in needed if needs_inputs or name not in model.all_inputs()], "")
     if request.config["data"]["path"] is not None and not _is_same_kind(request, model.recipe_):
         known = _without(known, _OF_FORMAT)
@@ -80,6 +80,7 @@ def for_update(request: Request, model: TopicModel) -> Config:
     recipe = model.recipe_
     known = _without(_known_settings(request, recipe), [name for name in recipe.withheld if name != "where"])
     needed = [name for name in recipe.withheld if name in ("where", *model.all_inputs()) and name not in known]
+    needed += [name for name in _optional_inputs(model) if known.get(name) is None]
     _require_typed(request, needed, " for the new documents")
     return _for_new_file(request, model, known)
 
@@ -107,6 +108,11 @@ def _known_settings(request: Request, recipe: Recipe) -> Config:
     is_own = bool(config) and with_settings(recipe, config).reading == recipe.reading
     found = config["data"] if is_own else {}
     return {**recipe.reading, **{name: found[name] for name in recipe.withheld if found.get(name) is not None}}
+
+
+def _optional_inputs(model: TopicModel) -> list[str]:
+    """The inputs that the model was given, and whose absence nothing else would notice."""
+    return [name for name, kind in model.all_inputs().items() if name in model.given_inputs_ and not kind.required]
 
 
 def _require_typed(request: Request, names: Collection[str], purpose: str) -> None:

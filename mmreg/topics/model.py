@@ -55,6 +55,8 @@ class TopicModel(TransformerMixin, Model):
     # What a fit leaves, besides `vocabulary_` and `tokenizer_`. Annotations would make these settings.
     lineage_ = Lineage()
     """The names, bans and past tokens that the model has from renamings, edits and updates."""
+    given_inputs_ = ()
+    """The names of the inputs that the last fit was given, which an edit or an update needs again."""
     _training = Training()
     """The arguments of the last fit, on which effects refit. They are never saved or pickled."""
     _remembers_answers = False
@@ -74,6 +76,7 @@ class TopicModel(TransformerMixin, Model):
         require_same_order(X, {"y": y} | {name: value for name, value in keywords.items() if name != "vocabulary"})
         self._training = Training(X, y, keywords)
         data = super().read(X, y, keywords)
+        self.given_inputs_: Sequence[str] = sorted(data.inputs)
         scoring.require_inputs_reach_the_scorer(self, keywords)
         if origin := keywords.get("continues"):
             origin.require_same_names(self.fitted_regularizers())

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.io import mmwrite
 from sklearn.datasets import dump_svmlight_file
 
-from mmreg import LDA
+from mmreg import LDA, Neighbors
 from mmreg.app.pyfunc import _load_pyfunc
 from mmreg.estimator.storage import load
 
@@ -96,6 +96,21 @@ def test_an_update_needs_vectors_if_the_fit_had_them(fit, mmreg, reviews):
     assert "Set data.embeddings for the new documents" in mmreg(update, "new", status=1).err
     mmreg(f"{update} data.embeddings=secret-project.npy", "new")
     assert list(load("new/model.npz").fitted_regularizers()["neighbors"].indexes_) == ["embeddings"]
+
+
+def test_a_model_from_python_goes_without_its_vectors_only_when_told_to(mmreg, reviews):
+    vectors = np.eye(4)[reviews["product"].factorize()[0]]
+    model = LDA(4, n_sweeps=20, regularizers=[Neighbors(check_order=False)]).fit(reviews["text"], embeddings=vectors)
+    with pytest.raises(ValueError, match="fitted with embeddings"):
+        model.update(reviews["text"])
+    with pytest.raises(ValueError, match="fitted with embeddings"):
+        model.drop_topics(0, reviews["text"])
+    assert model.update(reviews["text"], embeddings=None).given_inputs_ == []
+    model.save("model.npz")
+    update = f"task=update load=model.npz data.path=reviews.csv {ONCE}"
+    assert "Set data.embeddings" in mmreg(update, status=1).err
+    mmreg(f"{update} data.embeddings=null")
+    assert list(load("out/model.npz").fitted_regularizers()["neighbors"].indexes_) == ["words"]
 
 
 @pytest.mark.parametrize("settings", [f"{CONSENT} report.texts=false", "'data.where=id != given'"])

@@ -35,7 +35,9 @@ class ContinuedDataset(DocumentDataset):
 
     def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> TopicModel:
         earlier = copy.copy(self.earlier).set_params(**{name: getattr(model, name) for name in RUN_SETTINGS})
-        return self.continued(earlier, X, y, keywords)
+        # The user has already been asked for each input that the earlier model had.
+        gone_without = [name for name in earlier.given_inputs_ if name not in self._whole.inputs]
+        return self.continued(earlier, X, y, keywords | dict.fromkeys(gone_without))
 
     def continued(self, earlier: TopicModel, X: Any, y: Any, keywords: dict[str, Any]) -> TopicModel:
         raise NotImplementedError

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
+from mmreg.data.inputs import Documents
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.fingerprint import fingerprint
@@ -200,10 +201,21 @@ def word_priors(model: "TopicModel", past: np.ndarray) -> np.ndarray:
     return np.where(banned_cells(model), least, np.minimum(past + model.lineage_.flat_gamma, most))
 
 
+def _require_same_inputs(model: "TopicModel", earlier: "TopicModel", training: Training) -> None:
+    """An optional input that is forgotten would change what the model goes by, as from vectors to words."""
+    given = [*training.keywords, *training.X.inputs] if isinstance(training.X, Documents) else training.keywords
+    for name, kind in model.all_inputs().items():
+        if name in earlier.given_inputs_ and not kind.required and name not in given:
+            raise InputError(
+                f"The model was fitted with {name}. Pass {name}=... for these documents, or {name}=None to go without."
+            )
+
+
 def fit_successor(
     model: "TopicModel", earlier: "TopicModel", training: Training, counts: sparse.csr_array, inherited: Inheritance
 ) -> None:
     """Fit a `successor` on `training`, whose documents have these `counts`."""
+    _require_same_inputs(model, earlier, training)
     counts = words.NewWords(model).without_banned(counts)
     if not counts.nnz:
         raise InputError("No words are left: the documents have none but banned ones.")
