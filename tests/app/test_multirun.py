@@ -155,7 +155,7 @@ def test_a_new_score_needs_only_its_value_and_its_entry(mmreg, monkeypatch):
     fits, _, comparison = run.out.partition("Comparison of")
     assert "Mean surprise" in fits
     assert "Mean surprise<small>In nats." in Path("out/0/report.html").read_text("utf-8")
-    assert "Mean surprise (surprise, lower is better)" in comparison
+    assert "Mean surprise (lower is better)" in comparison
     values = run.table("comparison").pivot_table(index="job", columns="metric", values="value")
     assert values["surprise"].tolist() == pytest.approx(np.log(values["perplexity"]).tolist())
 

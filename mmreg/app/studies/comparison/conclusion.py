@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmreg.app.scores import BASELINES, SCORES
-from mmreg.app.studies.comparison.jobs import baseline_of
+from mmreg.app.studies.comparison.jobs import COMPONENTS, UNREGULARIZED, baseline_of
 from mmreg.app.studies.comparison.n_components import Choice
 from mmreg.app.studies.comparison.settings import Setting, grouped
 from mmreg.app.studies.comparison.verdicts import ENTROPIES, REAL, Change, Ranking, changes_in, compared_scores
@@ -34,7 +34,10 @@ class Conclusion(NamedTuple):
 
 def conclude(settings: list[Setting], rankings: list[Ranking], choices: list[Choice]) -> Conclusion:
     changes = changes_in(rankings)
-    opening = [choice.headline() for choice in choices] or list(_opening(settings, changes))
+    opening = [choice.headline() for choice in choices]
+    beside_choices = [change for change in changes if not (choices and _differs_in_size(change))]
+    if beside_choices or not choices:
+        opening += _opening(settings, beside_choices)
     points = [Point(choice.agreement(), []) for choice in choices]
     points += [_point(ranking) for ranking in rankings if ranking.changes or len(settings) == 1]
     notes = [*_coverage(settings, changes), *_hints(settings, rankings, choices)]
@@ -43,6 +46,10 @@ def conclude(settings: list[Setting], rankings: list[Ranking], choices: list[Cho
 
 def signed(value: float) -> str:
     return f"+{number(value)}" if value > 0 else number(value)
+
+
+def _differs_in_size(change: Change) -> bool:
+    return change.setting.first.differences.get(COMPONENTS) != change.against.first.differences.get(COMPONENTS)
 
 
 def _opening(settings: list[Setting], changes: list[Change]) -> Iterator[str]:
@@ -73,8 +80,10 @@ def _in_brief(changes: list[Change]) -> str:
     metrics: dict[str, list[str]] = {"better": [], "worse": []}
     for change in changes:
         if _has_finding([change]):
-            is_better = (change.direction == "better") == (change.setting is setting)
-            metrics["better" if is_better else "worse"].append(change.metric)
+            is_reversed = change.setting is not setting
+            is_better = (change.direction == "better") != is_reversed
+            size = signed(-change.gap.mean if is_reversed else change.gap.mean)
+            metrics["better" if is_better else "worse"].append(f"{change.metric} ({size})")
     clauses = [f"{direction} in {', '.join(names)}" for direction, names in metrics.items() if names]
     if not clauses:
         is_tested = any(change.verdict for change in changes)
@@ -90,9 +99,11 @@ def _point(ranking: Ranking) -> Point:
     score = SCORES[ranking.metric]
     leader = ranking.settings[0]
     value = number(leader.mean(ranking.metric))
-    subject = f"{score.title} ({score.name}, {score.better} is better)"
+    title = score.title if score.name in score.title.lower() else f"{score.title}, or {score.name}"
+    subject = f"{title} ({score.better} is better)"
     if ranking.changes:
-        lead = f"{subject}: {leader.label} {_standing(ranking.changes[0], value)}."
+        label = "the unregularized model" if leader.label == UNREGULARIZED else leader.label  # not "none is best"
+        lead = f"{subject}: {label} {_standing(ranking.changes[0], value)}."
     else:
         values = [job.metrics[ranking.metric] for job in leader.jobs]
         lead = f"{subject}: {value}, and from {number(min(values))} to {number(max(values))} by seed."
