@@ -6,11 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-# All three are parts of the curve's range of shares.
-_LEAST_SWING = 0.2
+# Parts of the curve's range of shares.
 _NEAR = 0.1
-_WIDEST_END = 1.0
-_WIDER_THAN_USUAL = 2
+_LEAST_SWING = 0.2
+_LARGE_SWING = 0.5
+_WIDEST_AT_AN_END = 1
+_WIDEST_INSIDE = 2
+
+_WIDER_THAN_USUAL = 2  # times the median band
+_USELESS_WIDTH = 0.5
 
 
 class Description(NamedTuple):
@@ -22,7 +26,7 @@ class Description(NamedTuple):
 
 
 def percent(share: float) -> str:
-    return f"{share:.1%}" if 0 < share < 0.0995 else f"{abs(share):.0%}"
+    return f"{share:.1%}" if 0.0005 <= share < 0.0995 else f"{abs(share):.0%}"
 
 
 def with_interval(share: float, lower: float, upper: float, is_first: bool = False) -> str:
@@ -33,7 +37,7 @@ def with_interval(share: float, lower: float, upper: float, is_first: bool = Fal
 
 def describe_curve(rows: pd.DataFrame) -> Description:
     """`rows` are one curve's, from trends.csv or curves.csv, without its gaps."""
-    curve = _Curve(_without_loose_ends(rows))
+    curve = _Curve(rows[is_fixed(rows)])
     column = rows["column"].iloc[0]
     within = f" ({rows['within'].iloc[0]})" if rows["within"].iloc[0] else ""
     condition = ", other things equal" if rows["others_equal"].iloc[0] else ""
@@ -42,10 +46,9 @@ def describe_curve(rows: pd.DataFrame) -> Description:
         return Description(f"changes with {column}{within}{condition}, but the data can't fix its share.", 0, 0)
     legs = [curve.leg(start, end, stops) for start, end in pairwise(stops)]
     sentences = [f"{', then '.join(legs)}{within}{condition}."]
-    if stops[0] > 0:
-        sentences.append(f"It shows no clear change from {curve.places[0]} to {curve.places[stops[0]]}.")
-    if stops[-1] < curve.last:
-        sentences.append(f"It shows no clear change from {curve.places[stops[-1]]} to {curve.places[-1]}.")
+    spans = [(0, stops[0]), (stops[-1], curve.last)]
+    if level := [f"from {curve.places[start]} to {curve.places[end]}" for start, end in spans if start < end]:
+        sentences.append(f"It shows no clear change {' or '.join(level)}.")
     loose = [f"before {curve.places[0]}"] if curve.rows.index[0] != rows.index[0] else []
     if curve.rows.index[-1] != rows.index[-1]:
         loose.append(f"after {curve.places[-1]}")
@@ -55,14 +58,15 @@ def describe_curve(rows: pd.DataFrame) -> Description:
     return Description(" ".join(sentences), max(changes.max(), 0), max(-changes.min(), 0))
 
 
-def _without_loose_ends(rows: pd.DataFrame) -> pd.DataFrame:
-    """An end is loose where its band is much wider than usual, and wider than all that the rest of the curve does."""
-    rows = rows.dropna(subset=["lower", "upper"])
-    widths = rows["upper"] - rows["lower"]
-    is_usual = widths <= _WIDER_THAN_USUAL * widths.median()
-    change = rows["estimate"][is_usual].max() - rows["estimate"][is_usual].min()
-    is_fixed = is_usual | (widths <= _WIDEST_END * change)
-    return rows[is_fixed.cummax() & is_fixed[::-1].cummax()[::-1]]
+def is_fixed(rows: pd.DataFrame) -> pd.Series:
+    """Whether the data fix each point of a curve. A band much wider than usual, and than the curve's range, doesn't."""
+    widths = (rows["upper"] - rows["lower"]).fillna(np.inf)
+    is_usual = widths <= _WIDER_THAN_USUAL * widths[np.isfinite(widths)].median()
+    shares = rows["estimate"][is_usual | (widths < _USELESS_WIDTH)]
+    change = shares.max() - shares.min()
+    may_be_an_end = is_usual | (widths <= _WIDEST_AT_AN_END * change)
+    is_between_ends = may_be_an_end.cummax() & may_be_an_end[::-1].cummax()[::-1]
+    return is_between_ends & (is_usual | (widths <= _WIDEST_INSIDE * change))
 
 
 class _Curve:
@@ -112,11 +116,11 @@ class _Curve:
         return [*self._turns_between(start, turn), turn, *inner, back, *self._turns_between(back, end)]
 
     def _is_clear(self, one: int, other: int) -> bool:
-        """Whether the swing between two points is large, and larger than their bands allow by chance."""
+        """Whether the swing between two points is too large to leave out, or fairly large and beyond their bands."""
         low, high = sorted([one, other], key=lambda point: self.shares[point])
         swing = self.shares[high] - self.shares[low]
         margin = np.hypot(self._upper[low] - self.shares[low], self.shares[high] - self._lower[high])
-        return swing > max(margin, _LEAST_SWING * self._range)
+        return swing > np.clip(margin, _LEAST_SWING * self._range, _LARGE_SWING * self._range)
 
     def leg(self, start: int, end: int, stops: list[int]) -> str:
         rises = self.shares[end] > self.shares[start]
@@ -133,11 +137,11 @@ class _Curve:
         return with_interval(self.shares[point], self._lower[point], self._upper[point], is_first)
 
     def _timing(self, start: int, end: int) -> str:
-        """When a long swing happened, if most of it did so in a third of its time."""
+        """When a long swing happened, if most of it did so in a quarter of its time."""
         shares = self.shares[start : end + 1]
         progress = (shares - shares[0]) / (shares[-1] - shares[0])
         leaves = np.flatnonzero(progress <= _LEAST_SWING)[-1]
         arrives = leaves + np.flatnonzero(progress[leaves:] >= 1 - _LEAST_SWING)[0]
-        if 3 * (end - start) < self.last or 3 * (arrives - leaves) > end - start:
+        if 3 * (end - start) < self.last or 4 * (arrives - leaves) > end - start:
             return ""
         return f", mostly between {self.places[start + leaves]} and {self.places[start + arrives]}"

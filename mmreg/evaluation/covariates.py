@@ -1,6 +1,7 @@
 """A formula's design on the rows of a table that it can use, and on those rows with some values changed."""
 
 import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from mmreg.errors import InputError, MmregWarning
 
 _MOST_LEVELS = 12
 _MOST_AVERAGED = 2000
+_CELLS_AT_ONCE = 2**20
 
 
 class Covariates:
@@ -53,8 +55,17 @@ class Covariates:
             return as_dates(values)
         return [f"{value:.10g}" if isinstance(value, float) else name_of(value) for value in values]
 
-    def design_if(self, settings: dict[str, Any]) -> np.ndarray:
-        """The design of a sample of the documents, if each had these values and kept its others."""
-        table = self._averaged[:1] if len(settings) == self.table.shape[1] else self._averaged
-        changed = {name: pd.Series(value, table.index, table[name].dtype) for name, value in settings.items()}
-        return self.design.matrix(pd.DataFrame(dict(table.items()) | changed))
+    def designs_if(self, cases: Sequence[Mapping[str, Any]]) -> Iterator[np.ndarray]:
+        """For each case, the design of a sample of the documents, if each had its values and kept its others.
+
+        All the cases set the same columns.
+        """
+        table = self._averaged[:1] if len(cases[0]) == self.table.shape[1] else self._averaged
+        step = 1 + _CELLS_AT_ONCE // (len(table) * self.matrix.shape[1])
+        for first in range(0, len(cases), step):
+            batch = cases[first : first + step]
+            stacked = pd.concat([table] * len(batch), ignore_index=True)
+            for name in batch[0]:
+                values = pd.Series([case[name] for case in batch], dtype=table[name].dtype)
+                stacked[name] = values.repeat(len(table)).array
+            yield from np.split(self.design.matrix(stacked), len(batch))

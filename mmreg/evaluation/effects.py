@@ -11,14 +11,13 @@ import pandas as pd
 from mmreg.errors import InputError
 from mmreg.evaluation.arrays import upper_quantile
 from mmreg.evaluation.covariates import Covariates
+from mmreg.evaluation.curve_test import Curve, p_level
 from mmreg.evaluation.intervals import Sample, verdicts
 from mmreg.evaluation.regression import Figures, Regression
 
 _MOST_LINES = 4
 _POINTS = 60
 _GAPS_IN_A_RANGE = 15
-_FEW_STRETCHES = 3
-_ROUNDING = 1e-9
 
 
 class _Step(NamedTuple):
@@ -48,6 +47,7 @@ class Effects:
         if not used.units.any():
             raise InputError("Every row is in the same cluster, or a copy of one text, and intervals need several.")
         self._covariates = covariates
+        self._sample = used
         self._level = level
         self._fit = Regression(covariates.matrix, used)
         self._n_topics = used.shares.shape[1]
@@ -58,7 +58,7 @@ class Effects:
         terms = self._covariates.design.terms
         figures = self._fit.straight_line()
         for step in (step for steps in self._steps().values() for step in steps):
-            low, high = (self._covariates.design_if({step.column: end}) for end in step.ends)
+            low, high = self._covariates.designs_if([{step.column: end} for end in step.ends])
             moved = np.flatnonzero(np.abs(high - low).max(axis=0) > 0)
             lengths = (high - low)[:, moved]
             if len(moved) == 1 and np.allclose(lengths, lengths[0], atol=0):
@@ -76,7 +76,7 @@ class Effects:
                 found += product(*(steps[name][:_MOST_LINES] for name in pair))
         if not found:
             return pd.DataFrame({"topic": np.zeros(0, int)})
-        figures = Figures(*map(np.concatenate, zip(*map(self._contrast, found), strict=True)))
+        figures = Figures.joined(map(self._contrast, found))
         terms = [" × ".join(f"{step.column}: {step.value} vs {step.versus}" for step in each) for each in found]
         questions = [tuple(step.column for step in each) for each in found]
         n_steps = np.array([[len(each)] for each in found])  # a difference of two differences can be as large as 2
@@ -106,13 +106,12 @@ class Effects:
         return steps
 
     def _contrast(self, steps: tuple[_Step, ...]) -> Figures:
-        designs = []
+        cases = []
         signs = []
         for corner in product((0, 1), repeat=len(steps)):
-            settings = {step.column: step.ends[end] for step, end in zip(steps, corner, strict=True)}
-            designs.append(self._covariates.design_if(settings))
+            cases.append({step.column: step.ends[end] for step, end in zip(steps, corner, strict=True)})
             signs.append((-1) ** corner.count(0))
-        return self._fit.means(designs).combined(np.array([signs]))
+        return self._fit.means(self._covariates.designs_if(cases)).combined(np.array([signs]))
 
     def _parts(self, steps: tuple[_Step, ...]) -> dict[str, Any]:
         first = steps[0]
@@ -149,17 +148,22 @@ class Effects:
         covariates = self._covariates
         points = curve_points(line.values)
         known = np.flatnonzero(~np.isnan(points))
-        designs = [covariates.design_if(line.settings | {name: point}) for point in points[known]]
-        means = self._fit.means(designs)
+        mean_rows = []
+        parts = []
+        for design in covariates.designs_if([line.settings | {name: point} for point in points[known]]):
+            mean_rows.append(design.mean(axis=0))
+            parts.append(self._fit.means([design]))
+        means = Figures.joined(parts)
         columns = {}
         for key, figures in self._fit.estimates(means).as_shares(self._level).items():
             columns[key] = np.full((len(points), self._n_topics), np.nan)
             columns[key][known] = figures
         written = np.full(len(points), None, object)
         written[known] = covariates.written(name, points[known]) if name in covariates.design.dates else points[known]
-        comparisons, parts = _comparisons(line.values, points[known], _n_bends(designs))
-        p_values = self._fit.estimates(means.combined(comparisons)).p_values() / parts[:, None]
-        tests = verdicts(np.minimum(np.fmin.reduce(p_values), 1), self._level, self._n_tests * n_lines)
+        rows = covariates.table.index.isin(line.values.index)
+        curve = Curve(line.values.to_numpy(), rows, points[known], np.array(mean_rows), means)
+        p_values = p_level(curve, self._fit, covariates.matrix, self._sample)
+        tests = verdicts(p_values, self._level, self._n_tests * n_lines)
         others_equal = covariates.table.shape[1] > 1 + len(line.settings)
         labels = {"column": name, "within": line.within, "value": written[:, None]}
         return self._by_topic(labels | columns | tests | {"others_equal": others_equal})
@@ -181,34 +185,3 @@ def curve_points(values: pd.Series) -> np.ndarray:
     spread = np.searchsorted(distinct, np.linspace(distinct[0], distinct[-1], _POINTS))
     chosen = np.unique([*spread, *gaps, *(gaps + 1)])
     return np.insert(distinct[chosen], np.searchsorted(chosen, gaps + 1), np.nan)
-
-
-def _n_bends(designs: list[np.ndarray]) -> int:
-    """The degrees of freedom of a curve through these designs."""
-    moves = np.nan_to_num([design.mean(axis=0) - designs[0].mean(axis=0) for design in designs])
-    return int(np.linalg.matrix_rank(moves / np.maximum(np.abs(moves).max(axis=0), 1e-300), _ROUNDING))
-
-
-def _comparisons(values: pd.Series, points: np.ndarray, n_bends: int) -> tuple[np.ndarray, np.ndarray]:
-    """Differences that test a curve, as weights for its points, and the part of the test's level that each gets.
-
-    A curve that can't bend is tested as its contrast is, from end to end. Any other is tested by its overall slope, and
-    by each stretch against the rest. Unlike a test of all its coefficients at once, that needs few units.
-    """
-    if n_bends < 2:
-        ends = np.eye(len(points))[[0, -1]]
-        return np.diff(ends, axis=0), np.ones(1)
-    nearest = np.searchsorted((points[1:] + points[:-1]) / 2, values)
-    density = np.bincount(nearest, minlength=len(points)) / len(values)
-    ranks = density.cumsum() - density / 2
-    comparisons = [density * (ranks - 0.5)]
-    parts = [1 / 2]
-    cuts = sorted({_FEW_STRETCHES, n_bends + 1})
-    for n_stretches in cuts:
-        stretches = (ranks * n_stretches).astype(int)
-        for stretch in np.unique(stretches):
-            inside = density * (stretches == stretch)
-            comparisons.append(inside - density * inside.sum())
-            parts.append(1 / (2 * len(cuts) * n_stretches))
-    weights = np.array(comparisons)
-    return weights / np.maximum(weights.clip(0).sum(axis=1, keepdims=True), _ROUNDING), np.array(parts)

@@ -21,6 +21,7 @@ _FEWEST_ROWS = 10
 _UNITS_FOR_A_BEND = 4
 _BENDS = (2, 4, 8, 12)
 _FOLDS = 10
+_CLEAR_GAIN = 6  # in twice the log-likelihood, which chance gives a topic under once in a hundred times
 _N_WORDS = 8
 _CELLS_AT_ONCE = 2**21
 
@@ -73,7 +74,8 @@ def _span(start: float, width: float, are_whole: bool) -> str:
 def trend(values: pd.Series, sample: Sample) -> pd.DataFrame | None:
     """Each topic's mean share along the values, laid out as `Effects.curves`. None if there are too few to follow.
 
-    Of a curve that can't bend and a few natural splines, the one that best predicts held-out units is given.
+    Of a curve that can't bend and a few natural splines, the simplest is given that no other clearly beats, for any
+    topic, in predicting held-out units.
     """
     rows = values.notna().to_numpy() & sample.is_usable
     used = sample.take(rows)
@@ -86,12 +88,14 @@ def trend(values: pd.Series, sample: Sample) -> pd.DataFrame | None:
     for df in sorted({min(each, most) for each in _BENDS} - {0, 1}):
         with suppress(InputError):  # the values lie too close together for that many knots
             candidates.append(Covariates(f"cr(x, df={df}, constraints='center')", table, rows))
-    chosen = min(candidates, key=lambda covariates: _held_out_error(covariates.matrix, used))
+    errors = np.array([_held_out_errors(each.matrix, used) for each in candidates])
+    gains = [(errors[at] - errors[at:]).max() * (used.units.max() + 1) for at in range(len(errors))]
+    chosen = next(each for each, gain in zip(candidates, gains, strict=True) if gain < _CLEAR_GAIN)
     return Effects(chosen, sample).curves().assign(column=values.name)
 
 
-def _held_out_error(design: np.ndarray, sample: Sample) -> float:
-    """Of least squares, as the mean over the topics of its log, so that a rare topic has as much say as any."""
+def _held_out_errors(design: np.ndarray, sample: Sample) -> np.ndarray:
+    """The log of each topic's squared error under least squares."""
     basis = np.linalg.qr(design)[0]
     folds = np.random.default_rng(0).permutation(sample.units.max() + 1)[sample.units] % _FOLDS
     errors = np.zeros(sample.shares.shape[1])
@@ -99,7 +103,7 @@ def _held_out_error(design: np.ndarray, sample: Sample) -> float:
         seen = folds != fold
         coef = np.linalg.lstsq(basis[seen].T @ basis[seen], basis[seen].T @ sample.shares[seen])[0]
         errors += ((sample.shares[~seen] - basis[~seen] @ coef) ** 2).sum(axis=0)
-    return float(np.log(errors + 1e-30).mean())
+    return np.log(errors + 1e-12)
 
 
 def words_by_period(

@@ -55,6 +55,7 @@ def test_dates_get_periods_and_a_trend_in_fit_and_predict(mmreg, only_svg):
     np.testing.assert_allclose(shares[["share", "lower", "upper"]], in_python[["share", "lower", "upper"]])
     slopes = new.table("effects").query("term == 'date'").set_index("topic")
     assert slopes["lower"][curve["topic"].iloc[0]] > 0.3
+    Path("out/shares.png").unlink()
     assert "would mix" in mmreg(line, status=1).err
 
 

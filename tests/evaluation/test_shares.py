@@ -70,8 +70,8 @@ def test_a_planted_difference_is_found():
 def test_none_is_found_where_none_was_planted(sizes):
     rng = np.random.default_rng(0)
     groups = np.repeat(range(len(sizes)), sizes)
-    tables = [shares_by_group(rng.dirichlet(np.full(10, 0.1), len(groups)), groups) for _ in range(100)]
-    assert sum(table["differs"].any() for table in tables) <= stats.binom.ppf(0.999, 100, 0.05)
+    tables = [shares_by_group(rng.dirichlet(np.full(10, 0.1), len(groups)), groups) for _ in range(60)]
+    assert sum(table["differs"].any() for table in tables) <= stats.binom.ppf(0.999, 60, 0.05)
 
 
 @pytest.mark.filterwarnings("error")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from mmreg.app.curve_sentences import is_fixed
 from mmreg.app.report import ticks
 from mmreg.app.report.charts import Chart, unbroken
 from mmreg.app.report.pictures import drawing
@@ -22,7 +23,6 @@ _ACROSS = 4
 _PANEL_WIDTH = 2.8  # inches, as are the next two
 _PANEL_HEIGHT = 2.1
 _TITLE_HEIGHT = 0.4
-_NO_BAND = {"lower": 0, "upper": 1}  # where one cluster alone decides the share
 _LINES = ((BLUE, ()), (ORANGE, (4, 2)), (GREEN, (1, 1.5)), (PURPLE, (5, 1.5, 1, 1.5)))
 """The colour and the dashes of a panel's curves."""
 
@@ -62,7 +62,8 @@ class Panel(NamedTuple):
         )
         for curve in self.curves():
             xs = places(curve.rows["value"])
-            share, lower, upper = curve.rows[["estimate", "lower", "upper"]].fillna(_NO_BAND).to_numpy().clip(0, 1).T
+            fixed = curve.rows[["estimate", "lower", "upper"]].where(is_fixed(curve.rows))
+            share, lower, upper = fixed.to_numpy().clip(0, 1).T
             for piece in unbroken(share):
                 chart.band(xs[piece], lower[piece], upper[piece], curve.colour)
                 if len(piece) == 1:  # a line needs two points
