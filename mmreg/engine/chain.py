@@ -18,7 +18,7 @@ from mmreg.engine.samplers import UNDEFINED, Sweep, fast_sweep, gibbs_sweep
 from mmreg.engine.schedule import Schedule
 from mmreg.engine.start import barrier, first_labels
 from mmreg.engine.streams import Stretches, derive_key, one_stretch
-from mmreg.engine.terms import Move, Posterior, Term
+from mmreg.engine.terms import Move, Posterior, Term, no_refresh
 from mmreg.errors import MmregWarning, PluginError
 
 SAMPLERS = ("fast", "gibbs")
@@ -73,6 +73,7 @@ class Chain:
         self.sweep = 0
         self.schedule = Schedule.plan(burn_in, any(term.learn for term in self.terms.values()))
         self._seed = seed
+        self._with_refresh = [name for name, term in self.terms.items() if term.refresh is not no_refresh]
         self._keyed_sweeps = range(0)
         self._keys = np.zeros((0, 0), np.uint64)  # those sweeps × phases
         self._full_strengths = full_strengths or {}
@@ -157,7 +158,8 @@ class Chain:
 
     def refresh(self) -> None:
         """Have every term rebuild its state from the counts."""
-        list(self.map(lambda compiled: compiled.refresh(), self.compiled.values()))
+        if self._with_refresh:
+            list(self.map(lambda name: self.compiled[name].refresh(), self._with_refresh))
 
     def log_joint(self) -> float:
         """The sum of all log densities, with the regularizers at their present strengths."""

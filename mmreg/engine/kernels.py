@@ -156,7 +156,9 @@ def _place(value: Any, apart: Any, leaves: list[Any], known: dict[Any, int] | No
         return tuple([_place(item, apart, leaves, None if item is apart else known) for item in value])
     position = len(leaves)
     if known is not None and isinstance(value, np.ndarray):
-        position = known.setdefault(_identity(value), position)
+        if id(value) not in known:  # most arrays come several times, and an address is slow to get
+            known[id(value)] = known.setdefault(_identity(value), position)
+        position = known[id(value)]
     if position == len(leaves):
         leaves.append(value)
     return position

@@ -47,7 +47,7 @@ class Sweep:
 
     def with_arrays(self, stand_ins: Mapping[int, np.ndarray]) -> Callable[[Stretches, np.uint64], int]:
         """This pass, on other arrays. `stand_ins` maps the address of an array to the array that replaces it."""
-        fixed = _replaced(self._fixed, stand_ins)
+        fixed = _replaced(self._fixed, stand_ins) if stand_ins else self._fixed
         later = (self._stretches, np.uint64(0))
         apart = None if self._apart is None else fixed[self._apart]
         return compile_kernel(self._function, *fixed, later=later, allocates=False, apart=apart)

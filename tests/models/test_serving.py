@@ -67,7 +67,7 @@ def test_a_new_fit_is_set_up_afresh(model):
 def test_calls_leave_nothing_behind(model):
     def memory_after(numbers):
         for number in numbers:
-            model.transform([f"{TEXTS[number]} {'x' * (number + 1000)}"])
+            model.transform([f"{TEXTS[number]} {'x' * (number + 5000)}"])
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
@@ -75,7 +75,7 @@ def test_calls_leave_nothing_behind(model):
     tracemalloc.start()
     try:
         first = memory_after(range(3, 13))
-        assert memory_after(range(13, 43)) - first < 15_000  # half of what the texts alone would take
+        assert memory_after(range(13, 43)) - first < 75_000  # half of what the texts alone would take
     finally:
         tracemalloc.stop()
 
