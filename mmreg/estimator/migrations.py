@@ -64,6 +64,11 @@ def model_attributes(stored: dict[str, Any]) -> dict[str, Any]:
     attributes = dict(stored)
     if "document_ids_" in attributes:
         attributes["recipe_"] = {"id_digests": digests_of(attributes.pop("document_ids_"))}
+    if "given_inputs_" not in attributes:  # only `neighbors` had optional inputs, and it kept a scale for each
+        for state in attributes.get("regularizer_state_", {}).values():
+            given = [name for name in ("embeddings", "links") if name in state.get("scales_", ())]
+            if given and "vocabulary_" in attributes:
+                attributes["given_inputs_"] = given
     return attributes
 
 
