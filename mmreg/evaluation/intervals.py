@@ -31,9 +31,11 @@ class Sample(NamedTuple):
     units: np.ndarray
     """Documents with the same number needn't be independent."""
     is_usable: np.ndarray
+    inflation: float
+    """What every variance is multiplied by, for a dependence between the shares that the units don't show."""
 
     @classmethod
-    def of(cls, shares: ArrayLike, units: ArrayLike | None = None) -> "Sample":
+    def of(cls, shares: ArrayLike, units: ArrayLike | None = None, inflation: float = 1.0) -> "Sample":
         """A document whose shares are NaN, or whose unit is negative, isn't usable."""
         values = np.asarray(shares, float)
         if values.ndim != 2 or np.isinf(values).any():
@@ -41,13 +43,13 @@ class Sample(NamedTuple):
         numbers = np.arange(len(values)) if units is None else np.asarray(units)
         if numbers.shape != (len(values),) or numbers.dtype.kind not in "iu":
             raise InputError(f"The units must be a whole number for each of the {len(values):,} documents.")
-        return cls(values, numbers, ~np.isnan(values).any(axis=1) & (numbers >= 0))
+        return cls(values, numbers, ~np.isnan(values).any(axis=1) & (numbers >= 0), inflation)
 
     def take(self, rows: np.ndarray) -> "Sample":
         """Those of the rows, given as a mask, that are usable. Their units are numbered from 0."""
         chosen = rows & self.is_usable
         units = np.unique(self.units[chosen], return_inverse=True)[1]
-        return Sample(self.shares[chosen], units, self.is_usable[chosen])
+        return Sample(self.shares[chosen], units, self.is_usable[chosen], self.inflation)
 
     @property
     def n_tests(self) -> int:
@@ -101,6 +103,7 @@ class Estimates(NamedTuple):
     robust_variance: np.ndarray
     weights: Weights
     noise: Noise
+    inflation: float
 
     def as_shares(self, level: float) -> dict[str, np.ndarray]:
         """Means, each with an interval between 0 and 1.
@@ -109,8 +112,8 @@ class Estimates(NamedTuple):
         """
         quantile = upper_quantile(level)
         shares = self.values.clip(0, 1)
-        margin = stats.t.ppf(quantile, self._freedom()) * np.sqrt(self.robust_variance)
-        reach = stats.norm.ppf(quantile) ** 2 * self.noise.dispersion * self._design_factor()
+        margin = stats.t.ppf(quantile, self._freedom()) * np.sqrt(self.inflation * self.robust_variance)
+        reach = stats.norm.ppf(quantile) ** 2 * self.inflation * self.noise.dispersion * self._design_factor()
         middle = (shares + reach / 2) / (1 + reach)
         half = np.sqrt(reach * (shares * (1 - shares) + reach / 4 + LEAST_VARIANCE * (1 + reach))) / (1 + reach)
         return {
@@ -144,7 +147,7 @@ class Estimates(NamedTuple):
         return 2 * stats.t.sf(np.abs(self.values) / self._errors(), self._freedom())
 
     def _errors(self) -> np.ndarray:
-        variance = np.maximum(self.robust_variance, self.noise.variance * self._design_factor())
+        variance = self.inflation * np.maximum(self.robust_variance, self.noise.variance * self._design_factor())
         return np.where(np.isnan(self._freedom()), np.nan, np.maximum(np.sqrt(variance), _ROUNDING))
 
     def _design_factor(self) -> np.ndarray:

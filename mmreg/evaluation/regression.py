@@ -77,7 +77,7 @@ class Regression:
         columns = [self._uncertainty(column, figures.gradients[:, column]) for column in range(self._coef.shape[1])]
         robust, *weights = np.stack([sums for sums, _ in columns], axis=2)
         noise = Noise(*np.hstack([noise for _, noise in columns]))
-        return Estimates(figures.values, robust, Weights(*weights), noise)
+        return Estimates(figures.values, robust, Weights(*weights), noise, self._sample.inflation)
 
     def _uncertainty(self, column: int, gradients: np.ndarray) -> tuple[np.ndarray, Noise]:
         """For each gradient, the robust variance and the three sums of `Weights`; and the column's noise."""

@@ -108,6 +108,7 @@ class _Groups:
     def __init__(self, sample: Sample, rows: np.ndarray, codes: np.ndarray) -> None:
         shares = sample.shares[rows]
         units = sample.units[rows]
+        self._inflation = sample.inflation
         self._unit_sizes = np.bincount(sample.units)[:, None]
         self._unit_sums = membership(sample.units) @ sample.shares
         keys, cells = np.unique(codes * len(self._unit_sizes) + units, return_inverse=True)
@@ -158,4 +159,4 @@ class _Groups:
 
     def _estimates(self, values: np.ndarray, totals: np.ndarray, has_spread: np.ndarray) -> Estimates:
         totals = np.where(has_spread, totals.clip(0), np.nan)
-        return Estimates(values, totals[:, 3:], Weights(*np.hsplit(totals[:, :3], 3)), self._noise)
+        return Estimates(values, totals[:, 3:], Weights(*np.hsplit(totals[:, :3], 3)), self._noise, self._inflation)

@@ -27,6 +27,7 @@ _FOLDS = 5
 _CELLS_AT_ONCE = 2**21
 _MANY_COPIES = 10
 _FEW_UNITS = 10
+_PROBES = 2000
 
 
 class Shares(NamedTuple):
@@ -37,8 +38,8 @@ class Shares(NamedTuple):
     method: str
 
     @classmethod
-    def of(cls, values: np.ndarray, units: np.ndarray, how: str = "") -> "Shares":
-        sample = Sample.of(values, units)
+    def of(cls, values: np.ndarray, units: np.ndarray, how: str = "", inflation: float = 1.0) -> "Shares":
+        sample = Sample.of(values, units, inflation)
         n_rows = sample.is_usable.sum()
         n_units = len(np.unique(units[sample.is_usable]))
         if n_lacking := (units < 0).sum():
@@ -83,8 +84,8 @@ def shares_of_training(
     if not groups.any():
         raise InputError("Every row is in the same cluster, or a copy of one text, and refits need several.")
     folds = np.random.default_rng(model.seed_).permutation(groups.max() + 1)[groups] % n_folds
-    values = model._once(("cross_fit", folds.tobytes()), lambda: _cross_fit(model, counts, folds))
-    return Shares.of(values, units, f", cross-fitted in {folds.max() + 1} folds")
+    values, inflation = model._once(("cross_fit", folds.tobytes()), lambda: _cross_fit(model, counts, folds))
+    return Shares.of(values, units, f", cross-fitted in {folds.max() + 1} folds", inflation)
 
 
 def shares_of_new(model: "TopicModel", counts: sparse.csr_array, units: np.ndarray) -> Shares:
@@ -97,10 +98,13 @@ def shares_of_new(model: "TopicModel", counts: sparse.csr_array, units: np.ndarr
     return Shares.of(unshrunk_shares(counts, model.best_chain_.counts["word"]), units)
 
 
-def _cross_fit(model: "TopicModel", counts: sparse.csr_array, folds: np.ndarray) -> np.ndarray:
+def _cross_fit(model: "TopicModel", counts: sparse.csr_array, folds: np.ndarray) -> tuple[np.ndarray, float]:
+    """The shares, and the `inflation` of their variance."""
     topics = model.components_
     shares = np.empty((len(folds), len(topics)))
     likeness = []
+    probes = counts[:: 1 + len(folds) // _PROBES]
+    scores = []
     for fold in range(folds.max() + 1):
         try:
             with warnings.catch_warnings(action="ignore", category=MmregWarning):
@@ -110,6 +114,7 @@ def _cross_fit(model: "TopicModel", counts: sparse.csr_array, folds: np.ndarray)
         order, similarities = matching.match_topics(topics, word_topics.T + 1e-9)
         likeness.append(similarities)
         shares[folds == fold] = unshrunk_shares(counts[folds == fold], word_topics[:, order])
+        scores.append(unshrunk_shares(probes, word_topics[:, order]))
     loose = np.flatnonzero(np.mean(likeness, axis=0) < matching.STABLE)
     if len(topics) > 1 and len(loose):
         message = (
@@ -117,7 +122,22 @@ def _cross_fit(model: "TopicModel", counts: sparse.csr_array, folds: np.ndarray)
             "tests hold, but they are of the nearest topics that did."
         )
         warnings.warn(message, MmregWarning, stacklevel=4)
-    return _with_lost_documents(model, counts, shares)
+    return _with_lost_documents(model, counts, shares), _inflation(np.array(scores))
+
+
+def _inflation(scores: np.ndarray) -> float:
+    """From 1 to 2, given each refit's shares of the same documents, as refits × documents × K.
+
+    A fold's topics saw the other folds' covariates, and theirs saw its own, so a chance pattern counts in both. That
+    doubles the variance of the part of the shares that chance put into the topics. The refits' disagreement shows
+    roughly how large that part is, and it is taken for the middling topic.
+    """
+    scores = scores[:, ~np.isnan(scores).any(axis=(0, 2))]
+    if scores.shape[1] < 2:
+        return 2.0
+    disagreement = scores.var(axis=0, ddof=1).mean(axis=0)
+    spread = scores.var(axis=1).mean(axis=0)
+    return 1 + min(1.0, float(np.median(disagreement / np.maximum(spread, 1e-12))))
 
 
 def _with_lost_documents(model: "TopicModel", counts: sparse.csr_array, shares: np.ndarray) -> np.ndarray:
