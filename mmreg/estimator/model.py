@@ -62,9 +62,9 @@ class Trials:
             self.callback(Progress("rehearsing", progress.sweep, progress.n_sweeps))
         return chains.estimates(warn=False)[0]
 
-    def resumes_without_trial(self, data: Data) -> bool:
-        """Whether the fit carries on from a snapshot of just this data, whose burn-in had no `data.trial`."""
-        if not self.resume or "trial" in self.resume:
+    def resumes(self, data: Data) -> bool:
+        """Whether the fit carries on from a snapshot of just this data."""
+        if not self.resume:
             return False
         return str(self.resume.get("data")) == self.runner.digest(data)
 

@@ -14,11 +14,14 @@ _ALL_BUT_EXACT = 0.125
 _ALL_BUT_NOISE = 0.85
 _HIDDEN_ONE_IN = 5
 _FEWEST_TO_HIDE = 10
+_LEAST_FAIR = 0.5  # of the hidden documents
 
 
 @dataclass(frozen=True)
 class HiddenTargets:
     rows: np.ndarray
+    are_fair: np.ndarray
+    """For each hidden document, whether no near-copy gives its target away. The others aren't scored."""
     variances: Sequence[float]
     """In the order of VARIANCES; or just one, which then stands."""
     report: Callable[[np.ndarray, np.ndarray, float], None]
@@ -35,9 +38,11 @@ class HiddenTargets:
 
     def conclude(self, data: Data, found: np.ndarray) -> Data:
         targets = data.observed["target"]
-        error = _relative_error(targets, self.rows, found)
+        scored = np.flatnonzero(self.rows)[self.are_fair]
+        predictions = found[self.are_fair]
+        error = _relative_error(targets, scored, predictions)
         variance = self._variance_for(error)
-        self.report(targets[self.rows], found, variance)
+        self.report(targets[scored], predictions, variance)
         return with_variance(data, variance)
 
     def _variance_for(self, error: float) -> float:
@@ -53,10 +58,27 @@ def with_variance(data: Data, variance: float) -> Data:
     return replace(data, observed={**data.observed, "variance": np.array(variance)})
 
 
-def rows_to_hide(data: Data, trials: Trials, seed: int) -> np.ndarray:
-    """A mask of a fifth of the labelled documents, with repeats together. Too few documents hide none."""
+def rows_to_hide(data: Data, trials: Trials, seed: int, variance: float) -> tuple[np.ndarray, np.ndarray, Data]:
+    """(a mask of a fifth of the labelled documents, `HiddenTargets.are_fair`, the data to fit). Too few hide none.
+
+    Repeats are hidden together, and so are near-copies if they would give many hidden targets away. The mask is then
+    part of the data, so that a snapshot which was taken without it goes on with the rows that it had hidden.
+    """
     labelled = ~np.isnan(data.observed["target"])
-    originals = trials.runner.originals(data)
+    hidden = _a_fifth(labelled, trials.runner.originals(data), seed)
+    if not hidden.any():
+        return hidden, hidden, data
+    copies = trials.runner.copies(data)
+    are_fair = ~np.isin(copies[hidden], copies[labelled & ~hidden])
+    if are_fair.mean() >= _LEAST_FAIR:
+        return hidden, are_fair, data
+    if not trials.resumes(with_variance(data, variance)):
+        hidden = _a_fifth(labelled, copies, seed)
+        data = replace(data, observed={**data.observed, "hidden": hidden})
+    return hidden, np.ones(hidden.sum(), bool), data
+
+
+def _a_fifth(labelled: np.ndarray, originals: np.ndarray, seed: int) -> np.ndarray:
     distinct, copies = np.unique(originals[labelled], return_counts=True)
     candidates = np.random.default_rng(seed).permutation(distinct[~would_dominate(copies, _HIDDEN_ONE_IN)])
     hidden = labelled & np.isin(originals, candidates[: len(candidates) // _HIDDEN_ONE_IN])

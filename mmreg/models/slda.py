@@ -116,14 +116,16 @@ class SLDA(LinearInTopics, LDA):
         if not is_chosen:
             variances = [float(np.clip(float(self.response_variance) / scale / scale, *_VARIANCE_RANGE))]
         # The first release tried each variance in a run of its own, and its checkpoints hold only the winner.
-        resumed = [each for each in variances if trials.resumes_without_trial(with_variance(data, each))]
-        variances = resumed or variances
+        if trials.resume and "trial" not in trials.resume:
+            variances = [each for each in variances if trials.resumes(with_variance(data, each))] or variances
         self.response_variance_ = variances[0] * scale * scale
         wants_trial = is_chosen or self.calibrate is True
-        hidden = rows_to_hide(data, trials, self.seed_) if wants_trial else np.zeros(0, bool)
+        if not wants_trial:
+            return with_variance(data, variances[0])
+        hidden, are_fair, data = rows_to_hide(data, trials, self.seed_, variances[0])
         if not hidden.any():
             return with_variance(data, variances[0])
-        trial = HiddenTargets(hidden, variances, self._learn_from_trial)
+        trial = HiddenTargets(hidden, are_fair, variances, self._learn_from_trial)
         if len(variances) > 1 and self.trial_sweeps():
             return replace(with_variance(data, variances[0]), trial=trial)
         chain = trials.run(trial.change(data))

@@ -128,6 +128,21 @@ def test_a_search_does_not_prefer_a_small_vocabulary():
         assert all_words > few_words + 1
 
 
+def test_near_copies_do_not_narrow_the_intervals_and_such_a_fit_resumes():
+    random = np.random.default_rng(0)
+    words = [f"word{a}{b}" for a in "abcdefghijklmnopqrstuvwxyz" for b in "abcdefghijklmnopqrstuvwxyz"]
+    posts = [" ".join(random.choice(words, 8)) for _ in range(300)]
+    noise = random.normal(size=300)
+    texts = [prefix + post for post in posts[:150] for prefix in ("", "via ann ", "via bob ", "from sue ")]
+    snapshots = []
+    model = SLDA(20, alpha=0.1, n_sweeps=60)
+    model.fit(texts, np.repeat(noise[:150], 4), callback=lambda now: snapshots.append(now.snapshot()))
+    low, high = model.predict_interval(posts[150:]).T
+    assert np.mean((low <= noise[150:]) & (noise[150:] <= high)) > 0.8
+    resumed = sklearn.clone(model).fit(texts, np.repeat(noise[:150], 4), resume=snapshots[45])
+    assert_array_equal(resumed.held_out_errors_, model.held_out_errors_)
+
+
 def excludes_zero(table):
     return (table["effect_low"] > 0) | (table["effect_high"] < 0)
 
