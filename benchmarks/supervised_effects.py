@@ -37,7 +37,7 @@ def effects_on_noise(cell: str, texts: dict[str, pd.Series], seed: int) -> pd.Da
         articles = [text.split() for text in texts["polarity_v2"].sample(80, random_state=seed)]
         passages = [" ".join(words[start : start + 50]) for words in articles for start in range(0, 400, 50)]
         sources = np.repeat(range(80), 8)
-        return model.fit(passages, noise[sources]).set_clusters(sources).topic_effects()
+        return model.fit(passages, noise[sources], cluster_by=sources).topic_effects()
     if cell == "updated":
         return model.fit(titles[:1000], noise[:1000]).update(titles[1000:], noise[1000:]).topic_effects()
     model.fit(titles, noise)

@@ -30,7 +30,7 @@ def independent_units(counts: sparse.csr_array, cluster_by: Any = None, sources:
     has_cluster = clusters >= 0
     units = np.full(len(texts), -1)
     if has_cluster.any():
-        units[has_cluster] = _joined(clusters[has_cluster], texts[has_cluster])
+        units[has_cluster] = joined(clusters[has_cluster], texts[has_cluster])
     return units
 
 
@@ -39,7 +39,7 @@ def membership(codes: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(codes), np.int64), (codes, np.arange(len(codes)))))
 
 
-def _joined(clusters: np.ndarray, texts: np.ndarray) -> np.ndarray:
+def joined(clusters: np.ndarray, texts: np.ndarray) -> np.ndarray:
     """Clusters that share a text are one.
 
     Stock phrases, such as "Thanks", can chain most authors together, which would leave nothing to compare. In such a

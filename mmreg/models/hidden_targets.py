@@ -14,14 +14,14 @@ _ALL_BUT_EXACT = 0.125
 _ALL_BUT_NOISE = 0.85
 _HIDDEN_ONE_IN = 5
 _FEWEST_TO_HIDE = 10
-_LEAST_FAIR = 0.5  # of the hidden documents
+_LEAST_FAIR = 0.75  # of the hidden documents: the rest can't make noise look better than the usual variance allows
 
 
 @dataclass(frozen=True)
 class HiddenTargets:
     rows: np.ndarray
     are_fair: np.ndarray
-    """For each hidden document, whether no near-copy gives its target away. The others aren't scored."""
+    """For each hidden document, whether no other of its unit gives its target away. Only those calibrate."""
     variances: Sequence[float]
     """In the order of VARIANCES; or just one, which then stands."""
     report: Callable[[np.ndarray, np.ndarray, float], None]
@@ -38,11 +38,9 @@ class HiddenTargets:
 
     def conclude(self, data: Data, found: np.ndarray) -> Data:
         targets = data.observed["target"]
-        scored = np.flatnonzero(self.rows)[self.are_fair]
-        predictions = found[self.are_fair]
-        error = _relative_error(targets, scored, predictions)
+        error = _relative_error(targets, self.rows, found)
         variance = self._variance_for(error)
-        self.report(targets[scored], predictions, variance)
+        self.report(targets[self.rows][self.are_fair], found[self.are_fair], variance)
         return with_variance(data, variance)
 
     def _variance_for(self, error: float) -> float:
@@ -58,22 +56,23 @@ def with_variance(data: Data, variance: float) -> Data:
     return replace(data, observed={**data.observed, "variance": np.array(variance)})
 
 
-def rows_to_hide(data: Data, trials: Trials, seed: int, variance: float) -> tuple[np.ndarray, np.ndarray, Data]:
+def rows_to_hide(
+    data: Data, trials: Trials, units: np.ndarray, seed: int, variance: float
+) -> tuple[np.ndarray, np.ndarray, Data]:
     """(a mask of a fifth of the labelled documents, `HiddenTargets.are_fair`, the data to fit). Too few hide none.
 
-    Repeats are hidden together, and so are near-copies if they would give many hidden targets away. The mask is then
+    Repeats are hidden together, and so are whole `units` if they would give many hidden targets away. The mask is then
     part of the data, so that a snapshot which was taken without it goes on with the rows that it had hidden.
     """
     labelled = ~np.isnan(data.observed["target"])
     hidden = _a_fifth(labelled, trials.runner.originals(data), seed)
     if not hidden.any():
         return hidden, hidden, data
-    copies = trials.runner.copies(data)
-    are_fair = ~np.isin(copies[hidden], copies[labelled & ~hidden])
+    are_fair = ~np.isin(units[hidden], units[labelled & ~hidden])
     if are_fair.mean() >= _LEAST_FAIR:
         return hidden, are_fair, data
     if not trials.resumes(with_variance(data, variance)):
-        hidden = _a_fifth(labelled, copies, seed)
+        hidden = _a_fifth(labelled, units, seed)
         data = replace(data, observed={**data.observed, "hidden": hidden})
     return hidden, np.ones(hidden.sum(), bool), data
 

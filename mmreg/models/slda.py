@@ -122,7 +122,8 @@ class SLDA(LinearInTopics, LDA):
         wants_trial = is_chosen or self.calibrate is True
         if not wants_trial:
             return with_variance(data, variances[0])
-        hidden, are_fair, data = rows_to_hide(data, trials, self.seed_, variances[0])
+        units = self.independent_units(data, trials)
+        hidden, are_fair, data = rows_to_hide(data, trials, units, self.seed_, variances[0])
         if not hidden.any():
             return with_variance(data, variances[0])
         trial = HiddenTargets(hidden, are_fair, variances, self._learn_from_trial)

@@ -158,9 +158,8 @@ def test_effects_on_noise_hold_their_level(case):
         if case == "authors":  # each adds a favourite phrase
             texts = [f"{text} {TEXTS[rows[unit]]}" for text, unit in zip(texts, units, strict=True)]
         y = random.choice(THEMES, 300) if case == "classes" else random.normal(size=300)[units]
-        model = SLDA(8, n_sweeps=100, random_state=seed).fit(texts, y)
-        if case == "authors":
-            model.set_clusters(units)
+        model = SLDA(8, n_sweeps=100, random_state=seed)
+        model.fit(texts, y, cluster_by=units if case == "authors" else None)
         table = model.topic_effects(of_class="cat" if case == "classes" else None)
         found += excludes_zero(table.dropna()).tolist()
     assert len(found) > 60
@@ -168,7 +167,7 @@ def test_effects_on_noise_hold_their_level(case):
 
 
 def test_effects_are_the_same_wherever_the_model_is_and_outlast_edits_and_updates(tmp_path):
-    model = SLDA(6, n_sweeps=100).fit(TEXTS[:500], STARS[:500]).set_clusters(np.arange(500) // 2)
+    model = SLDA(6, n_sweeps=100).fit(TEXTS[:500], STARS[:500], cluster_by=np.arange(500) // 2)
     table = model.topic_effects()
     assert excludes_zero(table).sum() >= 2
     for same in (reloaded(model, tmp_path), pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):

@@ -9,8 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
-from scipy.sparse.csgraph import connected_components
+from scipy import stats
 
 from mmreg.engine.estimate import Estimate, Inheritance
 from mmreg.estimator.data import Data
@@ -74,15 +73,6 @@ def matched_shares(topics: np.ndarray, blind: Estimate) -> tuple[np.ndarray, np.
     """(the blind chain's documents × K shares in the order of `topics`, how like each topic its match is)."""
     order, likeness = match_topics(topics, blind.emissions("word"))
     return blind.proportions("doc")[:, order].astype(np.float32), likeness
-
-
-def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A number for each document, shared by those that are linked through either of two numberings."""
-    n_first = first.max() + 1
-    n_groups = n_first + second.max() + 1
-    links = sparse.coo_array((np.ones(len(first)), (first, n_first + second)), (n_groups, n_groups))
-    _, components = connected_components(links, directed=False)
-    return components[first]
 
 
 def ten_points(mean_shares: np.ndarray) -> np.ndarray:

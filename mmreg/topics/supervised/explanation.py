@@ -1,7 +1,7 @@
 """Why this score: a supervised model's prediction in parts, and each topic's effect on the target."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,12 +10,13 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from mmreg.data.inputs import Documents, require_same_order
+from mmreg.data.inputs import Column, Documents, TrainingRows, require_same_order
 from mmreg.errors import InputError
 from mmreg.estimator.data import Data
 from mmreg.estimator.model import Trials
 from mmreg.evaluation.arrays import upper_quantile
 from mmreg.evaluation.copies import numbered
+from mmreg.evaluation.units import joined
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.supervised import effects
 from mmreg.topics.supervised.model import Supervised, weighted_sums
@@ -108,10 +109,10 @@ class LinearInTopics(Supervised):
     """The training documents' shares, sampled again without their targets."""
     blind_likeness_ = np.zeros(0)
     """From 0 to 1, how closely each topic came back in that run."""
-    copies_ = np.zeros(0, int)
-    """A number for each training document, which its copies and near-copies share."""
+    units_ = None
+    """The fit's `independent_units`."""
     clusters_ = None
-    """A number for each training document, from `set_clusters`."""
+    """A number for each training document, from `cluster_by`."""
     past_blind_ = None
     """After an update, the `effects.Rows` of the earlier documents."""
 
@@ -190,17 +191,23 @@ class LinearInTopics(Supervised):
         table = table.assign(effect_low=changes - margins, effect_high=changes + margins)
         return table.take(self.topic_order_).reset_index(drop=True)
 
-    def set_clusters(self, clusters: Any) -> Self:
-        """Say which training documents aren't independent, such as an author's, or the passages of one text.
+    def read(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
+        """Also takes `cluster_by`, a value for each document that those which aren't independent share."""
+        others = dict(keywords)
+        clusters = others.pop("cluster_by", None)
+        require_same_order(X, {"cluster_by": clusters})
+        data = super().read(X, y, others)
+        if clusters is not None:
+            cells = Column("cluster_by").check(clusters, data.n_rows, "document", TrainingRows(np.zeros(0), 0))
+            self.clusters_ = numbered(None if pd.isna(cell) else cell for cell in cells)
+        return data
 
-        `clusters` has a value for each. `topic_effects` then allows for them, after saving and edits too.
-        """
-        check_is_fitted(self)
-        require_same_order(self._training.X, {"clusters": clusters})
-        if np.shape(clusters) != self.targets_.shape:
-            raise InputError(f"clusters needs a value for each of the {len(self.targets_):,} training documents.")
-        self.clusters_ = numbered(None if pd.isna(value) else value for value in clusters)
-        return self
+    def independent_units(self, data: Data, trials: Trials) -> np.ndarray:
+        """A number for each training document, which its copies, its near-copies and its cluster share."""
+        if self.units_ is None:
+            copies = trials.runner.copies(data)
+            self.units_ = copies if self.clusters_ is None else joined(self.clusters_, copies)
+        return self.units_
 
     def without_targets(self, data: Data) -> Data | None:
         """For a model's author: data on which `posterior` ignores the targets. With None, effects have no intervals."""
@@ -217,7 +224,7 @@ class LinearInTopics(Supervised):
         start = effects.starting_from(blind_data, self.components_, self.topic_sizes_)
         blind = replace(trials, model=plain).run(start)
         self.blind_shares_, self.blind_likeness_ = effects.matched_shares(self.components_, blind)
-        self.copies_ = trials.runner.copies(data)
+        self.independent_units(data, trials)
 
     def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
         super().carry_over(earlier, moves, past_weight)
@@ -238,15 +245,14 @@ class LinearInTopics(Supervised):
         return super().finish_merge(earlier, moves)
 
     def _blind_rows(self) -> effects.Rows | None:
-        if self.blind_shares_ is None:
+        if self.blind_shares_ is None or self.units_ is None:
             return None
         labelled = ~np.isnan(self.targets_)
-        units = self.copies_ if self.clusters_ is None else effects.joined(self.copies_, self.clusters_)
         rows = effects.Rows(
             shares=self.blind_shares_[labelled],
             targets=self.targets_[labelled],
             classes=self.predicted_classes(),
-            units=units[labelled],
+            units=self.units_[labelled],
             weights=np.ones(labelled.sum()),
         )
         past = self._past_rows()
