@@ -37,7 +37,7 @@ class GraphModel(Model):
 
     reads = "graph"
     blocks_meaning: ClassVar[str] = "The figures are the model's, times 100."
-    """How the report explains `blocks_`, which it shows times 100."""
+    """How the report explains `block_figures`, which it shows times 100."""
 
     assortative: bool = True
     """Look for roles that link among themselves. False also finds bipartite and core-periphery structure."""
@@ -147,6 +147,10 @@ class GraphModel(Model):
                 sources, targets = positions[first : first + step].T
                 scores[first : first + step] += np.einsum("pk,pk->p", outgoing[sources], factors[targets])
         return scores / len(self.chains_)
+
+    def block_figures(self, graph: Graph) -> np.ndarray:
+        """The K × K matrix that a run reports for its training graph, if the model has `blocks_`."""
+        return self.blocks_  # type: ignore[attr-defined]
 
     @property
     def memberships_(self) -> np.ndarray:

@@ -14,7 +14,7 @@ _ALL_BUT_EXACT = 0.125
 _ALL_BUT_NOISE = 0.85
 _HIDDEN_ONE_IN = 5
 _FEWEST_TO_HIDE = 10
-_LEAST_FAIR = 0.75  # of the hidden documents: the rest can't make noise look better than the usual variance allows
+_LEAST_APART = 0.75  # the share of documents with no near-copy or cluster, at which noise can't pass for exact
 
 
 @dataclass(frozen=True)
@@ -65,16 +65,23 @@ def rows_to_hide(
     part of the data, so that a snapshot which was taken without it goes on with the rows that it had hidden.
     """
     labelled = ~np.isnan(data.observed["target"])
-    hidden = _a_fifth(labelled, trials.runner.originals(data), seed)
+    originals = trials.runner.originals(data)
+    hidden = _a_fifth(labelled, originals, seed)
     if not hidden.any():
         return hidden, hidden, data
+    is_apart = _n_alike(units[labelled]) <= _n_alike(originals[labelled])
     are_fair = ~np.isin(units[hidden], units[labelled & ~hidden])
-    if are_fair.mean() >= _LEAST_FAIR:
+    if is_apart.mean() >= _LEAST_APART and are_fair.any():
         return hidden, are_fair, data
     if not trials.resumes(with_variance(data, variance)):
         hidden = _a_fifth(labelled, units, seed)
         data = replace(data, observed={**data.observed, "hidden": hidden})
     return hidden, np.ones(hidden.sum(), bool), data
+
+
+def _n_alike(numbers: np.ndarray) -> np.ndarray:
+    """For each document, how many have its number."""
+    return np.bincount(numbers)[numbers]
 
 
 def _a_fifth(labelled: np.ndarray, originals: np.ndarray, seed: int) -> np.ndarray:

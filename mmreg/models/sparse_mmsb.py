@@ -52,7 +52,10 @@ class SparseMMSB(GraphModel):
     """Roles from the edges alone, in time and memory linear in their number."""
 
     name = "sparse_mmsb"
-    blocks_meaning = "A figure is a percentage of all edges."
+    blocks_meaning = (
+        "A figure is a percentage of all edges, counted by their nodes' strongest roles. "
+        "An undirected edge between two roles stands on both sides of the diagonal."
+    )
 
     alpha_within: float | str = "auto"
     """The pseudo-count of edges within a role. "auto" is edges / 10K if assortative, else 1."""
@@ -115,8 +118,20 @@ class SparseMMSB(GraphModel):
 
     @property
     def blocks_(self) -> np.ndarray:
-        """K × K, the share of edges from the row's role to the column's. It sums to 1."""
+        """K × K, the model's share of edges from the row's role to the column's. It sums to 1."""
         return _shares(self.best_chain_)
+
+    def block_figures(self, graph: Graph) -> np.ndarray:
+        """The share of the graph's edges that join each two roles, with every node under its strongest role.
+
+        `blocks_` is no such count: the model explains an edge between communities by lending one end the other's role.
+        """
+        roles = self.memberships_.argmax(axis=1)
+        edges = np.zeros(self.blocks_.shape)
+        np.add.at(edges, (roles[graph.sources], roles[graph.targets]), graph.weights)
+        if not self.directed_:
+            edges = edges + edges.T - np.diag(edges.diagonal())
+        return edges / graph.weights.sum()
 
 
 def _shares(chain: Estimate) -> np.ndarray:

@@ -12,6 +12,7 @@ from mmreg import LDA, DocEntropy, InputError, Tokenizer, WordEntropy
 from mmreg.app.columns import matching_rows
 from mmreg.app.files import as_text
 from mmreg.data.corpus import Corpus
+from mmreg.data.demo import generate_reviews
 from mmreg.estimator.storage import load
 
 SUPERVISED = "model=slda model.response_variance=0.5"
@@ -206,3 +207,18 @@ def test_the_row_filter(where, ids):
 def test_an_unclear_filter_is_refused(where):
     with pytest.raises(InputError, match=r"data\.where"):
         matching_rows(SHOP, where)
+
+
+def test_slda_s_effects_count_a_document_s_passages_and_an_author_s_documents_as_one(mmreg):
+    reviews = generate_reviews(60)
+    reviews.assign(author=np.arange(60) // 2).to_csv("authors.csv", index=False)
+    line = f"{SUPERVISED} model.n_components=3 model.n_sweeps=10 data.path=authors.csv data.passage_words=20"
+    run = mmreg(f"{line} data.cluster_by=author evaluation.folds=0")
+    model = load("out/model.npz")
+    assert len(model.units_) > 60
+    assert len(set(model.clusters_)) == 30
+    np.testing.assert_allclose(run.table("topics")["effect_low"], model.topic_effects()["effect_low"], rtol=1e-3)
+    mmreg(f"{line} evaluation.folds=0", "passages")
+    assert len(set(load("passages/model.npz").clusters_)) == 60
+    mmreg("task=edit load=passages 'edits=[{merge: [0, 1]}]'", "merged")
+    assert len(set(load("merged/model.npz").clusters_)) == 60

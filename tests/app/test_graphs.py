@@ -30,7 +30,8 @@ def test_nodes_keep_their_ids_and_links_are_predicted(mmreg, cliques):
     assert run.metrics["nmi"] == pytest.approx(1)
     assert run.metrics["auc"] > 0.9
     assert len(run.table("folds")) == 3
-    assert run.table("blocks", index_col=0).to_numpy() == pytest.approx(load("out/model.npz").blocks_)
+    edges_in_blocks = 57 * run.table("blocks", index_col=0).to_numpy()
+    assert edges_in_blocks.ravel() == pytest.approx([28, 1, 1, 28])  # one edge joins the cliques
 
     Path("pairs.csv").write_text("source,target\n007,n2\n007,stranger\n007,n15\n")
     scored = mmreg("task=predict load=out data.path=pairs.csv batch_size=2", "new").table("predictions")

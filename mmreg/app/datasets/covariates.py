@@ -15,6 +15,7 @@ from mmreg.data.column_types import natural_order
 from mmreg.data.corpus import Corpus
 from mmreg.data.formula import Formula
 from mmreg.errors import InputError, MmregWarning
+from mmreg.evaluation.copies import numbered
 from mmreg.evaluation.covariates import Covariates
 from mmreg.evaluation.trends import CALENDAR, require_period
 from mmreg.evaluation.units import independent_units
@@ -22,6 +23,7 @@ from mmreg.settings import is_auto
 from mmreg.topics.cross_fit import Shares, has_seen_covariates, require_folds, shares_of_new, shares_of_training
 from mmreg.topics.effects import effects_of, named
 from mmreg.topics.model import TopicModel
+from mmreg.topics.supervised.explanation import LinearInTopics
 
 
 class Analysis:
@@ -36,7 +38,8 @@ class Analysis:
         self._variables = Formula.parse(self._formula).columns if self._formula else []
         require_period("data.period", self._settings["period"])
         require_folds("data.cross_fit", self._settings["cross_fit"])
-        if self._cluster_by and not self.is_wanted:
+        has_own_effects = isinstance(model, LinearInTopics) and not are_new
+        if self._cluster_by and not self.is_wanted and not has_own_effects:
             raise InputError("data.cluster_by doesn't apply: neither data.by nor data.formula is set.")
         if not self.is_wanted and not is_auto(self._settings["cross_fit"]):
             raise InputError("data.cross_fit doesn't apply: neither data.by nor data.formula is set.")
@@ -71,6 +74,15 @@ class Analysis:
         if self._formula:
             self._table = pd.DataFrame({name: self._values_of(name) for name in self._variables})
             Covariates(self._formula, self._table)
+
+    def clusters(self) -> np.ndarray | None:
+        """For a fit's `cluster_by`: each row's value of data.cluster_by, or else a passage's document."""
+        sources = self._corpus.row_numbers if self._settings["passage_words"] is not None else None
+        if not self._cluster_by and not sources:
+            return None
+        named = self._clusters or [None] * len(self._corpus)
+        pairs = zip(named, sources or range(len(named)), strict=True)
+        return numbered(source if name is None else (name,) for name, source in pairs)
 
     def _values_of(self, name: str) -> pd.Series:
         """A column of the formula. Codes and versions are declared as categories, or they would pass for numbers."""

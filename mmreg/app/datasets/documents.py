@@ -42,6 +42,7 @@ from mmreg.evaluation.copies import numbered
 from mmreg.evaluation.splits import folds_by_key, is_lopsided, would_dominate
 from mmreg.topics.model import TopicModel, needs_target
 from mmreg.topics.supervised.classes import encode_classes, lone_class_warning
+from mmreg.topics.supervised.explanation import LinearInTopics
 from mmreg.topics.supervised.model import Supervised
 
 _OWN_AXES = {"doc", "word", "all"}
@@ -127,6 +128,9 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
             inputs["vocabulary"] = np.array(self.data.vocabulary, object)[self._words(held_out)]
         if self._groupings:
             inputs["groupings"] = {name: np.array(cells, object)[rows] for name, cells in self._groupings.items()}
+        clusters = self._analysis.clusters() if isinstance(model, LinearInTopics) else None
+        if clusters is not None:
+            inputs["cluster_by"] = clusters[rows]
         target = None if self._target is None else self._target[rows]
         try:
             return self.train(model, self._documents(rows, held_out), target, **inputs, **controls)

@@ -136,6 +136,7 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
         if self.data.labels and any(self.data.labels):
             tables["label_roles"] = communities.match_labels(memberships, self.data.labels)
         if "blocks_" in model.offers():
-            blocks = pd.DataFrame(model.blocks_, columns=[f"to {name}" for name in names], index=names)
+            figures = model.block_figures(self.data)
+            blocks = pd.DataFrame(figures, columns=[f"to {name}" for name in names], index=names)
             tables["blocks"] = blocks.rename_axis("from").reset_index()
         return tables

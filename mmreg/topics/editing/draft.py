@@ -20,7 +20,7 @@ from mmreg.topics.training import Training, training_counts
 from mmreg.topics.words import finder
 
 _ADDED_PARAMETERS = ("mixture.alpha", "pseudo_counts.doc")
-_KEYWORDS_OF_FIT = ("callback", "resume", "cluster", "vocabulary", "groupings")
+_KEYWORDS_OF_FIT = ("callback", "resume", "cluster", "cluster_by", "vocabulary", "groupings")
 
 
 class _Part(NamedTuple):

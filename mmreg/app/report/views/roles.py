@@ -33,7 +33,9 @@ def describe(subject: Subject) -> View | None:
         return None
     memberships = subject.memberships
     largest = subject.order[:_MOST_BLOCKS]
-    blocks = subject.model.blocks_[np.ix_(largest, largest)] if "blocks" in subject.tables else np.zeros((0, 0))
+    blocks = np.zeros((0, 0))
+    if "blocks" in subject.tables:
+        blocks = subject.tables["blocks"].drop(columns="from").to_numpy(float)[np.ix_(largest, largest)]
     rank_of_strongest = np.argsort(subject.order)[memberships.argmax(axis=1)]
     by_role = np.lexsort((-memberships.max(axis=1), rank_of_strongest))
     barred = by_role[evenly(len(by_role), _MOST_BARS)]
