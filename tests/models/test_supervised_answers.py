@@ -8,6 +8,7 @@ import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from scipy import stats
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -188,4 +189,6 @@ def test_an_interval_is_the_jackknife_s_over_units():
     whole, *without = [np.linalg.lstsq(rows.shares[units != u], y[units != u])[0] for u in range(-1, 25)]
     found, margins = effects.measure(rows, y, 0.95)
     assert_allclose(found, contrasts @ whole)
-    assert_allclose(margins, 2.0639 * np.linalg.norm((without - whole) @ contrasts.T, axis=0), rtol=1e-4)
+    influence = np.linalg.multi_dot([contrasts, np.linalg.pinv(rows.shares), np.eye(25)[units]]) ** 2
+    quantiles = stats.t.ppf(0.975, influence.sum(axis=1) ** 2 / (influence**2).sum(axis=1))
+    assert_allclose(margins, quantiles * np.linalg.norm((without - whole) @ contrasts.T, axis=0), rtol=1e-4)

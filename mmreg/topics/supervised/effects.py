@@ -16,11 +16,12 @@ from mmreg.estimator.data import Data
 from mmreg.evaluation.arrays import upper_quantile
 from mmreg.evaluation.matching import match_topics
 from mmreg.evaluation.topics import distinctive_words
+from mmreg.evaluation.units import membership
 from mmreg.topics.supervised.classes import class_columns
 
 LEAST_LIKENESS = 0.4
 """A topic that comes back less like itself than this has no interval, which would be another topic's."""
-_N_START_WORDS = 5  # with 10 or more, what the targets did to the topics starts to outlast the run
+_N_START_WORDS = 3  # with more, what the targets did to the topics starts to outlast the run
 _OTHER_WORDS = 0.01  # the weight of any other word at the start
 _TEN_POINTS = 0.1
 _MOST_PAST_ROWS = 20_000
@@ -91,7 +92,6 @@ def measure(rows: Rows, response: np.ndarray, level: float) -> tuple[np.ndarray,
     rank = np.count_nonzero(spreads > _FAINTEST * spreads[0])
     basis = basis[:, :rank]
     _, units = np.unique(rows.units, return_inverse=True)
-    freedom = min(len(units) - rank, units.max())
     if units.max() <= rank:
         return np.full(len(contrasts), np.nan), np.full(len(contrasts), np.nan)
     along = contrasts @ directions[:rank].T
@@ -103,6 +103,10 @@ def measure(rows: Rows, response: np.ndarray, level: float) -> tuple[np.ndarray,
     # A rare class makes the jackknife too sure of some topics, and the textbook formula of others.
     by_jackknife = ((_shifts(basis, residuals, units) @ combinations.T) ** 2).sum(axis=0)
     by_textbook = (combinations**2).sum(axis=1) * (residuals**2).sum() / (len(units) - rank)
+    # Satterthwaite's degrees of freedom, which are few for a topic that a few units decide.
+    influence = (membership(units) @ basis @ combinations.T) ** 2
+    n_deciding = influence.sum(axis=0) ** 2 / np.maximum((influence**2).sum(axis=0), 1e-300)
+    freedom = n_deciding.clip(1, len(units) - rank)
     margins = stats.t.ppf(upper_quantile(level), freedom) * np.sqrt(np.maximum(by_jackknife, by_textbook))
     unseen = np.linalg.norm(contrasts - along @ directions[:rank], axis=1)
     scales = np.where(unseen < _TEN_POINTS / 100, scale, np.nan)
