@@ -14,7 +14,7 @@ _ALL_BUT_EXACT = 0.125
 _ALL_BUT_NOISE = 0.85
 _HIDDEN_ONE_IN = 5
 _FEWEST_TO_HIDE = 10
-_LEAST_APART = 0.5  # the share of documents with no near-copy or cluster, at which noise can't pass for exact
+_LEAST_APART = 1 / 3  # the share of documents with no near-copy or cluster, at which noise can't pass for exact
 
 
 @dataclass(frozen=True)
