@@ -21,14 +21,17 @@ from mmreg.estimator.chains import Runner
 from mmreg.estimator.data import Data, group_sizes
 from mmreg.estimator.memory import memory_needed
 from mmreg.evaluation.arrays import row_hashes
+from mmreg.evaluation.copies import copy_groups
 from mmreg.evaluation.splits import numbered
 from mmreg.settings import is_auto
 from mmreg.topics.model import TopicModel, needs_target
+from mmreg.topics.supervised.explanation import LinearInTopics
 from mmreg.topics.tokens import token_groupings
 
 Sites = Mapping[str, np.ndarray]
 Reader = Callable[[Worker], Sites]
 """Runs on a worker, and gives each of its sites' document and word."""
+_MOST_TOKENS_FOR_COPIES = 20_000_000  # in a larger corpus, only exact copies are found
 _HASH_BYTES = 8  # of a document's hash, which checkpoints depend on
 
 
@@ -68,7 +71,8 @@ class InMemory:
 class OnWorkers:
     """The workers read the corpus from Parquet files.
 
-    The driver learns only each group's size and a hash of each document, unless a regularizer reads the rows.
+    The driver learns only each group's size and a hash of each document, unless a regularizer reads the rows, or a
+    model seeks near-copies in a corpus that is small enough.
     """
 
     def __init__(
@@ -95,11 +99,13 @@ class OnWorkers:
             inputs = {**inputs, "embeddings": vectors}
         regularizers = model.fitted_regularizers().values()
         compares_documents = is_auto(model.n_components) or any(each.reads_rows() for each in regularizers)
-        if compares_documents:
+        seeks_copies = isinstance(model, LinearInTopics) and self.sizes["doc"].sum() <= _MOST_TOKENS_FOR_COPIES
+        if compares_documents or seeks_copies:
             stand_in = with_workers(partial(_gather_counts, self._tokenizer, self._parts))
         else:  # a matrix of the right shape will do for the model to read y and the words as ever
             shape = tuple(len(self.sizes[axis]) for axis in AXES)
             stand_in = sparse.csr_array(([1], ([0], [0])), shape=shape)
+        self._copies = copy_groups(stand_in) if seeks_copies else None
         self.data = without_sites(model.read(stand_in, y, {**inputs, "vocabulary": self._tokenizer}))
 
     def digest(self) -> str:
@@ -110,7 +116,7 @@ class OnWorkers:
         return numbered(key if size else None for key, size in pairs)  # an empty document repeats nothing
 
     def copies(self) -> np.ndarray:
-        return self.originals()  # the driver has no words by which to find near-copies
+        return self.originals() if self._copies is None else self._copies
 
     def reader(self, docs: slice) -> Reader:
         parts = [part for part in self._parts if part.rows.start < docs.stop and docs.start < part.rows.stop]
