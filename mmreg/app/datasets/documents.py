@@ -23,9 +23,10 @@ from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.passages import in_passages
 from mmreg.app.datasets.reading import chosen_rows, corpus_file, read_corpus
 from mmreg.app.datasets.rescoring import of_documents
-from mmreg.app.datasets.word_columns import first_number_in, first_number_of, in_model_words
+from mmreg.app.datasets.word_columns import in_model_words
 from mmreg.app.files import short_hash
 from mmreg.app.result import Fold, finite
+from mmreg.app.word_numbers import first_number_in, first_number_of
 from mmreg.data.categories import unify
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Column, Documents, digest_of
