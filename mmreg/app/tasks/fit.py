@@ -125,7 +125,8 @@ def run(
     writer = CheckpointWriter(checkpoint, request.folder / files.CHECKPOINT, request.command.checkpoint_seconds)
     name = request.tracking.run_name or _name(config, request.overrides)
     summary.show_start(name, dataset.title)
-    show_warnings(shown := list(request.warnings))  # now, since the user may want to mend the data before a long wait
+    shown = list(request.warnings)
+    show_warnings(shown)  # now, since the user may want to mend the data before a long wait
 
     tracker = Tracker(request.tracking)
     is_compared = request.multirun is not None and request.command.task == "fit"
@@ -191,7 +192,8 @@ def _describe(request: Request, name: str, dataset: Dataset, model: Model, check
         metrics["n_components"] = model.n_components_
         tables["sizes"] = model.choice_.table()
     own = model.tables()
-    if unfit := [name for name in own if name in files.TABLES or not name.isidentifier()]:
+    unfit = [name for name in own if name in files.TABLES or not name.isidentifier()]
+    if unfit:
         raise PluginError(
             f"{model.name} can't call a table {unfit[0]!r}. It needs a plain name that no other file has."
         )
@@ -223,13 +225,15 @@ def _convergence(model: Model) -> dict[str, float]:
     burn_in = model.burn_in_sweeps()
     draws = np.array([chain.trace["log_joint"][chain.trace["sweep"] > burn_in] for chain in model.chains_])
     reason = None
-    if (averaged := model.n_sweeps - burn_in) < _FEWEST_DRAWS:
+    averaged = model.n_sweeps - burn_in
+    if averaged < _FEWEST_DRAWS:
         reason = f"the estimates average only {averaged} of its sweeps"
     elif draws.shape[1] >= _FEWEST_DRAWS:
         early, late = np.array_split(draws, 2, axis=1)
         climb = late.mean(axis=1) - early.mean(axis=1)
         size = np.abs(late.mean(axis=1))
-        if (climbing := climb > np.maximum(_LARGEST_CLIMB * size, _NOISE * late.std(axis=1))).any():
+        climbing = climb > np.maximum(_LARGEST_CLIMB * size, _NOISE * late.std(axis=1))
+        if climbing.any():
             reason = f"the log joint was still rising after burn-in, by {(climb / size)[climbing].max():.1%}"
     if reason:
         warnings.warn(f"The run was too short: {reason}. Raise model.n_sweeps.", MmregWarning, stacklevel=2)
