@@ -21,9 +21,8 @@ from mmreg.evaluation.comparison import scores_without_batches
 from mmreg.evaluation.splits import hold_out_links
 from mmreg.evaluation.topics import npmi
 
-DESIGNS = [(2, 1), (2, 2), (3, 2), (4, 2), (2, 3), (3, 3)]  # settings × seeds
-SIZES = (2, 4, 8, 16)
-TRUE_SIZE = 4
+DESIGNS = [(2, 2), (3, 2), (2, 3), (3, 3)]  # settings × seeds
+SIZES = {1: (2, 4, 8, 16), 4: (2, 4, 8, 16), 10: (5, 10, 20)}  # that are tried, by the true number of topics
 
 
 def as_job(held_out, others):
@@ -78,7 +77,7 @@ def false_verdicts(fits, n_settings, n_seeds, n_draws):
     return n_found / n_draws
 
 
-def recommendations(n_topics, n_draws, sizes=SIZES, n_seeds=1):
+def recommendations(n_topics, n_draws, sizes, n_seeds=1):
     """The recommended K for each of many data sets."""
     found = []
     for draw in range(n_draws):
@@ -109,24 +108,20 @@ def pools(data_folder, n_fits):
     yield "Sparse MMSB, football", [fit_graph(mmreg.SparseMMSB(12, random_state=s), graph) for s in seeds]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_folder", type=Path)
-    parser.add_argument("--fits", type=int, default=30)
-    parser.add_argument("--multiruns", type=int, default=400)
-    parser.add_argument("--data-sets", type=int, default=100)
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore", mmreg.MmregWarning)
-
+def report(data_folder, n_fits=30, n_multiruns=200, n_data_sets=40):
     print(f"| Settings × seeds | {' | '.join(f'{a} × {b}' for a, b in DESIGNS)} |\n|---{'|---:' * len(DESIGNS)}|")
-    for name, fits in pools(arguments.data_folder, arguments.fits):
-        rates = [false_verdicts(fits, *design, arguments.multiruns) for design in DESIGNS]
+    for name, fits in pools(data_folder, n_fits):
+        rates = [false_verdicts(fits, *design, n_multiruns) for design in DESIGNS]
         print(f"| {name} | {' | '.join(f'{rate:.1%}' for rate in rates)} |", flush=True)
-    print("\n| Data | Too many topics | Too few |\n|---|---:|---:|")
-    for name, n_topics, right in (("Noise", 1, min(SIZES)), ("Four planted topics", TRUE_SIZE, TRUE_SIZE)):
-        found = recommendations(n_topics, arguments.data_sets)
-        print(f"| {name} | {np.mean(found > right):.0%} | {np.mean(found < right):.0%} |", flush=True)
+    print("\n| True topics | Tried | Too many | Too few |\n|---|---|---:|---:|")
+    for n_topics, sizes in SIZES.items():
+        found = recommendations(n_topics, n_data_sets, sizes)
+        right = max(n_topics, min(sizes))
+        print(f"| {n_topics} | {sizes} | {np.sum(found > right)} | {np.sum(found < right)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data_folder", type=Path)
+    warnings.simplefilter("ignore", mmreg.MmregWarning)
+    report(parser.parse_args().data_folder)
