@@ -1,9 +1,8 @@
 """The figures of docs/measurements/covariates.md: `python benchmarks/effects.py DATA [part ...]`.
 
-The parts are shuffles, coverage, gadarian, findings and tomotopy. Times are CPU seconds on one thread.
+The parts are coverage, gadarian, findings and tomotopy. Times are CPU seconds on one thread.
 """
 
-import pickle
 import sys
 import time
 import warnings
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse
 
 import mmreg
 from mmreg.data.readers import CorpusFile
@@ -39,29 +38,6 @@ def term(table, name):
     return table[table["term"] == name].set_index("topic").sort_index()
 
 
-def shuffles(folder, n_shuffles=200):
-    """How often a treatment that was shuffled is found to matter."""
-    answers = read_gadarian(folder)
-    formula = "treatment + pid_rep"
-    rows = []
-    for seed in range(n_shuffles):
-        frame = answers.assign(treatment=np.random.default_rng(seed).permutation(answers["treatment"]))
-        if seed % 10 == 0:  # LDA never sees the treatment, so one fit serves several shuffles
-            lda = mmreg.LDA(3, random_state=seed).fit(frame["text"])
-        dmr = mmreg.DMR(3, formula=formula, random_state=seed).fit(frame["text"], covariates=frame)
-        tables = {
-            "lda": lda.estimate_effects(formula, frame),
-            "dmr": dmr.estimate_effects(formula, frame),
-            "dmr, not cross-fitted": dmr.estimate_effects(formula, frame, cross_fit=0),
-        }
-        for name, table in tables.items():
-            found = term(table, "treatment")
-            rows.append((name, (found["p_value"] < 0.05).mean(), found["differs"].any()))
-        naive = np.array([stats.linregress(frame["treatment"], shares).pvalue for shares in dmr.doc_topics_.T])
-        rows.append(("least squares on dmr's shares", (naive < 0.05).mean(), (naive < 0.05 / 3).any()))
-    print(pd.DataFrame(rows, columns=["model", "p_value < .05", "any topic differs"]).groupby("model").mean().round(3))
-
-
 def planted(length, seed, n_documents=500, n_topics=5, n_words=500):
     """(counts, covariates, topics, effects). The mean shares are linear in a treatment and an age."""
     random = np.random.default_rng(seed)
@@ -81,8 +57,7 @@ def coverage(folder, n_corpora=30):
             counts, frame, topics, effects = planted(length, seed)
             lda = mmreg.LDA(5).fit(counts)
             dmr = mmreg.DMR(5).fit(counts, covariates=frame)
-            without = pickle.loads(pickle.dumps(lda))  # this has no training data, so it uses its sampled shares
-            for name, model in {"lda": lda, "dmr": dmr, "lda, sampled shares": without}.items():
+            for name, model in {"lda": lda, "dmr": dmr}.items():
                 table = model.estimate_effects("treated + age", frame)
                 order = match_topics(topics, model.components_)[0]
                 for column, truth in effects.items():
@@ -121,7 +96,8 @@ def findings(folder):
     curve = model.estimate_effects(POLIBLOG, frame, table="curves").query(f"topic == {topic}")
     peak = curve.loc[curve["estimate"].idxmax()]
     before = curve[curve["value"] < FIRST_OF_AUGUST]["estimate"].mean()
-    print(*model.top_words(7)[topic], f"{before:.1%} until July, {peak.estimate:.1%} on day {peak.value:.0f}")
+    height = f"{peak.estimate:.1%} ({peak.lower:.1%} to {peak.upper:.1%}) on day {peak.value:.0f}"
+    print(*model.top_words(7)[topic], f"{before:.1%} until July, {height}, differs {peak.differs}", flush=True)
 
     addresses = pd.read_json(folder / "state_of_the_union.jsonl.gz", lines=True)
     model = mmreg.LDA(20).fit(addresses["text"])
@@ -174,7 +150,7 @@ def tomotopy(folder, n_seeds=3):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", mmreg.MmregWarning)
-    parts = {part.__name__: part for part in (shuffles, coverage, gadarian, findings, tomotopy)}
+    parts = {part.__name__: part for part in (coverage, gadarian, findings, tomotopy)}
     for name in sys.argv[2:] or parts:
         print(f"\n{name}")
         parts[name](Path(sys.argv[1]) / "corpora")

@@ -102,7 +102,7 @@ def unseen_outcomes(case: Case, model: Any, n_draws: int) -> pd.DataFrame:
     return pd.DataFrame([row for _ in range(n_draws) for row in outcomes(sample, chance_columns(case.owners, random))])
 
 
-def seen_outcomes(cell: str, texts: list[str], seeds: range, cross_fit: Any = "auto", **settings: Any) -> pd.DataFrame:
+def seen_outcomes(cell: str, texts: list[str], seeds: range, **settings: Any) -> pd.DataFrame:
     rows = []
     for seed in seeds:
         frame = chance_columns(np.arange(len(texts)), np.random.default_rng(seed))
@@ -113,7 +113,7 @@ def seen_outcomes(cell: str, texts: list[str], seeds: range, cross_fit: Any = "a
         else:
             model = mmreg.LDA(3, regularizers=[mmreg.Labels()], random_state=seed, **settings)
             model.fit(texts, labels=frame["coin"])
-        rows += outcomes(training_shares(model, None, cross_fit, None).sample, frame)
+        rows += outcomes(training_shares(model, None, "auto", None).sample, frame)
     return pd.DataFrame(rows)
 
 
@@ -130,7 +130,7 @@ def main() -> None:
     print("False findings, and coverage")
     for cell in options.cells:
         if cell in SEEN:
-            found = seen_outcomes(cell, answers, range(options.refits))
+            found = seen_outcomes(cell, answers, range(options.refits), n_sweeps=100)
         else:
             found = unseen_outcomes(case_of(cell, articles), mmreg.LDA(10), options.draws)
         rates = found.groupby("source", sort=False).mean()
