@@ -159,3 +159,16 @@ def test_pictures_use_an_installed_font_that_has_the_script(monkeypatch):
     font.setupNameTable({"familyName": "OneSign", "styleName": "Regular", "psName": "OneSign"})
     font.setupOS2(), font.setupPost(), font.save(path := str(Path("one.ttf").absolute()))
     assert b"OneSign" in draw(path)
+
+
+def test_a_column_in_by_and_in_the_formula_has_one_answer(mmreg):
+    pd.read_csv("dates.csv").assign(late=np.repeat([0, 1], 60), shop=np.arange(120) % 30).to_csv("dates.csv")
+    run = mmreg(f"{SHORT} data.path=dates.csv data.by=late data.formula=late data.cluster_by=shop")
+    by_group = run.table("shares").query("group == 1")[["difference", "difference_lower", "p_value"]]
+    np.testing.assert_allclose(by_group, run.table("contrasts")[["estimate", "lower", "p_adjusted"]], atol=1e-6)
+
+    run = mmreg(f"{SHORT} data.path=dates.csv data.by=date 'data.formula=\"shop + bs(date, df=4)\"'")
+    pd.testing.assert_frame_equal(
+        run.table("trends"), run.table("curves").query("column == 'date'").reset_index(drop=True)
+    )
+    assert ("Trends along date" in run.out, "Effect along date" in run.out) == (True, False)
