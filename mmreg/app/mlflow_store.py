@@ -106,15 +106,17 @@ def _local_path(location: str) -> Path | None:
 
 
 def _relocate(database: Path, experiment_id: str, folder: Path) -> None:
-    """Change where the artifacts of an experiment and of its runs are.
+    """Change where the artifacts of an experiment, of its runs and of its models are.
 
-    MLflow has no call for this, so it is SQL on two columns of MLflow 3's tables. pyproject.toml bounds the version,
+    MLflow has no call for this, so it is SQL on three columns of MLflow 3's tables. pyproject.toml bounds the version,
     and test_artifacts_follow_a_moved_folder fails if the tables change.
     """
     moved = [(run.joinpath("artifacts").as_uri(), run.name, experiment_id) for run in folder.iterdir()]
+    models = [(each.joinpath("artifacts").as_uri(), each.name) for each in folder.glob("models/*")]
     with closing(sqlite3.connect(database, timeout=_SECONDS_TO_WAIT_FOR_WRITERS)) as store, store:
         update = store.executemany("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ? AND experiment_id = ?", moved)
         if update.rowcount > 0:  # or else the folder belongs to another store
+            store.executemany("UPDATE logged_models SET artifact_location = ? WHERE model_id = ?", models)
             store.execute(
                 "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [folder.as_uri(), experiment_id]
             )

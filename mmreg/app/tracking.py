@@ -21,13 +21,13 @@ from mmreg.app import files, sharing
 from mmreg.app.config import Config, Tracking, flatten
 from mmreg.app.mlflow_store import experiment_named, open_store
 from mmreg.app.result import Result
-from mmreg.app.wheel import write_wheel
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.model import Model
 from mmreg.estimator.storage import load
 
 _DEFAULT_URI = "sqlite:///mlflow.db"
 _DESCRIPTION = "mlflow.note.content"
+_MODEL_NAME = "model"  # by which MLflow resolves runs:/ID/model
 _MOST_POINTS = 1000  # of a curve, since each is a row in the store
 _LONGEST_KEY = 240  # MLflow takes 250 characters, and a hash may follow
 _LONGEST_REASON = 300
@@ -83,14 +83,16 @@ class Tracker:
 
     def log(self, result: Result) -> None:
         if self._info:
+            model_id = None
+            if getattr(result.model, "tokenizer_", None) is not None:
+                with self._forgiving("The model isn't listed"):
+                    model_id = self._log_model(result)
             with self._forgiving("The results aren't all tracked"):
-                self._client.log_batch(self._info.run_id, metrics=_metrics(result))
+                self._client.log_batch(self._info.run_id, metrics=_metrics(result, model_id))
                 self._client.set_tag(self._info.run_id, "model_digest", result.model.digest_)
                 self._log_files(sharing.uploads(files.written(result), result.config))
                 if sharing.withholds(result.config):
                     self._client.log_dict(self._info.run_id, sharing.settings(result.config), files.CONFIG)
-                if getattr(result.model, "tokenizer_", None) is not None:
-                    self._log_pyfunc(result.folder / files.MODEL)
 
     def link_to_parent(self, parent: Model, load: str) -> None:
         """Nest this run under the run that `load` names, or else under the latest run that made `parent`."""
@@ -189,24 +191,32 @@ class Tracker:
         for path in paths:
             self._client.log_artifact(self._info.run_id, str(path))
 
-    def _log_pyfunc(self, model_file: Path) -> None:
-        import mlflow.pyfunc
+    def _log_model(self, result: Result) -> str | None:
+        """Gives the model's id. MLflow's own log_model would need its global state, and load the model again."""
+        from mlflow.entities import LoggedModelOutput
+        from mlflow.models import Model as Metadata
+
+        from mmreg.app.model_package import write_package
 
         try:
-            model = load(model_file)
+            load(result.folder / files.MODEL)
         except InputError:
-            return  # the model needs the user's own functions, which MLflow's loader couldn't be given
-        extra = "[embed]" if any(each.reads_texts() for each in model.regularizers) else ""
-        with tempfile.TemporaryDirectory() as folder:
-            wheel = write_wheel(Path(folder))
-            mlflow.pyfunc.save_model(
-                f"{folder}/model",
-                loader_module="mmreg.app.pyfunc",
-                data_path=str(model_file),
-                pip_requirements=[f"wheels/{wheel.name}{extra}"],
-            )
-            os.renames(wheel, Path(folder, "model", "wheels", wheel.name))
-            self._client.log_artifacts(self._info.run_id, f"{folder}/model", "model")
+            return None  # the model needs the user's own functions, which MLflow's loader couldn't be given
+        run_id = self._info.run_id
+        params = self._client.get_run(run_id).data.params
+        entry = self._client.create_logged_model(self._info.experiment_id, _MODEL_NAME, run_id, params=params)
+        model_id = entry.model_id
+        status = "FAILED"
+        try:
+            metadata = Metadata(entry.artifact_location, run_id, model_uuid=model_id, model_id=model_id)
+            with tempfile.TemporaryDirectory() as folder:
+                write_package(result, Path(folder, "model"), metadata)
+                self._client.log_model_artifacts(model_id, f"{folder}/model")
+            self._client.log_outputs(run_id, [LoggedModelOutput(model_id, step=0)])
+            status = "READY"
+        finally:
+            self._client.finalize_logged_model(model_id, status)
+        return model_id
 
     @contextmanager
     def _forgiving(self, consequence: str) -> Iterator[None]:
@@ -238,12 +248,13 @@ def _quietly() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
-def _metrics(result: Result) -> list[Any]:
+def _metrics(result: Result, model_id: str | None) -> list[Any]:
     """The final figures, and the best chain's curves under trace/."""
     from mlflow.entities import Metric
 
     milliseconds = int(time.time() * 1000)
-    metrics = [Metric(key, value, milliseconds, 0) for key, value in _with_keys(result.metrics).items()]
+    finals = _with_keys(result.metrics)
+    metrics = [Metric(key, value, milliseconds, 0, model_id=model_id) for key, value in finals.items()]
     trace = result.model.trace_
     sweeps = trace["sweep"]
     stride = 1 + len(sweeps) // _MOST_POINTS

@@ -56,13 +56,17 @@ def test_a_run_can_be_read_back_and_its_model_used(fit, mmreg, reviews):
     curve = sorted((point.step, point.value) for point in store().get_metric_history(run_id, "trace/log_joint"))
     assert curve == list(zip(range(1, 31), model.trace_["log_joint"], strict=True))
     visible = [path.name for path in Path("out").glob("[!.]*")]
-    assert {file.path for file in store().list_artifacts(run_id)} == {"model", *visible}
+    assert {file.path for file in store().list_artifacts(run_id)} >= set(visible)
+    [listed] = store().search_logged_models(["1"])
+    assert (listed.source_run_id, listed.status, listed.params) == (run_id, "READY", tracked.data.params)
+    assert {metric.key: metric.value for metric in listed.metrics} == run.metrics
+    assert [output.model_id for output in tracked.outputs.model_outputs] == [listed.model_id]
 
     expected = model.predict(reviews["text"]).tolist()
     assert f"runs:/{run_id}" in run.out
     scored = mmreg(f"task=predict load=runs:/{run_id} data.path=reviews.csv", "new").table("predictions")
     assert scored["prediction"].tolist() == pytest.approx(expected)
-    served = mlflow.pyfunc.load_model(f"{tracked.info.artifact_uri}/model")
+    served = mlflow.pyfunc.load_model(listed.artifact_location)
     for texts in (reviews, reviews["text"].tolist()):
         assert served.predict(texts)["prediction"].tolist() == pytest.approx(expected)
     assert "Can't get the model" in mmreg(f"task=predict load={'a' * 32} data.path=reviews.csv", status=1).err
@@ -147,6 +151,10 @@ def test_artifacts_follow_a_moved_folder(mmreg, tmp_path, monkeypatch):
     assert not before.exists()
     assert len(list(Path("mlruns/1").glob("*/artifacts/report.html"))) == 2
     assert "report.html" in [file.path for file in store().list_artifacts(old.info.run_id)]
+    models = store().search_logged_models(["1"])
+    assert len(models) == 2
+    for model in models:
+        assert "MLmodel" in [file.path for file in store().list_logged_model_artifacts(model.model_id)]
 
 
 @pytest.mark.parametrize("fault", ["a folder", "no answer"])
@@ -172,7 +180,7 @@ def test_names_that_mlflow_would_confuse_keep_their_parameters(fit):
 
 def test_a_logged_model_brings_the_code_that_it_needs(fit, tmp_path):
     fit("tracking.enabled=true")
-    [folder] = Path("mlruns").absolute().glob("*/*/artifacts/model")
+    [folder] = Path("mlruns").absolute().glob("*/models/*/artifacts")
     [wanted] = [line for line in (folder / "requirements.txt").read_text().split() if "mmreg" in line]
     options = ["--no-index", "--no-deps", "--quiet", "--target", tmp_path / "site"]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, wanted], cwd=folder, check=True)

@@ -43,6 +43,17 @@ def training_rows(
     return document_rows(model, corpus, kept, columns, model.doc_topics_)
 
 
+def new_rows(
+    model: TopicModel, batch: Corpus, documents: NewDocuments, kept: dict[str, list[str]]
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """What task=predict and the MLflow model say of new documents, and the documents' shares by topic number."""
+    asked = model.remembering()
+    shares = asked.transform(documents)
+    columns = predictions(asked, documents) | coded_classes(model, documents, shares)
+    columns["tokens"] = documents.counts.sum(axis=1)
+    return document_rows(model, batch, kept, columns, shares), shares
+
+
 def predictions(model: TopicModel, documents: NewDocuments) -> dict[str, Any]:
     """The prediction, and its probabilities or its 90% interval, as far as the model gives them."""
     if _has_many_classes(model):

@@ -15,7 +15,7 @@ from mmreg.app import files, recipes, report, run_folder, sharing
 from mmreg.app.columns import matching_rows
 from mmreg.app.config import Config
 from mmreg.app.datasets.covariates import Analysis
-from mmreg.app.datasets.document_tables import coded_classes, document_rows, predictions
+from mmreg.app.datasets.document_tables import new_rows
 from mmreg.app.datasets.documents import named_columns
 from mmreg.app.datasets.graphs import graph_file
 from mmreg.app.datasets.inputs import InputFiles
@@ -139,11 +139,9 @@ def _score_documents(model: TopicModel, config: Config, size: int, analysis: _Ne
             "Unseen tokens, skipped": unseen,
             "Rows with no known word": int((tokens == 0).sum()),
         }
-        asked = model.remembering()
-        shares = asked.transform(documents)
+        scored, shares = new_rows(model, batch, documents, kept)
         analysis.add(batch, documents.counts, shares)
-        columns = predictions(asked, documents) | coded_classes(model, documents, shares) | {"tokens": tokens}
-        yield document_rows(model, batch, kept, columns, shares), tallies
+        yield scored, tallies
     inputs.finish()
 
 
