@@ -21,6 +21,8 @@ class Recipe:
     """The `data` settings that were set, but whose values are left out: those of files, and a private filter."""
     passed_over: Sequence[str] = ()
     """Which of "text" and "id" named other columns of the file than those that were read."""
+    categories: Sequence[str] = ()
+    """The covariates that held categories. A few new rows alone couldn't show that 1.10 is a name, and no number."""
     ending: str = ""
     """The ending of the data file's name, such as ".csv"."""
     first_word_number: int | None = None

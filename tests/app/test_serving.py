@@ -192,7 +192,7 @@ def test_vectors_and_links(logged, serve, predicted, reviews):
     server.assert_answers([each | {"cites": [each["cites"]]} for each in records], expected, csv=False)
     server.assert_refuses({"inputs": TEXTS}, "fitted with embeddings")
     server.assert_refuses({"inputs": [records[0] | {"embeddings": [1, 2]}]}, "width 2")
-    server.assert_refuses({"inputs": [records[0] | {"embeddings": "vectors.npy"}]}, "isn't a number")
+    server.assert_refuses({"inputs": [records[0] | {"embeddings": "vectors.npy"}]}, "not a list of numbers")
     server.assert_refuses({"inputs": [records[0] | {"cites": "nobody"}]}, "nobody")
     model = mlflow.pyfunc.load_model(uri)
     assert len(model.predict(model.input_example)) == 1

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -84,7 +84,8 @@ class InputFiles:
             elif isinstance(kind, Vectors) and is_file:
                 inputs[name] = self._vectors(corpus, name, in_order)
             else:
-                inputs[name] = _from_columns(corpus, kind, as_list(source))
+                categories = self._fitted.recipe_.categories if self._fitted else ()
+                inputs[name] = _from_columns(corpus, kind, as_list(source), categories)
         return inputs
 
     def finish(self) -> None:
@@ -133,6 +134,12 @@ class InputFiles:
         return reader.from_lists(corpus, kind.convert(_from_columns(corpus, kind, columns)))
 
 
+def categories_among(inputs: Mapping[str, Any]) -> list[str]:
+    """The columns of the tables in `InputFiles.read`'s result that don't hold numbers."""
+    tables = [each for each in inputs.values() if isinstance(each, pd.DataFrame)]
+    return [name for table in tables for name, cells in table.items() if cells.dtype == object]
+
+
 def _has_column(corpus: Corpus, name: str) -> bool:
     return find_column(list(columns_of(corpus)), name) is not None
 
@@ -144,10 +151,10 @@ def _require_columns(corpus: Corpus, names: list[str]) -> None:
             raise InputError(f"The model reads the column {name!r}, and {corpus.name} has only {found}.")
 
 
-def _from_columns(corpus: Corpus, kind: Input, names: list[str]) -> Any:
+def _from_columns(corpus: Corpus, kind: Input, names: list[str], categories: Collection[str] = ()) -> Any:
     columns = {name: column(corpus, name, f"data.{kind.name}") for name in names}
     if isinstance(kind, Table):
-        return pd.DataFrame({name: _covariate(name, cells, corpus) for name, cells in columns.items()})
+        return pd.DataFrame({name: _covariate(name, cells, corpus, name in categories) for name, cells in columns.items()})
     if isinstance(kind, Vectors) and columns:
         return vectors_in(columns, corpus.decimal, corpus.semicolons)
     if len(columns) != 1:
@@ -156,11 +163,12 @@ def _from_columns(corpus: Corpus, kind: Input, names: list[str]) -> Any:
     return np.fromiter(corpus.classes(cells, name) if isinstance(kind, Column) else map(listed, cells), object)
 
 
-def _covariate(name: str, cells: list[str], corpus: Corpus) -> Any:
+def _covariate(name: str, cells: list[str], corpus: Corpus, held_categories: bool) -> Any:
     """Numbers, or else categories. Unix times stay numbers, as Python and the logged model get them."""
     categories = corpus.categories(cells)
     present = {cell for cell in categories if cell is not None}
-    if holds_versions(present, name) or holds_codes(present, name) or not all(map(is_number, present)):
+    are_names = held_categories or holds_versions(present, name) or holds_codes(present, name)
+    if are_names or not all(map(is_number, present)):
         return pd.Series(categories, dtype=object)
     return parse_numbers(categories, corpus.decimal, corpus.semicolons, lambda _: f"The column {name!r}")
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -82,6 +83,7 @@ class LinkReader:
         return sparse.csr_array((weights[known], (rows[known], columns[known])), (len(corpus), width), float)
 
 
+@lru_cache(maxsize=1)  # a served model reads links in every request
 def _training_digests(model: Model, name: str) -> pd.Index:
     recipe = model.recipe_
     if recipe.id_digests:
