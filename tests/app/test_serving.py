@@ -94,7 +94,9 @@ def logged(fit, monkeypatch):
 
 @pytest.fixture
 def serve(monkeypatch):
-    monkeypatch.setenv("_MLFLOW_IS_IN_SERVING_ENVIRONMENT", "false")  # so that it is restored, as the application sets it
+    monkeypatch.setenv(
+        "_MLFLOW_IS_IN_SERVING_ENVIRONMENT", "false"
+    )  # so that it is restored, as the application sets it
     with ExitStack() as stopping:
 
         def start(uri):

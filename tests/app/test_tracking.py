@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
+from mlflow.artifacts import list_artifacts
 
 from mmreg.app import pyfunc
 from mmreg.app.mlflow_store import experiment_named, open_store
@@ -154,7 +155,7 @@ def test_artifacts_follow_a_moved_folder(mmreg, tmp_path, monkeypatch):
     models = store().search_logged_models(["1"])
     assert len(models) == 2
     for model in models:
-        assert "MLmodel" in [file.path for file in store().list_logged_model_artifacts(model.model_id)]
+        assert "MLmodel" in [file.path for file in list_artifacts(model.artifact_location)]
 
 
 @pytest.mark.parametrize("fault", ["a folder", "no answer"])

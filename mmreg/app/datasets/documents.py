@@ -19,7 +19,7 @@ from mmreg.app.datasets.copies import copy_keys
 from mmreg.app.datasets.covariates import Analysis
 from mmreg.app.datasets.document_scores import perplexities, score_classes, score_coding, score_predictions
 from mmreg.app.datasets.document_tables import coding_tables, topic_words, training_rows
-from mmreg.app.datasets.inputs import InputFiles
+from mmreg.app.datasets.inputs import InputFiles, categories_among
 from mmreg.app.datasets.passages import in_passages
 from mmreg.app.datasets.reading import chosen_rows, corpus_file, read_corpus
 from mmreg.app.datasets.rescoring import of_documents
@@ -239,9 +239,10 @@ def _read_documents(config: Config, model: TopicModel, multirun: str | None, ear
     source = corpus_file(config, files)
     corpus = read_corpus(config, files, multirun)
     first_number = first_number_in(source, corpus) if earlier is None else first_number_of(earlier)
-    recipe = Recipe(first_word_number=first_number, passed_over=_passed_over(corpus))
     documents = Documents(corpus.documents, **files.read(corpus))
     files.finish()
+    categories = categories_among(documents.inputs)
+    recipe = Recipe(first_word_number=first_number, passed_over=_passed_over(corpus), categories=categories)
 
     kind = "documents" if source.path else "made up by a program. Set data.path to use your own"
     title = f"{corpus.name}: {len(corpus):,} {kind}"

@@ -154,7 +154,9 @@ def _require_columns(corpus: Corpus, names: list[str]) -> None:
 def _from_columns(corpus: Corpus, kind: Input, names: list[str], categories: Collection[str] = ()) -> Any:
     columns = {name: column(corpus, name, f"data.{kind.name}") for name in names}
     if isinstance(kind, Table):
-        return pd.DataFrame({name: _covariate(name, cells, corpus, name in categories) for name, cells in columns.items()})
+        return pd.DataFrame(
+            {name: _covariate(name, cells, corpus, name in categories) for name, cells in columns.items()}
+        )
     if isinstance(kind, Vectors) and columns:
         return vectors_in(columns, corpus.decimal, corpus.semicolons)
     if len(columns) != 1:
