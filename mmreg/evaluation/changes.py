@@ -2,8 +2,10 @@
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
-_STANDARD_ERRORS = 3
+_STANDARD_ERRORS = 2.25
+_FEWEST_TOKENS = 6  # that a word is expected to have among the old ones
 
 
 def token_chances(counts: sparse.csr_array, shares: np.ndarray, chances: np.ndarray) -> np.ndarray:
@@ -15,18 +17,54 @@ def token_chances(counts: sparse.csr_array, shares: np.ndarray, chances: np.ndar
     return total
 
 
-def surplus(found: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """Words × K: the tokens that each topic has of a word, beyond what its earlier counts and chance allow."""
+def surplus(found: np.ndarray, before: np.ndarray, bursts: np.ndarray | float = 1.0) -> np.ndarray:
+    """Words × K: a word's tokens in a topic beyond what its earlier counts predict, or 0 if that may be chance.
+
+    `bursts` is words × 1, as `burst_sizes` gives. A word that one long document repeats is then one piece of evidence.
+    """
     ratio = found.sum(axis=0) / before.sum(axis=0)
     expected = before * ratio
     # Both counts are samples, and a word never seen before may have been missed by chance.
-    return np.maximum(found - expected - _STANDARD_ERRORS * np.sqrt((expected + ratio) * (1 + ratio)), 0)
+    variance = bursts * np.maximum(found + expected * ratio, (found + before) * ratio)
+    return np.where(found - expected > _STANDARD_ERRORS * np.sqrt(variance), found - expected, 0)
 
 
-def share_errors(doc_counts: np.ndarray) -> np.ndarray:
-    """The standard error of each topic's share of the tokens, with documents as the units."""
-    sizes = doc_counts.sum(axis=1, dtype=float, keepdims=True)
-    return np.linalg.norm(doc_counts - sizes * doc_counts.sum(axis=0) / sizes.sum(), axis=0) / sizes.sum()
+def burst_sizes(unit_counts: sparse.csr_array) -> np.ndarray:
+    """Words × 1: for a token of the word, how many its unit has, on average. `unit_counts` is units × words."""
+    squares = unit_counts.astype(float).power(2).sum(axis=0)
+    return np.maximum(squares / np.maximum(unit_counts.sum(axis=0), 1), 1)[:, None]
+
+
+def share_variances(unit_counts: np.ndarray) -> np.ndarray:
+    """The variance of each topic's share of the tokens, times their number, from independent units × K counts."""
+    sizes = unit_counts.sum(axis=1, dtype=float, keepdims=True)
+    total = max(sizes.sum(), 1)
+    return np.square(unit_counts - sizes * unit_counts.sum(axis=0) / total).sum(axis=0) / total
+
+
+def change_by_words(
+    old_totals: np.ndarray, unit_counts: sparse.csr_array, topic_counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The change in each topic's share that the words' frequencies show, and its standard error if nothing changed.
+
+    One fixed score for each word measures the old tokens and the new, so a topic that has only taken words over from
+    another shows no change. `topic_counts` is words × K, of all the tokens. Rare words are left out, since the old
+    vocabulary lacks those that chance made rarer still.
+    """
+    n_topics = topic_counts.shape[1]
+    pooled = old_totals + unit_counts.sum(axis=0)
+    is_used = (pooled * old_totals.sum() / pooled.sum() >= _FEWEST_TOKENS) & topic_counts.any(axis=1)
+    n_old = old_totals[is_used].sum()
+    new = unit_counts[:, is_used]
+    if not n_old or not new.nnz:
+        return np.zeros(n_topics), np.full(n_topics, np.inf)
+    used = topic_counts[is_used]
+    topic_given_word = normalize(used, norm="l1")
+    confusion = normalize(used.T, norm="l1") @ topic_given_word
+    scores = topic_given_word @ np.linalg.pinv(confusion)  # on average, 1 for the topic's own tokens and 0 for others'
+    by_unit = new @ scores
+    change = by_unit.sum(axis=0) / new.sum() - old_totals[is_used] @ scores / n_old
+    return change, np.sqrt(share_variances(by_unit) * (1 / new.sum() + 1 / n_old))
 
 
 def document_fit(
@@ -46,7 +84,9 @@ def document_fit(
     shares = docs + alpha
     chances = (words + gamma) / totals
     per_chance = counts.data / token_chances(counts, shares, chances)
-    by_topics, all_shares, overall = np.zeros((3, counts.nnz))
+    by_topics = np.zeros(counts.nnz)
+    all_shares = np.zeros(counts.nnz)
+    overall = np.zeros(counts.nnz)
     for k, total in enumerate(totals):
         own = per_chance * shares[rows, k] * chances[columns, k]
         share = np.maximum(docs[rows, k] - own, 0) + alpha[rows, k]

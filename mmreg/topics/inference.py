@@ -21,8 +21,9 @@ from mmreg.engine.team import Team
 from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, PluginError
 from mmreg.estimator.memory import memory_needed, require_memory
-from mmreg.estimator.plugin import Regularizer, Rows, checked_inputs
+from mmreg.estimator.plugin import Plugin, Regularizer, Rows, checked_inputs
 from mmreg.estimator.regularizing import build_terms, derive_each, merged, set_up_for_new
+from mmreg.evaluation.perplexity import split_tokens
 from mmreg.settings import is_auto
 from mmreg.terms.dirichlet import mixture_term
 from mmreg.terms.lda import token_posterior
@@ -42,15 +43,29 @@ class NewDocuments(NamedTuple):
     inputs: Mapping[str, Any]
     texts: list[str] | None = None
     """Kept only if a regularizer reads them."""
+    by_counts_alone: bool = False
+    """If true, the inputs and the texts have no say in the proportions."""
 
     def take(self, rows: np.ndarray) -> "NewDocuments":
         inputs = {name: take(value, rows) for name, value in self.inputs.items()}
         texts = None if self.texts is None else take(self.texts, rows)
-        return NewDocuments(self.counts[rows], inputs, texts)
+        return NewDocuments(self.counts[rows], inputs, texts, self.by_counts_alone)
 
     def key(self) -> Hashable:
         """Equal for equal documents, within one process."""
-        return digest_of({**self.inputs, "": self.counts}), hash(tuple(self.texts or ()))
+        return digest_of({**self.inputs, "": self.counts}), hash(tuple(self.texts or ())), self.by_counts_alone
+
+    def hides_from(self, plugin: Plugin) -> bool:
+        """Whether the plugin would read something besides the counts, which it mustn't."""
+        reads_texts = isinstance(plugin, Regularizer) and plugin.reads_texts()
+        return self.by_counts_alone and (reads_texts or any(each.name in self.inputs for each in plugin.needs()))
+
+
+def complete(model: "TopicModel", documents: NewDocuments) -> tuple[sparse.csr_array, np.ndarray]:
+    """A random half of each document's tokens, and proportions that come from nothing but the other half."""
+    observed, scored = split_tokens(documents.counts, model.seed_)
+    halves = documents._replace(counts=tokens.whole_counts(observed), by_counts_alone=True)
+    return scored, model.infer(halves, model.best_chain_)
 
 
 class _Ready(NamedTuple):
@@ -110,12 +125,19 @@ class Inference:
         fitted = self._as_fitted(chain)
         n_topics = chain.counts["word"].shape[1]
         ready = self._set_up()
-        regularizers = {label: copy.copy(each) for label, each in ready.regularizers.items()}
+        regularizers = {
+            label: copy.copy(each) for label, each in ready.regularizers.items() if not documents.hides_from(each)
+        }
         rows = Rows(documents.counts, documents.texts, None, documents.inputs, n_topics, model.seed_)
         derived = merged(derive_each(regularizers, rows, new=True, libraries=ready.libraries))
         data = tokens.as_sites(documents.counts, model.vocabulary_)
         data = replace(data, inputs=documents.inputs, derived=derived, fitted=fitted)
-        if model.inputs is not None:
+        if documents.hides_from(model):
+            counts = data.counts(n_topics)
+            average = fitted.once("average prior", lambda: np.atleast_2d(chain.priors["doc"]).mean(axis=0))
+            priors = np.tile(average, (documents.counts.shape[0], 1))
+            posterior = token_posterior(counts, mixture_term(counts, "doc", priors))
+        elif model.inputs is not None:
             data = model.add_sites(data)
             counts = data.counts(n_topics)
             posterior = model.posterior(data, counts, np.random.default_rng(model.seed_))

@@ -21,14 +21,14 @@ from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.estimator.model import Model
 from mmreg.estimator.plugin import Regularizer
 from mmreg.evaluation import matching, topics
-from mmreg.evaluation import perplexity as completion
+from mmreg.evaluation.perplexity import perplexity
 from mmreg.settings import is_auto, require_whole
 from mmreg.topics import coding, effects, lookup, scoring, tables, tokens, words
-from mmreg.topics.editing import changes, updating
+from mmreg.topics.editing import changes, seen, updating
 from mmreg.topics.editing.draft import Draft
 from mmreg.topics.editing.lineage import Lineage
 from mmreg.topics.editing.origin import Origin
-from mmreg.topics.inference import Inference, NewDocuments
+from mmreg.topics.inference import Inference, NewDocuments, complete
 from mmreg.topics.names import by_number, topic_names
 from mmreg.topics.training import Training
 
@@ -96,6 +96,7 @@ class TopicModel(TransformerMixin, Model):
         if continues is None:
             learnt, counts = words.learn(self, tokens.materialize(X), y, vocabulary)
             self._take_words(learnt)
+            self.lineage_ = Lineage(seen=[seen.record(counts)])
         else:
             self._set_fit_state(self._fit_state() | dict(continues.state))
             counts = continues.counts
@@ -228,11 +229,12 @@ class TopicModel(TransformerMixin, Model):
         return twin
 
     def perplexity(self, X: Any, **inputs: Any) -> float:
-        """By document completion: half of each document's tokens give its proportions, and the rest are scored."""
-        documents = self.read_new(X, **inputs)
-        observed, held_out = completion.split_tokens(documents.counts, self.seed_)
-        proportions = self.infer(documents._replace(counts=tokens.whole_counts(observed)), self.best_chain_)
-        return completion.perplexity(held_out, proportions, self.components_)
+        """By document completion: half of each document's tokens give its proportions, and the rest are scored.
+
+        Vectors, links and covariates may have been made from the scored words, so they don't help to place a document.
+        """
+        scored, proportions = complete(self, self.read_new(X, **inputs))
+        return perplexity(scored, proportions, self.components_)
 
     def score(self, X: Any, y: Any = None, **inputs: Any) -> float:
         """By how many nats the topics beat word frequencies on a document's held-out half, so higher is better."""
@@ -503,7 +505,14 @@ class TopicModel(TransformerMixin, Model):
         return draft.finish(**keywords)
 
     def update(
-        self, X: Any, y: Any = None, *, n_new_components: int = 0, past_weight: float | str = "auto", **keywords: Any
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        n_new_components: int = 0,
+        past_weight: float | str = "auto",
+        cluster_by: Any = None,
+        **keywords: Any,
     ) -> Self:
         """A new model, fitted on new documents with this one's topics as the prior. The old documents aren't needed.
 
@@ -516,8 +525,11 @@ class TopicModel(TransformerMixin, Model):
         past_weight
             What a token of the past counts for, where a new one counts 1. Below 1, the past fades with each update.
             "auto" is 1 for the documents of the last fit, and less for older ones, whose topics knew less.
+            Documents that the model had already, as in a cumulative export, count once.
+        cluster_by
+            A value for each document. In `topic_changes`, those that share one, such as an author, count as one.
         """
-        return updating.update(self, X, y, n_new_components, past_weight, keywords)
+        return updating.update(self, X, y, n_new_components, past_weight, cluster_by, keywords)
 
     def topic_changes(self) -> pd.DataFrame:
         """After `update`: whether each topic is new, grew, shrank or drifted, with its sizes and rising words."""

@@ -8,8 +8,7 @@ import numpy as np
 
 from mmreg.errors import InputError
 from mmreg.evaluation import perplexity as completion
-from mmreg.topics import tokens
-from mmreg.topics.inference import NewDocuments
+from mmreg.topics.inference import NewDocuments, complete
 
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
@@ -22,15 +21,19 @@ def gain_over_frequencies(model: "TopicModel", documents: NewDocuments) -> float
 
     A mean over known tokens would be best with the fewest words. Here a word that is left out just gains nothing.
     """
-    observed, held_out = completion.split_tokens(documents.counts, model.seed_)
+    held_out, proportions = complete(model, documents)
     if not held_out.nnz:
         return 0.0
-    chain = model.best_chain_
-    proportions = model.infer(documents._replace(counts=tokens.whole_counts(observed)), chain)
     by_topics = -held_out.sum() * np.log(completion.perplexity(held_out, proportions, model.components_))
-    frequencies = (chain.counts["word"] + model.lineage_.past_counts(chain)).sum(axis=1, dtype=float) + _ADDED_COUNT
-    by_frequencies = held_out.sum(axis=0) @ np.log(frequencies / frequencies.sum())
+    by_frequencies = held_out.sum(axis=0) @ np.log(word_frequencies(model))
     return float(by_topics - by_frequencies) / held_out.shape[0]
+
+
+def word_frequencies(model: "TopicModel") -> np.ndarray:
+    """The chance of each word in a model without topics, that has read the same tokens, past ones included."""
+    chain = model.best_chain_
+    totals = (chain.counts["word"] + model.lineage_.past_counts(chain)).sum(axis=1, dtype=float) + _ADDED_COUNT
+    return totals / totals.sum()
 
 
 def require_inputs_reach_the_scorer(model: "TopicModel", keywords: Mapping[str, Any]) -> None:

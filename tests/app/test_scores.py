@@ -66,3 +66,21 @@ def test_a_merge_has_none_of_its_parents_sampling_figures(fit, mmreg):
     assert model.entropy_ == {}
     assert not len(model.trace_["log_joint"])
     assert model.transform(["battery life"]).shape == (1, 3)
+
+
+def test_an_update_holds_out_no_row_that_an_ancestor_saw(mmreg):
+    rows = noise(500)
+    rows[:200].to_csv("first.csv")
+    rows[200:300].to_csv("second.csv")
+    signed = rows.assign(text=rows["text"].mask(rows.index < 100, "RT " + rows["text"] + f" {WORDS[0]}"))
+    signed.to_csv("all.csv")
+    mmreg("model.n_components=4 model.n_sweeps=10 data.path=first.csv evaluation.folds=0")
+    mmreg("task=update load=out data.path=second.csv evaluation.folds=0", "second")
+    run = mmreg("task=update load=second data.path=all.csv evaluation.folds=2", "all")
+    is_held_out = run.table("documents")["fold"].notna()
+    assert not is_held_out[:300].any()
+    assert is_held_out[300:].mean() > 0.95
+    assert "Seen before" in run.out
+    again = mmreg("task=update load=all data.path=all.csv", "again")
+    assert "perplexity" not in again.metrics
+    assert "has seen all these documents" in again.out

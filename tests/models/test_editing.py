@@ -113,7 +113,8 @@ def test_an_update_finds_the_new_theme_and_says_what_changed(model):
     assert later.transform(["treea treeb treec"]).argmax() == 3  # no new document was about trees
 
 
-def test_the_past_counts_by_its_weight(model, texts):
+def test_the_past_counts_by_its_weight(model):
+    texts, _ = texts_on(THEMES[:4], seed=5, shared=["wrote"])
     first = model.update(texts[:40], past_weight=0.5)
     second = first.update(texts[40:80], past_weight=0.25)
     tokens = [each.best_chain_.counts["word"] for each in (model, first)]
@@ -122,7 +123,8 @@ def test_the_past_counts_by_its_weight(model, texts):
     np.testing.assert_array_equal(model.update(texts[:3]).alpha_, model.alpha_)
 
 
-def test_by_default_older_documents_fade_by_their_share_of_the_tokens(model, texts, tmp_path):
+def test_by_default_older_documents_fade_by_their_share_of_the_tokens(model, tmp_path):
+    texts, _ = texts_on(THEMES[:4], seed=5, shared=["wrote"])
     first = model.update(texts[:40])
     first.split_topic(0, texts[:40]).merge_topics([0, 4]).save(tmp_path / "edited.mmreg")
     tokens = model.best_chain_.counts["word"]
@@ -198,7 +200,7 @@ def test_slda_remembers_the_targets_of_the_past():
     slda.fit(texts, [values[label] for label in labels])
     later = slda.update(texts[:45], [values[label] for label in labels[:45]])
     assert later.predict(texts[::40]) == pytest.approx([1, 3, 5], abs=0.2)
-    assert not hasattr(later, "classes_")
+    assert not later.predicted_classes()
 
     # The oracle is least squares on the old and the new documents together.
     shares = np.vstack([slda.doc_topics_, later.doc_topics_])

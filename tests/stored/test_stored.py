@@ -55,21 +55,31 @@ def assert_same(found, stored, where="answers"):
 
 
 def without_held_out(run):
-    """A run's stored answers, but for those of its folds, which let near-copies and rows seen before cross them."""
+    """A run's stored answers, less its folds, which near-copies crossed, and its shares, which were biased."""
     held_out = {"fold", "held_out_prediction", *run.get("folds.csv", ())}
-    tables = {name: table for name, table in run.items() if name != "folds.csv"}
+    tables = {name: table for name, table in run.items() if name not in ("folds.csv", "shares.csv")}
     for name in tables.keys() & {"documents.csv", "metrics"}:
         tables[name] = {column: cells for column, cells in tables[name].items() if column not in held_out}
     if "topics.csv" in tables:  # a new fit measures effects together with their intervals
         tables["topics.csv"] = {column: cells for column, cells in tables["topics.csv"].items() if column != "effect"}
+    if "changes.csv" in tables:
+        tables["changes.csv"] = without_verdicts(tables["changes.csv"])
     return tables
+
+
+def without_verdicts(changes):
+    """An update's stored changes, but for the columns that took chance for change."""
+    return {column: changes[column] for column in ("topic", "name", "size")}
 
 
 def without_corrected(case, carried_on):
     """The linear model of `words_and_topics` chose its penalty on inner folds that near-copies crossed."""
     update = dict(carried_on["update"])
+    update["topic_changes"] = without_verdicts(update["topic_changes"])
     if case == "words_and_topics":
         del update["predict"]
+    if case == "slda_classes":  # it was calibrated on hidden documents that near-copies gave away
+        carried_on = carried_on | {"ban": {key: value for key, value in carried_on["ban"].items() if key != "predict"}}
     return carried_on | {"update": update}
 
 

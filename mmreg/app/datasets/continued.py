@@ -7,19 +7,23 @@ import numpy as np
 from sklearn.base import clone
 
 from mmreg.app import edit_list
-from mmreg.app.columns import columns_of
-from mmreg.app.config import Config
+from mmreg.app.columns import column, columns_of
+from mmreg.app.config import Config, Evaluation
 from mmreg.app.datasets import Description
-from mmreg.app.datasets.documents import DocumentDataset, coded_inputs
+from mmreg.app.datasets.documents import DocumentDataset, coded_inputs, held_out_masks
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.reading import chosen_rows, read_corpus
 from mmreg.app.parent import sections_of
 from mmreg.app.result import Fold
 from mmreg.data.readers.table import find_column
+from mmreg.errors import InputError
+from mmreg.evaluation.copies import numbered
+from mmreg.topics.editing import seen
 from mmreg.topics.editing.draft import Draft
 from mmreg.topics.editing.origin import RUN_SETTINGS
 from mmreg.topics.editing.updating import check_update
 from mmreg.topics.model import TopicModel
+from mmreg.topics.words import NewWords
 
 _WORDS_SHOWN = 12
 
@@ -73,6 +77,35 @@ class UpdatedDataset(ContinuedDataset):
         config = config | {"data": config["data"] | dict.fromkeys(absent)} | sections_of(model)
         super().__init__(config, earlier, model)
 
+    def _masks(self, evaluation: Evaluation) -> list[np.ndarray]:
+        """Rows that the earlier model has seen in any form stay in training, and so do their copies."""
+        if not seen.remembers_all(self.earlier):
+            raise InputError(
+                "The model has no record of which documents it has seen, since an earlier release or a cluster's "
+                "workers read them. Fit again for held-out scores, or set evaluation.folds=0."
+            )
+        X = self._whole.X
+        counts = NewWords(self.earlier).count(X) if isinstance(X, list) else X
+        units = numbered(self._copy_keys)
+        is_seen = np.isin(units, units[seen.resembling(self.earlier.lineage_.seen, counts)])
+        rows = np.flatnonzero(~is_seen)
+        if not len(rows):
+            raise InputError("The model has seen all these documents, or near-copies of them.")
+        masks = np.zeros((evaluation.folds, len(units)), bool)
+        masks[:, rows] = held_out_masks([self._copy_keys[row] for row in rows], evaluation)
+        return list(masks)
+
+    def fit(self, model: TopicModel, held_out: np.ndarray | None, **controls: Any) -> TopicModel:
+        clusters = self._clusters() if held_out is None else None  # only the last fit's changes are shown
+        return super().fit(model, held_out, cluster_by=clusters, **controls)
+
+    def _clusters(self) -> list[str]:
+        """Each row's value of data.cluster_by, or else a name for its whole document and that one's copies."""
+        name = self.config["data"]["cluster_by"]
+        cells = self.data.categories(column(self.data, name, "data.cluster_by")) if name else [None] * len(self.data)
+        pairs = zip(cells, numbered(self._copy_keys), strict=True)
+        return [f"text {text}" if cell is None else f"cluster {cell}" for cell, text in pairs]
+
     def continued(self, earlier: TopicModel, X: Any, y: Any, keywords: dict[str, Any]) -> TopicModel:
         settings = {name: self.config[name] for name in ("n_new_components", "past_weight")}
         return earlier.update(X, y, **settings, **keywords)
@@ -85,6 +118,9 @@ class UpdatedDataset(ContinuedDataset):
         totals = model.best_chain_.counts["word"][n_known:].sum(axis=1)
         commonest = ", ".join(added[np.argsort(-totals, kind="stable")[:_WORDS_SHOWN]])
         facts["New words"] = f"{len(added):,}, such as {commonest}" if commonest else "0"
+        n_repeated = seen.repeated(self.earlier.lineage_.seen, NewWords(model).count(self._whole.X)).sum()
+        if n_repeated:
+            facts["Seen before"] = f"{n_repeated:,} rows, which count once, and are left out of what changed"
         rows = unfit.pop("row")
         unfit.insert(0, "id", [self.data.ids[row] for row in rows])
         if isinstance(self.data.documents, list):

@@ -10,8 +10,8 @@ from mmreg.evaluation import classification, prediction
 from mmreg.evaluation.perplexity import perplexity, split_tokens
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.model import TopicModel
+from mmreg.topics.scoring import word_frequencies
 
-_UNSEEN_COUNT = 0.5
 _LEVEL = 0.9
 
 
@@ -22,13 +22,6 @@ def perplexities(model: TopicModel, documents: NewDocuments) -> dict[str, float]
     _, scored = split_tokens(documents.counts, model.seed_)
     unigram = perplexity(scored, np.ones((scored.shape[0], 1)), [word_frequencies(model)])
     return {"perplexity": model.perplexity(documents), "unigram_perplexity": unigram}
-
-
-def word_frequencies(model: TopicModel) -> np.ndarray:
-    """The chance of each word in a model without topics, that has read the same tokens, past ones included."""
-    chain = model.best_chain_
-    totals = (chain.counts["word"] + model.lineage_.past_counts(chain)).sum(axis=1, dtype=float) + _UNSEEN_COUNT
-    return totals / totals.sum()
 
 
 def score_predictions(

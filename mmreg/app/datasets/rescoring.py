@@ -7,9 +7,8 @@ import pandas as pd
 
 from mmreg.evaluation import classification, communities, prediction
 from mmreg.evaluation.comparison import Rescoring
-from mmreg.evaluation.perplexity import log_likelihoods, split_tokens
-from mmreg.topics import tokens
-from mmreg.topics.inference import NewDocuments
+from mmreg.evaluation.perplexity import log_likelihoods
+from mmreg.topics.inference import NewDocuments, complete
 from mmreg.topics.model import TopicModel
 
 BATCHES = "batches.csv"
@@ -47,8 +46,7 @@ def of_pairs(pairs: np.ndarray, scores: np.ndarray, n_links: int) -> Rescoring:
 
 
 def _perplexity(model: TopicModel, held_out: NewDocuments) -> _Scorer:
-    observed, scored = split_tokens(held_out.counts, model.seed_)
-    proportions = model.infer(held_out._replace(counts=tokens.whole_counts(observed)), model.best_chain_)
+    scored, proportions = complete(model, held_out)
     likelihoods = log_likelihoods(scored, proportions, model.components_)
     lengths = scored.sum(axis=1)
 

@@ -1,4 +1,4 @@
-"""What a topic model has from before its last sampling: names, bans, past tokens and coding."""
+"""What a topic model has from before its last sampling: names, bans, past tokens, coding and fingerprints."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from mmreg.engine.estimate import Estimate
+from mmreg.topics.editing.seen import Seen
 
 
 @dataclass(frozen=True, eq=False)
 class Lineage:
-    """Empty after a plain fit. Files and pickles hold each field as an attribute of the model, with "_" added."""
+    """A plain fit sets only `seen`. Files and pickles hold each field as an attribute of the model, with "_" added."""
 
     given_names: Mapping[int, str] = field(default_factory=dict)
     """By topic, the names that the user gave."""
@@ -25,6 +26,8 @@ class Lineage:
     """How many tokens all the documents before the last update had."""
     ancestors: Sequence[str] = ()
     """The `digest_` of each model that this one was edited or updated from, the first of them first."""
+    seen: Sequence[Seen] = ()
+    """Fingerprints of the documents of the first fit, and of those that each update added."""
     kept_coding: tuple[np.ndarray, list[Any]] | None = None
     """Topics × classes probabilities and the classes, kept by an update that had no coded documents."""
     changes: Mapping[str, list[Any]] | None = None

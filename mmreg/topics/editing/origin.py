@@ -19,6 +19,7 @@ from mmreg.estimator.regularizing import by_label
 from mmreg.terms.dirichlet import PRIOR_RANGE
 from mmreg.topics import coding, words
 from mmreg.topics.editing.lineage import Lineage
+from mmreg.topics.editing.seen import Seen
 from mmreg.topics.training import Training
 
 if TYPE_CHECKING:
@@ -120,7 +121,7 @@ def moves_of(topics: Sequence[Topic], sizes: np.ndarray) -> np.ndarray:
 
 
 class Succession(NamedTuple):
-    """How a new model differs from the earlier one. The last four fields are for an update."""
+    """How a new model differs from the earlier one. The last five fields are for an update."""
 
     topics: Sequence[Topic]
     banned: Collection[str]
@@ -129,7 +130,8 @@ class Succession(NamedTuple):
     vocabulary: words.Words | None = None
     """With the new documents' words added."""
     n_added_tokens: int = 0
-    """The tokens that now become part of the past."""
+    """The tokens that now become part of the past, less those that the new documents bring again."""
+    newly_seen: Sequence[Seen] = ()
     left_out: Collection[str] = ()
     """The labels of regularizers that have nothing to read in the new documents."""
 
@@ -178,6 +180,7 @@ def _lineage(earlier: "TopicModel", succession: Succession, moves: np.ndarray) -
         flat_gamma=earlier.lineage_.flat_prior(earlier.best_chain_),
         n_past_tokens=earlier.lineage_.n_past_tokens + succession.n_added_tokens,
         ancestors=(*earlier.lineage_.ancestors, earlier.digest_),
+        seen=[*earlier.lineage_.seen, *succession.newly_seen],
         kept_coding=_moved_coding(earlier, moves) if loses_its_coder else None,
     )
 

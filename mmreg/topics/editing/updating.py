@@ -13,9 +13,10 @@ from mmreg.engine.counts import MOST_COMPONENTS
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.memory import memory_needed, require_memory
+from mmreg.evaluation.units import independent_units
 from mmreg.settings import is_auto, require_whole
 from mmreg.topics import tokens, words
-from mmreg.topics.editing import changes, origin
+from mmreg.topics.editing import changes, origin, seen
 from mmreg.topics.editing.origin import ModelT, Succession, Topic
 from mmreg.topics.training import Training
 
@@ -27,13 +28,20 @@ _HEAVIEST_PAST = 1e6
 _FIRST_WEIGHT = 0.1  # a new topic starts small beside an old one, and grows only as far as the data asks
 
 
-def update(earlier: ModelT, X: Any, y: Any, n_new: int, past_weight: float | str, keywords: dict[str, Any]) -> ModelT:
+def update(
+    earlier: ModelT, X: Any, y: Any, n_new: int, past_weight: float | str, cluster_by: Any, keywords: dict[str, Any]
+) -> ModelT:
     earlier = origin.to_continue(earlier)
     check_update(earlier, n_new, past_weight)
     origin.warn_of_lost_chains(earlier)
     X = tokens.materialize(X)
     given = (X.inputs | keywords) if isinstance(X, Documents) else keywords
     documents = words.extend(earlier, X.X if isinstance(X, Documents) else X, keywords.pop("vocabulary", None))
+    units = independent_units(documents.counts, cluster_by)
+    is_repeated = seen.repeated(earlier.lineage_.seen, documents.counts)
+    allowed = words.NewWords(earlier).without_banned(documents.counts[:, : len(earlier.vocabulary_)])
+    repeated = allowed[is_repeated].sum(axis=0)
+    n_repeated = int(repeated.sum())
 
     topics = origin.topics_of(earlier)
     n_latest = round(sum(topic.words.sum() for topic in topics))
@@ -43,12 +51,16 @@ def update(earlier: ModelT, X: Any, y: Any, n_new: int, past_weight: float | str
         n_older = earlier.lineage_.n_past_tokens
         fade = n_older / (n_older + n_latest)
         past_weight = 1.0
+    # The rows that come again are counted as new ones, so the past gives up as many tokens.
+    n_past = n_latest + fade * sum(topic.past.sum() for topic in topics)
+    past_weight = float(past_weight)
     succession = Succession(
         topics=topics + [topics[0].blank() for _ in range(n_new)],
         banned=earlier.lineage_.banned_everywhere,
-        past_weight=float(past_weight),
+        past_weight=max(past_weight - n_repeated / n_past, 0.0),
         vocabulary=documents.words,
-        n_added_tokens=n_latest,
+        n_added_tokens=max(n_latest - n_repeated, -earlier.lineage_.n_past_tokens),
+        newly_seen=[seen.record(documents.counts[~is_repeated], follows_gap=not seen.remembers_all(earlier))],
         left_out=_idle_regularizers(earlier, given),
     )
     model = origin.successor(earlier, succession)
@@ -56,9 +68,10 @@ def update(earlier: ModelT, X: Any, y: Any, n_new: int, past_weight: float | str
     _require_a_known_word(earlier, counts)
 
     before = _counts_before(succession.topics, fade, counts.shape[1])
-    inherited = _inheritance(earlier, model, counts, before, float(past_weight))
+    inherited = _inheritance(earlier, model, counts, before, _past(before, past_weight, repeated))
     origin.fit_successor(model, earlier, Training(X, y, keywords), counts, inherited)
-    model._note_update(changes.find(earlier, model, documents._replace(counts=counts), before[:, : len(topics)]))
+    batch = changes.Batch(counts, documents.n_left_out, units, is_repeated)
+    model._note_update(changes.find(earlier, model, batch, before[:, : len(topics)]))
     return model
 
 
@@ -101,13 +114,19 @@ def _counts_before(topics: Sequence[Topic], fade: float, n_words: int) -> np.nda
     return np.pad(known, [(0, n_words - len(known)), (0, 0)])
 
 
+def _past(before: np.ndarray, past_weight: float, repeated: np.ndarray) -> np.ndarray:
+    """Words × topics: the weighted earlier counts, less each known word's `repeated` tokens."""
+    given_up = np.pad(repeated, (0, len(before) - len(repeated))) / np.maximum(before.sum(axis=1), 1e-12)
+    return before * np.maximum(past_weight - given_up, 0)[:, None]
+
+
 def _inheritance(
-    earlier: "TopicModel", model: "TopicModel", counts: sparse.csr_array, before: np.ndarray, past_weight: float
+    earlier: "TopicModel", model: "TopicModel", counts: sparse.csr_array, before: np.ndarray, past: np.ndarray
 ) -> Inheritance:
     n_documents = counts.shape[0]
     n_topics = model.n_components
     n_old = earlier.n_components
-    priors = {"word": origin.word_priors(model, past_weight * before)}
+    priors = {"word": origin.word_priors(model, past)}
     if earlier.alpha_.ndim == 1:
         priors["doc"] = np.append(earlier.alpha_, [earlier.alpha_.mean()] * (n_topics - n_old))
     by_word = before + model.lineage_.flat_gamma
