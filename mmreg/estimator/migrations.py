@@ -4,8 +4,9 @@ Model files and pickles both pass through here. `tests/stored/` has an example o
 """
 
 import importlib
+import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -59,9 +60,24 @@ def tokenizer_attributes(stored: dict[str, Any]) -> dict[str, Any]:
     return FIRST_TEXT_RULES | stored if "vocabulary_" in stored else stored
 
 
-def model_attributes(stored: dict[str, Any]) -> dict[str, Any]:
-    """A model's fitted attributes under today's names."""
+def _regularizer_state(stored: dict[str, Any], regularizers: Sequence[Any]) -> dict[str, Any]:
+    """In release 0.1.0, `neighbors` learnt no profiles, and kept no pin. Its encoder had only the first method."""
+    if "indexes_" not in stored or "scales_" not in stored or "profiles_" in stored:
+        return stored
+    state = stored | {"profiles_": {}}
+    for regularizer in regularizers:
+        encoder = getattr(regularizer, "encoder", None)
+        if "encoder" in stored["indexes_"] and isinstance(encoder, str | os.PathLike):
+            state.setdefault("pinned_encoder_", f"{encoder}#v1")
+    return state
+
+
+def model_attributes(stored: dict[str, Any], regularizers: Sequence[Any]) -> dict[str, Any]:
+    """The fitted attributes of a model with these regularizers, under today's names."""
     attributes = dict(stored)
+    if "regularizer_state_" in stored:
+        states = stored["regularizer_state_"].items()
+        attributes["regularizer_state_"] = {label: _regularizer_state(state, regularizers) for label, state in states}
     if "document_ids_" in attributes:
         attributes["recipe_"] = {"id_digests": digests_of(attributes.pop("document_ids_"))}
     if "given_inputs_" not in attributes:  # only `neighbors` had optional inputs, and it kept a scale for each

@@ -228,7 +228,7 @@ class Model(ModelDefinition):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = migrations.model_attributes(state)
+        state = migrations.model_attributes(state, state.get("regularizers", self.regularizers))
         if "recipe_" in state:
             state["recipe_"] = Recipe(**state["recipe_"])
         if state.get("choice_"):

@@ -101,7 +101,8 @@ class Neighbors(Regularizer):
             self.idf_ = inverse_frequencies(rows.counts)
             words = self._words(rows)
         links = _given_links(rows)
-        if _is_named(self.encoder) and rows.texts is not None:
+        if _is_named(self.encoder):
+            _require_texts(rows)
             self.pinned_encoder_ = pin_encoder(cast(str, self.encoder))
         vectors = self._given_vectors(rows, self._fitted_encoder())
         if self._goes_by_words(rows, has_other_sources=bool(vectors or links)):
@@ -109,6 +110,7 @@ class Neighbors(Regularizer):
 
         graphs = {source: search.symmetric(each) for source, each in links.items()}
         self.indexes_ = {}
+        self.profiles_: dict[str, agreement.Profile | None] = {}
         for source, each in vectors.items():
             self.indexes_[source], firsts = search.build_index(each, rows.seed)
             graphs[source] = search.neighbor_graph(self.indexes_[source], each, firsts, self.n_neighbors)
@@ -130,17 +132,12 @@ class Neighbors(Regularizer):
         if "embeddings" in rows.inputs:
             vectors["embeddings"] = search.as_whole_numbers(rows.inputs["embeddings"])
         if encoder is not None:
-            if rows.texts is None:
-                raise InputError("the encoder needs texts, and this data has none. Pass embeddings instead.")
-            encoded = encode(rows.texts, encoder, download=False)
+            encoded = encode(_require_texts(rows), encoder, download=False)
             vectors["encoder"] = search.as_whole_numbers(encoded)
         return vectors
 
     def _fitted_encoder(self) -> Any:
-        if not _is_named(self.encoder):
-            return self.encoder
-        # A model saved by release 0.1 has no pin, and its vectors were made by the encoder's first method.
-        return getattr(self, "pinned_encoder_", f"{self.encoder}#v1")
+        return self.pinned_encoder_ if _is_named(self.encoder) else self.encoder
 
     def _learn_profiles(self, vectors: dict[str, Any], words: sparse.csr_array) -> dict[str, agreement.Profile | None]:
         """For each source whose vectors the user will supply again for new documents."""
@@ -210,7 +207,7 @@ class Neighbors(Regularizer):
                     raise InputError(f"the new vectors have the width {new_width}, and training's had {width}.")
 
     def _refuse_misplaced_new(self, vectors: dict[str, Any], rows: Rows) -> None:
-        profiles = getattr(self, "profiles_", {})
+        profiles = self.profiles_
         given = vectors.get("embeddings", vectors.get("encoder", ()))
         if len(given) < agreement.FEWEST_TO_JUDGE or not ("embeddings" in vectors or profiles.get("encoder")):
             return
@@ -328,6 +325,12 @@ class Neighbors(Regularizer):
 
 def _is_named(encoder: object) -> bool:
     return isinstance(encoder, str | os.PathLike)
+
+
+def _require_texts(rows: Rows) -> list[str]:
+    if rows.texts is None:
+        raise InputError("the encoder needs texts, and this data has none. Pass embeddings instead.")
+    return rows.texts
 
 
 def _refuse_misplaced(vectors: dict[str, Any], graphs: dict[str, sparse.csr_array], words: sparse.csr_array) -> None:

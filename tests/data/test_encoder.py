@@ -516,6 +516,21 @@ def test_a_model_and_its_updates_keep_the_encoder_of_the_fit(model, tmp_path, mo
             use(texts)
 
 
+def test_a_model_of_the_first_release_keeps_the_first_method(model, tmp_path):
+    tokenizer = mmreg.Tokenizer(split=str.split, stop_words=None)
+    lda = mmreg.LDA(4, regularizers=[mmreg.Neighbors(encoder=f"{model}#v1")], n_sweeps=3, tokenizer=tokenizer)
+    expected = lda.fit(random_texts(40)).transform(TEXTS)
+    # As that release stored it:
+    del lda._fitted_settings
+    del lda.regularizer_state_["neighbors"]["pinned_encoder_"]
+    del lda.regularizer_state_["neighbors"]["profiles_"]
+    lda.regularizers[0].encoder = str(model)
+    lda.save(tmp_path / "lda.npz")
+    for opened in (copy.deepcopy(lda), mmreg.load(tmp_path / "lda.npz", functions={"tokenizer.split": str.split})):
+        assert opened.regularizer_state_["neighbors"]["pinned_encoder_"] == f"{model}#v1"
+        np.testing.assert_array_equal(opened.transform(TEXTS), expected)
+
+
 def test_a_pin_from_a_later_release_is_refused(model):
     with pytest.raises(InputError, match="Upgrade mmreg"):
         encode(TEXTS, f"{model}#v99-abc")

@@ -15,7 +15,7 @@ class Method(NamedTuple):
     """How much of a long text is read. None is all of it."""
 
 
-_MOST_TOKENS = 500  # later ones find no better neighbors (docs/measurements/neighbors.md)
+_MOST_TOKENS = 500  # later ones find no better neighbors (docs/measurements/encoding.md)
 METHODS = {1: Method(False, None), 2: Method(False, _MOST_TOKENS), 3: Method(True, _MOST_TOKENS)}
 """Any change to how a vector is computed takes a new number, and a saved model keeps the method that it was made by.
 
