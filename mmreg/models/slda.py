@@ -196,10 +196,12 @@ class SLDA(LinearInTopics, LDA):
         """A merged topic's coefficient is its parts' mean. Intervals widen by as much as that moves predictions."""
         coef = _averaging(earlier, moves) @ earlier.best_chain_.parameters["response.coef"]
         self.best_chain_.parameters["response.coef"] = coef
-        if hasattr(self, "held_out_errors_") and self.held_out_errors_.any():
-            moved = (self.doc_topics_ @ self.coef_ - earlier.doc_topics_ @ earlier.coef_) / self.target_scale_
-            added = np.mean(moved**2) / np.mean((self.held_out_errors_ / self.target_scale_) ** 2)
-            self.held_out_errors_ = self.held_out_errors_ * math.sqrt(1 + added)
+        if hasattr(self, "held_out_errors_"):
+            moved = np.abs(self.doc_topics_ @ self.coef_ - earlier.doc_topics_ @ earlier.coef_)
+            n_errors = len(self.held_out_errors_)
+            # Quantile by quantile, since scaling the errors would leave the small ones small.
+            added = np.quantile(moved, (np.arange(n_errors) + 0.5) / n_errors)
+            self.held_out_errors_ = np.hypot(self.held_out_errors_, added)
         return super().finish_merge(earlier, moves)
 
     @available_if(_may_have_intervals)

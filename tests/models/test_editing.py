@@ -197,6 +197,7 @@ def test_slda_remembers_the_targets_of_the_past():
     (texts, labels) = texts_on(THEMES[:3])
     values = {"cat": 1.0, "dog": 3.0, "ship": 5.0}
     slda = mmreg.SLDA(3, alpha=0.1, n_sweeps=60, response_variance=0.5, calibrate=True)
+    slda.set_params(tokenizer=mmreg.Tokenizer(count_once=False))  # as sets of words, these texts are near-copies
     slda.fit(texts, [values[label] for label in labels])
     later = slda.update(texts[:45], [values[label] for label in labels[:45]])
     assert later.predict(texts[::40]) == pytest.approx([1, 3, 5], abs=0.2)
