@@ -14,6 +14,7 @@ from scipy.optimize import linear_sum_assignment
 
 import mmreg
 from mmreg.data.readers import CorpusFile
+from mmreg.evaluation.copies import copy_groups
 from mmreg.evaluation.perplexity import perplexity, split_tokens
 
 SEEDS = range(2)
@@ -137,7 +138,24 @@ def flags(folder):
                 print(f"  class {absent} arrives: {changes['change'].value_counts().to_dict()}")
 
 
+def near_copies(folder):
+    """The groups in a corpus as it is, and the share of altered copies of 1,000 texts that join their original."""
+    alterations = {
+        "prefix": lambda text: f"RT @ann: {text}",
+        "signature": lambda text: f"{text} Sent from my iPhone. Kind regards, John Smith, Acme sales, London office",
+        "changed word": lambda text: f"{text.rpartition(' ')[0]} today",
+    }
+    for name in ("stackoverflow", "banking77", "clothing_reviews_4k"):
+        texts = list(read(folder, name)[0])
+        sizes = np.bincount(copy_groups(mmreg.Tokenizer().fit_transform(texts)))
+        print(f"{name}: {len(texts)} texts, {len(sizes)} groups, the largest of {sizes.max()}")
+        for title, alter in alterations.items():
+            counts = mmreg.Tokenizer().fit_transform([*texts[:1000], *map(alter, texts[:1000])])
+            of_originals, of_copies = copy_groups(counts).reshape(2, -1)
+            print(f"  {title}: {np.mean(of_originals == of_copies):.1%}")
+
+
 if __name__ == "__main__":
-    for measure in (new_class, twelve, split, flags):
+    for measure in (new_class, twelve, split, flags, near_copies):
         if measure.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             measure(sys.argv[1])

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mmreg.data.inputs import Documents
+from mmreg.data.passages import documents_of_passages
 from mmreg.engine.counts import MOST_COMPONENTS
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError, MmregWarning
@@ -34,10 +35,11 @@ def update(
     earlier = origin.to_continue(earlier)
     check_update(earlier, n_new, past_weight)
     origin.warn_of_lost_chains(earlier)
+    sources = documents_of_passages(X.X if isinstance(X, Documents) else X)
     X = tokens.materialize(X)
     given = (X.inputs | keywords) if isinstance(X, Documents) else keywords
     documents = words.extend(earlier, X.X if isinstance(X, Documents) else X, keywords.pop("vocabulary", None))
-    units = independent_units(documents.counts, cluster_by)
+    units = independent_units(documents.counts, cluster_by, sources)
     is_repeated = seen.repeated(earlier.lineage_.seen, documents.counts)
     allowed = words.NewWords(earlier).without_banned(documents.counts[:, : len(earlier.vocabulary_)])
     repeated = allowed[is_repeated].sum(axis=0)
