@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,10 @@ class Request:
     """The name of the multirun that this job belongs to."""
     warnings: list[str] = field(default_factory=list)
     """The warnings raised so far, each once."""
+    swept: Sequence[str] = ()
+    """The keys that the multirun varies."""
+    config_flags: Sequence[str] = ()
+    """Hydra's flags that name the user's own main config."""
 
     @property
     def command(self) -> Command:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from mmreg.app import files
-from mmreg.app.config import Config
+from mmreg.app.config import Config, flatten
 from mmreg.app.rarities import FEWEST_DOCUMENTS, SmallGroups, rare_words, record_rare_words, without_words
 from mmreg.app.result import Result
 from mmreg.data.corpus import Corpus
@@ -120,6 +120,13 @@ def uploads(paths: Iterable[Path], *configs: Config) -> list[Path]:
 def settings(config: Config) -> Config:
     """The config without what may quote the data: the filter, the edits, and lists such as seeds and stop words."""
     return _concealed(config, lambda _: WITHHELD) if withholds(config) else config
+
+
+def may_show(key: str, config: Config) -> bool:
+    """Whether the value that the command line gives to this key may be shared."""
+    if not withholds(config) or key in ("model", "regularizer", "task", "load", "cluster"):
+        return True
+    return bool(flatten(settings(config)).get(key, WITHHELD) != WITHHELD) or key.startswith("tracking.")
 
 
 def settings_of_jobs(configs: list[Config]) -> list[Config]:

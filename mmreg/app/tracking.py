@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import os
 import posixpath
 import re
@@ -10,15 +11,16 @@ import tempfile
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from mmreg.app import files, sharing
-from mmreg.app.config import Config, Tracking, flatten
+from mmreg.app import files, run_description, run_names, run_settings, sharing
+from mmreg.app.config import Config, Tracking
 from mmreg.app.mlflow_store import experiment_named, open_store
 from mmreg.app.result import Result
 from mmreg.errors import InputError, MmregWarning
@@ -31,8 +33,25 @@ _MODEL_NAME = "model"  # by which MLflow resolves runs:/ID/model
 _MOST_POINTS = 1000  # of a curve, since each is a row in the store
 _LONGEST_KEY = 240  # MLflow takes 250 characters, and a hash may follow
 _LONGEST_REASON = 300
+_RUNS_ON_A_PAGE = 100  # of MLflow's table
 PageOf = Callable[[str], str | None]
 """Takes a model's digest, and gives the address within MLflow of the latest run that made it."""
+
+
+@dataclass(frozen=True)
+class Start:
+    """What is known of a fit before it runs."""
+
+    name: str
+    config: Config
+    arguments: list[str]
+    """Those of the command line that give this run alone."""
+    model: Model
+    data: str
+    digest: str
+    multirun: str | None
+    resumes: str | None
+    """The run that was stopped."""
 
 
 class Tracker:
@@ -44,51 +63,55 @@ class Tracker:
         self._client: Any = None
         self._experiment: Any = None
         self._info: Any = None
+        self._command = ""
 
     @property
     def run_id(self) -> str | None:
         return self._info.run_id if self._info else None
 
     @contextmanager
-    def run(
-        self, name: str, config: Config, data: str, digest: str, multirun: str | None, resumes: str | None = None
-    ) -> Iterator[None]:
-        """A run that ends as FINISHED, FAILED or KILLED."""
+    def run(self, start: Start) -> Iterator[None]:
+        """A run that ends as FINISHED, FAILED or KILLED, and then says why."""
         if self._settings.enabled:
             with self._forgiving("This run isn't tracked"):
-                tags = {"data": data, "data_digest": digest, "mmreg_version": version("mmreg")}
-                if multirun:
-                    tags["sweep"] = multirun
-                if resumes:
-                    tags["resumes"] = resumes
-                self._start(name, sharing.settings(config), tags)
-                if resumes:
-                    self._close_killed(resumes)
+                self._start(start)
             if self._info and self._experiment.name != self._settings.experiment:
                 message = (
                     f"The experiment {self._settings.experiment} is deleted, so runs go to {self._experiment.name}."
                 )
                 warnings.warn(message, MmregWarning, stacklevel=3)
-        status = "KILLED"
+        status = "FINISHED"
+        description = None
         try:
             yield
-            status = "FINISHED"
-        except Exception:
+        except Exception as error:
             status = "FAILED"
+            description = run_description.of_failure(self._command, error, start.config)
+            raise
+        except BaseException as stop:
+            status = "KILLED"
+            description = run_description.of_unfinished(self._command, str(stop) or "Stopped.")
             raise
         finally:
             if self._info:
                 with self._forgiving("The run couldn't be closed"):
                     self._client.set_terminated(self._info.run_id, status)
+                    if description:
+                        self._client.set_tag(self._info.run_id, _DESCRIPTION, description)
 
-    def log(self, result: Result) -> None:
+    def log(self, result: Result, sweep_times: Sequence[float]) -> None:
+        """`sweep_times` says when each sweep of the last fit ended."""
         if self._info:
+            with self._forgiving("The run isn't described"):
+                self._log_params({f"{name}.became": value for name, value in run_settings.settled(result).items()})
+                self._client.set_tag(self._info.run_id, _DESCRIPTION, run_description.of_result(self._command, result))
             model_id = None
             if getattr(result.model, "tokenizer_", None) is not None:
                 with self._forgiving("The model isn't listed"):
                     model_id = self._log_model(result)
             with self._forgiving("The results aren't all tracked"):
-                self._client.log_batch(self._info.run_id, metrics=_metrics(result, model_id))
+                metrics = [*_final_metrics(result, model_id), *_curves(result.model, sweep_times)]
+                self._client.log_batch(self._info.run_id, metrics=metrics)
                 self._client.set_tag(self._info.run_id, "model_digest", result.model.digest_)
                 self._log_files(sharing.uploads(files.written(result), result.config))
                 if sharing.withholds(result.config):
@@ -115,8 +138,8 @@ class Tracker:
         """
         if self._settings.enabled:
             with self._forgiving("The comparison isn't tracked"):
-                tags = {"comparison_of": multirun, "mmreg_version": version("mmreg")}
-                self._create(f"comparison of {multirun}", tags)
+                self._open()
+                self._create(f"comparison of {multirun}", {"comparison_of": multirun})
                 status = "FAILED"
                 try:
                     self._client.set_tag(self._info.run_id, _DESCRIPTION, describe(self._page_of))
@@ -163,29 +186,51 @@ class Tracker:
         except Exception as error:
             raise InputError(f"Can't get the {described} of run {run_id} from {self._reason(error)}") from None
 
-    def _create(self, name: str, tags: dict[str, str]) -> None:
+    def _open(self) -> None:
         self._client = open_store(self._uri)
         self._experiment = experiment_named(self._client, self._settings.experiment)
+
+    def _create(self, name: str, tags: dict[str, str]) -> None:
+        tags = tags | {"mmreg_version": version("mmreg")}
         self._info = self._client.create_run(self._experiment.experiment_id, tags=tags, run_name=name).info
 
-    def _start(self, name: str, config: Config, tags: dict[str, str]) -> None:
-        self._create(name, tags)
-        from mlflow.entities import Dataset, DatasetInput, Param
+    def _start(self, start: Start) -> None:
+        self._open()
+        from mlflow.entities import Dataset, DatasetInput
 
+        self._command = run_description.command(start.arguments, start.config)
+        tags = {"data": start.data, "data_digest": start.digest, "sweep": start.multirun, "resumes": start.resumes}
+        tags[_DESCRIPTION] = run_description.of_unfinished(self._command)
+        stopped = self._close_killed(start.resumes) if start.resumes else None
+        name = self._settings.run_name or stopped or run_names.told_apart(start.name, self._recent_names())
+        self._create(name, {key: value for key, value in tags.items() if value})
+        config = sharing.settings(start.config)
         regularizers = "+".join(config["regularizer"]) or "none"
-        settings = _with_keys(flatten(config | {"regularizers": regularizers}))
-        self._client.log_batch(self._info.run_id, params=[Param(key, str(value)) for key, value in settings.items()])
+        self._log_params(run_settings.applying(config, start.model) | {"regularizers": regularizers})
         source = json.dumps({"uri": config["data"]["path"] or ""})
-        dataset = Dataset(tags["data"], tags["data_digest"], "local", source)
+        dataset = Dataset(start.data, start.digest, "local", source)
         self._client.log_inputs(self._info.run_id, [DatasetInput(dataset)])
 
-    def _close_killed(self, run_id: str) -> None:
-        """A run that was killed outright couldn't say so itself."""
+    def _recent_names(self) -> list[str]:
+        runs = self._client.search_runs([self._experiment.experiment_id], max_results=_RUNS_ON_A_PAGE)
+        return [run.info.run_name or "" for run in runs]
+
+    def _close_killed(self, run_id: str) -> str | None:
+        """Gives the run's name. A run that was killed outright couldn't say so itself."""
         from mlflow.exceptions import MlflowException
 
         with suppress(MlflowException):  # it may be in another store, or deleted
-            if self._client.get_run(run_id).info.status == "RUNNING":
+            info = self._client.get_run(run_id).info
+            if info.status == "RUNNING":
                 self._client.set_terminated(run_id, "KILLED")
+            return str(info.run_name)
+        return None
+
+    def _log_params(self, values: Mapping[str, Any]) -> None:
+        from mlflow.entities import Param
+
+        params = [Param(key, str(value)) for key, value in _with_keys(values).items()]
+        self._client.log_batch(self._info.run_id, params=params)
 
     def _log_files(self, paths: list[Path]) -> None:
         for path in paths:
@@ -248,20 +293,30 @@ def _quietly() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
-def _metrics(result: Result, model_id: str | None) -> list[Any]:
-    """The final figures, and the best chain's curves under trace/."""
+def _final_metrics(result: Result, model_id: str | None) -> list[Any]:
     from mlflow.entities import Metric
 
     milliseconds = int(time.time() * 1000)
-    finals = _with_keys(result.metrics)
-    metrics = [Metric(key, value, milliseconds, 0, model_id=model_id) for key, value in finals.items()]
-    trace = result.model.trace_
-    sweeps = trace["sweep"]
+    return [Metric(key, value, milliseconds, 0, model_id=model_id) for key, value in _with_keys(result.metrics).items()]
+
+
+def _curves(model: Model, sweep_times: Sequence[float]) -> list[Any]:
+    """The best chain's trace. Its log joint is the model's own part, since the whole plunges as strengths ramp up."""
+    from mlflow.entities import Metric
+
+    trace = dict(model.trace_)
+    sweeps = trace.pop("sweep")
+    trace["log_joint"] = trace.pop("model_log_joint", trace["log_joint"])
+    times = list(sweep_times) or [time.time()]
     stride = 1 + len(sweeps) // _MOST_POINTS
     points = range(len(sweeps))[::-stride]  # from the end, so that the last sweep is among them
-    curves = _with_keys({f"trace/{name}": curve for name, curve in trace.items() if name != "sweep"})
-    for key, curve in curves.items():
-        metrics += [Metric(key, float(curve[point]), milliseconds, int(sweeps[point])) for point in points]
+    metrics = []
+    for key, curve in _with_keys({f"trace/{name}": curve for name, curve in trace.items()}).items():
+        for point in points:
+            sweep = int(sweeps[point])
+            if not math.isnan(curve[point]):  # an earlier release's checkpoint lacks some curves
+                milliseconds = int(1000 * times[min(sweep, len(times)) - 1])
+                metrics.append(Metric(key, float(curve[point]), milliseconds, sweep))
     return metrics
 
 

@@ -98,9 +98,9 @@ class DrivenChain(Chain):
                 self.compiled[name].refresh()
                 self._refreshed.add(name)
 
-    def log_joint(self) -> float:
+    def log_densities(self) -> dict[str, float]:
         self._bring_up_to_date(*self.terms)
-        return super().log_joint()
+        return super().log_densities()
 
     def entropy(self, axis: str) -> float:
         self._fetch_tables()

@@ -17,7 +17,7 @@ from mmreg.data.languages import LANGUAGE_CODES, LANGUAGE_NAMES, WordLists, warn
 from mmreg.data.phrases import collocations
 from mmreg.data.stemmer_record import StemmerRecord, record_stemmer, require_same_stemmer
 from mmreg.data.tally import Tally, as_document, tally
-from mmreg.data.vocabulary import by_stem, choose_vocabulary, count_over, document_frequencies
+from mmreg.data.vocabulary import auto_min_df, by_stem, choose_vocabulary, count_over, document_frequencies
 from mmreg.data.words import FOLDS
 from mmreg.errors import InputError
 from mmreg.estimator import migrations
@@ -152,6 +152,11 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         self.vocabulary_ = np.array(vocabulary, dtype=object)
         self.__dict__.pop("summary_", None)
         return self
+
+    @property
+    def min_df_(self) -> int | float | str:
+        """`min_df`, with "auto" settled."""
+        return auto_min_df(self.summary_.documents) if is_auto(self.min_df) else self.min_df
 
     def frozen_params(self) -> dict[str, Any]:
         """Every setting but `split`, ready for JSON, with word lists spelt out so that later releases read alike."""

@@ -44,7 +44,7 @@ def choose_vocabulary(
     """The sorted tokens within the Tokenizer's limits, to which negations and `keep_words` aren't subject."""
     if n_documents == 0:
         raise InputError("There are no documents to fit.")
-    fewest = _auto_min_df(n_documents) if is_auto(min_df) else _in_documents("min_df", min_df, n_documents)
+    fewest = auto_min_df(n_documents) if is_auto(min_df) else _in_documents("min_df", min_df, n_documents)
     most = _in_documents("max_df", max_df, n_documents)
     if max_words is not None:
         require_whole("max_words", max_words, 1)
@@ -101,7 +101,7 @@ def count_over(
     return counts, unknown
 
 
-def _auto_min_df(n_documents: int) -> int:
+def auto_min_df(n_documents: int) -> int:
     """A large corpus loses little with its rarest words, but a small one needs them all."""
     if n_documents >= 1000:
         return 3

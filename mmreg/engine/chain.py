@@ -71,6 +71,7 @@ class Chain:
         # For each regularizer with a goal, the number of sweeps after burn-in in which its strength changed.
         self.retuned = {name: np.zeros(1) for name, term in regularizers.items() if term.goal}
         self.sweep = 0
+        self.moves_blocks = bool(block_axes)
         self.schedule = Schedule.plan(burn_in, any(term.learn for term in self.terms.values()))
         self._seed = seed
         self._with_refresh = [name for name, term in self.terms.items() if term.refresh is not no_refresh]
@@ -163,15 +164,19 @@ class Chain:
 
     def log_joint(self) -> float:
         """The sum of all log densities, with the regularizers at their present strengths."""
+        return sum(self.log_densities().values())
+
+    def log_densities(self) -> dict[str, float]:
+        """Each term's part of the log joint."""
         factors = {name: float(strength[0]) for name, strength in self.strengths.items()}
 
         def log_density(compiled: CompiledTerm) -> float:
             return factors.get(compiled.name, 1.0) * compiled.log_density()
 
-        total = sum(self.map(log_density, self.compiled.values()))
-        if np.isnan(total):
+        parts = dict(zip(self.compiled, self.map(log_density, self.compiled.values()), strict=True))
+        if np.isnan(sum(parts.values())):
             self._blame_for_nan()
-        return total
+        return parts
 
     def pseudo_counts(self, mean_counts: np.ndarray) -> np.ndarray | None:
         """What the terms add to the first axis's counts when proportions are reported, if anything."""

@@ -31,7 +31,8 @@ class Estimate:
     parameters: dict[str, np.ndarray]
     """By "term.parameter"; and as "pseudo_counts.<axis>", what the terms add to an axis's proportions."""
     trace: dict[str, np.ndarray]
-    """"sweep", "log_joint", "moved" (the share of sites) and "<axis>_entropy", at every traced sweep."""
+    """"sweep", "log_joint", "moved" (the share of sites) and "<axis>_entropy", at every traced sweep. With
+    regularizers also "model_log_joint", which leaves their terms out, and each one's "<label>_strength"."""
     regularizers: dict[str, dict[str, float]]
     """By label: the "strength" that burn-in ended with, and where they apply, the "mean" reached and the "variance"."""
 

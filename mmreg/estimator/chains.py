@@ -151,6 +151,9 @@ class Chains:
                 stage = "burn-in" if sweep <= self._burn_in else "averaging"
                 yield Progress(stage, sweep, n_sweeps, traced, self.snapshot)
 
+    def moves_blocks(self) -> bool:
+        return self.recorders[0].chain.moves_blocks
+
     def estimates(self, warn: bool = True) -> list[Estimate]:
         """The best chain first, by its log joint after burn-in."""
 

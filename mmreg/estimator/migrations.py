@@ -5,6 +5,7 @@ Model files and pickles both pass through here. `tests/stored/` has an example o
 
 import importlib
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -98,4 +99,16 @@ def snapshot(stored: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     strengths = [key for key in stored if "/strength/" in key]
     misses = {key.replace("/strength/", "/miss/", 1): np.array([np.nan]) for key in strengths}
     retuned = {key.replace("/strength/", "/retuned/", 1): np.zeros(1) for key in strengths}
-    return misses | retuned | dict(stored)
+    traces = {key: _with_strengths(stored, key) for key in stored if re.fullmatch(r"chain\d+/trace", key)}
+    return misses | retuned | dict(stored) | traces
+
+
+def _with_strengths(stored: Mapping[str, np.ndarray], key: str) -> np.ndarray:
+    """Early traces end with the entropies. The model's own log joint and the strengths are NaN for their sweeps."""
+    chain = key.removesuffix("trace")
+    n_axes = sum(name.startswith(f"{chain}count_sum/") for name in stored)
+    n_strengths = sum(name.startswith(f"{chain}strength/") for name in stored)
+    trace = stored[key]
+    if not n_strengths or trace.shape[1:] != (len(("sweep", "log_joint", "moved")) + n_axes,):
+        return trace
+    return np.pad(trace, [(0, 0), (0, 1 + n_strengths)], constant_values=np.nan)

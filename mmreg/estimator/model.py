@@ -116,8 +116,11 @@ class Model(ModelDefinition):
             with self._chains(X, y, inputs, cluster, callback, resume) as chains:
                 for progress in chains.sweeps():
                     callback(progress)
+                self.block_moves_ = chains.moves_blocks()
                 self.chains_: list[Estimate] = chains.estimates()
                 data, runner = chains.release()
+                is_cut = cluster is not None or data.grid is not None
+                self.partitions_ = self.partition_count(always_parallel=cluster is not None) if is_cut else 1
                 self.follow_up(data, Trials(self, runner))
         except BaseException:
             self._set_fit_state(last_fit)
@@ -286,7 +289,7 @@ class Model(ModelDefinition):
 
     @property
     def trace_(self) -> dict[str, np.ndarray]:
-        """Sweep by sweep: "sweep", "log_joint", "moved" and "<axis>_entropy"."""
+        """Sweep by sweep: "sweep", "log_joint", "moved", "<axis>_entropy", and more if there are regularizers."""
         return self.best_chain_.trace
 
     @property

@@ -40,6 +40,8 @@ class Recorder:
         self._count_sums = {axis: np.zeros(chain.counts[axis].counts.shape, np.float32) for axis in self._axes}
         self._parameter_sums = {name: np.zeros(value.shape) for name, value in chain.parameters.items()}
         self._columns = ["sweep", "log_joint", "moved", *(f"{axis}_entropy" for axis in self._axes)]
+        if chain.strengths:
+            self._columns += ["model_log_joint", *(f"{label}_strength" for label in chain.strengths)]
         self.moved: list[float] = []
         self.trace: list[dict[str, float]] = []
 
@@ -51,8 +53,17 @@ class Recorder:
             for name, total in self._parameter_sums.items():
                 total += chain.parameters[name]
         if chain.sweep == self._n_sweeps or (self._trace_every and chain.sweep % self._trace_every == 0):
-            entropies = chain.map(chain.entropy, self._axes)
-            self._add_to_trace([chain.sweep, chain.log_joint(), self.moved[-1], *entropies])
+            self._add_to_trace(self._measure())
+
+    def _measure(self) -> list[float]:
+        chain = self.chain
+        entropies = chain.map(chain.entropy, self._axes)
+        parts = chain.log_densities()
+        row = [chain.sweep, sum(parts.values()), self.moved[-1], *entropies]
+        if chain.strengths:
+            row.append(sum(part for name, part in parts.items() if name not in chain.strengths))
+            row += [float(strength[0]) for strength in chain.strengths.values()]
+        return row
 
     def state(self) -> State:
         chain = self.chain

@@ -14,6 +14,7 @@ from mmreg.plugins import (
     Posterior,
     TopicModel,
     across_axes,
+    kernel_for,
     mixture_term,
     require_choice,
     require_prior,
@@ -42,6 +43,11 @@ class LDA(TopicModel):
         require_choice("kernel", self.kernel, ("auto", "dense", "sparse"))
         require_prior("alpha", self.alpha, self.n_components, or_auto=True)
         require_prior("gamma", self.gamma, or_auto=True)
+
+    @property
+    def kernel_(self) -> str:
+        """`kernel`, with "auto" settled."""
+        return kernel_for(self.n_components_, self.kernel)
 
     def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
         super().carry_over(earlier, moves, past_weight)

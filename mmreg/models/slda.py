@@ -132,6 +132,11 @@ class SLDA(LinearInTopics, LDA):
         chain = trials.run(trial.change(data))
         return trial.conclude(data, trial.measure([chain]))
 
+    @property
+    def calibrate_(self) -> bool:
+        """Whether the errors on hidden targets were measured."""
+        return hasattr(self, "held_out_errors_") or hasattr(self, "link_")
+
     def _target_variance(self) -> float:
         """The variance of a response as the sampler has it: in standard scores, or 0 and 1 for each of many classes."""
         if not self.has_many_classes():

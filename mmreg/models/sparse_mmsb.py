@@ -109,6 +109,19 @@ class SparseMMSB(GraphModel):
         np.fill_diagonal(prior[0], float(within))
         return prior
 
+    @property
+    def alpha_within_(self) -> float:
+        n_edges = round(float(self.best_chain_.counts["node"].sum()) / 2)
+        return float(self._block_prior(n_edges, self.n_components_)[0, 0, 0])
+
+    @property
+    def alpha_between_(self) -> float:
+        return float(self._block_prior(n_edges=0, n_roles=2)[0, 0, 1])  # it depends on neither
+
+    @property
+    def gamma_(self) -> float:
+        return float(self.best_chain_.priors["node"].mean())
+
     def link_factors(self, chain: Estimate) -> tuple[np.ndarray, np.ndarray]:
         """A score is the weight that the pair can expect in a new graph with as many edges."""
         counts = chain.counts["node"].astype(float)

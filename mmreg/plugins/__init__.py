@@ -30,7 +30,7 @@ from mmreg.structure import clustering, communities, search
 from mmreg.structure.choice import Choice
 from mmreg.structure.layout import GRAPH, POSITIONS
 from mmreg.terms.dirichlet import emission_term, mixture_term, require_prior
-from mmreg.terms.lda import token_posterior
+from mmreg.terms.lda import kernel_for, token_posterior
 from mmreg.terms.token_draw import token_draw, token_guides
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.model import TopicModel
@@ -103,6 +103,7 @@ __all__ = [
     "inner_splits",
     "inverse_frequencies",
     "is_auto",
+    "kernel_for",
     "lane_buffer",
     "list_used",
     "lone_class_warning",

@@ -256,7 +256,14 @@ class Neighbors(Regularizer):
         centring = _root_shares(degrees, self.degrees_.sum()) * _inverse_root(counts[_row_axis(counts)].sizes)
         return self._term_of_training(counts, weights, centring)
 
-    def _strength(self) -> float:
+    @property
+    def words_(self) -> bool:
+        """`words`, with "auto" settled."""
+        return "words" in self.scales_
+
+    @property
+    def strength_(self) -> float:
+        """`strength`, with "auto" settled."""
         if not is_auto(self.strength):
             return float(self.strength)
         return _STRENGTH_BY_WORDS if self._is_by_words_alone() else _STRENGTH
@@ -278,7 +285,7 @@ class Neighbors(Regularizer):
             centring=_read_only(centring),
             seen=axis.counts.copy() if counts.is_partitioned else axis.counts,
             overall=np.zeros(counts.n_components),
-            strength=self._strength(),
+            strength=self.strength_,
             lags=counts.is_partitioned,
         )
         return Term(
@@ -312,7 +319,7 @@ class Neighbors(Regularizer):
         scales = _inverse_root(axis.sizes)
         centring = _root_shares(degrees, training.total_degree) * scales
         from_neighbors = scales[:, None] * (weights @ training.scaled)
-        pulls = self._strength() * (from_neighbors - centring[:, None] * training.overall)
+        pulls = self.strength_ * (from_neighbors - centring[:, None] * training.overall)
         return Term(
             state=_Pulls(axis, pulls),
             log_weight=_pull,

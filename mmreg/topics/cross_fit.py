@@ -52,6 +52,13 @@ class Shares(NamedTuple):
         return cls(sample, f"unshrunk shares{how}{clustered}")
 
 
+def n_refits(model: "TopicModel", cross_fit: int | str) -> int:
+    """`cross_fit` as a number."""
+    if is_auto(cross_fit):
+        return _FOLDS if has_seen_covariates(model) else 0
+    return int(cross_fit)
+
+
 def require_folds(name: str, value: Any) -> None:
     if not is_auto(value):
         require_whole(name, value, 0)
@@ -76,7 +83,7 @@ def shares_of_training(
     """`counts` are the training documents', and `units` their `independent_units`."""
     require_folds("cross_fit", cross_fit)
     has_seen = has_seen_covariates(model)
-    n_folds = (_FOLDS if has_seen else 0) if is_auto(cross_fit) else int(cross_fit)
+    n_folds = n_refits(model, cross_fit)
     if not n_folds:
         caveat = "; not cross-fitted, so the tests find too much" if has_seen else ""
         return Shares.of(unshrunk_shares(counts, model.best_chain_.counts["word"]), units, caveat)

@@ -194,12 +194,13 @@ def test_an_interrupted_run_shows_as_killed(fit, stop_at):
     fit("tracking.enabled=true regularizer=node", "other", status=1)
     runs = mlflow.MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db").search_runs(["1"])
     assert [run.info.status for run in runs] == ["FAILED", "KILLED"]
+    assert "task=resume" in runs[1].data.tags["mlflow.note.content"]
 
 
 def test_a_run_that_was_killed_outright_is_closed_when_it_is_resumed(fit, mmreg, stop_at):
     import mlflow
 
-    stop_at("All the data", "burn-in")
+    stop_at("All the data", "averaging")
     fit("tracking.enabled=true", status=130)
     store = mlflow.MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db")
     killed = Checkpoint.read(Path("out/checkpoint.npz"))
@@ -207,6 +208,12 @@ def test_a_run_that_was_killed_outright_is_closed_when_it_is_resumed(fit, mmreg,
     mmreg("task=resume load=out tracking.enabled=true")
     runs = [(run.info.status, run.data.tags.get("resumes")) for run in store.search_runs(["1"])]
     assert runs == [("FINISHED", killed.run_id), ("KILLED", None)]
+    resumed, stopped = (run.info for run in store.search_runs(["1"]))
+    assert resumed.run_name == stopped.run_name
+    points = store.get_metric_history(resumed.run_id, "trace/log_joint")
+    assert {point.step for point in points if point.timestamp < resumed.start_time} == set(range(1, 22))
+    assert len(points) == 30
+    assert [model.source_run_id for model in store.search_logged_models(["1"])] == [resumed.run_id]
 
 
 def test_a_failure_after_fitting_does_not_cost_the_model(fit, monkeypatch):

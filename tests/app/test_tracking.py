@@ -1,5 +1,7 @@
+import html
 import json
 import multiprocessing
+import shlex
 import socket
 import subprocess
 import sys
@@ -14,7 +16,10 @@ from mlflow.artifacts import list_artifacts
 
 from mmreg.app import pyfunc
 from mmreg.app.mlflow_store import experiment_named, open_store
+from mmreg.app.run_names import told_apart
+from mmreg.app.terminal import number
 from mmreg.data.readers import CorpusFile
+from mmreg.errors import InputError
 from mmreg.estimator.storage import load
 
 QUICK = "data.path=reviews.csv model.n_sweeps=30"
@@ -71,6 +76,107 @@ def test_a_run_can_be_read_back_and_its_model_used(fit, mmreg, reviews):
     for texts in (reviews, reviews["text"].tolist()):
         assert served.predict(texts)["prediction"].tolist() == pytest.approx(expected)
     assert "Can't get the model" in mmreg(f"task=predict load={'a' * 32} data.path=reviews.csv", status=1).err
+
+
+def runs():
+    """Oldest first."""
+    return store().search_runs(["1"])[::-1]
+
+
+def curve(run, name):
+    return sorted(store().get_metric_history(run.info.run_id, f"trace/{name}"), key=lambda point: point.step)
+
+
+def description(run):
+    return run.data.tags["mlflow.note.content"]
+
+
+def test_five_folds_make_one_run_with_its_findings_settings_and_curves(fit, reviews):
+    column = "*kind* <b>"
+    reviews.rename(columns={"product": column}).to_csv("reviews.csv", index=False)
+    line = f"regularizer=[word,doc] evaluation.folds=5 'data.by=[\"{column}\"]' model.burn_in=25 tracking.enabled=true"
+    before = time.time()
+    outcome = fit(f"model=slda {line}")
+    [run] = runs()
+    model = load("out/model.npz")
+    folds = outcome.table("folds")
+    assert run.data.metrics["mse"] == pytest.approx(folds["mse"].mean())
+
+    params = run.data.params
+    assert not params.keys() & {"data.directed", "data.sheet", "data.embeddings", "data.metadata_id"}
+    undecided = {name for name, value in params.items() if value == "auto" and f"{name}.became" not in params}
+    assert undecided == {"data.decimal", "data.period"}  # which go by each column
+    assert float(params["model.response_variance.became"]) == pytest.approx(model.response_variance_, rel=1e-3)
+    became = {
+        "model.kernel": "dense",
+        "model.block_moves": "True",
+        "model.target_type": "numbers",
+        "data.format": "csv",
+    }
+    became |= {"tokenizer.min_df": "2", "tokenizer.count_once": "True", "model.partitions": "1"}
+    assert {name: params[f"{name}.became"] for name in became} == became
+    assert "model.burn_in.became" not in params
+
+    command, _, rest = description(run).partition("\n")
+    assert shlex.split(command)[:5] == ["python", "-m", "mmreg", "model.n_components=4", "model.n_sweeps=30"]
+    assert "The run was too short" in rest
+    assert f"| Mean squared error | {number(folds['mse'].mean())} &#177; {number(folds['mse'].std())} |" in rest
+    assert f"where {column} is" in html.unescape(rest)
+    assert column not in rest
+
+    assert [point.value for point in curve(run, "log_joint")] == model.trace_["model_log_joint"].tolist()
+    strengths = [point.value for point in curve(run, "doc_strength")]
+    assert (strengths[0], strengths[-1]) == (0, model.reached_["doc"]["strength"])
+    times = [point.timestamp / 1000 for point in curve(run, "moved")]
+    assert before < times[0] < times[-1] < Path("out/model.npz").stat().st_mtime
+    assert times == sorted(times)
+
+
+def test_a_network_logs_no_setting_of_texts(mmreg):
+    Path("edges.tsv").write_text("".join(f"n{node}\tn{(node + step) % 20}\n" for node in range(20) for step in (1, 2)))
+    mmreg("model=sparse_mmsb data.path=edges.tsv model.n_components=2 model.n_sweeps=30 tracking.enabled=true")
+    [run] = runs()
+    params = run.data.params
+    assert not [name for name in params if name.startswith(("tokenizer.", "data.text", "data.by"))]
+    became = [params[f"{name}.became"] for name in ("model.alpha_within", "model.burn_in", "data.directed")]
+    assert became == ["2", "20", "False"]
+    assert "The largest of 2 roles" in description(run)
+    assert not store().search_logged_models(["1"])
+
+
+def test_names_differ_at_their_start(mmreg, fit):
+    mmreg(f"-m {QUICK} model.n_components=2,3 model.gamma=0.1,0.2 evaluation.folds=0 tracking.enabled=true", "trial")
+    for gamma in 0.3, 0.4, 0.4:
+        fit(f"model.gamma={gamma} evaluation.folds=0 tracking.enabled=true")
+    *jobs, _, first, second, repeat = (run.info.run_name for run in runs())
+    assert jobs == [f"K={k} gamma={gamma} lda unregularized n_sweeps=30" for k in (2, 3) for gamma in (0.1, 0.2)]
+    assert first == "lda K=4 unregularized n_sweeps=30 gamma=0.3"
+    assert second == repeat == "gamma=0.4 lda K=4 unregularized n_sweeps=30"
+    assert sorted(model.params["model.n_components"] for model in store().search_logged_models(["1"])) == list(
+        "2233444"
+    )
+
+
+def test_names_too_long_to_lead_still_differ():
+    names = []
+    for setting in ["response_variance=0.5", "response_variance=0.6", *(f"split={'x' * 30}{end}" for end in "ab")]:
+        names.append(told_apart(f"slda K=20 unregularized {setting}", names))
+    assert names[1] == "0.6 · slda K=20 unregularized response_variance=0.6"
+    assert len({name[:18] for name in names}) == 4
+
+
+@pytest.mark.parametrize("texts", [True, False])
+def test_a_failed_run_says_why_unless_that_may_quote_the_data(fit, monkeypatch, texts):
+    def fail(*arguments):
+        raise InputError("Row 3 has [Zorblatt](x).")
+
+    monkeypatch.setattr("mmreg.app.tasks.fit.Fitter.run", fail)
+    fit(f"report.texts={texts} 'data.where=product != Quigley' tracking.enabled=true", status=1)
+    [run] = runs()
+    assert (run.info.status, run.data.params["model.n_components"]) == ("FAILED", "4")
+    assert "The run failed" in description(run)
+    assert [each in description(run) for each in ("&#91;Zorblatt&#93;", "Quigley")] == [texts, texts]
+    assert not store().search_logged_models(["1"])
 
 
 def test_a_dead_server_costs_a_warning_and_few_tries(fit, reserved_port, monkeypatch):

@@ -89,6 +89,8 @@ def test_states_hold_the_counts_and_log_joint_of_their_labels():
     exact = log_density(TINY, names, ALPHA) + TINY.response(Y, ALPHA, COEF, NOISE)
     offsets = [state.log_joint for state in states[10:]] - exact[rows[10:]]
     assert np.ptp(offsets) < 1e-4
+    unregularized = log_density(TINY, (), ALPHA) + TINY.response(Y, ALPHA, COEF, NOISE)
+    assert np.ptp(model.fit(X, Y).trace_["model_log_joint"] - unregularized[rows]) < 1e-4
 
 
 @pytest.mark.parametrize("sampler", ["fast", "gibbs"])

@@ -10,9 +10,11 @@ from typing import cast
 
 from hydra.conf import HydraConf
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from mmreg.app import files
 from mmreg.app.config import Config
 from mmreg.app.parent import RUN_SETTINGS
 from mmreg.app.request import Request
@@ -22,6 +24,7 @@ from mmreg.app.tasks import continuing, explain, fit, lookup, predict, rename
 from mmreg.app.tasks.checkpoints import Interrupted
 from mmreg.app.terminal import console, show_failure, show_warnings
 from mmreg.app.typed_paths import anchored
+from mmreg.app.wheel import CONF
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.registry import Registry
 from mmreg.settings import require_choice
@@ -113,7 +116,31 @@ def _request(config: DictConfig, hydra: HydraConf, registry: Registry) -> Reques
         folder_was_named=any(override.startswith("hydra.run.dir=") for override in hydra.overrides.hydra),
         overrides=list(hydra.overrides.task),
         multirun=Path(hydra.sweep.dir).name if hydra.mode == RunMode.MULTIRUN else None,
+        swept=_swept(hydra),
+        config_flags=_config_flags(hydra),
     )
+
+
+def _swept(hydra: HydraConf) -> list[str]:
+    """A job knows only its own values, so the choices come from the file that Hydra writes before the first job."""
+    if hydra.mode != RunMode.MULTIRUN:
+        return []
+    path = Path(hydra.runtime.cwd, hydra.sweep.dir, "multirun.yaml")
+    of_all = files.read_config(path).get("hydra") or {}
+    typed = of_all.get("overrides", {}).get("task") or []
+    listed = [f"{key}={value}" for key, value in (of_all.get("sweeper", {}).get("params") or {}).items()]
+    overrides = OverridesParser.create().parse_overrides([*listed, *typed])
+    return [each.key_or_group for each in overrides if each.is_sweep_override()]
+
+
+def _config_flags(hydra: HydraConf) -> list[str]:
+    flags = [] if hydra.job.config_name == "config" else ["--config-name", str(hydra.job.config_name)]
+    for source in hydra.runtime.config_sources:
+        if source.provider == "command-line":
+            flags += ["--config-dir", source.path]
+        elif source.provider == "main" and Path(source.path).resolve() != CONF.resolve():
+            flags += ["--config-path", source.path]
+    return flags
 
 
 def _warn_of_unused(request: Request) -> None:

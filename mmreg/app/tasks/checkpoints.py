@@ -51,6 +51,8 @@ class Checkpoint:
     """False in a checkpoint of a release whose folds let near-copies cross."""
     source: Path | None = None
     """The file that the checkpoint was read from."""
+    sweep_times: list[float] = field(default_factory=list)
+    """When each sweep of the latest fit ended, in seconds since 1970."""
 
     def write(self, path: Path) -> None:
         header: Config = {"config": self.config, "digest": self.digest, "folds": [fold.metrics for fold in self.folds]}
@@ -58,6 +60,7 @@ class Checkpoint:
         optional["unseen_folds"] = self.has_unseen_folds
         header |= {key: value for key, value in optional.items() if value}
         arrays = {f"snapshot/{name}": array for name, array in self.snapshot.items()}
+        arrays["sweep_times"] = np.array(self.sweep_times)
         for number, fold in enumerate(self.folds):
             arrays |= {f"fold{number}/{name}": array for name, array in fold.columns.items()}
         write_archive(path, "checkpoint", header, arrays)
@@ -79,7 +82,13 @@ class Checkpoint:
             has_even_folds="even_folds" in header,
             has_unseen_folds="unseen_folds" in header,
             source=path,
+            sweep_times=arrays["sweep_times"].tolist() if "sweep_times" in arrays else [],
         )
+
+    def note_time(self, sweep: int) -> None:
+        """A fit that starts afresh replaces the times. Sweeps that a checkpoint has none for get the present one."""
+        del self.sweep_times[sweep - 1 :]
+        self.sweep_times += [time.time()] * (sweep - len(self.sweep_times))
 
     def is_of_same_run(self, other: "Checkpoint") -> bool:
         """Whether both lead to the same result."""
@@ -159,6 +168,8 @@ class CheckpointWriter:
             raise Interrupted("The run was told to stop after its last sweep, so it finished first.", self._signal)
 
     def after_sweep(self, progress: Progress) -> None:
+        if progress.stage in ("burn-in", "averaging"):
+            self.checkpoint.note_time(progress.sweep)
         if not self._signal and time.monotonic() - self._written_at < self._seconds:
             return
         self.checkpoint.snapshot = progress.snapshot() or self.checkpoint.snapshot

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from textwrap import shorten
 
 import numpy as np
 import pandas as pd
@@ -34,10 +33,11 @@ from mmreg.app.manifest import Kind
 from mmreg.app.parent import load_parent
 from mmreg.app.request import Request
 from mmreg.app.result import Result, finite
+from mmreg.app.run_names import default_name
 from mmreg.app.tasks.checkpoints import Checkpoint, CheckpointWriter
 from mmreg.app.tasks.folds import Fitter
 from mmreg.app.terminal import ProgressBars, console, show_warnings
-from mmreg.app.tracking import Tracker
+from mmreg.app.tracking import Start, Tracker
 from mmreg.data.readers.files import existing
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.model import Model
@@ -123,17 +123,21 @@ def run(
     config = config | {"data": _with_absolute_paths(config["data"])}
     checkpoint = replace(checkpoint or Checkpoint(config, dataset.digest()), config=config, cluster=cluster)
     writer = CheckpointWriter(checkpoint, request.folder / files.CHECKPOINT, request.command.checkpoint_seconds)
-    name = request.tracking.run_name or _name(config, request.overrides)
+    name = request.tracking.run_name or default_name(config, request.overrides, request.swept)
     summary.show_start(name, dataset.title)
     shown = list(request.warnings)
     show_warnings(shown)  # now, since the user may want to mend the data before a long wait
 
     tracker = Tracker(request.tracking)
+    arguments = [*request.config_flags, *request.overrides]
+    start = Start(
+        name, config, arguments, model, dataset.data.name, checkpoint.digest, request.multirun, checkpoint.run_id
+    )
     is_compared = request.multirun is not None and request.command.task == "fit"
     outputs = [*files.of_fit(config, model), *([BATCHES] if is_compared else [])]
     with run_folder.claimed(request.folder, outputs, request.input_files(config)) as claim, writer.deferring_signals():
         writer.claim()
-        with tracker.run(name, config, dataset.data.name, checkpoint.digest, request.multirun, checkpoint.run_id):
+        with tracker.run(start):
             checkpoint.run_id = tracker.run_id
             if earlier is not None:
                 tracker.link_to_parent(earlier, config["load"])
@@ -146,7 +150,7 @@ def run(
                 describe = partial(_describe, request, name, dataset, model, checkpoint)
                 result = _write(claim, model, lambda: sharing.with_safe_summaries(describe()))
                 writer.remove()
-                tracker.log(result)
+                tracker.log(result, checkpoint.sweep_times)
         summary.show_result(replace(result, warnings=result.warnings[len(shown) :]), tracker.directions())
 
 
@@ -244,17 +248,3 @@ def _with_absolute_paths(data: Config) -> Config:
     """The `data` settings with absolute paths, so that the run can be repeated or resumed from another folder."""
     paths = {name: Path(path).expanduser() for name, path in file_settings(data).items()}
     return data | {name: str(path.absolute()) for name, path in paths.items() if path.is_file() or name == "path"}
-
-
-def _name(config: Config, overrides: list[str]) -> str:
-    """The run's default name, such as "slda K=20 word+doc word.variance=0.2"."""
-    sections = ("model.", "tokenizer.", *(f"regularizer.{name}." for name in config["regularizer"]))
-    typed = [override.lstrip("+") for override in overrides if not override.startswith("model.n_components=")]
-    if sharing.withholds(config):
-        shown = flatten(sharing.settings(config))
-        typed = [each for each in typed if shown.get(each.partition("=")[0], sharing.WITHHELD) != sharing.WITHHELD]
-    tuned = [override.partition(".")[2] for override in typed if override.startswith(sections)]
-    model = config["model"]
-    regularizers = "+".join(config["regularizer"]) or "unregularized"
-    tuned += [config["task"]] if "load" in config else []
-    return shorten(" ".join([model["name"], f"K={model['n_components']}", regularizers, *tuned]), 100, placeholder=" …")

@@ -71,7 +71,7 @@ class GraphFile(Settings):
         require_switch("directed", self.directed, or_auto=True)
         require_switch("header", self.header, or_auto=True)
         path = existing(self.path, "path")
-        format = self._format_of(path) if self.format == "auto" else self.format
+        format = self.read_as()
         for setting, formats in USED_BY.items():
             if format not in formats and getattr(self, setting) != getattr(GraphFile, setting):
                 warnings.warn(f"{setting} has no effect, since {path} is read as {format}.", MmregWarning, stacklevel=2)
@@ -83,6 +83,10 @@ class GraphFile(Settings):
             graph = replace(graph, labels=_unified(graph.labels))
         _warn_of_lookalikes(graph)
         return graph
+
+    def read_as(self) -> str:
+        """The file's format, with "auto" settled."""
+        return self._format_of(existing(self.path, "path")) if self.format == "auto" else self.format
 
     def _format_of(self, path: Path) -> str:
         if suffix(path) in FORMATS:

@@ -75,6 +75,11 @@ class Supervised(RegressorMixin, TopicModel):
             self.classes_ = _NO_CLASSES
         return {}
 
+    @property
+    def target_type_(self) -> str:
+        """`target_type`, with "auto" settled."""
+        return "classes" if self.predicted_classes() else "numbers"
+
     def _two_numbers(self) -> list[float]:
         """The target's values, if all the documents so far have had just two."""
         distinct = np.unique(self.targets_[~np.isnan(self.targets_)]).tolist()

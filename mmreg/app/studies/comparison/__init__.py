@@ -18,6 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 from mmreg.app import files, run_folder, sharing
 from mmreg.app.config import Tracking
 from mmreg.app.manifest import Kind
+from mmreg.app.markdown import shortened
 from mmreg.app.studies.comparison import description, n_components, verdicts
 from mmreg.app.studies.comparison.conclusion import Conclusion, conclude
 from mmreg.app.studies.comparison.jobs import Job, Outcome, read_jobs
@@ -110,7 +111,7 @@ def _compare(jobs: list[Job], failed: list[Outcome], folder: Path, tracker: Trac
     def describe(page_of: PageOf) -> str:
         pages = {job: page_of(job.fitted.digest) for job in jobs if job.fitted.digest}
         tracked = {job: page for job, page in pages.items() if page}
-        return description.shortened(description.markdown(findings.conclusion, tracked, remarks))
+        return shortened(description.markdown(findings.conclusion, tracked, remarks), _CONCLUSION)
 
     uploads = sharing.uploads(written, *(job.config for job in jobs))
     places = {"Folder": str(folder), "Files": " ".join(path.name for path in written)}
