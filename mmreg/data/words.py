@@ -18,12 +18,12 @@ _INVISIBLE = regex.compile(r"[\xad\u2060\ufeff\ufe0e\ufe0f]")
 # NFKC on everything would take Thai's "am" apart and glue "TM" to brand names.
 _VARIANT_FORMS = regex.compile(r"[\ufb00-\ufb06\uff01-\uffef\U0001d400-\U0001d7ff]+")
 
-_UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]&&[\p{L}\p{M}\p{Nl}]]"
-_LETTER = rf"[[\p{{L}}\p{{Nd}}]--{_UNSPACED}]"
+UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]&&[\p{L}\p{M}\p{Nl}]]"
+_LETTER = rf"[[\p{{L}}\p{{Nd}}]--{UNSPACED}]"
 _RUN = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
 # Three groups: a run of a script without spaces, a word, and an emoji or punctuation.
 _PIECE = regex.compile(
-    rf"({_UNSPACED}++)"
+    rf"({UNSPACED}++)"
     rf"|({_RUN}(?:(?:['\-‐‑\u200c\u200d]|(?<=\d)[.,](?=\d)){_RUN})*+)"
     r"|([[\p{Emoji_Presentation}❤☹☺]&&\p{Extended_Pictographic}]|[\p{P}--[\p{Quotation_Mark}*_%#]]++)",
     regex.VERSION1,
