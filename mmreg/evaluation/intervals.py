@@ -20,6 +20,7 @@ from mmreg.evaluation.units import membership
 LEAST_VARIANCE = 0.002
 """What is added to μ(1 − μ), since estimated shares vary even where their mean is 0."""
 _LEAST_FREEDOM = 0.1  # with less, one unit alone decides the estimate
+_NEARLY_WHOLE = 1e-4
 _ROUNDING = 1e-9
 
 
@@ -54,8 +55,12 @@ class Sample(NamedTuple):
     @property
     def n_tests(self) -> int:
         """How many columns are searched for a finding. Of two that add up to 1, each is the other's mirror."""
-        are_mirrored = self.shares.shape[1] == 2 and np.allclose(self.shares[self.is_usable].sum(axis=1), 1)
-        return 1 if are_mirrored else self.shares.shape[1]
+        return 1 if self.shares.shape[1] == 2 and self.adds_up else self.shares.shape[1]
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether the columns divide each document among them."""
+        return np.allclose(self.shares.sum(axis=1)[self.is_usable], 1, atol=_NEARLY_WHOLE)
 
 
 class Noise(NamedTuple):

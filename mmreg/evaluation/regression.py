@@ -20,6 +20,7 @@ _CONVERGED = 1e-12
 _WHOLE = 1 - 1e-8  # a leverage above this leaves no residual
 _LEAST_LEFT = 0.01  # of any other residual
 _MOST_UNSEEN = 0.4  # of an estimate's variance, that may come from where no residual shows it
+_LEAST_TOTAL = 0.5
 _CELLS_AT_ONCE = 2**21
 
 
@@ -46,6 +47,7 @@ class Regression:
 
     def __init__(self, design: np.ndarray, sample: Sample, weights: np.ndarray | None = None) -> None:
         self._sample = sample
+        self._adds_up = sample.adds_up
         self._weights = np.ones(len(design)) if weights is None else weights / weights.mean()
         # Coefficients and gradients are in an orthonormal basis, where terms of any scale are equally accurate.
         triangle: Any = np.linalg.qr(design * np.sqrt(self._weights)[:, None], mode="r")
@@ -56,14 +58,18 @@ class Regression:
         self._units_by_size = list(_rows_by_size(sample.units))
 
     def means(self, designs: Iterable[np.ndarray]) -> Figures:
-        """The mean share, from 0 to 1, over the rows of each of these designs."""
+        """The mean share, from 0 to 1, over the rows of each of these designs.
+
+        Each column has a curve of its own, so if the shares add up to 1, their means are scaled to do so too.
+        """
         values = []
         gradients = []
         for design in designs:
             rows = design @ self._to_basis
             means, slopes = _curve(rows @ self._coef)
-            values.append(means.mean(axis=0).clip(0, 1))
-            gradients.append(slopes.T @ rows / len(rows))
+            total = np.maximum(means.mean(axis=0).sum(), _LEAST_TOTAL) if self._adds_up else 1
+            values.append((means.mean(axis=0) / total).clip(0, 1))
+            gradients.append(slopes.T @ rows / len(rows) / total)
         return Figures(np.array(values), np.array(gradients))
 
     def straight_line(self) -> Figures:

@@ -273,7 +273,7 @@ def test_texts_that_were_left_out_stay_out(fit, mmreg, reviews, monkeypatch):
 
 def test_a_small_group_looks_uncertain_and_makes_no_headline(fit, reviews):
     is_few = reviews.index.isin(reviews.index[reviews["text"].str.contains("battery")][:10])
-    reviews.loc[is_few, "text"] = "battery charge " * 20
+    reviews.loc[is_few, "text"] = ["battery " * n + "charge " * 2 * n for n in range(8, 18)]  # not copies
     reviews.assign(shop=np.where(is_few, "kiosk", "mall")).to_csv("reviews.csv", index=False)
     run = fit("evaluation.folds=0 data.by=shop")
     page = Page()

@@ -70,6 +70,13 @@ def test_a_steep_effect_stays_within_bounds_and_has_one_verdict():
     np.testing.assert_allclose(effects.coefficients()["estimate"][1::2], contrasts["estimate"])
 
 
+def test_what_one_topic_gains_the_others_lose():
+    frame = pd.DataFrame({"age": np.arange(60.0)})
+    topics = np.where(frame["age"] >= 30, 0, 1 + np.arange(60) % 2)
+    contrasts = Effects(Covariates("age", frame), Sample.of(np.eye(3)[topics])).contrasts()
+    np.testing.assert_allclose(contrasts["estimate"], [1, -0.5, -0.5], atol=0.05)
+
+
 def test_what_one_cluster_alone_decides_is_not_tested():
     random = np.random.default_rng(0)
     authors = np.repeat(range(8), 20)
