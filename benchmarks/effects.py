@@ -49,10 +49,10 @@ def planted(length, seed, n_documents=500, n_topics=5, n_words=500):
     return sparse.csr_array(random.multinomial(length, shares @ topics)), frame, topics, effects
 
 
-def coverage(folder, n_corpora=30):
+def coverage(folder, n_corpora=30, lengths=(20, 200)):
     """How often a 95% interval has the planted effect, and how much of the largest one is found."""
     rows = []
-    for length in 20, 200:
+    for length in lengths:
         for seed in range(n_corpora):
             counts, frame, topics, effects = planted(length, seed)
             lda = mmreg.LDA(5).fit(counts)
@@ -86,9 +86,10 @@ def gadarian(folder):
             print(f"  {name} {row.estimate:.2f} ({interval}), p {row.p_value:.2g}; sampled {plain:.2f}")
 
 
-def findings(folder):
+def findings(folder, n_sweeps=100):
     corpus, frame = read_poliblog(folder)
-    model = mmreg.DMR(20, formula=POLIBLOG).fit(corpus.documents, covariates=frame, vocabulary=corpus.vocabulary)
+    model = mmreg.DMR(20, formula=POLIBLOG, n_sweeps=n_sweeps)
+    model.fit(corpus.documents, covariates=frame, vocabulary=corpus.vocabulary)
     sides = model.estimate_effects(POLIBLOG, frame, table="contrasts")
     print(f"{sides['differs'].sum()} of 20 topics differ by side.")
     print(sides[sides["differs"]].sort_values("estimate")[["name", "estimate"]].round(3).to_string(index=False))

@@ -10,11 +10,11 @@ import pandas as pd
 _NEAR = 0.1
 _LEAST_SWING = 0.2
 _LARGE_SWING = 0.5
-_WIDEST_AT_AN_END = 1
-_WIDEST_INSIDE = 2
 
-_WIDER_THAN_USUAL = 2  # times the median band
-_USELESS_WIDTH = 0.5
+# A band this wide or narrower always fixes a point.
+_USUAL_WIDTHS = 2  # times the median band
+_WIDTH_AT_AN_END = 0.15
+_WIDTH_INSIDE = 0.5
 
 
 class Description(NamedTuple):
@@ -61,12 +61,12 @@ def describe_curve(rows: pd.DataFrame) -> Description:
 def is_fixed(rows: pd.DataFrame) -> pd.Series:
     """Whether the data fix each point of a curve. A band much wider than usual, and than the curve's range, doesn't."""
     widths = (rows["upper"] - rows["lower"]).fillna(np.inf)
-    is_usual = widths <= _WIDER_THAN_USUAL * widths[np.isfinite(widths)].median()
-    shares = rows["estimate"][is_usual | (widths < _USELESS_WIDTH)]
-    change = shares.max() - shares.min()
-    may_be_an_end = is_usual | (widths <= _WIDEST_AT_AN_END * change)
+    usual = _USUAL_WIDTHS * widths[np.isfinite(widths)].median()
+    shares = rows["estimate"][widths <= np.fmax(usual, _WIDTH_INSIDE)]
+    is_narrow = widths <= np.fmax(usual, shares.max() - shares.min())
+    may_be_an_end = is_narrow | (widths <= _WIDTH_AT_AN_END)
     is_between_ends = may_be_an_end.cummax() & may_be_an_end[::-1].cummax()[::-1]
-    return is_between_ends & (is_usual | (widths <= _WIDEST_INSIDE * change))
+    return is_between_ends & (is_narrow | (widths <= _WIDTH_INSIDE))
 
 
 class _Curve:

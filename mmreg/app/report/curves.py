@@ -19,6 +19,7 @@ _MOST_COLUMNS = 4
 _MOST_ON_PAGE = 48
 _MOST_IN_PICTURE = 20
 _MOST_DOTS = 200
+_LEVEL = 0.05
 _ACROSS = 4
 _PANEL_WIDTH = 2.8  # inches, as are the next two
 _PANEL_HEIGHT = 2.1
@@ -48,6 +49,13 @@ class Panel(NamedTuple):
     @property
     def others_equal(self) -> bool:
         return "others_equal" in self.rows and bool(self.rows["others_equal"].any())
+
+    @property
+    def doubt(self) -> str:
+        """Why the panel isn't a finding, or "" if it is one."""
+        if self.differs:
+            return ""
+        return "unsure, among so many topics" if self.rows["p_value"].min() < _LEVEL else "no clear change"
 
     def curves(self) -> list[Curve]:
         styled = zip(self.rows.groupby("within", sort=False), _LINES, strict=False)
@@ -117,6 +125,6 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
         for curve in panel.curves():
             axes.plot([], [], color=curve.colour, dashes=curve.dashes, label=shortened(curve.within, 30))
         axes.legend(fontsize="small")
-    remark = "" if panel.differs else ": no clear change"
+    remark = f": {panel.doubt}" if panel.doubt else ""
     axes.set_xlabel(shortened(panel.column, 20) + remark, color=FAINT)
     axes.set_title(shortened(panel.name, 32), loc="left", size=9)

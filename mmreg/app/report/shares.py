@@ -45,6 +45,8 @@ class Grid:
     highest: float
     """The share that fills a cell."""
     method: str
+    remark: str
+    """That the groups have few clusters for their size, or ""."""
 
     def headings(self, length: int) -> list[tuple[str, int]]:
         """Each group's name in about that many characters, and its size."""
@@ -82,7 +84,15 @@ def _grid(column: str, shares: pd.DataFrame, most_groups: int, most_cells: int) 
         rows=[records[start : start + len(shown)] for start in range(0, len(records), len(shown))],
         highest=max(min(cells["upper"].max(), _HEADROOM * large["share"].max()), cells["share"].max()),
         method=records[0].get("method", ""),
+        remark=_on_clusters(cells),
     )
+
+
+def _on_clusters(cells: pd.DataFrame) -> str:
+    units = cells.get("units", cells["size"])
+    if not ((units < SMALL_GROUP) & (2 * units <= cells["size"])).any():
+        return ""
+    return f"Intervals rest on independent clusters, of which a group has as few as {units.min():,}."
 
 
 def draw(tables: Mapping[str, pd.DataFrame], name: str, path: Path) -> None:
@@ -123,5 +133,6 @@ def _draw_grid(axes: Any, grid: Grid) -> None:
         axes.text(column + _BAR_START, -0.7, f"{textwrap.fill(group, 16)}\nn = {size:,}", va="bottom")
     part = f" (the {len(grid.groups)} largest of {grid.n_groups:,})" if grid.n_groups > len(grid.groups) else ""
     axes.set_title(f"Topic share by {shortened(grid.column, 40)}{part}", loc="left", pad=58, weight="bold")
+    axes.annotate(grid.remark, (0, 1), (0, 44), "axes fraction", "offset points", color=FAINT)
     axes.set(xlim=(0, max(_FEWEST_CELLS_ACROSS, len(grid.groups))), ylim=(len(grid.rows) - 0.5, -0.5))
     axes.set_axis_off()
