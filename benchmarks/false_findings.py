@@ -119,7 +119,7 @@ def seen_outcomes(cell: str, texts: list[str], seeds: range, **settings: Any) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cells", nargs="*", default=[*UNSEEN, *SEEN, "updates"])
+    parser.add_argument("cells", nargs="*", default=[*UNSEEN, *SEEN, "updates", "multiruns"])
     parser.add_argument("--draws", type=int, default=400)
     parser.add_argument("--refits", type=int, default=100, help="draws for a model that saw the column")
     options = parser.parse_args()
@@ -133,6 +133,11 @@ def main() -> None:
             import update_changes
 
             update_changes.main(os.environ["MMREG_DATA"], options.refits)
+            continue
+        if cell == "multiruns":
+            import false_verdicts
+
+            false_verdicts.report(Path(os.environ["MMREG_DATA"]))
             continue
         if cell in SEEN:
             found = seen_outcomes(cell, answers, range(options.refits), n_sweeps=100)
