@@ -110,7 +110,7 @@ def _of_earlier_release(folder: Path) -> dict[str, Entry]:
         Kind.PAPER: migrations.files_of_paper(folder),
         Kind.HYDRA: migrations.files_of_hydra(folder),
     }
-    entries = {}
+    entries: dict[str, Entry] = {}
     for kind, names in names_by_kind.items():
         entries |= {name: Entry(kind, None) for name in names if (folder / name).is_file()}
     return entries

@@ -1,19 +1,13 @@
 """The saved model that a task works on."""
 
 from dataclasses import replace
-from typing import Any
-
-import yaml
 
 from mmreg.app import migrations, recipes
 from mmreg.app.config import Config
 from mmreg.app.request import Request
-from mmreg.app.schemas import is_plain
 from mmreg.app.tracking import Tracker
-from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
 from mmreg.estimator.model import Model
-from mmreg.settings import Settings
 from mmreg.topics.editing.origin import RUN_SETTINGS
 from mmreg.topics.model import TopicModel
 
@@ -46,22 +40,3 @@ def load_parent(request: Request, config: Config) -> TopicModel:
     model.set_params(**{name: value for name, value in config["model"].items() if name in RUN_SETTINGS})
     model.check_settings()
     return model
-
-
-def sections_of(model: TopicModel) -> Config:
-    """The model, its regularizers and its tokenizer as a config has them, for the record."""
-    return {
-        "model": {"name": model.name} | _plain_settings(model),
-        "regularizer": {
-            label: {"name": each.name} | _plain_settings(each) for label, each in model.fitted_regularizers().items()
-        },
-        "tokenizer": _plain_settings(model.tokenizer or Tokenizer()),
-    }
-
-
-def _plain_settings(settings: Settings) -> Config:
-    values: dict[str, Any] = settings.get_params(deep=False)
-    own = {name: value for name, value in values.items() if name not in ("regularizers", "tokenizer")}
-    return {
-        name: yaml.safe_load(yaml.safe_dump(value, sort_keys=False)) for name, value in own.items() if is_plain(value)
-    }

@@ -124,7 +124,7 @@ def _how_to_trust(paths: Iterable[str]) -> str:
 def _functions_in(path: Path) -> dict[str, str]:
     """What each of the user's functions was called, by its key in `load`'s `functions`."""
     header, _ = read_archive(path, "model")
-    functions = {}
+    functions: dict[str, str] = {}
     try:
         for part in [header["model"], *header["regularizers"], *header["tokenizers"].values()]:
             functions |= {f"{part['label']}.{key}": str(called) for key, called in part["functions"].items()}

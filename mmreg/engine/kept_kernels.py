@@ -60,7 +60,7 @@ class KeptKernels:
 kernels_in_use: ContextVar[KeptKernels | None] = ContextVar("kernels_in_use", default=None)
 
 
-def _outline_of_code(value: Any) -> Hashable:
+def _outline_of_code(value: Any) -> Any:
     """Equal for two closures that are made by the same code from the same functions and numbers."""
     if isinstance(value, FunctionType):
         cells = [cell.cell_contents for cell in value.__closure__ or ()]

@@ -65,7 +65,7 @@ def _regularizer_state(stored: dict[str, Any], regularizers: Sequence[Any]) -> d
     """In release 0.1.0, `neighbors` learnt no profiles, and kept no pin. Its encoder had only the first method."""
     if "indexes_" not in stored or "scales_" not in stored or "profiles_" in stored:
         return stored
-    state = stored | {"profiles_": {}}
+    state: dict[str, Any] = stored | {"profiles_": {}}
     for regularizer in regularizers:
         encoder = getattr(regularizer, "encoder", None)
         if "encoder" in stored["indexes_"] and isinstance(encoder, str | os.PathLike):

@@ -154,7 +154,7 @@ def checked_inputs(
 
 
 def _inputs_of(plugin: Plugin | type[Plugin]) -> Sequence[Input]:
-    inputs = plugin.needs() if isinstance(plugin, Plugin) else (plugin.inputs or ())
+    inputs = (plugin.inputs or ()) if isinstance(plugin, type) else plugin.needs()
     if not isinstance(inputs, tuple | list) or not all(isinstance(each, Input) for each in inputs):
         raise PluginError(f'{plugin.name}.inputs must be a tuple such as (Vectors("embeddings"),), not {inputs!r:.60}.')
     if unfit := [each.name for each in inputs if each.name in _KEYWORDS_OF_FIT or not isinstance(each.name, str)]:

@@ -52,7 +52,8 @@ class PastLinear(NamedTuple):
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        return cls(**plain | {"words": Features(**plain["words"]), "topics": Features(**plain["topics"])})
+        features: dict[str, Any] = {name: Features(**plain[name]) for name in ("words", "topics")}
+        return cls(**plain | features)
 
     def as_plain(self) -> dict[str, Any]:
         return self._asdict() | {"words": self.words._asdict(), "topics": self.topics._asdict()}

@@ -91,7 +91,7 @@ class WordsAndTopics(Supervised, LDA):
         if past:
             self.past_linear_ = past.moved(moves, are_roots=self.learner == "ridge").as_plain()
         if past and hasattr(earlier, "link_"):
-            self.link_ = earlier.link_
+            self.link_: np.ndarray = earlier.link_
 
     def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:
         return False  # the linear model has to be fitted again
@@ -141,7 +141,8 @@ class WordsAndTopics(Supervised, LDA):
         weights = self._weights_to_try()
         self.topic_weight_ = weights[0]
         self.penalty_ = _PENALTIES[_FIRST_CLASS_PENALTY]
-        vars(self).pop("link_", None)  # an earlier model's
+        if hasattr(self, "link_"):  # an earlier model's
+            del self.link_
         if splits:
             self.topic_weight_, self.penalty_ = _descend(log_loss, weights)
             self.link_ = links[self.topic_weight_, self.penalty_]
@@ -182,7 +183,7 @@ class WordsAndTopics(Supervised, LDA):
         self.penalty_ = past.penalty
         if hasattr(self, "link_") and self.link_.shape[1] < len(self.classes_):
             # A new class is calibrated as the average old one.
-            columns = class_columns(self.known_classes_, self.predicted_classes())
+            columns = class_columns(self.known_classes_ or [], self.predicted_classes())
             self.link_ = np.where(columns.any(axis=0), self.link_ @ columns, self.link_.mean(axis=1, keepdims=True))
 
     def _regress_after(

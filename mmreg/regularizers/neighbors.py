@@ -213,8 +213,8 @@ class Neighbors(Regularizer):
             return
         words = self._words(rows)
         if "embeddings" in vectors:
-            if profiles.get("embeddings"):
-                are_wrong = agreement.are_unlike_training(vectors["embeddings"], words, profiles["embeddings"])
+            if profile := profiles.get("embeddings"):
+                are_wrong = agreement.are_unlike_training(vectors["embeddings"], words, profile)
             else:
                 are_wrong = agreement.are_misplaced(vectors["embeddings"], words)
             if are_wrong:
@@ -222,7 +222,8 @@ class Neighbors(Regularizer):
                     "the embeddings don't belong to these texts: they disagree with the words. Put their rows in the "
                     f"documents' order, and make them as training's were made. {_IF_ORDER_IS_RIGHT}"
                 )
-        if profiles.get("encoder") and agreement.are_unlike_training(vectors["encoder"], words, profiles["encoder"]):
+        profile = profiles.get("encoder")
+        if profile and agreement.are_unlike_training(vectors["encoder"], words, profile):
             raise InputError(
                 "the encoder's vectors are unlike those that it gave for such words in training. Pass the object with "
                 "which the model was fitted, or fit again."

@@ -101,7 +101,7 @@ def _replace_least(heap: np.ndarray, documents: np.ndarray, product: float, docu
     _rise(heap, documents, last, product, np.int64(document))
 
 
-def _rise(heap: np.ndarray, documents: np.ndarray, gap: int, product: float, document: int) -> None:
+def _rise(heap: np.ndarray, documents: np.ndarray, gap: int, product: float, document: int | np.int64) -> None:
     """Puts an entry into the gap, or as far above it as the entry belongs."""
     while gap > 0:
         parent = (gap - 1) // 2

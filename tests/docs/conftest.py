@@ -2,10 +2,10 @@ import sys
 from functools import cache
 
 import pytest
-from docs import example_files
-from docs.reader import Reader
 from sklearn.feature_extraction.text import HashingVectorizer
 
+from docs import example_files
+from docs.reader import Reader
 from mmreg.data.demo import generate_reviews
 from mmreg.data.encoder import encode
 

@@ -6,8 +6,8 @@ import warnings
 from pathlib import Path
 
 import pytest
-from docs.pages import ROOT, blocks_of, mmreg_arguments
 
+from docs.pages import ROOT, blocks_of, mmreg_arguments
 from mmreg import MmregWarning
 from mmreg.app.cli import main
 from mmreg.app.config import build_model, settle

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+
 from docs.example_files import SHORT_TEXTS
 from docs.pages import PAGES, ROOT, blocks_of, name_of
 from docs.reader import SHELLS

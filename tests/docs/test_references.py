@@ -4,10 +4,10 @@ import re
 from collections import Counter
 
 import pytest
-from docs.pages import PAGES, ROOT, blocks_of, name_of, prose_of
 from sklearn import base
 
 import mmreg
+from docs.pages import PAGES, ROOT, blocks_of, name_of, prose_of
 from mmreg.data.demo import generate_reviews
 from mmreg.data.graph import karate_club
 
@@ -60,8 +60,12 @@ def test_the_source_files_that_a_page_names_exist(page):
 
 def test_the_pages_that_the_source_names_exist():
     folders = ("mmreg", "benchmarks", "examples", "conf", "tests")
-    files = [file for folder in folders for file in (ROOT / folder).rglob("*") if file.suffix in (".py", ".js", ".yaml")]
-    named = {(name_of(file), path) for file in files for path in re.findall(r"docs/[\w/-]+\.md", file.read_text("utf-8"))}
+    files = [
+        file for folder in folders for file in (ROOT / folder).rglob("*") if file.suffix in (".py", ".js", ".yaml")
+    ]
+    named = {
+        (name_of(file), path) for file in files for path in re.findall(r"docs/[\w/-]+\.md", file.read_text("utf-8"))
+    }
     assert named
     assert {(file, path) for file, path in named if not (ROOT / path).exists()} == set()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
+
 from docs.pages import ROOT, blocks_of, mmreg_arguments
 
 REVIEWS = ROOT / "docs/start/reviews.md"

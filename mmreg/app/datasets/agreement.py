@@ -26,9 +26,10 @@ def agreement(
     if len(np.unique(codes[rows])) < 2:
         return {}
     shares = memberships[rows]
-    if all(len(labels[row]) == 1 for row in rows):
+    scored = [labels[row] for row in rows.tolist()]
+    if all(len(each) == 1 for each in scored):
         return {"nmi": communities.nmi_beyond_chance(shares.argmax(axis=1), codes[rows], units[rows])}
-    return {"overlapping_f1": communities.overlapping_f1_beyond_chance(shares, [labels[row] for row in rows])}
+    return {"overlapping_f1": communities.overlapping_f1_beyond_chance(shares, scored)}
 
 
 def _were_seen(labels: np.ndarray, inputs: Mapping[str, Any], units: np.ndarray) -> np.ndarray:

@@ -71,7 +71,7 @@ def _groups_in(cell: str) -> list[str]:
 
 def _values(name: str, cells: list[str], corpus: Corpus, period: str | float) -> pd.Series:
     """Numbers, dates, or each row's list of groups, with one spelling for each group."""
-    items = Lists(name).convert([listed(cell) for cell in cells])
+    items = list(Lists(name).convert([listed(cell) for cell in cells]))
     if max(map(len, items)) == 1:
         lone = [each[0] if each else "" for each in items]
         try:

@@ -4,6 +4,7 @@ import copy
 from typing import Any
 
 import numpy as np
+import yaml
 from sklearn.base import clone
 
 from mmreg.app import edit_list
@@ -13,11 +14,13 @@ from mmreg.app.datasets import Description
 from mmreg.app.datasets.documents import DocumentDataset, coded_inputs, held_out_masks
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.reading import chosen_rows, read_corpus
-from mmreg.app.parent import sections_of
 from mmreg.app.result import Fold
+from mmreg.app.schemas import is_plain
 from mmreg.data.readers.table import find_column
+from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
 from mmreg.evaluation.copies import numbered
+from mmreg.settings import Settings
 from mmreg.topics.editing import seen
 from mmreg.topics.editing.draft import Draft
 from mmreg.topics.editing.origin import RUN_SETTINGS
@@ -57,7 +60,7 @@ class EditedDataset(ContinuedDataset):
         self._draft = Draft(earlier, self._documents(np.ones(len(self.data), bool), None))
         edit_list.apply_edits(config["edits"], self._draft)
         self.model = self._draft.unfitted()
-        self.config = config | sections_of(self.model)
+        self.config = config | _sections_of(self.model)
 
     def continued(self, earlier: TopicModel, X: Any, y: Any, keywords: dict[str, Any]) -> TopicModel:
         return self._draft.finish(y, **keywords)
@@ -74,7 +77,7 @@ class UpdatedDataset(ContinuedDataset):
         absent = _absent_inputs(config, model)
         kept = [each for each in model.regularizers if not any(need.name in absent for need in each.needs())]
         model.set_params(regularizers=kept)
-        config = config | {"data": config["data"] | dict.fromkeys(absent)} | sections_of(model)
+        config = config | {"data": config["data"] | dict.fromkeys(absent)} | _sections_of(model)
         super().__init__(config, earlier, model)
 
     def _masks(self, evaluation: Evaluation) -> list[np.ndarray]:
@@ -131,7 +134,7 @@ class UpdatedDataset(ContinuedDataset):
 
 def continued_dataset(config: Config, earlier: TopicModel) -> ContinuedDataset:
     kind = EditedDataset if "edits" in config else UpdatedDataset
-    return kind(config | sections_of(earlier), earlier)
+    return kind(config | _sections_of(earlier), earlier)
 
 
 def _absent_inputs(config: Config, model: TopicModel) -> list[str]:
@@ -150,3 +153,22 @@ def _absent_inputs(config: Config, model: TopicModel) -> list[str]:
         if position is None or not any(corpus.categories(list(columns.values())[position])):
             absent.append(each.name)
     return absent
+
+
+def _sections_of(model: TopicModel) -> Config:
+    """The model, its regularizers and its tokenizer as a config has them, for the record."""
+    return {
+        "model": {"name": model.name} | _plain_settings(model),
+        "regularizer": {
+            label: {"name": each.name} | _plain_settings(each) for label, each in model.fitted_regularizers().items()
+        },
+        "tokenizer": _plain_settings(model.tokenizer or Tokenizer()),
+    }
+
+
+def _plain_settings(settings: Settings) -> Config:
+    values: dict[str, Any] = settings.get_params(deep=False)
+    own = {name: value for name, value in values.items() if name not in ("regularizers", "tokenizer")}
+    return {
+        name: yaml.safe_load(yaml.safe_dump(value, sort_keys=False)) for name, value in own.items() if is_plain(value)
+    }

@@ -73,7 +73,7 @@ class LinkReader:
             columns = _index_of(corpus).get_indexer(ids)
         else:
             columns = self._training.get_indexer(digests_of(ids))
-        self._unknown.update(ids[position] for position in np.flatnonzero(columns < 0))
+        self._unknown.update(ids[position] for position in np.flatnonzero(columns < 0).tolist())
         return columns
 
     def _matrix(self, corpus: Corpus, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> sparse.csr_array:

@@ -86,7 +86,7 @@ def _predictions(model: TopicModel, held_out: NewDocuments, targets: np.ndarray)
 def _coding(model: TopicModel, held_out: NewDocuments, codes: np.ndarray) -> _Scorer:
     is_coded = ~pd.isna(codes)
     found = model.label_proba_of(model.transform(held_out)).idxmax(axis=1).to_numpy()
-    is_right = is_coded & (found == np.where(is_coded, codes, None))
+    is_right = is_coded & (found == np.where(is_coded, codes, np.array(None)))
 
     def score(rows: np.ndarray) -> dict[str, float]:
         n_coded = is_coded[rows].sum()

@@ -64,7 +64,7 @@ def _numbers(name: str, cells: list[str], decimal: str, semicolons: bool) -> np.
 def _read_arrays(path: Path) -> tuple[np.ndarray, list[str] | None]:
     if suffix(path) != ".npz":
         return np.atleast_1d(np.lib.format.open_memmap(path, "r")), None
-    with np.lib.npyio.NpzFile(path) as archive:
+    with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
         arrays = dict(archive)
     ids = arrays.pop("ids", None)
     if ids is None or len(arrays) != 1:

@@ -78,7 +78,7 @@ def _computed(texts: list[str], network: Network, cache: VectorCache) -> dict[st
 
     chunks = _chunks(texts, network.n_threads)
     random.Random().shuffle(chunks)  # each job takes its own order, so that parallel jobs share the work
-    found = {}
+    found: dict[str, np.ndarray] = {}
     pool = ThreadPoolExecutor(network.n_threads)
     try:
         with tqdm(desc="Encoding", total=len(texts), unit=" texts", delay=2, mininterval=1, smoothing=0) as progress:

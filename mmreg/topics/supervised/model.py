@@ -1,8 +1,9 @@
 """What models that predict a target share: reading it, clipping, classes, and scoring."""
 
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -48,9 +49,9 @@ class Supervised(RegressorMixin, TopicModel):
     """The earlier model's `predicted_classes()`."""
     past_sizes_ = np.zeros(0)
     """How many documents each of `known_classes_` had before the last fit, as weighted."""
-    past_range_ = ()
+    past_range_ = cast(Sequence[float], ())
     """The earlier model's `target_range()`, if it predicted numbers."""
-    past_classes_ = ()
+    past_classes_ = cast(Sequence[Any], ())
     """The earlier model's two numbers, if it had just two."""
 
     def check_settings(self) -> None:

@@ -58,7 +58,7 @@ def _choice(label: str, by_size: dict[int, Setting]) -> Choice:
     by_fold = {size: _mean_folds(setting) for size, setting in by_size.items()}
     rows = []
     for size, setting in by_size.items():
-        row = {"n_components": size, "job": setting.first.number, "seeds": len(setting.jobs)}
+        row: dict[str, float] = {"n_components": size, "job": setting.first.number, "seeds": len(setting.jobs)}
         for name in filter(setting.has, CRITERIA):
             row[name] = setting.mean(name)
             if name in by_fold[size] and len(by_fold[size]) > 1:
