@@ -80,7 +80,7 @@ def test_the_reviews_lead_to_named_complaints_and_an_explanation(data_folder, re
 def test_the_survey_finds_that_worry_turns_answers_to_jobs_and_taxes(data_folder, reader):
     shutil.copy(data_folder / "corpora/gadarian.csv", ".")
     fit, rename = commands_of(SURVEY)
-    assert "came back only loosely" in reader.run_mmreg(fit)
+    assert "cross-fitted in 5 folds" in reader.run_mmreg(fit)
     reader.run_mmreg(rename)
     words = pd.read_csv("worry/topic_words.csv").query("word == 'taxes'")
     name = words["name"][words["tokens"].idxmax()]
