@@ -23,13 +23,15 @@ from mmreg.estimator.plugin import Regularizer
 from mmreg.evaluation import matching, topics
 from mmreg.evaluation.perplexity import perplexity
 from mmreg.settings import is_auto, require_whole
-from mmreg.topics import coding, effects, lookup, scoring, tables, tokens, words
+from mmreg.topics import coding, effects, group_words, lookup, scoring, tables, tokens, words
 from mmreg.topics.editing import changes, seen, updating
 from mmreg.topics.editing.draft import Draft
 from mmreg.topics.editing.lineage import Lineage
 from mmreg.topics.editing.origin import Origin
 from mmreg.topics.inference import Inference, NewDocuments, complete
 from mmreg.topics.names import by_number, topic_names
+from mmreg.topics.naming.again import Namer, checked_source, names_by_namer
+from mmreg.topics.naming.text_names import TextNames, source_of
 from mmreg.topics.training import Training
 
 Topics = int | str | Sequence[int | str]
@@ -59,9 +61,11 @@ class TopicModel(TransformerMixin, Model):
     """The names of the inputs that the last fit was given, which an edit or an update needs again."""
     _training = Training()
     """The arguments of the last fit, on which effects refit. They are never saved or pickled."""
+    _text_names = TextNames()
+    """The topics' names from the texts, and their typical texts' rows."""
     _remembers_answers = False
     """Set on the copy that `remembering` gives."""
-    _unsaved_state = (*Model._unsaved_state, "_training", "_remembers_answers")
+    _unsaved_state = (*Model._unsaved_state, "_training", "_text_names", "_remembers_answers")
 
     # Fitting
 
@@ -80,6 +84,8 @@ class TopicModel(TransformerMixin, Model):
         scoring.require_inputs_reach_the_scorer(self, keywords)
         if origin := keywords.get("continues"):
             origin.require_same_names(self.fitted_regularizers())
+        if origin is None or origin.has_text_names:
+            self._text_names = TextNames(source_of(X))
         return data
 
     def prepare(
@@ -156,12 +162,15 @@ class TopicModel(TransformerMixin, Model):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         state.pop("lineage_", None)
-        return state | self.lineage_.as_attributes()
+        return state | self.lineage_.as_attributes() | self._text_names.as_attributes(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
         lineage = Lineage.take_from(state)
+        text_names = TextNames.take_from(state)
         super().__setstate__(state)
+        if text_names.exist:
+            self._text_names = text_names
         if lineage.as_attributes():
             self.lineage_ = lineage
 
@@ -298,8 +307,37 @@ class TopicModel(TransformerMixin, Model):
 
     @property
     def topic_names_(self) -> list[str]:
-        """The name you gave a topic, or else a regularizer's name for it, or else its most distinctive words."""
-        return topic_names(self)
+        """The name you gave a topic, or else a regularizer's name for it, or else phrases of its texts.
+
+        Without texts, or if they share no phrase, it is the topic's most distinctive words.
+        """
+        return topic_names(self, self._text_names.of(self).names)
+
+    @property
+    def typical_rows_(self) -> list[int | None]:
+        """For each topic, the row of a typical training text. None without texts, or for a topic that has none."""
+        return list(self._text_names.of(self).typical_rows)
+
+    def name_topics(self, namer: Namer | None = None, *, texts: Any = None, cluster_by: Any = None) -> Self:
+        """Name the topics anew. Typed names, and those of seeds and classes, stay.
+
+        Parameters
+        ----------
+        namer
+            Your own function from a topic's typical texts and its distinctive words, two lists, to its name or None.
+            Without one, the names are phrases of the texts, as after a fit.
+        texts
+            A text for each training document, for a model that was loaded, or fitted on counts or tokens.
+        cluster_by
+            A value for each document. Those that share one, such as an author, count as one of the five documents
+            that must have a phrase.
+        """
+        check_is_fitted(self)
+        source = checked_source(self, self._text_names.source, texts, cluster_by)
+        kept = {} if namer is None else {**self.lineage_.kept_names, **names_by_namer(self, source, namer)}
+        self.lineage_ = replace(self.lineage_, kept_names=kept)
+        self._text_names = TextNames(source)
+        return self
 
     def names_by_words(self) -> list[str]:
         """Each topic's three most distinctive words, whatever it is called."""
@@ -319,6 +357,14 @@ class TopicModel(TransformerMixin, Model):
     def topic_table(self, n_words: int = 10) -> pd.DataFrame:
         """A row for each topic: its number, name, size and words, and where they apply, its stability and effect."""
         return tables.topic_table(self.as_fitted(), n_words)
+
+    def words_by(self, column: Any, n_words: int = 10, *, X: Any = None) -> pd.DataFrame:
+        """Each topic's words in each group of a column, such as a language, that has a value for each document.
+
+        A row has the `topic`, its `name`, the `group`, the group's `documents`, its `tokens` in the topic, and its
+        `top_words` and `distinctive_words` there. A model that was loaded needs X, the documents of its last fit.
+        """
+        return group_words.words_by(self, column, n_words, self._training.X if X is None else X)
 
     def ambiguous_words(self, n_words: int = 10, min_count: int = 20) -> tables.AmbiguousWords:
         """The words spread over the most topics and over the fewest, among those seen `min_count` times or more.
@@ -562,11 +608,12 @@ class TopicModel(TransformerMixin, Model):
         self._take_words(learnt)
         self.lineage_ = lineage
 
-    def _take_merged(self, earlier: Self, chain: Estimate, training: Training) -> None:
+    def _take_merged(self, earlier: Self, chain: Estimate, moves: np.ndarray, training: Training) -> None:
         """Become fitted without sampling: `chain` has the merged counts, and the rest is as in the earlier model."""
         self._set_fit_state(earlier._fit_state() | self._fit_state() | {"choice_": None})
         self.chains_ = [chain]
         self._training = training
+        self._text_names = earlier._text_names.merged(earlier, moves)
         self._seal()
 
     def _note_update(self, findings: changes.Findings) -> None:

@@ -1,7 +1,7 @@
 """What topics are called, and how a user's name or number finds one."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -11,20 +11,22 @@ if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
 
 
-def topic_names(model: "TopicModel") -> list[str]:
-    """Each topic's name: the user's, or else a regularizer's, or else an earlier model's, or else its words."""
+def topic_names(model: "TopicModel", from_texts: Sequence[str | None]) -> list[str]:
+    """Each topic's first name of these: the user's, a regularizer's, an earlier model's, its texts', its words'."""
     lineage = model.lineage_
-    defaults = [lineage.kept_names.get(k, name) for k, name in enumerate(model.names_by_words())]
+    own = [phrases or words for phrases, words in zip(from_texts, model.names_by_words(), strict=True)]
+    defaults = [lineage.kept_names.get(k, name) for k, name in enumerate(own)]
     for regularizer in reversed(model.fitted_regularizers().values()):
         named = regularizer.component_names()[: len(defaults)]
         defaults[: len(named)] = named
-    return [lineage.given_names.get(k, name) for k, name in enumerate(_made_distinct(defaults))]
+    return [lineage.given_names.get(k, name) for k, name in enumerate(_made_distinct(defaults, lineage.given_names))]
 
 
-def _made_distinct(names: list[str]) -> list[str]:
+def _made_distinct(names: list[str], given: Mapping[int, str]) -> list[str]:
+    owners = {name: k for k, name in given.items()}
     distinct: dict[str, None] = {}
     for k, name in enumerate(names):
-        while name in distinct:
+        while name in distinct or owners.get(name, k) != k:
             name = f"{name} (topic {k})"
         distinct[name] = None
     return list(distinct)

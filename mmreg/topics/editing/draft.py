@@ -16,6 +16,7 @@ from mmreg.topics.editing import origin
 from mmreg.topics.editing.origin import ModelT, Succession, Topic
 from mmreg.topics.editing.splitting import divide
 from mmreg.topics.names import name_is_taken, require_name, topic_number
+from mmreg.topics.naming.themes import holds_any
 from mmreg.topics.training import Training, training_counts
 from mmreg.topics.words import finder
 
@@ -91,7 +92,7 @@ class Draft(Generic[ModelT]):
             self._banned |= banned
         for topic in chosen:
             topic.banned = topic.banned | banned
-            if any(f" {word} " in f" {topic.kept_name or ''} " for word in banned):
+            if holds_any(topic.kept_name or "", banned, self._model.tokenizer_):
                 topic.kept_name = None
 
     def rename(self, names: Any) -> None:
@@ -123,7 +124,7 @@ class Draft(Generic[ModelT]):
         model = self.unfitted()
         moves = origin.moves_of(self._topics, earlier.topic_sizes_)
         chain = _merged_chain(earlier.best_chain_, moves, self._word_priors(model))
-        model._take_merged(earlier, chain, training if earlier._training.X is None else earlier._training)
+        model._take_merged(earlier, chain, moves, training if earlier._training.X is None else earlier._training)
         if not model.finish_merge(earlier, moves):
             return None
         known = (*earlier.all_inputs(), *_KEYWORDS_OF_FIT)

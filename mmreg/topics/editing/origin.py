@@ -40,6 +40,8 @@ class Origin(NamedTuple):
     inherited: Inheritance
     named: Mapping[str, list[str]]
     """By regularizer, the names that it must still give to the first topics."""
+    has_text_names: bool
+    """Whether the earlier model's names came from texts. New topics are named as the old ones were."""
 
     def require_same_names(self, regularizers: Mapping[str, Regularizer]) -> None:
         for label, names in self.named.items():
@@ -228,7 +230,7 @@ def fit_successor(
         for label, setting in by_label(earlier.regularizers).items()
         if any(setting is kept for kept in model.regularizers)
     }
-    start = Origin(counts, model._fit_state(), inherited, named)
+    start = Origin(counts, model._fit_state(), inherited, named, earlier._text_names.exist)
     model.fit(training.X, training.y, continues=start, **training.keywords)
     if model.best_chain_.priors["word"].ndim < inherited.priors["word"].ndim:
         raise InputError(

@@ -11,7 +11,7 @@ from Stemmer import Stemmer
 from mmreg.topics.naming.phrases import Phrases, find_phrases
 from mmreg.topics.naming.wording import Role, Wording
 
-_MOST_PARTS = 3
+MOST_PARTS = 3
 _MOST_LETTERS = 48  # of a name with several parts
 _COVERED = 0.75  # of a group's texts: a name that speaks for so many, in several words, needs no further part
 _LEAST_GAIN = 0.27  # of the first part's score, for a further one
@@ -81,7 +81,7 @@ class _Namer:
         parts: list[str] = []
         least = 0.0
         n_said = 0
-        while len(parts) < _MOST_PARTS:
+        while len(parts) < MOST_PARTS:
             scores = self._scores(group.texts, weights * self._novelty(group.texts, is_covered))
             scores[self._phrase_words @ is_said > 0] = 0
             best = self._best_allowed(scores, group)

@@ -61,7 +61,7 @@ def name_themes(
     wording = read_wording(texts, rules, model.lineage_.banned_everywhere, _WORDS_OF_A_TEXT)
     focus_of = _focus(model, wording, rules)
     groups = [
-        Group(np.searchsorted(rows, sample), focus_of(theme.topics), _allows(model, theme.topics, rules))
+        Group(np.searchsorted(rows, sample), focus_of(theme.topics), _allows(model, theme.topics))
         for theme, sample in zip(themes, samples, strict=True)
     ]
     found = name_groups(wording, _writers(wording, source, rows), groups, taken)
@@ -136,17 +136,21 @@ def _focus(model: "TopicModel", wording: Wording, rules: Analyzer) -> Callable[[
     return focus
 
 
-def _allows(model: "TopicModel", topics: Sequence[int], rules: Analyzer) -> Callable[[str], bool]:
+def _allows(model: "TopicModel", topics: Sequence[int]) -> Callable[[str], bool]:
     """Whether a name is free of the words that are banned from all of these topics."""
     bans = model.lineage_.banned_words
     banned = [word for word, where in bans.items() if where is None or set(topics) <= set(where)]
-    return lambda name: not holds_any(name, banned, rules)
+    return lambda name: not holds_any(name, banned, model.tokenizer_)
 
 
-def holds_any(name: str, words: Collection[str], rules: Analyzer) -> bool:
+def holds_any(name: str, words: Collection[str], tokenizer: Tokenizer | None) -> bool:
     """Whether a name has one of these words of a vocabulary, in any form, or inside a phrase or a negation."""
     if not words:
         return False
+    spaced = f" {name.replace(',', '')} "
+    if any(f" {word} " in spaced for word in words):
+        return True
+    rules = (tokenizer or Tokenizer()).fitted_analyzer()
     stem = rules.stemmer()
     stems = set(map(stem, words))
     whole = replace(rules, non_answers=frozenset())
