@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from mmreg.plugins import encode
 
@@ -47,3 +48,41 @@ def read(folder: Path, name: str) -> Labelled:
     table = table[table["text"].str.strip() != ""]
     table = table.sample(min(SEVEN[name], len(table)), random_state=0)
     return Labelled(table["text"].tolist(), table["label"].to_numpy())
+
+
+def others(folder: Path) -> dict[str, Labelled]:
+    """Corpora and samples that had no part in choosing the defaults, though most are drawn from the seven."""
+    random = np.random.default_rng(7)
+
+    def part(name: str, n_classes: int, n_documents: int, decay: float = 1.0) -> Labelled:
+        """Some of the classes, each `decay` times as common as the one before."""
+        corpus = read(folder, name)
+        codes, _ = pd.factorize(corpus.classes)
+        ranks = random.permutation(codes.max() + 1)[codes]
+        is_taken = (ranks < n_classes) & (random.random(len(ranks)) < decay**ranks)
+        return corpus.take(np.flatnonzero(is_taken)[:n_documents])
+
+    abstracts = pd.read_json(folder / "graphs/cora_abstracts.jsonl.gz", lines=True, dtype=False).dropna()
+    sib = pd.read_json(folder / "corpora/sib_four_languages.jsonl.gz", lines=True).query("language == 'en'")
+    return {
+        "cora_abstracts": Labelled(abstracts["text"].tolist(), abstracts["label"].to_numpy()),
+        "sib_english": Labelled(sib["text"].tolist(), sib["label"].to_numpy()),
+        "clinc_50": part("clinc150", 5, 50),
+        "stackoverflow_50": part("stackoverflow", 4, 50),
+        "banking_200": part("banking77", 10, 200),
+        "ag_news_200": part("ag_news_8k", 4, 200),
+        "clinc_1000": part("clinc150", 30, 1000),
+        "stackoverflow_1000": part("stackoverflow", 20, 1000),
+        "snippets_1000": part("search_snippets", 8, 1000),
+        "newsgroups_1000": part("20newsgroups", 6, 1000),
+        "banking_unequal": part("banking77", 20, 2000, decay=0.87),
+        "stackoverflow_unequal": part("stackoverflow", 8, 2000, decay=0.65),
+    }
+
+
+def drawn(n_topics: int, n_documents: int, length: int, alpha: float, seed: int) -> sparse.csr_array:
+    """Counts from LDA, over 2,000 words."""
+    random = np.random.default_rng(seed)
+    topics = random.dirichlet(np.full(2000, 0.05), n_topics)
+    shares = random.dirichlet(np.full(n_topics, alpha), n_documents)
+    return sparse.csr_array(random.poisson(length * shares @ topics))

@@ -167,7 +167,7 @@ class ModelDefinition(Plugin):
         try:
             counts, texts, edges = scout.content_of(X, data)
         except InputError:
-            raise InputError(f"{self.name} has no words or edges to go by, so give n_components.") from None
+            raise InputError(f"{self.name} has no words to go by, so give n_components.") from None
         rows = Rows(counts, texts, edges, data.inputs, _MOST_NAMED, self.seed_)
         regularizers = {label: copy.copy(each) for label, each in by_label(self.regularizers).items()}
         found = derive_each(regularizers, rows, new=False)
@@ -186,7 +186,7 @@ class ModelDefinition(Plugin):
     def choose_n_components(self, rows: Rows, least: int) -> Choice:
         """Settle "auto", at `least` or more. `rows.inputs` includes what the regularizers derived."""
         if rows.counts is None:
-            return sizes.of_graph(rows.inputs.get(GRAPH, rows.edges), True, least, rows.seed)
+            raise InputError(f"{self.name} has no words to go by, so give n_components.")
         layout = Layout(rows.inputs[GRAPH], rows.inputs[POSITIONS]) if {GRAPH, POSITIONS} <= set(rows.inputs) else None
         return sizes.of_documents(rows.counts, layout, least, rows.seed)
 

@@ -18,9 +18,9 @@ from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.estimator.model import Model
 from mmreg.estimator.plugin import Rows
 from mmreg.estimator.recorder import State
+from mmreg.graphs import size
 from mmreg.graphs.spectral import spectral_roles
 from mmreg.settings import require_choice, require_switch
-from mmreg.structure import sizes
 from mmreg.structure.choice import Choice
 from mmreg.structure.layout import GRAPH
 
@@ -104,7 +104,7 @@ class GraphModel(Model):
 
     def choose_n_components(self, rows: Rows, least: int) -> Choice:
         graph = rows.inputs.get(GRAPH, rows.edges) if self.assortative else rows.edges
-        return sizes.of_graph(graph, self.assortative, least, rows.seed)
+        return size.of_graph(graph, self.assortative, least, rows.seed)
 
     def _graph_of(self, data: Data) -> Graph:
         edges = data.observed

@@ -43,7 +43,7 @@ def _community_positions(
 ) -> Iterator[np.ndarray]:
     """Linked nodes lie close: in the K leading eigenvectors, and in more of them, faded as a lazy random walk would."""
     matrix = _normalized(adjacency.maximum(adjacency.T))
-    values, vectors = _leading_vectors(lambda block: matrix @ block, matrix.shape[0], n_roles, random)
+    values, vectors = leading_vectors(lambda block: matrix @ block, matrix.shape[0], n_roles, random)
     yield vectors[:, -n_roles:]
     for length in _WALK_LENGTHS:
         yield vectors * ((1 + values) / (1 + values[-1])) ** length
@@ -52,7 +52,7 @@ def _community_positions(
 def _block_positions(adjacency: sparse.csr_array, n_roles: int, random: np.random.Generator) -> Iterator[np.ndarray]:
     """Nodes with the same neighbours lie close: in the K leading singular vectors, as they are and by their weight."""
     matrix = _normalized(adjacency)
-    _, vectors = _leading_vectors(lambda block: matrix @ (matrix.T @ block), matrix.shape[0], n_roles, random)
+    _, vectors = leading_vectors(lambda block: matrix @ (matrix.T @ block), matrix.shape[0], n_roles, random)
     left = vectors[:, -n_roles:]
     right = matrix.T @ left
     yield np.hstack([left, right])
@@ -70,7 +70,7 @@ def _inverse_roots(degrees: np.ndarray) -> sparse.dia_array:
     return sparse.diags_array((degrees + _ADDED_DEGREE * degrees.mean()) ** -0.5)
 
 
-def _leading_vectors(
+def leading_vectors(
     multiply: Callable[[np.ndarray], np.ndarray], size: int, n_roles: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rising eigenvalues and their vectors, from a fixed number of products with a symmetric matrix of norm ≤ 1."""

@@ -1,7 +1,10 @@
 """The record of how `n_components="auto"` was settled."""
 
+import math
 from dataclasses import dataclass
+from typing import Self
 
+import numpy as np
 import pandas as pd
 
 _MOST_NAMED = 6
@@ -22,6 +25,22 @@ class Choice:
     """The other sizes that the evidence hardly tells from the one chosen."""
     has_structure: bool = True
     """False if the data looks like noise: it has no themes or communities."""
+
+    @classmethod
+    def among(
+        cls,
+        best: int,
+        method: str,
+        sizes: np.ndarray,
+        scores: np.ndarray,
+        is_near: np.ndarray,
+        has_structure: bool = True,
+    ) -> Self:
+        """The record of arrays with an entry for each size. If `best` isn't among them, its score is NaN."""
+        by_size = {best: math.nan} | dict(zip(sizes.tolist(), scores.tolist(), strict=True))
+        tried = sorted(by_size)
+        rivals = tuple(sizes[is_near & (sizes != best)].tolist())
+        return cls(best, method, tuple(tried), tuple(by_size[size] for size in tried), rivals, has_structure)
 
     def table(self) -> pd.DataFrame:
         """A row for each size tried: `n_components`, `score`, and whether it is `chosen` or `nearly_as_good`."""

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-_WIDTH = 128  # principal components
+_WIDTH = 64  # principal components. Twice as many set 150 clusters no further apart
 _SMOOTHINGS = 8
 _SMOOTHINGS_BY_WORDS = 6  # fewer, as more edges by words are wrong, and would blur the clusters
 # Samples of rows bound the time: k-means is tried on the smaller, and refined on the larger.
@@ -37,15 +37,19 @@ def _principal_directions(vectors: np.ndarray | sparse.csr_array, seed: int) -> 
     # The solver for sparse rows can't find all the components.
     most_components = vectors.shape[1] - 1 if sparse.issparse(vectors) else vectors.shape[1]
     width = min(_WIDTH, len(used) - 1, most_components)
-    if width <= 0:
+    if width <= 0 or _are_alike(vectors[used]):
         return np.zeros((vectors.shape[0], 1), np.float32)
     sample = np.random.default_rng(seed).permutation(used)[: 2 * _MOST_CLUSTERED]
-    with np.errstate(invalid="ignore"):  # identical rows have no variance to explain
-        fitted = PCA(width, random_state=seed % 2**32).fit(vectors[sample].astype(np.float32))
+    fitted = PCA(width, random_state=seed % 2**32).fit(vectors[sample].astype(np.float32))
     positions = np.zeros((vectors.shape[0], width), np.float32)
     for rows in np.array_split(used, math.ceil(len(used) / _MOST_CLUSTERED)):
         positions[rows] = normalize(fitted.transform(vectors[rows].astype(np.float32)))
     return positions
+
+
+def _are_alike(vectors: np.ndarray | sparse.csr_array) -> bool:
+    """Identical rows have no principal components."""
+    return not (vectors.max(axis=0) - vectors.min(axis=0)).sum()
 
 
 def _smoothed(positions: np.ndarray, graph: sparse.csr_array, n_times: int) -> np.ndarray:

@@ -10,11 +10,14 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse, special
 
+from mmreg.structure import search
+
 _STEP = 2**0.5  # the least ratio between two resolutions
 _LONGEST_STEP = 4.0  # the greatest, so that a step can't overshoot far
 _MOST_STEPS = 6  # each way from a resolution of 1
 _ITERATIONS = 3  # of Leiden in each run. A fixed number bounds the time
 _CRUMB = 0.05  # of a role's fair share of the edges. A smaller community isn't counted
+_SHUFFLES = 30
 
 
 def best_start(
@@ -43,11 +46,36 @@ def best_start(
     return np.where(chosen >= 0, chosen, labels).astype(labels.dtype)
 
 
+def count(graph: sparse.csr_array, random: np.random.Generator) -> int:
+    """How many communities Leiden finds by plain modularity, apart from crumbs."""
+    ends = np.bincount(_leiden(graph, 1.0, random), graph.sum(axis=1))
+    typical = (ends**2).sum() / ends.sum()  # the size of a random edge's community
+    return int((ends >= _CRUMB * typical).sum())
+
+
+def excess_modularity(graph: sparse.csr_array, random: np.random.Generator) -> float:
+    """How far the best modularity is above that of graphs with the edges' ends shuffled, in standard deviations."""
+    edges = sparse.triu(graph, format="coo")
+    weights = edges.data
+
+    def modularity(ends: np.ndarray) -> float:
+        sources, targets = ends.reshape(2, -1)
+        rewired = search.symmetric(sparse.csr_array((weights, (sources, targets)), graph.shape)).sorted_indices()
+        if not rewired.nnz:
+            return 0.0
+        blocks = _blocks(rewired, _leiden(rewired, 1.0, random))
+        return float(blocks.trace() - (blocks.sum(axis=1) ** 2).sum())
+
+    ends = np.concatenate([edges.row, edges.col])
+    by_chance = [modularity(random.permutation(ends)) for _ in range(_SHUFFLES)]
+    return float((modularity(ends) - np.mean(by_chance)) / max(np.std(by_chance, ddof=1), 1e-9))
+
+
 def _at_several_resolutions(graph: sparse.csr_array, n_roles: int, random: np.random.Generator) -> Iterator[np.ndarray]:
     """Leiden at resolution 1; then coarser while there are enough communities, or finer until there are too many."""
     degrees = graph.sum(axis=1)
 
-    def count(communities: np.ndarray) -> int:
+    def n_large(communities: np.ndarray) -> int:
         # Small components are communities at any resolution, and would hide that the rest has too few.
         return int((np.bincount(communities, degrees) >= _CRUMB * degrees.sum() / n_roles).sum())
 
@@ -57,7 +85,7 @@ def _at_several_resolutions(graph: sparse.csr_array, n_roles: int, random: np.ra
     resolution = 1.0
     found = usual
     for _ in range(_MOST_STEPS):
-        if count(found) < n_roles:
+        if n_large(found) < n_roles:
             break
         resolution /= _STEP
         found = _leiden(graph, resolution, random)
@@ -66,9 +94,9 @@ def _at_several_resolutions(graph: sparse.csr_array, n_roles: int, random: np.ra
     resolution = 1.0
     found = usual
     for _ in range(_MOST_STEPS):
-        if count(found) > n_roles:
+        if n_large(found) > n_roles:
             break
-        shortfall = n_roles / max(count(found), 1)
+        shortfall = n_roles / max(n_large(found), 1)
         resolution *= float(np.clip(np.sqrt(shortfall), _STEP, _LONGEST_STEP))
         found = _leiden(graph, resolution, random)
         yield found

@@ -1,38 +1,150 @@
-"""Chooses the number of components, for documents and for graphs."""
+"""Chooses the number of topics. docs/measurements/themes.md has the method and its evidence.
+
+If the word counts vary in a definite number of directions, a mixture of topics accounts for them, and that number
+settles K. Real texts seldom do, as there is always a finer distinction. K is then the most natural scale of clusters.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import silhouette_score
 
-from mmreg.structure import clustering, communities
+from mmreg.structure import rank, search
 from mmreg.structure.choice import Choice
 from mmreg.structure.layout import Layout, by_words
+from mmreg.structure.scales import Scales, nearest
 
-_NEARLY = 0.95  # of the best score
+_BY_DIRECTIONS = "the directions in which the word counts vary"
+_BY_CLUSTERS = "how well clusters of like documents recur"
+_BY_SHUFFLING = "shuffling the words"
+
+_MOST_COUNTED = 20_000  # documents whose words are looked at
+# Evidence, in standard errors:
+_FAINT = 2.0  # a direction with less counts against all that follow it
+_PLAIN = 4.0  # more than chance gives
+_CLIFF = 5.0  # times the evidence for the directions that follow
+_LONG = 40  # tokens. In shorter documents, directions fade out for lack of words, long before the themes end
+_ODDS_OF_RIVAL = 3.0  # as a logarithm
+
+_MOST_CLUSTERS = 300
+_FEWEST_PER_CLUSTER = 5  # documents, on average
+_STEP = 0.86  # the ratio of one size that is tried to the last
+_MOST_REFINED = 8  # further sizes, around the best
+_SHARPNESS = 13  # a size that scores 5% less than the best has half its weight
+_NEARLY = 0.9  # of the chosen size's score
+# Clusters are real, whatever the words say, if they spare this share of the edges that chance would cut:
+_CLEAR_CUT = 0.8
+_FAIRLY_CLEAR_CUT = 0.5  # if the words are too few to say anything
+_FEWEST_TO_TELL = 300  # tokens
 
 
 def of_documents(counts: sparse.csr_array, layout: Layout | None, least: int, seed: int) -> Choice:
     """The number of topics, which is at least `least`. Without a `layout`, documents are alike by their words."""
-    graph, positions = layout or by_words(counts, seed)
     random = np.random.default_rng(seed)
-    sizes = np.unique(np.geomspace(max(least, 2), max(least, 2, min(200, len(positions) // 5)), 22).round().astype(int))
+    sample = _distinct_documents(counts, random)
+    evidence = rank.held_out_evidence(sample, random) if min(sample.shape) > 1 else np.zeros(0)
+    if _has_definite_rank(evidence, sample):
+        return _by_directions(evidence, least)
+    layout = layout or by_words(counts, seed)
+    choice, uncut = _by_clusters(layout, least, random)
+    enough = _CLEAR_CUT if sample.sum() >= _FEWEST_TO_TELL else _FAIRLY_CLEAR_CUT
+    if uncut >= enough or _words_go_together(evidence, sample, random):
+        return choice
+    return Choice(least, _BY_SHUFFLING, (least,), (0.0,), has_structure=False)
+
+
+def _distinct_documents(counts: sparse.csr_array, random: np.random.Generator) -> sparse.csr_array:
+    """A sample without empty rows or columns, and without copies, each set of which would pass for a topic."""
+    sample = counts[random.permutation(counts.shape[0])[:_MOST_COUNTED]].sorted_indices()
+    sample = sample[search.first_copies(sample) == np.arange(sample.shape[0])]
+    return sample[:, np.flatnonzero(sample.sum(axis=0))]
+
+
+def _support(evidence: np.ndarray) -> np.ndarray:
+    """For 1, 2, ... topics, the log-odds that their directions are real, against all being noise."""
+    capped = np.minimum(evidence, 2 * _PLAIN)  # so that one strong direction can't vouch for many before it
+    return np.append(0, np.cumsum(2 * _FAINT * (capped - _FAINT)))
+
+
+def _has_definite_rank(evidence: np.ndarray, sample: sparse.csr_array) -> bool:
+    """Whether the directions come to an end: at a cliff, or in documents long enough to have shown more."""
+    n_real = int(_support(evidence).argmax())
+    n_after = max(n_real // 4, 3)
+    if n_real == 0 or n_real + n_after > len(evidence) or evidence[:n_real].max() < _PLAIN:
+        return False
+    last = evidence[3 * n_real // 4 : n_real].mean()
+    following = evidence[n_real : n_real + n_after].mean()
+    is_long = np.median(sample.sum(axis=1)) >= _LONG
+    has_run_out = evidence[n_real:].mean() < _FAINT / 2 and n_real < sample.shape[0] / (2 * _FEWEST_PER_CLUSTER)
+    return bool(last >= _CLIFF * max(following, 1) or (is_long and has_run_out))
+
+
+def _by_directions(evidence: np.ndarray, least: int) -> Choice:
+    support = _support(evidence)
+    sizes = np.arange(1, len(support) + 1)
+    best = int(sizes[support.argmax()])
+    is_near = support >= support.max() - _ODDS_OF_RIVAL
+    shown = sizes <= 2 * best + 2
+    return Choice.among(
+        max(best, least), _BY_DIRECTIONS, sizes[shown], support[shown], is_near[shown] & (sizes[shown] >= least)
+    )
+
+
+def _words_go_together(evidence: np.ndarray, sample: sparse.csr_array, random: np.random.Generator) -> bool:
+    if not len(evidence):
+        return False
+    if evidence.max() > 2 * _PLAIN:
+        return True
+    # In longer documents, shuffling finds a little too much, and real themes would show in some direction.
+    if evidence.max() < _PLAIN and np.median(sample.sum(axis=1)) >= _LONG / 2:
+        return False
+    return rank.excess_of_shared_pairs(sample, random) > _PLAIN
+
+
+def _by_clusters(layout: Layout, least: int, random: np.random.Generator) -> tuple[Choice, float]:
+    """The choice, and how cleanly its clusters divide the graph."""
+    firsts = search.first_copies(layout.positions)
+    distinct = layout.positions[firsts == np.arange(len(firsts))]
+    smallest = max(least, 2)
+    largest = min(_MOST_CLUSTERS, len(distinct) // _FEWEST_PER_CLUSTER)
+    if largest < smallest:
+        size = smallest if len(distinct) > 1 else least
+        return Choice(size, "the few distinct documents that there are", (size,), (0.0,)), 1.0
+    scales = Scales(distinct, largest, random)
+    coarse = _ladder(smallest, largest)
+    scales.try_sizes(coarse)
+    place = _middle_of_best([scales.scores[size] for size in coarse])
+    below = coarse[max(place - 1, 0)]
+    above = coarse[min(place + 1, len(coarse) - 1)]
+    between = np.linspace(below, above, _MOST_REFINED + 2).round().astype(int).tolist()
+    fine = {coarse[place], *between} - ({below, above} - {coarse[place]})
+    scales.try_sizes(fine)
+    best = max(sorted(fine), key=scales.scores.__getitem__)
+    sizes = np.array(sorted(scales.scores))
+    scores = np.array([scales.scores[size] for size in sizes])
+    choice = Choice.among(best, _BY_CLUSTERS, sizes, scores, scores >= _NEARLY * scales.scores[best])
+    return choice, _uncut(layout.graph, nearest(layout.positions, scales.centres(best)))
+
+
+def _ladder(smallest: int, largest: int) -> list[int]:
+    sizes = [largest]
+    while sizes[-1] > smallest:
+        sizes.append(max(min(sizes[-1] - 1, round(_STEP * sizes[-1])), smallest))
+    return sizes[::-1]
+
+
+def _middle_of_best(scores: Sequence[float]) -> int:
+    """The place of the weighted median. Where several sizes score alike, the very best is a matter of luck."""
+    weights = (np.array(scores) / max(*scores, 1e-30)) ** _SHARPNESS
+    return int(np.searchsorted(weights.cumsum(), weights.sum() / 2))
+
+
+def _uncut(graph: sparse.csr_array, clusters: np.ndarray) -> float:
+    """Of the edges that clusters of these sizes would cut by chance, the share that these clusters spare."""
     edges = graph.tocoo()
-    scores = np.zeros(len(sizes))
-    for place, size in enumerate(sizes):
-        found = clustering.clusters(positions, size, random)
-        if 1 < len(np.unique(found)) < len(found) and edges.nnz:
-            inside = edges.data[found[edges.row] == found[edges.col]].sum() / edges.data.sum()
-            by_chance = ((np.bincount(found[edges.row], edges.data) / edges.data.sum()) ** 2).sum()
-            apart = silhouette_score(positions, found, sample_size=2000, random_state=0)
-            scores[place] = apart * inside**2 * (inside - by_chance)
-    best = int(sizes[scores.argmax()])
-    near = sizes[(scores >= _NEARLY * scores.max()) & (sizes != best)]
-    return Choice(best, "clusters", tuple(sizes.tolist()), tuple(scores.tolist()), tuple(near.tolist()))
-
-
-def of_graph(adjacency: sparse.csr_array, assortative: bool, least: int, seed: int) -> Choice:
-    """The number of roles, which is at least `least`."""
-    graph = sparse.csr_array(adjacency.maximum(adjacency.T), dtype=float)
-    found = communities._leiden(graph, 1.0, np.random.default_rng(seed))
-    size = max(least, int((np.bincount(found) > 2).sum()))
-    return Choice(size, "communities", (size,), (1.0,))
+    if not edges.nnz:
+        return 0.0
+    shares = edges.data / edges.data.sum()
+    cut = shares @ (clusters[edges.row] != clusters[edges.col])
+    by_chance = 1 - (np.bincount(clusters[edges.row], shares) ** 2).sum()
+    return float(1 - cut / by_chance) if by_chance > 1e-9 else 0.0

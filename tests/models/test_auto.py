@@ -2,13 +2,19 @@
 
 import io
 import pickle
+import warnings
 
 import numpy as np
 import pytest
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.base import clone
+from sklearn.metrics import adjusted_rand_score
 
 import mmreg
-from mmreg.errors import InputError
+from mmreg.errors import InputError, MmregWarning
+from mmreg.graphs import size
+from mmreg.structure import scales, sizes
 
 N_THEMES = 6
 QUICK = {"n_sweeps": 20}
@@ -99,3 +105,69 @@ def test_a_network_gets_its_number_of_communities():
 def test_a_setting_for_each_topic_needs_their_number(model):
     with pytest.raises(InputError, match="auto"):
         model.fit(TEXTS, np.arange(len(TEXTS)))
+
+
+def drawn_from_lda(n_topics, n_documents=400, length=80):
+    random = np.random.default_rng(0)
+    topics = random.dirichlet(np.full(500, 0.05), n_topics)
+    shares = random.dirichlet(np.full(n_topics, 0.3), n_documents)
+    return sparse.csr_array(random.poisson(length * shares @ topics))
+
+
+@pytest.mark.parametrize("n_topics", [2, 5, 20])
+def test_long_mixed_documents_get_the_number_of_topics_that_drew_them(n_topics):
+    assert sizes.of_documents(drawn_from_lda(n_topics), None, 1, 0).n_components == n_topics
+
+
+@pytest.mark.parametrize(("n_documents", "length"), [(60, 60), (200, 6)])
+def test_words_drawn_at_random_have_no_themes(n_documents, length):
+    with pytest.warns(MmregWarning, match="no themes"):
+        model = mmreg.LDA("auto", **QUICK).fit(drawn_from_lda(1, n_documents, length))
+    assert (model.n_components_, model.choice_.has_structure) == (1, False)
+
+
+@pytest.mark.parametrize(("n_documents", "n_themes"), [(50, 3), (500, 25)])
+def test_vectors_decide_where_the_words_say_nothing(n_documents, n_themes):
+    _, vectors = planted(n_documents, n_themes)
+    model = mmreg.LDA("auto", regularizers=[mmreg.Neighbors(check_order=False)], n_sweeps=2)
+    assert model.fit(drawn_from_lda(1, n_documents, 8), embeddings=vectors).n_components_ == n_themes
+
+
+def test_copies_and_blanks_are_no_themes():
+    texts = TEXTS + TEXTS[:20] * 30 + [""] * 50
+    assert mmreg.LDA("auto", n_sweeps=2).fit(texts).n_components_ == N_THEMES
+
+
+@pytest.mark.parametrize("texts", [["red fox"] * 60, ["red fox", "blue whale", "red whale"] * 2])
+def test_a_handful_of_distinct_texts_is_fitted(texts):
+    with warnings.catch_warnings(action="ignore", category=MmregWarning):
+        assert mmreg.LDA("auto", n_sweeps=2).fit(texts).n_components_ <= len(set(texts))
+
+
+def test_the_scores_of_clusters_are_the_textbook_ones():
+    random = np.random.default_rng(0)
+    one, other = random.integers(4, size=(2, 60))
+    assert scales._adjusted_rand(one, other) == pytest.approx(adjusted_rand_score(one, other))
+    rows = random.normal(size=(30, 3))
+    tree = fcluster(linkage(rows, "ward"), 4, "maxclust")
+    centres = scales._joined(scales._Clusters(rows, np.ones(30)), 4)
+    expected = [rows[tree == cluster].mean(axis=0) for cluster in range(1, 5)]
+    np.testing.assert_allclose(np.sort(centres, axis=0), np.sort(expected, axis=0))
+
+
+@pytest.mark.parametrize("n_nodes", [40, 400])
+def test_a_random_graph_has_no_communities(n_nodes):
+    edges = sparse.csr_array(np.random.default_rng(0).random((n_nodes, n_nodes)) < 4 / n_nodes, dtype=float)
+    choice = size.of_graph(edges, True, 1, 0)
+    assert (choice.n_components, choice.has_structure) == (1, False)
+
+
+def test_two_sides_that_link_only_to_each_other_are_two_roles():
+    side = np.arange(80) % 2
+    edges = np.triu((side[:, None] != side) & (np.random.default_rng(0).random((80, 80)) < 0.4))
+    assert size.of_graph(sparse.csr_array(edges | edges.T, dtype=float), False, 1, 0).n_components == 2
+
+
+def test_weights_count_at_any_scale():
+    weights = 1e-4 * (1 + 20 * planted_graph())
+    assert size.of_graph(sparse.csr_array(weights), True, 1, 0).n_components == 4
