@@ -4,6 +4,7 @@ defaults:
   - _self_
   - model: lda
   - regularizer: []
+  - preset: null
   - data: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none

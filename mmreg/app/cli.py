@@ -21,12 +21,13 @@ from mmreg.estimator.registry import Registry
 
 _STATUS_AFTER_CTRL_C = 130
 _EXAMPLES = {
+    "Find what a file of texts is about": "preset=themes data.path=tickets.csv",
+    "Find a network's communities": "preset=communities data.path=edges.tsv",
     "Try it on generated reviews": "model=slda 'regularizer=[word,doc]'",
     "Fit your own file": "model=slda data.path=reviews.csv data.text=body data.target=stars hydra.run.dir=out",
     "Give like topics to short texts that are alike": "regularizer=neighbors data.path=titles.csv",
     "Code the rest from a few": "'regularizer=[labels,neighbors]' regularizer.labels.column=code data.path=answers.csv",
     "Find the complaints, by product": "data.where='label <= 2' data.by=product model.n_components=8",
-    "Find a network's communities": "model=sparse_mmsb regularizer=node data.path=edges.tsv model.n_components=12",
     "Regularize with your own function": "regularizer=aggregate regularizer.aggregate.statistic=my_module.gini",
     "Compare settings": "-m model=slda 'regularizer=[],[word],[doc],[word,doc]' model.n_components=5,20",
     "Choose the number of topics": "-m model.n_components=5,10,20,40 model.n_chains=2 evaluation.folds=3",
@@ -108,6 +109,8 @@ def _config_flags(arguments: list[str]) -> argparse.Namespace:
 def _show_help(registry: Registry) -> None:
     """The first part of --help. Hydra follows it with the settings of whatever was selected."""
     console.print(Text.assemble(("mmreg", "bold"), " fits regularized mixed-membership models to texts and networks."))
+    heading("preset=")
+    facts({path.stem: _describe_preset(path) for path in sorted((CONF / "preset").glob("*.yaml"))})
     for kind, classes in registry.classes.items():
         heading(f"{kind}=")
         facts({name: _describe_plugin(registry, kind, name) for name in classes})
@@ -122,6 +125,12 @@ def _show_help(registry: Registry) -> None:
         console.print(f"  # {purpose}", style="dim")
         console.print(f"  python -m mmreg {arguments}", soft_wrap=True)
     heading("Settings")
+
+
+def _describe_preset(path: Path) -> str:
+    """A preset's file has the comment "preset=NAME: what it finds"."""
+    line = path.read_text("utf-8").partition(f"preset={path.stem}: ")[2].partition("\n")[0]
+    return line[:1].upper() + line[1:]
 
 
 def _describe_plugin(registry: Registry, kind: str, name: str) -> str:

@@ -57,7 +57,7 @@ def write_package(result: Result, folder: Path, metadata: Metadata) -> None:
         sharing.withholds(result.config) and "predict_proba" in model.offers()
     )  # a column for each class
     outputs = None if names_small_groups else _output_schema(logged, model, example)
-    extra = "[embed]" if any(each.reads_texts() for each in model.regularizers) else ""
+    extra = "[embed]" if any(each.reads_texts() for each in model.fitted_regularizers().values()) else ""
     with tempfile.TemporaryDirectory() as scratch:
         wheel = write_wheel(Path(scratch))
         mlflow.pyfunc.save_model(

@@ -9,6 +9,7 @@ from pathlib import Path
 from mmreg.app import files
 from mmreg.app.columns import columns_compared, columns_of
 from mmreg.app.config import Config, as_list, file_settings, input_settings, section, section_defaults
+from mmreg.app.datasets.reading import with_text_found
 from mmreg.app.request import Request
 from mmreg.app.terminal import console, plain
 from mmreg.app.word_numbers import is_zero_based
@@ -144,7 +145,10 @@ def _for_new_file(request: Request, model: TopicModel, known: Config, optional: 
     if handed_on:
         shown = shlex.join(f"data.{name}={_as_typed(value)}" for name, value in handed_on.items())
         console.print(plain(f"As in the model's fit: {shown}"), style="dim", soft_wrap=True)
-    return _with_numbering(request, model, _under_typed(request, handed_on))
+    data = _under_typed(request, handed_on)
+    if known.get("text", CorpusFile.text) == CorpusFile.text:  # or another question's answers could pass for them
+        data = with_text_found(data, request.typed_keys())
+    return _with_numbering(request, model, data)
 
 
 def _with_numbering(request: Request, model: TopicModel, data: Config) -> Config:

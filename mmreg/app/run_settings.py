@@ -95,6 +95,18 @@ def settled(result: Result) -> dict[str, str]:
     return {name: _in_short(values[name]) for name in asked if not is_auto(values[name])}
 
 
+def left_to_regularizers(config: Config, model: Model) -> dict[str, str]:
+    """As facts, what the regularizers chose for the settings that are "auto" by request, and not by default."""
+    facts = {}
+    for asked, regularizer in zip(config["regularizer"].values(), model.fitted_regularizers().values(), strict=False):
+        for setting in fields(regularizer):
+            is_left = is_auto(asked.get(setting.name)) and not is_auto(setting.default)
+            if is_left and hasattr(regularizer, f"{setting.name}_"):
+                chosen = getattr(regularizer, f"{setting.name}_")
+                facts[setting.name.replace("_", " ").capitalize()] = "none" if chosen is None else _in_short(chosen)
+    return facts
+
+
 def _learnt(place: str, fitted: Settings) -> Iterator[tuple[str, Any]]:
     for setting in fields(fitted):
         if hasattr(fitted, f"{setting.name}_"):

@@ -1,7 +1,7 @@
 """The toolkit for writing a model or a regularizer. The built-in ones import nothing else of mmreg."""
 
 from mmreg.data.categories import respell, unify
-from mmreg.data.encoder import encode, open_encoder, pin_encoder
+from mmreg.data.encoder import encode, open_encoder, pin_encoder, suitable_encoder
 from mmreg.data.formula import Design, Formula
 from mmreg.data.graph import Graph
 from mmreg.data.inputs import Column, Links, Lists, Table, Vectors, name_of
@@ -128,6 +128,7 @@ __all__ = [
     "single",
     "sparse_rows",
     "standardize",
+    "suitable_encoder",
     "table",
     "tf_idf",
     "token_draw",

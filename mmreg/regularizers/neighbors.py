@@ -6,6 +6,7 @@ The second sum takes away what any grouping would score, as modularity does. Wit
 """
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -22,6 +23,7 @@ from mmreg.plugins import (
     Estimate,
     InputError,
     Links,
+    MmregWarning,
     Regularizer,
     Rows,
     Term,
@@ -39,6 +41,7 @@ from mmreg.plugins import (
     require_switch,
     require_whole,
     search,
+    suitable_encoder,
     tf_idf,
 )
 from mmreg.regularizers import agreement
@@ -46,6 +49,10 @@ from mmreg.regularizers import agreement
 _STRENGTH = 4.0
 _STRENGTH_BY_WORDS = 2.5  # lower, as the model counts the words already
 _TINY = 1e-30  # stands in for a divisor of 0
+_COST = (
+    "Those that say the same in other words, or in another language, then seem unrelated, which makes the topics of "
+    "short texts much less accurate."
+)
 _IF_ORDER_IS_RIGHT = (
     "If the order is right, and they describe something other than the texts, fit with Neighbors(check_order=False), "
     "or regularizer.neighbors.check_order=false."
@@ -77,7 +84,8 @@ class Neighbors(Regularizer):
     not_for_term = ("embeddings", "links", POSITIONS, "indexes_", "idf_", "profiles_")
 
     encoder: str | object | None = None
-    """Turns texts into vectors: a model's name on the Hugging Face hub, its folder, or an object with encode()."""
+    """Turns texts into vectors: a model's name on the Hugging Face hub, its folder, or an object with encode().
+    "auto" takes one that suits the texts' languages, and goes by words alone if it can't be had."""
     strength: float | str = "auto"
     """λ: what a token gains, in nats, by taking the topic that all of its document's neighbors have. "auto" is 4, or
     2.5 by words alone, which the model counts already."""
@@ -89,7 +97,7 @@ class Neighbors(Regularizer):
     """Refuse vectors or links that plainly don't belong to the texts, as when their rows are in the wrong order."""
 
     def reads_texts(self) -> bool:
-        return self.encoder is not None
+        return self._fitted_encoder() is not None
 
     def read_training(self, rows: Rows) -> dict[str, Any]:
         require_positive("strength", self.strength, or_auto=True)
@@ -101,7 +109,9 @@ class Neighbors(Regularizer):
             self.idf_ = inverse_frequencies(rows.counts)
             words = self._words(rows)
         links = _given_links(rows)
-        if _is_named(self.encoder):
+        if is_auto(self.encoder):
+            self._choose_encoder(rows)
+        elif _is_named(self.encoder):
             _require_texts(rows)
             self.pinned_encoder_ = pin_encoder(cast(str, self.encoder))
         vectors = self._given_vectors(rows, self._fitted_encoder())
@@ -124,6 +134,23 @@ class Neighbors(Regularizer):
         positions = clustering.positions(sources, graph, rows.seed, by_words_alone=self._is_by_words_alone())
         return {GRAPH: graph, POSITIONS: positions}
 
+    def _choose_encoder(self, rows: Rows) -> None:
+        """Nodes need none, nor do documents that come with vectors."""
+        self.encoder_: str | None = None
+        self.pinned_encoder_: str | None = None
+        if rows.counts is None or "embeddings" in rows.inputs:
+            return
+        try:
+            if rows.texts is None:
+                raise InputError("An encoder needs texts, and this data has only counts.")
+            name = suitable_encoder(rows.texts)
+            self.pinned_encoder_ = pin_encoder(name)
+            self.encoder_ = name
+        except InputError as error:
+            source = "links" if "links" in rows.inputs else "words"
+            message = f"No encoder is used, so documents are compared by their {source} alone. {_COST} {error}"
+            warnings.warn(message, MmregWarning, stacklevel=2)
+
     def _words(self, rows: Rows) -> sparse.csr_array:
         return tf_idf(rows.counts, self.idf_, dtype=np.float32)
 
@@ -137,12 +164,12 @@ class Neighbors(Regularizer):
         return vectors
 
     def _fitted_encoder(self) -> Any:
-        return self.pinned_encoder_ if _is_named(self.encoder) else self.encoder
+        return getattr(self, "pinned_encoder_", self.encoder)
 
     def _learn_profiles(self, vectors: dict[str, Any], words: sparse.csr_array) -> dict[str, agreement.Profile | None]:
         """For each source whose vectors the user will supply again for new documents."""
         sources = [source for source in ("embeddings", "encoder") if source in vectors]
-        if _is_named(self.encoder):
+        if _is_named(self._fitted_encoder()):
             sources.remove("encoder")  # its pin vouches for it
         return {source: agreement.learn_profile(vectors[source], words) for source in sources}
 
@@ -168,7 +195,8 @@ class Neighbors(Regularizer):
         return self.scales_.keys() == {"words"}
 
     def set_up_for_new(self) -> None:
-        self._open_encoder = open_encoder(self._fitted_encoder()) if _is_named(self.encoder) else self.encoder
+        encoder = self._fitted_encoder()
+        self._open_encoder = open_encoder(encoder) if _is_named(encoder) else encoder
         self._searchers = {source: search.Searcher(index) for source, index in self.indexes_.items()}
 
     def read_new(self, rows: Rows) -> dict[str, Any]:

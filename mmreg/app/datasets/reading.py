@@ -1,6 +1,7 @@
 """Reads the documents that `data` names, and chooses those that `data.where` describes."""
 
 import warnings
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from mmreg.app.columns import matching_rows
 from mmreg.app.config import Config, Selection, refuse_unused, section, setting_names
 from mmreg.app.datasets.inputs import InputFiles
+from mmreg.app.terminal import console, plain
 from mmreg.data.corpus import Corpus
 from mmreg.data.demo import generate_reviews
 from mmreg.data.readers import CorpusFile, GraphFile
@@ -22,6 +24,16 @@ def corpus_file(config: Config, files: InputFiles) -> CorpusFile:
     used = [*setting_names(CorpusFile, Selection), *files.settings_in_use()]
     refuse_unused(config, "data", GraphFile, "it is for graphs, and this model reads documents", but=used)
     return files.without_joined(section(CorpusFile, config["data"]))
+
+
+def with_text_found(data: Config, typed_keys: Collection[str]) -> Config:
+    """The `data` settings with the file's one column of texts, if the user named none. The terminal says which."""
+    if data["path"] is None or data["text"] != CorpusFile.text or "data.text" in typed_keys:
+        return data
+    found = section(CorpusFile, data).find_text()
+    if found != data["text"]:
+        console.print(plain(f"The texts are in the column {found!r}. data.text names another."), style="dim")
+    return data | {"text": found}
 
 
 def read_corpus(config: Config, files: InputFiles, multirun: str | None = None) -> Corpus:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mmreg.app import ancestors, files, migrations, recipes, report, run_folder, sharing, summary
+from mmreg.app import ancestors, files, migrations, recipes, report, run_folder, run_settings, sharing, summary
 from mmreg.app.config import (
     Config,
     Evaluation,
@@ -28,6 +28,7 @@ from mmreg.app.datasets.continued import continued_dataset
 from mmreg.app.datasets.documents import DocumentDataset
 from mmreg.app.datasets.graphs import GraphDataset
 from mmreg.app.datasets.parquet import ParquetDataset, is_parquet_folder
+from mmreg.app.datasets.reading import with_text_found
 from mmreg.app.datasets.rescoring import BATCHES
 from mmreg.app.manifest import Kind
 from mmreg.app.parent import load_parent
@@ -59,7 +60,10 @@ def fit(request: Request) -> None:
         raise InputError(
             "load is for a saved model or checkpoint. Set task to predict, edit, update, resume, or see --help."
         )
-    run(request, settle({name: request.config[name] for name in _FIT_SECTIONS}, request.registry))
+    config = settle({name: request.config[name] for name in _FIT_SECTIONS}, request.registry)
+    if getattr(request.registry.find("model", config["model"]["name"]), "reads", None) == "documents":
+        config["data"] = with_text_found(config["data"], request.typed_keys())
+    run(request, config)
 
 
 def resume(request: Request) -> None:
@@ -195,6 +199,7 @@ def _describe(request: Request, name: str, dataset: Dataset, model: Model, check
         facts[files.CHOSEN] = str(model.choice_)
         metrics["n_components"] = model.n_components_
         tables["sizes"] = model.choice_.table()
+    facts |= run_settings.left_to_regularizers(checkpoint.config, model)
     own = model.tables()
     unfit = [name for name in own if name in files.TABLES or not name.isidentifier()]
     if unfit:

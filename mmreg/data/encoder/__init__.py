@@ -10,6 +10,7 @@ import pandas as pd
 
 from mmreg.data.encoder.pins import locate
 from mmreg.data.encoder.pretrained import Pretrained
+from mmreg.data.encoder.suitable import suitable_name
 from mmreg.errors import InputError
 
 _EXTRA = ("ctranslate2", "huggingface_hub", "platformdirs", "safetensors", "tokenizers", "tqdm")
@@ -52,14 +53,20 @@ def pin_encoder(encoder: str | os.PathLike) -> str:
     return str(locate(encoder, download=True).pin)
 
 
+def suitable_encoder(texts: Sequence[str]) -> str:
+    """The hub's name of an encoder for these texts: one for English, or one for other and mixed languages."""
+    _require_extra("py3langid")
+    return suitable_name([text for text in map(_cleaned, texts) if text])
+
+
 def open_encoder(encoder: str | os.PathLike) -> Encoder:
     """A model on this machine, as an object for `encode` that stays loaded. It is for many calls with few texts."""
     _require_extra()
     return Pretrained(encoder, download=False)
 
 
-def _require_extra() -> None:
-    missing = [name for name in _EXTRA if not find_spec(name)]
+def _require_extra(*more: str) -> None:
+    missing = [name for name in (*_EXTRA, *more) if not find_spec(name)]
     if missing:
         raise InputError(f"An encoder needs {', '.join(missing)}. Install mmreg with its extra: mmreg[embed].")
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +21,8 @@ from mmreg.data.readers.files import existing, first_line, plain_name, suffix, w
 from mmreg.data.readers.json_tables import read_json
 from mmreg.data.readers.matrices import has_banner
 from mmreg.data.readers.statistical import read_statistical
-from mmreg.data.readers.table import NestedCell, Table, find_column, missing_column, without_error_cells
+from mmreg.data.readers.table import NestedCell, Table, find_column, folded, missing_column, without_error_cells
+from mmreg.data.readers.text_column import text_columns
 from mmreg.data.readers.texts import read_folder, read_lines, read_mallet
 from mmreg.errors import InputError, MmregWarning
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
@@ -67,6 +69,7 @@ _SAVE_AS = {
 _UNTELLING_ENDINGS = ("", ".txt", ".text", ".review", ".train", ".test")  # the file's first lines decide
 _PLAIN_READERS = {"lines": read_lines, "mallet": read_mallet, "folder": read_folder}
 _ONE_UNNAMED_COLUMN = ["1"]
+_ROWS_TO_JUDGE_BY = 1000
 
 
 class _Located(NamedTuple):
@@ -144,6 +147,32 @@ class CorpusFile(Settings):
             if not rows:
                 raise InputError(f"{path} holds no rows.")
             return _frame(table.columns, rows)
+
+    def find_text(self) -> str:
+        """`text`, or if the table has no such column, its one column of free text. Several such columns are refused."""
+        try:
+            with warnings.catch_warnings(action="ignore"):  # the real reading will warn
+                candidates = self._columns_instead_of_text()
+        except InputError:
+            return self.text  # the real reading will say what is wrong
+        if len(candidates) > 1:
+            raise missing_column(self.path, "text", self.text, candidates, " Each of these holds texts.")
+        return candidates[0] if candidates else self.text
+
+    def _columns_instead_of_text(self) -> list[str]:
+        path, format = self._locate()
+        if format not in TABLE_FORMATS or self.format == "counts":
+            return []
+        with within_memory(path):
+            with suppress(InputError):
+                columns = self._open(path, format, self.text).columns
+                if columns == _ONE_UNNAMED_COLUMN or folded(self.text) in map(folded, columns):
+                    return []
+            table = self._open(path, format, text=None)
+            rows = list(islice(table.rows, _ROWS_TO_JUDGE_BY))
+        if self.header is False or find_column(table.columns, self.text) is not None:
+            return []
+        return [name for name in text_columns(table.columns, rows) if name not in (self.id, self.target)]
 
     def holds_counts(self) -> bool:
         return self.format == "counts" or self._locate().format in COUNT_FORMATS
