@@ -19,8 +19,9 @@ def _as_entity(sign: re.Match[str]) -> str:
 
 
 def as_code(text: str) -> str:
-    """A block that no line of the text can end."""
-    return "\n".join(f"    {line}" for line in text.splitlines())
+    """A span that nothing in the text can end. A block wouldn't wrap, and would widen MLflow's whole page."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {' '.join(text.splitlines())} {fence}"
 
 
 def table(columns: Mapping[str, Sequence[str]]) -> Iterator[str]:

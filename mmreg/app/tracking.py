@@ -139,7 +139,8 @@ class Tracker:
         if self._settings.enabled:
             with self._forgiving("The comparison isn't tracked"):
                 self._open()
-                self._create(f"comparison of {multirun}", {"comparison_of": multirun})
+                name = run_names.told_apart(f"comparison of {multirun}", self._recent_names())
+                self._create(name, {"comparison_of": multirun})
                 status = "FAILED"
                 try:
                     self._client.set_tag(self._info.run_id, _DESCRIPTION, describe(self._page_of))

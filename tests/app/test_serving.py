@@ -22,7 +22,7 @@ import uvicorn
 from data.test_encoder import write_model
 from mlflow.pyfunc import scoring_server
 
-from mmreg.app.pyfunc import LoggedModel
+from mmreg import LDA
 from mmreg.data.inputs import Column, Lists, Vectors
 from mmreg.estimator.storage import load
 
@@ -235,22 +235,24 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def test_a_plugins_inputs_arrive_by_name(fit, monkeypatch):
-    fit("evaluation.folds=0")
-    model = load("out/model.npz")
-    kinds = Lists("authors"), Column("town", column="Home town"), Vectors("place", required=False)
-    monkeypatch.setattr(type(model), "inputs", kinds)
+def test_a_plugins_inputs_arrive_by_name(fit, logged, serve, reviews, monkeypatch):
+    fit("evaluation.folds=0")  # so that Hydra's schemas, which last, are made without these inputs
+    monkeypatch.setattr(LDA, "inputs", (Lists("authors"), Column("town", column="home town"), Vectors("place")))
+    columns = {"authors": "Ann; 007", "Home town": "01234", "place": reviews["label"]}
+    reviews.assign(**columns).to_csv("reviews.csv", index=False)
+    server = serve(logged(""))
     read = []
-    read_new = type(model).read_new
-    monkeypatch.setattr(
-        type(model), "read_new", lambda *given, **more: read.append(read_new(*given, **more)) or read[-1]
-    )
-    request = {"text": TEXTS[:2], "authors": [["Ann", "Bo"], "Cy; Di"], "home town": ["007", None], "place": [1, 2]}
-    LoggedModel(model).predict(request)
-    assert {name: value.tolist() for name, value in read[0].inputs.items()} == {
-        "authors": [("Ann", "Bo"), ("Cy", "Di")],
-        "town": ["007", None],
-        "place": [[1], [2]],
-    }
-    with pytest.raises(ValueError, match="Home town"):
-        LoggedModel(model).predict(TEXTS)
+    read_new = LDA.read_new
+
+    def noting(*arguments, **inputs):
+        read.append(read_new(*arguments, **inputs))
+        return read[-1]
+
+    monkeypatch.setattr(LDA, "read_new", noting)
+    rows = [("007", "007", 1), ("Cy; Di", None, 2)]
+    records = [{"text": TEXTS[0]} | dict(zip(columns, row, strict=True)) for row in rows]
+    expected = {"authors": [("007",), ("Cy", "Di")], "town": ["007", None], "place": [[1], [2]]}
+    for name, body in requests_for(records).items():
+        assert server.post(body)[0] == 200, name
+        assert {name: value.tolist() for name, value in read[-1].inputs.items()} == expected
+    server.assert_refuses({"inputs": TEXTS}, "missing inputs ['text', 'authors', 'Home town', 'place']")

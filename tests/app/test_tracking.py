@@ -118,7 +118,7 @@ def test_five_folds_make_one_run_with_its_findings_settings_and_curves(fit, revi
     assert "model.burn_in.became" not in params
 
     command, _, rest = description(run).partition("\n")
-    assert shlex.split(command)[:5] == ["python", "-m", "mmreg", "model.n_components=4", "model.n_sweeps=30"]
+    assert shlex.split(command.strip("`"))[:5] == ["python", "-m", "mmreg", "model.n_components=4", "model.n_sweeps=30"]
     assert "The run was too short" in rest
     assert f"| Mean squared error | {number(folds['mse'].mean())} &#177; {number(folds['mse'].std())} |" in rest
     assert f"where {column} is" in html.unescape(rest)
@@ -261,7 +261,7 @@ def test_artifacts_follow_a_moved_folder(mmreg, tmp_path, monkeypatch):
     models = store().search_logged_models(["1"])
     assert len(models) == 2
     for model in models:
-        assert "MLmodel" in [file.path for file in list_artifacts(model.artifact_location)]
+        assert "MLmodel" in [Path(file.path).name for file in list_artifacts(model.artifact_location)]
 
 
 @pytest.mark.parametrize("fault", ["a folder", "no answer"])

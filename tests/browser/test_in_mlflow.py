@@ -50,6 +50,7 @@ def runs(server, mmreg):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "120")  # the machine may be busy with other tests
         patch.setattr("mmreg.app.studies.comparison.jobs.Job.setting", lambda job, *but: HOSTILE)
+        patch.setattr("mmreg.app.run_description._findings", lambda result: [HOSTILE])
         mmreg(f"{line} tracking.uri={server}", "trial")
     client = MlflowClient(server)
     return [client.search_runs(["1"], f"tags.{tag} = 'trial'") for tag in ("sweep", "comparison_of")]
@@ -61,6 +62,15 @@ def test_the_comparison_is_kept_apart_from_the_fits(runs, folder):
     assert (comparison.data.params, comparison.data.metrics, comparison.info.status) == ({}, {}, "FINISHED")
     assert len(list(folder.glob("served/1/*/artifacts/report.html"))) == 2
     assert len(list(folder.glob("served/1/*/artifacts/comparison.csv"))) == 1
+
+
+def test_a_fit_is_described_and_its_model_listed(reader, server, runs):
+    fits, _ = runs
+    reader.open(server, f"/#/experiments/1/runs/{fits[0].info.run_id}")
+    reader.wait_for(lambda: HOSTILE in reader.texts("li"))
+    assert any(code.startswith("python -m mmreg model.n_components=3") for code in reader.texts("code"))
+    reader.run("location.hash = arguments[0]", "/experiments/1/models?workflowType=machine_learning")
+    reader.wait_for(lambda: reader.texts("a[href*='/models/m-']") == ["model", "model"])
 
 
 def test_the_verdicts_and_the_report_are_read_in_mlflow(reader, server, runs):
