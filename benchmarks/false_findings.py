@@ -1,6 +1,7 @@
 """How often groups, trends and effects find something in a column of pure chance, and how often their intervals hold.
 
-Usage: python benchmarks/false_findings.py [CELL ...] [--draws 400] [--refits 100], with MMREG_DATA set.
+Usage: python benchmarks/false_findings.py [CELL ...] [--draws 400] [--refits 100] [--sources ...], with
+MMREG_DATA set.
 
 A draw gives each independent unit a random value, which all its rows share. A finding is false if any row of the table
 `differs`. The true share of any group is that of the whole corpus, and every true difference is zero.
@@ -9,7 +10,7 @@ A draw gives each independent unit a random value, which all its rows share. A f
 import argparse
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ from mmreg.topics.effects import training_shares
 
 UNSEEN = ("plain", "passages", "copies", "near-copies", "clusters", "few-clusters")
 SEEN = ("dmr", "slda", "labels")
+SOURCES = ("two-groups", "small-groups", "trend", "effect", "small-categories", "spline")
 UNEVEN = (0.02, 0.03, 0.05, 0.1, 0.2, 0.6)
 PREFIXES = ("", "RT @ann: ", "RT @bob: ", "Fwd: ")
 
@@ -72,37 +74,40 @@ def chance_columns(owners: np.ndarray, random: np.random.Generator) -> pd.DataFr
     return pd.DataFrame(columns).iloc[owners].reset_index(drop=True)
 
 
-def tables(sample: Sample, frame: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, bool]]:
-    """Each source of findings, its table, and whether that holds shares rather than differences."""
-
+def table_of(source: str, sample: Sample, frame: pd.DataFrame) -> Any:
     def effects(formula: str) -> Effects:
         return Effects(Covariates(formula, frame, sample.is_usable), sample)
 
-    yield "two groups", shares_by_group(sample, frame["coin"]).rename(columns={"share": "estimate"}), True
-    yield "small groups", shares_by_group(sample, frame["shop"]).rename(columns={"share": "estimate"}), True
-    yield "trend", trend(frame["day"], sample), True
-    yield "effect", effects("coin + age").contrasts().query("column == 'coin'"), False
-    yield "small categories", effects("shop").contrasts(), False
-    yield "spline", effects("bs(day, df=5)").curves(), True
+    tables = {
+        "two-groups": lambda: shares_by_group(sample, frame["coin"]),
+        "small-groups": lambda: shares_by_group(sample, frame["shop"]),
+        "trend": lambda: trend(frame["day"], sample),
+        "effect": lambda: effects("coin + age").contrasts().query("column == 'coin'"),
+        "small-categories": lambda: effects("shop").contrasts(),
+        "spline": lambda: effects("bs(day, df=5)").curves(),
+    }
+    return tables[source]()
 
 
-def outcomes(sample: Sample, frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def outcomes(sample: Sample, frame: pd.DataFrame, sources: Sequence[str]) -> Iterator[dict[str, Any]]:
     means = sample.shares[sample.is_usable].mean(axis=0).clip(0, 1)
-    for source, table, has_shares in tables(sample, frame):
+    for source in sources:
+        table = table_of(source, sample, frame)
         shown = table.dropna(subset="lower")
-        truth = means[shown["topic"]] if has_shares else 0
+        truth = 0 if "term" in table else means[shown["topic"]]
         is_covered = (shown["lower"] <= truth) & (truth <= shown["upper"])
         yield {"source": source, "false": table["differs"].any(), "covered": is_covered.mean()}
 
 
-def unseen_outcomes(case: Case, model: Any, n_draws: int) -> pd.DataFrame:
+def unseen_outcomes(case: Case, model: Any, n_draws: int, sources: Sequence[str] = SOURCES) -> pd.DataFrame:
     """The model never sees the columns, so one fit serves every draw."""
     sample = training_shares(model.fit(case.texts), case.cluster_by, "auto", None).sample
     random = np.random.default_rng(0)
-    return pd.DataFrame([row for _ in range(n_draws) for row in outcomes(sample, chance_columns(case.owners, random))])
+    frames = (chance_columns(case.owners, random) for _ in range(n_draws))
+    return pd.DataFrame([row for frame in frames for row in outcomes(sample, frame, sources)])
 
 
-def seen_outcomes(cell: str, texts: list[str], seeds: range, **settings: Any) -> pd.DataFrame:
+def seen_outcomes(cell: str, texts: list[str], seeds: range, sources: Sequence[str], **settings: Any) -> pd.DataFrame:
     rows = []
     for seed in seeds:
         frame = chance_columns(np.arange(len(texts)), np.random.default_rng(seed))
@@ -113,13 +118,14 @@ def seen_outcomes(cell: str, texts: list[str], seeds: range, **settings: Any) ->
         else:
             model = mmreg.LDA(3, regularizers=[mmreg.Labels()], random_state=seed, **settings)
             model.fit(texts, labels=frame["coin"])
-        rows += outcomes(training_shares(model, None, "auto", None).sample, frame)
+        rows += outcomes(training_shares(model, None, "auto", None).sample, frame, sources)
     return pd.DataFrame(rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cells", nargs="*", default=[*UNSEEN, *SEEN, "updates", "multiruns"])
+    parser.add_argument("--sources", nargs="+", choices=SOURCES, default=SOURCES)
     parser.add_argument("--draws", type=int, default=400)
     parser.add_argument("--refits", type=int, default=100, help="draws for a model that saw the column")
     options = parser.parse_args()
@@ -140,9 +146,9 @@ def main() -> None:
             false_verdicts.report(Path(os.environ["MMREG_DATA"]))
             continue
         if cell in SEEN:
-            found = seen_outcomes(cell, answers, range(options.refits), n_sweeps=100)
+            found = seen_outcomes(cell, answers, range(options.refits), options.sources, n_sweeps=100)
         else:
-            found = unseen_outcomes(case_of(cell, articles), mmreg.LDA(10), options.draws)
+            found = unseen_outcomes(case_of(cell, articles), mmreg.LDA(10), options.draws, options.sources)
         rates = found.groupby("source", sort=False).mean()
         figures = [f"{source} {row['false']:.1%}, {row['covered']:.1%}" for source, row in rates.iterrows()]
         print(cell, *figures, sep=" | ", flush=True)

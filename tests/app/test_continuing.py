@@ -150,7 +150,7 @@ def test_edits_and_updates_test_effects_as_a_fit_does(fit, mmreg, february):
         run = mmreg(f"load=out task={line}", "next")
         assert run.table("effects")["method"].str.startswith("unshrunk shares, cross-fitted in 2 folds").all()
         if "update" not in line:
-            assert "tested on" in run.table("shares")["method"][0]
+            assert "cross-fitted" in run.table("shares")["method"][0]
     assert not Path("next/shares.csv").exists()
     Path("bare.csv").write_text("text\nbattery\n")
     assert "reads the column 'product'" in mmreg("task=predict load=out data.path=bare.csv", "new", status=1).err
