@@ -27,8 +27,7 @@ from topic_peers import N_TOP_WORDS, PEERS, clocks, found_since
 import mmreg
 from mmreg.evaluation.splits import document_folds
 from mmreg.evaluation.topics import npmi
-from mmreg.plugins import Rows, encode
-from mmreg.regularizers import clustering, neighbors
+from mmreg.plugins import POSITIONS, Rows, clustering, encode
 
 CORPORA = ("stackoverflow", "ag_news_8k", "search_snippets", "google_news_titles")
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -95,7 +94,7 @@ def start_alone(corpus: Corpus, seed: int) -> dict[str, Any]:
     began = clocks()
     counts = sparse.csr_array(tokenizer.fit_transform(corpus.texts))
     derived = mmreg.Neighbors().read_training(Rows(counts, None, None, inputs, corpus.n_classes, seed))
-    clusters = clustering.clusters(derived[neighbors.POSITIONS], corpus.n_classes, np.random.default_rng(seed))
+    clusters = clustering.clusters(derived[POSITIONS], corpus.n_classes, np.random.default_rng(seed))
     ranked = np.argsort(-(np.eye(corpus.n_classes)[clusters].T @ counts), kind="stable")[:, :N_TOP_WORDS]
     return asdict(found_since(began, clusters, tokenizer.vocabulary_[ranked].tolist()))
 

@@ -73,6 +73,8 @@ class SLDA(LinearInTopics, LDA):
         require_positive("ridge", self.ridge)
         require_switch("calibrate", self.calibrate, or_auto=True)
         if self.fixed_coef is not None:
+            if is_auto(self.n_components):
+                raise InputError('fixed_coef has a number for each topic, so n_components can\'t be "auto".')
             try:
                 coef = np.asarray(self.fixed_coef)
             except ValueError:  # rows of different lengths

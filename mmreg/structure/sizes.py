@@ -45,7 +45,7 @@ def of_documents(counts: sparse.csr_array, layout: Layout | None, least: int, se
     evidence = rank.held_out_evidence(sample, random) if min(sample.shape) > 1 else np.zeros(0)
     if _has_definite_rank(evidence, sample):
         return _by_directions(evidence, least)
-    layout = layout or by_words(counts, seed)
+    layout = layout or by_words(sample, seed)
     choice, uncut = _by_clusters(layout, least, random)
     enough = _CLEAR_CUT if sample.sum() >= _FEWEST_TO_TELL else _FAIRLY_CLEAR_CUT
     if uncut >= enough or _words_go_together(evidence, sample, random):
@@ -109,7 +109,8 @@ def _by_clusters(layout: Layout, least: int, random: np.random.Generator) -> tup
     largest = min(_MOST_CLUSTERS, len(distinct) // _FEWEST_PER_CLUSTER)
     if largest < smallest:
         size = smallest if len(distinct) > 1 else least
-        return Choice(size, "the few distinct documents that there are", (size,), (0.0,)), 1.0
+        reason = "the topics that are named" if least > 1 else "the few distinct documents that there are"
+        return Choice(size, reason, (size,), (0.0,)), 1.0
     scales = Scales(distinct, largest, random)
     coarse = _ladder(smallest, largest)
     scales.try_sizes(coarse)

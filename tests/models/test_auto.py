@@ -103,7 +103,7 @@ def test_a_network_gets_its_number_of_communities():
 
 @pytest.mark.parametrize("model", [mmreg.LDA("auto", alpha=[1, 2]), mmreg.SLDA("auto", fixed_coef=[1, 2])])
 def test_a_setting_for_each_topic_needs_their_number(model):
-    with pytest.raises(InputError, match="auto"):
+    with pytest.raises(InputError, match="n_components can't be"):
         model.fit(TEXTS, np.arange(len(TEXTS)))
 
 
