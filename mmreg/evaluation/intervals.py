@@ -118,6 +118,7 @@ class Estimates(NamedTuple):
         quantile = upper_quantile(level)
         shares = self.values.clip(0, 1)
         margin = stats.t.ppf(quantile, self._freedom()) * np.sqrt(self.inflation * self.robust_variance)
+        margin = np.maximum(margin, _ROUNDING)  # or an empty topic's interval could miss 0
         reach = stats.norm.ppf(quantile) ** 2 * self.inflation * self.noise.dispersion * self._design_factor()
         middle = (shares + reach / 2) / (1 + reach)
         half = np.sqrt(reach * (shares * (1 - shares) + reach / 4 + LEAST_VARIANCE * (1 + reach))) / (1 + reach)

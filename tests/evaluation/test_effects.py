@@ -186,3 +186,9 @@ def test_a_topic_s_words_follow_the_period():
     assert table["tokens"].tolist() == [50, 9, 50, 0]
     assert table["top_words"].tolist() == ["horse, war", "tax", "tank, war", ""]
     assert table["rising_words"].tolist() == ["horse", "", "tank", ""]
+
+
+def test_the_band_of_an_empty_topic_holds_zero():
+    shares = np.random.default_rng(0).dirichlet([1, 1], 60) @ np.eye(2, 3)
+    curves = trend(pd.Series(np.arange(60.0), name="day"), Sample.of(shares))
+    assert (curves.query("topic == 2")["lower"] == 0).all()
