@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -13,7 +14,9 @@ from scipy import sparse
 from mmreg.cluster.parquet import ParquetCorpus, Part
 from mmreg.cluster.plan import AXES, refusal, without_sites
 from mmreg.cluster.workers import Worker, Workers
-from mmreg.data.tally import tally
+from mmreg.data.analyzer import Document
+from mmreg.data.finding_languages import sampled_rows
+from mmreg.data.tally import as_document, tally
 from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
 from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies
 from mmreg.errors import InputError
@@ -198,8 +201,10 @@ def _fit_tokenizer(
 
     Returns (the sizes of the documents and the words, a hash of each document).
     """
-    analyzer = tokenizer.analyzer()
     n_documents = parts[-1].rows.stop
+    samples = workers.each(_sample_parts, [(sampled_rows(n_documents), own) for own in _dealt(parts, workers)])
+    tokenizer.learn_languages(chain.from_iterable(samples))
+    analyzer = tokenizer.analyzer()
     frequencies: Counter[str] = Counter()
     dropped: Counter[str] = Counter()
     tallies = workers.each(_tally_parts, [(tokenizer, own) for own in _dealt(parts, workers)])
@@ -220,6 +225,17 @@ def _fit_tokenizer(
         dropped.update(each.unknown)
     tokenizer.summary_ = TokenizerSummary.of(sizes["doc"], len(sizes["word"]), dropped)
     return sizes, np.concatenate([each.hashes for each in by_worker])
+
+
+def _sample_parts(worker: Worker, rows: range, parts: list[Part]) -> list[Document]:
+    """The documents in these rows of the corpus. Tallying refuses any that is neither text nor tokens."""
+    sample = []
+    for part in parts:
+        for row, value in zip(part.rows, part.documents(), strict=True):
+            if row in rows:
+                with suppress(InputError):
+                    sample.append(as_document(value))
+    return sample
 
 
 def _tally_parts(worker: Worker, tokenizer: Tokenizer, parts: list[Part]) -> tuple[Counter[str], Counter[str]]:

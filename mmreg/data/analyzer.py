@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import accumulate, chain
 from operator import attrgetter
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from Stemmer import Stemmer
 
 from mmreg.data import markup, words
+from mmreg.data.own_language import ENGLISH, Judge, Language, first_words
 from mmreg.errors import InputError
 
 Document = str | Sequence[str]
@@ -87,6 +88,43 @@ class Analyzer:
     version: int
     phrases: frozenset[str] = frozenset()
     """The runs of words that make one token, as `stemmer` gives them."""
+    languages: tuple[Language, ...] = ()
+    """Those that fitting found, if any but English. A text also has the word lists of the one that it is in."""
+    own_language: Language | None = None
+    """Set in the rules for one of the `languages`."""
+
+    @property
+    def has_segmenter(self) -> bool:
+        """Whether a script without spaces is cut into words. A user who sets `unspaced_ngram` gets those runs."""
+        return self.own_language is not None and self.own_language.is_unspaced and self.unspaced_ngram == 2
+
+    def segment(self, run: str) -> list[str]:
+        if self.own_language is not None and self.has_segmenter:
+            return self.own_language.segment(run)
+        return words.overlapping_runs(run, self.unspaced_ngram)
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.languages)
+
+    def language_of(self, chunks: Sequence[str]) -> int:
+        """A text's place in `languages`, or 0 if there are none."""
+        return self.judge.language_of(first_words(chunks)) if self.languages else 0
+
+    @cached_property
+    def by_language(self) -> list["Analyzer"]:
+        """The rules for the texts in each of `languages`."""
+        return [self._for_language(language) for language in self.languages]
+
+    def _for_language(self, language: Language) -> "Analyzer":
+        if language.name == ENGLISH:
+            return replace(self, languages=())
+        stop_words = self.stop_words | language.stop_words
+        rules = replace(self, languages=(), own_language=language, stop_words=stop_words)
+        if not language.negations:
+            return rules
+        negations = language.negations - (self.stop_words - self.keep_words)
+        return replace(rules, negations=negations, stop_words=stop_words | (self.negations - negations))
 
     @property
     def fold(self) -> Callable[[str], str]:
@@ -131,7 +169,8 @@ class Analyzer:
     def negation_of(self, token: str) -> str | None:
         """The "not" of both "not" and "not_good"; None for a token that isn't negated."""
         head = token.partition("_")[0]
-        return head if self.is_negation(self.fold(head)) else None
+        folded = self.fold(head)
+        return head if any(rules.is_negation(folded) for rules in self.by_language or [self]) else None
 
     def is_bigram(self, token: str) -> bool:
         return self.bigrams and " " in token
@@ -160,6 +199,7 @@ class DocumentReader:
         self._piece_of_word = cache(self._read_word)
         self._piece_of_token = cache(self._read_token)
         self._pieces_of_chunk = cache(self.read_chunk)
+        self._by_language = list(map(DocumentReader, rules.by_language))
 
     def read(self, document: Document) -> Reading:
         pieces = self.pieces(document)
@@ -180,12 +220,19 @@ class DocumentReader:
         """The document's words and punctuation, with each negation joined to its word."""
         if not isinstance(document, str):
             chunks = document
-            pieces = list(map(self._piece_of_token, document))
         elif self._rules.split is not None:
-            chunks = document.split(maxsplit=self._most_chunks_in_non_answer)
-            pieces = list(map(self._piece_of_token, self._split_by_user(self._rules.split, document)))
+            chunks = document.split()
         else:
             chunks = self.chunks(document)
+        reader = self._by_language[self._rules.language_of(chunks)] if self._by_language else self
+        return reader._pieces(document, chunks)
+
+    def _pieces(self, document: Document, chunks: Sequence[str]) -> list[Piece]:
+        if not isinstance(document, str):
+            pieces = list(map(self._piece_of_token, document))
+        elif self._rules.split is not None:
+            pieces = list(map(self._piece_of_token, self._split_by_user(self._rules.split, document)))
+        else:
             pieces = list(chain.from_iterable(map(self._pieces_of_chunk, chunks)))
         if self.is_non_answer(chunks):
             return [Piece(STOP, word) for role, word in pieces if role != PUNCTUATION]
@@ -206,7 +253,7 @@ class DocumentReader:
     def read_chunk(self, chunk: str) -> tuple[Piece, ...]:
         if self._rules.lowercase:
             chunk = self._fold(chunk)
-        found = words.cut(chunk, self._rules.unspaced_ngram, english="not" in self._rules.negations)
+        found = words.cut(chunk, self._rules.segment, english="not" in self._rules.negations)
         if self._rules.casing == "turkish":  # a name's endings follow an apostrophe: "İstanbul'da"
             found = [word.partition("'")[0] for word in found]
         return tuple(map(self._piece_of_word, found))

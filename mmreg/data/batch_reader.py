@@ -50,8 +50,8 @@ class BatchReader:
         self._chunk_starts = array("q", [0])
 
     def can_read(self, documents: Sequence[Document]) -> TypeGuard[Sequence[str]]:
-        """This reader takes only texts, splits them by the built-in rules, and forms no bigrams or phrases."""
-        if self._rules.bigrams or self._rules.phrases or self._rules.split:
+        """This reader takes only texts, reads all by the same built-in rules, and forms no bigrams or phrases."""
+        if self._rules.bigrams or self._rules.phrases or self._rules.split or self._rules.languages:
             return False
         return all(isinstance(document, str) for document in documents)
 

@@ -4,6 +4,23 @@ A pickled tokenizer holds only its languages' names, so an edit to a list change
 """
 
 STOP_WORDS = {
+    "arabic": """
+        أن أنا أنه أنها أو أي أيضا أيضًا إذا إلى إن التي الذي الذين الى ان بعد بعض به بها بين تلك تم ثم جدا حتى حول
+        حيث خلال ذلك على عليه عليها عن عند عندما فإن في فيه فيها قبل قد كان كانت كل كما لأن لقد لكن له لها لي ما مثل
+        مع من منذ نحن هذا هذه هل هم هناك هو هي و وفي وقد ولكن ومن وهو وهي يكون يمكن
+    """,
+    "czech": """
+        a aby ale ani ano až bude by bych byl byla byli bylo být co další do i jak jako je jeho jejich její jen
+        ještě již jsem jsme jsou jste já k kde kdy když která které který kteří mezi mi mně moje má mám mě může na
+        nad nebo než o od on ona pak po pod podle pokud pouze pro proto protože před při s se si své ta tak také
+        takže tam tato ten tento to toho tom tomu toto tu ty u už v ve velmi však vše z za ze že
+    """,
+    "danish": """
+        af al alle alt at blev blive bliver da de dem den denne der deres det dette dig din disse du efter eller en
+        end er et for fordi fra ham han hans har havde have hende hendes her hos hun hvad hvis hvor hvordan i ind
+        jeg jo kan kun kunne man mange med meget men mere mig min mine mit mod ned noget nogle nu når og også om op
+        os over på sig sin skal skulle som så til ud under var ved vi vil ville vores være været
+    """,
     "dutch": """
         aan al alle alleen alles als ben bent bij daar dan dat de deze die dit doen doet door dus een eens elk elke en
         er erg even geweest haar had hadden heb hebben hebt heeft heel hem hen het hier hij hoe hun ie iemand iets ik
@@ -26,6 +43,11 @@ STOP_WORDS = {
         went were what whatever when whenever where whereas whether which while who whoever whom whose why will with
         within would yet you your yours yourself yourselves
     """,
+    "finnish": """
+        aina ehkä että he hän hänen itse ja jo joka jos jotka kaikki kanssa koska kuin kun me mikä minun minä missä
+        mitä mukaan mutta myös ne niiden niin nyt nämä ole olen oli olisi olivat olla ollut on ovat se sekä sen
+        siellä siinä siitä sinä sitten sitä tai te tämä tämän tässä vaan vaikka vain vielä voi
+    """,
     "french": """
         a afin ai aient ainsi ait alors après as au aussi autre autres aux avaient avais avait avant avec avez avoir
         avons ayant c ce ceci cela celle celles celui ces cet cette ceux chaque chez comme comment d dans de depuis
@@ -47,6 +69,28 @@ STOP_WORDS = {
         wer werde werden wie wieder will wir wird wirklich wo worden wurde wurden während wäre würde zu zum zur zwar
         zwischen über
     """,
+    "greek": """
+        αλλά αν από αυτά αυτές αυτή αυτό αυτός για είμαι είναι είχε εγώ ενώ επίσης η θα και κατά μας με μετά μια μου
+        μία να ο οι οποία οποίο που πιο πολύ προς πως σας σε σου στα στη στην στις στο στον στους τα τη την της τι
+        τις το τον του τους των ως ένα ένας έχει έχουν έχω ή ήταν όλα όμως όπως όταν ότι
+    """,
+    "hindi": """
+        अपना अपनी अपने अब आप इन इस इसके इसे उन उनके उस उसके उसे एक ऐसा और कर करता करते करना करने का कि किया किसी की
+        कुछ के को कोई क्या गई गए गया जब जा जाता जाती जो तक तो था थी थे दिया द्वारा ने पर फिर बहुत बाद भी मुझे में
+        मेरा मेरी मेरे मैं यह यहाँ या ये रहा रही रहे लिए लेकिन वह वे सकता सकते साथ से हम ही हुआ हुई हुए हूँ है हैं
+        हो होता होती होने
+    """,
+    "hungarian": """
+        a ahol akkor aki alatt amely amikor ami amit az azonban azt be csak de egy el ez ezt fel ha hanem hogy is
+        itt kell ki között lehet lesz majd meg mert mi mint minden már még most nagyon olyan ott pedig szerint után
+        vagy valamint van vannak volt voltak én és így úgy ő ők
+    """,
+    "indonesian": """
+        ada adalah agar akan anda antara apa atau bagi bahwa banyak beberapa bisa dalam dan dapat dari dengan di dia
+        hanya harus ia ini itu jika juga kami karena ke kepada ketika kita lagi lain lebih masih mereka namun oleh
+        pada para saat saja sangat saya sebagai sebuah secara seperti setelah sudah tapi telah tersebut tetapi untuk
+        yang
+    """,
     "italian": """
         a abbiamo ad affatto agli ai al alla alle allo allora altra altri altro anche ancora avere aveva avevo avuto
         che chi ci ciò coi col come con cosa così cui da dagli dai dal dalla dalle dallo davvero degli dei del della
@@ -57,6 +101,22 @@ STOP_WORDS = {
         stata stati stato stesso su sua sue sugli sui sul sulla sulle suo suoi te ti tra tu tua tuo tutta tutte tutti
         tutto un una uno vi voi è
     """,
+    "norwegian": """
+        alle at av bare ble bli blir da de deg dem den denne der deres det dette din disse du eller en enn er et
+        etter for fordi fra ha hadde han hans har henne her hun hva hvis hvor hvordan i inn jeg kan kunne man mange
+        med meg men mer min mitt mot mye noe noen nå når og også om opp oss over på seg sin skal skulle som så til
+        under ut var ved veldig vi vil ville vår være vært å
+    """,
+    "persian": """
+        آن آنها از است اما او این اگر با باید برای به بود بر بسیار تا خود خیلی در دارد دیگر را شد شده شما شود ما من
+        می نیز ها های هر هستند هم همه و یا یک کرد کردن کند کنند که
+    """,
+    "polish": """
+        a aby ale bardzo bo by był była było były być będzie co czy dla do gdy gdzie go i ich ja jak jako je jednak
+        jego jej jest jestem jeszcze jeśli już kiedy która które który których lub ma mam mi mnie moja moje może
+        można mój na nad nas o od on ona oraz po pod przed przez przy się sobie są ta tak także tam te tego tej ten
+        też to tu tylko tym w we więc z za ze że żeby
+    """,
     "portuguese": """
         a agora ainda algo algum alguma alguns antes ao aos apenas após aquela aquele aqui aquilo as assim até cada
         com como da das de dela delas dele deles depois desde dessa desse desta deste do dos e ela elas ele eles em
@@ -66,6 +126,11 @@ STOP_WORDS = {
         para pela pelas pelo pelos pode pois por porque porém pra qual quando que quem se seja sendo ser seria será
         seu seus sido sobre somos sou sua suas são só também te tem temos tenho ter teu teve tinha toda todas todo
         todos tua tudo tão têm um uma umas uns você vocês vou à às é
+    """,
+    "romanian": """
+        a acest acesta aceasta această aceste acum al ale am ar are au avea ca care ce cel cea cu cum când că dacă
+        dar de decât despre din doar după e ea ei el este eu fi foarte fost iar la le lor lui mai mea meu mult o pe
+        pentru poate prin până sa sau se sunt să său toate tot un unei unui va în între şi și
     """,
     "russian": """
         а бы будет будто был была были было быть в вам вас ваш ведь весь во вообще вот все всего всегда всех всю вся
@@ -86,6 +151,12 @@ STOP_WORDS = {
         sí sólo también tan tanto te tener tengo tenía ti tiene tienen toda todas todo todos tras tu tus tú un una
         unas uno unos usted ustedes y ya yo él
     """,
+    "swedish": """
+        alla allt att av bara blev bli blir de dem den denna deras dessa det detta dig din du där då efter eller en
+        ett från för ha hade han hans har hon hur här i jag kan kommer kunde man med men mer mig min mina mitt mot
+        mycket många nu när någon något några och också om oss på sedan sig sin sina ska skulle som så till under
+        upp ut vad var vara varit vi vid vilket vår än är även över
+    """,
     "turkish": """
         acaba ama ancak arada artık aslında ayrıca aynı bana bazen bazı belki ben bence bende benden beni benim beri
         bile bir biraz biri birkaç birçok biz bize bizi bizim boyunca bu buna bunda bundan bunlar bunları bunu bunun
@@ -96,22 +167,50 @@ STOP_WORDS = {
         senin siz size sizi sizin sonra tarafından tüm var ve veya ya yani yine zaten çok çünkü önce öyle üzere
         üzerine şey şeyler şimdi şu şuna şunu şöyle
     """,
+    "ukrainian": """
+        а або але би був була були було бути в вже ви вона вони воно все всі від він де для до дуже з за коли лише
+        мене мені ми може між мій на навіть над нас по при про під після свої та так також там те ти тим то тому тут
+        у це цей цього ця ці через чи що щоб я як яка який якщо які є і із її їх його
+    """,
+    "vietnamese": """
+        bạn bị bởi cho chúng các cái có cũng của cả gì hay hoặc hơn họ khi là lại mà mình một nhiều như nhưng những
+        nào này nó nên nếu ra rất rằng sau sẽ sự thì trong trên tôi tại từ và vào vì vẫn về với đang đã đó được đến
+        để ở
+    """,
 }
 
 NEGATIONS = {
+    "arabic": "بدون لا لم لن ليس ليست ولا",
+    "czech": "bez ne nejsou není nic nikdy",
+    "danish": "aldrig ikke ingen intet uden",
     "dutch": "geen nauwelijks nergens niemand niet niets niks noch nooit zonder",
     "english": "barely hardly neither never no nobody none nor not nothing without",
+    "finnish": "ei eivät eikä en ilman",
     "french": "aucun aucune guère jamais ne ni non pas rien sans",
     "german": "kaum kein keine keinem keinen keiner keines nicht nichts nie niemals ohne weder",
+    "greek": "δεν μη μην ούτε ποτέ χωρίς όχι",
+    "hindi": "",
+    "hungarian": "nem nincs sem semmi soha",
+    "indonesian": "belum bukan tak tanpa tidak",
     "italian": "mai neanche nemmeno neppure nessun nessuna nessuno niente non nulla né senza",
+    "norwegian": "aldri ikke ingen uten",
+    "persian": "",
+    "polish": "ani bez nic nie nigdy",
     "portuguese": "jamais nada nao nem nenhum nenhuma ninguém nunca não sem",
+    "romanian": "fără nici nimic niciodată nu",
     "russian": "без не нельзя нет ни никак никогда ничего",
     "spanish": "jamás nada nadie ni ninguna ninguno ningún no nunca sin tampoco",
+    "swedish": "aldrig ej ingen inget inte utan",
     "turkish": "",  # "değil" and "yok" follow their word, so they count as words of their own
+    "ukrainian": "без не немає ні ніколи нічого",
+    "vietnamese": "chưa chẳng không",
 }
 
 # What people write in place of an answer, and programs in place of a text. "No" is an answer, so it isn't here.
 NON_ANSWERS = {
+    "arabic": "لا أعرف, لا تعليق, لا شيء",
+    "czech": "bez komentáře, nevím, nic",
+    "danish": "ingen kommentar, intet, ved ikke",
     "dutch": """
         geen, geen commentaar, geen idee, geen mening, geen opmerkingen, ik weet het niet, n.v.t., niet van toepassing,
         niets, niks, nvt, weet ik niet, weet niet
@@ -124,6 +223,7 @@ NON_ANSWERS = {
         nothing at this time, nothing comes to mind, nothing else, nothing in particular, nothing really,
         nothing to add, nothing to say, null, prefer not to answer, prefer not to say, [removed], unsure
     """,
+    "finnish": "ei kommenttia, ei mitään, en tiedä",
     "french": """
         aucun, aucun commentaire, aucune, aucune idée, je ne sais pas, je sais pas, ne sais pas, ne sait pas, nsp,
         néant, pas de commentaire, r.a.s., ras, rien, rien à dire, rien à signaler, sans avis, sans commentaire,
@@ -133,14 +233,52 @@ NON_ANSWERS = {
         entfällt, ich weiss nicht, ich weiß es nicht, ich weiß nicht, k. a., k.a., ka, kein kommentar, keine,
         keine ahnung, keine angabe, keine angaben, nichts, nix, weiss nicht, weiß ich nicht, weiß nicht
     """,
+    "greek": "δεν ξέρω, κανένα σχόλιο, τίποτα",
+    "hindi": "कुछ नहीं, पता नहीं",
+    "hungarian": "nem tudom, semmi",
+    "indonesian": "tidak ada, tidak tahu",
     "italian": "nessun commento, nessuna, nessuno, niente, non applicabile, non lo so, non saprei, non so, nulla",
+    "norwegian": "ingen kommentar, ingenting, vet ikke",
+    "persian": "نمی دانم, هیچ",
+    "polish": "brak, brak uwag, nic, nie wiem",
     "portuguese": """
         nada, nada a declarar, nao sei, nenhum, nenhuma, não se aplica, não sei, sem comentário, sem comentários
     """,
+    "romanian": "nimic, nu știu",
     "russian": "без комментариев, затрудняюсь ответить, не знаю, нет комментариев, нет ответа, ничего",
     "spanish": """
         nada, ninguna, ninguno, no aplica, no contesta, no lo sé, no sabe, no se, no sé, ns/nc, sin comentario,
         sin comentarios
     """,
+    "swedish": "inga kommentarer, ingenting, vet ej, vet inte",
     "turkish": "bilmiyorum, fikrim yok, hiçbiri, yok, yorum yok",
+    "ukrainian": "без коментарів, не знаю, нічого",
+    "vietnamese": "không biết, không có",
+}
+
+# These three apply only where the tokenizer finds the language itself.
+MORE_STOP_WORDS = {
+    "french": "car celui-ci ci deux doit dès peuvent selon seront toujours tandis",
+    "german": """
+        ab anderer anderes beiden deshalb gab gegen geht jemand kam kommt konnten macht machen mache meines möchte
+        obwohl sollen sollten solche welcher welches weiter wollen zwei
+    """,
+    "spanish": "además cuál debe deben dos dónde fuera habían hacia hizo luego podría pueden puedo sean siendo vez",
+}
+UNSPACED_STOP_WORDS = {
+    "chinese": """
+        一 一下 一个 一些 一直 一种 一起 上 下 与 个 中 为 为了 为什么 之 之一 之后 也 了 于 人们 什么 从 他
+        他们 以 以及 们 任何 会 但 但是 你 你们 使 做 其 其中 其他 再 到 则 却 去 又 及 只 可 可以 可能 吗 后
+        向 吧 呢 和 啊 因为 因此 在 地 多 太 她 如 如何 如果 它 它们 对 将 就 就是 已 已经 并 并且 应该 当 很
+        得 怎么 您 我 我们 或 或者 所 所以 所有 才 把 时 是 更 最 有 有些 来 此 比 然后 用 由 由于 的 着 等
+        给 而 而且 能 能够 自己 虽然 被 要 让 许多 该 说 过 还 还是 这 这个 这些 这样 这种 通过 那 那些 都 里
+        非常 與 個 為 於 什麼 從 他們 們 會 則 卻 嗎 後 因為 對 將 已經 並 當 怎麼 我們 時 來 給 讓 該 說 過
+        還 這 這個 這些 年 月 日 人 每 作为 成为 进行 通常
+    """,
+    "japanese": "あ か が こ し す そ た だ て で と な に の は へ ま も や る れ を",
+}
+UNSPACED_NEGATIONS = {"chinese": "不 不会 不是 不能 无法 没 没有 不會 無法 沒 沒有", "japanese": ""}
+UNSPACED_NON_ANSWERS = {
+    "chinese": "不知道, 无, 无意见, 没意见, 没有, 沒有, 無",
+    "japanese": "なし, わからない, 特にありません, 特になし",
 }

@@ -12,8 +12,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from Stemmer import algorithms
 
-from mmreg.data.analyzer import Analyzer, as_answer
+from mmreg.data.analyzer import Analyzer, Document, as_answer
+from mmreg.data.finding_languages import find_languages, with_sample
 from mmreg.data.languages import LANGUAGE_CODES, LANGUAGE_NAMES, WordLists, warn_of_another_language, word_list
+from mmreg.data.own_language import Language
 from mmreg.data.phrases import collocations
 from mmreg.data.stemmer_record import StemmerRecord, record_stemmer, require_same_stemmer
 from mmreg.data.tally import Tally, as_document, tally
@@ -56,8 +58,12 @@ class TokenizerSummary:
 class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     """Counts the words of texts or token lists, one row for every document. See docs/reference/tokenizing.md."""
 
-    stop_words: str | Sequence[str] | None = "english"
-    """Words to leave out: a language's name, a list of languages, a list of words, or None."""
+    stop_words: str | Sequence[str] | None = "auto"
+    """Words to leave out: a language's name, a list of languages, a list of words, or None. "auto" is English, and
+    in each text those of its own language."""
+    find_languages: bool | str = "auto"
+    """Find the texts' languages, and read each text with its own language's word lists too. "auto" does so if
+    `stop_words` is "auto"."""
     extra_stop_words: Sequence[str] = ()
     """Words to leave out besides `stop_words`, even negations."""
     keep_words: Sequence[str] = ()
@@ -95,12 +101,15 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     rules_version: int = _RULES_VERSION
     """Which version of the rules reads the texts. A saved tokenizer keeps the version that it was fitted with."""
 
+    languages_ = ()
+    """The `Language`s that fitting found. It is empty for English alone."""
+
     def fit(self, documents: Any, y: Any = None) -> Self:
         self.fit_transform(documents)
         return self
 
     def fit_transform(self, documents: Any, y: Any = None) -> sparse.csr_matrix:
-        counts, _ = self._learn(documents, known=[])
+        counts, _ = self._learn(documents, known=[], languages=())
         return counts
 
     def extend(self, documents: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
@@ -110,7 +119,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         """
         check_is_fitted(self)
         analyzer = self.fitted_analyzer()
-        counts, found = self._learn(documents, self.vocabulary_.tolist())
+        counts, found = self._learn(documents, self.vocabulary_.tolist(), self.languages_)
         known = set(self.vocabulary_)
         is_unknown = [token not in known and not analyzer.is_bigram(token) for token in found.tokens]
         return counts, found.counts.sign() @ np.array(is_unknown, int)
@@ -173,6 +182,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         params["negations"] = sorted(analyzer.negations)
         params["non_answers"] = sorted(analyzer.non_answers)
         params["casing"] = analyzer.casing
+        params["find_languages"] = self._finds_languages()
         return params
 
     def fitted_state(self) -> dict[str, Any]:
@@ -181,6 +191,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
             "vocabulary": self.vocabulary_.tolist() if hasattr(self, "vocabulary_") else None,
             "summary": asdict(self.summary_) if hasattr(self, "summary_") else None,
             "stemmer": getattr(self, "stemmer_", None),
+            "languages": [language.as_plain() for language in self.languages_],
         }
 
     def with_fitted_state(self, state: Mapping[str, Any]) -> Self:
@@ -192,7 +203,30 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
             self.summary_ = replace(TokenizerSummary(**state["summary"]), commonest_dropped=dropped)
         if state["stemmer"] is not None:
             self.stemmer_: StemmerRecord | None = state["stemmer"]
+        if state.get("languages"):
+            self.languages_ = tuple(map(Language.from_plain, state["languages"]))
         return self
+
+    def learn_languages(self, sample: Iterable[Document], known: Sequence[Language] = ()) -> None:
+        """The first step of a fit: find the languages of a sample of the documents, besides those `known`."""
+        rules = self.analyzer()
+        found = find_languages(sample, rules, known) if self._finds_languages() else ()
+        self.languages_: tuple[Language, ...] = (*known, *map(self._as_set, found[len(known) :]))
+
+    def _as_set(self, language: Language) -> Language:
+        """The language without the kinds of list that the user has set. A saved tokenizer has English spelt out."""
+        default = WordLists("english", "auto", "auto", self.rules_version)
+        lists = self._word_lists()
+        if set(lists.all_negations()) != set(default.all_negations()):
+            language = replace(language, negations=frozenset())
+        if not lists.all_non_answers():
+            language = replace(language, non_answers=frozenset())
+        return language
+
+    def _finds_languages(self) -> bool:
+        if is_auto(self.find_languages):
+            return is_auto(self.stop_words) and self.rules_version > 1
+        return bool(self.find_languages)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(migrations.tokenizer_attributes(state))
@@ -221,6 +255,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         kept = frozenset(map(fold, word_list("keep_words", self.keep_words)))
         negations = frozenset(map(fold, lists.all_negations()))
         answers = {as_answer(fold(" ".join(answer.split()))) for answer in lists.all_non_answers()}
+        answers.update(*(language.non_answers for language in self.languages_))
         return Analyzer(
             stop_words=extra.union(map(fold, lists.all_stop_words())),
             keep_words=kept,
@@ -235,6 +270,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
             split=self.split,
             stem=self.stem,
             version=self.rules_version,
+            languages=self.languages_,
         )
 
     def fitted_analyzer(self) -> Analyzer:
@@ -246,12 +282,14 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         return replace(analyzer, phrases=self._phrases_among(getattr(self, "vocabulary_", ()), analyzer))
 
     def _word_lists(self) -> WordLists:
-        return WordLists(self.stop_words, self.negations, self.non_answers, self.rules_version)
+        stop_words = "english" if is_auto(self.stop_words) else self.stop_words
+        return WordLists(stop_words, self.negations, self.non_answers, self.rules_version)
 
     def _check_settings(self) -> None:
         for name in ("bind_negations", "bigrams", "phrases", "lowercase"):
             require_switch(name, getattr(self, name))
-        require_switch("count_once", self.count_once, or_auto=True)
+        for name in ("count_once", "find_languages"):
+            require_switch(name, getattr(self, name), or_auto=True)
         require_whole("unspaced_ngram", self.unspaced_ngram, 1, 8)
         require_whole("rules_version", self.rules_version, 1, _RULES_VERSION)
         require_choice("casing", self.casing, ["auto", *FOLDS])
@@ -264,11 +302,16 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         if self.split is not None and not callable(self.split):
             raise InputError(f"split must be a function from a text to its words, not {self.split!r}.")
 
-    def _learn(self, documents: Any, known: list[str]) -> tuple[sparse.csr_matrix, Tally]:
+    def _learn(
+        self, documents: Any, known: list[str], languages: Sequence[Language]
+    ) -> tuple[sparse.csr_matrix, Tally]:
         """Set the vocabulary to the `known` words and then the documents' own. Gives the counts, and the tally."""
-        analyzer = self.analyzer()
+        self._check_settings()
         if self.phrases and isinstance(documents, Iterator):
             documents = list(documents)  # they are read more than once
+        documents, sample = with_sample(documents) if self._finds_languages() else (documents, [])
+        self.learn_languages(sample, languages)
+        analyzer = self.analyzer()
         known_phrases = self._phrases_among(known, analyzer)
         new_phrases = _new_phrases(documents, analyzer, known) if self.phrases else set()
         while True:
@@ -279,7 +322,8 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
             if not outside_limits:
                 break
             new_phrases -= outside_limits  # their words then count singly
-        warn_of_another_language(found, self._word_lists().languages("stop_words"))
+        if not self._finds_languages():
+            warn_of_another_language(found, self._word_lists().languages("stop_words"))
         self.stemmer_ = self._record_stemmer([*forms.tokens, *known], vocabulary, analyzer)
         counts, unknown = count_over(found, vocabulary, analyzer, self.count_once)
         self.vocabulary_ = np.array(vocabulary, dtype=object)

@@ -5,6 +5,7 @@ Saved models depend on these rules: a change here changes how they read new text
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 import regex
 
@@ -82,13 +83,16 @@ def _attach_endings(text: str) -> str:
     return "'".join([*map(str.rstrip, heads), tail])
 
 
-def cut(chunk: str, unspaced_ngram: int, *, english: bool) -> list[str]:
-    """The words, emoji and punctuation marks in a stretch of clean text. Quotes and emphasis marks are left out."""
+def cut(chunk: str, segment: Callable[[str], list[str]], *, english: bool) -> list[str]:
+    """The words, emoji and punctuation marks in a stretch of clean text. Quotes and emphasis marks are left out.
+
+    `segment` cuts a run of a script without spaces.
+    """
     pattern = _ASCII_PIECE if chunk.isascii() else _PIECE
     pieces = []
     for unspaced, word, mark in pattern.findall(chunk):
         if unspaced:
-            pieces += _overlapping_runs(unspaced, unspaced_ngram)
+            pieces += segment(unspaced)
         elif word:
             pieces += _undo_contraction(word, english)
         else:
@@ -96,7 +100,7 @@ def cut(chunk: str, unspaced_ngram: int, *, english: bool) -> list[str]:
     return pieces
 
 
-def _overlapping_runs(text: str, length: int) -> list[str]:
+def overlapping_runs(text: str, length: int) -> list[str]:
     characters = _CHARACTER.findall(text)
     n_runs = max(1, len(characters) - length + 1)
     return ["".join(characters[start : start + length]) for start in range(n_runs)]

@@ -180,6 +180,7 @@ def _read_tokenizer(
     description: Description, about: Mapping[str, Any], arrays: Arrays, given: Mapping[str, Any]
 ) -> Any:
     learnt = {name: decode(about[name], arrays) for name in ("vocabulary", "summary", "stemmer")}
+    learnt["languages"] = decode(about.get("languages"), arrays)
     return description.build(given, Tokenizer).with_fitted_state(learnt)
 
 

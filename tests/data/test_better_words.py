@@ -84,9 +84,9 @@ def test_seeds_match_phrases_and_patterns():
 def test_stop_words_of_another_language_get_a_warning():
     texts = ["Das Paket ist nicht angekommen, und ich habe es zu spät bemerkt.", "Der Akku ist sehr schnell leer."]
     with pytest.warns(mmreg.MmregWarning, match="seem to be German.*stop_words to german"):
-        mmreg.Tokenizer().fit(texts)
+        mmreg.Tokenizer(stop_words="english").fit(texts)
     mmreg.Tokenizer(stop_words="german").fit(texts)
-    mmreg.Tokenizer().fit(["die hard", "la la land", "The parcel was late and it was wet."])
+    mmreg.Tokenizer(stop_words="english").fit(["die hard", "la la land", "The parcel was late and it was wet."])
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -97,7 +97,7 @@ def test_a_saved_stop_word_isn_t_taken_for_a_language(word):
     ("stop_words", "message"),
     [
         (["english", "product"], "either languages or words"),
-        (["english", "swedish"], "can't be 'swedish'"),
+        (["english", "basque"], "can't be 'basque'"),
         (["en", "de"], "in full"),
     ],
 )

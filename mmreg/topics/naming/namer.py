@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from Stemmer import Stemmer
@@ -19,6 +20,11 @@ _FLATNESS = 0.55  # a power that lets a group's lesser words count beside its fi
 _SUPPORT_POWER = 0.25  # how much a phrase loses by being rarer than its commonest word
 _WEIGHTS = {Role.BREAK: 0.0, Role.CONTENT: 1.0, Role.LINK: 0.15, Role.OPENER: 0.4, Role.CLOSER: 0.4}
 _CHARACTER_WEIGHT = 0.5  # two characters make a word
+_OTHER_LANGUAGE_WEIGHT = 0.7  # so that most names of a mixed corpus are in one language
+_MOST_STEPS = 5
+_FEWEST_USES = 2  # of a phrase, in its group's texts
+_LEAST_SHARE = 0.025  # of those texts that are in one language, likewise
+_SHORTEST_FAMILY = 5  # letters
 _N_TYPICAL = 10
 _SHORT_TEXT = 30  # words
 
@@ -58,11 +64,11 @@ class _Namer:
         self._has_word = _table(wording.texts, wording.words, (n_texts, n_words))
         self._lengths = np.bincount(wording.texts, minlength=n_texts)
         self._role_weights = np.array([_WEIGHTS[role] for role in wording.roles.tolist()])
-        self._role_weights[wording.is_unspaced] *= _CHARACTER_WEIGHT
+        self._role_weights[wording.is_character] *= _CHARACTER_WEIGHT
+        self._role_weights[wording.languages > 0] *= _OTHER_LANGUAGE_WEIGHT
+        self._n_languages = len(np.unique(wording.languages))
         self._is_content = wording.roles == Role.CONTENT
-        self._stems = np.unique(
-            Stemmer("english").stemWords([each.lower() for each in wording.spellings]), return_inverse=True
-        )[1]
+        self._stems = _families(wording.spellings)
         owners = np.repeat(np.arange(len(phrases.words)), [len(words) for words in phrases.words]).astype(int)
         members = np.concatenate([np.zeros(0, int), *phrases.words])
         self._phrase_words = _table(owners, members, (len(phrases.words), n_words))
@@ -77,33 +83,44 @@ class _Namer:
         group = self._groups[k]
         weights = self._weights(k)
         is_covered = np.zeros(len(group.texts), bool)
-        is_said = np.zeros(len(weights), bool)
-        parts: list[str] = []
+        parts: list[int] = []
         least = 0.0
-        n_said = 0
-        while len(parts) < MOST_PARTS:
+        for _ in range(_MOST_STEPS):
             scores = self._scores(group.texts, weights * self._novelty(group.texts, is_covered))
-            scores[self._phrase_words @ is_said > 0] = 0
+            scores[self._phrase_words @ self._said(parts) > 0] = 0
             best = self._best_allowed(scores, group)
             if best is None:
                 break
-            words = self._phrases.words[best]
-            part = self._wording.spell(words.tolist())
-            is_full = is_covered.mean() >= _COVERED and n_said > 1
-            is_enough = is_full or len(", ".join([*parts, part])) > _MOST_LETTERS
-            if parts and (is_enough or scores[best] < least) and self._is_free(parts, is_said, used):
+            longer = self._joined(parts, best, group)
+            is_full = is_covered.mean() >= _COVERED and self._n_content(parts) > 1 and len(longer) > len(parts)
+            is_too_long = len(longer) > MOST_PARTS or len(self._spell(longer)) > _MOST_LETTERS
+            if parts and (is_full or is_too_long or scores[best] < least) and used.isdisjoint(self._keys(parts)):
                 break
-            parts.append(part)
+            parts = longer
             least = least or _LEAST_GAIN * scores[best]
-            content = words[self._is_content[words]]
-            n_said += len(content)
-            is_said |= np.isin(self._stems, self._stems[content])
+            content = self._content(best)
             key_words = self._stems == self._stems[content[weights[content].argmax()]]
             is_covered |= self._has_word[group.texts] @ key_words > 0
-        if not parts or not self._is_free(parts, is_said, used):
+            is_same_language = self._wording.languages == self._wording.languages[content[0]]
+            weights = np.where(is_same_language, weights, _OTHER_LANGUAGE_WEIGHT * weights)
+        if not parts or not used.isdisjoint(self._keys(parts)):
             return None
-        used.update(self._keys(parts, is_said))
-        return ", ".join(parts)
+        used.update(self._keys(parts))
+        return self._spell(parts)
+
+    def _joined(self, parts: list[int], new: int, group: Group) -> list[int]:
+        """The parts with the new one. If a phrase has it and an earlier one, as "roll a dice" has, it replaces both."""
+        uses = self._phrases.in_texts[group.texts].sum(axis=0)
+        n_content = self._phrase_words @ self._is_content
+        for place, part in enumerate(parts):
+            others = [*parts[:place], *parts[place + 1 :]]
+            n_wanted = self._n_content([part, new])
+            has_both = self._phrase_words @ self._said([part, new]) >= n_wanted
+            fits = has_both & (n_content <= n_wanted + 1) & (self._phrase_words @ self._said(others) == 0)
+            scores = fits * (uses >= _FEWEST_USES) * uses * self._phrases.wholeness**2
+            if (whole := self._best_allowed(scores, group)) is not None:
+                return [*parts[:place], whole, *parts[place + 1 :]]
+        return [*parts, new]
 
     def typical(self, k: int) -> list[int]:
         """The texts whose words are nearest to the group's. Short ones are preferred, since they are shown."""
@@ -135,7 +152,7 @@ class _Namer:
 
     def _scores(self, texts: np.ndarray, weights: np.ndarray) -> np.ndarray:
         uses = self._phrases.in_texts[texts].sum(axis=0)
-        found = np.flatnonzero(uses >= 2)
+        found = np.flatnonzero(uses >= max(_FEWEST_USES, _LEAST_SHARE * len(texts) / self._n_languages))
         scores = np.zeros(len(uses))
         if len(found):
             words = self._phrase_words[found]
@@ -150,15 +167,40 @@ class _Namer:
     def _best_allowed(self, scores: np.ndarray, group: Group) -> int | None:
         found = np.flatnonzero(scores)
         for phrase in found[np.argsort(-scores[found], kind="stable")].tolist():
-            if group.allows(self._wording.spell(self._phrases.words[phrase].tolist())):
+            if group.allows(self._spell([phrase])):
                 return phrase
         return None
 
-    def _keys(self, parts: list[str], is_said: np.ndarray) -> list[object]:
-        return [", ".join(parts).casefold(), frozenset(self._stems[is_said].tolist())]
+    def _content(self, phrase: int) -> np.ndarray:
+        words = self._phrases.words[phrase]
+        return words[self._is_content[words]]
 
-    def _is_free(self, parts: list[str], is_said: np.ndarray, used: set[object]) -> bool:
-        return used.isdisjoint(self._keys(parts, is_said))
+    def _n_content(self, parts: list[int]) -> int:
+        return sum(len(self._content(part)) for part in parts)
+
+    def _said(self, parts: list[int]) -> np.ndarray:
+        """For each word, whether these phrases have it as a content word, in some form."""
+        stems = [stem for part in parts for stem in self._stems[self._content(part)].tolist()]
+        return np.isin(self._stems, stems) & self._is_content
+
+    def _spell(self, parts: list[int]) -> str:
+        return ", ".join(self._wording.spell(self._phrases.words[part].tolist()) for part in parts)
+
+    def _keys(self, parts: list[int]) -> list[object]:
+        """What no two names may share: their spelling, and their content words in any order."""
+        return [self._spell(parts).casefold(), frozenset(self._stems[self._said(parts)].tolist())]
+
+
+def _families(spellings: list[str]) -> np.ndarray:
+    """A number for each word, that "top" and "top-ups", or "stole" and "stolen", share. A name needs only one."""
+    heads = [word.lower().partition("-")[0] if word.find("-") > 2 else word.lower() for word in spellings]
+    stems = Stemmer("english").stemWords(heads)
+    known = set(stems)
+
+    def shortest_start(stem: str) -> str:
+        return next((stem[:n] for n in range(_SHORTEST_FAMILY, len(stem)) if stem[:n] in known), stem)
+
+    return pd.factorize(np.array(list(map(shortest_start, stems)), object))[0]
 
 
 def _table(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

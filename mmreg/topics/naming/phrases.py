@@ -27,7 +27,7 @@ class Phrases(NamedTuple):
 def find_phrases(wording: Wording, writers: np.ndarray) -> Phrases:
     """`writers` has a number for each text, which copies and the passages of one document share."""
     roles = wording.roles[wording.words]
-    is_unspaced = wording.is_unspaced[wording.words]
+    is_character = wording.is_character[wording.words]
     starts = np.flatnonzero(roles != Role.BREAK)
     codes = np.zeros(len(starts), np.int64)
     words: list[np.ndarray] = []
@@ -35,7 +35,9 @@ def find_phrases(wording: Wording, writers: np.ndarray) -> Phrases:
     wholeness = []
     for length in range(1, _MOST_CHARACTERS + 1):
         lasts = starts + length - 1
-        goes_on = (roles[lasts] != Role.BREAK) & ((length <= _MOST_WORDS) | (is_unspaced[starts] & is_unspaced[lasts]))
+        goes_on = (roles[lasts] != Role.BREAK) & (
+            (length <= _MOST_WORDS) | (is_character[starts] & is_character[lasts])
+        )
         starts = starts[goes_on]
         codes = pd.factorize(codes[goes_on] * len(wording.roles) + wording.words[lasts[goes_on]])[0]
         is_shared = _incidence(codes, writers[wording.texts[starts]]).sum(axis=1)[codes] >= FEWEST_WRITERS
@@ -43,7 +45,7 @@ def find_phrases(wording: Wording, writers: np.ndarray) -> Phrases:
         codes = pd.factorize(codes[is_shared])[0]
         firsts = starts[np.unique(codes, return_index=True)[1]]
         usable = np.flatnonzero(
-            _has_good_ends(roles, codes, starts, firsts, length) & ((length > 1) | ~is_unspaced[firsts])
+            _has_good_ends(roles, codes, starts, firsts, length) & ((length > 1) | ~is_character[firsts])
         )
         words += [wording.words[first : first + length] for first in firsts[usable]]
         tables.append(_incidence(codes, wording.texts[starts], len(writers))[usable])

@@ -113,7 +113,7 @@ def _writers(wording: Wording, source: Source, rows: np.ndarray) -> np.ndarray:
 def _focus(model: "TopicModel", wording: Wording, rules: Analyzer) -> Callable[[Sequence[int]], np.ndarray]:
     """A function from topics to how distinctive each word is of them. A text also has words of its other topics."""
     stem = rules.stemmer()
-    number_of = {token: word for word, tokens in enumerate(wording.tokens) for token in tokens}
+    number_of = {tokens[-1]: word for word, tokens in enumerate(wording.tokens) if tokens}
     columns = []
     words = []
     for column, entry in enumerate(model.vocabulary_):
@@ -125,7 +125,7 @@ def _focus(model: "TopicModel", wording: Wording, rules: Analyzer) -> Callable[[
     counts = moves @ model.best_chain_.counts["word"]
     overall = counts.sum(axis=1) / max(counts.sum(), 1)
     same_as = np.array([number_of[tokens[-1]] if tokens else word for word, tokens in enumerate(wording.tokens)])
-    is_unknown = (overall[same_as] == 0) | wording.is_unspaced | (wording.roles != Role.CONTENT)
+    is_unknown = (overall[same_as] == 0) | wording.is_character | (wording.roles != Role.CONTENT)
 
     def focus(topics: Sequence[int]) -> np.ndarray:
         own = counts[:, list(topics)].sum(axis=1)

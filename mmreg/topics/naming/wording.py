@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
-from functools import cache
-from itertools import chain, pairwise
+from functools import cache, partial
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,21 +14,20 @@ import regex
 
 from mmreg.data import analyzer
 from mmreg.data.stop_words import STOP_WORDS
-from mmreg.data.words import UNSPACED
+from mmreg.data.words import UNSPACED, overlapping_runs
 
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED}]"
-# A character of a script without spaces, or a word such as "top-up" or "C++", or any other mark but a quote.
+# A run of a script without spaces, or a word such as "top-up" or "C++", or any other mark but a quote.
 _PIECE = regex.compile(
-    rf"(?={UNSPACED})\X|{_LETTER}++(?:['\-_.@/]{_LETTER}++)*+(?:\+\+|#)?|[^\p{{Quotation_Mark}}*]", regex.VERSION1
+    rf"{UNSPACED}++|{_LETTER}++(?:['\-_.@/]{_LETTER}++)*+(?:\+\+|#)?|[^\p{{Quotation_Mark}}*]", regex.VERSION1
 )
 # Two digits may end a word, as in "mp3". More, or any of "_.@/", could be an address, a number or a code.
 _PLAIN_WORD = regex.compile(r"[\p{L}\p{M}]++(?:['-][\p{L}\p{M}]++)*+(?:\d\d?|\+\+|#)?")
 _UNSPACED = regex.compile(UNSPACED, regex.VERSION1)
 _FUNCTION_WORDS = frozenset(word for words in STOP_WORDS.values() for word in words.split())
 _ENGLISH_FUNCTION_WORDS = frozenset(STOP_WORDS["english"].split())
-_UNSPACED_PARTICLE = regex.compile(
-    r"[的了是在和与與或也都就而及这這那其之着被把我你他她它们們个個吗嗎呢吧\p{Hiragana}]"
-)
+_UNSPACED_PARTICLE = regex.compile(r"[的了是在和与與或也都就而及这這那其之着被把我你他她它们們个個吗嗎呢吧]")
+_HIRAGANA = regex.compile(r"(\p{Hiragana}+)")
 _OPENERS = frozenset(["get", "getting", "go", "how", "make", "making", "what", "when", "where", "who", "why"])
 _CLOSERS = frozenset(["down", "off", "out", "up"])
 _USUAL = 0.7  # of a word's uses inside sentences, for it to be shown with capitals
@@ -56,8 +55,12 @@ class Wording(NamedTuple):
     spellings: list[str]
     """For each word, how it is usually written."""
     roles: np.ndarray
+    languages: np.ndarray
+    """For each word, its language's place among the tokenizer's."""
     is_unspaced: np.ndarray
-    """For each word, whether it is one character of a script without spaces."""
+    """For each word, whether its script has no spaces."""
+    is_character: np.ndarray
+    """For each word, whether it is only a character, of such a script that the tokenizer can't cut into words."""
     tokens: list[list[str]]
     """For each word, the tokenizer's stems of it."""
 
@@ -71,37 +74,74 @@ class Wording(NamedTuple):
 
 
 def read_wording(texts: Sequence[str], rules: analyzer.Analyzer, banned: Collection[str], most_words: int) -> Wording:
-    """The first `most_words` of each text. `banned` are words of the vocabulary that no name may hold."""
-    reader = analyzer.DocumentReader(replace(rules, lowercase=True))
-    pieces_of = cache(_PIECE.findall)
-    pieces = ["."]
-    lengths = []
-    for text in texts:
-        chunks = reader.chunks(text)
-        found = [] if reader.is_non_answer(chunks) else list(chain.from_iterable(map(pieces_of, chunks[:most_words])))
-        kept = found[: 2 * most_words]
-        pieces += [*kept, "."]
-        lengths.append(len(kept) + 1)
+    """The first `most_words` of each text. `banned` are words of the vocabulary that no name may hold.
+
+    A spelling is a different word in each language, as "die" is in English and in German.
+    """
+    rules = replace(rules, lowercase=True)
+    by_language = rules.by_language or [rules]
+    pieces, text_of_place, language_of_text = _pieces(texts, rules, most_words)
     forms, spelt = pd.factorize(np.array(pieces, object))
-    word_of_form, folded = pd.factorize(np.array([rules.fold(form) for form in spelt], object))
-    words = word_of_form[forms]
+    fold_of_form, folds = pd.factorize(np.array([rules.fold(form) for form in spelt], object))
+    words, codes = pd.factorize(fold_of_form[forms] * len(by_language) + language_of_text[text_of_place])
+    folded = folds[codes // len(by_language)].tolist()
+    languages = codes % len(by_language)
 
     stem = rules.stemmer()
     banned_stems = {stem(rules.fold(word)) for word in banned}
-    readings = [reader.read_chunk(word) for word in folded]
-    tokens = [[stem(piece.word) for piece in reading if piece.is_token] for reading in readings]
-    roles = np.array([_role(word, reading, rules) for word, reading in zip(folded, readings, strict=True)])
-    if banned_stems:
-        roles[[not banned_stems.isdisjoint(_parts(stems)) for stems in tokens]] = Role.BREAK
+    readers = list(map(analyzer.DocumentReader, by_language))
+    roles = np.zeros(len(folded), int)
+    tokens = []
+    for number, (word, language) in enumerate(zip(folded, languages.tolist(), strict=True)):
+        reading = readers[language].read_chunk(word)
+        tokens.append([stem(piece.word) for piece in reading if piece.is_token])
+        if banned_stems.isdisjoint(_parts(tokens[-1])):
+            roles[number] = _role(word, reading, by_language[language])
     is_inside = np.append(False, roles[words[:-1]] != Role.BREAK)
+    is_unspaced = np.array([_UNSPACED.match(word) is not None for word in folded])
+    has_segmenter = np.array([each.has_segmenter for each in by_language])
     return Wording(
         words=words,
-        texts=np.append(0, np.repeat(np.arange(len(texts)), lengths)),
-        spellings=_usual_spellings(folded.tolist(), spelt, word_of_form, forms[is_inside]),
+        texts=text_of_place,
+        spellings=_usual_spellings(folded, spelt, words[is_inside], forms[is_inside]),
         roles=roles,
-        is_unspaced=np.array([_UNSPACED.match(word) is not None for word in folded]),
+        languages=languages,
+        is_unspaced=is_unspaced,
+        is_character=is_unspaced & ~has_segmenter[languages],
         tokens=tokens,
     )
+
+
+def _pieces(
+    texts: Sequence[str], rules: analyzer.Analyzer, most_words: int
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """All the texts' words and marks, the text of each, and each text's language."""
+    reader = analyzer.DocumentReader(rules)
+    cutters = [cache(partial(_cut, each)) for each in rules.by_language or [rules]]
+    pieces = ["."]
+    lengths = []
+    languages = []
+    for text in texts:
+        chunks = reader.chunks(text)
+        languages.append(rules.language_of(chunks))
+        read = [] if reader.is_non_answer(chunks) else chunks[:most_words]
+        found = list(islice(chain.from_iterable(map(cutters[languages[-1]], read)), 2 * most_words))
+        pieces += [*found, "."]
+        lengths.append(len(found) + 1)
+    return pieces, np.append(0, np.repeat(np.arange(len(texts)), lengths)), np.array(languages)
+
+
+def _cut(rules: analyzer.Analyzer, chunk: str) -> list[str]:
+    pieces = []
+    for piece in _PIECE.findall(chunk):
+        if piece.isascii() or not _UNSPACED.match(piece):
+            pieces.append(piece)
+        elif rules.has_segmenter:
+            for part in _HIRAGANA.split(piece):
+                pieces += [part] if _HIRAGANA.match(part) else rules.segment(part)
+        else:
+            pieces += overlapping_runs(piece, 1)
+    return pieces
 
 
 def _parts(tokens: list[str]) -> Iterator[str]:
@@ -111,9 +151,11 @@ def _parts(tokens: list[str]) -> Iterator[str]:
 
 
 def _role(word: str, reading: Sequence[analyzer.Piece], rules: analyzer.Analyzer) -> Role:
+    if _HIRAGANA.match(word):
+        return Role.LINK
     if not _PLAIN_WORD.fullmatch(word) or not reading:
         return Role.BREAK
-    if _UNSPACED.match(word):
+    if _UNSPACED.match(word) and not rules.has_segmenter:
         return Role.LINK if _UNSPACED_PARTICLE.match(word) else Role.CONTENT
     roles = {piece.role for piece in reading}
     is_function_word = word in _ENGLISH_FUNCTION_WORDS and word not in rules.keep_words  # even with no stop list
@@ -123,14 +165,15 @@ def _role(word: str, reading: Sequence[analyzer.Piece], rules: analyzer.Analyzer
         return Role.OPENER
     if word in _CLOSERS:
         return Role.CLOSER
-    return Role.LINK if all(piece.word in _FUNCTION_WORDS for piece in reading) else Role.BREAK
+    own = frozenset() if rules.own_language is None else rules.own_language.stop_words
+    return Role.LINK if all(piece.word in _FUNCTION_WORDS or piece.word in own for piece in reading) else Role.BREAK
 
 
-def _usual_spellings(folded: list[str], spelt: np.ndarray, word_of_form: np.ndarray, forms: np.ndarray) -> list[str]:
-    """Lower case, but for words such as "NASA". `forms` leaves out the first words of sentences."""
+def _usual_spellings(folded: list[str], spelt: np.ndarray, words: np.ndarray, forms: np.ndarray) -> list[str]:
+    """Lower case, but for words such as "NASA". `words` and their `forms` leave out the first words of sentences."""
     spellings = list(folded)
-    uses = np.bincount(word_of_form[forms], minlength=len(folded))
-    for form, count in Counter(forms.tolist()).items():
-        if count >= _USUAL * uses[word_of_form[form]]:
-            spellings[word_of_form[form]] = spelt[form]
+    uses = np.bincount(words, minlength=len(folded)).tolist()
+    for (word, form), count in Counter(zip(words.tolist(), forms.tolist(), strict=True)).items():
+        if count >= _USUAL * uses[word]:
+            spellings[word] = spelt[form]
     return spellings

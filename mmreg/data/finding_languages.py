@@ -1,0 +1,79 @@
+"""Finds which languages a corpus is written in, from a sample of its texts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from mmreg.data import stop_words as lists
+from mmreg.data.analyzer import Analyzer, Document, DocumentReader, as_answer
+from mmreg.data.own_language import ENGLISH, Judge, Language, first_words
+from mmreg.data.tally import each_document
+
+_SAMPLE = 1000  # documents
+_LETTERS = 5000  # of a document, markup included
+_FEWEST_SIGNS = 2  # distinct, in a text that is plainly in a language
+_LEAST_SHARE_OF_WORDS = 0.12  # running text has twice this share of its function words
+_LEAST_SHARE_OF_TEXTS = 0.005
+_FEWEST_DISTINCT = 5  # signs in all of a language's texts: "la la land" isn't Spanish
+_SHARE_TO_WIN_TIES = 0.2  # English does so as a minority, since its short texts often have no function word
+
+
+def sampled_rows(n_documents: int) -> range:
+    return range(0, n_documents, n_documents // _SAMPLE + 1)
+
+
+def with_sample(documents: Any) -> tuple[Any, list[Document]]:
+    """The documents, still unread, and some from all through them. Of a stream, those are its first."""
+    remaining = each_document(documents)
+    if hasattr(documents, "__len__"):
+        return documents, list(islice(remaining, 0, None, sampled_rows(len(documents)).step))
+    first = list(islice(remaining, _SAMPLE))
+    return (chain(first, remaining) if isinstance(documents, Iterator) else documents), first
+
+
+def find_languages(sample: Iterable[Document], rules: Analyzer, known: Sequence[Language] = ()) -> tuple[Language, ...]:
+    """The `known` languages and the sample's others, in the order in which they win ties. None for English alone."""
+    candidates = _built_in()
+    judge = Judge(candidates)
+    reader = DocumentReader(rules)
+    n_texts = 0
+    n_plain: Counter[Language] = Counter()
+    seen: dict[Language, set[str]] = defaultdict(set)
+    for document in sample:
+        words = first_words(reader.chunks(document[:_LETTERS]) if isinstance(document, str) else document)
+        language = candidates[judge.language_of(words)]
+        signs = [word for word in words if word in language.signs]
+        n_texts += bool(words)
+        has_many = len(set(signs)) >= _FEWEST_SIGNS and len(signs) >= _LEAST_SHARE_OF_WORDS * len(words)
+        if has_many or language.is_unspaced:  # its script is sign enough
+            n_plain[language] += 1
+            seen[language].update(signs)
+    english = candidates[0]
+    passed_over = {ENGLISH, *(language.name for language in known)}
+    found = [
+        language
+        for language, n in n_plain.most_common()
+        if n >= _LEAST_SHARE_OF_TEXTS * n_texts
+        and len(seen[language]) >= _FEWEST_DISTINCT
+        and language.name not in passed_over
+    ]
+    if known or not found:
+        return (*known, *found)
+    return (english, *found) if n_plain[english] >= _SHARE_TO_WIN_TIES * n_plain.total() else (*found, english)
+
+
+def _built_in() -> list[Language]:
+    """English comes first."""
+    stop_words = lists.STOP_WORDS | lists.UNSPACED_STOP_WORDS
+    negations = lists.NEGATIONS | lists.UNSPACED_NEGATIONS
+    non_answers = lists.NON_ANSWERS | lists.UNSPACED_NON_ANSWERS
+    return [
+        Language(
+            name,
+            frozenset(stop_words[name].split() + lists.MORE_STOP_WORDS.get(name, "").split()),
+            frozenset(negations[name].split()),
+            frozenset(as_answer(" ".join(answer.split())) for answer in non_answers[name].split(",")),
+        )
+        for name in sorted(stop_words, key=lambda name: name != ENGLISH)
+    ]
