@@ -6,9 +6,11 @@ from itertools import chain, islice
 from typing import Any
 
 from mmreg.data import stop_words as lists
-from mmreg.data.analyzer import Analyzer, Document, DocumentReader, as_answer
+from mmreg.data.analyzer import Document, as_answer
+from mmreg.data.markup import visible_text
 from mmreg.data.own_language import ENGLISH, Judge, Language, first_words
 from mmreg.data.tally import each_document
+from mmreg.data.words import clean
 
 _SAMPLE = 1000  # documents
 _LETTERS = 5000  # of a document, markup included
@@ -16,7 +18,7 @@ _FEWEST_SIGNS = 2  # distinct, in a text that is plainly in a language
 _LEAST_SHARE_OF_WORDS = 0.12  # running text has twice this share of its function words
 _LEAST_SHARE_OF_TEXTS = 0.005
 _FEWEST_DISTINCT = 5  # signs in all of a language's texts: "la la land" isn't Spanish
-_SHARE_TO_WIN_TIES = 0.2  # English does so as a minority, since its short texts often have no function word
+_SHARE_TO_WIN_TIES = 0.25  # of the commonest language's texts, for English, whose short ones may have no sign
 
 
 def sampled_rows(n_documents: int) -> range:
@@ -32,16 +34,15 @@ def with_sample(documents: Any) -> tuple[Any, list[Document]]:
     return (chain(first, remaining) if isinstance(documents, Iterator) else documents), first
 
 
-def find_languages(sample: Iterable[Document], rules: Analyzer, known: Sequence[Language] = ()) -> tuple[Language, ...]:
+def find_languages(sample: Iterable[Document], known: Sequence[Language] = ()) -> tuple[Language, ...]:
     """The `known` languages and the sample's others, in the order in which they win ties. None for English alone."""
     candidates = _built_in()
     judge = Judge(candidates)
-    reader = DocumentReader(rules)
     n_texts = 0
     n_plain: Counter[Language] = Counter()
     seen: dict[Language, set[str]] = defaultdict(set)
     for document in sample:
-        words = first_words(reader.chunks(document[:_LETTERS]) if isinstance(document, str) else document)
+        words = first_words(clean(visible_text(document[:_LETTERS])).split() if isinstance(document, str) else document)
         language = candidates[judge.language_of(words)]
         signs = [word for word in words if word in language.signs]
         n_texts += bool(words)
@@ -60,7 +61,7 @@ def find_languages(sample: Iterable[Document], rules: Analyzer, known: Sequence[
     ]
     if known or not found:
         return (*known, *found)
-    return (english, *found) if n_plain[english] >= _SHARE_TO_WIN_TIES * n_plain.total() else (*found, english)
+    return (english, *found) if n_plain[english] >= _SHARE_TO_WIN_TIES * max(n_plain.values()) else (*found, english)
 
 
 def _built_in() -> list[Language]:

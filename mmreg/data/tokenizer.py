@@ -209,8 +209,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
 
     def learn_languages(self, sample: Iterable[Document], known: Sequence[Language] = ()) -> None:
         """The first step of a fit: find the languages of a sample of the documents, besides those `known`."""
-        rules = self.analyzer()
-        found = find_languages(sample, rules, known) if self._finds_languages() else ()
+        found = find_languages(sample, known) if self._finds_languages() else ()
         self.languages_: tuple[Language, ...] = (*known, *map(self._as_set, found[len(known) :]))
 
     def _as_set(self, language: Language) -> Language:
