@@ -31,7 +31,7 @@ PREDICTIONS = "predictions.csv"
 BY_COVARIATES = ("shares", "trends", "period_words", "effects", "contrasts", "curves")
 STORED_GROUPED_SHARES = "grouped_shares"
 """In a folder that release 0.1.0 wrote, the table of the shares that its pictures show."""
-_OF_DOCUMENTS = ("topics", "topic_words", "documents")
+_OF_DOCUMENTS = ("topics", "tree", "topic_words", "documents")
 _OF_CODING = ("classes", "to_code")
 _OF_UPDATE = ("changes", "unfit")
 _OF_GRAPH = ("roles", "nodes", "blocks", "bridges", "label_roles")

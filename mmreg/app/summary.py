@@ -60,8 +60,10 @@ def shown_path(path: Path) -> str:
 
 
 def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
+    _show_top_of_tree(model.topic_tree())
     shown = _first_rows("Topics", topics, "topics.csv")
-    columns: dict[str, Any] = {"#": shown["topic"], "size": [f"{size:.1%}" for size in shown["size"]]}
+    columns: dict[str, Any] = {"#": shown["topic"], "documents": _counted(shown["documents"], shown["document_share"])}
+    columns["size"] = [f"{size:.1%}" for size in shown["size"]]
     if "coef" in shown:
         mean = topics["coef"].mean()
         columns["coef"] = [plain(number(value), "green" if value >= mean else "red") for value in shown["coef"]]
@@ -72,6 +74,21 @@ def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
     columns["top words"] = _named_words(model, shown)
     table(columns, words=["favors", "top words"])
     console.print("  Size is the share of all the counted words, with no prior in it.", style="dim")
+    fits_none = model.assignment().topics < 0
+    console.print(f"  Documents that fit no topic: {fits_none.sum():,} of {len(fits_none):,} ({fits_none.mean():.1%}).")
+
+
+def _show_top_of_tree(tree: pd.DataFrame) -> None:
+    if tree["level"].max() == 1:
+        return
+    top = tree[tree["level"] == 1]
+    heading("Themes", f"the first of the {tree['level'].max()} levels in tree.csv")
+    columns = {"#": top["node"], "documents": _counted(top["documents"], top["share"]), "name": top["name"]}
+    table(columns, words=["name"])
+
+
+def _counted(counts: pd.Series, shares: pd.Series) -> list[str]:
+    return [f"{count:,} ({share:.1%})" for count, share in zip(counts, shares, strict=True)]
 
 
 def _named_words(model: TopicModel, topics: pd.DataFrame) -> list[Text]:
@@ -94,8 +111,8 @@ def _show_changes(changes: pd.DataFrame, n_unfit: int) -> None:
         for title, name in {"before": "size_before", "now": "size"}.items():
             columns[title] = ["" if pd.isna(size) else f"{size:.1%}" for size in shown[name]]
         table(columns | {"rising words": shown["rising_words"]}, words=["topic", "change", "rising words"])
-    where = " unfit.csv lists them." if n_unfit else ""
-    console.print(f"  Documents that fit no topic: {n_unfit:,}.{where}")
+    if n_unfit:
+        console.print("  unfit.csv lists the documents that fit no topic.")
 
 
 def _show_roles(roles: pd.DataFrame) -> None:

@@ -12,6 +12,8 @@ GRAPH = "rows.graph"
 """A derived input: a symmetric sparse matrix that joins like rows."""
 POSITIONS = "rows.positions"
 """A derived input: a vector of length 1 for each document, near those of like documents."""
+VECTORS = "rows.vectors"
+"""A derived input, of new documents too: dense directions from `search.as_whole_numbers`, such as an encoder's."""
 
 _N_NEIGHBORS = 10
 

@@ -25,9 +25,11 @@ from mmreg.estimator.plugin import Plugin, Regularizer, Rows, checked_inputs
 from mmreg.estimator.regularizing import build_terms, derive_each, merged, set_up_for_new
 from mmreg.evaluation.perplexity import split_tokens
 from mmreg.settings import is_auto
+from mmreg.structure.layout import VECTORS
 from mmreg.terms.dirichlet import mixture_term
 from mmreg.terms.lda import token_posterior
 from mmreg.topics import tokens
+from mmreg.topics.themes.landmarks import Content
 from mmreg.topics.words import NewWords
 
 if TYPE_CHECKING:
@@ -45,11 +47,18 @@ class NewDocuments(NamedTuple):
     """Kept only if a regularizer reads them."""
     by_counts_alone: bool = False
     """If true, the inputs and the texts have no say in the proportions."""
+    n_unseen: np.ndarray | None = None
+    """How many of each text's tokens are outside the vocabulary."""
 
     def take(self, rows: np.ndarray) -> "NewDocuments":
         inputs = {name: take(value, rows) for name, value in self.inputs.items()}
         texts = None if self.texts is None else take(self.texts, rows)
-        return NewDocuments(self.counts[rows], inputs, texts, self.by_counts_alone)
+        n_unseen = None if self.n_unseen is None else self.n_unseen[rows]
+        return NewDocuments(self.counts[rows], inputs, texts, self.by_counts_alone, n_unseen)
+
+    def content(self, vectors: np.ndarray | None) -> Content:
+        n_unseen = np.zeros(self.counts.shape[0], int) if self.n_unseen is None else self.n_unseen
+        return Content(self.counts, n_unseen, vectors)
 
     def key(self) -> Hashable:
         """Equal for equal documents, within one process."""
@@ -66,6 +75,15 @@ def complete(model: "TopicModel", documents: NewDocuments) -> tuple[sparse.csr_a
     observed, scored = split_tokens(documents.counts, model.seed_)
     halves = documents._replace(counts=tokens.whole_counts(observed), by_counts_alone=True)
     return scored, model.infer(halves, model.best_chain_)
+
+
+class Placed(NamedTuple):
+    proportions: np.ndarray
+    closeness: np.ndarray
+    """Empty unless it was asked for."""
+
+
+Measure = Callable[[Content], np.ndarray]
 
 
 class _Ready(NamedTuple):
@@ -88,7 +106,9 @@ class Inference:
         self._ready: _Ready | None = None
         self._setting_up = threading.Lock()
 
-    def read(self, counts: sparse.csr_array, X: Any, keywords: Mapping[str, Any]) -> NewDocuments:
+    def read(
+        self, counts: sparse.csr_array, X: Any, keywords: Mapping[str, Any], n_unseen: np.ndarray | None = None
+    ) -> NewDocuments:
         """`read_new`, for an X whose words have been counted already."""
         model = self._model
         self._require_own_words(counts)
@@ -102,10 +122,12 @@ class Inference:
         training_rows = TrainingRows(*model.training_rows_)
         inputs = checked_inputs([model, *regularizers], given, counts.shape[0], "document", training_rows, new=True)
         texts = tokens.as_texts(X) if any(each.reads_texts() for each in regularizers) else None
-        return NewDocuments(self.words.without_banned(counts), inputs, texts)
+        return NewDocuments(self.words.without_banned(counts), inputs, texts, n_unseen=n_unseen)
 
-    def proportions(self, documents: NewDocuments, chain: Estimate, thread_count: Callable[[], int]) -> np.ndarray:
-        """Documents × K, under the topics of `chain`."""
+    def place(
+        self, documents: NewDocuments, chain: Estimate, thread_count: Callable[[], int], measure: Measure | None = None
+    ) -> Placed:
+        """Documents × K, under the topics of `chain`. `measure` sees each batch's vectors, so none is made twice."""
         self._require_own_words(documents.counts)
         fitted = self._as_fitted(chain)
         n_topics = chain.counts["word"].shape[1]
@@ -114,10 +136,11 @@ class Inference:
             require_memory(n_bytes)
         batches = list(tokens.batches(documents.counts, n_topics))
         if len(batches) == 1:
-            return self._sample(documents, fitted)
+            return self._sample(documents, fitted, measure)
         with Team(thread_count()) as team:
-            parts = team.map(lambda rows: self._sample(documents.take(rows), fitted), batches)
-        return np.concatenate([np.zeros((0, n_topics)), *parts])
+            parts = team.map(lambda rows: self._sample(documents.take(rows), fitted, measure), batches)
+        nothing = Placed(np.zeros((0, n_topics)), np.zeros(0))
+        return Placed(*map(np.concatenate, zip(nothing, *parts, strict=True)))
 
     def posterior(self, documents: NewDocuments, chain: Estimate) -> tuple[Posterior, dict[str, Term]]:
         """What is sampled: the frozen posterior, and the terms of the regularizers that act on new documents."""
@@ -152,7 +175,7 @@ class Inference:
         _require_local(terms)
         return _frozen(posterior, chain.parameters, documents.counts, model.name), terms
 
-    def _sample(self, documents: NewDocuments, fitted: Fitted) -> np.ndarray:
+    def _sample(self, documents: NewDocuments, fitted: Fitted, measure: Measure | None) -> Placed:
         model = self._model
         with self._kernels.in_use():
             posterior, terms = self.posterior(documents, fitted)
@@ -167,7 +190,10 @@ class Inference:
                 block_every=model.block_every,
                 full_strengths={label: fitted.regularizers[label]["strength"] for label in terms},
             )
-            return _mean_proportions(sampler, model.n_inference_sweeps)
+            proportions = _mean_proportions(sampler, model.n_inference_sweeps)
+        if measure is None:
+            return Placed(proportions, np.zeros(0))
+        return Placed(proportions, measure(documents.content(posterior.counts.inputs.get(VECTORS))))
 
     def _require_own_words(self, counts: sparse.csr_array) -> None:
         n_words = len(self._model.vocabulary_)

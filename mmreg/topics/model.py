@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -23,15 +24,18 @@ from mmreg.estimator.plugin import Regularizer
 from mmreg.evaluation import matching, topics
 from mmreg.evaluation.perplexity import perplexity
 from mmreg.settings import is_auto, require_whole
+from mmreg.structure.layout import VECTORS
 from mmreg.topics import coding, effects, group_words, lookup, scoring, tables, tokens, words
 from mmreg.topics.editing import changes, seen, updating
 from mmreg.topics.editing.draft import Draft
 from mmreg.topics.editing.lineage import Lineage
 from mmreg.topics.editing.origin import Origin
-from mmreg.topics.inference import Inference, NewDocuments, complete
-from mmreg.topics.names import by_number, topic_names
+from mmreg.topics.inference import Inference, NewDocuments, Placed, complete
+from mmreg.topics.names import by_node, topic_names
 from mmreg.topics.naming.again import Namer, checked_source, names_by_namer
 from mmreg.topics.naming.text_names import TextNames, source_of
+from mmreg.topics.themes import assignment, tree
+from mmreg.topics.themes.survey import Findings, Survey
 from mmreg.topics.training import Training
 
 Topics = int | str | Sequence[int | str]
@@ -63,9 +67,11 @@ class TopicModel(TransformerMixin, Model):
     """The arguments of the last fit, on which effects refit. They are never saved or pickled."""
     _text_names = TextNames()
     """The topics' names from the texts, and their typical texts' rows."""
+    _survey = Survey()
+    """How the training documents lie around the topics."""
     _remembers_answers = False
     """Set on the copy that `remembering` gives."""
-    _unsaved_state = (*Model._unsaved_state, "_training", "_text_names", "_remembers_answers")
+    _unsaved_state = (*Model._unsaved_state, "_training", "_text_names", "_survey", "_remembers_answers")
 
     # Fitting
 
@@ -86,6 +92,7 @@ class TopicModel(TransformerMixin, Model):
             origin.require_same_names(self.fitted_regularizers())
         if origin is None or origin.has_text_names:
             self._text_names = TextNames(source_of(X))
+        self._survey = Survey.of_fit(X, data.derived.get(VECTORS))
         return data
 
     def prepare(
@@ -162,13 +169,21 @@ class TopicModel(TransformerMixin, Model):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         state.pop("lineage_", None)
-        return state | self.lineage_.as_attributes() | self._text_names.as_attributes(self)
+        lineage = self.lineage_
+        if self.__sklearn_is_fitted__():  # the documents aren't stored, so all that needs them is worked out now
+            state["survey_"] = self.survey()
+            paths, names = self._branches()
+            lineage = replace(lineage, paths=[list(path) for path in paths], kept_branch_names=names)
+        return state | lineage.as_attributes() | self._text_names.as_attributes(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
         lineage = Lineage.take_from(state)
         text_names = TextNames.take_from(state)
+        findings = state.pop("survey_", None)
         super().__setstate__(state)
+        if findings is not None:
+            self._survey = Survey(findings=findings)
         if text_names.exist:
             self._text_names = text_names
         if lineage.as_attributes():
@@ -202,7 +217,9 @@ class TopicModel(TransformerMixin, Model):
             return X
         X = tokens.materialize(X)
         require_same_order(X, inputs)
-        return self.inference().read(self.count_words(X), X, inputs)
+        inference = self.inference()
+        counts, n_unseen = inference.words.count_with_unseen(tokens.materialize(X.X) if isinstance(X, Documents) else X)
+        return inference.read(counts, X, inputs, n_unseen)
 
     def transform(self, X: Any, **inputs: Any) -> np.ndarray:
         """Documents × K proportions. A row sums to 1, and depends on no other row.
@@ -225,9 +242,9 @@ class TopicModel(TransformerMixin, Model):
         else:
             documents = inference.read(tokens.whole_counts(counts), None, inputs)
         if not self._remembers_answers:
-            return inference.proportions(documents, chain, self.thread_count)
+            return inference.place(documents, chain, self.thread_count).proportions
         key = "proportions", id(chain), documents.key()
-        return self._once(key, lambda: inference.proportions(documents, chain, self.thread_count)).copy()
+        return self._once(key, lambda: inference.place(documents, chain, self.thread_count).proportions).copy()
 
     def remembering(self) -> Self:
         """A copy that samples the same new documents only once, for a caller with several questions about them."""
@@ -248,6 +265,60 @@ class TopicModel(TransformerMixin, Model):
     def score(self, X: Any, y: Any = None, **inputs: Any) -> float:
         """By how many nats the topics beat word frequencies on a document's held-out half, so higher is better."""
         return scoring.gain_over_frequencies(self, self.read_new(X, **inputs))
+
+    # Each document's topic, and the tree
+
+    def assign(self, X: Any = None, **inputs: Any) -> pd.DataFrame:
+        """A row for each new document, or without X, for each training one. X and `inputs` are as for `transform`.
+
+        It has the `topic` with the document's largest `share`, and its `name`. They are missing if the document is
+        blank, a non-answer, or far from every topic. `typicality` is the share of training documents that were farther.
+        """
+        if X is None and inputs:
+            raise InputError(f"{min(inputs)} describes new documents, so pass those too.")
+        return self.assignment(None if X is None else self.read_new(X, **inputs)).table(self.topic_names_)
+
+    def assignment(self, documents: NewDocuments | None = None) -> assignment.Assignment:
+        """What `assign` gives, as arrays."""
+        findings = self.survey()
+        if documents is None:
+            return self._once("assignment", lambda: assignment.of_training(self, findings))
+        measure = partial(assignment.closeness_of_new, findings)
+        placed: Placed = self.inference().place(documents, self.best_chain_, self.thread_count, measure)
+        if self._remembers_answers:
+            self._memo["proportions", id(self.best_chain_), documents.key()] = placed.proportions
+        return assignment.assign(findings, *placed, has_words=np.diff(documents.counts.indptr) > 0)
+
+    def topic_tree(self) -> pd.DataFrame:
+        """A row for each `node`, with its `parent`, `level`, `name`, `documents` and their `share` of all.
+
+        Level 1 is the coarsest, and the last holds the topics. A document that fits no topic is in no node.
+        """
+        return self.tree().table(self.assignment())
+
+    @property
+    def doc_levels_(self) -> pd.DataFrame:
+        """Training documents × levels, coarsest first: each document's node, or missing if it fits no topic."""
+        return self.tree().levels_of(self.assignment().topics)
+
+    def tree(self) -> tree.Tree:
+        """What `topic_tree` and `doc_levels_` are made from."""
+        return tree.named(self, *self._branches())
+
+    def survey(self) -> Findings:
+        """The topics' centres, and how close the training documents are to them."""
+        return self._once("survey", lambda: self._survey.of(self))
+
+    def topic_likeness(self) -> np.ndarray:
+        """Topics × topics cosines, by which the tree groups them."""
+        return tree.likeness(self, self.survey())
+
+    def _branches(self) -> tuple[list[tuple[int, ...]], dict[int, str]]:
+        """Each topic's path, and each branch's default name."""
+        paths = self._once("paths", lambda: tree.paths_of(self, self.survey()))
+        naming = self._text_names
+        find_names = partial(tree.default_branch_names, self, paths, naming.source)
+        return paths, self._once(("branch names", naming), find_names)
 
     # The topics
 
@@ -335,7 +406,7 @@ class TopicModel(TransformerMixin, Model):
         check_is_fitted(self)
         source = checked_source(self, self._text_names.source, texts, cluster_by)
         kept = {} if namer is None else {**self.lineage_.kept_names, **names_by_namer(self, source, namer)}
-        self.lineage_ = replace(self.lineage_, kept_names=kept)
+        self.lineage_ = replace(self.lineage_, kept_names=kept, kept_branch_names={})
         self._text_names = TextNames(source)
         return self
 
@@ -345,9 +416,13 @@ class TopicModel(TransformerMixin, Model):
         return list(names)
 
     def rename_topics(self, names: Mapping[Any, str]) -> Self:
-        """Rename topics, each picked by its present name or its number. The names last until the next fit."""
-        given = {**self.lineage_.given_names, **by_number(names, self.topic_names_)}
-        self.lineage_ = replace(self.lineage_, given_names=given)
+        """Rename topics or branches, each picked by its present name or number. The names last until the next fit."""
+        of_topics, of_branches = by_node(names, self.tree(), self.lineage_.given_branch_names)
+        self.lineage_ = replace(
+            self.lineage_,
+            given_names={**self.lineage_.given_names, **of_topics},
+            given_branch_names={**self.lineage_.given_branch_names, **of_branches},
+        )
         return self
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
@@ -513,6 +588,9 @@ class TopicModel(TransformerMixin, Model):
         """A new model in which these topics are one, under the lowest of their numbers. Later topics move up.
 
         Their counts are added, so most models need no documents. A model that does says so.
+
+        A branch of the tree, given alone, becomes one topic. Given with others, it takes in their children, or the
+        topics given, and no topic changes.
         """
         if isinstance(X, int | np.integer | str):
             raise InputError(f"Give the topics to merge as one list, as in merge_topics([{topics!r}, {X!r:.40}]).")
@@ -614,6 +692,7 @@ class TopicModel(TransformerMixin, Model):
         self.chains_ = [chain]
         self._training = training
         self._text_names = earlier._text_names.merged(earlier, moves)
+        self._survey = earlier._survey.merged(earlier, moves)
         self._seal()
 
     def _note_update(self, findings: changes.Findings) -> None:

@@ -1,7 +1,7 @@
 """What topics are called, and how a user's name or number finds one."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +9,7 @@ from mmreg.errors import InputError
 
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
+    from mmreg.topics.themes.tree import Tree
 
 
 def topic_names(model: "TopicModel", from_texts: Sequence[str | None]) -> list[str]:
@@ -32,20 +33,25 @@ def _made_distinct(names: list[str], given: Mapping[int, str]) -> list[str]:
     return list(distinct)
 
 
-def by_number(new_names: Any, present: list[str]) -> dict[int, str]:
-    """The argument of `rename_topics`, checked, and keyed by the topics' numbers."""
+def by_node(new_names: Any, tree: "Tree", typed: Collection[int]) -> tuple[dict[int, str], dict[int, str]]:
+    """The argument of `rename_topics`, checked: the topics' names by number, and the branches'.
+
+    `typed` are the branches that the user has named already. Any other's name gives way to a new one.
+    """
     if not isinstance(new_names, Mapping):
         raise InputError(f'names must be a dict such as {{0: "delivery"}}, not {new_names!r:.60}.')
-    given = {topic_number(topic, present): name for topic, name in new_names.items()}
+    present = [tree.names[k] for k in range(len(tree.paths))]
+    given = {tree.branch(node) or topic_number(node, present): name for node, name in new_names.items()}
     if len(given) < len(new_names):
         raise InputError("A topic is renamed twice, once by its name and once by its number.")
     for name in given.values():
         require_name(name)
-    uses = Counter(given.get(k, name) for k, name in enumerate(present))
+    uses = Counter(({node: tree.names[node] for node in (*range(len(present)), *typed)} | given).values())
     for name in given.values():
         if uses[name] > 1:
             raise name_is_taken(name)
-    return given
+    of_topics = {node: name for node, name in given.items() if node < len(present)}
+    return of_topics, {node: name for node, name in given.items() if node not in of_topics}
 
 
 def require_name(name: Any) -> None:

@@ -34,6 +34,9 @@ def largest_first(model: "TopicModel", table: pd.DataFrame) -> pd.DataFrame:
 
 def topic_table(model: "TopicModel", n_words: int) -> pd.DataFrame:
     table = identities(model)
+    assignment = model.assignment()
+    table["documents"] = assignment.counts(len(table))
+    table["document_share"] = table["documents"] / len(assignment.topics)
     table["top_words"] = [", ".join(words) for words in model.top_words(n_words)]
     table["distinctive_words"] = [", ".join(words) for words in model.distinctive_words(n_words)]
     if len(model.chains_) > 1:

@@ -94,12 +94,19 @@ class NewWords:
 
     def count(self, X: Any) -> sparse.csr_array:
         """X as counts, banned words included."""
+        counts, _ = self.count_with_unseen(X)
+        return counts
+
+    def count_with_unseen(self, X: Any) -> tuple[sparse.csr_array, np.ndarray]:
+        """The counts, and how many of each text's tokens are outside the vocabulary."""
         n_words = len(self._model.vocabulary_)
         if tokens.has_no_entries(X):
-            return sparse.csr_array((len(X), n_words), dtype=np.int32)
+            return sparse.csr_array((len(X), n_words), dtype=np.int32), np.zeros(len(X), int)
         if not tokens.is_text(X):
-            return tokens.whole_counts(_validated(self._model, tokens.from_pairs(X, n_words), reset=False))
-        return tokens.whole_counts(self._counter.count(X))
+            counts = tokens.whole_counts(_validated(self._model, tokens.from_pairs(X, n_words), reset=False))
+            return counts, np.zeros(counts.shape[0], int)
+        counts, n_unseen = self._counter.count_with_unseen(X)
+        return tokens.whole_counts(counts), n_unseen
 
     def without_banned(self, counts: sparse.csr_array) -> sparse.csr_array:
         """The counts without the words that are banned from every topic."""

@@ -10,6 +10,8 @@ from mmreg.data.corpus import Corpus
 from mmreg.topics.coding import likeliest
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.model import TopicModel
+from mmreg.topics.themes.assignment import Assignment, with_gaps
+from mmreg.topics.themes.tree import level_column
 
 _MOST_TO_CODE = 100
 
@@ -40,7 +42,7 @@ def training_rows(
     if "predict_labels" in model.offers():
         columns |= {"coded": model.given_labels_} | _class_columns(model.doc_label_proba_)
     columns["tokens"] = documents.counts.sum(axis=1)
-    return document_rows(model, corpus, kept, columns, model.doc_topics_)
+    return document_rows(model, corpus, kept, columns, model.doc_topics_, model.assignment())
 
 
 def new_rows(
@@ -48,10 +50,11 @@ def new_rows(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """What task=predict and the MLflow model say of new documents, and the documents' shares by topic number."""
     asked = model.remembering()
+    assignment = asked.assignment(documents)
     shares = asked.transform(documents)
     columns = predictions(asked, documents) | coded_classes(model, documents, shares)
     columns["tokens"] = documents.counts.sum(axis=1)
-    return document_rows(model, batch, kept, columns, shares), shares
+    return document_rows(model, batch, kept, columns, shares, assignment), shares
 
 
 def predictions(model: TopicModel, documents: NewDocuments) -> dict[str, Any]:
@@ -126,17 +129,29 @@ def topic_words(model: TopicModel) -> pd.DataFrame:
     return table.assign(word=model.vocabulary_[words], probability=chances[topics, words], tokens=tokens[topics, words])
 
 
-def document_rows(
-    model: TopicModel, corpus: Corpus, kept: dict[str, list[str]], columns: dict[str, Any], proportions: np.ndarray
-) -> pd.DataFrame:
-    """Each document's id, its `kept` input columns, the given `columns`, its strongest topic and its shares.
+def _place_columns(model: TopicModel, assignment: Assignment) -> dict[str, Any]:
+    """The topic and the branches above it, with their names. They are blank for a document that fits no topic."""
+    tree = model.tree()
+    *branches, topics = tree.nodes.T
+    levels = {"topic": topics} | {level_column(level): nodes for level, nodes in enumerate(branches, 1)}
+    columns: dict[str, Any] = {}
+    for column, nodes in levels.items():
+        columns[column] = with_gaps(np.append(nodes, -1)[assignment.topics])
+        names = [tree.names[node] for node in nodes.tolist()]
+        columns[f"{column}_name"] = np.array([*names, None], object)[assignment.topics]
+    return columns | {"typicality": assignment.typicality}
 
-    `columns` must have the "tokens". A document with none has no topic.
-    """
-    has_words = np.asarray(columns["tokens"]) > 0
-    strongest = pd.Series(proportions.argmax(axis=1), dtype="Int64").where(has_words)
-    names = np.where(has_words, model.get_feature_names_out()[proportions.argmax(axis=1)], np.array(None))
-    columns = columns | {"topic": strongest, "topic_name": names} | share_columns(model, proportions)
+
+def document_rows(
+    model: TopicModel,
+    corpus: Corpus,
+    kept: dict[str, list[str]],
+    columns: dict[str, Any],
+    proportions: np.ndarray,
+    assignment: Assignment,
+) -> pd.DataFrame:
+    """Each document's id, its `kept` input columns, the given `columns`, its place in the tree and its shares."""
+    columns = columns | _place_columns(model, assignment) | share_columns(model, proportions)
     inputs = {}
     for name, cells in kept.items():
         is_taken = name in columns or (name == "id" and cells != corpus.ids)

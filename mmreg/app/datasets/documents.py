@@ -176,6 +176,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         table = model.topic_table()
         tables = {
             "topics": table.assign(npmi=coherence[table["topic"]]),
+            "tree": model.topic_tree(),
             "documents": training_rows(model, corpus, documents, self._kept, folds),
         }
         if "predict_labels" in model.offers():

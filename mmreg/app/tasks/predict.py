@@ -131,29 +131,28 @@ def _score_documents(model: TopicModel, config: Config, size: int, analysis: _Ne
         batch = in_model_words(read.take(rows), source, model)
         batch, given = in_passages(batch, given, config["data"]["passage_words"])
         counts, unseen = _count(model, batch)
-        documents = model.inference().read(counts, given, {})
+        documents = model.inference().read(counts, given, {}, unseen)
         tokens = documents.counts.sum(axis=1)
         kept = named_columns(batch, config["data"]["keep"], "data.keep")
         tallies = {
             "Known tokens": int(tokens.sum()),
-            "Unseen tokens, skipped": unseen,
+            "Unseen tokens, skipped": int(unseen.sum()),
             "Rows with no known word": int((tokens == 0).sum()),
         }
         scored, shares = new_rows(model, batch, documents, kept)
         analysis.add(batch, documents.counts, shares)
-        yield scored, tallies
+        yield scored, tallies | {"Rows that fit no topic": int(scored["topic"].isna().sum())}
     inputs.finish()
 
 
-def _count(model: TopicModel, batch: Corpus) -> tuple[sparse.csr_array, int]:
-    """The counts over the model's vocabulary, and the number of tokens outside it."""
+def _count(model: TopicModel, batch: Corpus) -> tuple[sparse.csr_array, np.ndarray]:
+    """The counts over the model's vocabulary, and each row's number of tokens outside it."""
     if not isinstance(batch.documents, list):
         counts = batch.documents[:, : len(model.vocabulary_)]
-        return counts, int(batch.documents.sum() - counts.sum())
+        return counts, batch.documents.sum(axis=1) - counts.sum(axis=1)
     if model.tokenizer_ is None:
         raise InputError(f"This model was fitted on counts, and {batch.name} holds texts. Give it counts.")
-    counts, unseen = model.tokenizer_.transform_with_unseen(batch.documents)
-    return sparse.csr_array(counts), unseen
+    return model.inference().words.count_with_unseen(batch.documents)
 
 
 def _score_pairs(model: GraphModel, config: Config, size: int) -> Batches:

@@ -1,5 +1,6 @@
 """task=rename: renames the topics of a saved model, and of the tables and the report beside it."""
 
+import re
 from pathlib import Path
 from typing import cast
 
@@ -15,7 +16,7 @@ from mmreg.errors import InputError
 from mmreg.topics.model import TopicModel
 
 _NAME_COLUMNS = {
-    **dict.fromkeys(["topics", "topic_words", "changes", files.STORED_GROUPED_SHARES, *files.BY_COVARIATES], "name"),
+    **dict.fromkeys(["topics", "tree", "topic_words", "changes", files.STORED_GROUPED_SHARES, *files.BY_COVARIATES], "name"),
     **dict.fromkeys(["documents", "predictions", "to_code"], "topic_name"),
 }
 """By table, its column of topics' names."""
@@ -33,8 +34,9 @@ def rename(request: Request) -> None:
     if "rename_topics" not in model.offers():
         raise InputError(f"{model.name} has no topics to rename. To name a network's roles, use regularizer=seeds.")
     before = model.topic_names_
+    nodes_before = model.tree().names
     model.rename_topics(names)
-    renamed = dict(zip(before, model.topic_names_, strict=True))
+    renamed = {nodes_before[node]: name for node, name in model.tree().names.items()}
     folder = path.parent
     with run_folder.claimed(folder) as claim:
         model.save(claim.draft / path.name)
@@ -57,6 +59,8 @@ def _rename_in(path: Path, name_column: str, renamed: dict[str, str], draft: Pat
     table = table.map(files.from_text).rename(columns=files.from_text)
     if name_column not in table or not table[name_column].isin(["", *renamed]).all():  # a row may have no topic
         return
-    table[name_column] = table[name_column].map(renamed)
+    of_branches = [name for name in table if re.fullmatch(r"level_\d_name", name)]
+    for name in [name_column, *of_branches]:
+        table[name] = table[name].map(lambda old: renamed.get(old, old))
     table = table.rename(columns={share_column(old): share_column(new) for old, new in renamed.items()})
     files.write_table(table, draft / path.name)

@@ -13,6 +13,7 @@ from mmreg.evaluation.changes import token_chances
 from mmreg.settings import require_whole
 from mmreg.topics import tokens
 from mmreg.topics.editing import origin
+from mmreg.topics.editing.branches import Branches
 from mmreg.topics.editing.origin import ModelT, Succession, Topic
 from mmreg.topics.editing.splitting import divide
 from mmreg.topics.names import name_is_taken, require_name, topic_number
@@ -35,7 +36,7 @@ class _Part(NamedTuple):
 class Draft(Generic[ModelT]):
     """A topic goes by its number or name in the model, whatever came before, or by a name that an edit gave it.
 
-    X is the documents that the model was last fitted on.
+    A branch of the tree stands for its topics, except as `merge` and `split` say. X is the documents that the model was last fitted on.
     """
 
     def __init__(self, model: ModelT, X: Any = None) -> None:
@@ -44,13 +45,23 @@ class Draft(Generic[ModelT]):
         self._counts = None if X is None else training_counts(model, self._X)
         self._names = model.topic_names_
         self._topics = origin.topics_of(model)
+        self._branches = Branches(model)
         self._banned = model.lineage_.banned_everywhere
         self._gamma = model.lineage_.flat_prior(model.best_chain_)
         self._find_words = finder(model)
         self._needs_sampling = False
 
     def merge(self, topics: Any, name: str | None = None) -> None:
-        members = sorted(self._find_all(topics), key=self._topics.index)
+        """A branch alone becomes one topic. With others, it takes in the other branches' children and the topics."""
+        listed = _one_or_more(topics, "topic")
+        nodes = [node for node in dict.fromkeys(map(self._branches.find, listed)) if node is not None]
+        loose = [self._find(each) for each in listed if self._branches.find(each) is None]
+        if nodes and len(nodes) + len(loose) > 1:
+            joined = self._branches.join(nodes, loose, self._topics)
+            if name is not None:
+                self._name_branch(joined, name)
+            return
+        members = sorted(self._find_all(listed), key=self._topics.index)
         if len(members) < 2:
             raise InputError(f"A merge needs at least two different topics, not {topics!r}.")
         merged = _sum_of(members)
@@ -60,6 +71,12 @@ class Draft(Generic[ModelT]):
             self._name(merged, name)
 
     def split(self, topic: Any, words: Any = None, n_parts: int | None = None) -> None:
+        """A branch is split by dividing its children."""
+        if (node := self._branches.find(topic)) is not None:
+            if words is not None:
+                raise InputError(f"{topic!r} is a branch, which is split by its children. words can split a topic.")
+            self._branches.split(node, 2 if n_parts is None else n_parts, self._topics)
+            return
         whole = self._find(topic)
         counts = self._require_documents("A split")
         parts = self._parts(words, n_parts)
@@ -94,21 +111,30 @@ class Draft(Generic[ModelT]):
             topic.banned = topic.banned | banned
             if holds_any(topic.kept_name or "", banned, self._model.tokenizer_):
                 topic.kept_name = None
+        self._branches.forget_names(lambda name: holds_any(name, banned, self._model.tokenizer_), chosen)
 
     def rename(self, names: Any) -> None:
         if not isinstance(names, Mapping):
             raise InputError(f"rename takes names by topic, as in {{3: shipping}}, not {names!r:.60}.")
-        named = [(self._find(topic), name) for topic, name in names.items()]
+        nodes = {wanted: self._branches.find(wanted) for wanted in names}
+        named = [(self._find(topic), name) for topic, name in names.items() if nodes[topic] is None]
+        branches = {node: names[wanted] for wanted, node in nodes.items() if node is not None}
+        for node in branches:
+            self._branches.given_names.pop(node, None)
         for topic, _ in named:  # so that two can swap names
             topic.given_name = None
             topic.kept_name = None
         for topic, name in named:
             self._name(topic, name)
+        for node, name in branches.items():
+            self._name_branch(node, name)
 
     def unfitted(self) -> ModelT:
         """The edited model's settings and names."""
         banned_from_each = set.intersection(*(topic.banned for topic in self._topics))
-        return origin.successor(self._model, Succession(self._topics, self._banned | banned_from_each))
+        banned = self._banned | banned_from_each
+        succession = Succession(self._topics, banned, self._branches.given_names, self._branches.kept_names)
+        return origin.successor(self._model, succession)
 
     def finish(self, y: Any = None, **keywords: Any) -> ModelT:
         """The edited model. `keywords` are those of `fit`."""
@@ -190,6 +216,7 @@ class Draft(Generic[ModelT]):
                 docs=whole.docs * members[:, k],
                 sources=whole.sources * fractions[:, k].dot(sizes) / sizes.sum(),
                 banned=whole.banned | (all_anchor_words - anchor_words[k]),
+                path=whole.path,
             )
             for k in range(len(parts))
         ]
@@ -229,15 +256,28 @@ class Draft(Generic[ModelT]):
         raise InputError(f"The topic {wanted!r} has been dropped by an earlier edit.")
 
     def _find_all(self, topics: Any) -> list[Topic]:
-        return list(dict.fromkeys(map(self._find, _one_or_more(topics, "topic"))))
+        found = []
+        for wanted in _one_or_more(topics, "topic"):
+            node = self._branches.find(wanted)
+            found += [self._find(wanted)] if node is None else self._branches.members(node, self._topics)
+        return list(dict.fromkeys(found))
 
     def _name(self, topic: Topic, name: Any) -> None:
+        topic.given_name = self._free_name(name, topic)
+
+    def _name_branch(self, node: int, name: Any) -> None:
+        self._branches.members(node, self._topics)
+        self._branches.given_names[node] = self._free_name(name, node)
+
+    def _free_name(self, name: Any, owner: Topic | int) -> str:
         if type(name) is int:  # such as a year, typed on the command line
             name = str(name)
         require_name(name)
-        if any(name == (other.given_name or other.kept_name) for other in self._topics if other is not topic):
+        taken = [other.given_name or other.kept_name for other in self._topics if other is not owner]
+        taken += [given for node, given in self._branches.given_names.items() if node != owner]
+        if name in taken:
             raise name_is_taken(name)
-        topic.given_name = name
+        return str(name)
 
     def _columns(self, words: Any) -> list[int]:
         found = {word: self._find_words(word) for word in map(str, _one_or_more(words, "word"))}
@@ -247,7 +287,7 @@ class Draft(Generic[ModelT]):
 
 
 def _sum_of(topics: Sequence[Topic]) -> Topic:
-    """The merged topic has the given name of its largest part that has one."""
+    """The merged topic hangs where its largest part did, and has the given name of the largest that has one."""
     largest_first = sorted(topics, key=lambda topic: -topic.words.sum())
     return Topic(
         words=np.sum([topic.words for topic in topics], axis=0),
@@ -257,6 +297,7 @@ def _sum_of(topics: Sequence[Topic]) -> Topic:
         numbers=set.union(*(topic.numbers for topic in topics)),
         banned=set.intersection(*(topic.banned for topic in topics)),
         given_name=next((topic.given_name for topic in largest_first if topic.given_name), None),
+        path=largest_first[0].path,
     )
 
 

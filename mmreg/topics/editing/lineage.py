@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mmreg.engine.estimate import Estimate
 from mmreg.topics.editing.seen import Seen
+
+if TYPE_CHECKING:
+    from mmreg.topics.themes.survey import Past
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +21,12 @@ class Lineage:
     """By topic, the names that the user gave."""
     kept_names: Mapping[int, str] = field(default_factory=dict)
     """By topic, default names from the earlier model, which would otherwise change with the words."""
+    paths: Sequence[Sequence[int]] = ()
+    """By topic, its branches in the tree, coarsest first. A topic that an update added has none yet."""
+    given_branch_names: Mapping[int, str] = field(default_factory=dict)
+    kept_branch_names: Mapping[int, str] = field(default_factory=dict)
+    past: "Past | None" = None
+    """How the documents before the last update lay around the topics."""
     banned_words: Mapping[str, Sequence[int] | None] = field(default_factory=dict)
     """By word, the topics that can't hold it; None if no topic can."""
     flat_gamma: float | None = None

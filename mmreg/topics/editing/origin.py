@@ -20,6 +20,7 @@ from mmreg.terms.dirichlet import PRIOR_RANGE
 from mmreg.topics import coding, words
 from mmreg.topics.editing.lineage import Lineage
 from mmreg.topics.editing.seen import Seen
+from mmreg.topics.themes import survey
 from mmreg.topics.training import Training
 
 if TYPE_CHECKING:
@@ -71,6 +72,8 @@ class Topic:
     given_name: str | None = None
     kept_name: str | None = None
     """A default name from before, which would otherwise change with the words."""
+    path: tuple[int, ...] = ()
+    """Its branches in the tree, coarsest first."""
 
     def blank(self) -> "Topic":
         """A topic with tables of the same shapes, that holds nothing."""
@@ -99,6 +102,7 @@ def topics_of(model: "TopicModel") -> list[Topic]:
     past = lineage.past_counts(model.best_chain_)
     shares = model.doc_topics_
     sources = np.eye(counts.shape[1])
+    paths = model.tree().paths
     return [
         Topic(
             words=counts[:, k].astype(float),
@@ -109,6 +113,7 @@ def topics_of(model: "TopicModel") -> list[Topic]:
             banned={word for word, topics in lineage.banned_words.items() if k in (topics or ())},
             given_name=lineage.given_names.get(k),
             kept_name=name,
+            path=paths[k],
         )
         for k, name in enumerate(model.topic_names_)
     ]
@@ -123,11 +128,13 @@ def moves_of(topics: Sequence[Topic], sizes: np.ndarray) -> np.ndarray:
 
 
 class Succession(NamedTuple):
-    """How a new model differs from the earlier one. The last five fields are for an update."""
+    """How a new model differs from the earlier one. The fields from `past_weight` on are for an update."""
 
     topics: Sequence[Topic]
     banned: Collection[str]
     """The words that no topic may hold."""
+    given_branch_names: Mapping[int, str]
+    kept_branch_names: Mapping[int, str]
     past_weight: float | None = None
     vocabulary: words.Words | None = None
     """With the new documents' words added."""
@@ -175,7 +182,19 @@ def _lineage(earlier: "TopicModel", succession: Succession, moves: np.ndarray) -
     banned_in_some = sorted({word for topic in topics for word in topic.banned})
     bans = {word: [k for k, topic in enumerate(topics) if word in topic.banned] for word in banned_in_some}
     loses_its_coder = bool(succession.left_out) or earlier.lineage_.kept_coding is not None
+    branches = {node for topic in topics for node in topic.path}
+    factor = 1
+    while factor * min(branches, default=len(topics)) < len(topics):  # a branch's number must be no topic's
+        factor *= 10
+
+    def of_branches(names: Mapping[int, str]) -> dict[int, str]:
+        return {factor * node: name for node, name in names.items() if node in branches}
+
     return Lineage(
+        paths=[[factor * node for node in topic.path] for topic in topics],
+        given_branch_names=of_branches(succession.given_branch_names),
+        kept_branch_names=of_branches(succession.kept_branch_names),
+        past=_past(earlier, succession),
         given_names={k: topic.given_name for k, topic in enumerate(topics) if topic.given_name},
         kept_names={k: topic.kept_name for k, topic in enumerate(topics) if topic.kept_name},
         banned_words=bans | dict.fromkeys(sorted(succession.banned)),
@@ -185,6 +204,17 @@ def _lineage(earlier: "TopicModel", succession: Succession, moves: np.ndarray) -
         seen=[*earlier.lineage_.seen, *succession.newly_seen],
         kept_coding=_moved_coding(earlier, moves) if loses_its_coder else None,
     )
+
+
+def _past(earlier: "TopicModel", succession: Succession) -> survey.Past | None:
+    sources = np.column_stack([topic.sources for topic in succession.topics])
+    if succession.past_weight is not None:
+        findings = earlier.survey()
+        return survey.Past(
+            totals=survey.moved(findings["totals"], succession.past_weight * sources), scale=findings["scale"]
+        )
+    past = earlier.lineage_.past
+    return past and survey.Past(totals=survey.moved(past["totals"], sources), scale=past["scale"])
 
 
 def _moved_coding(earlier: "TopicModel", moves: np.ndarray) -> tuple[np.ndarray, list[Any]] | None:

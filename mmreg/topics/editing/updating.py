@@ -59,6 +59,8 @@ def update(
     succession = Succession(
         topics=topics + [topics[0].blank() for _ in range(n_new)],
         banned=earlier.lineage_.banned_everywhere,
+        given_branch_names=earlier.lineage_.given_branch_names,
+        kept_branch_names=earlier.tree().branch_names,
         past_weight=max(past_weight - n_repeated / n_past, 0.0),
         vocabulary=documents.words,
         n_added_tokens=max(n_latest - n_repeated, -earlier.lineage_.n_past_tokens),

@@ -1,0 +1,1 @@
+"""Which documents fit a topic, and the tree that groups the topics."""

@@ -1,0 +1,58 @@
+"""Each document's topic, or none if it fits none."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mmreg.topics.themes import landmarks
+from mmreg.topics.themes.landmarks import Content
+from mmreg.topics.themes.survey import Findings
+
+if TYPE_CHECKING:
+    from mmreg.topics.model import TopicModel
+
+
+class Assignment(NamedTuple):
+    """For each document."""
+
+    topics: np.ndarray
+    """The topic with its largest share, or -1."""
+    shares: np.ndarray
+    typicality: np.ndarray
+
+    def table(self, names: list[str]) -> pd.DataFrame:
+        columns = {"topic": with_gaps(self.topics), "name": np.array([*names, None], object)[self.topics]}
+        return pd.DataFrame(columns | {"share": self.shares, "typicality": self.typicality})
+
+    def counts(self, n_topics: int) -> np.ndarray:
+        return np.bincount(self.topics[self.topics >= 0], minlength=n_topics)
+
+
+def with_gaps(numbers: np.ndarray) -> pd.arrays.IntegerArray:
+    """Whole numbers that are missing where they were -1."""
+    return pd.arrays.IntegerArray(numbers.astype(np.int64), numbers < 0)
+
+
+def closeness_of_new(findings: Findings, content: Content) -> np.ndarray:
+    """NaN for a document that says nothing."""
+    found = landmarks.nearest(findings["landmarks"], content)
+    return np.where(content.says_something, found.closeness, np.nan)
+
+
+def of_training(model: "TopicModel", findings: Findings) -> Assignment:
+    has_words = model.best_chain_.counts["doc"].any(axis=1)
+    return assign(findings, model.doc_topics_, findings["closeness"], has_words)
+
+
+def assign(findings: Findings, proportions: np.ndarray, closeness: np.ndarray, has_words: np.ndarray) -> Assignment:
+    """Only vectors can place a document that has no known word."""
+    scale = findings["scale"]
+    is_by_words = findings["landmarks"]["rarities"] is not None
+    fits = has_words.copy() if is_by_words else closeness > 0
+    typicality = np.full(len(closeness), np.nan)
+    if scale is not None:
+        fits &= closeness >= scale["cut"]
+        typicality = landmarks.typicality(scale, closeness)
+    topics = np.where(fits, proportions.argmax(axis=1), -1)
+    return Assignment(topics, np.where(fits, proportions.max(axis=1), np.nan), typicality)

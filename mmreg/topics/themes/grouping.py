@@ -1,0 +1,84 @@
+"""Groups topics into one or two levels of branches, by Ward's method on their centres.
+
+A topic's *path* is its branches, coarsest first. Branches are numbered from 1001 on the first level and from 2001 on
+the second, so that none can be taken for a topic. With very many topics, the numbers have more digits.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.spatial.distance import squareform
+from sklearn.preprocessing import normalize
+
+Path = tuple[int, ...]
+
+_FEWEST_TOPICS = 3
+_USUAL_TOP = 12  # at most, so that the first level fits on a slide
+_LEEWAY = 1.4  # how far a level's size may be from the one that would balance the tree
+_CHILDREN_FOR_A_MIDDLE = 6  # topics for each branch of the first level
+
+
+def likeness(centres: np.ndarray | sparse.csr_array) -> np.ndarray:
+    """Topics × topics cosines, of what each centre has besides that which all share."""
+    rows = normalize(centres.astype(float))
+    products = rows @ rows.T
+    products = products.toarray() if sparse.issparse(products) else products
+    products = products - products.mean(axis=0) - products.mean(axis=1, keepdims=True) + products.mean()
+    lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
+    return products / np.outer(lengths, lengths)
+
+
+def grow(alike: np.ndarray, sizes: np.ndarray) -> list[Path]:
+    """Each topic's path. On each level, the branches are numbered by their `sizes`, largest first."""
+    n_topics = len(alike)
+    if n_topics < _FEWEST_TOPICS:
+        return [()] * n_topics
+    merges = _ward(alike)
+    n_branches = [_natural_size(merges, min(math.sqrt(n_topics), _USUAL_TOP))]
+    if n_topics >= _CHILDREN_FOR_A_MIDDLE * n_branches[0]:
+        n_branches.append(_natural_size(merges, math.sqrt(n_topics * n_branches[0])))
+    step = max(1000, 10 ** len(str(2 * n_topics)))
+    levels = [level * step + 1 + _cut(merges, n, sizes) for level, n in enumerate(n_branches, 1)]
+    return [tuple(path) for path in np.column_stack(levels).tolist()]
+
+
+def divide(alike: np.ndarray, children: np.ndarray, sizes: np.ndarray, n_parts: int) -> np.ndarray:
+    """Each topic's part, from 0 for the largest. Topics with the same number among `children` stay together."""
+    _, places = np.unique(children, return_inverse=True)
+    means = normalize(np.eye(places.max() + 1)[places], norm="l1", axis=0)
+    return _cut(_ward(means.T @ alike @ means), n_parts, np.bincount(places, sizes))[places]
+
+
+def hang(paths: Sequence[Path], alike: np.ndarray) -> list[Path]:
+    """The paths, in which each empty one is replaced by that of the lowest branch whose topics are most alike."""
+    known = list(dict.fromkeys(path for path in paths if path))
+    members = np.array([[path == each for each in known] for path in paths], float)
+    lengths = np.sqrt(np.maximum(np.einsum("kb,kb->b", members, alike @ members), 1e-12))
+    best = (alike @ members / lengths).argmax(axis=1)
+    return [path or known[best[k]] for k, path in enumerate(paths)]
+
+
+def _ward(products: np.ndarray) -> np.ndarray:
+    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    return linkage(squareform(np.sqrt(np.maximum(squares, 0)), checks=False), "ward")
+
+
+def _natural_size(merges: np.ndarray, balanced: float) -> int:
+    """The number of branches, near `balanced`, after which the next merge costs most beside the last.
+
+    Among more branches the merges lie closer together, so the ratio is weighted by their number.
+    """
+    most = max(2, min(round(balanced * _LEEWAY), (len(merges) + 1) // 2))
+    sizes = np.arange(min(max(2, round(balanced / _LEEWAY)), most), most + 1)
+    costs = np.log(np.maximum(merges[:, 2], 1e-6))
+    return int(sizes[np.argmax(sizes * (costs[1 - sizes] - costs[-sizes]))])
+
+
+def _cut(merges: np.ndarray, n_parts: int, sizes: np.ndarray) -> np.ndarray:
+    is_whole = n_parts == len(sizes)
+    parts = np.arange(n_parts) if is_whole else cut_tree(merges, n_parts).ravel()
+    largest_first = np.argsort(-np.bincount(parts, sizes), kind="stable")
+    return np.argsort(largest_first)[parts]
