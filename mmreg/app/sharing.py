@@ -21,7 +21,7 @@ from mmreg.evaluation.topics import default_names
 from mmreg.topics.model import TopicModel
 
 WITHHELD = "(withheld)"
-_SUMMARIES = ("topics", *files.BY_COVARIATES, "classes", "folds", "sizes", "batches", "changes")
+_SUMMARIES = ("topics", "tree", *files.BY_COVARIATES, "classes", "folds", "sizes", "batches", "changes")
 """The tables that have no row for a document or for a word."""
 _COUNTS = ("Documents", "Words", "Tokens", files.CHOSEN)
 """The facts that quote nothing."""
@@ -42,6 +42,7 @@ def conceal_in_model(model: Model, config: Config, data: Corpus | Graph, earlier
         model.tokenizer_.with_fitted_state(model.tokenizer_.fitted_state() | {"summary": asdict(summary)})
     record_rare_words(model, data, earlier)
     _name_by_common_words(model, rare_words(model))
+    _name_branches_by_topics(model, rare_words(model))
 
 
 def _name_by_common_words(model: TopicModel, rare: frozenset[str]) -> None:
@@ -61,6 +62,17 @@ def _name_by_common_words(model: TopicModel, rare: frozenset[str]) -> None:
         is_usable = by_words and by_words[topic] not in names
         new_names[topic] = by_words[topic] if is_usable else f"topic {topic}"
     model.rename_topics(new_names)
+
+
+def _name_branches_by_topics(model: TopicModel, rare: frozenset[str]) -> None:
+    """A branch that is called after rare words takes its largest topic's name, here and in what the model stores."""
+    tree = model.tree()
+    safe = {}
+    for node, name in tree.branch_names.items():
+        if _has_any(name, rare) and node not in model.lineage_.given_branch_names:
+            largest = next(topic for topic in model.topic_order_ if node in tree.paths[topic])
+            safe[node] = f"{tree.names[largest]} (branch {node})"
+    model.rename_topics(safe)
 
 
 def _has_any(name: str, rare: frozenset[str]) -> bool:

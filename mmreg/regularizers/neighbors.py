@@ -18,6 +18,7 @@ from scipy import sparse
 from mmreg.plugins import (
     GRAPH,
     POSITIONS,
+    VECTORS,
     Axis,
     Counts,
     Estimate,
@@ -81,7 +82,7 @@ class Neighbors(Regularizer):
     inputs = (Vectors("embeddings", required=False), Links("links", required=False))
     replaces_start = True
     takes_narrow_types = True
-    not_for_term = ("embeddings", "links", POSITIONS, "indexes_", "idf_", "profiles_")
+    not_for_term = ("embeddings", "links", POSITIONS, VECTORS, "indexes_", "idf_", "profiles_")
 
     encoder: str | object | None = None
     """Turns texts into vectors: a model's name on the Hugging Face hub, its folder, or an object with encode().
@@ -132,7 +133,7 @@ class Neighbors(Regularizer):
             self.profiles_ = self._learn_profiles(vectors, words)
         sources = list(vectors.values()) or [words]
         positions = clustering.positions(sources, graph, rows.seed, by_words_alone=self._is_by_words_alone())
-        return {GRAPH: graph, POSITIONS: positions}
+        return {GRAPH: graph, POSITIONS: positions} | _offered(vectors)
 
     def _choose_encoder(self, rows: Rows) -> None:
         """Nodes need none, nor do documents that come with vectors."""
@@ -217,7 +218,7 @@ class Neighbors(Regularizer):
             return {GRAPH: sparse.csr_array((cast(sparse.csr_array, rows.counts).shape[0], len(self.degrees_)))}
         graph = sum(graphs[1:], graphs[0])
         graph.data *= self.n_neighbors / len(self.scales_)
-        return {GRAPH: graph}
+        return {GRAPH: graph} | _offered(vectors)
 
     def _require_same_sources(self, vectors: dict[str, Any], has_links: bool) -> None:
         """New documents need the vectors that training had, and may have links if training did."""
@@ -357,6 +358,14 @@ class Neighbors(Regularizer):
             ramp_from=None,
             pseudo_counts=lambda _: _shares_around(graph, training.shares),
         )
+
+
+def _offered(vectors: dict[str, Any]) -> dict[str, np.ndarray]:
+    """The dense vectors, by which the model judges whether a document fits a topic."""
+    dense = [each for source, each in vectors.items() if source != "words"]
+    if not dense:
+        return {}
+    return {VECTORS: dense[0] if len(dense) == 1 else np.hstack(dense)}
 
 
 def _is_named(encoder: object) -> bool:

@@ -173,7 +173,8 @@ class TopicModel(TransformerMixin, Model):
         if self.__sklearn_is_fitted__():  # the documents aren't stored, so all that needs them is worked out now
             state["survey_"] = self.survey()
             paths, names = self._branches()
-            lineage = replace(lineage, paths=[list(path) for path in paths], kept_branch_names=names)
+            shown = {**names, **lineage.given_branch_names}  # a name that was replaced may have had a rare word
+            lineage = replace(lineage, paths=[list(path) for path in paths], kept_branch_names=shown)
         return state | lineage.as_attributes() | self._text_names.as_attributes(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -16,7 +16,9 @@ from mmreg.errors import InputError
 from mmreg.topics.model import TopicModel
 
 _NAME_COLUMNS = {
-    **dict.fromkeys(["topics", "tree", "topic_words", "changes", files.STORED_GROUPED_SHARES, *files.BY_COVARIATES], "name"),
+    **dict.fromkeys(
+        ["topics", "tree", "topic_words", "changes", files.STORED_GROUPED_SHARES, *files.BY_COVARIATES], "name"
+    ),
     **dict.fromkeys(["documents", "predictions", "to_code"], "topic_name"),
 }
 """By table, its column of topics' names."""

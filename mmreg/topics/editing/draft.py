@@ -36,7 +36,8 @@ class _Part(NamedTuple):
 class Draft(Generic[ModelT]):
     """A topic goes by its number or name in the model, whatever came before, or by a name that an edit gave it.
 
-    A branch of the tree stands for its topics, except as `merge` and `split` say. X is the documents that the model was last fitted on.
+    A branch of the tree stands for its topics, except as `merge` and `split` say.
+    X is the documents that the model was last fitted on.
     """
 
     def __init__(self, model: ModelT, X: Any = None) -> None:

@@ -85,7 +85,9 @@ def sums_by_topic(vectors: np.ndarray, topics: np.ndarray, n_topics: int) -> np.
     sums = np.zeros((n_topics, vectors.shape[1]))
     for rows in _batches(len(vectors), vectors.shape[1]):
         members = np.flatnonzero(topics[rows] >= 0)
-        owners = sparse.csr_array((np.ones(len(members)), (topics[rows][members], members)), (n_topics, len(topics[rows])))
+        owners = sparse.csr_array(
+            (np.ones(len(members)), (topics[rows][members], members)), (n_topics, len(topics[rows]))
+        )
         sums += owners @ normalize(vectors[rows].astype(float))
     return sums
 

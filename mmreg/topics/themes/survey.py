@@ -27,7 +27,7 @@ class Totals(TypedDict):
     sums: np.ndarray
     """Of the documents' directions. It has no columns if the model goes by words."""
     tallies: np.ndarray
-    """How many distinct documents have this topic's centre as their nearest, and how many of those are on its fringe."""
+    """How many distinct documents are nearest to this topic's centre, and how many of those are on its fringe."""
 
 
 class Past(TypedDict):
@@ -87,7 +87,11 @@ def moved(totals: Totals, moves: np.ndarray) -> Totals:
 def word_counts(model: "TopicModel") -> np.ndarray:
     """Words × topics, with the past's."""
     chain = model.best_chain_
-    return chain.counts["word"] + model.lineage_.past_counts(chain) if model.lineage_.n_past_tokens else chain.counts["word"]
+    return (
+        chain.counts["word"] + model.lineage_.past_counts(chain)
+        if model.lineage_.n_past_tokens
+        else chain.counts["word"]
+    )
 
 
 def _find(model: "TopicModel", source: Source | None) -> Findings:

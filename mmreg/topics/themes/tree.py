@@ -117,9 +117,7 @@ def paths_of(model: "TopicModel", findings: Findings) -> list[Path]:
     return grouping.hang(kept, alike) if any(kept) else grouping.grow(alike, model.topic_sizes_)
 
 
-def default_branch_names(
-    model: "TopicModel", paths: Sequence[Path], source: Source | None
-) -> dict[int, str]:
+def default_branch_names(model: "TopicModel", paths: Sequence[Path], source: Source | None) -> dict[int, str]:
     """Each branch's name from an earlier model, or else from its texts or its words."""
     names = {node: name for node, name in model.lineage_.kept_branch_names.items() if any(node in p for p in paths)}
     for of_topic in reversed(np.array(paths).T):
