@@ -138,7 +138,7 @@ def test_a_long_document_opens_at_the_passage_and_can_be_read_whole(reader, repo
 def test_filters_keep_the_documents_that_match(reader, report, reviews):
     reader.open(report, "#search")
     product = reviews["product"][5]
-    reader.choose("[data-column=product] select", product)
+    reader.click(f"[data-column=product] [value='{product}']")
     reader.one("[data-column=age] input").send_keys("40")
     reader.fill("[data-column=date] label + label input", "2024-01-31")
     wanted = reviews[(reviews["product"] == product) & (reviews.index % 50 >= 20) & (reviews["date"] <= "2024-01-31")]
@@ -174,7 +174,8 @@ def test_edits_are_saved_as_a_file_that_the_command_line_runs(reader, report, mo
     reader.open(report, "#topic-4", PHONE)
     reader.click("#topic-edit summary")
     reader.one("#topic-name").send_keys(name)
-    reader.choose("#topic-merge", f"1: {model.topic_names_[1]}")
+    reader.choose("#topic-other", f"1: {model.topic_names_[1]}")
+    reader.click("#topic-merge")
     assert reader.texts("#topic-title bdi") == [name]
     reader.click("#topic-edit a")
     reader.tab_to("[aria-label='Pick topic 2']")

@@ -22,7 +22,21 @@ from mmreg.errors import MmregWarning
 
 _HERE = Path(__file__).parent
 _STYLES = ("page", "tables", "figures", "explorer", "print")
-_SCRIPTS = ("page", "marks", "tables", "filters", "query", "documents", "search", "draft", "edits", "topic", "views")
+_SCRIPTS = (
+    "page",
+    "router",
+    "store",
+    "marks",
+    "tables",
+    "filters",
+    "query",
+    "documents",
+    "search",
+    "draft",
+    "edits",
+    "topic",
+    "start",
+)
 """In order: each uses only those before it."""
 # What depends on the room that the rest leaves. Users' text can't imitate these, because its < is escaped.
 _DATA = "<!--data-->"

@@ -1,30 +1,35 @@
-// The controls that filter documents by the user's columns.
+// Filters the documents by the user's columns, as the address says: is.rating=1&is.rating=2, from.age=40, has.shop=north.
 
 const filters = all("[data-column]").map((field, position) => {
   const { column, kind } = field.dataset;
-  const inputs = all("input, select", field);
-  const cellOf = (record) => record[3 + position];
+  const options = all("[type=checkbox]", field).map((box) => box.value);
 
-  /** A function that tells whether a cell passes, or null if the reader has set nothing. */
-  function cellTest() {
-    const [first, last] = inputs.map((input) => input.value);
-    if (!first && !last) return null;
-    if (kind === "choice") return (cell) => [cell].flat().includes(Number(first));
-    if (kind === "text") return (cell) => fold(cell).includes(fold(first));
-    const read = kind === "number" ? Number : String;
-    return (cell) => (!first || cell >= read(first)) && (!last || cell <= read(last));
+  function valuesOf(record) {
+    const cells = [record[3 + position] ?? []].flat();
+    return kind === "choice" ? cells.map((cell) => options[cell]) : cells;
   }
 
-  return {
-    column,
-    test() {
-      const passes = cellTest();
-      return passes && ((record) => cellOf(record) !== null && passes(cellOf(record)));
-    },
-    shown(record) {
-      const cells = [cellOf(record) ?? []].flat();
-      return (kind === "choice" ? cells.map((cell) => inputs[0].options[cell + 1].text) : cells).join(", ");
-    },
-    clear: () => inputs.forEach((input) => (input.value = "")),
-  };
+  /** A document passes if one of its values passes all of these. */
+  function valueTests(state) {
+    const chosen = state.getAll(`is.${column}`);
+    const part = state.get(`has.${column}`);
+    const from = state.get(`from.${column}`);
+    const to = state.get(`to.${column}`);
+    const read = kind === "number" ? Number : String;
+    const tests = [];
+    if (chosen.length) tests.push((value) => chosen.includes(String(value)));
+    if (part) tests.push((value) => fold(String(value)).includes(fold(part)));
+    if (from) tests.push((value) => value >= read(from));
+    if (to) tests.push((value) => value <= read(to));
+    return tests;
+  }
+
+  /** A function that tells whether a record passes, or null if the reader has set nothing. */
+  function test(state) {
+    const tests = valueTests(state);
+    if (!tests.length) return null;
+    return (record) => valuesOf(record).some((value) => tests.every((passes) => passes(value)));
+  }
+
+  return { column, test, shown: (record) => valuesOf(record).join(", ") };
 });

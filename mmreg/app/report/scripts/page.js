@@ -23,7 +23,22 @@ function el(tag, attributes = {}, ...children) {
 
 const userText = (text) => el("bdi", {}, text);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-const withQuery = (address, query) => (query ? `${address}?${new URLSearchParams({ q: query })}` : address);
+const say = (id, message) => (byId(id).textContent = message);
+const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
+
+function withChanges(state, changes) {
+  const changed = new URLSearchParams(state);
+  for (const [name, values] of Object.entries(changes)) {
+    changed.delete(name);
+    for (const value of [values ?? []].flat()) if (value !== "") changed.append(name, value);
+  }
+  return changed;
+}
+
+function addressOf(id, state = {}) {
+  const parameters = withChanges("", state);
+  return parameters.size ? `#${id}?${parameters}` : `#${id}`;
+}
 
 /** Unlike `disabled`, this leaves the keyboard's focus on the button. */
 const setEnabled = (button, isEnabled) => button.setAttribute("aria-disabled", !isEnabled);
@@ -61,7 +76,7 @@ const topicNumbers = [...fittedNames.keys()];
 
 const topicName = (topic) => el("bdi", { "data-topic": topic }, shownNames.get(topic) ?? `${kind} ${topic}`);
 const topicLink = (topic, query, ...more) =>
-  el("a", { href: withQuery(`#topic-${topic}`, query) }, topicName(topic), ...more);
+  el("a", { href: addressOf(`topic-${topic}`, { q: query }) }, topicName(topic), ...more);
 const topicOption = (topic) => el("option", { value: topic }, kind === "topic" ? `${topic}: ` : "", topicName(topic));
 
 function showName(topic, name) {

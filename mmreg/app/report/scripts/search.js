@@ -1,6 +1,6 @@
 // The results of a search: each word's topics, like words, topics by name, and then the documents.
 
-const showSearch = (() => {
+(() => {
   const MOST_CARDS = 4;
   const MOST_TOPICS = 6;
   const MOST_CHIPS = 12;
@@ -23,7 +23,7 @@ const showSearch = (() => {
 
   const chips = (label, links) => (links.length ? el("p", { class: "chips" }, label, links.slice(0, MOST_CHIPS)) : []);
   const quoted = (word) => (word.includes(" ") ? `"${word}"` : word);
-  const wordLink = ({ word }) => el("a", { href: withQuery("#search", quoted(word)) }, userText(word));
+  const wordLink = ({ word }) => el("a", { href: addressOf("search", { q: quoted(word) }) }, userText(word));
 
   /** Those that start with `part`, and then those that contain it. */
   function wordsLike(part, known) {
@@ -50,10 +50,26 @@ const showSearch = (() => {
     ];
   }
 
-  return (query) => {
+  const box = byId("query");
+  box.addEventListener("input", () => {
+    if (byId("search").matches(".current")) router.set({ q: box.value, page: null });
+    else router.go(addressOf("search", { q: box.value }));
+  });
+  box.addEventListener("keydown", ({ key, isComposing }) => {
+    if (key !== "Enter" || isComposing) return;
+    if (!byId("search").matches(".current")) router.go(addressOf("search", { q: box.value }));
+    focusOn(byId("search-title"));
+  });
+  router.view("*", (state) => {
+    const query = byId("search").matches(".current") ? (state.get("q") ?? "") : "";
+    if (box.value !== query) box.value = query;
+  });
+
+  router.view("search", (state) => {
+    const query = state.get("q")?.trim() ?? "";
     byId("search-title").replaceChildren(...(query ? ["Results for “", userText(query), "”"] : [title]));
     if (kind === "topic") byId("found-words").replaceChildren(...aboutWords(query).flat());
-    if (showDocuments) showDocuments(byId("search-documents"), null, query);
+    if (showDocuments) showDocuments(byId("search-documents"), state);
     else byId("search-status").textContent = `${count(all("#found-words article").length, "word")} found.`;
-  };
+  });
 })();

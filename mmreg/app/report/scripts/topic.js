@@ -1,6 +1,6 @@
 // The page of one topic or role: its figures, words, documents, and what the other views say of it.
 
-const showTopic = (() => {
+(() => {
   const FEW_WORDS = 10;
   const hasWords = kind === "topic";
   let current = null;
@@ -54,20 +54,21 @@ const showTopic = (() => {
     );
   }
 
-  function showWords() {
-    const words = data.topics[current][document.querySelector("#word-order :checked").value];
+  function showWords(state) {
+    const words = data.topics[current][state.get("rank") === "probable" ? "probable" : "distinctive"];
     const highest = Math.max(...words.map(([, chance]) => chance));
-    const areAll = byId("more-words").ariaExpanded === "true";
+    const areAll = state.has("words");
     const row = ([word, chance, share]) =>
       el(
         "tr",
         {},
-        el("th", { scope: "row" }, el("a", { href: withQuery("#search", word) }, userText(word))),
+        el("th", { scope: "row" }, el("a", { href: addressOf("search", { q: word }) }, userText(word))),
         el("td", { class: "figure" }, `${chance.toFixed(highest < 1 ? 2 : 1)}%`, meter((100 * chance) / highest)),
         el("td", { class: "figure" }, `${share}%`),
       );
     byId("topic-words").replaceChildren(...words.slice(0, areAll ? undefined : FEW_WORDS).map(row));
     byId("more-words").hidden = words.length <= FEW_WORDS;
+    byId("more-words").ariaExpanded = areAll;
     byId("more-words").textContent = areAll ? "Fewer words" : "More words";
   }
 
@@ -79,52 +80,49 @@ const showTopic = (() => {
 
   function showEdits() {
     if (current === null) return;
-    const { topics, name, isDropped } = draft.groupOf(current);
-    if (byId("topic-name").value !== name) byId("topic-name").value = name;
-    Object.assign(byId("topic-name"), { placeholder: fittedNames.get(current), disabled: isDropped });
-    if (!topics.includes(Number(byId("topic-merge").value || NaN))) {
-      byId("topic-merge").value = topics.find((topic) => topic !== current) ?? "";
-    }
-    byId("topic-drop").checked = isDropped;
-    byId("topic-status").textContent = draft.problem() || draft.status(current);
+    draft.showIn(current, byId("topic-name"), byId("topic-keep"));
+    say("topic-status", draft.problem() || draft.status(current));
   }
 
-  if (hasWords) {
-    byId("word-order").addEventListener("change", showWords);
-    onPress(byId("more-words"), () => {
-      byId("more-words").ariaExpanded = String(byId("more-words").ariaExpanded !== "true");
-      showWords();
-    });
-    byId("topic-name").addEventListener("input", ({ target }) => draft.rename(current, target.value));
-    byId("topic-drop").addEventListener("change", ({ target }) =>
-      target.checked ? draft.drop([current]) : draft.keep(current),
-    );
-    byId("topic-merge").addEventListener("change", ({ target }) =>
-      draft.moveTo(current, target.value ? Number(target.value) : null),
-    );
-    draft.onChange(showEdits);
+  function showStep(id, step) {
+    const neighbor = topicNumbers[topicNumbers.indexOf(current) + step];
+    byId(id).href = `#topic-${neighbor}`;
+    byId(id).hidden = neighbor === undefined;
   }
 
-  return (topic, query) => {
+  function open(topic) {
     current = topic;
     const flags = all(`#topic-${topic} h3 .flag`).flatMap((flag) => [" ", flag.cloneNode(true)]);
     const number = hasWords ? el("span", { class: "number" }, `${topic} `) : "";
     byId("topic-title").replaceChildren(number, topicName(topic), ...flags);
-    for (const [id, step] of [
-      ["larger-topic", -1],
-      ["smaller-topic", 1],
-    ]) {
-      const neighbour = topicNumbers[topicNumbers.indexOf(topic) + step];
-      Object.assign(byId(id), { href: `#topic-${neighbour}`, hidden: neighbour === undefined });
-    }
+    showStep("larger-topic", -1);
+    showStep("smaller-topic", 1);
     showMentions();
-    if (hasWords) {
-      const others = topicNumbers.filter((other) => other !== topic);
-      byId("topic-merge").replaceChildren(new Option("No other topic", ""), ...others.map(topicOption));
-      showWords();
-      showClosest();
-      showEdits();
-    }
-    showDocuments?.(byId("topic-documents"), topic, query);
-  };
+    if (!hasWords) return;
+    const others = topicNumbers.filter((other) => other !== topic);
+    byId("topic-other").replaceChildren(new Option("Choose a topic", ""), ...others.map(topicOption));
+    showClosest();
+    showEdits();
+  }
+
+  if (hasWords) {
+    const more = byId("more-words");
+    const other = byId("topic-other");
+    onPress(more, () => router.set({ words: more.ariaExpanded === "true" ? null : "all" }));
+    byId("topic-name").addEventListener("input", ({ target }) => draft.rename(current, target.value));
+    onPress(byId("topic-merge"), () => (other.value ? draft.merge([current, Number(other.value)]) : other.focus()));
+    onPress(byId("topic-drop"), () => draft.drop([current]));
+    onPress(byId("topic-keep"), () => {
+      draft.keep(current);
+      byId("topic-name").focus();
+    });
+    store.subscribe(showEdits);
+  }
+
+  router.view("topic", (state, id) => {
+    const topic = Number(id.replace("topic-", ""));
+    if (topic !== current) open(topic);
+    if (hasWords) showWords(state);
+    showDocuments?.(byId("topic-documents"), state, topic);
+  });
 })();
