@@ -17,7 +17,8 @@ _LONGEST_STEP = 4.0  # the greatest, so that a step can't overshoot far
 _MOST_STEPS = 6  # each way from a resolution of 1
 _ITERATIONS = 3  # of Leiden in each run. A fixed number bounds the time
 _CRUMB = 0.05  # of a role's fair share of the edges. A smaller community isn't counted
-_SHUFFLES = 30
+_SHUFFLES = 40
+_SWAPS = 20  # rounds in a shuffle. In a dense graph, most swaps are refused
 
 
 def best_start(
@@ -54,21 +55,38 @@ def count(graph: sparse.csr_array, random: np.random.Generator) -> int:
 
 
 def excess_modularity(graph: sparse.csr_array, random: np.random.Generator) -> float:
-    """How far the best modularity is above that of graphs with the edges' ends shuffled, in standard deviations."""
+    """How far the best modularity is above that of rewirings with the same degrees, in standard deviations."""
     edges = sparse.triu(graph, format="coo")
-    weights = edges.data
 
     def modularity(ends: np.ndarray) -> float:
-        sources, targets = ends.reshape(2, -1)
-        rewired = search.symmetric(sparse.csr_array((weights, (sources, targets)), graph.shape)).sorted_indices()
-        if not rewired.nnz:
-            return 0.0
+        rewired = search.symmetric(sparse.csr_array((edges.data, tuple(ends)), graph.shape)).sorted_indices()
         blocks = _blocks(rewired, _leiden(rewired, 1.0, random))
         return float(blocks.trace() - (blocks.sum(axis=1) ** 2).sum())
 
-    ends = np.concatenate([edges.row, edges.col])
-    by_chance = [modularity(random.permutation(ends)) for _ in range(_SHUFFLES)]
-    return float((modularity(ends) - np.mean(by_chance)) / max(np.std(by_chance, ddof=1), 1e-9))
+    real = np.array([edges.row, edges.col], np.int64)
+    ends = _rewired(real, random)
+    by_chance = []
+    for _ in range(_SHUFFLES):
+        ends = _rewired(ends, random)
+        by_chance.append(modularity(ends))
+    return float((modularity(real) - np.mean(by_chance)) / max(np.std(by_chance, ddof=1), 1e-9))
+
+
+def _rewired(ends: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """2 × edges, after random pairs of edges have traded an end, unless that would make a loop or repeat an edge."""
+    n_edges = ends.shape[1]
+    n_pairs = n_edges // 2
+    n_nodes = ends.max() + 1
+    for _ in range(_SWAPS):
+        ends = random.permuted(ends, axis=0)
+        pairs = random.permutation(n_edges)[: 2 * n_pairs].reshape(2, n_pairs)
+        traded = np.array([ends[0, pairs], ends[1, pairs[::-1]]])
+        both = np.sort(np.hstack([ends, traded.reshape(2, -1)]), axis=0)
+        _, places, repeats = np.unique(both[0] * n_nodes + both[1], return_inverse=True, return_counts=True)
+        is_bad = (repeats[places] > 1) | (both[0] == both[1])
+        allowed = ~is_bad[n_edges:].reshape(2, n_pairs).any(axis=0)
+        ends[:, pairs[:, allowed]] = traded[:, :, allowed]
+    return ends
 
 
 def _at_several_resolutions(graph: sparse.csr_array, n_roles: int, random: np.random.Generator) -> Iterator[np.ndarray]:

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 _MOST_DIRECTIONS = 160
-_HELD_OUT = 0.15  # of the tokens
+_HELD_OUT = 0.12  # of the tokens
 _ADDED_SIZE = 0.3  # of the mean, so that rare words and short documents don't take the directions
-_ITERATIONS = 3
+_ITERATIONS = 4
 _SHUFFLES = 15
 _SWAPS = 4  # rounds in a shuffle
 _MOST_SHUFFLED = 1000  # documents

@@ -24,6 +24,7 @@ _FAINT = 2.0  # a direction with less counts against all that follow it
 _PLAIN = 4.0  # more than chance gives
 _CLIFF = 5.0  # times the evidence for the directions that follow
 _LONG = 40  # tokens. In shorter documents, directions fade out for lack of words, long before the themes end
+_MORE_SPLITS = 2  # of the tokens, to place the end of the directions once it is known that there is one
 _ODDS_OF_RIVAL = 3.0  # as a logarithm
 
 _MOST_CLUSTERS = 300
@@ -44,7 +45,8 @@ def of_documents(counts: sparse.csr_array, layout: Layout | None, least: int, se
     sample = _distinct_documents(counts, random)
     evidence = rank.held_out_evidence(sample, random) if min(sample.shape) > 1 else np.zeros(0)
     if _has_definite_rank(evidence, sample):
-        return _by_directions(evidence, least)
+        again = [rank.held_out_evidence(sample, random) for _ in range(_MORE_SPLITS)]
+        return _by_directions(np.mean([evidence, *again], axis=0), least)
     layout = layout or by_words(sample, seed)
     choice, uncut = _by_clusters(layout, least, random)
     enough = _CLEAR_CUT if sample.sum() >= _FEWEST_TO_TELL else _FAIRLY_CLEAR_CUT
@@ -75,7 +77,8 @@ def _has_definite_rank(evidence: np.ndarray, sample: sparse.csr_array) -> bool:
     last = evidence[3 * n_real // 4 : n_real].mean()
     following = evidence[n_real : n_real + n_after].mean()
     is_long = np.median(sample.sum(axis=1)) >= _LONG
-    has_run_out = evidence[n_real:].mean() < _FAINT / 2 and n_real < sample.shape[0] / (2 * _FEWEST_PER_CLUSTER)
+    tail = evidence[(n_real + len(evidence)) // 2 :]
+    has_run_out = tail.mean() < _FAINT / 2 and n_real < sample.shape[0] / _FEWEST_PER_CLUSTER
     return bool(last >= _CLIFF * max(following, 1) or (is_long and has_run_out))
 
 

@@ -4,6 +4,7 @@ import io
 import pickle
 import warnings
 
+import networkx
 import numpy as np
 import pytest
 from scipy import sparse
@@ -160,6 +161,11 @@ def test_a_random_graph_has_no_communities(n_nodes):
     edges = sparse.csr_array(np.random.default_rng(0).random((n_nodes, n_nodes)) < 4 / n_nodes, dtype=float)
     choice = size.of_graph(edges, True, 1, 0)
     assert (choice.n_components, choice.has_structure) == (1, False)
+
+
+def test_a_small_graph_isnt_taken_for_noise():
+    club = networkx.to_scipy_sparse_array(networkx.karate_club_graph(), weight=None)
+    assert size.of_graph(club, True, 1, 0).n_components == 2
 
 
 def test_two_sides_that_link_only_to_each_other_are_two_roles():
