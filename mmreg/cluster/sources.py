@@ -28,12 +28,15 @@ from mmreg.evaluation.copies import copy_groups
 from mmreg.evaluation.splits import numbered
 from mmreg.settings import is_auto
 from mmreg.topics.model import TopicModel, needs_target
+from mmreg.topics.naming.text_names import CountedTexts
 from mmreg.topics.supervised.explanation import LinearInTopics
 from mmreg.topics.tokens import token_groupings
 
 Sites = Mapping[str, np.ndarray]
 Reader = Callable[[Worker], Sites]
 """Runs on a worker, and gives each of its sites' document and word."""
+_TEXTS_FOR_NAMES = 50_000
+_BYTES_FOR_NAMES = 50_000_000
 _MOST_TOKENS_FOR_COPIES = 20_000_000  # in a larger corpus, only exact copies are found
 _HASH_BYTES = 8  # of a document's hash, which checkpoints depend on
 
@@ -109,7 +112,10 @@ class OnWorkers:
             shape = tuple(len(self.sizes[axis]) for axis in AXES)
             stand_in = sparse.csr_array(([1], ([0], [0])), shape=shape)
         self._copies = copy_groups(stand_in) if seeks_copies else None
-        self.data = without_sites(model.read(stand_in, y, {**inputs, "vocabulary": self._tokenizer}))
+        texts = with_workers(partial(_texts_for_names, self._parts))
+        self.data = without_sites(
+            model.read(CountedTexts.of(stand_in, texts), y, {**inputs, "vocabulary": self._tokenizer})
+        )
 
     def digest(self) -> str:
         return hashlib.sha256(self._hashes.data).hexdigest()
@@ -225,6 +231,17 @@ def _fit_tokenizer(
         dropped.update(each.unknown)
     tokenizer.summary_ = TokenizerSummary.of(sizes["doc"], len(sizes["word"]), dropped)
     return sizes, np.concatenate([each.hashes for each in by_worker])
+
+
+def _texts_for_names(parts: list[Part], workers: Workers) -> list[Document | None]:
+    """The texts of evenly spaced rows, and None for the others."""
+    n_documents = parts[-1].rows.stop
+    n_bytes = sum(part.n_bytes for part in parts)
+    step = max(n_documents // _TEXTS_FOR_NAMES, n_bytes // _BYTES_FOR_NAMES) + 1
+    samples = workers.each(_sample_parts, [(range(0, n_documents, step), own) for own in _dealt(parts, workers)])
+    texts: list[Document | None] = [None] * n_documents
+    texts[::step] = chain.from_iterable(samples)
+    return texts
 
 
 def _sample_parts(worker: Worker, rows: range, parts: list[Part]) -> list[Document]:

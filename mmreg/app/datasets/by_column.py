@@ -15,6 +15,7 @@ from mmreg.errors import InputError, MmregWarning
 from mmreg.evaluation import trends
 from mmreg.topics.cross_fit import Shares
 from mmreg.topics.effects import by_group, named
+from mmreg.topics.group_words import MOST_GROUPS, words_in_groups
 from mmreg.topics.model import TopicModel
 
 _MOST_PERIODS_WITH_WORDS = 200
@@ -49,11 +50,24 @@ class ByColumn:
         return tables
 
     def words(self, model: TopicModel, counts: sparse.csr_array, proportions: np.ndarray) -> dict[str, pd.DataFrame]:
-        if not self.is_ordered or not 2 < self._groups.nunique() <= _MOST_PERIODS_WITH_WORDS:
+        if not self.is_ordered:
+            return self._words_by_group(model, counts, proportions)
+        if not 2 < self._groups.nunique() <= _MOST_PERIODS_WITH_WORDS:
             return {}
         words = trends.words_by_period(counts, proportions, model.components_, self._groups.array, model.vocabulary_)
         words.insert(0, "column", self.name)
         return {"period_words": named(words, model, "").drop(columns="method")}
+
+    def _words_by_group(
+        self, model: TopicModel, counts: sparse.csr_array, proportions: np.ndarray
+    ) -> dict[str, pd.DataFrame]:
+        members = self._groups.explode().dropna()
+        if members.nunique() > MOST_GROUPS:
+            return {}
+        rows = {group: index.to_numpy() for group, index in members.groupby(members).groups.items()}
+        words = words_in_groups(model, counts, proportions, rows)
+        words.insert(0, "column", self.name)
+        return {"group_words": words}
 
     def _middles(self, rows: np.ndarray) -> pd.Series:
         """Each period's mean value, which is where a plot puts it."""

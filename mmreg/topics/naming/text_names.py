@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from mmreg.data.inputs import Documents
 from mmreg.data.passages import documents_of_passages
@@ -16,6 +17,19 @@ if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
 
 _STORED = ("text_names_", "typical_text_rows_")
+
+
+class CountedTexts(sparse.csr_array):
+    """Counts that were made elsewhere, as on a cluster's workers, with the texts to take names from."""
+
+    texts: Sequence[Any] = ()
+    """One for each row, or None for a row that isn't in the sample."""
+
+    @classmethod
+    def of(cls, counts: sparse.csr_array, texts: Sequence[Any]) -> "CountedTexts":
+        counted = cls(counts)
+        counted.texts = texts
+        return counted
 
 
 class Found(NamedTuple):
@@ -73,6 +87,8 @@ class TextNames:
 
 def source_of(X: Any) -> Source | None:
     """The documents, if they are texts. It is a list of its own, so the caller may go on to change X."""
+    if isinstance(X, CountedTexts):
+        return source_of(X.texts)
     texts = X.X if isinstance(X, Documents) else X
     if not tokens.is_text(texts):
         return None

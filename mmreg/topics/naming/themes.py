@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -91,7 +92,8 @@ def _samples(model: "TopicModel", source: Source, themes: Sequence[Theme]) -> li
     n_words = np.minimum(2 * lengths + 1, _WORDS_OF_A_TEXT)  # about half of a text's words are counted
     samples = []
     for theme in themes:
-        rows = random.permutation(np.asarray(theme.rows, int))[:_MOST_TEXTS]
+        shuffled = random.permutation(np.asarray(theme.rows, int)).tolist()
+        rows = np.fromiter(islice((row for row in shuffled if _as_text(source.texts[row])), _MOST_TEXTS), int)
         n_affordable = int(np.searchsorted(n_words[rows].cumsum(), _SAMPLE_WORDS / len(themes)))
         samples.append(np.sort(rows[: max(n_affordable, _FEWEST_TEXTS)]))
     return samples

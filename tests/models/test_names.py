@@ -1,0 +1,151 @@
+"""Topics' names from their texts, and their words by group."""
+
+import pickle
+import random
+
+import pandas as pd
+import pytest
+
+import mmreg
+from mmreg.errors import InputError
+from mmreg.topics.naming import text_names
+from mmreg.topics.naming.themes import Source, Theme, name_themes
+
+PHRASES = ["unblock my PIN", "make a phone call", "top-up failed"]
+
+
+def written(phrases, n=30, seed=0):
+    """Each text has its phrase, between words that only it has, so no two are copies."""
+    draw = random.Random(seed)
+
+    def own_words():
+        return " ".join("".join(draw.choices("bcdfghjklm", k=7)) for _ in range(3))
+
+    return [f"{own_words()}. Please, {phrase}! {own_words()}" for phrase in phrases for _ in range(n)]
+
+
+def fit(texts, k=3, **inputs):
+    return mmreg.LDA(k, n_sweeps=60, alpha=0.05, random_state=0).fit(texts, **inputs)
+
+
+TEXTS = written(PHRASES)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fit(TEXTS)
+
+
+def names_of(texts, n=30, writers=None, **settings):
+    """The names of each n texts in turn, whatever the topics are."""
+    whole = mmreg.LDA(1, n_sweeps=2, **settings).fit(texts)
+    themes = [Theme(range(start, start + n), [0]) for start in range(0, len(texts), n)]
+    return [each.name for each in name_themes(whole, Source(texts, writers), themes)]
+
+
+def test_names_are_whole_phrases_with_a_typical_text(model):
+    assert sorted(model.topic_names_) == sorted(PHRASES)
+    assert all(name in TEXTS[row] for name, row in zip(model.topic_names_, model.typical_rows_, strict=True))
+
+
+def test_names_outlive_saving_and_no_text_does(model, tmp_path):
+    model.save(tmp_path / "model.npz")
+    pickled = pickle.dumps(model)
+    assert not any(text.encode() in pickled for text in TEXTS)
+    for each in (mmreg.load(tmp_path / "model.npz"), pickle.loads(pickled)):
+        assert (each.topic_names_, each.typical_rows_) == (model.topic_names_, model.typical_rows_)
+
+
+def test_names_are_worked_out_late_but_from_the_texts_as_they_were(monkeypatch):
+    texts = list(TEXTS)
+    with monkeypatch.context() as patch:
+        patch.setattr(text_names, "name_themes", None)
+        fitted = fit(texts)
+        fitted.score(TEXTS)
+    texts.reverse()
+    assert all(name in TEXTS[row] for name, row in zip(fitted.topic_names_, fitted.typical_rows_, strict=True))
+
+
+def test_counts_and_tokens_have_names_by_words_until_given_texts(model):
+    counted = fit(model.count_words(TEXTS), vocabulary=model.vocabulary_)
+    for each in (counted, fit([text.split() for text in TEXTS])):
+        assert each.topic_names_ == each.names_by_words()
+        assert each.typical_rows_ == [None] * 3
+    with pytest.raises(InputError, match="Pass texts="):
+        counted.name_topics()
+    assert counted.name_topics(texts=TEXTS).topic_names_ == model.topic_names_
+
+
+@pytest.mark.parametrize("private", ["ann@example.org", "555 0199", "AB-2231-X", "www.example.org/ann", "secret"])
+def test_no_name_has_an_address_a_number_or_a_word_left_out(private):
+    texts = written([f"write to {private} today", "lost parcel"])
+    names = names_of(texts, tokenizer=mmreg.Tokenizer(extra_stop_words=["secret"]))
+    assert set(names[0].replace(",", "").split()) <= {"write", "today"}
+
+
+def test_a_phrase_needs_five_writers():
+    def first_name(texts, **keywords):
+        return names_of([*texts, *written(["lost parcel"], len(texts), seed=1)], len(texts), **keywords)[0]
+
+    assert first_name(written(["my landlord Smith"], 5)) == "landlord Smith"
+    assert first_name([*written(["my landlord Smith"], 4), ""]) is None
+    assert first_name(written(["my landlord Smith"], 1) * 30) is None
+    authors = pd.Series([0, 1, 2] * 10 + list(range(3, 33))).to_numpy()
+    assert first_name(written(["my landlord Smith"]), writers=authors) is None
+
+
+def test_siblings_differ_in_more_than_order():
+    names = names_of(written(["lost parcel", "parcel lost", "late refund"]))
+    assert names[2] == "late refund"
+    assert names[:2] in (["lost parcel", None], [None, "parcel lost"])
+
+
+def test_names_in_other_languages():
+    phrases = [
+        "die Lieferung ist zu spät und das war",
+        "我们的电池续航也很差",
+        "soldiers die in the war",
+        "这是在航空公司的吗",
+    ]
+    names = names_of(written(phrases))
+    assert names[0] == "Lieferung ist zu spät"
+    assert names[1].startswith("电池续航")
+    assert names[2:] == ["soldiers die in the war", "航空公司"]
+
+
+def test_edits_and_updates_keep_names_and_respect_bans(model):
+    pin, call, top_up = map(model.topic_names_.index, PHRASES)
+    banned = model.ban_words("pin", TEXTS)
+    assert [banned.topic_names_[k] for k in (pin, call, top_up)] == ["unblock", *PHRASES[1:]]
+    merged = pickle.loads(pickle.dumps(model)).merge_topics([pin, call])
+    assert set(merged.topic_names_[min(pin, call)].split(", ")) == set(PHRASES[:2])
+    updated = model.update(written([*PHRASES, "lost my new card"], seed=1), n_new_components=1)
+    assert updated.topic_names_ == [*model.topic_names_, "lost my new card"]
+
+
+def test_a_namer_of_the_users_own(model):
+    loaded = pickle.loads(pickle.dumps(model)).rename_topics({0: "typed"})
+
+    def namer(texts, words):
+        assert all(words[0] in text.lower() for text in texts)
+        return "same"
+
+    with pytest.raises(InputError, match="aren't the model's"):
+        loaded.name_topics(namer, texts=TEXTS[::-1])
+    with pytest.raises(InputError, match="must return text"):
+        loaded.name_topics(lambda texts, words: words, texts=TEXTS)
+    assert loaded.name_topics(namer, texts=TEXTS).topic_names_ == ["typed", "same", "same (topic 2)"]
+
+
+def test_words_by_group_are_each_groups_own():
+    texts = written(["refund money cash", "refund money coins", "parcel courier van", "parcel courier bike"])
+    groups = (["old"] * 30 + ["new"] * 30) * 2
+    fitted = fit(texts, 2)
+    table = fitted.words_by(groups, n_words=4)
+    found = {(row.group, *sorted(set(row.top_words.split(", ")) - {"please"})) for row in table.itertuples()}
+    assert {("old", "cash", "money", "refund"), ("new", "bike", "courier", "parcel")} < found
+    assert table["tokens"].sum() == pytest.approx(fitted.count_words(texts).sum(), abs=2)
+    loaded = pickle.loads(pickle.dumps(fitted))
+    with pytest.raises(InputError, match="X=texts"):
+        loaded.words_by(groups)
+    pd.testing.assert_frame_equal(loaded.words_by(groups, 4, X=texts), table)
