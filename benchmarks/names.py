@@ -89,9 +89,7 @@ def score(key, answer_files):
     gained = int((pairs["phrases"] & ~pairs["words"]).sum())
     lost = int((pairs["words"] & ~pairs["phrases"]).sum())
     if gained + lost:
-        print(
-            f"Right by phrases alone: {gained}. By words alone: {lost}. p = {binomtest(gained, gained + lost).pvalue:.3f}"
-        )
+        print(f"Right only by phrases: {gained}. By words: {lost}. p = {binomtest(gained, gained + lost).pvalue:.3f}")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def written(phrases, n=30, seed=0):
     def own_words():
         return " ".join("".join(draw.choices("bcdfghjklm", k=7)) for _ in range(3))
 
-    return [f"{own_words()}. Please, {phrase}! {own_words()}" for phrase in phrases for _ in range(n)]
+    return [f"{own_words()}. So, {phrase}! Again, {phrase}! {own_words()}" for phrase in phrases for _ in range(n)]
 
 
 def fit(texts, k=3, **inputs):
@@ -102,7 +102,7 @@ def test_siblings_differ_in_more_than_order():
 
 def test_names_in_other_languages():
     phrases = [
-        "die Lieferung ist zu spät und das war",
+        "die Lieferung ist zu spät, und das war auch sehr",
         "我们的电池续航也很差",
         "soldiers die in the war",
         "这是在航空公司的吗",
@@ -131,7 +131,7 @@ def test_a_namer_of_the_users_own(model):
         return "same"
 
     with pytest.raises(InputError, match="aren't the model's"):
-        loaded.name_topics(namer, texts=TEXTS[::-1])
+        loaded.name_topics(namer, texts=TEXTS[:1] * len(TEXTS))
     with pytest.raises(InputError, match="must return text"):
         loaded.name_topics(lambda texts, words: words, texts=TEXTS)
     assert loaded.name_topics(namer, texts=TEXTS).topic_names_ == ["typed", "same", "same (topic 2)"]
@@ -142,7 +142,7 @@ def test_words_by_group_are_each_groups_own():
     groups = (["old"] * 30 + ["new"] * 30) * 2
     fitted = fit(texts, 2)
     table = fitted.words_by(groups, n_words=4)
-    found = {(row.group, *sorted(set(row.top_words.split(", ")) - {"please"})) for row in table.itertuples()}
+    found = {(row.group, *sorted(set(row.top_words.split(", ")))) for row in table.itertuples()}
     assert {("old", "cash", "money", "refund"), ("new", "bike", "courier", "parcel")} < found
     assert table["tokens"].sum() == pytest.approx(fitted.count_words(texts).sum(), abs=2)
     loaded = pickle.loads(pickle.dumps(fitted))

@@ -12,7 +12,6 @@ FEWEST_WRITERS = 5
 """A phrase of fewer documents would quote somebody."""
 _MOST_WORDS = 5
 _MOST_CHARACTERS = 12  # of a script without spaces
-_ENDS_A_CLAUSE = 0.7  # of its uses, for a phrase to end in any function word: "how old are you"
 
 
 class Phrases(NamedTuple):
@@ -45,7 +44,7 @@ def find_phrases(wording: Wording, writers: np.ndarray) -> Phrases:
         codes = pd.factorize(codes[is_shared])[0]
         firsts = starts[np.unique(codes, return_index=True)[1]]
         usable = np.flatnonzero(
-            _has_good_ends(roles, codes, starts, firsts, length) & ((length > 1) | ~is_character[firsts])
+            _has_good_ends(roles[firsts[:, None] + np.arange(length)]) & ((length > 1) | ~is_character[firsts])
         )
         words += [wording.words[first : first + length] for first in firsts[usable]]
         tables.append(_incidence(codes, wording.texts[starts], len(writers))[usable])
@@ -67,15 +66,11 @@ def _share(codes: np.ndarray, is_so: np.ndarray) -> np.ndarray:
     return np.bincount(codes, is_so) / np.bincount(codes)
 
 
-def _has_good_ends(
-    roles: np.ndarray, codes: np.ndarray, starts: np.ndarray, firsts: np.ndarray, length: int
-) -> np.ndarray:
-    inside = roles[firsts[:, None] + np.arange(length)]
-    begins_well = np.isin(inside[:, 0], [Role.CONTENT, Role.OPENER])
-    begins_a_clause = _share(codes, roles[starts - 1] == Role.BREAK) >= _ENDS_A_CLAUSE
-    ends_a_clause = _share(codes, roles[starts + length] == Role.BREAK) >= _ENDS_A_CLAUSE
-    ends_well = np.isin(inside[:, -1], [Role.CONTENT, Role.CLOSER]) | (begins_a_clause & ends_a_clause)
-    return begins_well & ends_well & (inside == Role.CONTENT).any(axis=1)
+def _has_good_ends(roles: np.ndarray) -> np.ndarray:
+    """`roles` has a row for each phrase."""
+    begins_well = np.isin(roles[:, 0], [Role.CONTENT, Role.OPENER])
+    ends_well = np.isin(roles[:, -1], [Role.CONTENT, Role.CLOSER])
+    return begins_well & ends_well & (roles == Role.CONTENT).any(axis=1)
 
 
 def _wholeness(wording: Wording, roles: np.ndarray, codes: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:

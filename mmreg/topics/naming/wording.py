@@ -29,7 +29,7 @@ _ENGLISH_FUNCTION_WORDS = frozenset(STOP_WORDS["english"].split())
 _UNSPACED_PARTICLE = regex.compile(r"[的了是在和与與或也都就而及这這那其之着被把我你他她它们們个個吗嗎呢吧]")
 _HIRAGANA = regex.compile(r"(\p{Hiragana}+)")
 _OPENERS = frozenset(["get", "getting", "go", "how", "make", "making", "what", "when", "where", "who", "why"])
-_CLOSERS = frozenset(["down", "off", "out", "up"])
+_CLOSERS = frozenset(["down", "off", "out", "up", "you"])
 _USUAL = 0.7  # of a word's uses inside sentences, for it to be shown with capitals
 
 
@@ -42,7 +42,7 @@ class Role(IntEnum):
     OPENER = 3
     """A function word that may begin a name: "make a call", "not working"."""
     CLOSER = 4
-    """A function word that may end a name: "top up"."""
+    """A function word that may end a name: "top up", "how old are you"."""
 
 
 class Wording(NamedTuple):
