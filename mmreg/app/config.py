@@ -38,6 +38,8 @@ class Command(Settings):
     """For explain, the document."""
     names: Mapping[Any, str] | None = None
     """For rename, the new names by old name or number."""
+    namer: str | None = None
+    """For rename, the import path of your own function from a topic's typical texts and words to its name."""
     edits: Sequence[Mapping[str, Any]] | str | None = None
     """For edit, a list such as [{merge: [3, 7]}, {drop: 5}], or a YAML file of one."""
     n_new_components: int = 0

@@ -26,6 +26,7 @@ from mmreg.topics.model import TopicModel
 
 _MOST_ROWS = 30
 _MOST_FINDINGS = 5
+_TYPICAL_LETTERS = 70
 _TOP_WORDS = 8
 
 
@@ -92,13 +93,16 @@ def _counted(counts: pd.Series, shares: pd.Series) -> list[str]:
 
 
 def _named_words(model: TopicModel, topics: pd.DataFrame) -> list[Text]:
-    """Each topic's top words after its name. A default name is left out, since it only repeats some of them."""
+    """Each topic's top words after its name. A name by words is left out, since it only repeats some of them."""
     words = model.top_words(_TOP_WORDS)
     defaults = model.names_by_words()
     cells = []
     for topic, name in zip(topics["topic"], topics["name"], strict=True):
         label = "" if name == defaults[topic] else f"{name}: "
         cells.append(Text.assemble(plain(label, "bold"), plain(" ".join(words[topic]))))
+    for cell, text in zip(cells, topics.get("typical_text", ()), strict=False):
+        if text:
+            cell.append_text(plain(f" “{text[:_TYPICAL_LETTERS]}{'…' if text[_TYPICAL_LETTERS:] else ''}”", "dim"))
     return cells
 
 

@@ -76,13 +76,15 @@ class _Whole:
 class Texts(list[str]):
     """A list of texts that is tokenized once, however many parts of it are taken and counted."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str], sources: np.ndarray | None = None) -> None:
         super().__init__(texts)
+        self.sources = sources
+        """If the texts are passages, the document that each is from."""
         self._whole = _Whole(list(self))
         self._rows = np.arange(len(self))
 
     def take(self, rows: np.ndarray) -> "Texts":
-        part = Texts(self[row] for row in rows.tolist())
+        part = Texts((self[row] for row in rows.tolist()), None if self.sources is None else self.sources[rows])
         part._whole = self._whole
         part._rows = self._rows[rows]
         return part

@@ -61,6 +61,12 @@ def words_in_groups(
     return whole.take(np.argsort(places[whole["topic"]], kind="stable")).reset_index(drop=True)
 
 
+def listed_chances(model: "TopicModel") -> np.ndarray:
+    """Topics × words, by which top words are ranked."""
+    is_skipped = bare_negations(model)
+    return np.where(is_skipped, 1e-30, model.components_) if is_skipped.any() else model.components_
+
+
 def bare_negations(model: "TopicModel") -> np.ndarray:
     """For each word, whether lists of top words skip it: in a model of several languages, "no", "nicht" and the like.
 

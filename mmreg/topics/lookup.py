@@ -58,7 +58,7 @@ def _columns_of(model: "TopicModel", word: Any) -> list[int]:
 
 
 def top_documents(model: "TopicModel", topic: int | str, n: int, texts: Any) -> pd.DataFrame:
-    k = topic_number(topic, model.topic_names_)
+    k = topic_number(topic, model.topic_names_, model.names_by_words())
     require_whole("n", n, 1)
     lengths = model.best_chain_.counts["doc"].sum(axis=1, dtype=float)
     shares = model.doc_topics_[:, k]

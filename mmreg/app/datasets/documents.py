@@ -42,6 +42,7 @@ from mmreg.evaluation.comparison import Rescoring
 from mmreg.evaluation.copies import numbered
 from mmreg.evaluation.splits import folds_by_key, is_lopsided, would_dominate
 from mmreg.topics.model import TopicModel, needs_target
+from mmreg.topics.naming.text_names import as_line, source_of
 from mmreg.topics.supervised.classes import encode_classes, lone_class_warning
 from mmreg.topics.supervised.explanation import LinearInTopics
 from mmreg.topics.supervised.model import Supervised
@@ -60,6 +61,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         """Counts are laid out over the words of the `earlier` model, if the fit goes on from one."""
         settings = config["data"]
         self._is_cut = settings["passage_words"] is not None
+        self._has_authors = bool(settings["cluster_by"])
+        self._shows_texts = config["report"]["texts"]
         self.data, self._whole, self.title, self._read_from = _read_documents(config, model, multirun, earlier)
         self.documents = self._whole if self._whole.inputs else None
         corpus = self.data
@@ -134,11 +137,15 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
             inputs["cluster_by"] = clusters[rows]
         target = None if self._target is None else self._target[rows]
         try:
-            return self.train(model, self._documents(rows, held_out), target, **inputs, **controls)
+            fitted = self.train(model, self._documents(rows, held_out), target, **inputs, **controls)
         except InputError as error:
             if any(f"{axis!r} axis" in str(error) for axis in self._other_axes):
                 raise InputError(f"{error} A column can be one too: {', '.join(columns_of(self.data))}.") from None
             raise
+        is_first_fit = held_out is None and not fitted.lineage_.is_continued
+        if is_first_fit and self._has_authors and source_of(self.data.documents):
+            fitted.name_topics(cluster_by=self._analysis.clusters())
+        return fitted
 
     def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> TopicModel:
         return model.fit(X, y, **keywords)
@@ -175,7 +182,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         metrics |= self._agreement(model)
         table = model.topic_table()
         tables = {
-            "topics": table.assign(npmi=coherence[table["topic"]]),
+            "topics": self._with_typical_texts(model, table.assign(npmi=coherence[table["topic"]])),
             "tree": model.topic_tree(),
             "documents": training_rows(model, corpus, documents, self._kept, folds),
         }
@@ -183,6 +190,13 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
             tables |= coding_tables(model, corpus, tables["documents"])
         tables |= {"topic_words": topic_words(model)} | self._analysis.tables(model, counts, model.doc_topics_)
         return self._facts(model, counts), metrics, tables
+
+    def _with_typical_texts(self, model: TopicModel, table: pd.DataFrame) -> pd.DataFrame:
+        rows = model.typical_rows_
+        if not self._shows_texts or not isinstance(self.data.documents, list) or all(row is None for row in rows):
+            return table
+        texts = ["" if row is None else as_line(self.data.documents[row]) for row in rows]
+        return table.assign(typical_text=[texts[topic] for topic in table["topic"]])
 
     def _agreement(self, model: TopicModel) -> dict[str, float]:
         if self._target is not None or not self.data.labels:

@@ -23,6 +23,6 @@ def in_passages(corpus: Corpus, documents: Documents, n_words: int | None) -> tu
         if sparse.issparse(value):
             raise InputError(f"data.{name} joins whole documents, so it can't be used with data.passage_words.")
     passages, rows, numbers = cut_texts(corpus.documents, n_words)
-    passages = Texts(passages)
+    passages = Texts(passages, rows)
     ids = [f"{corpus.ids[row]}#{number}" for row, number in zip(rows, numbers, strict=True)]
     return replace(corpus.take(rows), ids=ids, documents=passages), Documents(passages, **documents[rows].inputs)

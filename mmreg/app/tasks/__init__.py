@@ -46,6 +46,7 @@ _FITS = ("fit", "resume", "edit", "update")
 _READ_ONLY_BY = {
     "text": ("explain",),
     "names": ("rename",),
+    "namer": ("rename",),
     "edits": ("edit",),
     "n_new_components": ("update",),
     "past_weight": ("update",),
@@ -57,7 +58,7 @@ _READ_ONLY_BY = {
     "report": _FITS,
     "checkpoint_seconds": _FITS,
     "paper": ("paper",),
-    "data": (*_FITS, "predict", "explain", "top_documents"),
+    "data": (*_FITS, "predict", "explain", "top_documents", "rename"),
     "data.by": (*_FITS, "predict"),
     "data.period": (*_FITS, "predict"),
     "data.formula": (*_FITS, "predict"),

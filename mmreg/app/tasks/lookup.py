@@ -44,8 +44,8 @@ def top_documents(request: Request) -> None:
         raise InputError("Set topic to a topic's number or name, as in topic=3.")
     require_whole("n_documents", request.command.n_documents, 1)
     model = load_topics(request, request.command.load)
-    topic = topic_number(request.command.topic, model.topic_names_)
-    corpus = _training_corpus(request, model)
+    topic = topic_number(request.command.topic, model.topic_names_, model.names_by_words())
+    corpus = training_corpus(request, model)
     ids = None if corpus is None else corpus.ids
     texts = corpus.documents if corpus is not None and isinstance(corpus.documents, list) else None
     found = model.top_documents(topic, request.command.n_documents, texts=texts)
@@ -62,7 +62,7 @@ def top_documents(request: Request) -> None:
     show_warnings(request.warnings)
 
 
-def _training_corpus(request: Request, model: TopicModel) -> Corpus | None:
+def training_corpus(request: Request, model: TopicModel) -> Corpus | None:
     """The model's own documents, or None if their file is unknown."""
     settings = recipes.for_same_documents(request, model, needs_inputs=False)
     if settings is None:

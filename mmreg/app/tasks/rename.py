@@ -7,10 +7,11 @@ from typing import cast
 import pandas as pd
 
 from mmreg.app import files, report, run_folder
-from mmreg.app.config import read_yaml
+from mmreg.app.config import import_function, read_yaml
 from mmreg.app.datasets.document_tables import share_column
 from mmreg.app.request import Request
 from mmreg.app.summary import show_topics, shown_path
+from mmreg.app.tasks.lookup import training_corpus
 from mmreg.app.terminal import show_places, show_warnings
 from mmreg.errors import InputError
 from mmreg.topics.model import TopicModel
@@ -27,7 +28,7 @@ _NAME_COLUMNS = {
 def rename(request: Request) -> None:
     """Give the topics of load=<model.npz> your names={3: shipping}, there and in the files beside it."""
     names = request.config["names"]
-    if names is None:
+    if names is None and request.command.namer is None:
         raise InputError("Set names to the new names by number or old name, as in 'names={3: shipping, 5: sizing}'.")
     if isinstance(names, str):
         names = read_yaml(names, "names")
@@ -37,7 +38,12 @@ def rename(request: Request) -> None:
         raise InputError(f"{model.name} has no topics to rename. To name a network's roles, use regularizer=seeds.")
     before = model.topic_names_
     nodes_before = model.tree().names
-    model.rename_topics(names)
+    if names is not None:
+        model.rename_topics(names)
+    if request.command.namer is not None:
+        _apply_namer(request, model, request.command.namer)
+    elif any(key.startswith("data.") for key in request.typed_keys()):
+        raise InputError("The data's settings would do nothing: task=rename reads the texts only for a namer.")
     renamed = {nodes_before[node]: name for node, name in model.tree().names.items()}
     folder = path.parent
     with run_folder.claimed(folder) as claim:
@@ -50,6 +56,14 @@ def rename(request: Request) -> None:
     show_topics(model, model.topic_table())
     show_warnings(request.warnings)
     show_places({"Folder": shown_path(path.parent), "Updated": ", ".join(rewritten)})
+
+
+def _apply_namer(request: Request, model: TopicModel, import_path: str) -> None:
+    namer = import_function(import_path)
+    corpus = training_corpus(request, model)
+    if corpus is None or not isinstance(corpus.documents, list):
+        raise InputError("A namer needs texts. Set data.path to those that the model was last fitted on.")
+    model.name_topics(namer, texts=corpus.documents)
 
 
 def _rename_in(path: Path, name_column: str, renamed: dict[str, str], draft: Path) -> None:

@@ -250,7 +250,7 @@ class Draft(Generic[ModelT]):
         for topic in self._topics:
             if isinstance(wanted, str) and topic.given_name == wanted:
                 return topic
-        number = topic_number(wanted, self._names)
+        number = topic_number(wanted, self._names, self._model.names_by_words())
         for topic in self._topics:
             if number in topic.numbers:
                 return topic

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from mmreg.data.inputs import Documents
+from mmreg.data.markup import visible_text
 from mmreg.data.passages import documents_of_passages
-from mmreg.data.tally import JoinedTokens
+from mmreg.data.tally import JoinedTokens, Texts
 from mmreg.topics import tokens
 from mmreg.topics.naming.namer import MOST_PARTS
 from mmreg.topics.naming.themes import Source, name_themes, topic_themes
@@ -16,6 +17,7 @@ from mmreg.topics.naming.themes import Source, name_themes, topic_themes
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
 
+_LONGEST_LINE = 200
 _STORED = ("text_names_", "typical_text_rows_")
 
 
@@ -85,6 +87,12 @@ class TextNames:
         return TextNames(self.source, Found(names, rows))
 
 
+def as_line(text: str) -> str:
+    """A typical text as tables show it: without markup, on one line, and cut if it is long."""
+    line = " ".join(visible_text(text).split())
+    return line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…"
+
+
 def source_of(X: Any) -> Source | None:
     """The documents, if they are texts. It is a list of its own, so the caller may go on to change X."""
     if isinstance(X, CountedTexts):
@@ -95,4 +103,4 @@ def source_of(X: Any) -> Source | None:
     listed = list(texts)
     if not any(isinstance(text, str) and not isinstance(text, JoinedTokens) for text in listed):
         return None
-    return Source(listed, documents_of_passages(texts))
+    return Source(listed, texts.sources if isinstance(texts, Texts) else documents_of_passages(texts))
