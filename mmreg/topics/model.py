@@ -368,13 +368,13 @@ class TopicModel(TransformerMixin, Model):
     def top_words(self, n_words: int = 10) -> list[list[str]]:
         """Each topic's most probable words."""
         require_whole("n_words", n_words, 1)
-        columns = topics.top_words(self.components_, n_words)
+        columns = topics.top_words(group_words.listed_chances(self), n_words)
         return self.vocabulary_[columns].tolist()
 
     def distinctive_words(self, n_words: int = 10) -> list[list[str]]:
         """The words that are both frequent in each topic and rare in the others."""
         require_whole("n_words", n_words, 1)
-        columns = topics.distinctive_words(self.components_, self.topic_sizes_, n_words)
+        columns = topics.distinctive_words(group_words.listed_chances(self), self.topic_sizes_, n_words)
         return self.vocabulary_[columns].tolist()
 
     @property
@@ -413,12 +413,14 @@ class TopicModel(TransformerMixin, Model):
 
     def names_by_words(self) -> list[str]:
         """Each topic's three most distinctive words, whatever it is called."""
-        names = self._once("names", lambda: topics.default_names(self.components_, self.topic_sizes_, self.vocabulary_))
+        names = self._once(
+            "names", lambda: topics.default_names(group_words.listed_chances(self), self.topic_sizes_, self.vocabulary_)
+        )
         return list(names)
 
     def rename_topics(self, names: Mapping[Any, str]) -> Self:
         """Rename topics or branches, each picked by its present name or number. The names last until the next fit."""
-        of_topics, of_branches = by_node(names, self.tree(), self.lineage_.given_branch_names)
+        of_topics, of_branches = by_node(names, self.tree(), self.lineage_.given_branch_names, self.names_by_words())
         self.lineage_ = replace(
             self.lineage_,
             given_names={**self.lineage_.given_names, **of_topics},

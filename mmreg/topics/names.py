@@ -33,7 +33,9 @@ def _made_distinct(names: list[str], given: Mapping[int, str]) -> list[str]:
     return list(distinct)
 
 
-def by_node(new_names: Any, tree: "Tree", typed: Collection[int]) -> tuple[dict[int, str], dict[int, str]]:
+def by_node(
+    new_names: Any, tree: "Tree", typed: Collection[int], by_words: Sequence[str]
+) -> tuple[dict[int, str], dict[int, str]]:
     """The argument of `rename_topics`, checked: the topics' names by number, and the branches'.
 
     `typed` are the branches that the user has named already. Any other's name gives way to a new one.
@@ -41,7 +43,7 @@ def by_node(new_names: Any, tree: "Tree", typed: Collection[int]) -> tuple[dict[
     if not isinstance(new_names, Mapping):
         raise InputError(f'names must be a dict such as {{0: "delivery"}}, not {new_names!r:.60}.')
     present = [tree.names[k] for k in range(len(tree.paths))]
-    given = {tree.branch(node) or topic_number(node, present): name for node, name in new_names.items()}
+    given = {tree.branch(node) or topic_number(node, present, by_words): name for node, name in new_names.items()}
     if len(given) < len(new_names):
         raise InputError("A topic is renamed twice, once by its name and once by its number.")
     for name in given.values():
@@ -63,12 +65,14 @@ def name_is_taken(name: str) -> InputError:
     return InputError(f"Two topics would be named {name!r}. Each needs a name of its own.")
 
 
-def topic_number(topic: Any, names: list[str]) -> int:
-    """The number of the topic that a user gave by its name or its number."""
+def topic_number(topic: Any, names: list[str], by_words: Sequence[str] = ()) -> int:
+    """The number of the topic that a user gave by its name, its name `by_words` or its number."""
     if isinstance(topic, str) and topic in names:
         return names.index(topic)
     if isinstance(topic, str) and topic.isdecimal():  # as JSON and the command line give keys
         topic = int(topic)
     if isinstance(topic, Integral) and 0 <= int(topic) < len(names):
         return int(topic)
+    if isinstance(topic, str) and topic in by_words:
+        return by_words.index(topic)
     raise InputError(f"There is no topic {topic!r}. Give a number from 0 to {len(names) - 1}, or one of: {names}.")

@@ -123,6 +123,12 @@ def test_edits_and_updates_keep_names_and_respect_bans(model):
     assert updated.topic_names_ == [*model.topic_names_, "lost my new card"]
 
 
+def test_a_name_by_words_still_finds_its_topic(model):
+    by_words = model.names_by_words()
+    assert pickle.loads(pickle.dumps(model)).rename_topics({by_words[1]: "typed"}).topic_names_[1] == "typed"
+    assert model.merge_topics(by_words[1:], name="both").topic_names_ == [model.topic_names_[0], "both"]
+
+
 def test_a_namer_of_the_users_own(model):
     loaded = pickle.loads(pickle.dumps(model)).rename_topics({0: "typed"})
 
