@@ -136,7 +136,8 @@ def test_pictures_and_the_classes_of_a_target_have_no_small_group(mmreg, monkeyp
     assert_private()
 
 
-def test_withholding_changes_no_topic(mmreg):
+def test_withholding_changes_no_topic(mmreg, monkeypatch):
+    monkeypatch.setattr("mmreg.topics.naming.phrases.FEWEST_WRITERS", 10**6)  # so the names fall back on words
     shown, withheld = (mmreg(f"{TINY} report.texts={each}", each) for each in ("true", "false"))
     assert shown.metrics == withheld.metrics
     models = [load(run.folder / "model.npz") for run in (shown, withheld)]
