@@ -7,10 +7,14 @@ import pandas as pd
 import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
+from matplotlib.image import imread
 
 from mmreg import MmregWarning, load
 from mmreg.app.pyfunc import _load_pyfunc
 from mmreg.app.report.pictures import drawing
+from mmreg.app.report.shares import draw as draw_shares
+from mmreg.evaluation.intervals import Sample
+from mmreg.evaluation.shares import shares_by_group
 
 SHORT = "model.n_components=2 model.n_sweeps=40 evaluation.folds=0"
 
@@ -172,3 +176,13 @@ def test_a_column_in_by_and_in_the_formula_has_one_answer(mmreg):
         run.table("trends"), run.table("curves").query("column == 'date'").reset_index(drop=True)
     )
     assert ("Trends along date" in run.out, "Effect along date" in run.out) == (True, False)
+
+
+def test_the_picture_of_shares_cuts_off_no_name_or_legend(monkeypatch):
+    monkeypatch.setattr("mmreg.app.report.pictures.PICTURE_FORMATS", ["png"])
+    sample = Sample.of(np.random.default_rng(0).dirichlet([1, 1], 40))
+    table = shares_by_group(sample, pd.Series(["a", "b"] * 20)).assign(column="side", name="WARM WOOL, " * 4)
+    draw_shares({"shares": table}, "shares", Path("shares.png"))
+    pixels = imread("shares.png")
+    assert pixels.std() > 0
+    assert (pixels[:, [0, -1]] == 1).all()

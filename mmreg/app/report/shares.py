@@ -107,11 +107,11 @@ def draw(tables: Mapping[str, pd.DataFrame], name: str, path: Path) -> None:
             bottom = sum(heights[at + 1 :]) + 0.5  # above the legend, or the next panel's title
             rows_height = _ROW_HEIGHT * len(grid.rows) + 0.1
             _draw_grid(figure.add_axes((left, bottom / height, cells_width / width, rows_height / height)), grid)
-        legend = (
-            f"▲ More than in the other groups. ▼ Less. Lines are 95% intervals. Pale: under {SMALL_GROUP} documents."
-        )
+        legend = "▲ More than in the other groups. ▼ Less. Lines are 95% intervals."
+        if any(size < SMALL_GROUP for grid in panels for size in grid.groups.values()):
+            legend += f" Pale: under {SMALL_GROUP} documents."
         figure.text(left, 0.2 / height, legend, color=FAINT)
-        pictures.save(figure, path, dpi=110)
+        pictures.save(figure, path, dpi=110, bbox_inches="tight")  # names and the legend may outgrow their room
 
 
 def _draw_grid(axes: Any, grid: Grid) -> None:
