@@ -46,7 +46,7 @@ class LoggedModel:
         if isinstance(kind, Table) and kind.columns is not None:
             return list(kind.columns)
         if isinstance(kind, Column) and kind.column is not None:
-            return [kind.column]
+            return [kind.column] if isinstance(kind.column, str) else list(kind.column)
         return [] if kind.required == "fit" else as_list(self._model.recipe_.reading.get(kind.name))
 
     def _answer(self, table: pd.DataFrame) -> pd.DataFrame:

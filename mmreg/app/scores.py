@@ -50,7 +50,21 @@ _ENTRIES = (
     Score(
         "label_accuracy",
         "Coded documents put in their class",
-        "With few coded documents, this is rough. More folds would score them all.",
+        "With several codes, all must be right. With few coded documents, this is rough. More folds score them all.",
+        better="higher",
+        is_held_out=True,
+    ),
+    Score(
+        "label_f1",
+        "F1 of the codes",
+        "Precision and recall over all the codes that were given or found. 1 is perfect.",
+        better="higher",
+        is_held_out=True,
+    ),
+    Score(
+        "label_average_precision",
+        "Mean average precision of the codes",
+        "How well each code's probability puts its documents first. 1 is perfect.",
         better="higher",
         is_held_out=True,
     ),

@@ -105,12 +105,17 @@ class Links(Input):
 class Column(Input):
     """Plugins get an object array with one value for each row, such as its class, and None where it is missing."""
 
-    column: str | None = None
-    """Where the values are in a table: the data's on the command line, or a DataFrame that is passed whole."""
+    column: str | Sequence[str] | None = None
+    """Where the values are in a table: the data's on the command line, or a DataFrame that is passed whole. A subclass
+    may take several columns, which reach `convert` as a DataFrame."""
     wanted = "one value"
 
+    def usual_columns(self) -> list[list[str]]:
+        """Where the command line looks, in this order, if no setting says."""
+        return [[self.name]] if self.required else []
+
     def convert(self, value: Any, training: TrainingRows) -> np.ndarray:
-        if isinstance(value, pd.DataFrame) and self.column in value:
+        if isinstance(value, pd.DataFrame) and isinstance(self.column, str) and self.column in value:
             value = value[self.column]
         cells = _cells(value)
         if not all(map(pd.api.types.is_scalar, cells)):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from mmreg.data.analyzer import Analyzer
+from mmreg.data.analyzer import Analyzer, DocumentReader
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.data.words import fold
 
@@ -27,6 +27,17 @@ class WordFinder:
                 return [self._columns[spelling]]
         found = self._match_pattern(typed) if "*" in typed else self._read_as_text(typed)
         return list(dict.fromkeys(found))
+
+    def is_no_answer(self, text: str) -> bool:
+        """Whether a document is blank, is only marks, or is a non-answer such as "N/A"."""
+        if not isinstance(text, str) or not any(map(str.isalnum, text)):
+            return True
+        reader = DocumentReader(self._rules_of_documents)
+        return reader.is_non_answer(reader.chunks(text))
+
+    @cached_property
+    def _rules_of_documents(self) -> Analyzer:
+        return (self.tokenizer or Tokenizer()).fitted_analyzer()
 
     def _read_as_text(self, typed: str) -> list[int]:
         if self._analyzer is None:

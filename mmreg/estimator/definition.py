@@ -169,7 +169,7 @@ class ModelDefinition(Plugin):
         except InputError:
             raise InputError(f"{self.name} has no words to go by, so give n_components.") from None
         rows = Rows(counts, texts, edges, data.inputs, _MOST_NAMED, self.seed_)
-        regularizers = {label: copy.copy(each) for label, each in by_label(self.regularizers).items()}
+        regularizers = scout.fitted_regularizers()
         found = derive_each(regularizers, rows, new=False)
         least = max([1, *(len(each.component_names()) for each in regularizers.values())])
         with threadpool_limits(1), config_context(transform_output="default"):
@@ -213,7 +213,7 @@ class ModelDefinition(Plugin):
 
     def _read_by_regularizers(self, X: Any, data: Data, survey: "_Survey") -> Data:
         # They learn on copies, since a user may share one regularizer between models.
-        readers = {label: copy.copy(each) for label, each in by_label(self.regularizers).items() if each.reads_rows()}
+        readers = {label: each for label, each in self.fitted_regularizers().items() if each.reads_rows()}
         if not readers:
             return data
         counts, texts, edges = self.content_of(X, data)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from mmreg.data.inputs import Input, TrainingRows
@@ -116,8 +115,8 @@ class Regularizer(Plugin):
                 )
         return self
 
-    def coding(self, doc_topics: np.ndarray) -> tuple[pd.DataFrame, np.ndarray] | None:
-        """If it ties topics to classes: topics × classes probabilities, and each document's given class or -1."""
+    def coding(self, doc_topics: np.ndarray) -> tuple[Any, ...] | None:
+        """If it codes documents: a `Coding`, or topics × classes probabilities and each one's given class or -1."""
         return None
 
     def for_new_documents(self) -> Self | None:

@@ -5,6 +5,7 @@ from mmreg.data.encoder import encode, open_encoder, pin_encoder, suitable_encod
 from mmreg.data.formula import Design, Formula
 from mmreg.data.graph import Graph
 from mmreg.data.inputs import Column, Links, Lists, Table, Vectors, name_of
+from mmreg.data.readers import CorpusFile
 from mmreg.data.tfidf import inverse_frequencies, tf_idf
 from mmreg.engine.counts import Axis, Counts, Grouping, all_components, list_used, prior_of, table
 from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane, single
@@ -32,6 +33,7 @@ from mmreg.structure.layout import GRAPH, POSITIONS, VECTORS
 from mmreg.terms.dirichlet import emission_term, mixture_term, require_prior
 from mmreg.terms.lda import kernel_for, token_posterior
 from mmreg.terms.token_draw import token_draw, token_guides
+from mmreg.topics.coding import Coding
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.model import TopicModel
 from mmreg.topics.supervised.classes import (
@@ -52,7 +54,9 @@ __all__ = [
     "Axis",
     "Choice",
     "Clamp",
+    "Coding",
     "Column",
+    "CorpusFile",
     "Counts",
     "Data",
     "Design",

@@ -1,8 +1,6 @@
 """Reads the column of codes that `labels` is given, as its writer meant it."""
 
-import re
 import warnings
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,29 +8,101 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmreg.plugins import Column, InputError, MmregWarning, lone_class_warning, number_classes, require_choice, unify
+from mmreg.plugins import (
+    Column,
+    InputError,
+    MmregWarning,
+    is_auto,
+    lone_class_warning,
+    name_of,
+    number_classes,
+    require_choice,
+    require_switch,
+    respell,
+    unify,
+)
+from mmreg.regularizers import given_codes
+from mmreg.regularizers.given_codes import is_blank, is_list
 
 _MEANINGS_OF_MINUS_ONE = ("auto", "uncoded", "class")
-_BETWEEN_CODES = re.compile(r"[;,|/+&\n]|(?<=\d) +(?=\d)")
-_AROUND_A_CODE = " \t\r'\"[](){}"
 
 
 @dataclass(frozen=True)
 class GivenClasses(Column):
-    """Gives an object array with each document's class, in one spelling, and None where it isn't coded."""
+    """Gives an object array with None where a document isn't coded, and otherwise its class, in one spelling.
+
+    With a codebook, or where a document can have several codes or none, each coded one has a tuple of codes.
+    """
 
     minus_one: str = "auto"
+    codes: Sequence[Any] | None = None
+    """The codebook's."""
+    several: bool | str = "auto"
+    wanted = "a code, or a list of codes,"
 
     def convert(self, value: Any, training: Any) -> np.ndarray:
         require_choice("minus_one", self.minus_one, _MEANINGS_OF_MINUS_ONE)
-        cells = unify(_plain(cell) for cell in super().convert(value, training))
+        require_switch("several", self.several, or_auto=True)
+        cells = self._cells(value)
+        if self.codes is not None:
+            is_uncoded = self.minus_one != "class" and not {-1, "-1"} & set(self.codes)
+            cells = [None if is_uncoded and not is_list(cell) and cell in (-1, "-1") else cell for cell in cells]
+            return np.fromiter(given_codes.in_codebook(cells, self.codes), object)
+        may_split = is_auto(self.several) or bool(self.several)
+        separators = given_codes.separators_in({cell for cell in cells if isinstance(cell, str)}) if may_split else []
+        if separators or any(map(is_list, cells)) or (may_split and not is_auto(self.several)):
+            cells = [None if not is_list(cell) and cell in (-1, "-1") else cell for cell in cells]
+            return np.fromiter(given_codes.without_codebook(cells, separators), object)
+        return self._classes(unify(cells), training)
+
+    def usual_columns(self) -> list[list[str]]:
+        return [[self.name]] if self.codes is None else [[self.name], [name_of(code) for code in self.codes]]
+
+    def _cells(self, value: Any) -> list[Any]:
+        """A value, a list or None for each document."""
+        if not isinstance(value, pd.DataFrame) and getattr(value, "ndim", 1) == 2:
+            value = self._as_table(value)
+        if isinstance(value, pd.DataFrame):
+            value = self._chosen_columns(value)
+        has_lone_code = self.codes is not None and len(self.codes) == 1 and not isinstance(value, pd.DataFrame)
+        if has_lone_code and self.codes and given_codes.are_ticks(value):
+            value = pd.DataFrame({self.codes[0]: list(value)})
+        if isinstance(value, pd.DataFrame):
+            if self.codes is not None:
+                given_codes.require_known_columns(value, self.codes)
+            return given_codes.from_ticks(value)
+        cells = [None if is_blank(cell) else _plain(cell) for cell in value]
+        if self.codes is not None:
+            given_codes.refuse_rows_of_ticks(cells, self.codes)
+        return cells
+
+    def _chosen_columns(self, table: pd.DataFrame) -> pd.DataFrame | pd.Series:
+        if self.column is None:
+            return table
+        names = [self.column] if isinstance(self.column, str) else list(self.column)
+        found = respell(names, table.columns)
+        if lacking := [name for name in found if name not in table]:
+            raise InputError(f"labels has no column {lacking[0]!r}. It has {list(table.columns)}.")
+        return table[found[0]] if len(found) == 1 else table[found]
+
+    def _as_table(self, matrix: Any) -> pd.DataFrame | pd.Series:
+        """A matrix of ticks has the codebook's codes as its columns, or else their numbers."""
+        table = pd.DataFrame(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
+        if self.codes is not None and len(self.codes) == table.shape[1]:
+            return table.set_axis(list(self.codes), axis=1)
+        if table.shape[1] == 1:
+            return table[0]
+        if self.codes is not None:
+            raise InputError(f"labels has {table.shape[1]:,} columns, and the codebook has {len(self.codes):,} codes.")
+        return table
+
+    def _classes(self, cells: list[Any], training: Any) -> np.ndarray:
         labels = np.fromiter(cells, object)
         numbers = np.asarray(pd.to_numeric(labels, errors="coerce"), float)
         is_minus_one = numbers == -1
         if is_minus_one.any() and self._minus_one_is_uncoded(labels, numbers):
             labels[is_minus_one] = None
         codes, classes = number_classes(labels)
-        _refuse_several_codes([name for name in classes if isinstance(name, str)])
         _require_two_classes(classes)
         message = lone_class_warning(codes, classes)
         if message:
@@ -75,27 +145,3 @@ def _require_two_classes(classes: Sequence[Any]) -> None:
     if len(classes) < 2:
         found = f"only the class {classes[0]!r}" if classes else "no class for any document"
         raise InputError(f"labels has {found}. Code a few documents of at least two classes, such as one for the rest.")
-
-
-def _refuse_several_codes(classes: Sequence[str]) -> None:
-    """A separator alone proves nothing, as in "Health, safety" or "Billing/Refund". What the other cells hold does."""
-    parts_of = {name: _parts(name) for name in classes}
-    places = defaultdict(list)  # by part: where it stands in each class that has it
-    for parts in parts_of.values():
-        for position, part in enumerate(parts):
-            places[part].append(position)
-    alone = {parts[0] for parts in parts_of.values() if len(parts) == 1}
-    codes = alone | {part for part, positions in places.items() if len(set(positions)) > 1}
-    for name, parts in parts_of.items():
-        is_written_as_list = name.startswith("[") and name.endswith("]") and ("'" in name or '"' in name)
-        shares_a_part = any(len(places[part]) > 1 for part in parts)
-        if len(parts) > 1 and (is_written_as_list or codes.issuperset(parts) or (";" in name and shares_a_part)):
-            raise InputError(
-                f"labels has {name!r}, which looks like several codes, and a document can have only one class. Keep "
-                "its main code, or leave it uncoded. If this is one class, give it a name with no separator."
-            )
-
-
-def _parts(name: str) -> list[str]:
-    parts = [part.strip(_AROUND_A_CODE) for part in _BETWEEN_CODES.split(name.casefold())]
-    return [part for part in parts if part]

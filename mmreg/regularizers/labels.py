@@ -1,8 +1,9 @@
-"""A few coded documents name and steer the first topics, one for each class. The other topics stay free."""
+"""A codebook or a few coded documents name and steer the first topics, one for each code. The others stay free."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -15,21 +16,29 @@ from mmreg.plugins import (
     POSITIONS,
     Axis,
     Clamp,
+    Coding,
     Column,
     Counts,
     InputError,
+    MmregWarning,
     Regularizer,
     Rows,
     Term,
     clustering,
     inverse_frequencies,
+    is_auto,
     name_of,
     number_classes,
     require_positive,
+    require_switch,
+    search,
     tf_idf,
 )
+from mmreg.regularizers import code_classifier, first_coding
+from mmreg.regularizers.code_features import Features, Scorer, features_of, vectors_of
+from mmreg.regularizers.codebook import read_codebook
 from mmreg.regularizers.given_classes import GivenClasses
-from mmreg.regularizers.neighbors import Neighbors
+from mmreg.regularizers.neighbors import ENCODER, Neighbors
 
 _POSITIONS = "labels.positions"
 _BY_WORDS = "labels.by_words"
@@ -38,44 +47,172 @@ _PASSED_ON = 0.9  # the share of a label that survives each step
 _REFINEMENTS = 3  # rounds of guessing the classes' members and their words
 _EVEN_REACH = 0.1  # added to a topic's reach over all classes, as a share of a named topic's reach in its own
 _MOST_DOUBT = 0.9  # so that the likeliest class always stays ahead
+_ENOUGH_SINGLE_CODES = 30  # documents with one code, and none with more, which show that codes exclude each other
+_GUIDES = 0.25  # the part of a code's uncoded documents that steer its topic
+_GUIDE_BOOST = 20.0
 
 
 class Labels(Regularizer):
-    """Names the first topics after the classes of a few coded documents, and gives every document a class.
+    """Gives every document its codes, from a codebook, a few coded documents or both, and names topics after them.
 
     >>> model = LDA(20, regularizers=[Labels(), Neighbors()]).fit(texts, labels=["billing", None, None, ...])
     >>> model.doc_labels_, model.predict_labels(new_texts)
+    >>> LDA(12, regularizers=[Labels(codebook={"price": "what it costs", "service": "the staff"})]).fit(texts)
     """
 
     over = "doc"
     inputs = (Column("labels", required="fit"),)
+    reads_words = True
+    not_for_term = (_POSITIONS, _BY_WORDS, "classifier_", "unaided_", "word_index_", "spread_", "around_")
 
-    column: str | None = None
-    """The column that has the classes, and is empty where unknown: of the data, or of a DataFrame given as `labels`."""
+    codebook: Any = None
+    """Each code's description: a mapping, a DataFrame, or a YAML, CSV or xlsx file, which is read at once."""
+    column: str | Sequence[str] | None = None
+    """The column that has the codes, and is empty where unknown: of the data, or of a DataFrame given as `labels`.
+    Or a list of columns, one for each code, that hold 1 or 0."""
+    several: bool | str = "auto"
+    """Whether a document can have several codes. "auto" goes by the coded documents, and without any is false."""
     boost: float | None = None
     """None holds a coded document's tokens in its class's topic. A number makes that topic so many times likelier."""
     minus_one: str = "auto"
     """What the label -1 means: "uncoded", as in scikit-learn, or a "class". "auto" goes by the other labels, and
     refuses if they leave it open."""
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A model keeps the codebook itself, as its file may change or move. `clone` needs a dict to stay itself."""
+        if name == "codebook" and value is not None and type(value) is not dict:
+            value = read_codebook(value)
+        super().__setattr__(name, value)
+
     def needs(self) -> Sequence[Column]:
-        return (GivenClasses("labels", required="fit", column=self.column, minus_one=self.minus_one),)
+        codes = None if self.codebook is None else list(read_codebook(self.codebook))
+        required: Any = "fit" if codes is None else False
+        return (GivenClasses("labels", required, self.column, self.minus_one, codes, self.several),)
 
     def read_training(self, rows: Rows) -> dict[str, Any]:
         if rows.counts is None:
             raise InputError("it is for documents. To name a network's roles, use seeds.")
         if self.boost is not None:
             require_positive("boost", self.boost)
-        codes, self.classes_ = number_classes(rows.inputs["labels"])
-        self.codes_ = np.nan_to_num(codes, nan=-1).astype(np.int64)
-        if len(self.classes_) > rows.n_components:
-            raise InputError(f"there are {len(self.classes_)} classes, so n_components must be at least that.")
-        alike = rows.inputs
-        if GRAPH not in alike:  # without the regularizer neighbors, documents are alike by their words
-            alike = Neighbors().read_training(rows._replace(inputs={}))
-        self.spread_ = _spread(alike[GRAPH], self._indicators()).astype(np.float32)
-        self.around_ = sparse.csr_array(alike[GRAPH][self.codes_ >= 0])
-        return {_POSITIONS: alike[POSITIONS], _BY_WORDS: self._nearest_in_words(rows.counts, alike[GRAPH])}
+        require_switch("several", self.several, or_auto=True)
+        cells = rows.inputs.get("labels", np.full(rows.counts.shape[0], None))
+        has_classes = self.codebook is None and not any(isinstance(cell, tuple) for cell in cells)
+        self.classes_, self.given_ = self._read_codes(cells)
+        self.several_ = self._takes_several()
+        self._settle_named_topics(rows.n_components, has_classes)
+        rows = self._with_neighbors(rows)
+        likeness = self._train_classifier(rows)
+        derived = {_POSITIONS: rows.inputs[POSITIONS]}
+        if not has_classes:
+            self.own_ = self._own_topics(likeness)
+            return derived
+        self.own_ = self.given_ == 1
+        self.codes_ = _likeliest(self.own_)
+        graph = rows.inputs[GRAPH]
+        self.spread_ = _spread(graph, self.own_).astype(np.float32)
+        self.around_ = sparse.csr_array(graph[self.codes_ >= 0])
+        return derived | {_BY_WORDS: self._nearest_in_words(rows.counts, graph)}
+
+    def _read_codes(self, cells: np.ndarray) -> tuple[list[Any], np.ndarray]:
+        """The codes, and documents × codes: 1 or 0, and NaN where a document isn't coded."""
+        lists = {row: cell if isinstance(cell, tuple) else (cell,) for row, cell in enumerate(cells)}
+        lists = {row: codes for row, codes in lists.items() if codes != (None,)}
+        used = np.fromiter((code for codes in lists.values() for code in codes), object)
+        if self.codebook is not None:
+            classes = list(read_codebook(self.codebook))
+            columns = pd.Index(classes, dtype=object).get_indexer(used)
+        elif len(used):
+            columns, classes = number_classes(used)
+        else:
+            raise InputError("labels has no code for any document. Code a few, or give a codebook.")
+        given = np.full((len(cells), len(classes)), np.nan, np.float32)
+        given[list(lists)] = 0
+        given[[row for row, codes in lists.items() for _ in codes], columns.astype(int)] = 1
+        return classes, given
+
+    def _takes_several(self) -> bool:
+        n_codes = self.given_.sum(axis=1)
+        has_several = (n_codes > 1).any()
+        if len(self.classes_) == 1:
+            return True  # a lone code has nothing to compete with
+        if is_auto(self.several):
+            return bool(has_several or ((n_codes == 0).any() and (n_codes == 1).sum() < _ENOUGH_SINGLE_CODES))
+        if has_several and not self.several:
+            raise InputError(f"several is false, but row {np.argmax(n_codes > 1):,} (from 0) has several codes.")
+        return bool(self.several)
+
+    def _settle_named_topics(self, n_topics: int, has_classes: bool) -> None:
+        """With too few topics none is named, since it would hold other codes' documents too."""
+        n_codes = len(self.classes_)
+        self.n_named_ = n_codes if n_codes <= n_topics else 0
+        if not self.n_named_ and has_classes:
+            raise InputError(f"there are {n_codes} classes, so n_components must be at least that.")
+        if not self.n_named_:
+            message = (
+                f"There are {n_codes} codes and {n_topics} topics, so all the topics are free. The documents get their "
+                f'codes just the same. For a topic named after each code, set n_components to "auto" or over {n_codes}.'
+            )
+            warnings.warn(message, MmregWarning, stacklevel=2)
+
+    def _with_neighbors(self, rows: Rows) -> Rows:
+        """Without the regularizer neighbors, documents are alike by their words."""
+        self.word_index_ = None
+        if GRAPH in rows.inputs:
+            return rows
+        by_words = Neighbors()
+        derived = by_words.read_training(rows._replace(inputs={}))
+        self.word_index_ = by_words.indexes_["words"]
+        return rows._replace(inputs=derived)
+
+    def _train_classifier(self, rows: Rows) -> np.ndarray | None:
+        """It gives documents × codes, how like each description a document is, if there is a codebook."""
+        self.idf_ = inverse_frequencies(rows.counts)
+        self.centre_ = vectors_of(rows).mean(axis=0)
+        self.has_encoder_ = ENCODER in rows.inputs
+        features = features_of(rows, self.centre_, self.idf_)
+        first, likeness = (None, None) if self.codebook is None else self._first_coding(rows, features)
+        trained = code_classifier.train(features, rows.inputs[POSITIONS], first, self.given_, self.several_)
+        self.classifier_, self.unaided_ = trained
+        self.unaided_[self._says_nothing(rows)] = np.nan
+        return likeness
+
+    def _first_coding(self, rows: Rows, features: Features) -> tuple[Scorer, np.ndarray]:
+        codebook = read_codebook(self.codebook)
+        encoder = rows.inputs.get(ENCODER)
+        descriptions = first_coding.read_descriptions(codebook, encoder, self.centre_, self.find_words, self.idf_)
+        likeness = descriptions.likeness(features)
+        is_lost = ~likeness.any(axis=0) & ~(self.given_ == 1).any(axis=0)
+        if is_lost.any():
+            lost = ", ".join(repr(code) for code in np.array(self.classes_, object)[is_lost][:5])
+            advice = "Describe codes in the texts' own words, code a few texts, or give neighbors an encoder."
+            if is_lost.all():
+                raise InputError(f"no text has a word of any code's description, and none has a code. {advice}")
+            message = f"{is_lost.sum()} of the codes ({lost}) share no word with the texts, and have no example."
+            warnings.warn(f"{message} {advice}", MmregWarning, stacklevel=2)
+        learn = first_coding.for_several_codes if self.several_ else first_coding.for_one_code
+        return learn(descriptions, features), likeness
+
+    def _says_nothing(self, rows: Rows) -> np.ndarray:
+        """True for a document with no known word, unless an encoder can read it, as it can "yes" and not "N/A"."""
+        is_empty = np.diff(cast(sparse.csr_array, rows.counts).indptr) == 0
+        if self.has_encoder_ and rows.texts is not None:
+            for row in np.flatnonzero(is_empty):
+                is_empty[row] = self.find_words.is_no_answer(rows.texts[row])
+        return is_empty
+
+    def _own_topics(self, likeness: np.ndarray | None) -> np.ndarray:
+        """Documents × named topics: a coded document's codes, and the likeliest one of a document that guides it.
+
+        The guides are those nearest the description, so documents on what the codebook lacks stay free.
+        """
+        own = self.given_ == 1
+        if likeness is not None:
+            best = np.nan_to_num(self.unaided_).argmax(axis=1)
+            nearness = pd.Series(likeness[np.arange(len(best)), best])
+            is_near = (nearness.groupby(best).rank(pct=True) > 1 - _GUIDES) & (nearness > 0)
+            guides = np.flatnonzero(is_near & np.isnan(self.given_[:, 0]) & ~np.isnan(self.unaided_[:, 0]))
+            own[guides, best[guides]] = True
+        return own[:, : self.n_named_]
 
     def _nearest_in_words(self, counts: sparse.csr_array, graph: sparse.csr_array) -> np.ndarray:
         """The class whose words each document and its neighbors have most of, or -1 if they have no class's words."""
@@ -87,17 +224,15 @@ class Labels(Regularizer):
             likeness += graph @ likeness
         return _likeliest(likeness)
 
-    def _indicators(self) -> np.ndarray:
-        """Documents × classes, true where the document is coded so."""
-        return self.codes_[:, None] == np.arange(len(self.classes_))
-
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
         """Each token takes one of two guesses at its document's topic, and where they differ, sampling decides."""
         random = clustering.generator_of(labels)
         docs = counts["doc"].groups
         positions = counts.inputs[_POSITIONS]
+        if _BY_WORDS not in counts.inputs:
+            return self._first_by_classifier(counts, labels, random) if self.n_named_ else labels
         by_words = counts.inputs[_BY_WORDS]
-        free = _free_topics(positions, self.codes_, counts.n_components, random)
+        free = _free_topics(positions, self.own_, counts.n_components, random)
         is_coded = self.codes_ >= 0
         is_named = is_coded | (free < 0)
         members = _members(self.spread_, self.codes_) & is_named[:, None]
@@ -109,30 +244,83 @@ class Labels(Regularizer):
         taken = random.integers(len(guesses), size=len(docs), dtype=np.uint8)
         return guesses[taken, docs]
 
+    def _first_by_classifier(self, counts: Counts, labels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """A token starts in one of its document's own topics, or else in its free topic or its likeliest code's."""
+        docs = counts["doc"].groups
+        free = _free_topics(counts.inputs[_POSITIONS], self.own_, counts.n_components, random)
+        topics = np.where(free >= 0, free, np.nan_to_num(self.unaided_).argmax(axis=1))
+        if self.n_named_ < counts.n_components:
+            needs_free = (self.given_.sum(axis=1) == 0) & (free < 0)
+            topics[needs_free] = random.integers(self.n_named_, counts.n_components, needs_free.sum())
+        started = topics.astype(labels.dtype)[docs]
+        own = sparse.csr_array(self.own_)
+        n_own = np.diff(own.indptr)
+        sites = np.flatnonzero((n_own > 0)[docs])
+        started[sites] = own.indices[own.indptr[docs[sites]] + random.integers(n_own[docs[sites]])]
+        return started
+
     def term(self, counts: Counts) -> Term:
+        """A coded document is held in its codes' topics, or with no code in the free ones. A guide is only drawn."""
         docs = counts["doc"]
-        is_coded = self.codes_ >= 0
-        is_own = self.codes_[:, None] == np.arange(counts.n_components)
-        is_firm = self.boost is None
-        bonus = 0.0 if self.boost is None else math.log(self.boost)
+        is_coded = ~np.isnan(self.given_[:, 0])
+        is_own = np.zeros((len(is_coded), counts.n_components), bool)
+        is_own[:, : self.n_named_] = self.own_
+        is_wanted = is_own.copy()
+        is_wanted[is_coded & ~is_own.any(axis=1), self.n_named_ :] = True
+        is_tied = is_wanted.any(axis=1)
+        is_held = is_coded & is_tied & (self.boost is None)
+        bonuses = np.where(is_coded, math.log(self.boost or 1), math.log(_GUIDE_BOOST))
+        is_firm = self.boost is None or not self.n_named_
         return Term(
-            state=_Codes(docs, self.codes_, bonus),
+            state=_Codes(docs, is_wanted, bonuses),
             log_weight=_log_weight,
             log_density=_log_density,
             local_to="doc",
-            clamp=Clamp("doc", is_own | ~is_coded[:, None]) if is_firm else None,
+            clamp=Clamp("doc", is_wanted | ~is_held[:, None]) if is_firm else None,
             ramp_from=None,
-            measure=lambda: float(docs.counts[is_own].sum() / max(docs.sizes[is_coded].sum(), 1)),
-            pseudo_counts=lambda _: is_own.astype(float),
+            measure=lambda: float(docs.counts[is_wanted].sum() / max(docs.sizes[is_tied].sum(), 1)),
+            pseudo_counts=lambda _: is_own * (is_coded / np.maximum(is_own.sum(axis=1), 1))[:, None],
         )
 
     def for_new_documents(self) -> None:
         return None
 
     def component_names(self) -> list[str]:
-        return [name_of(each) for each in getattr(self, "classes_", [])]
+        names = [name_of(each) for each in getattr(self, "classes_", [])]
+        return names[: getattr(self, "n_named_", None)]
 
-    def coding(self, doc_topics: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    def coding(self, doc_topics: np.ndarray) -> Coding:
+        """With one class to a document and no codebook, the topics give the classes. Otherwise the classifier does."""
+        if hasattr(self, "spread_"):
+            by_classes = Coding.of_classes(self._classes_by_topic(doc_topics), self.codes_)
+            return by_classes._replace(unaided=getattr(self, "unaided_", None))
+        chances = np.where(np.isnan(self.given_), self.unaided_, self.given_)
+        is_known = ~np.isnan(chances[:, 0])
+        by_topic = normalize(doc_topics[is_known].T, norm="l1") @ chances[is_known]
+        return Coding(
+            by_topic=pd.DataFrame(by_topic, columns=self.classes_),
+            given=self.given_,
+            several=self.several_,
+            descriptions=() if self.codebook is None else list(read_codebook(self.codebook).values()),
+            unaided=self.unaided_,
+            classify=self._classifier_of_new(),
+        )
+
+    def _classifier_of_new(self) -> Callable[[Rows], np.ndarray]:
+        classifier = code_classifier.Classifier.restored(self.classifier_)
+        searcher = None if self.word_index_ is None else search.Searcher(self.word_index_)
+
+        def classify(rows: Rows) -> np.ndarray:
+            if searcher is not None:
+                words = tf_idf(rows.counts, self.idf_, dtype=np.float32)
+                rows = rows._replace(inputs={GRAPH: searcher.nearest(words, Neighbors.n_neighbors).sign()})
+            chances = classifier.chances(features_of(rows, self.centre_, self.idf_))
+            chances[self._says_nothing(rows)] = np.nan
+            return chances
+
+        return classify
+
+    def _classes_by_topic(self, doc_topics: np.ndarray) -> pd.DataFrame:
         """A named topic stands for its class, and a free one for the classes whose labels reach its documents."""
         reach = (doc_topics.T @ self.spread_) / doc_topics.sum(axis=0)[:, None]
         n_classes = len(self.classes_)
@@ -141,7 +329,7 @@ class Labels(Regularizer):
         chances = normalize(reach + even_reach, norm="l1")
         chances[:n_classes] = np.eye(n_classes)
         doubt = self._doubt(doc_topics @ chances)
-        return pd.DataFrame((1 - doubt) * chances + doubt / n_classes, columns=self.classes_), self.codes_
+        return pd.DataFrame((1 - doubt) * chances + doubt / n_classes, columns=self.classes_)
 
     def _doubt(self, chances: np.ndarray) -> float:
         """How much probability must go to all classes alike, given documents × classes.
@@ -160,20 +348,21 @@ class Labels(Regularizer):
 
 class _Codes(NamedTuple):
     docs: Axis
-    codes: np.ndarray  # (documents,) each one's class, or -1
-    bonus: float  # the log of the boost
+    is_wanted: np.ndarray  # (documents, K)
+    bonuses: np.ndarray  # (documents,) what a token gains in a topic that its document wants
 
 
 def _log_weight(state: _Codes, site: int, old: int, new: int) -> float:
-    code = state.codes[state.docs.groups[site]]
-    return state.bonus * (np.int64(new == code) - np.int64(old == code))
+    doc = state.docs.groups[site]
+    return state.bonuses[doc] * (np.int64(state.is_wanted[doc, new]) - np.int64(state.is_wanted[doc, old]))
 
 
 def _log_density(state: _Codes) -> float:
     total = 0.0
-    for doc in range(len(state.codes)):
-        if state.codes[doc] >= 0:
-            total += state.bonus * state.docs.counts[doc, state.codes[doc]]
+    for doc in range(len(state.bonuses)):
+        for k in range(state.is_wanted.shape[1]):
+            if state.is_wanted[doc, k]:
+                total += state.bonuses[doc] * state.docs.counts[doc, k]
     return total
 
 
@@ -199,15 +388,15 @@ def _members(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return classes[:, None] == np.arange(scores.shape[1])
 
 
-def _free_topics(positions: np.ndarray, codes: np.ndarray, n_topics: int, random: np.random.Generator) -> np.ndarray:
+def _free_topics(positions: np.ndarray, own: np.ndarray, n_topics: int, random: np.random.Generator) -> np.ndarray:
     """Each document's free topic, or -1. Of K clusters, the free topics take the ones that the classes match least."""
-    n_classes = codes.max() + 1
+    n_classes = own.shape[1]
     if n_classes == n_topics:
-        return np.full(len(codes), -1)
+        return np.full(len(own), -1)
     found = clustering.clusters(positions, n_topics, random)
-    is_coded = codes >= 0
+    rows, classes = own.nonzero()
     overlaps = np.zeros((n_topics, n_classes))
-    np.add.at(overlaps, (found[is_coded], codes[is_coded]), 1)
+    np.add.at(overlaps, (found[rows], classes), 1)
     named, _ = linear_sum_assignment(overlaps, maximize=True)
     unnamed = np.setdiff1d(range(n_topics), named)
     topic_of = np.full(n_topics, -1)

@@ -47,6 +47,9 @@ from mmreg.plugins import (
 )
 from mmreg.regularizers import agreement
 
+ENCODER = "neighbors.encoder"
+"""A derived input: what `encode` takes to put other texts beside the documents' vectors."""
+
 _STRENGTH = 4.0
 _STRENGTH_BY_WORDS = 2.5  # lower, as the model counts the words already
 _TINY = 1e-30  # stands in for a divisor of 0
@@ -82,7 +85,7 @@ class Neighbors(Regularizer):
     inputs = (Vectors("embeddings", required=False), Links("links", required=False))
     replaces_start = True
     takes_narrow_types = True
-    not_for_term = ("embeddings", "links", POSITIONS, VECTORS, "indexes_", "idf_", "profiles_")
+    not_for_term = ("embeddings", "links", POSITIONS, VECTORS, ENCODER, "indexes_", "idf_", "profiles_")
 
     encoder: str | object | None = None
     """Turns texts into vectors: a model's name on the Hugging Face hub, its folder, or an object with encode().
@@ -133,7 +136,8 @@ class Neighbors(Regularizer):
             self.profiles_ = self._learn_profiles(vectors, words)
         sources = list(vectors.values()) or [words]
         positions = clustering.positions(sources, graph, rows.seed, by_words_alone=self._is_by_words_alone())
-        return {GRAPH: graph, POSITIONS: positions} | _offered(vectors)
+        encoder = {ENCODER: self._fitted_encoder()} if "encoder" in vectors else {}
+        return {GRAPH: graph, POSITIONS: positions} | _offered(vectors) | encoder
 
     def _choose_encoder(self, rows: Rows) -> None:
         """Nodes need none, nor do documents that come with vectors."""

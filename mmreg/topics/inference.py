@@ -142,6 +142,16 @@ class Inference:
         nothing = Placed(np.zeros((0, n_topics)), np.zeros(0))
         return Placed(*map(np.concatenate, zip(nothing, *parts, strict=True)))
 
+    def as_rows(self, documents: NewDocuments) -> Rows:
+        """The documents with what the regularizers derive of them, such as their neighbors. Nothing is sampled."""
+        self._require_own_words(documents.counts)
+        ready = self._set_up()
+        regularizers = {label: copy.copy(each) for label, each in ready.regularizers.items()}
+        model = self._model
+        rows = Rows(documents.counts, documents.texts, None, documents.inputs, model.n_components_, model.seed_)
+        derived = merged(derive_each(regularizers, rows, new=True, libraries=ready.libraries))
+        return rows._replace(inputs={**documents.inputs, **derived})
+
     def posterior(self, documents: NewDocuments, chain: Estimate) -> tuple[Posterior, dict[str, Term]]:
         """What is sampled: the frozen posterior, and the terms of the regularizers that act on new documents."""
         model = self._model

@@ -160,9 +160,10 @@ def test_minus_one_is_asked_about_where_it_could_mean_either(labels):
     ],
     ids=repr,
 )
-def test_several_codes_in_a_cell_are_refused(labels):
-    with pytest.raises(mmreg.InputError, match="looks like several codes"):
-        read(labels)
+def test_several_codes_in_a_cell_are_told_from_one(labels):
+    last = read(labels)[-1]
+    assert isinstance(last, tuple)
+    assert len(last) == 2
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from mmreg.app import edit_list
 from mmreg.app.columns import column, columns_of
-from mmreg.app.config import Config, Evaluation
+from mmreg.app.config import Config, Evaluation, as_list
 from mmreg.app.datasets import Description
 from mmreg.app.datasets.documents import DocumentDataset, coded_inputs, held_out_masks
 from mmreg.app.datasets.inputs import InputFiles
@@ -149,8 +149,10 @@ def _absent_inputs(config: Config, model: TopicModel) -> list[str]:
     columns = columns_of(corpus)
     absent = []
     for each in wanted:
-        position = find_column(list(columns), each.column or settings.get(each.name) or each.name)
-        if position is None or not any(corpus.categories(list(columns.values())[position])):
+        named = each.column or settings.get(each.name)
+        names = as_list(named) if named else [name for usual in each.usual_columns() for name in usual]
+        positions = {find_column(list(columns), name) for name in names} - {None}
+        if not any(any(corpus.categories(cells)) for at, cells in enumerate(columns.values()) if at in positions):
             absent.append(each.name)
     return absent
 

@@ -92,18 +92,5 @@ def score_classes(
     return {prefix + name: value for prefix in scores for name, value in scores[prefix].items()}, predictions
 
 
-def score_coding(model: TopicModel, proportions: np.ndarray, known: np.ndarray, given: np.ndarray) -> dict[str, float]:
-    """How often the held-out documents that are coded get their `given` class. `known` is the training ones' codes."""
-    coded = ~pd.isna(given)
-    if not coded.any():
-        return {}
-    found = model.label_proba_of(proportions[coded]).idxmax(axis=1)
-    metrics = {"label_accuracy": float(np.mean(found == given[coded])), "labels_held_out": int(coded.sum())}
-    frequencies = pd.Series(known).value_counts()
-    if len(frequencies):
-        metrics["majority_label_accuracy"] = float(np.mean(given[coded] == frequencies.idxmax()))
-    return metrics
-
-
 def _is_second(values: np.ndarray, classes: list[Any]) -> np.ndarray:
     return np.where(pd.isna(values), np.nan, values == classes[1]).astype(float)

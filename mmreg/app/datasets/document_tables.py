@@ -7,13 +7,15 @@ import pandas as pd
 
 from mmreg.app.result import Fold
 from mmreg.data.corpus import Corpus
-from mmreg.topics.coding import likeliest
+from mmreg.data.inputs import name_of
+from mmreg.topics import coding
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.model import TopicModel
 from mmreg.topics.themes.assignment import Assignment, with_gaps
 from mmreg.topics.themes.tree import level_column
 
 _MOST_TO_CODE = 100
+_NO_CODE = "none"
 
 
 def share_column(topic_name: str) -> str:
@@ -40,7 +42,7 @@ def training_rows(
             held_out["prediction"] = _unless_guessed(held_out["prediction"].to_numpy(), documents)
         columns |= held_out.rename(columns={"prediction": "held_out_prediction"}).to_dict("series")
     if "predict_labels" in model.offers():
-        columns |= {"coded": model.given_labels_} | _class_columns(model.doc_label_proba_)
+        columns |= {"coded": _as_cells(model.given_labels_)} | _class_columns(model, model.doc_label_proba_)
     columns["tokens"] = documents.counts.sum(axis=1)
     return document_rows(model, corpus, kept, columns, model.doc_topics_, model.assignment())
 
@@ -52,7 +54,7 @@ def new_rows(
     asked = model.remembering()
     assignment = asked.assignment(documents)
     shares = asked.transform(documents)
-    columns = predictions(asked, documents) | coded_classes(model, documents, shares)
+    columns = predictions(asked, documents) | coded_classes(asked, documents)
     columns["tokens"] = documents.counts.sum(axis=1)
     return document_rows(model, batch, kept, columns, shares, assignment), shares
 
@@ -80,26 +82,36 @@ def _unless_guessed(predicted: np.ndarray, documents: NewDocuments) -> np.ndarra
     return np.where(documents.counts.sum(axis=1) > 0, predicted.astype(object), np.array(None))
 
 
-def coded_classes(model: TopicModel, documents: NewDocuments, proportions: np.ndarray) -> dict[str, Any]:
-    """The classes of new documents, if the model was given some coded ones."""
+def coded_classes(model: TopicModel, documents: NewDocuments) -> dict[str, Any]:
+    """The codes of new documents, if the model has any. It should be `remembering`."""
     if "predict_labels" not in model.offers():
         return {}
-    chances = model.label_proba_of(proportions)
-    chances.loc[documents.counts.sum(axis=1) == 0] = np.nan
-    return _class_columns(chances)
+    return _class_columns(model, model.predict_label_proba(documents))
 
 
-def _class_columns(chances: pd.DataFrame) -> dict[str, Any]:
-    columns = {"class": pd.Series(likeliest(chances)), "class_probability": chances.max(axis=1)}
-    columns |= {f"class: {name}": each for name, each in chances.items()}
-    return {name: each.to_numpy() for name, each in columns.items()}
+def _class_columns(model: TopicModel, chances: pd.DataFrame) -> dict[str, Any]:
+    codes = coding.chosen(model, chances)
+    if codes.dtype == object:
+        has_no_code = pd.isna(codes) & chances.notna().all(axis=1).to_numpy()
+        codes = np.where(has_no_code, np.array(_NO_CODE, object), _as_cells(codes))
+    columns = {"class": codes, "class_probability": coding.sureness(model, chances).to_numpy()}
+    return columns | {f"class: {name}": each.to_numpy() for name, each in chances.items()}
+
+
+def _as_cells(codes: np.ndarray) -> np.ndarray:
+    """Lists of codes as `labels` reads them back."""
+    cells = (";".join(map(name_of, each)) or _NO_CODE if isinstance(each, list) else each for each in codes)
+    return np.fromiter(cells, object)
 
 
 def coding_tables(model: TopicModel, corpus: Corpus, documents: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """How many documents each class has, and those that are most worth coding next."""
-    by_class = documents.groupby("class", sort=False)
-    classes = pd.DataFrame({"coded": by_class["coded"].count(), "documents": by_class.size()})
-    classes["mean_probability"] = documents[documents["coded"].isna()].groupby("class")["class_probability"].mean()
+    """How many documents each code has, and those that are most worth coding next."""
+    found = coding.of(model)
+    chances = model.doc_label_proba_
+    has_code = coding.as_ticks(model.doc_labels_, chances.columns)
+    classes = pd.DataFrame({"coded": (found.given == 1).sum(axis=0), "documents": has_code.sum(axis=0)})
+    classes = classes.set_index(chances.columns.rename("class"))
+    classes["mean_probability"] = chances.where(has_code & ~found.is_coded[:, None]).mean()
     wanted = model.documents_to_code(_MOST_TO_CODE)
     rows = wanted["row"]
     to_code = documents.loc[rows, ["id", "topic", "topic_name", "class", "class_probability"]]

@@ -107,12 +107,14 @@ class InputFiles:
                 raise InputError(f"data.{kind.name} is {source!r}, but a plugin's column is {kind.column!r}. Set one.")
             # New documents need not have what only a fit requires.
             is_needed = kind.required is True or self._fitted is None
-            source = kind.column if is_needed or _has_column(corpus, kind.column) else None
+            source = kind.column if is_needed or _has_columns(corpus, as_list(kind.column)) else None
         if isinstance(kind, Table) and kind.columns is not None:
             if source is not None:
                 raise InputError(f"data.{kind.name} doesn't apply: the formula names its columns already.")
             source = list(kind.columns)
             _require_columns(corpus, source)
+        if source is None and isinstance(kind, Column):
+            return next((names for names in kind.usual_columns() if _has_columns(corpus, names)), None)
         if source is None and kind.required and _has_column(corpus, kind.name):
             return kind.name
         return source
@@ -144,6 +146,10 @@ def _has_column(corpus: Corpus, name: str) -> bool:
     return find_column(list(columns_of(corpus)), name) is not None
 
 
+def _has_columns(corpus: Corpus, names: list[str]) -> bool:
+    return all(_has_column(corpus, name) for name in names)
+
+
 def _require_columns(corpus: Corpus, names: list[str]) -> None:
     for name in names:
         if not _has_column(corpus, name):
@@ -159,10 +165,15 @@ def _from_columns(corpus: Corpus, kind: Input, names: list[str], categories: Col
         )
     if isinstance(kind, Vectors) and columns:
         return vectors_in(columns, corpus.decimal, corpus.semicolons)
+    if isinstance(kind, Column) and len(columns) > 1:
+        return pd.DataFrame({name: corpus.categories(cells) for name, cells in columns.items()}, dtype=object)
     if len(columns) != 1:
         raise InputError(f"data.{kind.name} must name one column, not {names}.")
     [(name, cells)] = columns.items()
-    return np.fromiter(corpus.classes(cells, name) if isinstance(kind, Column) else map(listed, cells), object)
+    if not isinstance(kind, Column):
+        return np.fromiter(map(listed, cells), object)
+    pairs = zip(cells, corpus.classes(cells, name), strict=True)
+    return np.fromiter((listed(cell) if isinstance(cell, JoinedTokens) else name for cell, name in pairs), object)
 
 
 def _covariate(name: str, cells: list[str], corpus: Corpus, held_categories: bool) -> Any:

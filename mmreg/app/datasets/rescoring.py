@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from mmreg.app.datasets.coding_scores import coding_scorer
 from mmreg.evaluation import classification, communities, prediction
 from mmreg.evaluation.comparison import Rescoring
 from mmreg.evaluation.perplexity import log_likelihoods
@@ -25,7 +26,7 @@ def of_documents(
     if targets is not None:
         scorers.append(_predictions(model, held_out, targets))
     if codes is not None and "predict_labels" in model.offers():
-        scorers.append(_coding(model, held_out, codes))
+        scorers.append(coding_scorer(model, held_out, codes))
 
     def score(rows: np.ndarray) -> dict[str, float]:
         return {name: value for scorer in scorers for name, value in scorer(rows).items()}
@@ -79,17 +80,5 @@ def _predictions(model: TopicModel, held_out: NewDocuments, targets: np.ndarray)
             for measure in (prediction.accuracy, prediction.auc, prediction.log_loss):
                 scores[measure.__name__] = measure(is_second[rows], chances[rows, -1])
         return scores
-
-    return score
-
-
-def _coding(model: TopicModel, held_out: NewDocuments, codes: np.ndarray) -> _Scorer:
-    is_coded = ~pd.isna(codes)
-    found = model.label_proba_of(model.transform(held_out)).idxmax(axis=1).to_numpy()
-    is_right = is_coded & (found == np.where(is_coded, codes, np.array(None)))
-
-    def score(rows: np.ndarray) -> dict[str, float]:
-        n_coded = is_coded[rows].sum()
-        return {"label_accuracy": is_right[rows].sum() / n_coded} if n_coded else {}
 
     return score

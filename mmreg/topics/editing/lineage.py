@@ -37,8 +37,9 @@ class Lineage:
     """The `digest_` of each model that this one was edited or updated from, the first of them first."""
     seen: Sequence[Seen] = ()
     """Fingerprints of the documents of the first fit, and of those that each update added."""
-    kept_coding: tuple[np.ndarray, list[Any]] | None = None
-    """Topics × classes probabilities and the classes, kept by an update that had no coded documents."""
+    kept_coding: tuple[Any, ...] | None = None
+    """What an update with no coded documents kept: topics × codes probabilities, the codes, and True if a document
+    can have several."""
     changes: Mapping[str, list[Any]] | None = None
     """After an update, the columns of `topic_changes`."""
     doc_fit: np.ndarray | None = None

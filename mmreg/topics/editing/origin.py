@@ -217,13 +217,16 @@ def _past(earlier: "TopicModel", succession: Succession) -> survey.Past | None:
     return past and survey.Past(totals=survey.moved(past["totals"], sources), scale=past["scale"])
 
 
-def _moved_coding(earlier: "TopicModel", moves: np.ndarray) -> tuple[np.ndarray, list[Any]] | None:
+def _moved_coding(earlier: "TopicModel", moves: np.ndarray) -> tuple[Any, ...] | None:
     """Each new topic's classes are the mean of its sources', by their sizes."""
     found = coding.find(earlier)
     if found is None:
         return None
-    weighted = moves.T @ ((earlier.topic_sizes_[:, None] + 1e-12) * found.by_topic.to_numpy())
-    return normalize(weighted + 1e-30, norm="l1"), found.by_topic.columns.tolist()
+    sizes = moves.T * (earlier.topic_sizes_ + 1e-12)
+    has_sources = sizes.any(axis=1)
+    chances = np.full((len(sizes), found.by_topic.shape[1]), 0 if found.several else 1 / found.by_topic.shape[1], float)
+    chances[has_sources] = (sizes[has_sources] / sizes[has_sources].sum(axis=1)[:, None]) @ found.by_topic.to_numpy()
+    return chances, found.by_topic.columns.tolist(), found.several
 
 
 def banned_cells(model: "TopicModel") -> np.ndarray:

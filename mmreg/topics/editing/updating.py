@@ -16,7 +16,7 @@ from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.evaluation.units import independent_units
 from mmreg.settings import is_auto, require_whole
-from mmreg.topics import tokens, words
+from mmreg.topics import coding, tokens, words
 from mmreg.topics.editing import changes, origin, seen
 from mmreg.topics.editing.origin import ModelT, Succession, Topic
 from mmreg.topics.training import Training
@@ -35,6 +35,7 @@ def update(
     earlier = origin.to_continue(earlier)
     check_update(earlier, n_new, past_weight)
     origin.warn_of_lost_chains(earlier)
+    _warn_of_lost_codes(earlier)
     sources = documents_of_passages(X.X if isinstance(X, Documents) else X)
     X = tokens.materialize(X)
     given = (X.inputs | keywords) if isinstance(X, Documents) else keywords
@@ -77,6 +78,16 @@ def update(
     batch = changes.Batch(counts, documents.n_left_out, units, is_repeated)
     model._note_update(changes.find(earlier, model, batch, before[:, : len(topics)]))
     return model
+
+
+def _warn_of_lost_codes(earlier: "TopicModel") -> None:
+    found = coding.find(earlier)
+    if found and found.classify and found.is_coded.any():
+        message = (
+            f"An update keeps the topics, but not the classifier that {found.is_coded.sum():,} coded documents "
+            "trained. To code new documents with it, use the earlier model. To learn from both, fit on all of them."
+        )
+        warnings.warn(message, MmregWarning, stacklevel=4)
 
 
 def check_update(earlier: "TopicModel", n_new: int, past_weight: Any) -> None:

@@ -1,0 +1,130 @@
+"""A first coding from a codebook's descriptions alone. It never sees a coded document."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from mmreg.plugins import encode, name_of
+from mmreg.regularizers.code_features import Features, Scorer, unit
+from mmreg.regularizers.codebook import Codebook
+
+_NAME_WEIGHT = 0.5  # of a code's name, where its description counts 1
+# Where a document has one code
+_ROUNDS = 4
+_SPREADINGS = 8
+_PASSED_ON = 0.85  # the share of a document's probabilities that comes from its neighbors
+_SOFTNESS = 0.12  # the softmax's temperature, as a share of how far a document's best code stands out
+_EVENING = 0.5  # the power of its size by which a code is held back
+_DESCRIPTION_WEIGHT = 0.4  # beside 1 for the vectors of a code's members
+_WORD_WEIGHT = 0.7  # of words, beside 1 for vectors
+_DESCRIBED_WORD_WEIGHT = 0.15
+_SURE = 0.5  # the part of a code's documents that are its members
+# Where it can have several
+_SHARED_WORD_WEIGHT = 0.6
+_NEIGHBOR_WEIGHT = 0.4
+_PER_DEVIATION = 0.08  # what a standard deviation of likeness adds to a code's probability
+
+
+class Descriptions(NamedTuple):
+    """As columns, one for each code, that compare with the `Features` of documents."""
+
+    vectors: np.ndarray
+    words: np.ndarray
+
+    def likeness(self, features: Features) -> np.ndarray:
+        return features.vectors @ self.vectors + _DESCRIBED_WORD_WEIGHT * (features.words @ self.words)
+
+
+def read_descriptions(
+    codebook: Codebook, encoder: Any, centre: np.ndarray, find_words: Callable[[str], list[int]], idf: np.ndarray
+) -> Descriptions:
+    """`centre` is the documents' mean vector, whose last columns are the encoder's."""
+    names = [_in_words(code) for code in codebook]
+    texts = list(codebook.values())
+    vectors = np.zeros((len(codebook), len(centre)), np.float32)
+    if encoder is not None:
+        of_names, of_texts = np.split(unit(encode(names + texts, encoder, download=False)), 2)
+        width = of_texts.shape[1]
+        vectors[:, -width:] = _centred(unit(of_texts + _NAME_WEIGHT * of_names), centre[-width:])
+    words = np.zeros((len(codebook), len(idf)), np.float32)
+    for row, text in enumerate(map(" ".join, zip(names, texts, strict=True))):
+        words[row, find_words(text.replace("*", " "))] = 1
+    among_codes = np.log((1 + len(codebook)) / (0.5 + words.sum(axis=0)))  # a word of every description says little
+    return Descriptions(vectors.T, unit(words * idf * among_codes).T.astype(np.float32))
+
+
+def _in_words(code: Any) -> str:
+    """A name such as late_delivery says what the code means, and one such as Q4 doesn't."""
+    return " ".join(word for word in re.split(r"[\W_]+", name_of(code)) if len(word) > 1 and word.isalpha())
+
+
+def _centred(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Without the style that the descriptions share. The documents' centre counts as one more, as they may be few."""
+    is_described = vectors.any(axis=1, keepdims=True)
+    mean = (vectors.sum(axis=0) + centre) / (is_described.sum() + 1)
+    return unit(np.where(is_described, vectors - mean, 0))
+
+
+def scores_of(scorer: Scorer, features: Features, several: bool) -> np.ndarray:
+    """Documents × codes, on the scale of probabilities."""
+    own = scorer.own(features)
+    if not several:
+        own = (1 - _PASSED_ON) * special.softmax(own, axis=1)
+    return own + scorer.borrowed(features)
+
+
+def for_several_codes(descriptions: Descriptions, features: Features) -> Scorer:
+    """Codes don't compete, so each one ranks the documents by their own likeness to it, and their neighbors'."""
+    by_word = _SHARED_WORD_WEIGHT * descriptions.words
+    own = features.vectors @ descriptions.vectors + features.words @ by_word
+    likeness = own + _NEIGHBOR_WEIGHT * (features.neighbors @ own)
+    spread = likeness.std(axis=0)
+    scales = np.divide(_PER_DEVIATION, spread, out=np.zeros_like(spread), where=spread > 1e-6)
+    offsets = -scales * likeness.mean(axis=0)
+    return Scorer(descriptions.vectors * scales, by_word * scales, offsets, _NEIGHBOR_WEIGHT * own * scales)
+
+
+def for_one_code(descriptions: Descriptions, features: Features) -> Scorer:
+    """As in k-means, each code moves from its description to the documents that it wins, which are in the data's
+    own words. The graph evens out the mistakes of single documents."""
+    described_words = _DESCRIBED_WORD_WEIGHT * descriptions.words
+    scorer = _competing(descriptions.vectors, described_words, features)
+    mean_words = features.words.mean(axis=0)[:, None]
+    for _ in range(_ROUNDS):
+        members = _members(scores_of(scorer, features, several=False))
+        centres = unit(members.T @ features.vectors).T
+        words = (features.words.T @ members).toarray() - mean_words * members.sum(axis=0)
+        by_vector = centres + _DESCRIPTION_WEIGHT * descriptions.vectors
+        by_word = _WORD_WEIGHT * unit(words.T).T + _DESCRIPTION_WEIGHT * _own_words(descriptions)
+        scorer = _competing(by_vector.astype(np.float32), by_word.astype(np.float32), features)
+    return scorer
+
+
+def _own_words(descriptions: Descriptions) -> np.ndarray:
+    """With no encoder, a description's words are all that holds its code in place."""
+    return descriptions.words * (_DESCRIBED_WORD_WEIGHT if descriptions.vectors.any() else 1)
+
+
+def _competing(by_vector: np.ndarray, by_word: np.ndarray, features: Features) -> Scorer:
+    likeness = features.vectors @ by_vector + features.words @ by_word
+    margins = likeness.max(axis=1) - likeness.mean(axis=1)
+    sharpness = np.float32(1 / (_SOFTNESS * margins[margins > 0].mean()) if (margins > 0).any() else 0)
+    # A broad description is near everything, and would take the documents of narrow ones.
+    offsets = -_EVENING * np.log(special.softmax(sharpness * likeness, axis=1).mean(axis=0) + 1e-9)
+    own = special.softmax(sharpness * likeness + offsets, axis=1)
+    reached = own
+    for _ in range(_SPREADINGS):
+        reached = _PASSED_ON * (features.neighbors @ reached) + (1 - _PASSED_ON) * own
+    return Scorer(sharpness * by_vector, sharpness * by_word, offsets, _PASSED_ON * reached)
+
+
+def _members(scores: np.ndarray) -> sparse.csr_array:
+    """Documents × codes: the scores of the documents that each code is surest of."""
+    best = scores.argmax(axis=1)
+    sureness = scores.max(axis=1)
+    rows = np.flatnonzero(pd.Series(sureness).groupby(best).rank(pct=True) > 1 - _SURE)
+    return sparse.csr_array((sureness[rows], (rows, best[rows])), scores.shape)

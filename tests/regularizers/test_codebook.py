@@ -1,0 +1,260 @@
+import numpy as np
+import pandas as pd
+import pytest
+from engine.enumeration import Tiny, draws
+from regularizers.planted import neighbors_factor
+from scipy import sparse
+from sklearn.base import clone
+
+import mmreg
+from mmreg.data.inputs import TrainingRows
+from mmreg.regularizers import code_classifier
+from mmreg.topics import coding
+
+pytestmark = pytest.mark.filterwarnings("error::mmreg.MmregWarning")
+
+THEMES = {
+    "pay": "salary wage bonus pension overtime raise",
+    "boss": "manager supervisor feedback leadership trust respect",
+    "office": "desk parking heating noise chair building",
+    "lunch": "canteen coffee sandwich soup salad fruit",
+}
+WORDS = " ".join(THEMES.values()).split()
+BOOK = {"pay": "salary and wage", "boss": "the manager or supervisor", "office": "desk, parking"}
+
+
+class Encoder:
+    """A word's vector is its theme's and a little of its own. "Yes" is about pay."""
+
+    def encode(self, texts):
+        table = np.hstack([np.repeat(np.eye(4), 6, axis=0), 0.4 * np.eye(24)])
+        vectors = dict(zip(WORDS, table, strict=True)) | {"yes": table[0]}
+        return [sum((vectors.get(word.strip(",").lower(), 0) for word in text.split()), np.full(28, 0.01)) for text in texts]
+
+
+def answers(n, most_themes, seed=0):
+    """Texts and their codes. The codebook lacks lunch."""
+    random = np.random.default_rng(seed)
+    themes = [random.choice(list(THEMES), random.integers(most_themes) + 1, replace=False) for _ in range(n)]
+    texts = [" ".join(word for each in row for word in random.choice(THEMES[each].split(), 4)) for row in themes]
+    return texts, [[code for code in BOOK if code in row] for row in themes]
+
+
+TEXTS, CODES = answers(240, 2)
+FEW = CODES[:40] + [None] * 200
+SINGLE, ITS_CODE = answers(240, 1)
+
+
+def lda(n_components=4, encoder=None, **labels):
+    regularizers = [mmreg.Labels(**labels), mmreg.Neighbors(encoder=encoder)]
+    return mmreg.LDA(n_components, regularizers=regularizers, n_sweeps=30, random_state=0)
+
+
+def share_right(found, truth):
+    return np.mean([set(coding.codes_in(each)) == set(codes) for each, codes in zip(found, truth, strict=True)])
+
+
+@pytest.fixture(scope="module")
+def coded():
+    return lda(encoder=Encoder(), codebook=BOOK).fit(TEXTS, labels=FEW)
+
+
+@pytest.mark.parametrize("boost", [None, 3.0])
+def test_the_chain_matches_enumeration(boost):
+    counts = np.array([[1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 0], [0, 1, 0]])
+    links = np.eye(5, k=1) + np.eye(5, k=-1)
+    regularizers = [mmreg.Labels(codebook={"a": "ant", "b": "bee"}, boost=boost), mmreg.Neighbors(strength=1.5)]
+    model = mmreg.LDA(3, alpha=0.5, gamma=0.4, regularizers=regularizers)
+    inputs = {"labels": [["a", "b"], "b", [], None, "a"], "links": links, "vocabulary": ["ant", "bee", "cow"]}
+    visited = draws(model, counts, **inputs)
+    tiny = Tiny(counts, 3)
+    tokens = tiny.labellings
+    in_place = (tokens[:, :2] < 2).sum(axis=1) + (tokens[:, [2, 3, 5]] == [1, 2, 0]).sum(axis=1)
+    others = tiny.lda(0.5, 0.4) + neighbors_factor(tiny.by_doc, links, 1.5) + in_place * np.log(boost or 1e200)
+    guide = (tokens[:, 4] == 0) * np.log(20)  # the uncoded document is just the first description
+    assert tiny.distance(others + guide, visited) < 1
+    assert tiny.distance(others, visited) > 1
+
+
+@pytest.mark.parametrize("encoder", [None, Encoder()], ids=["words", "encoder"])
+def test_descriptions_alone_code_the_texts_and_a_free_topic_shows_what_they_lack(encoder):
+    model = lda(encoder=encoder, codebook=BOOK).fit(SINGLE)
+    has_code = np.array(list(map(bool, ITS_CODE)))
+    assert share_right(model.doc_labels_[has_code], list(filter(None, ITS_CODE))) > 0.95
+    np.testing.assert_allclose(model.doc_label_proba_.sum(axis=1), 1)
+    assert model.topic_names_[:3] == list(BOOK)
+    assert np.mean((model.doc_topics_.argmax(axis=1) == 3) == ~has_code) > 0.95
+
+
+def test_texts_get_several_codes_or_none(coded):
+    assert coded.given_labels_.tolist() == FEW
+    assert share_right(coded.doc_labels_[40:], CODES[40:]) > 0.9
+    texts, codes = answers(60, 2, seed=1)
+    assert share_right(coded.predict_labels(texts), codes) > 0.9
+
+
+def test_one_code_or_none_is_found_from_enough_coded_texts():
+    model = lda(codebook=BOOK).fit(SINGLE, labels=ITS_CODE[:60] + [None] * 180)
+    assert not coding.record(model).several
+    assert share_right(model.doc_labels_[60:], ITS_CODE[60:]) > 0.95
+
+
+def test_coded_texts_overrule_a_misleading_codebook():
+    swapped = dict(zip(BOOK, np.roll(list(BOOK.values()), 1).tolist(), strict=True))
+    assert share_right(lda(codebook=swapped).fit(TEXTS, labels=CODES[:100] + [None] * 140).doc_labels_, CODES) > 0.85
+
+
+def test_a_coded_text_and_its_copies_are_predicted_without_its_codes():
+    texts = TEXTS + [TEXTS[0]] * 3
+    wrong = [code for code in BOOK if code not in CODES[0]]
+    fits = [lda(codebook=BOOK).fit(texts, labels=[own, *FEW[1:], own, own, None]) for own in (CODES[0], wrong)]
+    with_right, with_wrong = (coding.record(each).unaided[[0, -3, -2, -1]] for each in fits)
+    assert (with_wrong == with_wrong[0]).all()
+    np.testing.assert_allclose(with_wrong, with_right, atol=0.15)  # the calibration is shared
+
+
+@pytest.mark.parametrize("shape", [(8, 20), (20, 8)])
+def test_the_left_out_errors_are_those_of_refits(shape):
+    random = np.random.default_rng(0)
+    design = random.normal(size=shape)
+    targets = random.normal(size=(shape[0], 2))
+    _, errors = code_classifier._ridge(design, targets)
+    for row in range(shape[0]):
+        others = np.delete(design, row, axis=0)
+        gram = others.T @ others + code_classifier._RIDGE * np.eye(shape[1])
+        weights = np.linalg.solve(gram, others.T @ np.delete(targets, row, axis=0))
+        np.testing.assert_allclose(errors[row], targets[row] - design[row] @ weights)
+
+
+def test_a_saved_model_codes_a_text_alone_as_in_a_batch(coded, tmp_path):
+    coded.save(tmp_path / "model.npz")
+    loaded = mmreg.load(tmp_path / "model.npz", functions={"neighbors.encoder": Encoder()})
+    texts = ["", "N/A", "?", "Yes", *answers(6, 2, seed=1)[0]]
+    alone = pd.concat([loaded.predict_label_proba([text]) for text in texts], ignore_index=True)
+    pd.testing.assert_frame_equal(alone, coded.predict_label_proba(texts), check_exact=True)
+    assert loaded.predict_labels(texts[:4]).tolist() == [None, None, None, ["pay"]]
+
+
+def test_the_model_keeps_the_codebook_and_not_its_path(tmp_path):
+    path = tmp_path / "codes.yaml"
+    path.write_text("pay: salary\nboss: manager\nunused: coffee")
+    model = lda(codebook=path)
+    path.unlink()
+    clone(model).fit(SINGLE, labels=["pay"] + [None] * 239).save(tmp_path / "model.npz")
+    assert coding.record(mmreg.load(tmp_path / "model.npz")).descriptions == ["salary", "manager", "coffee"]
+
+
+def test_with_more_codes_than_topics_every_topic_is_free():
+    with pytest.warns(mmreg.MmregWarning, match="3 codes and 2 topics"):
+        model = lda(2, codebook=BOOK).fit(TEXTS, labels=FEW)
+    assert not set(model.topic_names_) & set(BOOK)
+    assert share_right(model.doc_labels_, CODES) > 0.85
+
+
+def test_auto_has_a_topic_for_each_code():
+    assert lda("auto", codebook=BOOK).fit(SINGLE).topic_names_[:3] == list(BOOK)
+
+
+def test_an_edit_keeps_the_codes_and_an_update_says_what_it_loses():
+    model = lda(5).fit(TEXTS, labels=FEW)
+    assert model.merge_topics([3, 4]).doc_labels_.tolist() == model.doc_labels_.tolist()
+    assert model.drop_topics(4, TEXTS, labels=FEW).doc_labels_.tolist() == model.doc_labels_.tolist()
+    texts, codes = answers(60, 2, seed=1)
+    with pytest.warns(mmreg.MmregWarning) as caught:
+        updated = model.update(texts)
+    assert "not the classifier that 40 coded documents" in str(caught[0].message)
+    assert all(isinstance(each, list) for each in updated.doc_labels_)
+
+
+def test_a_codebook_that_says_nothing_of_the_texts_is_explained():
+    with pytest.raises(mmreg.InputError, match="no text has a word of any code's description"):
+        lda(codebook={"q1": "", "q2": "zebra"}).fit(TEXTS)
+
+
+def read(labels, **settings):
+    [column] = mmreg.Labels(**settings).needs()
+    n_rows = np.shape(labels)[0] if hasattr(labels, "shape") else len(labels)
+    return column.check(labels, n_rows, "document", TrainingRows(np.arange(n_rows), n_rows)).tolist()
+
+
+TICKS = pd.DataFrame({"pay": [1, 0, 0, None], "boss": [1, 1, 0, None], "office": [0, None, 0, None]})
+
+
+@pytest.mark.parametrize("codebook", [None, BOOK], ids=["alone", "codebook"])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [["pay", "boss"], ["boss"], [], None],
+        pd.Series([np.array(["pay", "boss"]), "boss", set(), np.nan]),
+        ["pay; boss;", "boss", "None", " "],
+        ["pay,boss", "boss", "-", None, "pay"],
+        ["['pay', 'boss']", '["boss"]', "[]", ""],
+        TICKS,
+        TICKS.replace({1: "x", 0: "no"}),
+    ],
+)
+def test_codes_are_read_as_people_keep_them(labels, codebook):
+    assert read(labels, codebook=codebook)[:4] == [("pay", "boss"), ("boss",), (), None]
+
+
+def test_a_codebook_settles_what_a_cell_means():
+    assert read(["Health, safety; none", "NONE"], codebook=["health, safety", "none"]) == [
+        ("health, safety", "none"),
+        ("none",),
+    ]
+    assert read([1.0, "1 2", "02", -1], codebook={1: "a", 2: "b"}) == [(1,), (1, 2), (2,), None]
+    assert read(["yes", 0, None], codebook={"pay": ""}) == [("pay",), (), None]
+    assert read(sparse.csr_array([[0, 1, 1]]), codebook=BOOK) == [("boss", "office")]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["pay", "pay;ofice"], "'ofice' in row 1 .* nearest code is 'office'"),
+        (["pay;none"], "says that no code applies, and names one"),
+        (TICKS[["pay", "boss"]], "none for 'office'"),
+        (TICKS.replace({1: 2}), "must hold 1, 0 or nothing"),
+        ([[0, 1, 0]], "lists of 0 and 1"),
+    ],
+)
+def test_bad_codes_are_explained(labels, message):
+    with pytest.raises(mmreg.InputError, match=message):
+        read(labels, codebook=BOOK)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.yaml", "\ufeffno: never, ever\r\n01: the first one"),
+        ("a.yml", "codes:\n- code: no\n  description: never, ever\n- code: 01\n  description: the first one"),
+        ("a.yaml", "no:\n  definition: never, ever\n01: [the first one]"),
+        ("a.json", '{"no": "never, ever", "01": "the first one"}'),
+        ("a.csv", '\ufeffCode,Description\r\nno,"never, ever"\r\n,\r\n01,the first one\r\n'),
+        ("a.csv", "Notes;Definition;Code\nold;never, ever;no\n;the first one;01"),
+        ("a.csv", 'no,"never, ever"\n01,the first one'),
+        ("a.xlsx", [["Codebook 2026", None], [None, None], ["Code", "Meaning"], ["no", "never, ever"], ["01", "the first one"]]),
+    ],
+)
+def test_a_codebook_is_read_as_people_save_it(name, content, tmp_path):
+    if isinstance(content, str):
+        (tmp_path / name).write_bytes(content.encode())
+    else:
+        pd.DataFrame(content).to_excel(tmp_path / name, header=False, index=False)
+    assert mmreg.Labels(codebook=tmp_path / name).codebook == {"no": "never, ever", "01": "the first one"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.yaml", "pay: a\npay: b", "'pay' 2 times"),
+        ("a.csv", "code,description\npay,a\nPay,b", "'pay' 2 times"),
+        ("a.yaml", "pay: money: all of it", "can't be read"),
+        ("a.yaml", "work:\n  pay: a\n  boss: b", "List each code at the top level"),
+        ("a.csv", "Kode,Beschreibung\npay,the money\nboss,the manager", "Head two of its columns"),
+        ("a.yaml", "", "must be a mapping"),
+    ],
+)
+def test_a_bad_codebook_is_explained(name, content, message, tmp_path):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(mmreg.InputError, match=message):
+        mmreg.Labels(codebook=tmp_path / name)
