@@ -552,26 +552,26 @@ class TopicModel(TransformerMixin, Model):
 
     @property
     def given_labels_(self) -> np.ndarray:
-        """The class with which each training document was coded, or None."""
+        """What each training document was coded with: a code or a list of codes, [] for none, or else None."""
         return coding.given_labels(self)
 
     @property
     def doc_label_proba_(self) -> pd.DataFrame:
-        """Training documents × classes probabilities: 1 for a coded one's class, and NaN for others with no word."""
+        """Training documents × codes probabilities: 1 or 0 for a coded one, and NaN for another that says nothing."""
         return coding.training_chances(self)
 
     @property
     def doc_labels_(self) -> np.ndarray:
-        """Each training document's likeliest class, or None if it is uncoded and has no word."""
-        return coding.likeliest(self.doc_label_proba_)
+        """Each training document's likeliest code or, if it can have several, their list. None if it says nothing."""
+        return coding.chosen(self, self.doc_label_proba_)
 
     def predict_label_proba(self, X: Any, **inputs: Any) -> pd.DataFrame:
         """New documents × classes probabilities, NaN with no known word. X and `inputs` are as for `transform`."""
         return coding.new_chances(self, X, inputs)
 
     def predict_labels(self, X: Any, **inputs: Any) -> np.ndarray:
-        """Each new document's likeliest class, or None if it has no known word."""
-        return coding.likeliest(self.predict_label_proba(X, **inputs))
+        """Each new document's code or codes, as in `doc_labels_`."""
+        return coding.chosen(self, self.predict_label_proba(X, **inputs))
 
     def label_proba_of(self, proportions: np.ndarray) -> pd.DataFrame:
         """The classes' probabilities for documents with these topic proportions."""

@@ -29,7 +29,9 @@ class Encoder:
     def encode(self, texts):
         table = np.hstack([np.repeat(np.eye(4), 6, axis=0), 0.4 * np.eye(24)])
         vectors = dict(zip(WORDS, table, strict=True)) | {"yes": table[0]}
-        return [sum((vectors.get(word.strip(",").lower(), 0) for word in text.split()), np.full(28, 0.01)) for text in texts]
+        return [
+            sum((vectors.get(word.strip(",").lower(), 0) for word in text.split()), np.full(28, 0.01)) for text in texts
+        ]
 
 
 def answers(n, most_themes, seed=0):
@@ -159,7 +161,7 @@ def test_an_edit_keeps_the_codes_and_an_update_says_what_it_loses():
     model = lda(5).fit(TEXTS, labels=FEW)
     assert model.merge_topics([3, 4]).doc_labels_.tolist() == model.doc_labels_.tolist()
     assert model.drop_topics(4, TEXTS, labels=FEW).doc_labels_.tolist() == model.doc_labels_.tolist()
-    texts, codes = answers(60, 2, seed=1)
+    texts, _ = answers(60, 2, seed=1)
     with pytest.warns(mmreg.MmregWarning) as caught:
         updated = model.update(texts)
     assert "not the classifier that 40 coded documents" in str(caught[0].message)
@@ -232,7 +234,16 @@ def test_bad_codes_are_explained(labels, message):
         ("a.csv", '\ufeffCode,Description\r\nno,"never, ever"\r\n,\r\n01,the first one\r\n'),
         ("a.csv", "Notes;Definition;Code\nold;never, ever;no\n;the first one;01"),
         ("a.csv", 'no,"never, ever"\n01,the first one'),
-        ("a.xlsx", [["Codebook 2026", None], [None, None], ["Code", "Meaning"], ["no", "never, ever"], ["01", "the first one"]]),
+        (
+            "a.xlsx",
+            [
+                ["Codebook 2026", None],
+                [None, None],
+                ["Code", "Meaning"],
+                ["no", "never, ever"],
+                ["01", "the first one"],
+            ],
+        ),
     ],
 )
 def test_a_codebook_is_read_as_people_save_it(name, content, tmp_path):

@@ -15,9 +15,10 @@ from mmreg.app.columns import column, columns_of
 from mmreg.app.config import Config, Evaluation, as_list, refuse_unused
 from mmreg.app.datasets import Dataset, Description
 from mmreg.app.datasets.agreement import agreement
+from mmreg.app.datasets.coding_scores import score_coding
 from mmreg.app.datasets.copies import copy_keys
 from mmreg.app.datasets.covariates import Analysis
-from mmreg.app.datasets.document_scores import perplexities, score_classes, score_coding, score_predictions
+from mmreg.app.datasets.document_scores import perplexities, score_classes, score_predictions
 from mmreg.app.datasets.document_tables import coding_tables, topic_words, training_rows
 from mmreg.app.datasets.inputs import InputFiles, categories_among
 from mmreg.app.datasets.passages import in_passages
@@ -69,7 +70,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         # A fold would find a fault in its held-out rows only after sampling.
         plugins = [model, *model.regularizers]
         self._inputs = checked_inputs(plugins, self._whole.inputs, len(corpus), "document", self._whole.rows, new=False)
-        self._codes = next((self._inputs[each.name] for each in coded_inputs(model)), None)
+        self._codes = next((self._inputs[each.name] for each in coded_inputs(model) if each.name in self._inputs), None)
         if corpus.vocabulary is not None:
             refuse_unused(config, "tokenizer", Tokenizer, f"{corpus.name} holds counts, not texts")
         self._target = read_target(corpus, model) if needs_target(model) else None
@@ -156,7 +157,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         metrics = perplexities(model, test)
         columns = {"row": np.flatnonzero(held_out)}
         if "predict_labels" in model.offers() and self._codes is not None:
-            metrics |= score_coding(model, model.transform(test), self._codes[~held_out], self._codes[held_out])
+            metrics |= score_coding(model, test, self._codes[~held_out], self._codes[held_out])
         if self._target is not None:
             train = model.count_words(self._documents(~held_out, held_out))
             targets = self._target[~held_out], self._target[held_out]
@@ -282,7 +283,7 @@ def _passed_over(corpus: Corpus) -> list[str]:
 def coded_inputs(model: Model) -> list[Column]:
     """The regularizers' columns that only a fit needs, such as the classes of a few coded documents."""
     needed = [each for regularizer in model.regularizers for each in regularizer.needs()]
-    return [each for each in needed if isinstance(each, Column) and each.required == "fit"]
+    return [each for each in needed if isinstance(each, Column) and each.required is not True]
 
 
 def read_target(corpus: Corpus, model: Model) -> np.ndarray:
