@@ -144,9 +144,10 @@ def named(model: "TopicModel", paths: Sequence[Path], defaults: Mapping[int, str
     names = dict(enumerate(model.topic_names_))
     given = model.lineage_.given_branch_names
     taken = set(names.values())
+    by_words = set(model.names_by_words())  # these find topics too
     for node in sorted(defaults, key=lambda node: (node not in given, -node)):
         name = given.get(node, defaults[node])
-        while name in taken:
+        while name in taken or (name in by_words and node not in given):
             name = f"{name} (branch {node})"
         taken.add(name)
         names[node] = name
