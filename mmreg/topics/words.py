@@ -17,7 +17,7 @@ from mmreg.data.tokenizer import Tokenizer
 from mmreg.data.word_finder import WordFinder
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.memory import memory_needed, require_memory
-from mmreg.settings import changed_settings
+from mmreg.settings import changed_settings, is_auto
 from mmreg.topics import tokens
 
 if TYPE_CHECKING:
@@ -32,6 +32,29 @@ class Words(NamedTuple):
     """None for a model that was fitted on counts."""
     column_names: np.ndarray | None = None
     """If the counts were a DataFrame, its columns, against which scikit-learn checks a new one."""
+
+    def as_first(self, n_words: int, counts: sparse.csr_array) -> sparse.csr_array:
+        """The counts as they were read when the vocabulary had only its first `n_words`.
+
+        A "not_good" that joined later was then counted as "not", and a later phrase as its words.
+        """
+        first = counts[:, :n_words]
+        later = self.vocabulary[n_words : counts.shape[1]]
+        if self.tokenizer is None or not len(later):
+            return first
+        analyzer = self.tokenizer.fitted_analyzer()
+        stem = analyzer.stemmer()
+        column_of = {stem(word): column for column, word in enumerate(self.vocabulary[:n_words])}
+        moves = sparse.dok_array((len(later), n_words), dtype=counts.dtype)
+        for row, token in enumerate(later):
+            for part in token.split(" ") if self.tokenizer.phrases else [token]:
+                known = stem(part) if stem(part) in column_of else analyzer.negation_of(part)
+                if known in column_of:
+                    moves[row, column_of[known]] += 1
+        first = first + counts[:, n_words : n_words + len(later)] @ moves.tocsr()
+        first.sort_indices()
+        counts_once = self.tokenizer.count_once and not is_auto(self.tokenizer.count_once)
+        return first.sign() if counts_once else first
 
 
 class Extension(NamedTuple):

@@ -7,6 +7,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 import mmreg
 from mmreg.topics.editing import seen
+from mmreg.topics.words import of as words_of
 
 WORDS = [f"{a}{b}{c}o" for a in "bdfgklmnpr" for b in "aeiou" for c in "bdgkmnptvz"]
 
@@ -51,7 +52,7 @@ def test_a_model_recognizes_what_any_ancestor_saw(first, tmp_path):
     model = mmreg.load(tmp_path / "model.npz")
 
     def recognized(texts):
-        return seen.resembling(model.lineage_.seen, model.tokenizer_.transform(texts)).mean()
+        return seen.resembling(model.lineage_.seen, model.tokenizer_.transform(texts), words_of(model)).mean()
 
     old = noise(200, 0) + noise(200, 1, [*WORDS, "novel"])
     assert seen.remembers_all(model)
@@ -72,7 +73,23 @@ def test_rows_that_come_again_count_once(first):
 
 def test_short_answers_that_recur_are_no_repeated_rows():
     model = mmreg.LDA(4, n_sweeps=2).fit(["price"] * 40 + noise(100, 0))
-    assert not seen.repeated(model.lineage_.seen, model.count_words(["price"] * 40 + noise(100, 1))).any()
+    counts = model.count_words(["price"] * 40 + noise(100, 1))
+    assert not seen.repeated(model.lineage_.seen, counts, words_of(model)).any()
+
+
+@pytest.mark.parametrize("settings", [{}, {"count_once": True, "stem": "english"}, {"phrases": True}])
+def test_old_rows_are_known_though_their_negations_and_phrases_have_since_become_words(settings):
+    old = [f"{text}, not {WORDS[row]}, not {WORDS[row + 200]}" for row, text in enumerate(noise(100, 0))]
+    old[0] += ", zipper snagged"
+    old[1] += ", zipper"
+    new = [f"{text}, not {WORDS[row]}, zipper snagged" for row, text in enumerate(noise(50, 1))]
+    model = mmreg.LDA(4, n_sweeps=2, tokenizer=mmreg.Tokenizer(**settings)).fit(old)
+    later = model.update(old + new)
+    assert f"not_{WORDS[0]}" in set(later.vocabulary_) - set(model.vocabulary_)
+    assert ("zipper snagged" in later.vocabulary_) == ("phrases" in settings)
+    assert [len(each["whole"]) for each in later.lineage_.seen] == [100, 50]
+    assert later.best_chain_.priors["word"].max() == pytest.approx(model.gamma_, abs=1e-3)
+    assert seen.repeated(later.lineage_.seen, later.count_words(old + new), words_of(later)).all()
 
 
 def bursty(n_texts, seed, shares=(0.25, 0.25, 0.25, 0.25)):

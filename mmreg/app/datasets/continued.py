@@ -21,6 +21,7 @@ from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
 from mmreg.evaluation.copies import numbered
 from mmreg.settings import Settings
+from mmreg.topics import words
 from mmreg.topics.editing import seen
 from mmreg.topics.editing.draft import Draft
 from mmreg.topics.editing.origin import RUN_SETTINGS
@@ -90,7 +91,7 @@ class UpdatedDataset(ContinuedDataset):
         X = self._whole.X
         counts = NewWords(self.earlier).count(X) if isinstance(X, list) else X
         units = numbered(self._copy_keys)
-        is_seen = np.isin(units, units[seen.resembling(self.earlier.lineage_.seen, counts)])
+        is_seen = np.isin(units, units[seen.resembling(self.earlier.lineage_.seen, counts, words.of(self.earlier))])
         rows = np.flatnonzero(~is_seen)
         if not len(rows):
             raise InputError("The model has seen all these documents, or near-copies of them.")
@@ -121,7 +122,8 @@ class UpdatedDataset(ContinuedDataset):
         totals = model.best_chain_.counts["word"][n_known:].sum(axis=1)
         commonest = ", ".join(added[np.argsort(-totals, kind="stable")[:_WORDS_SHOWN]])
         facts["New words"] = f"{len(added):,}, such as {commonest}" if commonest else "0"
-        n_repeated = seen.repeated(self.earlier.lineage_.seen, NewWords(model).count(self._whole.X)).sum()
+        counts = NewWords(model).count(self._whole.X)
+        n_repeated = seen.repeated(self.earlier.lineage_.seen, counts, words.of(model)).sum()
         if n_repeated:
             facts["Seen before"] = f"{n_repeated:,} rows, which count once, and are left out of what changed"
         rows = unfit.pop("row")

@@ -11,6 +11,7 @@ from mmreg.evaluation.copies import min_hashes, scrambled, weighted_features, wo
 
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
+    from mmreg.topics.words import Words
 
 _BAND = 4  # min-hashes that must all agree
 _STRIDE = 2
@@ -53,11 +54,11 @@ def remembers_all(model: "TopicModel") -> bool:
     return len(seen) > 1 or bool(seen[0]["n_tokens"] >= 0.999 * n_learnt)  # the counts are rounded means
 
 
-def resembling(seen: Sequence[Seen], counts: sparse.csr_array) -> np.ndarray:
+def resembling(seen: Sequence[Seen], counts: sparse.csr_array, words: "Words") -> np.ndarray:
     """A mask of the rows that may be copies or near-copies of seen documents. It errs towards including a row."""
     found = np.zeros(counts.shape[0], bool)
     for each in seen:
-        known = counts[:, : len(each["weights"])]
+        known = words.as_first(len(each["weights"]), counts)
         for form in (known, _without_boilerplate(known, each["weights"])):
             n_matches = np.isin(_bands(form, each["weights"]), each["bands"]).sum(axis=1)
             found |= (n_matches >= _FEWEST_BANDS) & (np.diff(form.indptr) > 0)
@@ -74,7 +75,7 @@ def _without_boilerplate(counts: sparse.csr_array, weights: np.ndarray) -> spars
     return rest
 
 
-def repeated(seen: Sequence[Seen], counts: sparse.csr_array) -> np.ndarray:
+def repeated(seen: Sequence[Seen], counts: sparse.csr_array, words: "Words") -> np.ndarray:
     """A mask of the rows that are seen documents over again, as in a cumulative export.
 
     New people give old answers too, such as "price". So rows count as repeated only where many of the telling ones
@@ -82,7 +83,7 @@ def repeated(seen: Sequence[Seen], counts: sparse.csr_array) -> np.ndarray:
     """
     found = np.zeros(counts.shape[0], bool)
     for each in seen:
-        known = counts[:, : len(each["weights"])]
+        known = words.as_first(len(each["weights"]), counts)
         rows = np.flatnonzero(~found & (np.diff(known.indptr) > 0))
         keys = _wholes(known)[rows]
         times_seen = np.searchsorted(each["whole"], keys, "right") - np.searchsorted(each["whole"], keys)

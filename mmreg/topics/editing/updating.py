@@ -41,8 +41,10 @@ def update(
     given = (X.inputs | keywords) if isinstance(X, Documents) else keywords
     documents = words.extend(earlier, X.X if isinstance(X, Documents) else X, keywords.pop("vocabulary", None))
     units = independent_units(documents.counts, cluster_by, sources)
-    is_repeated = seen.repeated(earlier.lineage_.seen, documents.counts)
-    allowed = words.NewWords(earlier).without_banned(documents.counts[:, : len(earlier.vocabulary_)])
+    is_repeated = seen.repeated(earlier.lineage_.seen, documents.counts, documents.words)
+    allowed = words.NewWords(earlier).without_banned(
+        documents.words.as_first(len(earlier.vocabulary_), documents.counts)
+    )
     repeated = allowed[is_repeated].sum(axis=0)
     n_repeated = int(repeated.sum())
 
