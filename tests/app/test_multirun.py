@@ -113,7 +113,10 @@ def test_every_compared_score_is_paired_by_the_measure_that_the_fold_reports(mmr
 def test_perplexity_is_not_compared_between_vocabularies(mmreg):
     run = mmreg("-m model.n_components=3 model.n_sweeps=10 data.path=reviews.csv tokenizer.min_df=1,20")
     assert run.table("comparison").query("metric == 'perplexity'")["difference"].isna().all()
-    assert "only if they have the same words" in run.out
+    assert "Perplexity also needs the same words" in run.out
+    conclusion = Path("out/conclusion.md").read_text()
+    assert "is level with" not in conclusion
+    assert "[Job 1: tokenizer.min_df=20]" in conclusion
 
 
 @pytest.mark.usefixtures("no_drawing")

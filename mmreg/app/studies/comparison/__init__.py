@@ -21,7 +21,7 @@ from mmreg.app.manifest import Kind
 from mmreg.app.markdown import shortened
 from mmreg.app.studies.comparison import description, n_components, verdicts
 from mmreg.app.studies.comparison.conclusion import Conclusion, conclude
-from mmreg.app.studies.comparison.jobs import Job, Outcome, read_jobs
+from mmreg.app.studies.comparison.jobs import Job, Outcome, labels_of, read_jobs
 from mmreg.app.studies.comparison.plot import plot_changes
 from mmreg.app.studies.comparison.settings import settings_of
 from mmreg.app.studies.comparison.topics import show_topic_changes, topic_changes
@@ -165,8 +165,8 @@ def _show(findings: _Findings, n_jobs: int, reports: dict[Job, Path]) -> None:
         show_topic_changes(findings.topics)
     if reports:
         heading("The fits")
-    for job, path in reports.items():
-        console.print(plain(f"  {path}  {job.label()}"), soft_wrap=True)
+    for job, label in labels_of(reports).items():
+        console.print(plain(f"  {reports[job]}  {label}"), soft_wrap=True)
 
 
 def _write(findings: _Findings, folder: Path) -> None:

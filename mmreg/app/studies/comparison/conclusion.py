@@ -86,9 +86,9 @@ def _in_brief(changes: list[Change]) -> str:
             metrics["better" if is_better else "worse"].append(f"{change.metric} ({size})")
     clauses = [f"{direction} in {', '.join(names)}" for direction, names in metrics.items() if names]
     if not clauses:
-        is_tested = any(change.verdict for change in changes)
-        finding = "no difference is beyond chance" if is_tested else "one fit of each can't tell them apart"
-        return f"{setting.label} is level with {against.label}: {finding}."
+        if not any(change.verdict for change in changes):
+            return f"One fit of each can't show whether {setting.label} is better or worse than {against.label}."
+        return f"{setting.label} is level with {against.label}: no difference is beyond chance."
     found = f"Against {against.label}, {setting.label}"
     if any(change.verdict == "needs seeds" for change in changes):
         return f"{found} scored {' and '.join(clauses)}, but with one seed that may be the luck of the sampler."
@@ -169,10 +169,9 @@ def _hints(settings: list[Setting], rankings: list[Ranking], choices: list[Choic
         yield "No run is without a regularizer and otherwise the same. Add [] to the regularizers."
     metrics = [ranking.metric for ranking in rankings]
     if apart := [name for name in dict.fromkeys(metrics) if metrics.count(name) > 1]:
-        yield (
-            f"Settings are compared in {', '.join(apart)} only if they have the same data and held-out part, "
-            "and in perplexity only if they have the same words."
-        )
+        yield f"Settings are compared in {', '.join(apart)} only if they have the same data and held-out part."
+    if "perplexity" in apart:
+        yield "Perplexity also needs the same words, since any model does better with fewer."
     if any(len(job.folds) == 0 for job in jobs):
         yield "Nothing was held out, so there are no held-out scores. Set evaluation.folds=5 for them."
     if unsure := [change.metric for change in changes_in(rankings) if not change.gap.covers_sampler]:

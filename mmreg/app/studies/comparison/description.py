@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from mmreg.app.markdown import as_text, table
 from mmreg.app.studies.comparison.conclusion import Conclusion
-from mmreg.app.studies.comparison.jobs import Job
+from mmreg.app.studies.comparison.jobs import Job, labels_of
 
 
 def markdown(conclusion: Conclusion, links: Mapping[Job, str], remarks: Iterable[str]) -> str:
@@ -14,5 +14,5 @@ def markdown(conclusion: Conclusion, links: Mapping[Job, str], remarks: Iterable
         lines += [f"{as_text(point.lead)}\n", *(f"- {as_text(detail)}" for detail in point.details), ""]
     lines += [f"{as_text(note)}\n" for note in [*conclusion.notes, *remarks]]
     lines += [*table(conclusion.scoreboard), ""]
-    lines += [f"- [Job {job.number}: {as_text(job.label())}]({address})" for job, address in links.items()]
+    lines += [f"- [Job {job.number}: {as_text(label)}]({links[job]})" for job, label in labels_of(links).items()]
     return "\n".join(lines) + "\n"

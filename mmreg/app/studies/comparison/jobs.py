@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,6 +63,12 @@ class Job:
 
     def label(self, *but: str) -> str:
         return " ".join(filter(None, [self.setting(*but), self.regularizers]))
+
+
+def labels_of(jobs: Collection[Job], *but: str) -> dict[Job, str]:
+    """Each job's label, which speaks of regularizers only if some job has one."""
+    has_regularizers = any(job.regularizers != UNREGULARIZED for job in jobs)
+    return {job: job.label(*but) if has_regularizers else job.setting(*but) for job in jobs}
 
 
 def read_jobs(outcomes: list[Outcome]) -> list[Job]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mmreg.app.config import flatten, setting_names
 from mmreg.app.scores import SCORES
-from mmreg.app.studies.comparison.jobs import SEED, UNREGULARIZED, Job
+from mmreg.app.studies.comparison.jobs import SEED, Job, labels_of
 from mmreg.data.readers import CorpusFile, GraphFile
 from mmreg.evaluation.comparison import Measured
 
@@ -53,11 +53,10 @@ class Setting:
 
 def settings_of(jobs: list[Job]) -> list[Setting]:
     groups = grouped(jobs, [config_without(job, SEED) for job in jobs])
-    has_regularizers = any(job.regularizers != UNREGULARIZED for job in jobs)
+    labels = labels_of(jobs, SEED)
     settings = []
     for group in groups:
-        label = group[0].label(SEED) if has_regularizers else group[0].setting(SEED)
-        settings.append(Setting(group, label or "the model"))
+        settings.append(Setting(group, labels[group[0]] or "the model"))
     return settings
 
 
