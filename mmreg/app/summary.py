@@ -9,12 +9,12 @@ from rich.padding import Padding
 from rich.text import Text
 
 from mmreg.app import files, findings, scores
+from mmreg.app.report.views.topics import effect_decimals
 from mmreg.app.result import Result
 from mmreg.app.terminal import (
     console,
     facts,
     heading,
-    number,
     number_or_blank,
     plain,
     show_places,
@@ -65,9 +65,9 @@ def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
     shown = _first_rows("Topics", topics, "topics.csv")
     columns: dict[str, Any] = {"#": shown["topic"], "documents": _counted(shown["documents"], shown["document_share"])}
     columns["size"] = [f"{size:.1%}" for size in shown["size"]]
-    if "coef" in shown:
-        mean = topics["coef"].mean()
-        columns["coef"] = [plain(number(value), "green" if value >= mean else "red") for value in shown["coef"]]
+    has_effects = "effect" in shown and shown["effect"].notna().any()
+    if has_effects:
+        columns["effect"] = _effects(shown)
     if "favors" in shown:
         columns["favors"] = shown["favors"]
     if "stability" in shown:
@@ -75,8 +75,31 @@ def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
     columns["top words"] = _named_words(model, shown)
     table(columns, words=["favors", "top words"])
     console.print("  Size is the share of all the counted words, with no prior in it.", style="dim")
+    if has_effects:
+        _explain_effects(model, shown)
     fits_none = model.assignment().topics < 0
     console.print(f"  Documents that fit no topic: {fits_none.sum():,} of {len(fits_none):,} ({fits_none.mean():.1%}).")
+
+
+def _effects(topics: pd.DataFrame) -> list[Text]:
+    """Each effect with its margin, in colour if its interval leaves out zero."""
+    decimals = effect_decimals(topics)
+    cells = []
+    for effect, margin in zip(topics["effect"], topics["effect_high"] - topics["effect"], strict=True):
+        figure = "" if pd.isna(effect) else f"{effect:+z,.{decimals}f}"
+        interval = "" if pd.isna(margin) else f" ±{margin:,.{decimals}f}"
+        colour = "green" if effect > 0 else "red"
+        cells.append(plain(figure + interval, colour if abs(effect) > margin else ""))
+    return cells
+
+
+def _explain_effects(model: TopicModel, topics: pd.DataFrame) -> None:
+    classes = getattr(model, "classes_", [])
+    outcome = f"the score for {classes[-1]}" if len(classes) else "the target"
+    note = f"Effect is the change in {outcome} for ten more points of share, ± its 95% margin."
+    if topics["effect_high"].isna().any():
+        note += " Without a margin, it is the model's own, and untested."
+    console.print(Padding.indent(plain(note, "dim"), 2))
 
 
 def _show_top_of_tree(tree: pd.DataFrame) -> None:
@@ -116,7 +139,7 @@ def _show_changes(changes: pd.DataFrame, n_unfit: int) -> None:
             columns[title] = ["" if pd.isna(size) else f"{size:.1%}" for size in shown[name]]
         table(columns | {"rising words": shown["rising_words"]}, words=["topic", "change", "rising words"])
     if n_unfit:
-        console.print("  unfit.csv lists the documents that fit no topic.")
+        console.print(f"  New documents that the old topics don't explain: {n_unfit:,}, in unfit.csv.")
 
 
 def _show_roles(roles: pd.DataFrame) -> None:

@@ -27,9 +27,12 @@ def test_the_main_job_beats_the_mean_and_raises_no_alarm(mmreg):
     }
     assert run.metrics["perplexity"] < run.metrics["unigram_perplexity"]
     assert "Warning" not in run.out
-    for shown in ("made up by a program", "coef", "ridge on tf-idf", "mean reached", "kept,", "Most dropped"):
+    for shown in ("made up by a program", "ridge on tf-idf", "mean reached", "kept,", "Most dropped"):
         assert shown in run.out
     assert run.table("documents")["held_out_prediction"].count() == 400
+    for topic in run.table("topics").dropna(subset="effect_high").itertuples():
+        assert f"{topic.effect:+z.2f} ±{topic.effect_high - topic.effect:.2f}" in run.out
+    assert "Effect is the change in the target" in run.out
 
 
 def test_folds_are_shared_and_their_scores_follow_from_the_predictions(fit):
