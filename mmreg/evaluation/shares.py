@@ -38,14 +38,8 @@ def shares_by_group(
     cells = pd.Series(groups).reset_index(drop=True)
     if len(cells) != len(sample.shares):
         raise InputError(f"There are {len(cells)} group values but {len(sample.shares)} documents.")
-    members = _memberships(cells[sample.is_usable]).dropna().rename("group").reset_index().drop_duplicates()
-    if members.empty:
-        raise InputError("No document has a value to group it by.")
-    codes, names = pd.factorize(members["group"], sort=True)
-    if names.inferred_type == "string":
-        names = pd.Index(natural_order(names))
-        codes = names.get_indexer(members["group"])
-    grouped = _Groups(sample.take(cells.index.isin(members["index"])), pd.factorize(members["index"])[0], codes)
+    rows, codes, names = _members(cells[sample.is_usable])
+    grouped = _Groups(sample.take(cells.index.isin(rows)), pd.factorize(rows)[0], codes)
     shares = grouped.means().as_shares(level)
     differences = grouped.differences().as_differences(level, sample.n_tests * grouped.n_comparisons)
     columns = {
@@ -64,6 +58,25 @@ def shares_by_group(
     index = pd.MultiIndex.from_product([names, range(shape[1])], names=["group", "topic"])
     flat = {name: np.broadcast_to(values, shape).ravel() for name, values in columns.items()}
     return pd.DataFrame(flat, index).reset_index()
+
+
+def rows_by_group(cells: pd.Series) -> dict[Hashable, np.ndarray]:
+    """The positions of each group's documents, with the groups as `shares_by_group` has them."""
+    rows, codes, names = _members(cells.reset_index(drop=True))
+    positions = pd.Series(rows).groupby(codes).indices
+    return {name: rows[positions[code]] for code, name in enumerate(names)}
+
+
+def _members(cells: pd.Series) -> tuple[np.ndarray, np.ndarray, pd.Index]:
+    """For each time that a document is in a group, its index and the group's number; and the groups in order."""
+    members = _memberships(cells).dropna().rename("group").reset_index().drop_duplicates()
+    if members.empty:
+        raise InputError("No document has a value to group it by.")
+    codes, names = pd.factorize(members["group"], sort=True)
+    if names.inferred_type == "string":
+        names = pd.Index(natural_order(names))
+        codes = names.get_indexer(members["group"])
+    return members["index"].to_numpy(), codes, names
 
 
 def _memberships(cells: pd.Series) -> pd.Series:
