@@ -38,7 +38,7 @@ _OF_GRAPH = ("roles", "nodes", "blocks", "bridges", "label_roles")
 TABLES = (*_OF_DOCUMENTS, *BY_COVARIATES, *_OF_CODING, *_OF_GRAPH, "folds", "sizes", *_OF_UPDATE)
 CHOSEN = "K chosen"
 """The fact that goes with the table of sizes."""
-PICTURED = ("shares", "trends", "contrasts", "curves")
+PICTURED = ("tree", "shares", "trends", "contrasts", "curves")
 PICTURE_FORMATS = ("png", "svg", "pdf")
 TABLES_COMMENT = "# This run's tables: "
 """Starts config.yaml, so that a run's files can be told from others even in a copy that lacks the manifest."""

@@ -57,6 +57,7 @@ def pictures_only_if_asked(request, monkeypatch):
     """A table's picture takes longer than a short fit."""
     if not request.node.get_closest_marker("pictures"):
         monkeypatch.setattr("mmreg.app.files.PICTURED", ())
+        monkeypatch.setattr("mmreg.app.report.document_map.laid_out", lambda likeness: likeness[:, :2])
         monkeypatch.setattr("mmreg.app.report.pictures.PICTURE_FORMATS", ["png"])
 
 

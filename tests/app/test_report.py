@@ -99,10 +99,11 @@ def test_the_page_shows_the_runs_own_figures(fit, reviews):
     page = Page()
     topics = run.table("topics")
     assert "couldn't" not in run.out
-    for (name, size, effect, mean, coherence, stability), topic in zip(
+    for (name, documents, size, effect, mean, coherence, stability), topic in zip(
         page.rows["topics"][1:], topics.itertuples(), strict=True
     ):
         assert name.startswith(f"{topic.topic} {topic.name}")
+        assert figure(documents) == topic.documents
         assert ("doesn't recur" in name) == (topic.stability < STABLE)
         shown = [figure(size) / 100, *map(figure, (effect, coherence, stability))]
         assert shown == pytest.approx([topic.size, topic.effect, topic.npmi, topic.stability], abs=0.0051)
@@ -159,9 +160,10 @@ def test_markup_stays_text_and_renaming_rewrites_the_report(fit, mmreg, reviews)
     updated = mmreg("task=rename load=out names=names.yaml", "other").out.partition("Updated")[2]
     assert {"report.html,", "shares.png,"} <= set(updated.split())
     after = Page()
-    assert after.texts == {part: text.replace(old, new) for part, text in before.texts.items()} != before.texts
+    assert before.texts == {part: text.replace(new, old) for part, text in after.texts.items()} != after.texts
     assert Path("out/shares.png").read_bytes() != picture
-    mmreg(f"task=rename load=out 'names={{0: {old}}}'", "other")
+    Path("names.yaml").write_text(json.dumps({0: old}))
+    mmreg("task=rename load=out names=names.yaml", "other")
     assert html.unescape(Page().source) == html.unescape(before.source)
     assert Path("out/shares.png").read_bytes() == picture
 
@@ -181,6 +183,7 @@ def test_a_failed_report_is_a_warning_and_leaves_no_stale_page(fit, monkeypatch)
     run = fit("evaluation.folds=0")
     assert "Warning: report.html couldn't be written (ZeroDivisionError" in run.out
     kept = {"model.npz", "metrics.json", "config.yaml", "topics.csv", "topic_words.csv", "documents.csv"}
+    kept |= {"tree.csv", "tree.png", "tree.svg", "tree.pdf"}
     assert {path.name for path in run.folder.glob("[!.]*")} == kept
 
 
@@ -307,10 +310,10 @@ def test_renaming_changes_the_names_and_nothing_else():
         """<script>'<bdi data-topic="0">a &amp; b</bdi>'</script>"""
     )
     before = page.format("a &amp; b", "two\nlines")
-    assert names.renamed(before, ["a & b", "two\nlines"], ["<i>", "\\1"]) == page.format("&lt;i&gt;", "\\1")
-    assert names.renamed(before, ["a & b", "other"], ["x", "y"]) is None
-    assert names.renamed(before, ["a & b"], ["x"]) is None
-    assert names.renamed("<p>No names.</p>", ["a"], ["x"]) is None
+    assert names.renamed(before, {0: "a & b", 1: "two\nlines"}, {0: "<i>", 1: "\\1"}) == page.format("&lt;i&gt;", "\\1")
+    assert names.renamed(before, {0: "a & b", 1: "other"}, {0: "x", 1: "y"}) is None
+    assert names.renamed(before, {0: "a & b"}, {0: "x"}) is None
+    assert names.renamed("<p>No names.</p>", {0: "a"}, {0: "x"}) is None
 
 
 def test_the_page_needs_no_matplotlib(fit, monkeypatch):

@@ -41,6 +41,7 @@ def reader(tmp_path, monkeypatch, capsys, request):
     monkeypatch.setattr("hydra._internal.hydra.Hydra.get_mode", lambda *_, **__: None)
     if not request.node.get_closest_marker("pictures"):  # a picture takes longer than a short fit
         monkeypatch.setattr("mmreg.app.files.PICTURED", ())
+        monkeypatch.setattr("mmreg.app.report.document_map.laid_out", lambda likeness: likeness[:, :2])
         monkeypatch.setattr("mmreg.app.report.pictures.PICTURE_FORMATS", ["png"])
     example_files.write_all()
     yield Reader(monkeypatch, capsys)

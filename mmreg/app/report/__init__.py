@@ -12,7 +12,7 @@ import pandas as pd
 
 from mmreg.app import files, sharing
 from mmreg.app.config import Config, Report, refuse_unused, section
-from mmreg.app.report import contrasts, curves, filters, names, page, shares
+from mmreg.app.report import contrasts, curves, filters, names, page, shares, themes
 from mmreg.app.report.subjects import Roles, Topics
 from mmreg.app.result import Result
 from mmreg.data.corpus import Corpus
@@ -20,7 +20,13 @@ from mmreg.data.graph import Graph
 from mmreg.errors import MmregWarning
 from mmreg.settings import require_positive, require_whole
 
-_PICTURES = {"shares": shares.draw, "trends": curves.draw, "contrasts": contrasts.draw, "curves": curves.draw}
+_PICTURES = {
+    "tree": themes.draw,
+    "shares": shares.draw,
+    "trends": curves.draw,
+    "contrasts": contrasts.draw,
+    "curves": curves.draw,
+}
 """What draws each table of `files.PICTURED`, given all the tables, that table's name and a path."""
 _TEXT_COLUMNS = ["column", "group", "name", "term", "within"]
 
@@ -55,15 +61,15 @@ def draw(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
                 _PICTURES[name](tables, name, path)
 
 
-def rename(folder: Path, draft: Path, before: list[str], after: list[str]) -> list[str]:
-    """Draft the folder's page and pictures with the topics' new names, and list those files.
+def rename(folder: Path, draft: Path, before: Mapping[int, str], after: Mapping[int, str]) -> list[str]:
+    """Draft the folder's page and pictures with the new names of the tree's nodes, and list those files.
 
     The pictures are drawn from the renamed tables, which must be in `draft` already.
     """
     return _rename_page(folder / files.REPORT, draft, before, after) + _draw_again(folder, draft)
 
 
-def _rename_page(path: Path, draft: Path, before: list[str], after: list[str]) -> list[str]:
+def _rename_page(path: Path, draft: Path, before: Mapping[int, str], after: Mapping[int, str]) -> list[str]:
     if path.is_file():
         with _warning_on_failure(path):
             renamed = names.renamed(path.read_bytes().decode(), before, after)

@@ -1,11 +1,12 @@
 """Renames the topics in a written page.
 
 Wherever the page shows a topic's name, the name is the whole text of an element whose `data-topic` is the topic's
-number. The `name` macro writes those elements, and the page's script renames them as this module does. One list of
-names wouldn't do, since the page must also be readable with no script.
+number, or a branch's. The `name` macro writes those elements, and the page's script renames them as this module does.
+One list of names wouldn't do, since the page must also be readable with no script.
 """
 
 import html
+from collections.abc import Mapping
 from html.parser import HTMLParser
 from itertools import accumulate
 from typing import NamedTuple
@@ -21,11 +22,11 @@ class _Mention(NamedTuple):
     end: int
 
 
-def renamed(page: str, before: list[str], after: list[str]) -> str | None:
+def renamed(page: str, before: Mapping[int, str], after: Mapping[int, str]) -> str | None:
     """The page with the names of `after`, and otherwise unchanged. None if it doesn't show those of `before`."""
     mentions = _MentionFinder(page).mentions
     shown = {(topic, html.unescape(page[start:end])) for topic, start, end in mentions}
-    if not shown or not shown <= set(enumerate(before)):
+    if not shown or not shown <= before.items():
         return None
     pieces = []
     copied_to = 0

@@ -21,7 +21,7 @@ from mmreg.app.terminal import number
 from mmreg.errors import MmregWarning
 
 _HERE = Path(__file__).parent
-_STYLES = ("page", "tables", "figures", "explorer", "print")
+_STYLES = ("page", "tables", "figures", "explorer", "themes", "print")
 _SCRIPTS = (
     "page",
     "router",
@@ -35,6 +35,9 @@ _SCRIPTS = (
     "draft",
     "edits",
     "topic",
+    "slides",
+    "theme_map",
+    "themes",
     "start",
 )
 """In order: each uses only those before it."""

@@ -23,6 +23,10 @@ def best_rows(shares: np.ndarray) -> np.ndarray:
     return rows[shares[rows] > 0]
 
 
+def at_random(n_rows: int, most: int) -> np.ndarray:
+    return np.random.default_rng(0).choice(n_rows, min(most, n_rows), replace=False)
+
+
 def choose(best: Sequence[np.ndarray], n_rows: int, most: int) -> np.ndarray:
     """Rows in the order in which they are wanted, so that any number of the first make a good sample.
 
@@ -30,7 +34,7 @@ def choose(best: Sequence[np.ndarray], n_rows: int, most: int) -> np.ndarray:
     """
     ranks = np.concatenate([np.arange(len(rows)) for rows in best])
     ranked = np.concatenate(best)[np.argsort(ranks, kind="stable")]
-    drawn = np.random.default_rng(0).choice(n_rows, min(most, n_rows), replace=False)
+    drawn = at_random(n_rows, most)
     turns = np.r_[np.arange(len(ranked)), len(best) + np.arange(len(drawn))]
     return pd.unique(np.r_[ranked, drawn][np.argsort(turns, kind="stable")])[:most]
 

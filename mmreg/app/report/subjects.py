@@ -16,6 +16,7 @@ from mmreg.app.datasets.document_tables import share_column
 from mmreg.app.rarities import rare_words
 from mmreg.app.report import filters, sample, shares, topic_map
 from mmreg.app.report.quotes import Quotes
+from mmreg.app.report.themes import Themes
 from mmreg.app.report.words import Words
 from mmreg.app.result import Result
 from mmreg.data.corpus import Corpus
@@ -86,6 +87,7 @@ class Topics(Subject):
         most = self.settings.documents if self.quotes.are_shown else 0
         self._rows = sample.choose(self.best_rows, self.n_units, most)
         self.filters = self._filters()
+        self.themes = Themes(self.model, self.corpus, self._rows, sample.at_random(self.n_units, most))
 
         texts = self.corpus.documents
         self._sampled_texts = [texts[row] for row in self._rows.tolist()] if isinstance(texts, list) else []
@@ -116,7 +118,8 @@ class Topics(Subject):
         return self.words.records(self._sampled_texts)
 
     def unit_records(self) -> Iterable[list[Any]]:
-        return sample.records(self._rows, self._id_and_text, self._shares_of, self.best_rows, self.filters)
+        records = sample.records(self._rows, self._id_and_text, self._shares_of, self.best_rows, self.filters)
+        return ([*record, self.themes.cell(row)] for row, record in zip(self._rows.tolist(), records, strict=True))
 
     def _id_and_text(self, row: int) -> tuple[str, str]:
         text = self.quotes.text(row)

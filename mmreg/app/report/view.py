@@ -10,3 +10,5 @@ class View(NamedTuple):
     """For its template, which also has `subject`, `model`, `metrics`, `kind`, `unit` and the macros of parts.html."""
     only: Literal["with-script", "without-script", ""] = ""
     """Whether it is shown only if the reader's browser runs the page's script, or only if it doesn't."""
+    leads: bool = False
+    """Whether it comes before the others, so that the page opens on it."""

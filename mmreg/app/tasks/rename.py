@@ -36,22 +36,21 @@ def rename(request: Request) -> None:
     model = cast(TopicModel, request.load_model())
     if "rename_topics" not in model.offers():
         raise InputError(f"{model.name} has no topics to rename. To name a network's roles, use regularizer=seeds.")
-    before = model.topic_names_
-    nodes_before = model.tree().names
+    before = model.tree().names
     if names is not None:
         model.rename_topics(names)
     if request.command.namer is not None:
         _apply_namer(request, model, request.command.namer)
     elif any(key.startswith("data.") for key in request.typed_keys()):
         raise InputError("The data's settings would do nothing: task=rename reads the texts only for a namer.")
-    renamed = {nodes_before[node]: name for node, name in model.tree().names.items()}
+    renamed = {before[node]: name for node, name in model.tree().names.items()}
     folder = path.parent
     with run_folder.claimed(folder) as claim:
         model.save(claim.draft / path.name)
         for name, column in _NAME_COLUMNS.items():
             if claim.may_revise(f"{name}.csv"):
                 _rename_in(folder / f"{name}.csv", column, renamed, claim.draft)
-        report.rename(folder, claim.draft, before, model.topic_names_)
+        report.rename(folder, claim.draft, before, model.tree().names)
         rewritten = claim.publish_revisions(path.name)
     show_topics(model, model.topic_table())
     show_warnings(request.warnings)

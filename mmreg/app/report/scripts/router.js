@@ -86,7 +86,7 @@ const router = (() => {
     const topic = name.match(/^topic-(\d+)$/)?.[1];
     if (topic) return byId(fittedNames.has(Number(topic)) ? "topic" : `${kind}s`);
     const element = byId(name);
-    return element?.closest(".view:not(.without-script, #topic)") ? element : byId("findings");
+    return element?.closest(".view:not(.without-script, #topic)") ? element : document.querySelector(".view");
   }
 
   /** Returns what should get the focus. */

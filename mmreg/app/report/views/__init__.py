@@ -13,6 +13,7 @@ from mmreg.app.report.view import View
 NAMES = (
     "findings",
     "changes",
+    "themes",
     "topics",
     "examples",
     "roles",
@@ -30,10 +31,11 @@ NAMES = (
     "edits",
     "topic",
 )
-"""In the order of the page."""
+"""In the order of the page, which opens on the first. A view that `leads` moves to the front."""
 
 
 def of(subject: Subject) -> dict[str, View]:
     """The views that apply, by name."""
     described = {name: import_module(f"{__name__}.{name}").describe(subject) for name in NAMES}
-    return {name: view for name, view in described.items() if view is not None}
+    applying = [(name, view) for name, view in described.items() if view is not None]
+    return dict(sorted(applying, key=lambda each: not each[1].leads))
