@@ -82,11 +82,11 @@ def _strongest_effects(topics: pd.DataFrame) -> Iterator[str]:
         topics = topics[topics["stability"] >= STABLE]
     lowers = topics[topics["effect_high"] < 0].nsmallest(1, "effect")
     raises = topics[topics["effect_low"] > 0].nlargest(1, "effect")
-    for verb, rows in (("lowers", lowers), ("raises", raises)):
+    for change, rows in (("fall", lowers), ("rise", raises)):
         for row in rows.to_dict("records"):
             interval = f"95% interval {number(row['effect_low'])} to {number(row['effect_high'])}"
             size = f"{number(row['effect'])} for ten more points of share ({interval})"
-            yield f"“{row['name']}” {verb} the prediction most: {size}."
+            yield f"“{row['name']}” goes with the largest {change} in the target: {size}."
 
 
 def _held_out(result: Result) -> list[str]:

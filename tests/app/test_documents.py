@@ -33,6 +33,9 @@ def test_the_main_job_beats_the_mean_and_raises_no_alarm(mmreg):
     for topic in run.table("topics").dropna(subset="effect_high").itertuples():
         assert f"{topic.effect:+z.2f} ±{topic.effect_high - topic.effect:.2f}" in run.out
     assert "Effect is the change in the target" in run.out
+    best = run.table("topics").dropna(subset="effect_high").nlargest(1, "effect").iloc[0]
+    interval = f"(95% interval {best['effect_low']:+.2f} to {best['effect_high']:+.2f})"
+    assert f"{best['effect']:+.2f} for ten more points of share {interval}" in Path("out/report.html").read_text()
 
 
 def test_folds_are_shared_and_their_scores_follow_from_the_predictions(fit):
