@@ -7,7 +7,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from docs import example_files
 from docs.reader import Reader
 from mmreg.data.demo import generate_reviews
-from mmreg.data.encoder import encode
+from mmreg.data.encoder import encode, open_encoder, pin_encoder
 
 
 def hashed_words(texts, encoder, **options):
@@ -36,6 +36,8 @@ def reader(tmp_path, monkeypatch, capsys, request):
     monkeypatch.setattr("mmreg.app.terminal.console._width", 200)
     monkeypatch.setenv("MLFLOW_MODEL_CATALOG_URI", "")
     replace_in("mmreg.regularizers", encode, hashed_words, monkeypatch)
+    for finds_the_model in (pin_encoder, open_encoder):
+        replace_in("mmreg.regularizers", finds_the_model, str, monkeypatch)
     replace_in("mmreg.app", generate_reviews, lambda *_, **__: few_reviews().copy(), monkeypatch)
     # Hydra would compose each config once more, only to read hydra.mode.
     monkeypatch.setattr("hydra._internal.hydra.Hydra.get_mode", lambda *_, **__: None)

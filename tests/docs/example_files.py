@@ -12,7 +12,7 @@ from mmreg.data.demo import generate_reviews
 
 N_ROWS = 120
 SHORT_TEXTS = planted(own_words=0.8)
-CSV_FILES = ["answers", "february", "gadarian", "new", "papers", "reviews", "speeches", "titles"]
+CSV_FILES = ["answers", "february", "gadarian", "new", "papers", "reviews", "speeches", "tickets", "titles"]
 MY_MODULE = """
 def gini(counts):
     shares = counts / counts.sum()

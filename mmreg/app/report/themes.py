@@ -15,6 +15,7 @@ from mmreg.topics.model import TopicModel
 _NOUNS = {1: ("theme",), 2: ("theme", "topic"), 3: ("theme", "subtheme", "topic")}
 _MAP_SIDE = 1000
 _SLIDE = (13.33, 7.5)  # inches
+_DOTS_PER_INCH = 144
 _MOST_BARS = 15
 _LONGEST_NAME = 48
 
@@ -54,8 +55,10 @@ class Themes:
 
 def draw(tables: Mapping[str, pd.DataFrame], name: str, path: Path) -> None:
     """The coarsest level as bars, in the shape of a slide."""
+    from matplotlib import rcParams
+
     tree = tables[name]
-    top = tree[(tree["level"] == 1) & tree["node"].notna()].sort_values("documents", ascending=False, kind="stable")
+    top = tree[tree["level"] == 1].sort_values("documents", ascending=False, kind="stable")
     n_placed = int(top["documents"].sum())
     if len(top) < 2 or not n_placed:
         return
@@ -69,13 +72,16 @@ def draw(tables: Mapping[str, pd.DataFrame], name: str, path: Path) -> None:
         bars.append(("Fit no theme", n_documents - n_placed, GREY))
     labels, sizes, colours = zip(*bars, strict=True)
     with pictures.drawing(path, *_SLIDE) as figure:
-        figure.set_dpi(150)
-        figure.suptitle(f"{len(top)} themes in {n_documents:,} documents", x=0.02, ha="left", size=24, color=INK)
+        rcParams["savefig.dpi"] = _DOTS_PER_INCH  # until the block ends
+        figure.get_layout_engine().set(w_pad=0.45, h_pad=0.25)
+        figure.suptitle(
+            f"{len(top)} themes in {n_documents:,} documents", x=0.035, ha="left", size=24, weight="bold", color=INK
+        )
         axes = figure.subplots()
         drawn = axes.barh(range(len(bars)), sizes, color=colours, height=0.7)
         figures = [f"{size / n_documents:.1%}  ({size:,})" for size in sizes]
         axes.bar_label(drawn, figures, padding=6, size=14, color=FAINT)
         axes.set_yticks(range(len(bars)), labels, size=15, color=INK)
-        axes.set(xticks=[], xlim=(0, 1.25 * max(sizes)), ylim=(max(len(bars), 6) - 0.4, -0.8))
+        axes.set(xticks=[], xlim=(0, 1.3 * max(sizes)), ylim=(max(len(bars), 6) - 0.4, -0.8))
         axes.tick_params(length=0, pad=8)
         axes.spines[:].set_visible(False)
