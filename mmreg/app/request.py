@@ -64,6 +64,7 @@ class Request:
     def input_files(self, *other_configs: Config) -> list[Path]:
         """Every file that a setting names, such as the data, a list of seeds or the edits."""
         values = [value for config in (self.config, *other_configs) for value in flatten(config).values()]
+        values += [item for value in values if isinstance(value, list) for item in value]
         paths = [os.path.expanduser(value) for value in values if isinstance(value, str)]
         return [Path(path) for path in paths if os.path.isfile(path)]
 

@@ -6,7 +6,7 @@ from textwrap import shorten
 
 import pandas as pd
 
-from mmreg.app import files, findings, markdown, scores, sharing
+from mmreg.app import code_sentences, files, findings, markdown, scores, sharing
 from mmreg.app.config import Config
 from mmreg.app.result import Result
 from mmreg.app.terminal import number
@@ -60,6 +60,8 @@ def _listed(title: str, lines: list[str]) -> list[str]:
 
 def _findings(result: Result) -> Iterator[str]:
     tables = result.tables
+    if "label_shares" in tables:
+        yield code_sentences.headline(result)
     for noun in ("topics", "roles"):
         if noun in tables:
             largest = tables[noun].nlargest(_MOST_LISTED, "size").to_dict("records")

@@ -8,7 +8,7 @@ import pandas as pd
 from rich.padding import Padding
 from rich.text import Text
 
-from mmreg.app import files, findings, scores
+from mmreg.app import code_sentences, files, findings, scores
 from mmreg.app.report.views.topics import effect_decimals
 from mmreg.app.result import Result
 from mmreg.app.terminal import (
@@ -51,6 +51,8 @@ def show_result(result: Result, directions: dict[str, str]) -> None:
     _show_fit(result)
     if result.model.reached_:
         _show_regularizers(result.model.reached_)
+    if "label_shares" in result.tables:  # last, where it stays in view
+        _show_codes(result)
     show_warnings(result.warnings)
     names = ", ".join(path.name for path in files.written(result))
     show_places({"Folder": shown_path(result.folder), "Files": names} | directions)
@@ -167,6 +169,18 @@ def _show_classes(classes: pd.DataFrame) -> None:
     columns = {"class": shown["class"], "coded": shown["coded"], "documents": [f"{n:,}" for n in shown["documents"]]}
     table(columns | {"mean probability": map(number_or_blank, shown["mean_probability"])}, words=["class"])
     console.print("  to_code.csv lists the documents that are most worth coding next.", style="dim")
+
+
+def _show_codes(result: Result) -> None:
+    shown = _first_rows("Codes", code_sentences.overall(result), "label_shares.csv")
+    columns = {"code": shown["label"], "share": [code_sentences.percent(share) for share in shown["share"]]}
+    if result.metrics["coded_at_random"]:
+        columns["95% interval"] = [code_sentences.interval(row) for row in shown.to_dict("records")]
+    table(columns, words=["code"])
+    console.print(Padding.indent(plain(code_sentences.meaning(result), "dim"), 2))
+    if result.config["data"]["by"]:
+        console.print("  label_shares.csv and the report have them for each group.", style="dim")
+    console.print(Padding.indent(plain(code_sentences.next_step(result)), 2))
 
 
 def show_covariates(tables: dict[str, pd.DataFrame]) -> None:

@@ -14,6 +14,8 @@ def anchored(setting: Any, typed_in: Path, key: str = "") -> Any:
         return setting
     if isinstance(setting, dict):
         return {name: anchored(value, typed_in, f"{key}.{name}".lstrip(".")) for name, value in setting.items()}
+    if key == "data.checked" and isinstance(setting, list):
+        return [anchored(path, typed_in, key) for path in setting]
     if not isinstance(setting, str) or os.path.exists(setting):
         return setting
     path = typed_in / setting

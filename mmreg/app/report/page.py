@@ -21,7 +21,7 @@ from mmreg.app.terminal import number
 from mmreg.errors import MmregWarning
 
 _HERE = Path(__file__).parent
-_STYLES = ("page", "tables", "figures", "explorer", "themes", "print")
+_STYLES = ("page", "tables", "figures", "explorer", "codes", "themes", "print")
 _SCRIPTS = (
     "page",
     "router",
@@ -38,6 +38,7 @@ _SCRIPTS = (
     "slides",
     "theme_map",
     "themes",
+    "check",
     "start",
 )
 """In order: each uses only those before it."""

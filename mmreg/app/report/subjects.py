@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmreg.app import files
+from mmreg.app import code_sentences, files
 from mmreg.app.config import Report, section
 from mmreg.app.datasets.document_tables import share_column
 from mmreg.app.rarities import rare_words
@@ -100,6 +100,10 @@ class Topics(Subject):
         has_words = self.tokens > 0
         prior = np.broadcast_to(self.model.alpha_.sum(axis=-1), self.tokens.shape)[has_words]
         return float(np.mean(prior / (prior + self.tokens[has_words])))
+
+    @cached_property
+    def codes_in_short(self) -> str:
+        return code_sentences.headline(self.result) if "label_shares" in self.tables else ""
 
     @cached_property
     def grids(self) -> list[shares.Grid]:

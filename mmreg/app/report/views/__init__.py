@@ -12,6 +12,8 @@ from mmreg.app.report.view import View
 
 NAMES = (
     "findings",
+    "codes",
+    "check",
     "changes",
     "themes",
     "topics",
