@@ -33,7 +33,7 @@ _EXAMPLES = {
     "Choose the number of topics": "-m model.n_components=5,10,20,40 model.n_chains=2 evaluation.folds=3",
     "Score a new file": "task=predict load=out/model.npz data.path=new.csv data.text=body",
     "Merge two topics and split another": "task=edit load=out 'edits=[{merge: [3, 7]}, {split: 2}]' hydra.run.dir=out2",
-    "Add next month's texts": "task=update load=out data.path=february.csv n_new_components=1",
+    "Add next month's texts": "task=update load=out data.path=february.csv n_new_components=auto",
     "See the settings of a choice": "model=slda regularizer=doc --help",
 }
 

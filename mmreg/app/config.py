@@ -42,8 +42,8 @@ class Command(Settings):
     """For rename, the import path of your own function from a topic's typical texts and words to its name."""
     edits: Sequence[Mapping[str, Any]] | str | None = None
     """For edit, a list such as [{merge: [3, 7]}, {drop: 5}], or a YAML file of one."""
-    n_new_components: int = 0
-    """For update, how many topics to add."""
+    n_new_components: int | str | None = None
+    """For update, how many topics to add. auto finds them, and is the default if K was auto. Otherwise it is 0."""
     past_weight: Any = "auto"
     """For update, what a token of the past counts for, where a new one counts 1. auto lets the oldest fade."""
     word: str | None = None
@@ -77,6 +77,8 @@ class Selection(Settings):
     """A column, such as the author, within which documents needn't be independent, for `by` and `formula`."""
     cross_fit: int | str = "auto"
     """Refits that keep the tests honest. "auto" is 5 if the model reads more than the texts, and otherwise 0."""
+    tree_level: int | None = None
+    """A level of the tree, 1 being the coarsest, for which `by` and `formula` also write level_shares.csv and so on."""
     groupings: Sequence[str] = ()
     """Columns that the model gets as axes, besides those that a regularizer's `over` names."""
 

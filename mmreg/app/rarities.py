@@ -116,6 +116,7 @@ class SmallGroups:
         kept = {name: table.reset_index(drop=True) for name, table in kept.items() if len(table)}
         if "shares" not in kept:  # every period is small, so a curve would trace single documents
             kept.pop("trends", None)
+            kept.pop("level_trends", None)
         return kept
 
     def _is_about(self, table: pd.DataFrame, small: Set[tuple[Hashable, Hashable]]) -> np.ndarray:

@@ -19,6 +19,7 @@ from mmreg.evaluation.units import independent_units
 from mmreg.settings import require_choice
 from mmreg.topics import tokens
 from mmreg.topics.cross_fit import Shares, shares_of_training
+from mmreg.topics.themes.tree import Level
 from mmreg.topics.training import Training, training_counts
 
 if TYPE_CHECKING:
@@ -28,7 +29,13 @@ _TABLES = ("coefficients", "contrasts", "curves")
 
 
 def topic_shares(
-    model: "TopicModel", column: Any, level: float, cluster_by: Any, cross_fit: int | str, given: Training
+    model: "TopicModel",
+    column: Any,
+    level: float,
+    cluster_by: Any,
+    cross_fit: int | str,
+    given: Training,
+    tree_level: int | None,
 ) -> pd.DataFrame:
     """`given` is the fit's arguments, if the caller passed them again."""
     check_is_fitted(model)
@@ -40,16 +47,30 @@ def topic_shares(
     n_rows = len(model.best_chain_.counts["doc"])
     if len(groups) != n_rows:
         raise InputError(f"The column has {len(groups):,} values for {n_rows:,} training documents.")
+    nodes = nodes_on(model, tree_level)
     shares = training_shares(model, cluster_by, cross_fit, _completed(model, given, None), column)
-    return by_group(model, shares, groups, level)
+    return by_group(nodes, added_up(shares, nodes), groups, level)
 
 
-def by_group(model: "TopicModel", shares: Shares, groups: pd.Series, level: float = 0.95) -> pd.DataFrame:
+def nodes_on(model: "TopicModel", tree_level: int | None, setting: str = "tree_level") -> Level:
+    """The nodes on a level of the tree, or by default the topics."""
+    if tree_level is None:
+        return Level.of_topics(model)
+    return model.tree().level(tree_level, model.topic_sizes_, setting)
+
+
+def added_up(shares: Shares, nodes: Level) -> Shares:
+    """A branch's share of a document is the sum of its topics'."""
+    return shares._replace(sample=shares.sample._replace(shares=shares.sample.shares @ nodes.members))
+
+
+def by_group(nodes: Level, shares: Shares, groups: pd.Series, level: float = 0.95) -> pd.DataFrame:
     """`shares_by_group` with the topics' names and the method, and the largest topic first in each group."""
-    order = model.topic_order_
+    order = nodes.order
     table = shares_by_group(shares.sample._replace(shares=shares.sample.shares[:, order]), groups, level)
-    table["topic"] = order[table["topic"]]
-    table.insert(2, "name", model.get_feature_names_out()[table["topic"]])
+    places = order[table["topic"]]
+    table["topic"] = nodes.nodes[places]
+    table.insert(2, "name", nodes.names[places])
     return table.assign(method=shares.method)
 
 
@@ -62,9 +83,11 @@ def estimate_effects(
     level: float,
     cross_fit: int | str,
     given: Training,
+    tree_level: int | None,
 ) -> pd.DataFrame:
     """`given` is the fit's arguments, if the caller passed them again."""
     check_is_fitted(model)
+    nodes = nodes_on(model, tree_level)
     require_choice("table", table, _TABLES)
     upper_quantile(level)
     _require_same_order(model, given, {"covariates": covariates, "cluster_by": cluster_by})
@@ -73,11 +96,11 @@ def estimate_effects(
     Covariates(formula, frame)  # so that a fault shows before the refits
     training = _completed(model, given, frame)
     shares = training_shares(model, _clusters(cluster_by, frame), cross_fit, training, covariates)
-    found = getattr(effects_of(formula, frame, shares, level), table)()
+    found = getattr(effects_of(formula, frame, added_up(shares, nodes), level), table)()
     if found.empty:
         message = f'The formula has no {table}: a spline has only table="curves", and a category only "contrasts".'
         warnings.warn(message, MmregWarning, stacklevel=3)
-    return named(found, model, shares.method)
+    return named(found, nodes, shares.method)
 
 
 def effects_of(formula: str, frame: pd.DataFrame, shares: Shares, level: float = 0.95) -> Effects:
@@ -130,10 +153,11 @@ def _completed(model: "TopicModel", given: Training, covariates: pd.DataFrame | 
     return Training(tokens.materialize(given.X), y, {**tables, **given.keywords})
 
 
-def named(table: pd.DataFrame, model: "TopicModel", method: str) -> pd.DataFrame:
+def named(table: pd.DataFrame, nodes: Level, method: str) -> pd.DataFrame:
     """The table with its topics' names and the method, and the largest topic first."""
-    table.insert(table.columns.get_loc("topic") + 1, "name", model.get_feature_names_out()[table["topic"]])
-    rank = np.argsort(model.topic_order_)[table["topic"]]
+    table.insert(table.columns.get_loc("topic") + 1, "name", nodes.names[table["topic"]])
+    rank = np.argsort(nodes.order)[table["topic"]]
+    table["topic"] = nodes.nodes[table["topic"]]
     return table.iloc[np.argsort(rank, kind="stable")].reset_index(drop=True).assign(method=method)
 
 

@@ -17,6 +17,7 @@ from mmreg.topics.cross_fit import Shares
 from mmreg.topics.effects import by_group, named
 from mmreg.topics.group_words import MOST_GROUPS, words_in_groups
 from mmreg.topics.model import TopicModel
+from mmreg.topics.themes.tree import Level
 
 _MOST_PERIODS_WITH_WORDS = 200
 
@@ -36,9 +37,9 @@ class ByColumn:
             message = f"The shares by {name} leave out {is_blank.sum():,} of {len(cells):,} rows, which have no value."
             warnings.warn(message, MmregWarning, stacklevel=2)
 
-    def tables(self, model: TopicModel, shares: Shares, curves: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
+    def tables(self, nodes: Level, shares: Shares, curves: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
         """If the formula's `curves` follow this column, they are its trend too, so that a topic has one account."""
-        grouped = by_group(model, shares, self._groups).astype({"group": object})
+        grouped = by_group(nodes, shares, self._groups).astype({"group": object})
         grouped.insert(0, "column", self.name)
         if not self.is_ordered:
             return {"shares": grouped}
@@ -46,7 +47,7 @@ class ByColumn:
         if curves is not None and (is_own := curves["column"].str.casefold() == self.name.casefold()).any():
             tables["trends"] = curves[is_own].assign(column=self.name)
         elif (trend := trends.trend(self.values, shares.sample)) is not None:
-            tables["trends"] = named(trend, model, shares.method)
+            tables["trends"] = named(trend, nodes, shares.method)
         return tables
 
     def words(self, model: TopicModel, counts: sparse.csr_array, proportions: np.ndarray) -> dict[str, pd.DataFrame]:
@@ -56,7 +57,7 @@ class ByColumn:
             return {}
         words = trends.words_by_period(counts, proportions, model.components_, self._groups.array, model.vocabulary_)
         words.insert(0, "column", self.name)
-        return {"period_words": named(words, model, "").drop(columns="method")}
+        return {"period_words": named(words, Level.of_topics(model), "").drop(columns="method")}
 
     def _words_by_group(
         self, model: TopicModel, counts: sparse.csr_array, proportions: np.ndarray

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -19,11 +20,12 @@ from mmreg.evaluation.copies import numbered
 from mmreg.evaluation.covariates import Covariates
 from mmreg.evaluation.trends import CALENDAR, require_period
 from mmreg.evaluation.units import independent_units
-from mmreg.settings import is_auto
+from mmreg.settings import is_auto, require_whole
 from mmreg.topics.cross_fit import Shares, has_seen_covariates, require_folds, shares_of_new, shares_of_training
-from mmreg.topics.effects import effects_of, named
+from mmreg.topics.effects import added_up, effects_of, named, nodes_on
 from mmreg.topics.model import TopicModel
 from mmreg.topics.supervised.explanation import LinearInTopics
+from mmreg.topics.themes.tree import Level
 
 
 class Analysis:
@@ -43,6 +45,11 @@ class Analysis:
             raise InputError("data.cluster_by doesn't apply: neither data.by nor data.formula is set.")
         if not self.is_wanted and not is_auto(self._settings["cross_fit"]):
             raise InputError("data.cross_fit doesn't apply: neither data.by nor data.formula is set.")
+        self._tree_level = self._settings.get("tree_level")
+        if self._tree_level is not None:
+            require_whole("data.tree_level", self._tree_level, 1, 3)
+            if not self.is_wanted:
+                raise InputError("data.tree_level doesn't apply: neither data.by nor data.formula is set.")
         self._cells: dict[str, list[str]] = defaultdict(list)
         self._clusters: list[str | None] | None = None
         self._sources: list[int] = []
@@ -101,11 +108,26 @@ class Analysis:
         except InputError as error:
             warnings.warn(f"There are no shares by group, trends or effects. {error}", MmregWarning, stacklevel=2)
             return {}
-        effects = self._effects(model, shares, self._formula) if self._formula else {}
+        tables = self._on_level(Level.of_topics(model), shares, lambda each: each.words(model, counts, proportions))
+        if self._tree_level is None:
+            return tables
+        try:
+            nodes = nodes_on(model, self._tree_level, "data.tree_level")
+        except InputError as error:
+            warnings.warn(f"There are no tables for a level of the tree. {error}", MmregWarning, stacklevel=2)
+            return tables
+        with warnings.catch_warnings(action="ignore", category=MmregWarning):  # the topics' tables gave the same
+            of_level = self._on_level(nodes, added_up(shares, nodes), lambda _: {})
+        return tables | {f"level_{name}": table for name, table in of_level.items()}
+
+    def _on_level(
+        self, nodes: Level, shares: Shares, words_of: Callable[[ByColumn], dict[str, pd.DataFrame]]
+    ) -> dict[str, pd.DataFrame]:
+        effects = self._effects(nodes, shares, self._formula) if self._formula else {}
         parts = defaultdict(list)
         for each in self._columns:
             try:
-                tables = each.tables(model, shares, effects.get("curves")) | each.words(model, counts, proportions)
+                tables = each.tables(nodes, shares, effects.get("curves")) | words_of(each)
             except InputError as error:
                 warnings.warn(f"There are no shares by {each.name}. {error}", MmregWarning, stacklevel=2)
                 continue
@@ -122,11 +144,11 @@ class Analysis:
             console.print("Refitting on parts of the data, so that the tests stay honest.", style="dim")
         return shares_of_training(model, counts, units, n_folds)
 
-    def _effects(self, model: TopicModel, shares: Shares, formula: str) -> dict[str, pd.DataFrame]:
+    def _effects(self, nodes: Level, shares: Shares, formula: str) -> dict[str, pd.DataFrame]:
         try:
             effects = effects_of(formula, self._table, shares)
             tables = {"effects": effects.coefficients(), "contrasts": effects.contrasts(), "curves": effects.curves()}
         except InputError as error:
             warnings.warn(f"There is no effects.csv. {error}", MmregWarning, stacklevel=2)
             return {}
-        return {name: named(table, model, shares.method) for name, table in tables.items() if len(table)}
+        return {name: named(table, nodes, shares.method) for name, table in tables.items() if len(table)}

@@ -63,6 +63,7 @@ _READ_ONLY_BY = {
     "data.period": (*_FITS, "predict"),
     "data.formula": (*_FITS, "predict"),
     "data.cluster_by": (*_FITS, "predict"),
+    "data.tree_level": (*_FITS, "predict"),
     "data.cross_fit": _FITS,
     "data.groupings": _FITS,
     "regularizer": ("fit", "resume"),

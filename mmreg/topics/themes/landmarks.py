@@ -64,6 +64,9 @@ class Nearest(NamedTuple):
     centre: np.ndarray
     closeness: np.ndarray
 
+    def take(self, rows: np.ndarray) -> "Nearest":
+        return Nearest(self.centre[rows], self.closeness[rows])
+
 
 def of_vectors(sums: np.ndarray) -> Landmarks:
     """From topics × dimensions sums of the documents' directions."""
@@ -97,7 +100,10 @@ def nearest(landmarks: Landmarks, content: Content) -> Nearest:
     if landmarks["rarities"] is not None:
         return _nearest_by_words(landmarks, content, landmarks["rarities"])
     assert content.vectors is not None
-    vectors = content.vectors
+    return nearest_by_vectors(landmarks, content.vectors)
+
+
+def nearest_by_vectors(landmarks: Landmarks, vectors: np.ndarray) -> Nearest:
     return _joined([_best(_cosines(vectors[rows], landmarks)) for rows in _batches_for(landmarks, len(vectors))])
 
 

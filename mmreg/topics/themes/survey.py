@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 FRINGE = 0.15
 """Documents with a lower typicality are on a topic's fringe, where a new theme first shows."""
+_MOST_EXAMPLES = 5000
 
 
 class Totals(TypedDict):
@@ -35,6 +36,7 @@ class Past(TypedDict):
 
     totals: Totals
     scale: Scale | None
+    examples: np.ndarray
 
 
 class Findings(TypedDict):
@@ -47,6 +49,8 @@ class Findings(TypedDict):
     """Of each training document. It is NaN for one that says nothing."""
     totals: Totals
     """With the past's."""
+    examples: np.ndarray
+    """The directions of a sample of the documents and of the past's, in 8 bits. It is empty by words."""
 
 
 class Source(NamedTuple):
@@ -104,6 +108,7 @@ def _find(model: "TopicModel", source: Source | None) -> Findings:
             scale=None,
             closeness=np.where(has_words, 1, np.nan).astype(np.float32),
             totals=Totals(sums=np.zeros((n_topics, 0), np.float32), tallies=np.zeros((n_topics, 2))),
+            examples=np.zeros((0, 0), np.int8),
         )
     past = model.lineage_.past
     width = 0 if content.vectors is None else content.vectors.shape[1]
@@ -114,22 +119,25 @@ def _find(model: "TopicModel", source: Source | None) -> Findings:
     sums = np.zeros((n_topics, width)) if past is None else past["totals"]["sums"].astype(float)
     if content.vectors is None:
         counts = word_counts(model)
+        examples = np.zeros((0, 0), np.int8)
         marks = landmarks.of_words(counts)
         found = landmarks.nearest_to_others_by_words(marks, content, counts.sum(axis=1, dtype=float))
-        scale = landmarks.scale_by_words(_take(found, distinct))
+        scale = landmarks.scale_by_words(found.take(distinct))
     else:
         topics = np.where(content.says_something, model.doc_topics_.argmax(axis=1), -1)
         sums += landmarks.sums_by_topic(content.vectors, topics, n_topics)
+        examples = _examples(content.vectors[distinct], past, model.seed_)
         marks = landmarks.of_vectors(sums)
         found = landmarks.nearest_to_others(sums, content.vectors, topics)
         mean = landmarks.sums_by_topic(content.vectors[distinct], np.zeros(len(distinct), int), 1) / len(distinct)
-        scale = landmarks.scale_by_vectors(_take(found, distinct), by_chance=float((mean**2).sum()))
+        scale = landmarks.scale_by_vectors(found.take(distinct), by_chance=float((mean**2).sum()))
     if past is not None:
         scale = past["scale"] or scale  # or a month full of strays would make them seem usual
-    tallies = tally(_take(found, distinct), scale, n_topics)
+    tallies = tally(found.take(distinct), scale, n_topics)
     return Findings(
         landmarks=marks,
         scale=scale,
+        examples=examples,
         closeness=np.where(content.says_something, found.closeness, np.nan).astype(np.float32),
         totals=Totals(sums=sums.astype(np.float32), tallies=tallies + (past["totals"]["tallies"] if past else 0)),
     )
@@ -142,8 +150,17 @@ def tally(found: Nearest, scale: Scale, n_topics: int) -> np.ndarray:
     return np.column_stack(columns).astype(float)
 
 
-def _take(found: Nearest, rows: np.ndarray) -> Nearest:
-    return Nearest(found.centre[rows], found.closeness[rows])
+def _examples(vectors: np.ndarray, past: Past | None, seed: int) -> np.ndarray:
+    """A sample of the vectors and of the past's, in proportion to the documents that each stands for."""
+    random = np.random.default_rng(seed)
+    n_past = 0 if past is None else past["totals"]["tallies"][:, 0].sum()
+    rate = min(1, _MOST_EXAMPLES / (len(vectors) + n_past))
+    chosen = vectors[random.permutation(len(vectors))[: round(rate * len(vectors))]].astype(np.float32)
+    largest = np.abs(chosen).max(axis=1, keepdims=True, initial=1)
+    examples = (chosen * (np.iinfo(np.int8).max / largest)).round().astype(np.int8)
+    if past is None:
+        return examples
+    return np.vstack([random.permutation(past["examples"])[: round(rate * n_past)], examples])
 
 
 def _content(model: "TopicModel", source: Source) -> Content | None:

@@ -1,0 +1,76 @@
+"""The documents of an update, as the earlier model sees them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mmreg.data.inputs import Documents
+from mmreg.data.passages import documents_of_passages
+from mmreg.errors import InputError
+from mmreg.evaluation.copies import equal_rows
+from mmreg.evaluation.units import independent_units
+from mmreg.topics import tokens, words
+from mmreg.topics.editing import new_themes, seen
+from mmreg.topics.themes import landmarks
+from mmreg.topics.themes.landmarks import Content, Nearest
+
+if TYPE_CHECKING:
+    from mmreg.topics.model import TopicModel
+
+
+class Arrivals:
+    def __init__(self, earlier: "TopicModel", X: Any, cluster_by: Any, keywords: Mapping[str, Any]) -> None:
+        sources = documents_of_passages(X.X if isinstance(X, Documents) else X)
+        self._earlier = earlier
+        self.X = tokens.materialize(X)
+        self._bare = self.X.X if isinstance(self.X, Documents) else self.X
+        self.given = {**self.X.inputs, **keywords} if isinstance(self.X, Documents) else dict(keywords)
+        self.documents = words.extend(earlier, self._bare, keywords.get("vocabulary"))
+        self.units = independent_units(self.documents.counts, cluster_by, sources)
+        self.is_repeated = seen.repeated(earlier.lineage_.seen, self.documents.counts)
+
+    @cached_property
+    def vectors(self) -> np.ndarray | None:
+        """None unless both the earlier model and these documents have vectors of one kind."""
+        width = self._earlier.survey()["totals"]["sums"].shape[1]
+        if not width:
+            return None
+        found = self._earlier.inference().vectors(self._content.counts, self._bare, self.given)
+        return found if found is not None and found.shape[1] == width else None
+
+    @cached_property
+    def nearest(self) -> Nearest:
+        return landmarks.nearest(self._earlier.survey()["landmarks"], self._content._replace(vectors=self.vectors))
+
+    def new_themes(self) -> list[np.ndarray]:
+        """The rows of each theme that the earlier model lacks, the largest first."""
+        findings = self._earlier.survey()
+        if findings["scale"] is None:
+            raise InputError(
+                "The model has no record of how its documents lay around its topics, since an earlier release or a "
+                "cluster's workers read them. Give n_new_components as a number."
+            )
+        if findings["landmarks"]["rarities"] is None and self.vectors is None:
+            raise InputError(
+                "New themes are found by the vectors that the model was fitted with, and these documents have none "
+                "like them. Pass those, or give n_new_components as a number."
+            )
+        counts = self.documents.counts
+        is_first = np.zeros(counts.shape[0], bool)
+        is_first[np.unique(equal_rows(counts), return_index=True)[1]] = True
+        rows = np.flatnonzero(is_first & ~self.is_repeated & (np.diff(counts.indptr) > 0))
+        rows = np.random.default_rng(self._earlier.seed_).permutation(rows)
+        if self.vectors is None:
+            themes = new_themes.by_words(findings, counts, self.nearest, rows)
+        else:
+            themes = new_themes.by_vectors(findings, self.vectors, self.nearest, rows)
+        return sorted(themes, key=len, reverse=True)
+
+    @cached_property
+    def _content(self) -> Content:
+        n_known = len(self._earlier.vocabulary_)
+        counts = self.documents.counts
+        n_unseen = self.documents.n_left_out + counts[:, n_known:].sum(axis=1)
+        return Content(words.NewWords(self._earlier).without_banned(counts[:, :n_known]), n_unseen)

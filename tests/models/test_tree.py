@@ -1,0 +1,124 @@
+"""The tree, `assign` and updates that find new themes, on made-up messages about three areas of three themes each."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mmreg
+from mmreg.errors import InputError
+
+LETTERS = "bcdfghjklmnp"
+AXES = np.linalg.qr(np.random.default_rng(0).normal(size=(64, 64)))[0]
+STRAY = "zebras gallop across savannas"
+
+
+def messages(themes, n_each, seed=0):
+    """Texts, vectors and themes. Theme t is in area t // 3, whose words and direction it shares."""
+    random = np.random.default_rng(seed)
+    labels = np.repeat(themes, n_each)
+
+    def words(stem, number, n):
+        return [f"{stem}{LETTERS[number]}o{LETTERS[each]}a" for each in random.choice(8, n, replace=False)]
+
+    texts = [" ".join(words("te", theme, 5) + words("ar", theme // 3, 3)) for theme in labels]
+    return texts, AXES[labels] + AXES[20 + labels // 3] + random.normal(0, 0.08, (len(labels), 64)), labels
+
+
+TEXTS, VECTORS, THEMES = messages(range(9), 30)
+TEXTS = [*TEXTS, "", "n/a", STRAY]
+VECTORS = np.vstack([VECTORS, VECTORS[:2], AXES[60]])
+
+
+@pytest.fixture(scope="module")
+def model():
+    lda = mmreg.LDA(9, regularizers=[mmreg.Neighbors()], n_sweeps=30, random_state=0)
+    return lda.fit(TEXTS, embeddings=VECTORS)
+
+
+def branch_of(model, theme):
+    return int(model.doc_levels_.iloc[30 * theme, 0])
+
+
+def test_the_tree_finds_the_areas_and_its_counts_add_up(model):
+    tree = model.topic_tree()
+    levels = model.doc_levels_
+    assert pd.crosstab(levels["level_1"][:270], THEMES // 3).max().tolist() == [90, 90, 90]
+    assert levels["level_2"].equals(model.assign()["topic"])
+    assert model.assign()["topic"].isna().to_numpy().nonzero()[0].tolist() == [270, 271, 272]
+    assert tree.groupby("level")["documents"].sum().tolist() == [270, 270]
+    assert tree.groupby("parent")["documents"].sum().tolist() == [90, 90, 90]
+    assert tree["name"].is_unique
+    assert model.topic_table()["documents"].tolist() == [30] * 9
+
+
+def test_a_stored_model_has_the_same_tree_and_answers(model, tmp_path):
+    model.save(tmp_path / "model.npz")
+    for stored in (mmreg.load(tmp_path / "model.npz"), pickle.loads(pickle.dumps(model))):
+        pd.testing.assert_frame_equal(stored.topic_tree(), model.topic_tree())
+        pd.testing.assert_frame_equal(stored.assign(), model.assign())
+
+
+@pytest.mark.parametrize("by_vectors", [True, False])
+def test_strays_get_no_topic_alone_or_in_a_batch(model, by_vectors):
+    texts, vectors, _ = messages(range(9), 5, seed=1)
+    texts += ["", "n/a", f"{STRAY} beside thirsty giraffes, lions, hippos and {texts[0].split()[-1]}"]
+    vectors = np.vstack([vectors, vectors[:2], AXES[61]])
+    if not by_vectors:
+        model = mmreg.LDA(9, n_sweeps=30, random_state=0).fit(TEXTS)
+
+    def assigned(rows):
+        return model.assign(texts[rows], **({"embeddings": vectors[rows]} if by_vectors else {}))
+
+    batch = assigned(slice(None))
+    assert batch["topic"].isna().tolist() == [False] * 45 + [True] * 3
+    for row in (0, 47):
+        alone = assigned(slice(row, row + 1)).drop(columns="name").set_axis([row])
+        pd.testing.assert_frame_equal(alone, batch.drop(columns="name")[row : row + 1], check_exact=True)
+
+
+def test_edits_take_branches_and_keep_the_rest(model):
+    first, second, third = (branch_of(model, theme) for theme in (0, 3, 6))
+    model = pickle.loads(pickle.dumps(model)).rename_topics({third: "mine"})
+
+    def top(edited):
+        return edited.topic_tree().query("level == 1").set_index("name")["documents"]
+
+    joined = model.merge_topics([first, second], name="both")
+    assert top(joined).to_dict() == {"both": 180, "mine": 90}
+    assert joined.n_components_ == 9
+    assert sorted(top(joined.split_topic("both", TEXTS))) == [90, 90, 90]
+    assert model.merge_topics("mine").n_components_ == 7
+    assert top(model.merge_topics(["mine", int(model.assign()["topic"][0])]))["mine"] == 120
+    dropped = model.drop_topics(first, TEXTS, embeddings=VECTORS)
+    assert dropped.n_components_ == 6
+    assert set(top(dropped).index) == {"mine", model.tree().names[second]}
+    with pytest.raises(InputError, match="named 'mine'"):
+        model.rename_topics({0: "mine"})
+
+
+def test_a_branchs_share_is_the_sum_of_its_topics(model):
+    groups = np.arange(len(TEXTS)) % 2
+    of_topics = model.topic_shares(groups, cross_fit=0)
+    parents = of_topics["topic"].map(model.topic_tree().set_index("node")["parent"])
+    expected = of_topics.groupby(["group", parents])["share"].sum()
+    found = model.topic_shares(groups, tree_level=1, cross_fit=0).set_index(["group", "topic"])["share"]
+    assert found.to_dict() == pytest.approx(expected.to_dict(), abs=0.01)
+    with pytest.raises(InputError, match="tree_level must be from 1"):
+        model.topic_shares(groups, tree_level=3)
+
+
+def test_an_update_finds_a_new_theme_and_remembers_the_absent_ones(model):
+    texts, vectors, _ = messages([0, 1, 2, 3], 25, seed=2)
+    assert model.update(texts, embeddings=vectors, n_new_components="auto").n_components_ == 9
+    texts, vectors, labels = messages([0, 1, 2, 3, 9], 25, seed=2)
+    later = model.update(texts, embeddings=vectors, n_new_components="auto")
+    assert later.n_components_ == 10
+    assert (later.assign()["topic"] == 9).tolist() == (labels == 9).tolist()
+    assert later.tree().paths[:9] == model.tree().paths
+    # These have only their area's words, which can't tell its three themes apart.
+    texts, vectors, _ = messages([6, 7, 8], 3, seed=3)
+    vague = [" ".join(text.split()[5:]) for text in texts]
+    expected = model.assign(texts, embeddings=vectors)["topic"]
+    assert later.assign(vague, embeddings=vectors)["topic"].tolist() == expected.tolist()
