@@ -28,7 +28,8 @@ REPORT = "report.html"
 METRICS = "metrics.json"
 CONFIG = "config.yaml"
 PREDICTIONS = "predictions.csv"
-BY_COVARIATES = ("shares", "group_words", "trends", "period_words", "effects", "contrasts", "curves")
+_OF_A_LEVEL = ("level_shares", "level_trends", "level_effects", "level_contrasts", "level_curves")
+BY_COVARIATES = ("shares", "group_words", "trends", "period_words", "effects", "contrasts", "curves", *_OF_A_LEVEL)
 STORED_GROUPED_SHARES = "grouped_shares"
 """In a folder that release 0.1.0 wrote, the table of the shares that its pictures show."""
 _OF_DOCUMENTS = ("topics", "tree", "topic_words", "documents")

@@ -29,7 +29,12 @@ _OF_ONE_FILE = ("encoding", "which_network")
 _OF_LINKS = ("directed", "weight", "comments", "missing_weights")
 _OF_PREDICTION = ("text", "id", "metadata_id", "passage_words", *_OF_LINKS, *_OF_FORMAT)
 """With the plugins' inputs, all that `predict` takes over. It scores every row, and makes no table unasked."""
-_SERVES = {"period": ("by",), "cluster_by": ("by", "formula"), "cross_fit": ("by", "formula"), "tree_level": ("by", "formula"),}
+_SERVES = {
+    "period": ("by",),
+    "cluster_by": ("by", "formula"),
+    "cross_fit": ("by", "formula"),
+    "tree_level": ("by", "formula"),
+}
 """`data` settings that aren't handed on if the ones that they serve are turned off."""
 
 

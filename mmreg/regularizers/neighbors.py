@@ -16,6 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from mmreg.plugins import (
+    EARLIER,
     GRAPH,
     POSITIONS,
     VECTORS,
@@ -52,6 +53,7 @@ ENCODER = "neighbors.encoder"
 
 _STRENGTH = 4.0
 _STRENGTH_BY_WORDS = 2.5  # lower, as the model counts the words already
+_EARLIER_TOPICS = "neighbors.earlier"  # new documents × K: the weights of their neighbors from before an update
 _TINY = 1e-30  # stands in for a divisor of 0
 _COST = (
     "Those that say the same in other words, or in another language, then seem unrelated, which makes the topics of "
@@ -71,6 +73,7 @@ class _TrainingRows(NamedTuple):
     scaled: np.ndarray  # (rows, K) n_e / √N_e
     overall: np.ndarray  # (K,) Σ_e u_e n_e
     shares: np.ndarray  # (rows, K) n_e / N_e
+    usual_pull: float  # the mean of √(N_e / deg_e), for a neighbor from before an update
 
 
 class Neighbors(Regularizer):
@@ -212,8 +215,16 @@ class Neighbors(Regularizer):
         if self.check_order:
             self._refuse_misplaced_new(vectors, rows)
         graphs = []
+        offered = _offered(vectors)
+        earlier = self._earlier_neighbors(offered.get(VECTORS), rows)
+        from_earlier = {}
         for source, searcher in self._searchers.items():
             found = searcher.nearest(vectors[source], self.n_neighbors)
+            if earlier is not None and source != "words" and not from_earlier:
+                found, nearer = _nearest_of_both(found, earlier, self.n_neighbors)
+                weight = self.scales_[source] * self.n_neighbors / len(self.scales_)
+                _, topics, _ = rows.inputs[EARLIER]
+                from_earlier[_EARLIER_TOPICS] = weight * (nearer.sign() @ topics).toarray()
             found.data[:] = self.scales_[source]
             graphs.append(found)
         if "links" in rows.inputs:
@@ -222,7 +233,14 @@ class Neighbors(Regularizer):
             return {GRAPH: sparse.csr_array((cast(sparse.csr_array, rows.counts).shape[0], len(self.degrees_)))}
         graph = sum(graphs[1:], graphs[0])
         graph.data *= self.n_neighbors / len(self.scales_)
-        return {GRAPH: graph} | _offered(vectors)
+        return {GRAPH: graph} | offered | from_earlier
+
+    def _earlier_neighbors(self, vectors: np.ndarray | None, rows: Rows) -> sparse.csr_array | None:
+        """The cosines of each row's nearest documents from before the model's last update."""
+        if vectors is None or EARLIER not in rows.inputs:
+            return None
+        searcher, _, width = rows.inputs[EARLIER]
+        return searcher.nearest(vectors, self.n_neighbors) if vectors.shape[1] == width else None
 
     def _require_same_sources(self, vectors: dict[str, Any], has_links: bool) -> None:
         """New documents need the vectors that training had, and may have links if training did."""
@@ -340,19 +358,24 @@ class Neighbors(Regularizer):
         scaled = known * _inverse_root(known.sum(axis=1))[:, None]
         total_degree = self.degrees_.sum()
         overall = (_root_shares(self.degrees_, total_degree)[:, None] * scaled).sum(axis=0)
-        return _TrainingRows(_inverse_root(self.degrees_), total_degree, scaled, overall, _shares(known))
+        inverse_roots = _inverse_root(self.degrees_)
+        usual_pull = float((inverse_roots * scaled.sum(axis=1)).mean())
+        return _TrainingRows(inverse_roots, total_degree, scaled, overall, _shares(known), usual_pull)
 
     def _term_of_new(self, counts: Counts, training: _TrainingRows, degrees: np.ndarray) -> Term:
         """It reads only the neighbors' rows, so its time doesn't grow with the training data."""
         name = _row_axis(counts)
         axis = counts[name]
         graph = counts.inputs[GRAPH]
+        earlier = counts.inputs.get(_EARLIER_TOPICS, np.zeros((len(degrees), 1)))
+        degrees = degrees + earlier.sum(axis=1)
         by_row = np.repeat(_inverse_root(degrees), np.diff(graph.indptr))
         scaled_weights = by_row * graph.data * training.inverse_root_degrees[graph.indices]
         weights = sparse.csr_array((scaled_weights, graph.indices, graph.indptr), graph.shape)  # Ŵ
         scales = _inverse_root(axis.sizes)
         centring = _root_shares(degrees, training.total_degree) * scales
-        from_neighbors = scales[:, None] * (weights @ training.scaled)
+        from_earlier = training.usual_pull * _inverse_root(degrees)[:, None] * earlier
+        from_neighbors = scales[:, None] * (weights @ training.scaled + from_earlier)
         pulls = self.strength_ * (from_neighbors - centring[:, None] * training.overall)
         return Term(
             state=_Pulls(axis, pulls),
@@ -360,7 +383,7 @@ class Neighbors(Regularizer):
             log_density=_pulls_density,
             local_to=name,
             ramp_from=None,
-            pseudo_counts=lambda _: _shares_around(graph, training.shares),
+            pseudo_counts=lambda _: _shares(graph @ training.shares + earlier),
         )
 
 
@@ -370,6 +393,17 @@ def _offered(vectors: dict[str, Any]) -> dict[str, np.ndarray]:
     if not dense:
         return {}
     return {VECTORS: dense[0] if len(dense) == 1 else np.hstack(dense)}
+
+
+def _nearest_of_both(first: sparse.csr_array, second: sparse.csr_array, n_neighbors: int) -> list[sparse.csr_array]:
+    """Two tables of cosines, with only each row's `n_neighbors` largest over both."""
+    both = sparse.hstack([first, second], format="csr")
+    rows = both.tocoo().row
+    order = np.lexsort((-both.data, rows))
+    ranks = np.arange(both.nnz) - both.indptr[rows]
+    both.data[order[ranks >= n_neighbors]] = 0
+    both.eliminate_zeros()
+    return [both[:, : first.shape[1]], both[:, first.shape[1] :]]
 
 
 def _is_named(encoder: object) -> bool:

@@ -14,6 +14,8 @@ POSITIONS = "rows.positions"
 """A derived input: a vector of length 1 for each document, near those of like documents."""
 VECTORS = "rows.vectors"
 """A derived input, of new documents too: dense directions from `search.as_whole_numbers`, such as an encoder's."""
+EARLIER = "rows.earlier"
+"""An input of `read_new`, in an updated model: a `Searcher` of earlier `VECTORS`, their topics and their width."""
 
 _N_NEIGHBORS = 10
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
-from mmreg.data.inputs import Documents, TrainingRows, digest_of, take
+from mmreg.data.inputs import Documents, Links, TrainingRows, digest_of, take
 from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts
 from mmreg.engine.estimate import Estimate, Fitted
@@ -25,10 +25,12 @@ from mmreg.estimator.plugin import Plugin, Regularizer, Rows, checked_inputs
 from mmreg.estimator.regularizing import build_terms, derive_each, merged, set_up_for_new
 from mmreg.evaluation.perplexity import split_tokens
 from mmreg.settings import is_auto
-from mmreg.structure.layout import VECTORS
+from mmreg.structure import search
+from mmreg.structure.layout import EARLIER, VECTORS
 from mmreg.terms.dirichlet import mixture_term
 from mmreg.terms.lda import token_posterior
 from mmreg.topics import tokens
+from mmreg.topics.themes import landmarks
 from mmreg.topics.themes.landmarks import Content
 from mmreg.topics.words import NewWords
 
@@ -152,6 +154,22 @@ class Inference:
         derived = merged(derive_each(regularizers, rows, new=True, libraries=ready.libraries))
         return rows._replace(inputs={**documents.inputs, **derived})
 
+    def vectors(self, counts: sparse.csr_array, X: Any, keywords: Mapping[str, Any]) -> np.ndarray | None:
+        """The `VECTORS` of an update's documents, or None if they lack an input that the fit had."""
+        model = self._model
+        declared = {name for name, kind in model.all_inputs().items() if not isinstance(kind, Links)}
+        given = {name: value for name, value in keywords.items() if name in declared and value is not None}
+        optional = [name for name in declared if not model.all_inputs()[name].required]
+        if any(name in model.given_inputs_ and name not in given for name in optional):
+            return None
+        ready = self._set_up()
+        readers = {label: copy.copy(each) for label, each in ready.regularizers.items() if each.reads_rows()}
+        inputs = checked_inputs(
+            readers.values(), given, counts.shape[0], "document", TrainingRows(*model.training_rows_), new=True
+        )
+        rows = Rows(counts, tokens.as_texts(X), None, inputs, model.n_components_, model.seed_)
+        return merged(derive_each(readers, rows, new=True, libraries=ready.libraries)).get(VECTORS)
+
     def posterior(self, documents: NewDocuments, chain: Estimate) -> tuple[Posterior, dict[str, Term]]:
         """What is sampled: the frozen posterior, and the terms of the regularizers that act on new documents."""
         model = self._model
@@ -161,7 +179,9 @@ class Inference:
         regularizers = {
             label: copy.copy(each) for label, each in ready.regularizers.items() if not documents.hides_from(each)
         }
-        rows = Rows(documents.counts, documents.texts, None, documents.inputs, n_topics, model.seed_)
+        rows = Rows(
+            documents.counts, documents.texts, None, {**documents.inputs, **self._earlier}, n_topics, model.seed_
+        )
         derived = merged(derive_each(regularizers, rows, new=True, libraries=ready.libraries))
         data = tokens.as_sites(documents.counts, model.vocabulary_)
         data = replace(data, inputs=documents.inputs, derived=derived, fitted=fitted)
@@ -219,6 +239,19 @@ class Inference:
         if unknown := self._acting.keys() - chain.regularizers.keys():
             raise InputError(f"This chain wasn't fitted with the regularizer {min(unknown)}.")
         return fitted
+
+    @cached_property
+    def _earlier(self) -> dict[str, Any]:
+        """The input `EARLIER`. Without it, a theme that the last update's documents lacked would be forgotten."""
+        past = self._model.lineage_.past
+        if past is None or not past["totals"]["examples"].size:
+            return {}
+        sums = past["totals"]["sums"]
+        vectors = search.as_whole_numbers(past["totals"]["examples"].astype(np.float32))
+        topics = landmarks.nearest_by_vectors(landmarks.of_vectors(sums), vectors).centre
+        index, _ = search.build_index(vectors, self._model.seed_)
+        members = sparse.eye_array(len(sums), format="csr")[topics]
+        return {EARLIER: (search.Searcher(index), members, vectors.shape[1])}
 
     @cached_property
     def _acting(self) -> dict[str, Regularizer]:

@@ -488,6 +488,7 @@ class TopicModel(TransformerMixin, Model):
         column: Any,
         level: float = 0.95,
         *,
+        tree_level: int | None = None,
         cluster_by: Any = None,
         cross_fit: int | str = "auto",
         X: Any = None,
@@ -499,7 +500,9 @@ class TopicModel(TransformerMixin, Model):
         Documents with no value or no words are left out. The columns are `shares_by_group`'s, `name` and `method`.
         The keywords are as for `estimate_effects`, which gives the same figures, but `cluster_by` takes only values.
         """
-        return effects.topic_shares(self.as_fitted(), column, level, cluster_by, cross_fit, Training(X, y, inputs))
+        return effects.topic_shares(
+            self.as_fitted(), column, level, cluster_by, cross_fit, Training(X, y, inputs), tree_level
+        )
 
     def estimate_effects(
         self,
@@ -507,6 +510,7 @@ class TopicModel(TransformerMixin, Model):
         covariates: Any,
         *,
         table: str = "coefficients",
+        tree_level: int | None = None,
         cluster_by: Any = None,
         level: float = 0.95,
         cross_fit: int | str = "auto",
@@ -525,6 +529,8 @@ class TopicModel(TransformerMixin, Model):
         table
             "coefficients" has a row for each topic and term. "contrasts" compares values of a column, and "curves"
             follows each continuous column. Both average over the documents' other covariates.
+        tree_level
+            A level of `topic_tree`, 1 being the coarsest. Its nodes then stand in the column `topic`.
         cluster_by
             A column's name or its values. Documents that share one, such as an author, needn't be independent.
             Nor need copies and near-copies, or the passages of `cut_into_passages`.
@@ -539,7 +545,9 @@ class TopicModel(TransformerMixin, Model):
         """
         given = Training(X, y, inputs)
         model = self.as_fitted()
-        return effects.estimate_effects(model, formula, covariates, table, cluster_by, level, cross_fit, given)
+        return effects.estimate_effects(
+            model, formula, covariates, table, cluster_by, level, cross_fit, given, tree_level
+        )
 
     def _referring_to(self, training: Training) -> Self:
         """A copy that takes `training` for the arguments of its fit."""
@@ -636,7 +644,7 @@ class TopicModel(TransformerMixin, Model):
         X: Any,
         y: Any = None,
         *,
-        n_new_components: int = 0,
+        n_new_components: int | str | None = None,
         past_weight: float | str = "auto",
         cluster_by: Any = None,
         **keywords: Any,
@@ -648,7 +656,8 @@ class TopicModel(TransformerMixin, Model):
         X, y, **keywords
             As for `fit`. A matrix of counts with other columns than before needs its `vocabulary`.
         n_new_components
-            How many topics to add. The old ones keep their numbers and names.
+            How many topics to add. The old ones keep their numbers, names and places in the tree. "auto" adds one for
+            each new theme. It is the default if the first fit chose K, and otherwise the default is 0.
         past_weight
             What a token of the past counts for, where a new one counts 1. Below 1, the past fades with each update.
             "auto" is 1 for the documents of the last fit, and less for older ones, whose topics knew less.
@@ -663,10 +672,10 @@ class TopicModel(TransformerMixin, Model):
         return changes.topic_changes(self)
 
     def unfit_documents(self) -> pd.DataFrame:
-        """After `update`: the new documents that fit no topic, worst first, by `row`.
+        """After `update`: the new documents to which `assign` gives no topic, blanks aside, worst first, by `row`.
 
-        Either over half of their words are `unknown` to the model, or their `fit` is below −0.25: their topics predict
-        their words worse than word frequencies do, by that many bits for each.
+        `unknown` is the share of a document's words that the model doesn't know, and `fit` the bits for each word by
+        which the old topics predict them better than word frequencies do.
         """
         return changes.unfit_documents(self)
 

@@ -20,12 +20,13 @@ from mmreg.data.readers.table import find_column
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError
 from mmreg.evaluation.copies import numbered
-from mmreg.settings import Settings
+from mmreg.settings import Settings, is_auto
 from mmreg.topics import words
 from mmreg.topics.editing import seen
+from mmreg.topics.editing.arrivals import Arrivals
 from mmreg.topics.editing.draft import Draft
 from mmreg.topics.editing.origin import RUN_SETTINGS
-from mmreg.topics.editing.updating import check_update
+from mmreg.topics.editing.updating import check_update, new_components
 from mmreg.topics.model import TopicModel
 from mmreg.topics.words import NewWords
 
@@ -74,12 +75,20 @@ class EditedDataset(ContinuedDataset):
 class UpdatedDataset(ContinuedDataset):
     def __init__(self, config: Config, earlier: TopicModel) -> None:
         check_update(earlier, config["n_new_components"], config["past_weight"])
-        model = clone(earlier).set_params(n_components=earlier.n_components_ + config["n_new_components"], n_chains=1)
+        n_new = new_components(earlier, config["n_new_components"])
+        n_known = earlier.n_components_ + (0 if is_auto(n_new) else int(n_new))
+        model = clone(earlier).set_params(n_components=n_known, n_chains=1)
+        config = config | {"n_new_components": n_new}
         absent = _absent_inputs(config, model)
         kept = [each for each in model.regularizers if not any(need.name in absent for need in each.needs())]
         model.set_params(regularizers=kept)
         config = config | {"data": config["data"] | dict.fromkeys(absent)} | _sections_of(model)
         super().__init__(config, earlier, model)
+        if is_auto(n_new):
+            keywords = {} if self.data.vocabulary is None else {"vocabulary": self.data.vocabulary}
+            found = Arrivals(earlier, self._whole, None, keywords).new_themes()
+            model.set_params(n_components=n_known + len(found))
+            self.config = config | _sections_of(model)
 
     def _masks(self, evaluation: Evaluation) -> list[np.ndarray]:
         """Rows that the earlier model has seen in any form stay in training, and so do their copies."""

@@ -29,7 +29,7 @@ class Arrivals:
         self.given = {**self.X.inputs, **keywords} if isinstance(self.X, Documents) else dict(keywords)
         self.documents = words.extend(earlier, self._bare, keywords.get("vocabulary"))
         self.units = independent_units(self.documents.counts, cluster_by, sources)
-        self.is_repeated = seen.repeated(earlier.lineage_.seen, self.documents.counts)
+        self.is_repeated = seen.repeated(earlier.lineage_.seen, self.documents.counts, self.documents.words)
 
     @cached_property
     def vectors(self) -> np.ndarray | None:
@@ -72,5 +72,6 @@ class Arrivals:
     def _content(self) -> Content:
         n_known = len(self._earlier.vocabulary_)
         counts = self.documents.counts
-        n_unseen = self.documents.n_left_out + counts[:, n_known:].sum(axis=1)
-        return Content(words.NewWords(self._earlier).without_banned(counts[:, :n_known]), n_unseen)
+        n_tokens = self.documents.n_left_out + counts.sum(axis=1)
+        known = self.documents.words.as_first(n_known, counts)
+        return Content(words.NewWords(self._earlier).without_banned(known), np.maximum(n_tokens - known.sum(axis=1), 0))

@@ -169,6 +169,10 @@ def unfit_documents(model: "TopicModel") -> pd.DataFrame:
     if fit is None:
         raise _not_updated("unfit_documents")
     table = pd.DataFrame({"row": range(len(fit)), "fit": fit, "unknown": model.lineage_.doc_unknown})
+    if model.survey()["scale"] is not None:
+        closeness = pd.Series(model.survey()["closeness"])[model.assignment().topics < 0].dropna()
+        return table.take(closeness.sort_values(kind="stable").index).reset_index(drop=True)
+    # The first release stored nothing else to judge them by.
     is_foreign = table["unknown"] > _MOSTLY_UNKNOWN
     foreign = table[is_foreign].sort_values("unknown", ascending=False, kind="stable")
     unexplained = table[~is_foreign & (table["fit"] < _WORST_FIT)].sort_values("fit", kind="stable")

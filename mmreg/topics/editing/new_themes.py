@@ -21,6 +21,7 @@ _MOST_COMPARED = 4000
 _ROUNDS = 6
 _LEVEL = 5e-4  # for each group
 _MARGIN = 0.05  # of the way from a document's closeness to 1, by which a group must beat its old topic
+_LEAST_GAIN = 0.15  # of the same way, for a group's median document. Less is the noise in an old topic's centre
 _GROWTH = 1.5  # a part of an old topic may grow this much, and be nothing new
 _ALLOWANCE = 1.3  # the fringes of new documents are fuller than those of the documents that the topics were fitted to
 
@@ -31,15 +32,20 @@ def by_vectors(earlier: Findings, vectors: np.ndarray, nearest: Nearest, rows: n
     if len(compared) < _FEWEST_DOCUMENTS:
         return []
     directions = normalize(vectors[compared].astype(np.float32))
-    old_directions = normalize(earlier["examples"].astype(np.float32))
-    old_to_beat = _with_margin(landmarks.nearest_by_vectors(earlier["landmarks"], earlier["examples"]).closeness)
+    examples = earlier["totals"]["examples"]
+    sums = earlier["totals"]["sums"]
+    old_directions = normalize(examples.astype(np.float32))
+    # Each example helped to make its topic's centre, and would otherwise seem to need no other.
+    old_topics = landmarks.nearest_by_vectors(landmarks.of_vectors(sums), examples).centre
+    old_to_beat = _with_margin(landmarks.nearest_to_others(sums, examples, old_topics).closeness)
     new_part = _GROWTH * len(rows) / (_GROWTH * len(rows) + len(old_directions))
     themes = []
     for members, cohesion in _groups(directions @ directions.T, _with_margin(nearest.closeness[compared])):
         centre = directions[members].sum(axis=0)
         n_old = (old_directions @ centre > old_to_beat * np.linalg.norm(centre)).sum()
         chance = stats.binom.sf(len(members) - 1, len(members) + n_old, new_part)
-        if chance < _LEVEL and cohesion >= _least_cohesion(earlier):
+        gain = cohesion - np.median(nearest.closeness[compared[members]])
+        if chance < _LEVEL and cohesion >= _least_cohesion(earlier) and gain >= _LEAST_GAIN * (1 - cohesion + gain):
             themes.append(compared[members])
     return themes
 

@@ -8,16 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from mmreg.data.inputs import Documents
-from mmreg.data.passages import documents_of_passages
 from mmreg.engine.counts import MOST_COMPONENTS
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.memory import memory_needed, require_memory
-from mmreg.evaluation.units import independent_units
 from mmreg.settings import is_auto, require_whole
-from mmreg.topics import coding, tokens, words
+from mmreg.topics import coding, words
 from mmreg.topics.editing import changes, origin, seen
+from mmreg.topics.editing.arrivals import Arrivals
 from mmreg.topics.editing.origin import ModelT, Succession, Topic
 from mmreg.topics.training import Training
 
@@ -27,21 +25,32 @@ if TYPE_CHECKING:
 _DOCUMENTS_TO_LEARN_FROM = 10  # for each topic; with fewer, α stays as it was
 _HEAVIEST_PAST = 1e6
 _FIRST_WEIGHT = 0.1  # a new topic starts small beside an old one, and grows only as far as the data asks
+_LEAD = 1000  # of the topic in which a document is known to start
 
 
 def update(
-    earlier: ModelT, X: Any, y: Any, n_new: int, past_weight: float | str, cluster_by: Any, keywords: dict[str, Any]
+    earlier: ModelT,
+    X: Any,
+    y: Any,
+    n_new: int | str | None,
+    past_weight: float | str,
+    cluster_by: Any,
+    keywords: dict[str, Any],
 ) -> ModelT:
     earlier = origin.to_continue(earlier)
     check_update(earlier, n_new, past_weight)
     origin.warn_of_lost_chains(earlier)
     _warn_of_lost_codes(earlier)
-    sources = documents_of_passages(X.X if isinstance(X, Documents) else X)
-    X = tokens.materialize(X)
-    given = (X.inputs | keywords) if isinstance(X, Documents) else keywords
-    documents = words.extend(earlier, X.X if isinstance(X, Documents) else X, keywords.pop("vocabulary", None))
-    units = independent_units(documents.counts, cluster_by, sources)
-    is_repeated = seen.repeated(earlier.lineage_.seen, documents.counts, documents.words)
+    arrivals = Arrivals(earlier, X, cluster_by, keywords)
+    keywords.pop("vocabulary", None)
+    X = arrivals.X
+    given = arrivals.given
+    documents = arrivals.documents
+    is_repeated = arrivals.is_repeated
+    wanted = new_components(earlier, n_new)
+    is_guided = is_auto(wanted) or (wanted and arrivals.vectors is not None)
+    themes = arrivals.new_themes() if is_guided else []
+    n_new = len(themes) if is_auto(wanted) else int(wanted)
     allowed = words.NewWords(earlier).without_banned(
         documents.words.as_first(len(earlier.vocabulary_), documents.counts)
     )
@@ -76,8 +85,9 @@ def update(
 
     before = _counts_before(succession.topics, fade, counts.shape[1])
     inherited = _inheritance(earlier, model, counts, before, _past(before, past_weight, repeated))
+    _guide_start(inherited, arrivals, themes[:n_new], counts, len(topics))
     origin.fit_successor(model, earlier, Training(X, y, keywords), counts, inherited)
-    batch = changes.Batch(counts, documents.n_left_out, units, is_repeated)
+    batch = changes.Batch(counts, documents.n_left_out, arrivals.units, is_repeated)
     model._note_update(changes.find(earlier, model, batch, before[:, : len(topics)]))
     return model
 
@@ -92,7 +102,17 @@ def _warn_of_lost_codes(earlier: "TopicModel") -> None:
         warnings.warn(message, MmregWarning, stacklevel=4)
 
 
-def check_update(earlier: "TopicModel", n_new: int, past_weight: Any) -> None:
+def new_components(earlier: "TopicModel", setting: int | str | None) -> int | str:
+    """`n_new_components`, with the default settled."""
+    if setting is not None:
+        return setting
+    return "auto" if earlier.choice_ is not None else 0
+
+
+def check_update(earlier: "TopicModel", setting: int | str | None, past_weight: Any) -> None:
+    if isinstance(setting, str) and not is_auto(setting):
+        raise InputError(f'n_new_components must be "auto" or a whole number, not {setting!r}.')
+    n_new: Any = 0 if setting is None or is_auto(setting) else setting
     require_whole("n_new_components", n_new, 0, MOST_COMPONENTS - earlier.n_components_)
     is_number = isinstance(past_weight, Real) and not isinstance(past_weight, bool)
     if not is_auto(past_weight) and not (is_number and 0 <= past_weight <= _HEAVIEST_PAST):
@@ -154,3 +174,19 @@ def _inheritance(
     by_doc[:, n_old:] = _FIRST_WEIGHT
     may_learn = n_documents >= _DOCUMENTS_TO_LEARN_FROM * n_topics
     return Inheritance(priors, {"doc": by_doc, "word": by_word}, may_learn)
+
+
+def _guide_start(
+    inherited: Inheritance, arrivals: Arrivals, themes: Sequence[np.ndarray], counts: sparse.csr_array, n_old: int
+) -> None:
+    """Start a new theme's documents in its topic, and any other that has a vector in the topic nearest to that."""
+    by_doc = inherited.start["doc"]
+    by_word = inherited.start["word"]
+    if arrivals.vectors is not None:
+        by_doc[np.arange(len(by_doc)), arrivals.nearest.centre] = _LEAD**2
+    for k, rows in enumerate(themes, n_old):
+        by_doc[:, k] = 1 / _LEAD
+        by_doc[rows] = 1 / _LEAD
+        by_doc[rows, k] = _LEAD
+        own = counts[rows].sum(axis=0)
+        by_word[:, k] += own / max(own.sum(), 1)

@@ -21,7 +21,7 @@ _QUANTILES = np.linspace(0, 1, 201)
 # By vectors, a stray is both far in itself and far for this corpus.
 _PART_OF_THE_WAY = 0.55  # from the closeness of two random documents to that of a usual document and its topic
 _DEVIATIONS = 2.1
-_MOST_STRAYS = 0.1
+_MOST_STRAYS = 0.05
 # By words, closeness spreads too widely for deviations to tell.
 _PART_BY_WORDS = 0.4
 _MOST_STRAYS_BY_WORDS = 0.04

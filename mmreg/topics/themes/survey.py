@@ -20,15 +20,18 @@ if TYPE_CHECKING:
 FRINGE = 0.15
 """Documents with a lower typicality are on a topic's fringe, where a new theme first shows."""
 _MOST_EXAMPLES = 5000
+_NO_EXAMPLES = np.zeros((0, 0), np.int8)
 
 
 class Totals(TypedDict):
-    """Sums over documents, with a row for each topic."""
+    """Sums over documents, with a row for each topic, and a sample of them."""
 
     sums: np.ndarray
     """Of the documents' directions. It has no columns if the model goes by words."""
     tallies: np.ndarray
     """How many distinct documents are nearest to this topic's centre, and how many of those are on its fringe."""
+    examples: np.ndarray
+    """The directions of a sample of the documents, in 8 bits. It is empty if the model goes by words."""
 
 
 class Past(TypedDict):
@@ -36,7 +39,6 @@ class Past(TypedDict):
 
     totals: Totals
     scale: Scale | None
-    examples: np.ndarray
 
 
 class Findings(TypedDict):
@@ -49,8 +51,6 @@ class Findings(TypedDict):
     """Of each training document. It is NaN for one that says nothing."""
     totals: Totals
     """With the past's."""
-    examples: np.ndarray
-    """The directions of a sample of the documents and of the past's, in 8 bits. It is empty by words."""
 
 
 class Source(NamedTuple):
@@ -85,7 +85,9 @@ class Survey:
 
 def moved(totals: Totals, moves: np.ndarray) -> Totals:
     """The totals of new topics, given earlier K × K shares."""
-    return Totals(sums=(moves.T @ totals["sums"]).astype(np.float32), tallies=moves.T @ totals["tallies"])
+    sums = (moves.T @ totals["sums"]).astype(np.float32)
+    examples = totals["examples"] if moves.any() else totals["examples"][:0]
+    return Totals(sums=sums, tallies=moves.T @ totals["tallies"], examples=examples)
 
 
 def word_counts(model: "TopicModel") -> np.ndarray:
@@ -107,8 +109,9 @@ def _find(model: "TopicModel", source: Source | None) -> Findings:
             landmarks=landmarks.of_words(word_counts(model)),
             scale=None,
             closeness=np.where(has_words, 1, np.nan).astype(np.float32),
-            totals=Totals(sums=np.zeros((n_topics, 0), np.float32), tallies=np.zeros((n_topics, 2))),
-            examples=np.zeros((0, 0), np.int8),
+            totals=Totals(
+                sums=np.zeros((n_topics, 0), np.float32), tallies=np.zeros((n_topics, 2)), examples=_NO_EXAMPLES
+            ),
         )
     past = model.lineage_.past
     width = 0 if content.vectors is None else content.vectors.shape[1]
@@ -119,7 +122,7 @@ def _find(model: "TopicModel", source: Source | None) -> Findings:
     sums = np.zeros((n_topics, width)) if past is None else past["totals"]["sums"].astype(float)
     if content.vectors is None:
         counts = word_counts(model)
-        examples = np.zeros((0, 0), np.int8)
+        examples = _NO_EXAMPLES
         marks = landmarks.of_words(counts)
         found = landmarks.nearest_to_others_by_words(marks, content, counts.sum(axis=1, dtype=float))
         scale = landmarks.scale_by_words(found.take(distinct))
@@ -131,15 +134,17 @@ def _find(model: "TopicModel", source: Source | None) -> Findings:
         found = landmarks.nearest_to_others(sums, content.vectors, topics)
         mean = landmarks.sums_by_topic(content.vectors[distinct], np.zeros(len(distinct), int), 1) / len(distinct)
         scale = landmarks.scale_by_vectors(found.take(distinct), by_chance=float((mean**2).sum()))
-    if past is not None:
-        scale = past["scale"] or scale  # or a month full of strays would make them seem usual
-    tallies = tally(found.take(distinct), scale, n_topics)
+    kept_scale = scale if past is None else past["scale"]  # or a month full of strays would make them seem usual
+    tallies = tally(found.take(distinct), kept_scale or scale, n_topics)
     return Findings(
         landmarks=marks,
-        scale=scale,
-        examples=examples,
+        scale=kept_scale,
         closeness=np.where(content.says_something, found.closeness, np.nan).astype(np.float32),
-        totals=Totals(sums=sums.astype(np.float32), tallies=tallies + (past["totals"]["tallies"] if past else 0)),
+        totals=Totals(
+            sums=sums.astype(np.float32),
+            tallies=tallies + (past["totals"]["tallies"] if past else 0),
+            examples=examples,
+        ),
     )
 
 
@@ -160,7 +165,7 @@ def _examples(vectors: np.ndarray, past: Past | None, seed: int) -> np.ndarray:
     examples = (chosen * (np.iinfo(np.int8).max / largest)).round().astype(np.int8)
     if past is None:
         return examples
-    return np.vstack([random.permutation(past["examples"])[: round(rate * n_past)], examples])
+    return np.vstack([random.permutation(past["totals"]["examples"])[: round(rate * n_past)], examples])
 
 
 def _content(model: "TopicModel", source: Source) -> Content | None:
