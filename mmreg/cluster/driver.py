@@ -40,7 +40,7 @@ class DrivenChain(Chain):
         self._plan = plan
         self._name = uuid.uuid4().hex
         self._workers: Workers | None = None  # the workers that hold this chain's present state, if any do
-        self._checkpoint: np.ndarray | None = None  # None is the random start, which workers can draw again
+        self._checkpoint: np.ndarray | None = None  # None is a start that workers can draw again
         self._orders_since: list[Orders] = []
         self._has_tables = False  # whether the driver's copies of the counts are current
         self._refreshed: set[str] = set()  # the terms whose states on the driver are current
@@ -57,8 +57,10 @@ class DrivenChain(Chain):
         return [Phase(every=1, run=self._sweep)]
 
     def _has_chosen_start(self, posterior: Posterior) -> bool:
-        """Whether the model, an earlier model or a regularizer chooses the first labels."""
-        if posterior.start is not None or self.counts.inherited:
+        """Whether the model or a regularizer chooses the first labels. Workers draw inherited ones themselves."""
+        if self.counts.inherited:
+            return False
+        if posterior.start is not None:
             return True
         return any(type(each).first_labels is not Regularizer.first_labels for each in self._plan.model.regularizers)
 

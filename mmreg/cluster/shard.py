@@ -18,7 +18,7 @@ from mmreg.engine.compiled_term import CompiledTerm
 from mmreg.engine.counts import add_labels
 from mmreg.engine.grid import CellOutcome, CellSweep, Grid, arrange, crossed_rounds, tallies_of
 from mmreg.engine.kernels import compile_kernel
-from mmreg.engine.start import first_labels
+from mmreg.engine.start import first_labels, inherited_labels
 from mmreg.engine.streams import Stretches, derive_key, one_stretch
 from mmreg.engine.terms import Move, Posterior
 from mmreg.errors import InputError, PluginError
@@ -72,7 +72,10 @@ class Shard(Chain):
         labels = self._given_labels
         self._given_labels = None  # frees their memory
         if labels is None:
-            labels = first_labels(counts, stretches, self._clamps, None, derive_key(self._seed), self._offset)
+            start = None
+            if counts.inherited:
+                start = inherited_labels(counts, counts.inherited.start, self._seed, self._offset)
+            labels = first_labels(counts, stretches, self._clamps, start, derive_key(self._seed), self._offset)
         counts.labels[:] = labels
         # Not `counts.assign`, which would write zeros to other workers' rows, and so make them take memory.
         for axis in counts.axes.values():

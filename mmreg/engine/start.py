@@ -10,7 +10,7 @@ from mmreg.engine.compose import Bound, only_at
 from mmreg.engine.counts import Counts
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.samplers import UNDEFINED, draw_weighted
-from mmreg.engine.streams import Stretches, random_bits, uniform
+from mmreg.engine.streams import Stretches, derive_key, random_bits, uniform
 from mmreg.engine.terms import Clamp
 from mmreg.errors import InputError
 
@@ -70,13 +70,17 @@ def _clamped_groups(counts: Counts, clamps: Sequence[Clamp], site: int) -> str:
     return " and ".join(described)
 
 
-def inherited_labels(counts: Counts, weights: Mapping[str, np.ndarray], key: np.uint64) -> np.ndarray:
-    """A label for each site, in proportion to the product of its groups' weights on two axes."""
+def inherited_labels(counts: Counts, weights: Mapping[str, np.ndarray], seed: int, offset: int = 0) -> np.ndarray:
+    """A label for each site, in proportion to the product of its groups' weights on two axes.
+
+    `offset` is how many sites come before this process's.
+    """
     rows, columns = (counts[axis].groups for axis in weights)
     by_row, by_column = (np.ascontiguousarray(table, np.float32) for table in weights.values())
     labels = np.zeros_like(counts.labels)
     scratch = np.zeros(counts.n_components)
-    compile_kernel(_fill_by_weight, labels, rows, by_row, columns, by_column, scratch, key, allocates=False)()
+    arguments = (labels, rows, by_row, columns, by_column, scratch, derive_key(seed, 1), offset)
+    compile_kernel(_fill_by_weight, *arguments, allocates=False)()
     return labels
 
 
@@ -88,11 +92,12 @@ def _fill_by_weight(
     by_column: np.ndarray,
     weights: np.ndarray,
     key: Any,
+    offset: int,
 ) -> None:
     for site in range(len(labels)):
         for k in range(len(weights)):
             weights[k] = np.float64(by_row[rows[site], k]) * by_column[columns[site], k]
-        drawn = draw_weighted(weights, uniform(key, site))
+        drawn = draw_weighted(weights, uniform(key, offset + site))
         labels[site] = 0 if drawn == UNDEFINED else drawn
 
 

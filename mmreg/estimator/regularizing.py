@@ -14,7 +14,6 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts
 from mmreg.engine.start import inherited_labels
-from mmreg.engine.streams import derive_key
 from mmreg.engine.terms import Goal, Posterior, Term
 from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
 from mmreg.estimator.plugin import Regularizer, Rows
@@ -123,7 +122,7 @@ def with_start(posterior: Posterior, regularizers: Mapping[str, Regularizer], se
     """The posterior with the first labels that its regularizers ask for, unless it inherits them."""
     counts = posterior.counts.first_kind()
     if counts.inherited:
-        return replace(posterior, start=inherited_labels(counts, counts.inherited.start, derive_key(seed, 1)))
+        return replace(posterior, start=inherited_labels(counts, counts.inherited.start, seed))
     for _, regularizer in _starters_first(regularizers):
         if type(regularizer).first_labels is not Regularizer.first_labels:
             start = posterior.start

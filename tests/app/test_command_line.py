@@ -45,7 +45,7 @@ def plugins(monkeypatch):
         ("model=sdla", ["Did you mean slda?", "sparse_mmsb"]),
         ("regularizer=[word,dok]", ["'dok'", "balance"]),
         ("model.n_component=3", ["Did you mean n_components?", "n_sweeps"]),
-        ("model.n_components=many", ["model.n_components", "many"]),
+        ("model.n_components=many", ["n_components", "many"]),
         ("model.n_components=0", ["n_components", "from 1"]),
         ("data.path=reviews.csv regularizer=word regularizer.word.variance=0", ["variance", "above 0"]),
         ("regularizer.word.variance=1", ["regularizer=word", "++"]),

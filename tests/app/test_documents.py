@@ -151,13 +151,13 @@ def test_counts_are_fitted_and_new_ones_matched_by_word(mmreg):
     assert "Unseen tokens, skipped   4" in run.out
 
 
-def test_shares_by_a_column_are_the_documents_means(fit):
+def test_shares_by_a_column_are_the_documents_means_but_for_the_prior(fit):
     run = fit("data.by=[product,label] data.keep=product")
     rows = run.table("documents")
     shares = run.table("shares")
     assert set(shares["column"]) == {"product", "label"}
     for row in shares[shares["column"] == "product"].itertuples():
-        assert row.share == pytest.approx(rows[f"share: {row.name}"][rows["product"] == row.group].mean())
+        assert row.share == pytest.approx(rows[f"share: {row.name}"][rows["product"] == row.group].mean(), abs=0.02)
 
 
 def test_seeds_come_from_the_command_line_or_a_file(fit):

@@ -159,7 +159,8 @@ def test_a_checkpoint_of_each_format_still_resumes(mmreg, version):
     run = mmreg(f"task=resume load=version_{version}.npz")
     assert load("out/model.npz").tokenizer_.rules_version == version
     trace = load("out/model.npz").trace_
-    assert run.metrics["mse"] == stored.folds[0].metrics["mse"]
+    is_kept = run.metrics["mse"] == stored.folds[0].metrics["mse"]
+    assert is_kept == (version > 1), "near-copies crossed the folds of version 1, so those are run again"
     assert trace["sweep"].tolist() == list(range(1, 31))
     assert trace["log_joint"][:25].tolist() == stored.snapshot["chain0/trace"][:, 1].tolist()
 

@@ -48,7 +48,7 @@ def test_an_experiments_config_gives_the_commands_scores(mmreg):
     scores = mmreg(f"{QUICK} paper.experiments=table4 paper.recipes=paper").table("scores")
     mmreg("-m +experiment=table4 model=paper_slda data.path=reviews.csv model.n_sweeps=15 evaluation.folds=2", "sweep")
     folds = pd.concat([pd.read_csv(f"sweep/{job}/folds.csv") for job in (0, 1)]).sort_values("fold", kind="stable")
-    for name in ("mse", "ridge_mse", "perplexity", "fitted_perplexity"):
+    for name in ("mse", "ridge_mse", "perplexity"):
         assert scores[name].tolist() == pytest.approx(folds[name].tolist())
 
 

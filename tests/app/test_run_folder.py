@@ -90,7 +90,7 @@ def test_a_file_that_appears_during_the_fit_costs_neither_itself_nor_the_fit(mmr
     def run_while_the_user_works(*arguments):
         Path("out/topics.csv").write_text("mine")
         Path("out/checkpoint.npz").write_text("mine too")
-        run(*arguments)
+        return run(*arguments)
 
     monkeypatch.setattr(Fitter, "run", run_while_the_user_works)
     assert "unfinished_1" in mmreg(f"{TINY} checkpoint_seconds=0", status=1).out

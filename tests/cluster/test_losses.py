@@ -46,7 +46,9 @@ def test_a_worker_killed_in_mid_sweep_costs_the_sweeps_since_the_checkpoint(
             callback=lambda progress: sweeps.append(progress.sweep),
         )
     assert sweeps == list(range(21))
-    assert len(rounds) == 20 * 4 + 2 * 4 + 3  # sweeps 11 and 12 again, and the rounds that were cut short
+    repeated = 2 * 4 + 3  # sweeps 11 and 12, and the rounds that were cut short
+    for_effects = 10 * 4
+    assert len(rounds) == 20 * 4 + repeated + for_effects
     client.wait_for_workers(3)
 
 

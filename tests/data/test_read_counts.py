@@ -145,3 +145,11 @@ def test_refusals_of_a_wide_table(tmp_path, content, format, message):
 def test_a_vocabulary_whose_header_would_shift_every_word_is_refused(tmp_path):
     with pytest.raises(InputError, match="first line, 'word', if that is a header"):
         write(tmp_path, "a.mm", BANNER + "1 2 1\n1 1 1\n", "word\nx\ny\n").read()
+
+
+def test_a_sorted_vocabulary_may_end_in_unused_words(tmp_path):
+    words = [f"{letter}ee" for letter in "abcdefghijklmnopqrstuvwxyz"]
+    matrix = BANNER + "1 26 1\n1 1 1\n"
+    assert write(tmp_path, "a.mm", matrix, "\n".join([*words, "spare"])).read().vocabulary == words
+    with pytest.raises(InputError, match="if that is a header"):
+        write(tmp_path, "a.mm", matrix, "\n".join(["feature", *words])).read()

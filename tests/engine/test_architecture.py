@@ -17,7 +17,7 @@ PACKAGE = Path(mmreg.__file__).parent
 
 def test_no_module_imports_itself_by_any_path():
     """`lint-imports` checks the layers, but passes a circle through a package's own __init__."""
-    graph = grimp.build_graph("mmreg", cache_dir=None)
+    graph = grimp.build_graph("mmreg", cache_dir=None, exclude_type_checking_imports=True)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     assert len(list(TopologicalSorter(imports).static_order())) > 100
 

@@ -1,3 +1,4 @@
+import copy
 import math
 
 import numpy as np
@@ -98,10 +99,10 @@ def test_a_new_document_gets_its_enumerated_proportions(sampler):
     training = np.array([[9, 1, 0], [0, 8, 1], [1, 0, 7]])
     new = np.array([[2, 1, 2]])
     model = mmreg.LDA(3, alpha=ALPHA, gamma=GAMMA, regularizers=regularizers(["word", "doc"]), n_sweeps=30)
-    model.fit(training).set_params(sampler=sampler, n_inference_sweeps=800, block_every=1)
+    model.set_params(sampler=sampler, n_inference_sweeps=800, block_every=1).fit(training)
     answers = []
     for model.seed_ in range(20):
-        answers.append(model.transform(new)[0])
+        answers.append(copy.deepcopy(model).transform(new)[0])  # a model that has answered keeps its seed
 
     tiny = Tiny(new, 3)
     free = tiny.mixture(ALPHA) + np.log(model.components_)[tiny.labellings, tiny.words].sum(axis=1)

@@ -125,7 +125,7 @@ def test_topics_are_named_sized_and_ordered_as_planted(lda):
 
 
 def test_new_names_appear_everywhere_until_the_next_fit(slda):
-    model = copy.deepcopy(slda)
+    model = copy.copy(slda)
     names = slda.topic_names_
     model.rename_topics({names[0]: "fit", 1: "price"}).rename_topics({"fit": "price", "price": "fit", "2": "size"})
     assert model.topic_names_ == ["price", "fit", "size", names[3]]

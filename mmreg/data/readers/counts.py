@@ -23,6 +23,7 @@ from mmreg.errors import InputError, MmregWarning
 COUNT_FORMATS = ("uci", "mm", "npz", "ldac", "svmlight", "blitzer")
 MAX_COUNT = 2**31 - 1  # counts are stored in 32 bits
 _MOST_DIGITS = 18  # of a word's number, so that it fits in 64 bits
+_LINES_IN_ORDER = 20
 
 
 class Bags(NamedTuple):
@@ -110,17 +111,24 @@ def _entries_as_bags(path: Path, entries: sparse.coo_array, vocabulary: list[str
         raise InputError(f"{path} has {n_words:,} words but its vocabulary only {len(vocabulary):,}. Set vocabulary.")
     if vocabulary is not None and len(vocabulary) == n_documents != n_words:
         raise InputError(f"{path} has a row for each word of its vocabulary. Save it with documents as rows.")
-    if vocabulary is not None and len(vocabulary) > n_words:
+    if vocabulary is not None and len(vocabulary) > n_words and not _opens_with_a_word(vocabulary):
         raise InputError(
             f"{path} has {n_words:,} words but its vocabulary {len(vocabulary):,}, so counts might go to the wrong "
             f"words. Remove its first line, {vocabulary[0]!r}, if that is a header, or else its last, unused words."
         )
-    words = vocabulary or [str(number) for number in range(1, n_words + 1)]
+    words = vocabulary[:n_words] if vocabulary else [str(number) for number in range(1, n_words + 1)]
 
     def describe(entry: int) -> str:
         return f"{path}, document {entries.row[entry] + 1}, word {entries.col[entry] + 1}"
 
     return Bags(count_matrix(entries.row, entries.col, entries.data, entries.shape, describe), words)
+
+
+def _opens_with_a_word(vocabulary: list[str]) -> bool:
+    """Whether the first line is in alphabetical order with many after it, which a header wouldn't be."""
+    opening = vocabulary[:_LINES_IN_ORDER]
+    is_like_a_word = opening[0].isalpha() and opening[0].islower()
+    return is_like_a_word and len(opening) == _LINES_IN_ORDER and opening == sorted(opening)
 
 
 def _read_pairs(path: Path, format: str, lines: Iterator[tuple[int, str]]) -> _Pairs:

@@ -21,16 +21,17 @@ from scipy import sparse
 
 from mmreg.app import files
 from mmreg.app.config import Config, Evaluation, build_model, section
+from mmreg.app.datasets.copies import copy_keys
 from mmreg.app.datasets.document_scores import perplexities
 from mmreg.app.datasets.documents import held_out_masks
 from mmreg.app.studies.paper.corpora import Reviews
 from mmreg.app.terminal import console
+from mmreg.data.corpus import Corpus
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import MmregWarning
 from mmreg.estimator.registry import Registry
 from mmreg.evaluation import prediction, topics
 from mmreg.evaluation.perplexity import perplexity
-from mmreg.evaluation.splits import repeat_keys
 from mmreg.topics.model import TopicModel, needs_target
 
 _SECTIONS = ("model", "regularizer", "tokenizer", "evaluation")
@@ -115,7 +116,8 @@ class Runner:
         tokenizer = cast(TopicModel, build_model(config, self._registry)).tokenizer_for(None)
         if not isinstance(reviews.documents[0], str):  # the order of the words is lost
             tokenizer.set_params(bind_negations=False, bigrams=False)
-        masks = held_out_masks(repeat_keys(reviews.documents), evaluation) if evaluation.folds else []
+        corpus = Corpus([str(row) for row in range(len(reviews.documents))], reviews.documents)
+        masks = held_out_masks(copy_keys(corpus, is_cut=False), evaluation) if evaluation.folds else []
         for mask in masks or [np.zeros(len(reviews.documents), bool)]:
             yield CountedFold(reviews, tokenizer, mask)
 
