@@ -172,6 +172,10 @@ class Analyzer:
         folded = self.fold(head)
         return head if any(rules.is_negation(folded) for rules in self.by_language or [self]) else None
 
+    def skipped_by_negations(self) -> frozenset[str]:
+        """The words that may stand between a negation and the word that it is joined to."""
+        return ((self.stop_words - self.keep_words) | _MODIFIERS) - _NEW_CLAUSE - self.negations
+
     def is_bigram(self, token: str) -> bool:
         return self.bigrams and " " in token
 

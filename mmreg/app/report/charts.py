@@ -18,6 +18,7 @@ _Y_MARGIN = 0.05  # of the values' range
 _FLAT = 1e-9  # values whose range is a smaller part of them are equal but for rounding
 _BAND_OPACITY = 0.2
 _MOST_LETTERS_ACROSS = 40
+_ROOM_FOR_BANDS = 0.3  # of the estimates' range. A band is cut off beyond it, so that it can't flatten them.
 # Where the axes end, in the page's SVG of 360 × 200. The left end depends on the labels beside it.
 _TOP = 10
 _BOTTOM = 172
@@ -63,6 +64,7 @@ class Shapes(NamedTuple):
     x_labels: dict[float, str]
     y_labels: dict[float, str]
     layers: list[Layer]
+    readings: list[tuple[float, str]]
 
 
 @dataclass
@@ -77,6 +79,8 @@ class Chart:
     x_margin: float = 0
     from_zero: bool = False
     layers: list[Layer] = field(default_factory=list)
+    readings: dict[float, str] = field(default_factory=dict)
+    """By x, the figures that the page tells a reader who points there."""
 
     def line(self, xs: Any, ys: Any, colour: str = BLUE, width: float = 2, dashes: Sequence[float] = ()) -> None:
         self.layers.append(Layer("line", _points(xs, ys), colour, width, dashes))
@@ -98,11 +102,12 @@ class Chart:
         layers = []
         for layer in self.layers:
             xs = x_axis.scaled(layer.points[:, 0], left, _RIGHT)
-            ys = y_axis.scaled(layer.points[:, 1], _BOTTOM, _TOP)
+            ys = y_axis.scaled(layer.points[:, 1], _BOTTOM, _TOP).clip(_TOP, _BOTTOM)
             layers.append(layer._replace(points=_points(xs, ys)))
         x_labels = {float(x_axis.scaled(x, left, _RIGHT)): label for x, label in x_axis.labels.items()}
         y_labels = {float(y_axis.scaled(y, _BOTTOM, _TOP)): label for y, label in y_axis.labels.items()}
-        return Shapes(left, _RIGHT, _TOP, _BOTTOM, x_labels, y_labels, layers)
+        readings = [(float(x_axis.scaled(x, left, _RIGHT)), text) for x, text in sorted(self.readings.items())]
+        return Shapes(left, _RIGHT, _TOP, _BOTTOM, x_labels, y_labels, layers, readings)
 
     def draw(self, axes: Any) -> None:
         """Draw the layers and the ticks on a matplotlib Axes."""
@@ -120,11 +125,21 @@ class Chart:
         axes.set(xlim=(x_axis.low, x_axis.high), ylim=(y_axis.low, y_axis.high))
 
     def _axes(self) -> tuple[Axis, Axis]:
-        points = np.concatenate([np.empty((0, 2)), *(layer.points for layer in self.layers)])
-        xs, ys = points[np.isfinite(points).all(axis=1)].T
+        xs, ys = _finite_points(self.layers)
+        _, estimates = _finite_points([layer for layer in self.layers if layer.kind != "band"])
         if self.from_zero:
             ys = np.append(ys, 0)
+            estimates = np.append(estimates, 0)
+        if len(estimates) and np.ptp(estimates) > 0:
+            room = _ROOM_FOR_BANDS * np.ptp(estimates)
+            ys = ys.clip(estimates.min() - room, estimates.max() + room)
         return _uncrowded(_axis(xs, self.x_ticks, self.x_margin)), _axis(ys, self.y_ticks, _Y_MARGIN)
+
+
+def _finite_points(layers: list[Layer]) -> np.ndarray:
+    """The xs and the ys."""
+    points = np.concatenate([np.empty((0, 2)), *(layer.points for layer in layers)])
+    return points[np.isfinite(points).all(axis=1)].T
 
 
 def _points(xs: Any, ys: Any) -> np.ndarray:

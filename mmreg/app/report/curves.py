@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mmreg.app.curve_sentences import is_fixed
+from mmreg.app.curve_sentences import is_fixed, with_interval
 from mmreg.app.report import ticks
 from mmreg.app.report.charts import Chart, unbroken
 from mmreg.app.report.pictures import drawing
@@ -77,9 +77,19 @@ class Panel(NamedTuple):
                 if len(piece) == 1:  # a line needs two points
                     chart.dots(xs[piece], share[piece], curve.colour)
             chart.line(xs, share, curve.colour, dashes=curve.dashes)
+            self._add_readings(chart, curve, xs, np.column_stack([share, lower, upper]))
         if 0 < len(self.means) <= _MOST_DOTS:
             chart.dots(places(self.means["middle"]), self.means["share"], INK)
         return chart
+
+    def _add_readings(self, chart: Chart, curve: Curve, xs: np.ndarray, figures: np.ndarray) -> None:
+        """`figures` has the share and the ends of its band at each x. Curves at the same x get a line each."""
+        label = f"{shortened(curve.within, 40)}: " if curve.within else ""
+        places = curve.rows["value"].map(lambda value: f"{value:.6g}" if isinstance(value, float) else value)
+        for x, place, row in zip(xs.tolist(), places, figures, strict=True):
+            if np.isfinite(row).all():
+                heading = chart.readings.get(x, f"{shortened(self.column, 30)} {place}")
+                chart.readings[x] = f"{heading}\n{label}{with_interval(*row)}"
 
 
 def panels(tables: Mapping[str, pd.DataFrame], name: str, most: int | None = None) -> dict[str, list[Panel]]:

@@ -51,21 +51,33 @@ class Quotes(NamedTuple):
                 found.setdefault(text, row)
         return [Quote(row, self.corpus.ids[row], _passage(text, words)) for text, row in found.items()]
 
+    def whole(self, row: int, words: Sequence[str], longest: int) -> Quote:
+        """A row's text with these words marked. Of a negated word such as not_soft, "soft" is marked too."""
+        text = self.text(row)
+        shown = text if len(text) <= longest else f"{text[:longest]} […]"
+        spans = sorted(_spans(shown, [*words, *(word.rpartition("_")[2] for word in words)]))
+        return Quote(row, self.corpus.ids[row], _pieces(shown, spans, 0, len(shown)))
+
 
 def _passage(text: str, words: Sequence[str]) -> list[str]:
     spans = sorted(_spans(text[:_MOST_SEARCHED], words))
     start = _best_start(len(text), [first for first, _ in spans])
-    cuts = [_next_space(text, start) if start else 0]
     end = _next_space(text, start + _PASSAGE)
-    for first, last in spans:
-        if cuts[-1] <= first and last <= end:
-            cuts += [first, last]
-    pieces = [text[first:last] for first, last in pairwise([*cuts, end])]
+    pieces = _pieces(text, spans, _next_space(text, start) if start else 0, end)
     if start > 0:
         pieces[0] = f"… {pieces[0]}"
     if end < len(text):
         pieces[-1] += " …"
     return pieces
+
+
+def _pieces(text: str, spans: list[tuple[int, int]], start: int, end: int) -> list[str]:
+    """The text from `start` to `end`, cut around each span."""
+    cuts = [start]
+    for first, last in spans:
+        if cuts[-1] <= first and last <= end:
+            cuts += [first, last]
+    return [text[first:last] for first, last in pairwise([*cuts, end])]
 
 
 def _best_start(length: int, places: list[int]) -> int:

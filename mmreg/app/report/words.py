@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mmreg.app.report.sample import as_pairs
+from mmreg.data.tokenizer import Tokenizer
 from mmreg.evaluation import topics
 from mmreg.topics.model import TopicModel
 
@@ -54,6 +55,15 @@ class Words:
         of_topic = (100 * self.chances[topic, words]).round(3)
         of_uses = (100 * self._counts[words, topic] / np.maximum(self._totals[words], 1e-9)).round().astype(int)
         return list(zip(self._model.vocabulary_[words].tolist(), of_topic.tolist(), of_uses.tolist(), strict=True))
+
+    def negation(self) -> dict[str, list[str]]:
+        """The words by which the script reads "not very soft" as the tokenizer does."""
+        rules = (self._model.tokenizer_ or Tokenizer()).analyzer()
+        by_language = rules.by_language or [rules]
+        return {
+            "negations": sorted({"not"}.union(*(each.negations for each in by_language))),
+            "skippedByNegations": sorted(set().union(*(each.skipped_by_negations() for each in by_language))),
+        }
 
     def records(self, texts: Iterable[str]) -> Iterator[list[Any]]:
         """[word, count, shares, *its other forms in the texts] for each word, the commonest first."""

@@ -1,11 +1,14 @@
 // Pages through the documents, or the nodes, that pass a topic, a query and the filters.
 
+const nodesById = new Map(unit === "node" ? data.documents.map((record) => [record[0], record]) : []);
+
 /** Shows them inside `place`, as `state` says. It is null if the page has no documents. */
 const showDocuments =
   byId("browser") &&
   (() => {
     const PER_PAGE = isNarrow ? 5 : 10;
     const MOST_TOPICS = 4;
+    const NO_TOPIC = "It has no word that the model knows, and so no topic.";
     let shown = { topic: null, terms: [], page: 1, findWords: () => [], whole: new Set() };
 
     function shareOf([, , shares], topic) {
@@ -13,18 +16,28 @@ const showDocuments =
       return -1;
     }
 
-    function find(state, topic) {
+    function linksOf(node) {
+      const [, nNeighbors, ...places] = node.at(-1);
+      return { nNeighbors, neighbors: new Set(places.flatMap((at) => data.documents.slice(at, at + 1))) };
+    }
+
+    /** A node is under its strongest role alone, as it is wherever nodes are counted. */
+    const isUnder = (record, topic) => (unit === "node" ? record.at(-1)[0] === topic : shareOf(record, topic) >= 0);
+
+    function find(state, topic, node) {
       const query = state.get("q")?.trim() ?? "";
       const terms = termsOf(query);
       const tests = filters.map((filter) => filter.test(state)).filter(Boolean);
-      if (topic !== null) tests.unshift((record) => shareOf(record, topic) >= 0);
-      const found = documentsWith(query, terms).filter((record) => tests.every((passes) => passes(record)));
+      if (topic !== null) tests.unshift((record) => isUnder(record, topic));
+      const neighbors = node && linksOf(node).neighbors;
+      if (neighbors) tests.unshift((record) => neighbors.has(record));
+      const found = documentsWith(terms, query).filter((record) => tests.every((passes) => passes(record)));
       if (topic !== null) found.sort((a, b) => shareOf(b, topic) - shareOf(a, topic));
       return { terms, found };
     }
 
-    function list(state, topic) {
-      const { terms, found } = find(state, topic);
+    function list(state, topic, node) {
+      const { terms, found } = find(state, topic, node);
       const nPages = Math.ceil(found.length / PER_PAGE);
       const page = Math.max(1, Math.min(parseInt(state.get("page")) || 1, nPages));
       const findWords = marks.finder(data.topics[topic]?.marked ?? []);
@@ -39,6 +52,8 @@ const showDocuments =
       setEnabled(byId("next"), page < nPages);
     }
 
+    const chip = ([topic, percent]) => topicLink(topic, "", ` · ${percent}%`);
+
     function item(record) {
       const [id, text, shares] = record;
       const cells = filters
@@ -49,14 +64,10 @@ const showDocuments =
         "li",
         {},
         unit === "node"
-          ? el("p", {}, el("b", {}, userText(id)), cells)
+          ? el("p", {}, el("b", {}, el("a", { href: addressOf("search", { node: id }) }, userText(id))), cells)
           : el("small", {}, "Document ", userText(id), cells),
         unit === "node" ? [] : body(id, text.normalize()),
-        el(
-          "p",
-          { class: "chips" },
-          topics.map(([topic, percent]) => topicLink(topic, "", ` · ${percent}%`)),
-        ),
+        topics.length ? el("p", { class: "chips" }, topics.map(chip)) : el("small", {}, NO_TOPIC),
       );
     }
 
@@ -96,6 +107,12 @@ const showDocuments =
       return controls.map((control) => control.dataset.param);
     }
 
+    function titleOf(node) {
+      const { nNeighbors, neighbors } = linksOf(node);
+      const held = neighbors.size < nNeighbors ? `, of which this file lists ${neighbors.size}` : "";
+      return `Its ${count(nNeighbors, "neighbor")}${held}`;
+    }
+
     function turn(step) {
       router.set({ page: shown.page + step, whole: null });
       goTo(byId("tally"));
@@ -113,12 +130,15 @@ const showDocuments =
 
     return (place, state, topicOfPage = null) => {
       const isSearch = topicOfPage === null;
+      const node = nodesById.get(state.get("node"));
       if (!place.contains(byId("browser"))) place.append(byId("browser"));
       byId("topic-field").hidden = !isSearch;
       byId("within-field").hidden = isSearch;
-      byId("browser-title").hidden = isSearch && (!state.has("q") || unit === "node");
+      byId("browser-title").hidden = isSearch && !node && (!state.has("q") || unit === "node");
       say("browser-title", isSearch ? "In the documents" : `Its ${unit}s`);
+      byId("node").replaceChildren(...(node ? [item(node)] : []));
+      if (node) say("browser-title", titleOf(node));
       byId("clear-filters").hidden = !filterNames().some((name) => state.has(name));
-      list(state, topicOfPage ?? (state.has("topic") ? Number(state.get("topic")) : null));
+      list(state, topicOfPage ?? (state.has("topic") ? Number(state.get("topic")) : null), node);
     };
   })();

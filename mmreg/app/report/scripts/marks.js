@@ -14,6 +14,16 @@ const knownWords = data.words.map(([word, uses, shares, ...others]) => ({
 const vocabulary = new Map();
 for (const entry of knownWords.toReversed()) for (const form of entry.forms) vocabulary.set(fold(form), entry);
 
+const negation = { words: new Set(data.negations), skipped: new Set(data.skippedByNegations) };
+
+/** The spellings that count as this word. A negated word has those of the word itself. */
+function formsOf(word) {
+  const [, prefix = "", rest] = word.match(/^([^_]+_)?(.*)$/s);
+  const own = vocabulary.get(fold(word))?.forms ?? [word];
+  const inherited = vocabulary.get(fold(rest))?.forms ?? [];
+  return [...new Set([...own, ...inherited.map((form) => prefix + form)])];
+}
+
 const marks = (() => {
   const PASSAGE = 420;
   const LEAD = 80;
@@ -21,27 +31,24 @@ const marks = (() => {
   const SPACED = /(?![\p{sc=Han}\p{sc=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmr}\p{sc=Mymr}])[\p{L}\p{N}\p{M}]/u;
   const joins = (before = "", after = "") => SPACED.test(before) && SPACED.test(after);
 
-  /** The tokenizer writes "wasn't very good" as not_good, so a few words may stand in place of the _. */
+  const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const SKIPPED = [...negation.skipped].map(literal).join("|");
+
+  /** The tokenizer writes "wasn't very good" as not_good, so the words that it skips may stand in place of the _. */
   function source(word) {
-    return word
-      .replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")
+    return literal(word)
       .replace(/^not(?=_|$)/i, "(?:not|cannot|[a-z]{2,6}n't)")
-      .replace(/(?<=.)_/, String.raw`(?:_|\s+(?:[^\s.,;!?]+\s+){0,3}?)`)
       .replaceAll("'", "['’]")
       .replaceAll("i", "[iİ]")
-      .replaceAll(" ", String.raw`\s+`);
+      .replaceAll(" ", String.raw`\s+`)
+      .replace(/(?<=.)_/, () => String.raw`(?:_|\s+(?:(?:${SKIPPED})\s+){0,6}?)`);
   }
 
   /** A function from a text to the [start, end] of each of these words in it, or of each word that starts so. */
   function finder(words, { asPrefix = false } = {}) {
-    const forms = words.flatMap((word) => vocabulary.get(fold(word))?.forms ?? [word]).filter(Boolean);
-    const pattern = new RegExp(
-      forms
-        .sort((a, b) => b.length - a.length)
-        .map(source)
-        .join("|") || "(?!)",
-      "giu",
-    );
+    const forms = words.flatMap(formsOf).filter(Boolean);
+    const longestFirst = forms.sort((a, b) => b.length - a.length);
+    const pattern = new RegExp(longestFirst.map(source).join("|") || "(?!)", "giu");
     return (text, most = Infinity) => {
       const spans = [];
       pattern.lastIndex = 0;
@@ -59,10 +66,14 @@ const marks = (() => {
   /** The [start, end] of the passage with the most spans. A text that is little longer is kept whole. */
   function passage(text, spans) {
     if (text.length <= 1.5 * PASSAGE) return [0, text.length];
-    let [start, most, last] = [0, 0, 0];
+    let start = 0;
+    let most = 0;
+    let last = 0;
     spans.forEach(([from], first) => {
       while (last < spans.length && spans[last][0] < from + PASSAGE - 2 * LEAD) last++;
-      if (last - first > most) [start, most] = [Math.min(from - LEAD, text.length - PASSAGE), last - first];
+      if (last - first <= most) return;
+      start = Math.min(from - LEAD, text.length - PASSAGE);
+      most = last - first;
     });
     const nextBreak = (at) => {
       const space = text.slice(at, at + 20).search(/\s/);

@@ -3,6 +3,8 @@
 // data.topics[k]    {probable, distinctive: [[word, % of the topic, % of the word's uses]], marked: [word]}
 // data.words        [[word, count, shares, ...its other forms]], the commonest first
 // data.documents    [[id, text, shares, ...a cell for each filter]]; for a network, its nodes, with no text
+//                   A node's ends with [its strongest role, its number of neighbors, ...their places in this list]
+// data.negations, data.skippedByNegations    the tokenizer's words such as "not", and such as "very"
 // data.model        a fingerprint of the model
 // data.classTopics  the topics that a regularizer ties to names, such as coded classes
 // Shares are [topic, percent, topic, percent, ...].

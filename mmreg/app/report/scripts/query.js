@@ -1,25 +1,46 @@
 // What a query means: every word or "quoted phrase" in it must occur.
 
-/** A word that the model knows is matched whole, unless it ends in *. Any other matches the start of a word. */
-function termsOf(query) {
-  const parts =
-    fold(query)
-      .replace(/[“”„]/g, '"')
-      .match(/"[^"]+"?|[^\s"]+/g) ?? [];
-  return [...new Set(parts)].flatMap((part) => {
-    const text = part
-      .replaceAll('"', "")
-      .trim()
-      .replace(/\s+/g, " ")
-      .replace(/(?<=.)\*$/, "");
-    if (!text) return [];
-    const asPrefix = part.endsWith("*") || !(vocabulary.has(text) || part.startsWith('"'));
-    // Looking for a plain piece of the term first is many times faster than its pattern.
-    const forms = vocabulary.get(text)?.forms ?? [text];
-    const pieces = forms.map((form) => fold(form).split(/[_ ]/).at(-1).replace(/^not$/, "n"));
-    return { text, find: marks.finder([text], { asPrefix }), pieces };
-  });
+/** "isn't very soft" becomes not_soft, as it does for the model. */
+function withNegationsJoined(words) {
+  const joined = [];
+  let waiting = [];
+  for (const word of words) {
+    const isNegation = negation.words.has(word) || /.n't$|^cannot$/.test(word);
+    if (isNegation || word.startsWith('"')) joined.push(...waiting.splice(0));
+    if (isNegation || (waiting.length && negation.skipped.has(word))) waiting.push(word);
+    else if (!waiting.length) joined.push(word);
+    else {
+      joined.push(`${waiting[0].replace(/.+n't$|^cannot$/, "not")}_${word}`);
+      waiting = [];
+    }
+  }
+  // With no word to join, as in "not for me", the words are a phrase.
+  return waiting.length ? [...joined, `"${waiting.join(" ")}"`] : joined;
 }
+
+/** The query's phrases, with their quotes, and its words, without the punctuation around them. */
+function partsOf(query) {
+  const typed = fold(query).replace(/[“”„]/g, '"');
+  const spaced = typed.replace(/("[^"]+"?)|[;!?，。、！？]|,(?!\d)/g, (_, phrase) => phrase ?? " ");
+  const bare = (word) => word.replace(/^(?:(?![_#@])\p{P})+|(?:(?![_#%*])\p{P})+$/gu, "");
+  const parts = spaced.match(/"[^"]+"?|[^\s"]+/g) ?? [];
+  const kept = parts.map((part) => (part.startsWith('"') || vocabulary.has(part) ? part : bare(part))).filter(Boolean);
+  if (!kept.length) return typed.trim() ? [`"${typed}"`] : []; // such as :) or ?!
+  return unit === "node" ? kept : withNegationsJoined(kept);
+}
+
+/** A word that the model knows is matched whole, unless it ends in *. Any other matches the start of a word. */
+function termOf(part) {
+  const unquoted = part.replaceAll('"', "").trim().replace(/\s+/g, " ");
+  const text = unquoted.replace(/(?<=.)\*$/, "");
+  const isKnown = vocabulary.has(text) || vocabulary.has(text.split("_").at(-1));
+  const asPrefix = part.endsWith("*") || !(isKnown || part.startsWith('"'));
+  // Looking for a plain piece of the term first is many times faster than its pattern.
+  const pieces = formsOf(text).map((form) => fold(form).split(/[_ ]/).at(-1).replace(/^not$/, "n"));
+  return { text, find: marks.finder([text], { asPrefix }), pieces };
+}
+
+const termsOf = (query) => [...new Set(partsOf(query))].map(termOf).filter((term) => term.text);
 
 /** The documents that have all the terms, after any whose id is the query. A node is searched by its id. */
 const documentsWith = (() => {
@@ -27,12 +48,14 @@ const documentsWith = (() => {
   const foldedTexts = () => (texts ??= data.documents.map(([id, text]) => fold(unit === "node" ? id : text)));
   setTimeout(foldedTexts); // before the first search needs them
 
-  return (query, terms) => {
-    const has = (text, term) =>
-      unit === "node"
-        ? text.includes(term.text)
-        : term.pieces.some((piece) => text.includes(piece)) && term.find(text, 1).length > 0;
-    const [named, others] = [[], []];
+  function has(text, term) {
+    if (unit === "node") return text.includes(term.text);
+    return term.pieces.some((piece) => text.includes(piece)) && term.find(text, 1).length > 0;
+  }
+
+  return (terms, query = null) => {
+    const named = [];
+    const others = [];
     foldedTexts().forEach((text, at) => {
       const record = data.documents[at];
       if (record[0] === query) named.push(record);

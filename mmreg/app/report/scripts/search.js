@@ -6,6 +6,12 @@
   const MOST_CHIPS = 12;
   const title = byId("search-title").textContent;
 
+  /** The model's count leaves out negated uses and phrases, so where the documents are listed, theirs is given. */
+  function howOften(word, uses) {
+    if (!showDocuments) return `Counted ${count(uses, "time")}`;
+    return `In ${count(documentsWith([termOf(fold(word))]).length, "document")} of this file`;
+  }
+
   function wordCard({ word, uses, shares }) {
     const topics = pairsOf(shares);
     const rest = 100 - topics.slice(0, MOST_TOPICS).reduce((sum, [, percent]) => sum + percent, 0);
@@ -15,7 +21,7 @@
       "article",
       {},
       el("h3", {}, userText(word)),
-      el("small", {}, `Counted ${count(uses, "time")} in all the documents, and shared among these topics:`),
+      el("small", {}, `${howOften(word, uses)}. Its uses fall to these topics:`),
       el("ol", { class: "ranking" }, topics.slice(0, MOST_TOPICS).map(row)),
       rest > 2 ? el("small", {}, `Other topics have ${rest}%.`) : [],
     );
@@ -52,7 +58,7 @@
 
   const box = byId("query");
   box.addEventListener("input", () => {
-    if (byId("search").matches(".current")) router.set({ q: box.value, page: null });
+    if (byId("search").matches(".current")) router.set({ q: box.value, page: null, node: null });
     else router.go(addressOf("search", { q: box.value }));
   });
   box.addEventListener("keydown", ({ key, isComposing }) => {
@@ -67,9 +73,11 @@
 
   router.view("search", (state) => {
     const query = state.get("q")?.trim() ?? "";
-    byId("search-title").replaceChildren(...(query ? ["Results for “", userText(query), "”"] : [title]));
+    const node = nodesById.get(state.get("node"));
+    if (node) byId("search-title").replaceChildren(userText(node[0]));
+    else byId("search-title").replaceChildren(...(query ? ["Results for “", userText(query), "”"] : [title]));
     if (kind === "topic") byId("found-words").replaceChildren(...aboutWords(query).flat());
     if (showDocuments) showDocuments(byId("search-documents"), state);
-    else byId("search-status").textContent = `${count(all("#found-words article").length, "word")} found.`;
+    else say("search-status", `${count(all("#found-words article").length, "word")} found.`);
   });
 })();

@@ -10,45 +10,38 @@
   /** A row of a table, with each cell under its heading. */
   function tiles(row) {
     const headings = row.closest("table").tHead.rows[0].cells;
-    const tile = (cell) =>
-      el(
-        "div",
-        { class: cell.matches(".prose") ? "prose" : "" },
-        el("dt", {}, copyOfContent(headings[cell.cellIndex].querySelector("button > span"))),
-        el("dd", { class: cell.matches(".uncertain") ? "uncertain" : "" }, copyOfContent(cell)),
-      );
-    return el(
-      "dl",
-      { class: "tiles" },
-      all("td", row)
-        .filter((cell) => cell.textContent.trim())
-        .map(tile),
-    );
+    const tile = (cell) => {
+      const heading = el("dt", {}, copyOfContent(headings[cell.cellIndex].querySelector("button > span")));
+      const figure = el("dd", { class: cell.matches(".uncertain") ? "uncertain" : "" }, copyOfContent(cell));
+      return el("div", { class: cell.matches(".prose") ? "prose" : "" }, heading, figure);
+    };
+    const filled = all("td", row).filter((cell) => cell.textContent.trim());
+    return el("dl", { class: "tiles" }, filled.map(tile));
+  }
+
+  function titledTiles(row) {
+    const title = el("summary", {}, userText(row.closest(".scroll").ariaLabel));
+    return el("details", isNarrow && row.cells.length > 7 ? {} : { open: "" }, title, tiles(row));
+  }
+
+  function copyOfChart(figure) {
+    const chart = figure.cloneNode(true);
+    chart.firstElementChild.textContent = figure.closest("#effects") ? "Its share, other things equal" : "Its share";
+    return chart;
   }
 
   function showMentions() {
-    const about = (tag) => all(`.view:not(#topic) ${tag}[data-about="${current}"]`);
+    const about = (tag, views = ".view") => all(`${views}:not(#topic) ${tag}[data-about="${current}"]`);
     const copies = (elements) => elements.map((element) => element.cloneNode(true));
-    const isOwn = (row) => row.closest(`#${kind}s`);
-    const titled = (row) => {
-      const title = el("summary", {}, userText(row.closest(".scroll").ariaLabel));
-      return el("details", isNarrow && row.cells.length > 7 ? {} : { open: "" }, title, tiles(row));
-    };
     const sentences = [...new Map(about("li").map((sentence) => [sentence.textContent, sentence])).values()];
-    const charts = copies(about("figure"));
-    about("figure").forEach((chart, at) => {
-      charts[at].firstElementChild.textContent = chart.closest("#effects")
-        ? "Its share, other things equal"
-        : "Its share";
-    });
+    const charts = about("figure").map(copyOfChart);
     byId("topic-figures").replaceChildren(
-      ...about("tr").filter(isOwn).map(tiles),
+      ...about("tr", `#${kind}s`).map(tiles),
       sentences.length ? el("ul", { class: "findings" }, copies(sentences)) : "",
     );
+    byId("topic-groups").replaceChildren(...about("tr", "#shares").map(titledTiles));
     byId("topic-elsewhere").replaceChildren(
-      ...about("tr")
-        .filter((row) => !isOwn(row))
-        .map(titled),
+      ...about("tr", `.view:not(#${kind}s, #shares)`).map(titledTiles),
       ...(charts.length ? [el("h3", {}, "How it changes"), el("div", { class: "charts" }, charts)] : []),
       ...copies(about("details")),
     );

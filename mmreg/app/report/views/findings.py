@@ -5,14 +5,18 @@ from typing import Any
 import pandas as pd
 
 from mmreg.app import findings
+from mmreg.app.datasets.documents import read_target
+from mmreg.app.rarities import FEWEST_DOCUMENTS
 from mmreg.app.report.subjects import Roles, Subject, Topics
 from mmreg.app.report.view import View
 from mmreg.app.report.views.topics import effect_decimals
 from mmreg.app.scores import n_labels_held_out
 from mmreg.evaluation.communities import MIXED
+from mmreg.evaluation.shares import SMALL_GROUP
 
 _MOST_WARNINGS = 20
 _MOST_SUBJECTS = 9  # columns or contrasts, each with its largest rise and its largest fall
+_MOST_COLUMNS = 2  # whose groups are told for each topic
 _MOST_BRIDGES = 3
 _CHANGES = ("new", "grew", "shrank", "drifted")
 
@@ -26,12 +30,12 @@ def describe(subject: Topics | Roles) -> View:
 def _of_topics(subject: Topics) -> dict[str, Any]:
     tables = subject.tables
     topics = subject.table
-    trusted = topics[~topics["unstable"]]
     subjects = [found for found in findings.in_short(tables).values() if found][:_MOST_SUBJECTS]
     return {
         "n_changes": _count_changes(subject) if "changes" in tables else None,
-        "lowers": _strongest(trusted, "effect_high", sign=-1),
-        "raises": _strongest(trusted, "effect_low", sign=1),
+        "lowering": _with_clear_effect(subject, "effect_high", sign=-1),
+        "raising": _with_clear_effect(subject, "effect_low", sign=1),
+        "scale": _scale(subject) if "effect" in topics else None,
         "decimals": effect_decimals(topics),
         "headlines": [finding for found in subjects for finding in findings.extremes(found)],
         "of_groups": findings.of_groups(tables)[: 2 * _MOST_SUBJECTS],
@@ -46,12 +50,31 @@ def _count_changes(subject: Subject) -> dict[str, int]:
     return {word: int(changes.str.contains(word).sum()) for word in _CHANGES}
 
 
-def _strongest(topics: pd.DataFrame, nearer_end: str, sign: int) -> dict[Any, Any] | None:
-    """The topic with the largest effect of this sign, among those whose interval doesn't include zero."""
-    if nearer_end not in topics:
+def _with_clear_effect(subject: Topics, nearer_end: str, sign: int) -> list[dict[str, Any]]:
+    """The topics whose interval lies on this side of zero, the strongest first, each with its `groups`."""
+    clear = [row for row in subject.listed if sign * row.get(nearer_end, 0) > 0]
+    clear.sort(key=lambda row: -sign * row["effect"])
+    return [row | {"groups": _groups_with_most(subject, row["topic"])} for row in clear]
+
+
+def _groups_with_most(subject: Topics, topic: int) -> list[dict[Any, Any]]:
+    """For each column, the row of shares.csv of the group that has most of the topic, if that is clear."""
+    if "shares" not in subject.tables:
+        return []
+    cells = subject.tables["shares"]
+    cells = cells[(cells["topic"] == topic) & cells["differs"] & (cells["difference"] > 0)]
+    cells = cells[cells["size"] >= SMALL_GROUP]  # chance makes small groups extreme
+    return cells.sort_values("share", ascending=False).drop_duplicates("column").head(_MOST_COLUMNS).to_dict("records")
+
+
+def _scale(subject: Topics) -> tuple[float, float] | None:
+    """The target's least and greatest value, unless it is a class, or they would tell of a few withheld documents."""
+    if subject.classes or subject.corpus.labels is None:
         return None
-    clear = topics[sign * topics[nearer_end] > 0]
-    return clear.loc[(sign * clear["effect"]).idxmax()].to_dict() if len(clear) else None
+    sizes = pd.Series(read_target(subject.corpus, subject.model)).value_counts().sort_index()
+    if sizes.empty or not (subject.settings.texts or sizes.iloc[[0, -1]].min() >= FEWEST_DOCUMENTS):
+        return None
+    return sizes.index[0], sizes.index[-1]
 
 
 def _of_roles(subject: Roles) -> dict[str, Any]:

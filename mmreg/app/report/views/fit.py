@@ -1,5 +1,6 @@
 """For the analyst: how the sampler fared, what the regularizers reached, and the settings."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.special import entr
 
 from mmreg.app.config import file_settings
 from mmreg.app.report.charts import Chart
-from mmreg.app.report.style import GREY, evenly
+from mmreg.app.report.style import GREY, decimals_for, evenly
 from mmreg.app.report.subjects import Subject, Topics
 from mmreg.app.report.ticks import percents
 from mmreg.app.report.view import View
@@ -54,6 +55,8 @@ def _entropies(model: Model, axis: str) -> Chart:
     chart = Chart(f"Entropy per {axis}", "bits", note, y_ticks=percents)
     chart.line([0, highest], [0, 0], GREY, width=1)
     chart.columns((edges[1:] + edges[:-1]) / 2, np.zeros(_N_BINS), heights / len(bits), width=10)
+    for (low, high), height in zip(pairwise(edges), heights, strict=True):
+        chart.readings[(low + high) / 2] = f"{low:.2f} to {high:.2f} bits: {height / len(bits):.1%}"
     return chart
 
 
@@ -65,13 +68,18 @@ def _traces(model: Model, axes: list[str]) -> list[Chart]:
     points = evenly(len(sweeps), _MOST_POINTS)
     points = points[len(points) // _LEFT_OUT :]
     reported, *others = model.chains_[:_MOST_CHAINS]
-    titles = {"log_joint": "Log joint"} | {f"{axis}_entropy": f"Mean bits per {axis}" for axis in axes}
+    # The regularizers' terms plunge as they ramp up, which would look like a fit that diverges.
+    log_joint = "model_log_joint" if "model_log_joint" in model.trace_ else "log_joint"
+    titles = {log_joint: "Log joint"} | {f"{axis}_entropy": f"Mean bits per {axis}" for axis in axes}
     charts = []
     for name, title in titles.items():
         chart = Chart(title, "sweep")
         for chain in others:
             chart.line(sweeps[points], chain.trace[name][points], GREY, width=1)
         chart.line(sweeps[points], reported.trace[name][points], width=2.5)
+        for sweep, value in zip(sweeps[points].tolist(), reported.trace[name][points], strict=True):
+            if np.isfinite(value):
+                chart.readings[sweep] = f"sweep {sweep:,.0f}: {value:,.{decimals_for(abs(value), digits=3)}f}"
         charts.append(chart)
     return charts
 

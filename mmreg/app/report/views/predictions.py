@@ -11,9 +11,11 @@ from mmreg.app.report.charts import Chart
 from mmreg.app.report.style import BLUE, FAINT, INK, PALE_BLUE, decimals_for, evenly
 from mmreg.app.report.subjects import Subject, Topics
 from mmreg.app.report.view import View
+from mmreg.app.terminal import number
 
 _MOST_LEVELS = 12
 _MOST_DOTS = 800
+_MOST_READINGS = 200
 _MOST_PARTS = 5
 _MOST_WORDS = 8
 _MOST_CLASSES = 20
@@ -77,10 +79,15 @@ def _against_truth(pairs: pd.DataFrame, target: str) -> Chart:
         chart.columns(spread.index, spread[0.05], spread[0.95], width=1)
         chart.columns(spread.index, spread[0.25], spread[0.75], PALE_BLUE, width=16)
         chart.dots(spread.index, spread[0.5], INK, radius=3.5)
+        for true, low, median, high in spread[[0.25, 0.5, 0.75]].itertuples():
+            half = f"half from {number(low)} to {number(high)}"
+            chart.readings[true] = f"true {true:g}: median {number(median)}, {half}"
         chart.note = "A dot is the median, a box holds half of the predictions, and a line nine in ten."
     else:
         shown = pairs.iloc[evenly(len(pairs), _MOST_DOTS)]
         chart.dots(shown["true"], shown["predicted"], f"{BLUE}77")  # half transparent, so that crowds look darker
+        for true, predicted in shown.iloc[evenly(len(shown), _MOST_READINGS)].itertuples(index=False):
+            chart.readings[true] = f"true {number(true)}: one was predicted as {number(predicted)}"
         chart.note = f"Each dot is one of {len(shown):,} documents."
     chart.note += " Perfect predictions would lie on the dashes."
     return chart
@@ -103,7 +110,8 @@ def _explained(subject: Topics, row: int) -> dict[str, Any]:
     rest = explanation.contributions[_MOST_PARTS:]
     words = [word for part in parts for word in part.words[:_MOST_WORDS]]
     return {
-        "documents": subject.quotes.of([row], 1, words),
+        "document": subject.quotes.whole(row, words, subject.longest_text),
+        "truth": subject.corpus.labels[row] if subject.corpus.labels else None,
         "explanation": explanation,
         "parts": parts,
         "decimals": decimals_for(max(abs(explanation.baseline), abs(parts[0].amount)), digits=3),

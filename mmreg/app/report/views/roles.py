@@ -18,6 +18,9 @@ _N_COLOURS = 12  # styles/figures.css colours this many roles, and all smaller o
 # The part of the drawing, which is 640 × 420, that has the nodes' centres.
 _CORNER = (30, 32)
 _EXTENT = (580, 364)
+_WIDTH = 640
+_HEIGHT = 420
+_PUSHES = 40
 
 
 class Slice(NamedTuple):
@@ -80,12 +83,45 @@ def _drawing(subject: Roles) -> dict[str, Any] | None:
         row = table.loc[node, ["id", "role"]].to_dict()
         nodes.append(row | {"place": places[node], "is_named": row["id"] in named, "slices": slices})
     drawn = [edges[at] for at in evenly(len(edges), _MOST_EDGES)]
+    above, below = _in_two_rows([node for node in nodes if node["is_named"]])
     return {
         "nodes": nodes,
-        "radius": 13 if len(nodes) <= _MOST_LARGE_NODES else 9,
+        "radius": _radius(len(nodes)),
+        "above": above,
+        "below": below,
+        "leaders": _leaders(above, 0) + _leaders(below, _HEIGHT),
         "edges": "".join("M{} {}L{} {}".format(*places[source], *places[target]) for source, target in drawn),
         "all_edges": len(drawn) == len(edges),
     }
+
+
+def _radius(n_nodes: int) -> int:
+    return 13 if n_nodes <= _MOST_LARGE_NODES else 9
+
+
+def _in_two_rows(nodes: list[dict[Any, Any]]) -> list[list[dict[Any, Any]]]:
+    """The upper and the lower nodes, each from left to right.
+
+    Their names stand in equal columns above and below the drawing, where they can't overlap or shrink with it.
+    """
+    from_top = sorted(nodes, key=lambda node: node["place"][1])
+    half = len(nodes) // 2
+    return [sorted(row, key=lambda node: node["place"]) for row in (from_top[:half], from_top[half:])]
+
+
+def _leaders(row: list[dict[Any, Any]], edge: int) -> str:
+    """An SVG path from the middle of each name's column to its node."""
+    middles = (np.arange(len(row)) + 0.5) * _WIDTH / max(len(row), 1)
+    return "".join("M{:.0f} {}L{} {}".format(x, edge, *node["place"]) for x, node in zip(middles, row, strict=True))
+
+
+def _pushed_apart(places: np.ndarray, distance: float) -> np.ndarray:
+    """The places, with those that are closer than `distance` moved away from each other."""
+    for _ in range(_PUSHES):
+        offsets = places[:, None] - places
+        lengths = np.linalg.norm(offsets, axis=2, keepdims=True).clip(min=1e-6)
+        places = (places + (offsets / lengths * (distance - lengths).clip(min=0) / 2).sum(axis=1)).clip(0, _EXTENT)
+    return places
 
 
 def _laid_out(subject: Roles) -> tuple[dict[int, list[int]], list[tuple[int, int]]]:
@@ -101,5 +137,6 @@ def _laid_out(subject: Roles) -> tuple[dict[int, list[int]], list[tuple[int, int
         return {}, []
     graph = graph.subgraph(max(nx.connected_components(graph), key=len))
     points = np.array(list(nx.spring_layout(graph, seed=0, iterations=100).values()))
-    places = (in_unit_square(points) * _EXTENT + _CORNER).round().astype(int)
+    spread = _pushed_apart(in_unit_square(points) * _EXTENT, 2 * _radius(len(points)) + 3)
+    places = (spread + _CORNER).round().astype(int)
     return dict(zip(graph, places.tolist(), strict=True)), list(graph.edges)
