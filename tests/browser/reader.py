@@ -12,6 +12,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
+HOSTILE = """</script><!--<script>document.title="x"</script><img src=x onerror=alert(1)>"'&amp; ${x} \\"""
 PHONE = 390
 DESKTOP = 1280
 _PROGRAMS = {
@@ -77,6 +78,35 @@ class Reader:
         self.run("arguments[0].scrollIntoView({block: 'center'})", element)
         element.click()
 
+    def activate(self, *selectors):
+        """Clicks each where it is, seen or not, in a fraction of the time that the pointer takes."""
+        script = """
+            for (const selector of arguments) {
+                const click = new MouseEvent("click", {bubbles: true, cancelable: true});
+                document.querySelector(selector).dispatchEvent(click);
+            }
+        """
+        self.run(script, *selectors)
+
+    def back(self):
+        """To an earlier view of the same page, once that is drawn."""
+        self.driver.execute_async_script("addEventListener('popstate', () => arguments[0]()); history.back()")
+
+    def download(self, button, name):
+        path = self.downloads / name
+        self.click(button)
+        self.wait_for(lambda: path.exists() and path.stat().st_size)
+        return path
+
+    def forget(self):
+        """Leaves no work or download for the next test."""
+        self.run("try { localStorage.clear(); } catch {}")
+        for path in self.downloads.iterdir():
+            path.unlink()
+
+    def shown_ids(self):
+        return self.texts("#documents small > bdi:first-child")
+
     def choose(self, selector, text):
         Select(self.one(selector)).select_by_visible_text(text)
 
@@ -95,8 +125,12 @@ class Reader:
 
     def fill(self, selector, value):
         """In one step, where typing would take one for each key."""
-        script = "arguments[0].value = arguments[1]; arguments[0].dispatchEvent(new Event('input', {bubbles: true}))"
-        self.run(script, self.one(selector), value)
+        script = """
+            const field = document.querySelector(arguments[0]);
+            field.value = arguments[1];
+            for (const type of ["input", "focusout"]) field.dispatchEvent(new Event(type, {bubbles: true}));
+        """
+        self.run(script, selector, value)
 
     def search(self, query):
         self.fill("#query", query)

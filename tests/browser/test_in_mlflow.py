@@ -88,7 +88,10 @@ def test_the_verdicts_and_the_report_are_read_in_mlflow(reader, server, runs):
         reader.one("#found-words a").send_keys(Keys.ENTER)
         assert "battery" in reader.texts("#topic #documents mark")
         reader.one("nav [href='#edits']").send_keys(Keys.ENTER)
+        assert "can't keep your work" in reader.texts(".history .warning")[0]
         reader.one("[aria-label='Name of topic 1']").send_keys("power")
         assert reader.one("#edit-file").get_property("value") == '- rename:\n    1: "power"\n'
+        reader.one("#edits .undo").send_keys(Keys.ENTER)
+        assert reader.one("#edit-file").get_property("value") == ""
     finally:
         reader.driver.switch_to.default_content()
