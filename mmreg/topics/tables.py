@@ -41,6 +41,8 @@ def topic_table(model: "TopicModel", n_words: int) -> pd.DataFrame:
     table["distinctive_words"] = [", ".join(words) for words in model.distinctive_words(n_words)]
     if len(model.chains_) > 1:
         table["stability"] = model.stability_
+    elif model.lineage_.earlier_stability:
+        table["stability"] = model.lineage_.earlier_stability
     if "topic_effects" in model.offers():
         table = table.merge(model.topic_effects().drop(columns="name"), on="topic", how="left")
     return largest_first(model, table)

@@ -62,7 +62,7 @@ class Page(HTMLParser):
         attributes = dict(attributes)
         assert tag not in {"img", "iframe"}
         assert not any(name.startswith("on") or name == "src" for name in attributes)
-        self.links |= {attributes["href"]} if "href" in attributes else set()
+        self.links |= {attributes["href"].partition("?")[0]} if "href" in attributes else set()
         self.ids += [attributes["id"]] if "id" in attributes else []
         if "data-column" in attributes:
             self.columns[attributes["data-column"]] = attributes["data-kind"]
@@ -129,7 +129,7 @@ def test_the_page_shows_the_runs_own_figures(fit, reviews):
             assert figure(amount) == pytest.approx(total, abs=0.04)
             total = 0
             checked += 1
-        else:
+        elif label != "True label":
             total += figure(amount)
     assert checked == 2
     assert str(Path.cwd()) not in page.source

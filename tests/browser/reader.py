@@ -90,7 +90,9 @@ class Reader:
 
     def back(self):
         """To an earlier view of the same page, once that is drawn."""
-        self.driver.execute_async_script("addEventListener('popstate', () => arguments[0]()); history.back()")
+        self.run("window.isBack = false; addEventListener('popstate', () => (window.isBack = true))")
+        self.driver.back()
+        self.wait_for(lambda: self.run("return window.isBack !== false"))
 
     def download(self, button, name):
         path = self.downloads / name

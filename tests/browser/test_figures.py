@@ -18,18 +18,19 @@ def table(report, name):
     return pd.read_csv(report.with_name(f"{name}.csv"))
 
 
-def test_findings_has_each_topic_that_lowers_the_target_with_its_groups(reader, report):
+def test_findings_has_each_topic_that_moves_the_target_with_its_groups(reader, report):
     topics = table(report, "topics")
-    lowering = topics[topics["effect_high"] < 0].sort_values("effect")
     shares = table(report, "shares").query("differs and difference > 0 and size >= 50")
+    ways = {".lower": topics.query("effect_high < 0"), ".higher": topics.query("effect_low > 0")}
     reader.open(report, "#findings", PHONE)
-    assert len(lowering) > 1
-    assert reader.texts(".lowers li a") == lowering["name"].tolist()
-    assert "predicted label, which runs from 1 to 5" in reader.texts(".lowers")[0]
-    for topic, told in zip(lowering["topic"], reader.texts(".lowers li small"), strict=True):
-        own = shares[shares["topic"] == topic].nlargest(1, "share")
-        assert ("No group" if own.empty else f"is {own['group'].iloc[0]} ({own['share'].iloc[0]:.1%}") in told
-    reader.click(".lowers li a")
+    assert "a lower label, which runs from 1 to 5" in reader.texts(".lower")[0]
+    for way, clear in ways.items():
+        clear = clear.sort_values("effect", key=abs, ascending=False)
+        assert reader.texts(f"{way} li a") == clear["name"].tolist()
+        for topic, told in zip(clear["topic"], reader.texts(f"{way} li > small"), strict=True):
+            own = shares[shares["topic"] == topic].nlargest(1, "share")
+            assert ("No group" if own.empty else f"is {own['group'].iloc[0]} ({own['share'].iloc[0]:.1%}") in told
+    reader.click(".lower li a")
     assert reader.run("return document.querySelector('#topic-groups summary').getBoundingClientRect().top") < 1200
 
 

@@ -18,7 +18,7 @@ def test_every_view_is_accessible_and_fits(reader, request, kind, width):
     views = reader.run(
         "return [...document.querySelectorAll('nav a')].filter(a => a.checkVisibility()).map(a => a.hash)"
     )
-    assert len(views) == {"report": 10, "network": 7}[kind]
+    assert len(views) == {"report": 11, "network": 7}[kind]
     for view in views:
         reader.click(f"nav [href='{view}']")
         assert reader.has_focus(f"{view} h2")
@@ -43,7 +43,7 @@ def test_from_a_word_to_its_topic_and_through_its_documents_by_keyboard(reader, 
     assert {mark.lower() for mark in reader.texts("#documents mark")} <= {"battery", "batteries"}
     reader.tab_to("#found-words a")
     reader.press(Keys.ENTER)
-    assert reader.texts("#topic-title") == [f"{best['topic']} {best['name']}"]
+    assert reader.texts("#topic-title bdi") == [best["name"]]
     assert reader.texts("#topic-words th") == model.distinctive_words()[best["topic"]]
     reader.tab_to("[name=word-order]")
     reader.press(Keys.ARROW_RIGHT)
@@ -92,7 +92,7 @@ def test_with_no_script_all_is_on_one_page(reader, report, model):
     assert reader.texts("input, select, button") == []
     assert len(reader.texts("#examples blockquote mark")) > 5
     reader.click(".map [href='#topic-2']")
-    assert reader.texts(":target h3") == [f"2 {model.topic_names_[2]}"]
+    assert reader.texts(":target h3 bdi") == [model.topic_names_[2]]
     assert not reader.scrolls_sideways()
     assert reader.faults("#examples") == []
 

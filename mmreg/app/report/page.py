@@ -28,6 +28,7 @@ _SCRIPTS = (
     "store",
     "marks",
     "tables",
+    "charts",
     "filters",
     "query",
     "documents",

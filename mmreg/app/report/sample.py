@@ -77,8 +77,12 @@ def records(
 
 
 def as_pairs(shares: np.ndarray, listed: np.ndarray) -> list[list[int]]:
-    """For each row, [topic, percent, topic, percent, ...] of its largest share and those that are `listed`."""
+    """For each row, [topic, percent, topic, percent, ...] of its largest share and those that are `listed`.
+
+    A row of zeros has none.
+    """
     listed[np.arange(len(shares)), shares.argmax(axis=1)] = True
+    listed &= shares > 0
     rows, topics = np.nonzero(listed)
     percents = (100 * shares[rows, topics]).round().astype(int)
     flat = np.column_stack([topics, percents]).ravel().tolist()

@@ -15,6 +15,7 @@ from mmreg.app.config import Report, section
 from mmreg.app.datasets.document_tables import share_column
 from mmreg.app.rarities import rare_words
 from mmreg.app.report import filters, sample, shares, topic_map
+from mmreg.app.report.links import Links
 from mmreg.app.report.quotes import Quotes
 from mmreg.app.report.themes import Themes
 from mmreg.app.report.words import Words
@@ -26,6 +27,8 @@ from mmreg.graphs.model import GraphModel
 from mmreg.topics.model import TopicModel
 
 _MOST_LISTED = 1000  # topics or roles
+_MOST_MEMBERS = 6
+_MOST_NAMED = 150  # of the best-connected nodes, and of those between roles
 
 
 class Subject:
@@ -116,6 +119,7 @@ class Topics(Subject):
             "topics": {row["topic"]: self.words.of_topic(row["topic"]) for row in self.listed},
             "model": files.short_hash(repr(self.model.topic_sizes_.tolist())),
             "classTopics": list(range(n_tied)),
+            **(self.words.negation() if self.quotes.are_shown else {}),
         }
 
     def word_records(self) -> Iterable[list[Any]]:
@@ -132,7 +136,9 @@ class Topics(Subject):
         return self.corpus.ids[row], text
 
     def _shares_of(self, rows: np.ndarray) -> np.ndarray:
-        return np.column_stack([each[rows] for each in self.shares_by_topic])
+        """A row with no known word has only the prior, which puts it under no topic."""
+        shares = np.column_stack([each[rows] for each in self.shares_by_topic])
+        return np.where(self.tokens[rows, None] > 0, shares, 0)
 
     def _filters(self) -> list[filters.Filter]:
         if not len(self._rows):
@@ -175,19 +181,32 @@ class Roles(Subject):
         self.memberships = self.model.memberships_
         self.n_units = len(self.memberships)
         roles = self.tables["roles"]
-        self.listed = [dict(row) for row in roles.head(_MOST_LISTED).to_dict("records")]
+        nodes = self.tables["nodes"]
+        by_degree = nodes.sort_values("degree", ascending=False, kind="stable")
+        members = by_degree.groupby("role").head(_MOST_MEMBERS)
+        members_of = members.groupby("role")["id"].agg(list)
+        shown: list[Any] = roles.head(_MOST_LISTED).to_dict("records")
+        self.listed = [row | {"members": members_of.get(row["role"], [])} for row in shown]
         self.order = roles["role"].to_numpy()
         self.names = dict(zip(self.order, roles["name"], strict=True))
 
-        degrees = self.tables["nodes"]["degree"].to_numpy()
+        degrees = nodes["degree"].to_numpy()
         self._best_rows = [sample.best_rows(each * degrees) for each in self.memberships.T]
-        self._rows = sample.choose(self._best_rows, self.n_units, self.settings.documents)
+        # The nodes that the views name come first, so that their links lead somewhere.
+        bridges = nodes.index[nodes["id"].isin(self.tables["bridges"]["id"].head(_MOST_NAMED))]
+        others = sample.choose(self._best_rows, self.n_units, self.settings.documents)
+        wanted = np.concatenate([members.index, bridges, by_degree.index[:_MOST_NAMED], others])
+        self._rows = pd.unique(wanted)[: self.settings.documents]
         self.filters = [filters.Filter("links", "number", degrees[self._rows].tolist())]
         if self.graph.labels:
             self.filters.append(filters.choice("label", [self.graph.labels[row] for row in self._rows]))
 
     def unit_records(self) -> Iterable[list[Any]]:
         ids = self.tables["nodes"]["id"].tolist()
-        return sample.records(
+        strongest = self.tables["nodes"]["role"].tolist()
+        links = Links(self.graph, self.n_units, self._rows)
+        records = sample.records(
             self._rows, lambda row: (ids[row], ""), lambda rows: self.memberships[rows], self._best_rows, self.filters
         )
+        for row, record in zip(self._rows.tolist(), records, strict=True):
+            yield [*record, [strongest[row], *links.of(row)]]

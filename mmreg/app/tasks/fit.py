@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from mmreg.app import ancestors, files, migrations, recipes, report, run_folder, run_settings, sharing, summary
@@ -41,6 +40,7 @@ from mmreg.app.terminal import ProgressBars, console, show_warnings
 from mmreg.app.tracking import Start, Tracker
 from mmreg.data.readers.files import existing
 from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.estimator import settling
 from mmreg.estimator.model import Model
 from mmreg.evaluation.convergence import effective_sample_size, split_rhat
 from mmreg.settings import require_choice, require_whole
@@ -49,9 +49,6 @@ from mmreg.topics.model import TopicModel
 _DATASETS: dict[str, Callable[..., Dataset]] = {"documents": DocumentDataset, "graph": GraphDataset}
 """By what the model `reads`."""
 _FIT_SECTIONS = ("model", "regularizer", "tokenizer", "data", "evaluation", "report")
-_FEWEST_DRAWS = 10
-_LARGEST_CLIMB = 0.003
-_NOISE = 2  # standard deviations of the log joint
 
 
 def fit(request: Request) -> None:
@@ -224,28 +221,15 @@ def _describe(request: Request, name: str, dataset: Dataset, model: Model, check
 
 
 def _convergence(model: Model) -> dict[str, float]:
-    """R-hat and the effective sample size of the log joint after burn-in, with a warning if the run was too short.
-
-    Chains settle in different modes and creep for thousands of sweeps, so R-hat is seldom near 1 even when more
-    sweeps would change little. The warning therefore asks only whether a chain was still climbing fast.
-    """
+    """R-hat and the effective sample size of the log joint after burn-in, with a warning if the run was too short."""
     if not len(model.trace_["sweep"]):  # a merge samples nothing
+        if isinstance(model, TopicModel) and (earlier := model.lineage_.earlier_shortness):
+            message = f"The run before the edits was too short: {earlier}. Fit again with more model.n_sweeps."
+            warnings.warn(message, MmregWarning, stacklevel=2)
         return {}
-    burn_in = model.burn_in_sweeps()
-    draws = np.array([chain.trace["log_joint"][chain.trace["sweep"] > burn_in] for chain in model.chains_])
-    reason = None
-    averaged = model.n_sweeps - burn_in
-    if averaged < _FEWEST_DRAWS:
-        reason = f"the estimates average only {averaged} of its sweeps"
-    elif draws.shape[1] >= _FEWEST_DRAWS:
-        early, late = np.array_split(draws, 2, axis=1)
-        climb = late.mean(axis=1) - early.mean(axis=1)
-        size = np.abs(late.mean(axis=1))
-        climbing = climb > np.maximum(_LARGEST_CLIMB * size, _NOISE * late.std(axis=1))
-        if climbing.any():
-            reason = f"the log joint was still rising after burn-in, by {(climb / size)[climbing].max():.1%}"
-    if reason:
+    if reason := settling.why_too_short(model):
         warnings.warn(f"The run was too short: {reason}. Raise model.n_sweeps.", MmregWarning, stacklevel=2)
+    draws = settling.log_joints(model)
     return {"rhat": split_rhat(draws), "ess": effective_sample_size(draws)}
 
 

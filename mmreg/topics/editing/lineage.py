@@ -40,6 +40,10 @@ class Lineage:
     kept_coding: tuple[Any, ...] | None = None
     """What an update with no coded documents kept: topics × codes probabilities, the codes, and True if a document
     can have several."""
+    earlier_stability: Sequence[float] = ()
+    """After an edit, by topic, the stability of the topic that gave it most of its tokens, if chains were compared."""
+    earlier_shortness: str | None = None
+    """Why the last run of the sampler before this model was too short, if it was."""
     changes: Mapping[str, list[Any]] | None = None
     """After an update, the columns of `topic_changes`."""
     doc_fit: np.ndarray | None = None

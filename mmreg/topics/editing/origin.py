@@ -16,6 +16,7 @@ from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.fingerprint import fingerprint
 from mmreg.estimator.plugin import Regularizer
 from mmreg.estimator.regularizing import by_label
+from mmreg.estimator.settling import why_too_short
 from mmreg.terms.dirichlet import PRIOR_RANGE
 from mmreg.topics import coding, words
 from mmreg.topics.editing.lineage import Lineage
@@ -203,7 +204,18 @@ def _lineage(earlier: "TopicModel", succession: Succession, moves: np.ndarray) -
         ancestors=(*earlier.lineage_.ancestors, earlier.digest_),
         seen=[*earlier.lineage_.seen, *succession.newly_seen],
         kept_coding=_moved_coding(earlier, moves) if loses_its_coder else None,
+        earlier_stability=_moved_stability(earlier, topics) if succession.past_weight is None else (),
+        earlier_shortness=why_too_short(earlier)
+        if len(earlier.trace_["sweep"])
+        else earlier.lineage_.earlier_shortness,
     )
+
+
+def _moved_stability(earlier: "TopicModel", topics: Sequence[Topic]) -> list[float]:
+    stability = earlier.stability_ if len(earlier.chains_) > 1 else earlier.lineage_.earlier_stability
+    if not len(stability):
+        return []
+    return [float(stability[np.argmax(topic.sources * (earlier.topic_sizes_ + 1e-12))]) for topic in topics]
 
 
 def _past(earlier: "TopicModel", succession: Succession) -> survey.Past | None:

@@ -3,6 +3,7 @@
 // data.topics[k]    {probable, distinctive: [[word, % of the topic, % of the word's uses]], marked: [word]}
 // data.words        [[word, count, shares, ...its other forms]], the commonest first
 // data.documents    [[id, text, shares, ...a cell for each filter]]; for a network, its nodes, with no text
+//                   A document's ends with [its topic or -1], or [topic, x, y] if it is on the map.
 //                   A node's ends with [its strongest role, its number of neighbors, ...their places in this list]
 // data.negations, data.skippedByNegations    the tokenizer's words such as "not", and such as "very"
 // data.model        a fingerprint of the model
