@@ -6,6 +6,7 @@ from typing import Any
 from mmreg.app.config import Config, read_yaml
 from mmreg.errors import InputError
 from mmreg.topics.editing.draft import Draft
+from mmreg.topics.model import TopicModel
 
 _OPTIONS = {"merge": ("name",), "split": ("words", "n_parts"), "drop": (), "ban": ("topics",), "rename": ()}
 """The further keys that each verb takes. A verb is the name of a method of `Draft`."""
@@ -47,13 +48,30 @@ def apply_edits(edits: list[Config], draft: Draft) -> None:
             raise InputError(f"Edit {number} ({verb}): {error}") from None
 
 
-def in_words(edits: list[Config]) -> str:
-    """Such as "merge 3, 7 name delivery; drop 5"."""
-    return "; ".join(map(_edit_in_words, edits))
+def in_words(edits: list[Config], earlier: TopicModel) -> str:
+    """Such as "merge “post”, “parcel” name delivery; drop “the box”". Numbers would mislead, since edits shift them."""
+    names = dict(enumerate(earlier.topic_names_)) | dict(earlier.tree().branch_names)
+    return "; ".join(_edit_in_words(edit, names) for edit in edits)
 
 
-def _edit_in_words(edit: Config) -> str:
-    return " ".join(f"{key} {_listed(value)}" for key, value in edit.items())
+def _edit_in_words(edit: Config, names: Mapping[int, str]) -> str:
+    parts = []
+    for key, value in edit.items():
+        if key == "rename":
+            told = ", ".join(f"{_by_name(topic, names)} as “{name}”" for topic, name in value.items())
+        elif key in ("merge", "split", "drop", "topics") and value is not None:
+            told = _by_name(value, names)
+        else:
+            told = _listed(value)
+        parts.append(f"{key} {told}")
+    return " ".join(parts)
+
+
+def _by_name(topics: Any, names: Mapping[int, str]) -> str:
+    if isinstance(topics, list):
+        return ", ".join(_by_name(topic, names) for topic in topics)
+    is_number = str(topics).isdecimal() and topics not in names.values()
+    return f"“{names.get(int(topics), topics) if is_number else topics}”"
 
 
 def _listed(value: Any) -> str:

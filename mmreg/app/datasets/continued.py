@@ -69,7 +69,7 @@ class EditedDataset(ContinuedDataset):
 
     def describe(self, model: TopicModel, folds: list[Fold]) -> Description:
         facts, metrics, tables = super().describe(model, folds)
-        return facts | {"Edits": edit_list.in_words(self.config["edits"])}, metrics, tables
+        return facts | {"Edits": edit_list.in_words(self.config["edits"], self.earlier)}, metrics, tables
 
 
 class UpdatedDataset(ContinuedDataset):
