@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from mmreg.app import findings
+from mmreg.app.report.curves import panels
 from mmreg.evaluation.covariates import Covariates
 from mmreg.evaluation.effects import Effects
 from mmreg.evaluation.intervals import Sample
@@ -111,3 +112,11 @@ def test_a_column_has_one_account():
     tables = {"contrasts": named(effects.contrasts()), "curves": named(effects.curves())}
     assert list(findings.in_short(tables)) == ["Effect along day"]
     assert list(findings.in_short(tables | {"trends": tables["curves"]})) == ["Trends along day"]
+
+
+@pytest.mark.parametrize(("sizes", "n_dots"), [([100, 100, 7], 2), ([10, 10, 7], 3), ([900, 900, 60], 3)])
+def test_a_period_of_unusually_few_documents_has_no_dot(sizes, n_dots):
+    curve = named(trend(FRAME["day"], sample_of(0.1 + 0.004 * DAY)))
+    means = pd.DataFrame({"column": "day", "topic": 0, "middle": [20, 60, 99], "share": 0.3, "size": sizes})
+    [panel] = panels({"trends": curve, "shares": means}, "trends")["day"]
+    assert len(panel.chart().layers[-1].points) == n_dots

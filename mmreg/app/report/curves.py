@@ -14,11 +14,13 @@ from mmreg.app.report import ticks
 from mmreg.app.report.charts import Chart, unbroken
 from mmreg.app.report.pictures import drawing
 from mmreg.app.report.style import BLUE, FAINT, GREEN, INK, ORANGE, PURPLE, shortened
+from mmreg.evaluation.shares import SMALL_GROUP
 
 _MOST_COLUMNS = 4
 _MOST_ON_PAGE = 48
 _MOST_IN_PICTURE = 20
 _MOST_DOTS = 200
+_THIN_PERIOD = 0.2  # of the median period's documents
 _LEVEL = 0.05
 _ACROSS = 4
 _PANEL_WIDTH = 2.8  # inches, as are the next two
@@ -79,7 +81,10 @@ class Panel(NamedTuple):
             chart.line(xs, share, curve.colour, dashes=curve.dashes)
             self._add_readings(chart, curve, xs, np.column_stack([share, lower, upper]))
         if 0 < len(self.means) <= _MOST_DOTS:
-            chart.dots(places(self.means["middle"]), self.means["share"], INK)
+            # Chance makes a thin period extreme, such as an export's last few days, and its dot would set the scale.
+            sizes = self.means["size"]
+            means = self.means[sizes >= min(SMALL_GROUP, _THIN_PERIOD * sizes.median())]
+            chart.dots(places(means["middle"]), means["share"], INK)
         return chart
 
     def _add_readings(self, chart: Chart, curve: Curve, xs: np.ndarray, figures: np.ndarray) -> None:
