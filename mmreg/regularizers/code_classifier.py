@@ -17,7 +17,7 @@ _CONSTANT = 0.4
 _MOST_WORDS = 2500  # the coded documents' commonest. It bounds the time and memory of thousands of coded ones
 _TRUST = 0.3  # the squared error that it takes to halve the weight of a first coding that never helps
 # The calibration before any document is coded, and by how much the coded ones may be expected to move it.
-_START_FOR_SEVERAL = np.array([5.0, 0.8, -3.2])
+_SLOPES_FOR_SEVERAL = (5.0, 0.8)
 _DOUBT_FOR_SEVERAL = np.array([2.0, 0.7, 1.0])
 _DOUBT_FOR_ONE = 3.0
 
@@ -76,7 +76,7 @@ def train(
     design = _design(features, positions, coded, common_words)
     weights, errors = _ridge(design, np.hstack([targets, prior[coded]]))
     of_targets, of_prior = np.hsplit(errors, 2)
-    first_weight = float(np.clip(((of_targets * of_prior).sum() + _TRUST) / ((of_prior**2).sum() + _TRUST), 0, 1.5))
+    first_weight = float(np.clip(((of_targets * of_prior).sum() + _TRUST) / ((of_prior**2).sum() + _TRUST), 0, 2.5))
     for_targets, for_prior = np.hsplit(weights, 2)
     correction = _as_scorer(for_targets - first_weight * for_prior, features, positions, common_words)
 
@@ -141,20 +141,21 @@ def _for_several(scores: np.ndarray, targets: np.ndarray, spreads: np.ndarray) -
     """One logistic curve for all codes, in the score and in the score over its spread, which ridge shrinks for a rare
     code. A curve for each code would rest on its few examples."""
     per_spread = 1 / np.maximum(spreads, 0.05)
+    start = np.array([*_SLOPES_FOR_SEVERAL, -1 - 0.8 * np.log(len(spreads))])  # the more codes, the rarer each one
 
     def loss(curve: np.ndarray) -> float:
         log_odds = (curve[0] + curve[1] * per_spread) * scores + curve[2]
         surprise = (np.logaddexp(0, log_odds) - targets * log_odds).sum()
-        return surprise + (((curve - _START_FOR_SEVERAL) / _DOUBT_FOR_SEVERAL) ** 2).sum() / 2
+        return surprise + (((curve - start) / _DOUBT_FOR_SEVERAL) ** 2).sum() / 2
 
-    curve = optimize.minimize(loss, _START_FOR_SEVERAL, bounds=[(0.1, None), (0, None), (None, None)]).x
+    curve = optimize.minimize(loss, start, bounds=[(0.1, None), (0, None), (None, None)]).x
     return curve[0] + curve[1] * per_spread, np.full(len(spreads), curve[2])
 
 
 def _for_one(scores: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One temperature. At the start, a score of 1 makes a code some ten times as likely as all others together."""
+    """One temperature. The more codes there are, the further the best must stand out to be as probable."""
     n_columns = scores.shape[1]
-    start = np.log(10 * max(n_columns - 1, 1))
+    start = 3 + 1.3 * np.log(max(n_columns - 1, 1))
 
     def loss(slope: float) -> float:
         surprise = -(targets * special.log_softmax(slope * scores, axis=1)).sum() if len(scores) else 0

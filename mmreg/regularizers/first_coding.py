@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import sparse, special
 
 from mmreg.plugins import encode, name_of
@@ -15,16 +14,16 @@ from mmreg.regularizers.codebook import Codebook
 _NAME_WEIGHT = 0.5  # of a code's name, where its description counts 1
 # Where a document has one code
 _ROUNDS = 4
-_SPREADINGS = 8
-_PASSED_ON = 0.85  # the share of a document's probabilities that comes from its neighbors
+_SPREADINGS = 6
+_PASSED_ON = 0.8  # the share of a document's probabilities that comes from its neighbors
 _SOFTNESS = 0.12  # the softmax's temperature, as a share of how far a document's best code stands out
-_EVENING = 0.5  # the power of its size by which a code is held back
+_EVENING = 0.8  # the power of its size by which a code is held back
 _DESCRIPTION_WEIGHT = 0.4  # beside 1 for the vectors of a code's members
-_WORD_WEIGHT = 0.7  # of words, beside 1 for vectors
-_DESCRIBED_WORD_WEIGHT = 0.15
-_SURE = 0.5  # the part of a code's documents that are its members
+_WORD_WEIGHT = 0.9  # of words, beside 1 for vectors
+_DESCRIBED_WORD_WEIGHT = 0.3
 # Where it can have several
 _SHARED_WORD_WEIGHT = 0.6
+_EXPANSION = 0.6
 _NEIGHBOR_WEIGHT = 0.4
 _PER_DEVIATION = 0.08  # what a standard deviation of likeness adds to a code's probability
 
@@ -79,13 +78,18 @@ def scores_of(scorer: Scorer, features: Features, several: bool) -> np.ndarray:
 
 def for_several_codes(descriptions: Descriptions, features: Features) -> Scorer:
     """Codes don't compete, so each one ranks the documents by their own likeness to it, and their neighbors'."""
+    by_vector = descriptions.vectors
     by_word = _SHARED_WORD_WEIGHT * descriptions.words
-    own = features.vectors @ descriptions.vectors + features.words @ by_word
+    if not by_vector.any():  # few texts have a description's very words, but those texts show the others
+        centres, words = _centres(sparse.csr_array(features.words @ descriptions.words), features)
+        by_vector = _EXPANSION * centres
+        by_word = by_word + _EXPANSION * words
+    own = features.vectors @ by_vector + features.words @ by_word
     likeness = own + _NEIGHBOR_WEIGHT * (features.neighbors @ own)
     spread = likeness.std(axis=0)
     scales = np.divide(_PER_DEVIATION, spread, out=np.zeros_like(spread), where=spread > 1e-6)
     offsets = -scales * likeness.mean(axis=0)
-    return Scorer(descriptions.vectors * scales, by_word * scales, offsets, _NEIGHBOR_WEIGHT * own * scales)
+    return Scorer(by_vector * scales, by_word * scales, offsets, _NEIGHBOR_WEIGHT * own * scales)
 
 
 def for_one_code(descriptions: Descriptions, features: Features) -> Scorer:
@@ -93,15 +97,19 @@ def for_one_code(descriptions: Descriptions, features: Features) -> Scorer:
     own words. The graph evens out the mistakes of single documents."""
     described_words = _DESCRIBED_WORD_WEIGHT * descriptions.words
     scorer = _competing(descriptions.vectors, described_words, features)
-    mean_words = features.words.mean(axis=0)[:, None]
     for _ in range(_ROUNDS):
-        members = _members(scores_of(scorer, features, several=False))
-        centres = unit(members.T @ features.vectors).T
-        words = (features.words.T @ members).toarray() - mean_words * members.sum(axis=0)
+        centres, words = _centres(_members(scores_of(scorer, features, several=False)), features)
         by_vector = centres + _DESCRIPTION_WEIGHT * descriptions.vectors
-        by_word = _WORD_WEIGHT * unit(words.T).T + _DESCRIPTION_WEIGHT * _own_words(descriptions)
-        scorer = _competing(by_vector.astype(np.float32), by_word.astype(np.float32), features)
+        by_word = _WORD_WEIGHT * words + _DESCRIPTION_WEIGHT * _own_words(descriptions)
+        scorer = _competing(by_vector, by_word, features)
     return scorer
+
+
+def _centres(members: sparse.csr_array, features: Features) -> tuple[np.ndarray, np.ndarray]:
+    """Each code's column of vectors and of words: the direction in which its members differ from all documents."""
+    expected_words = features.words.mean(axis=0)[:, None] * members.sum(axis=0)
+    words = (features.words.T @ members).toarray() - expected_words
+    return unit(members.T @ features.vectors).T.astype(np.float32), unit(words.T).T.astype(np.float32)
 
 
 def _own_words(descriptions: Descriptions) -> np.ndarray:
@@ -123,8 +131,5 @@ def _competing(by_vector: np.ndarray, by_word: np.ndarray, features: Features) -
 
 
 def _members(scores: np.ndarray) -> sparse.csr_array:
-    """Documents × codes: the scores of the documents that each code is surest of."""
-    best = scores.argmax(axis=1)
-    sureness = scores.max(axis=1)
-    rows = np.flatnonzero(pd.Series(sureness).groupby(best).rank(pct=True) > 1 - _SURE)
-    return sparse.csr_array((sureness[rows], (rows, best[rows])), scores.shape)
+    """Documents × codes: each document's best score, and 0 for the other codes."""
+    return sparse.csr_array((scores.max(axis=1), (np.arange(len(scores)), scores.argmax(axis=1))), scores.shape)

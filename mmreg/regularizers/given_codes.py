@@ -103,7 +103,7 @@ def in_codebook(cells: Sequence[Any], codes: Sequence[Any]) -> list[Codes]:
         if key not in read:
             names = [name for each in _listed(key) or () for name in _split(name_of(each), by_name)]
             names = list(_without_none(tuple(dict.fromkeys(names)), by_name) or ())
-            _require_known(names, by_name, row)
+            _require_known(names, by_name, f"in row {row:,} (counting from 0)")
             read[key] = tuple(by_name[name] for name in names)
     return [read[key] for key in keys]
 
@@ -142,13 +142,13 @@ def _without_none(codes: Codes, known: Collection[str]) -> Codes:
     return kept
 
 
-def _require_known(names: Sequence[str], known: Collection[str], row: int) -> None:
+def _require_known(names: Sequence[str], known: Collection[str], place: str) -> None:
     for name in names:
         if name not in known:
             by_folded = {code.casefold(): code for code in known}
             [nearest] = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0)
             raise InputError(
-                f"labels has {name!r:.60} in row {row:,} (counting from 0), which isn't in the codebook. The nearest "
+                f"labels has {name!r:.60} {place}, which isn't in the codebook. The nearest "
                 f'code is {by_folded[nearest]!r}. Write "none" if no code applies, and nothing if it isn\'t coded yet.'
             )
 
@@ -157,7 +157,7 @@ def require_known_columns(table: pd.DataFrame, codes: Sequence[Any]) -> None:
     """Columns of ticks must be the codebook's codes, all of them: a missing one would read as "never applies"."""
     known = [name_of(code) for code in codes]
     names = respell([name_of(column) for column in table], known)
-    _require_known([name for name in names if name.casefold() not in _NONE_APPLIES], known, 0)
+    _require_known([name for name in names if name.casefold() not in _NONE_APPLIES], known, "as a column")
     if lacking := [code for code in known if code not in names]:
         raise InputError(f"labels has a column for some codes, and none for {lacking[0]!r}. Add it, with 0 for no.")
 

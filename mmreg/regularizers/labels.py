@@ -106,6 +106,7 @@ class Labels(Regularizer):
         if not has_classes:
             self.own_ = self._own_topics(likeness)
             return derived
+        del self.classifier_, self.word_index_  # the topics code new documents, so these needn't be saved
         self.own_ = self.given_ == 1
         self.codes_ = _likeliest(self.own_)
         graph = rows.inputs[GRAPH]
@@ -138,7 +139,7 @@ class Labels(Regularizer):
         if is_auto(self.several):
             return bool(has_several or ((n_codes == 0).any() and (n_codes == 1).sum() < _ENOUGH_SINGLE_CODES))
         if has_several and not self.several:
-            raise InputError(f"several is false, but row {np.argmax(n_codes > 1):,} (from 0) has several codes.")
+            raise InputError(f"several is false, but row {np.argmax(n_codes > 1):,} (counting from 0) has several.")
         return bool(self.several)
 
     def _settle_named_topics(self, n_topics: int, has_classes: bool) -> None:

@@ -1,0 +1,94 @@
+"""How well `labels` codes texts from a codebook, beside the nearest description and ridge on the vectors.
+
+    python benchmarks/codebook.py DATA descriptions [--words]   # one code to a text, and nothing coded
+    python benchmarks/codebook.py DATA several [--words]        # several codes to a text
+    python benchmarks/codebook.py DATA coded [--words]          # one code to a text, with some coded
+
+The codes don't depend on the sampler, so the fits are short.
+"""
+
+import argparse
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import theme_corpora
+from sklearn.linear_model import Ridge
+from sklearn.metrics import average_precision_score
+from theme_corpora import ENCODER
+
+import mmreg
+from mmreg.plugins import encode
+from mmreg.topics.coding import as_ticks
+
+WITH_ONE_CODE = ("banking77", "clinc150", "ag_news_8k", "20newsgroups")
+WITH_SEVERAL = ("restaurant_aspects", "nlupp_banking")
+_WORDS_ENCODED = 60
+
+
+class Beginnings:
+    """Encodes the first words of a text, as the other benchmarks do."""
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        is_short = [len(text.split()) <= _WORDS_ENCODED for text in texts]
+        cut = [" ".join(text.split()[:_WORDS_ENCODED]) for text in texts]
+        return encode(
+            [text if short else part for text, short, part in zip(texts, is_short, cut, strict=True)], ENCODER
+        )
+
+
+def read(folder: Path, name: str) -> tuple[list[str], list, dict[str, str]]:
+    codebook = mmreg.Labels(codebook=folder / "codebooks" / f"{name}.yaml").codebook
+    if name in WITH_ONE_CODE:
+        corpus = theme_corpora.read(folder, name)
+        return corpus.texts, corpus.classes.tolist(), codebook
+    table = pd.read_json(folder / "corpora" / f"{name}.jsonl.gz", lines=True)
+    return table["text"].tolist(), table["codes"].tolist(), codebook
+
+
+def measure(name: str, n_coded: int, n_draws: int, options: argparse.Namespace) -> dict[str, object]:
+    """The mean score on the texts that weren't coded."""
+    texts, labels, codebook = read(options.data, name)
+    several = name in WITH_SEVERAL
+    truth = as_ticks(labels, list(codebook))
+    vectors = Beginnings().encode(texts)
+    scores = []
+    for draw in range(n_draws):
+        is_coded = np.random.default_rng(100 + draw).permutation(len(texts)) < n_coded
+        given = [label if coded else None for label, coded in zip(labels, is_coded, strict=True)]
+        codes = mmreg.Labels(codebook=codebook, several="auto" if n_coded else several)
+        near = mmreg.Neighbors(encoder=None if options.words else Beginnings())
+        model = mmreg.LDA(4, regularizers=[codes, near], n_sweeps=3, random_state=draw).fit(texts, labels=given)
+        if n_coded:
+            baseline = Ridge().fit(vectors[is_coded], truth[is_coded]).predict(vectors)
+        else:
+            baseline = vectors @ encode(list(codebook.values()), ENCODER).T
+        chances = model.doc_label_proba_.fillna(0).to_numpy()
+        scores.append([_score(truth[~is_coded], each[~is_coded], several) for each in (chances, baseline)])
+    ours, theirs = np.mean(scores, axis=0).round(3).tolist()
+    return {"corpus": name, "coded": n_coded, "mmreg": ours, "ridge" if n_coded else "nearest description": theirs}
+
+
+def _score(truth: np.ndarray, scores: np.ndarray, several: bool) -> float:
+    if several:
+        return float(average_precision_score(truth, scores))
+    return float(truth[np.arange(len(truth)), scores.argmax(axis=1)].mean())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("part", choices=["descriptions", "several", "coded"])
+    parser.add_argument("--words", action="store_true", help="give mmreg no encoder")
+    parser.add_argument("--draws", type=int, default=5)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", mmreg.MmregWarning)
+    sizes = {"descriptions": [0], "several": [0, 100, 200], "coded": [200]}[options.part]
+    for name in WITH_SEVERAL if options.part == "several" else WITH_ONE_CODE:
+        for n_coded in sizes:
+            print(measure(name, n_coded, options.draws if n_coded else 1, options), flush=True)
+
+
+if __name__ == "__main__":
+    main()
