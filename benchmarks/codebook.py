@@ -4,6 +4,8 @@
     python benchmarks/codebook.py DATA several [--words]        # several codes to a text
     python benchmarks/codebook.py DATA coded [--words]          # one code to a text, with some coded
 
+--unequal thins the classes of the first kind, so that the commonest has about 20 times the texts of the rarest.
+
 The codes don't depend on the sampler, so the fits are short.
 """
 
@@ -38,10 +40,15 @@ class Beginnings:
         )
 
 
-def read(folder: Path, name: str) -> tuple[list[str], list, dict[str, str]]:
+def read(folder: Path, name: str, unequal: bool) -> tuple[list[str], list, dict[str, str]]:
     codebook = mmreg.Labels(codebook=folder / "codebooks" / f"{name}.yaml").codebook
     if name in WITH_ONE_CODE:
         corpus = theme_corpora.read(folder, name)
+        if unequal:
+            random = np.random.default_rng(0)
+            classes, _ = pd.factorize(corpus.classes)
+            kept = random.permutation(np.geomspace(1, 0.05, classes.max() + 1))
+            corpus = corpus.take(np.flatnonzero(random.random(len(classes)) < kept[classes]))
         return corpus.texts, corpus.classes.tolist(), codebook
     table = pd.read_json(folder / "corpora" / f"{name}.jsonl.gz", lines=True)
     return table["text"].tolist(), table["codes"].tolist(), codebook
@@ -49,7 +56,7 @@ def read(folder: Path, name: str) -> tuple[list[str], list, dict[str, str]]:
 
 def measure(name: str, n_coded: int, n_draws: int, options: argparse.Namespace) -> dict[str, object]:
     """The mean score on the texts that weren't coded."""
-    texts, labels, codebook = read(options.data, name)
+    texts, labels, codebook = read(options.data, name, options.unequal)
     several = name in WITH_SEVERAL
     truth = as_ticks(labels, list(codebook))
     vectors = Beginnings().encode(texts)
@@ -81,6 +88,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=["descriptions", "several", "coded"])
     parser.add_argument("--words", action="store_true", help="give mmreg no encoder")
+    parser.add_argument("--unequal", action="store_true")
     parser.add_argument("--draws", type=int, default=5)
     options = parser.parse_args()
     warnings.simplefilter("ignore", mmreg.MmregWarning)
