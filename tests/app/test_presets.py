@@ -58,6 +58,14 @@ def test_without_an_encoder_themes_go_by_words_and_say_so(mmreg, monkeypatch):
     assert len(mmreg("task=update load=out data.path=reviews.csv", "later").table("documents")) == 200
 
 
+def test_counts_go_by_words_and_say_so(mmreg):
+    counts = np.random.default_rng(0).poisson(np.kron(np.eye(3), np.ones((20, 6))))
+    pd.DataFrame(counts).add_prefix("word").to_csv("counts.csv", index=False)
+    run = mmreg(f"{THEMES} data.path=counts.csv data.format=counts")
+    assert "this data has only counts" in " ".join(run.out.split())
+    assert len(run.table("topics")) == 3
+
+
 def test_every_setting_of_a_preset_can_be_overridden(mmreg):
     run = mmreg(f"{THEMES} model=slda 'regularizer=[word,doc]' model.n_components=3 evaluation.folds=1")
     model = load("out/model.npz")
