@@ -103,10 +103,10 @@ class Chains:
         self._team = Team(model.thread_count())
         require_memory(model.memory(data))
         self._trial = data.trial
-        self._given = replace(data, trial=None)
+        self._given_data = replace(data, trial=None)
         if resume:
             self._require_same_fit(resume)
-        self._found = (resume or {}).get("trial", np.empty(0))  # what the trial measured, once it has ended
+        self._trial_result = (resume or {}).get("trial", np.empty(0))  # empty until the trial has ended
         self._start(model.n_chains)
         if resume:
             self._restore(migrations.snapshot(resume))
@@ -114,13 +114,13 @@ class Chains:
     def _start(self, n_chains: int) -> None:
         """Compile the chains: on the trial's data while a trial is to run, and otherwise on the real data."""
         model = self._model
-        self._data = self._given
+        self._data = self._given_data
         averages_after = self._burn_in
-        if self._trial and not self._found.size:
-            self._data = self._trial.change(self._given)
+        if self._trial and not self._trial_result.size:
+            self._data = self._trial.change(self._given_data)
             averages_after = 2 * model.trial_sweeps() // 3
         elif self._trial:
-            self._data = self._trial.conclude(self._given, self._found)
+            self._data = self._trial.conclude(self._given_data, self._trial_result)
         seeds = [int(derive_key(model.seed_, number)) for number in range(n_chains)]
         chains = (self._runner.start(model, self._data, seed, self._team.map) for seed in seeds)
         self.recorders = [Recorder(chain, model.n_sweeps, model.trace_every, averages_after) for chain in chains]
@@ -128,7 +128,7 @@ class Chains:
     def _end_trial(self, trial: Trial) -> None:
         """The chains go on from where they are, on the data that the trial concludes with."""
         places = [recorder.place() for recorder in self.recorders]
-        self._found = trial.measure([recorder.estimate({}) for recorder in self.recorders])
+        self._trial_result = trial.measure([recorder.estimate({}) for recorder in self.recorders])
         while self.recorders:
             self.recorders.pop().chain.close()
         self._start(len(places))
@@ -171,12 +171,12 @@ class Chains:
     def release(self) -> tuple[Data, Runner]:
         """Free the ended chains' memory, and give what it takes to start others."""
         self.recorders.clear()
-        return self._given, self._runner
+        return self._given_data, self._runner
 
     def snapshot(self) -> dict[str, np.ndarray]:
         arrays = dict(self._identity)
         if self._trial:
-            arrays["trial"] = self._found
+            arrays["trial"] = self._trial_result
         for number, recorder in enumerate(self.recorders):
             arrays |= {f"chain{number}/{key}": value for key, value in recorder.snapshot().items()}
         return arrays
@@ -207,7 +207,7 @@ class Chains:
             if name not in _NOT_COMPARED and (name != "random_state" or isinstance(value, Integral))
         ]
         return {
-            "data": np.array(self._runner.digest(self._given)),
+            "data": np.array(self._runner.digest(self._given_data)),
             "settings": np.array(" ".join(["+".join(plugins), *settings])),
             "seed": np.array(self._model.seed_),
         }

@@ -150,15 +150,15 @@ class ModelDefinition(Plugin):
         """From the arguments of `fit` to sites. If `n_components` is "auto", it is set to the number chosen."""
         if isinstance(X, Iterator):
             X = list(X)
-        survey = _Survey({}, {})
+        scouted = _Scouted({}, {})
         if is_auto(self.n_components):
             keywords = {name: list(each) if isinstance(each, Iterator) else each for name, each in keywords.items()}
             y = list(y) if isinstance(y, Iterator) else y
-            survey = self._settle_size(X, y, keywords)
+            scouted = self._settle_size(X, y, keywords)
         X, data = self._sites(X, y, keywords)
-        return self._read_by_regularizers(X, data, survey)
+        return self._read_by_regularizers(X, data, scouted)
 
-    def _settle_size(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> "_Survey":
+    def _settle_size(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> "_Scouted":
         """Look at the data on a copy, since any step of reading it may depend on K, and then set K."""
         scout = copy.copy(self)
         scout.n_components = 2
@@ -181,7 +181,7 @@ class ModelDefinition(Plugin):
             message = f"The data has no {parts} that stand out from noise, so n_components is {self.n_components}."
             warnings.warn(message, MmregWarning, stacklevel=2)
         kept = {label: each for label, each in found.items() if GRAPH in each}
-        return _Survey({label: regularizers[label] for label in kept}, kept)
+        return _Scouted({label: regularizers[label] for label in kept}, kept)
 
     def choose_n_components(self, rows: Rows, least: int) -> Choice:
         """Settle "auto", at `least` or more. `rows.inputs` includes what the regularizers derived."""
@@ -211,15 +211,15 @@ class ModelDefinition(Plugin):
         inputs = checked_inputs(readers, self._by_position(given), data.n_rows, noun, rows, new=False)
         return X, self.add_sites(replace(data, inputs=inputs))
 
-    def _read_by_regularizers(self, X: Any, data: Data, survey: "_Survey") -> Data:
+    def _read_by_regularizers(self, X: Any, data: Data, scouted: "_Scouted") -> Data:
         # They learn on copies, since a user may share one regularizer between models.
         readers = {label: each for label, each in self.fitted_regularizers().items() if each.reads_rows()}
         if not readers:
             return data
         counts, texts, edges = self.content_of(X, data)
         rows = Rows(counts, texts, edges, data.inputs, int(self.n_components), self.seed_)
-        readers |= survey.regularizers
-        derived = merged(derive_each(readers, rows, new=False, known=survey.derived))
+        readers |= scouted.regularizers
+        derived = merged(derive_each(readers, rows, new=False, known=scouted.derived))
         self.regularizer_state_ = {label: _learnt_by(each) for label, each in readers.items()}
         return replace(data, derived=derived)
 
@@ -298,7 +298,7 @@ class ModelDefinition(Plugin):
         return [axis for axis in axes if axis in regularized]
 
 
-class _Survey(NamedTuple):
+class _Scouted(NamedTuple):
     """By label, the regularizers that gave the `GRAPH` by which K was chosen. It can't depend on K, so it is reused."""
 
     regularizers: Mapping[str, Regularizer]

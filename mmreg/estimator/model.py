@@ -46,7 +46,10 @@ def ignore_progress(progress: Progress) -> None:
 
 @dataclass(frozen=True)
 class Trials:
-    """Short runs besides the real one, on the same runner, as for a model that chooses a setting by trying it."""
+    """Short runs besides the real one, on the same runner, as for a model that chooses a setting by trying it.
+
+    A `Trial`, in `data.trial`, is no run of its own: it takes up the first sweeps of the real one.
+    """
 
     model: ModelDefinition
     runner: Runner
@@ -119,8 +122,9 @@ class Model(ModelDefinition):
                 self.block_moves_ = chains.moves_blocks()
                 self.chains_: list[Estimate] = chains.estimates()
                 data, runner = chains.release()
-                is_cut = cluster is not None or data.grid is not None
-                self.partitions_ = self.partition_count(always_parallel=cluster is not None) if is_cut else 1
+                on_cluster = cluster is not None
+                is_partitioned = on_cluster or data.grid is not None
+                self.partitions_ = self.partition_count(always_parallel=on_cluster) if is_partitioned else 1
                 self.follow_up(data, Trials(self, runner))
         except BaseException:
             self._set_fit_state(last_fit)
@@ -152,6 +156,7 @@ class Model(ModelDefinition):
         callback: Callback = ignore_progress,
         resume: Snapshot | None = None,
     ) -> Iterator[Chains]:
+        """Read the data and compile its chains. This sets `seed_` and all that reading learns, such as the words."""
         with closing(_runner_for(cluster)) as runner, self._keeping_size():
             self.check_settings()
             self.seed_ = self._seed(resume)

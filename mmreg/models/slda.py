@@ -112,16 +112,17 @@ class SLDA(LinearInTopics, LDA):
         return {"target": scores, "coef": (np.array(self.fixed_coef) - self.target_mean_) / self.target_scale_}
 
     def choose_settings(self, data: Data, trials: Trials) -> Data:
-        is_chosen = is_auto(self.response_variance)
+        """Settle σ², and calibrate, by hiding some targets: during burn-in if possible, or else in a short run."""
+        chooses_variance = is_auto(self.response_variance)
         scale = self.target_scale_
         variances = [share * self._target_variance() for share in VARIANCES]
-        if not is_chosen:
+        if not chooses_variance:
             variances = [float(np.clip(float(self.response_variance) / scale / scale, *_VARIANCE_RANGE))]
         # The first release tried each variance in a run of its own, and its checkpoints hold only the winner.
         if trials.resume and "trial" not in trials.resume:
             variances = [each for each in variances if trials.resumes(with_variance(data, each))] or variances
         self.response_variance_ = variances[0] * scale * scale
-        wants_trial = is_chosen or self.calibrate is True
+        wants_trial = chooses_variance or self.calibrate is True
         if not wants_trial:
             return with_variance(data, variances[0])
         units = self.independent_units(data, trials)

@@ -34,8 +34,9 @@ class _Part(NamedTuple):
 
 
 class Draft(Generic[ModelT]):
-    """A topic goes by its number or name in the model, whatever came before, or by a name that an edit gave it.
+    """A model's topics while they are being edited. `finish` makes a new model of them.
 
+    An edit picks a topic by its number or name in the unedited model, or by a name that an earlier edit gave it.
     A branch of the tree stands for its topics, except as `merge` and `split` say.
     X is the documents that the model was last fitted on.
     """
@@ -72,14 +73,14 @@ class Draft(Generic[ModelT]):
             self._name(merged, name)
 
     def split(self, topic: Any, words: Any = None, n_parts: int | None = None) -> None:
-        """A branch is split by dividing its children."""
+        """The first part takes the topic's place, and the others come last. A branch's children are divided."""
         if (node := self._branches.find(topic)) is not None:
             if words is not None:
                 raise InputError(f"{topic!r} is a branch, which is split by its children. words can split a topic.")
             self._branches.split(node, 2 if n_parts is None else n_parts, self._topics)
             return
         whole = self._find(topic)
-        counts = self._require_documents("A split")
+        counts = self._counts_to_sample("A split")
         parts = self._parts(words, n_parts)
         own = self._tokens_of(whole, counts)
         for part in parts:
@@ -99,13 +100,13 @@ class Draft(Generic[ModelT]):
         dropped = self._find_all(topics)
         if len(dropped) == len(self._topics):
             raise InputError("That would drop every topic. Keep at least one.")
-        self._require_documents("Dropping a topic")
+        self._counts_to_sample("Dropping a topic")
         self._topics = [topic for topic in self._topics if topic not in dropped]
 
     def ban(self, words: Any, topics: Any = None) -> None:
         banned = set(self._model.vocabulary_[self._columns(words)])
         chosen = self._topics if topics is None else self._find_all(topics)
-        self._require_documents("A ban")
+        self._counts_to_sample("A ban")
         if topics is None:
             self._banned |= banned
         for topic in chosen:
@@ -131,7 +132,7 @@ class Draft(Generic[ModelT]):
             self._name_branch(node, name)
 
     def unfitted(self) -> ModelT:
-        """The edited model's settings and names."""
+        """The edited model, with its settings and names, before it has any counts."""
         banned_from_each = set.intersection(*(topic.banned for topic in self._topics))
         banned = self._banned | banned_from_each
         succession = Succession(self._topics, banned, self._branches.given_names, self._branches.kept_names)
@@ -161,7 +162,7 @@ class Draft(Generic[ModelT]):
 
     def _sampled(self, training: Training) -> ModelT:
         earlier = self._model
-        counts = self._require_documents(f"A merge of {earlier.name}'s topics")
+        counts = self._counts_to_sample(f"A merge of {earlier.name}'s topics")
         model = self.unfitted()
         priors = {"word": self._word_priors(model)}
         if (priors["word"] == self._gamma).all():  # one number allows the faster kernels, and a smaller file
@@ -240,7 +241,8 @@ class Draft(Generic[ModelT]):
         require_whole("n_parts", len(parts), 2, most)
         return parts
 
-    def _require_documents(self, edit: str) -> sparse.csr_array:
+    def _counts_to_sample(self, edit: str) -> sparse.csr_array:
+        """The documents' counts, for an edit that needs them. From then on, `finish` has to sample."""
         if self._counts is None:
             raise InputError(f"{edit} samples the documents again, so pass those that the model was last fitted on.")
         self._needs_sampling = True

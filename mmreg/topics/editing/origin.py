@@ -33,7 +33,7 @@ RUN_SETTINGS = ("n_sweeps", "burn_in", "n_jobs", "partitions", "trace_every")
 
 
 class Origin(NamedTuple):
-    """The keyword `continues` of `fit`."""
+    """What a fit takes over from an earlier model. `fit_successor` passes it to `fit` as the keyword `continues`."""
 
     counts: sparse.csr_array
     """The documents, over the new model's vocabulary."""
@@ -183,10 +183,9 @@ def _lineage(earlier: "TopicModel", succession: Succession, moves: np.ndarray) -
     banned_in_some = sorted({word for topic in topics for word in topic.banned})
     bans = {word: [k for k, topic in enumerate(topics) if word in topic.banned] for word in banned_in_some}
     loses_its_coder = bool(succession.left_out) or earlier.lineage_.kept_coding is not None
+    was_sampled = len(earlier.trace_["sweep"]) > 0
     branches = {node for topic in topics for node in topic.path}
-    factor = 1
-    while factor * min(branches, default=len(topics)) < len(topics):  # a branch's number must be no topic's
-        factor *= 10
+    factor = _branch_factor(branches, len(topics))
 
     def of_branches(names: Mapping[int, str]) -> dict[int, str]:
         return {factor * node: name for node, name in names.items() if node in branches}
@@ -205,10 +204,16 @@ def _lineage(earlier: "TopicModel", succession: Succession, moves: np.ndarray) -
         seen=[*earlier.lineage_.seen, *succession.newly_seen],
         kept_coding=_moved_coding(earlier, moves) if loses_its_coder else None,
         earlier_stability=_moved_stability(earlier, topics) if succession.past_weight is None else (),
-        earlier_shortness=why_too_short(earlier)
-        if len(earlier.trace_["sweep"])
-        else earlier.lineage_.earlier_shortness,
+        earlier_shortness=why_too_short(earlier) if was_sampled else earlier.lineage_.earlier_shortness,
     )
+
+
+def _branch_factor(branches: Collection[int], n_topics: int) -> int:
+    """The power of ten by which the branches' numbers are multiplied, so that none is also a topic's number."""
+    factor = 1
+    while factor * min(branches, default=n_topics) < n_topics:
+        factor *= 10
+    return factor
 
 
 def _moved_stability(earlier: "TopicModel", topics: Sequence[Topic]) -> list[float]:
@@ -275,8 +280,8 @@ def fit_successor(
         for label, setting in by_label(earlier.regularizers).items()
         if any(setting is kept for kept in model.regularizers)
     }
-    start = Origin(counts, model._fit_state(), inherited, named, earlier._text_names.exist)
-    model.fit(training.X, training.y, continues=start, **training.keywords)
+    origin = Origin(counts, model._fit_state(), inherited, named, earlier._text_names.exist)
+    model.fit(training.X, training.y, continues=origin, **training.keywords)
     if model.best_chain_.priors["word"].ndim < inherited.priors["word"].ndim:
         raise InputError(
             f"{model.name} can't be continued, since its words don't come from the toolkit's emission_term."

@@ -224,7 +224,7 @@ class LinearInTopics(Supervised):
         start = effects.starting_from(blind_data, self.components_, self.topic_sizes_)
         blind = replace(trials, model=plain).run(start)
         self.blind_shares_, self.blind_likeness_ = effects.matched_shares(self.components_, blind)
-        self.independent_units(data, trials)
+        self.independent_units(data, trials)  # sets `units_` while the words are at hand
 
     def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
         super().carry_over(earlier, moves, past_weight)

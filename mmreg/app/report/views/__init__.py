@@ -3,6 +3,8 @@
 To add one, write `describe(subject)`, which returns a `View`, or None for a run that it doesn't apply to. Write its
 template, which starts with an <h2>, and put its name in `NAMES`. The name is also its address, as in
 report.html#scores. Markup with `data-about="<topic>"` is repeated on that topic's own page.
+
+The subject is a `Topics` for documents, or a `Roles` for a network. examples.py is a short view to start from.
 """
 
 from importlib import import_module
