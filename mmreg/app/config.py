@@ -83,6 +83,21 @@ class Selection(Settings):
     """Columns that the model gets as axes, besides those that a regularizer's `over` names."""
 
 
+class Checking(Settings):
+    """The settings under `data` for the codes' percentages."""
+
+    checked: Sequence[str] | str | None = None
+    """to_check.csv with its codes filled in, or a list of such files."""
+    to_check: int | None = None
+    """How many more texts to_check.csv lists. None is 100, in a run that has a codebook."""
+    margin: float = 0.05
+    """The run says how many more texts would bring every code's interval within ± this share."""
+    survey_weights: str | None = None
+    """A column of weights for the codes' percentages."""
+    population: bool = False
+    """Whether the intervals are for a population that the texts were drawn from, rather than for the texts."""
+
+
 class Joined(Settings):
     """The settings under `data` that add columns, to documents or to nodes."""
 
@@ -132,7 +147,7 @@ class Paper(Settings):
 
 
 SECTIONS: dict[str, tuple[type[Settings], ...]] = {
-    "data": (CorpusFile, Selection, Joined, GraphFile),
+    "data": (CorpusFile, Selection, Checking, Joined, GraphFile),
     "tokenizer": (Tokenizer,),
     "evaluation": (Evaluation,),
     "report": (Report,),
@@ -164,7 +179,7 @@ def section_defaults(config: Config, name: str) -> Config:
 
 def file_settings(data: Config) -> dict[str, str]:
     """The `data` settings that may name a file, and are set."""
-    names = ["path", "labels", "vocabulary", "metadata", *input_settings(data)]
+    names = ["path", "labels", "vocabulary", "metadata", "checked", *input_settings(data)]
     return {name: data[name] for name in names if isinstance(data.get(name), str)}
 
 

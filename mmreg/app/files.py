@@ -33,7 +33,10 @@ BY_COVARIATES = ("shares", "group_words", "trends", "period_words", "effects", "
 STORED_GROUPED_SHARES = "grouped_shares"
 """In a folder that release 0.1.0 wrote, the table of the shares that its pictures show."""
 _OF_DOCUMENTS = ("topics", "tree", "topic_words", "documents")
-_OF_CODING = ("classes", "to_code")
+OF_CODES = ("label_shares", "label_agreement")
+_OF_CODING = ("classes", "to_code", *OF_CODES)
+TO_CHECK = "to_check"
+"""The table that a person codes. Where a coded one is in the way, it is to_check_2, and so on."""
 _OF_UPDATE = ("changes", "unfit")
 _OF_GRAPH = ("roles", "nodes", "blocks", "bridges", "label_roles")
 TABLES = (*_OF_DOCUMENTS, *BY_COVARIATES, *_OF_CODING, *_OF_GRAPH, "folds", "sizes", *_OF_UPDATE)
@@ -67,6 +70,11 @@ def of_fit(config: Config, model: Model) -> list[str]:
     if config["evaluation"]["folds"]:
         tables.append("folds")
     return [MODEL, REPORT, METRICS, CONFIG, *of_tables(tables)]
+
+
+def sheet_among(tables: Iterable[str]) -> str | None:
+    """The name under which a run has its TO_CHECK table."""
+    return next((name for name in tables if re.fullmatch(rf"{TO_CHECK}(_\d+)?", name)), None)
 
 
 def of_tables(tables: Collection[str]) -> list[str]:
@@ -120,6 +128,8 @@ def replacing(path: Path) -> Iterator[IO[str]]:
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     with replacing(path) as stream:
+        if sheet_among([path.stem]):
+            stream.write("\ufeff")  # without it, Excel shows the coder garbled texts
         write_rows(table, stream)
 
 

@@ -14,7 +14,7 @@ from mmreg.app.request import Request
 from mmreg.app.terminal import console, plain
 from mmreg.app.word_numbers import is_zero_based
 from mmreg.data.corpus import Corpus
-from mmreg.data.inputs import Links
+from mmreg.data.inputs import Column, Links
 from mmreg.data.readers import CorpusFile
 from mmreg.data.readers.files import suffix
 from mmreg.data.readers.table import find_column, folded
@@ -43,6 +43,8 @@ def with_settings(recipe: Recipe, config: Config) -> Recipe:
     data = config["data"]
     # A run's config has absolute paths. The other values of these settings are columns.
     withheld = [name for name, value in file_settings(data).items() if name == "path" or Path(value).is_absolute()]
+    if isinstance(data.get("checked"), list):
+        withheld.append("checked")
     sharing = config.get("report") or {}
     if data.get("where") and _is_private(data, sharing):
         withheld.append("where")
@@ -118,7 +120,10 @@ def _known_settings(request: Request, recipe: Recipe) -> Config:
 
 def _optional_inputs(model: TopicModel) -> list[str]:
     """The inputs that the model was given, and whose absence nothing else would notice."""
-    return [name for name, kind in model.all_inputs().items() if name in model.given_inputs_ and not kind.required]
+    given = {name: kind for name, kind in model.all_inputs().items() if name in model.given_inputs_}
+    if "checked" in model.recipe_.withheld:  # which is where its codes came from, and is asked for in their place
+        given = {name: kind for name, kind in given.items() if not isinstance(kind, Column)}
+    return [name for name, kind in given.items() if not kind.required]
 
 
 def _require_typed(request: Request, names: Collection[str], purpose: str) -> None:

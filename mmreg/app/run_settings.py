@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from mmreg.app.config import Config, Joined, Selection, flatten, section, section_defaults, setting_names
+from mmreg.app.config import Checking, Config, Joined, Selection, flatten, section, section_defaults, setting_names
 from mmreg.app.datasets.links import LINK_SETTINGS
 from mmreg.app.result import Result
-from mmreg.data.inputs import Links
+from mmreg.data.inputs import Column, Links
 from mmreg.data.readers import CorpusFile, GraphFile, graph_file
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.estimator.model import Model
-from mmreg.settings import Settings, is_auto
+from mmreg.settings import Settings, changed_settings, is_auto
 from mmreg.topics.cross_fit import n_refits
 from mmreg.topics.model import TopicModel
 
@@ -69,6 +69,8 @@ def _of_documents(config: Config, model: Model) -> set[str]:
     links = [data.get(name) for name, kind in model.all_inputs().items() if isinstance(kind, Links)]
     if any(isinstance(each, str) and Path(each).is_absolute() for each in links):
         used |= set(LINK_SETTINGS)
+    if any(isinstance(kind, Column) for kind in model.all_inputs().values()):
+        used |= set(changed_settings(section(Checking, data)))
     if not data["by"]:
         used.remove("period")
     if not (data["by"] or data["formula"] or config["model"].get("formula")):

@@ -21,7 +21,17 @@ from mmreg.evaluation.topics import default_names
 from mmreg.topics.model import TopicModel
 
 WITHHELD = "(withheld)"
-_SUMMARIES = ("topics", "tree", *files.BY_COVARIATES, "classes", "folds", "sizes", "batches", "changes")
+_SUMMARIES = (
+    "topics",
+    "tree",
+    *files.BY_COVARIATES,
+    "classes",
+    *files.OF_CODES,
+    "folds",
+    "sizes",
+    "batches",
+    "changes",
+)
 """The tables that have no row for a document or for a word."""
 _COUNTS = ("Documents", "Words", "Tokens", files.CHOSEN)
 """The facts that quote nothing."""
@@ -101,7 +111,7 @@ def safe_summaries(
     tables: Mapping[str, pd.DataFrame], groups: SmallGroups, model: TopicModel
 ) -> dict[str, pd.DataFrame]:
     """The tables, with the summaries among them made safe to share."""
-    others = {name: table for name, table in tables.items() if name not in files.BY_COVARIATES}
+    others = {name: table for name, table in tables.items() if name not in (*files.BY_COVARIATES, "label_shares")}
     by_groups = groups.left_out_of({name: table for name, table in tables.items() if name not in others})
     kept = others | by_groups
     rare = rare_words(model)

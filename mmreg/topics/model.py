@@ -25,7 +25,7 @@ from mmreg.evaluation import matching, topics
 from mmreg.evaluation.perplexity import perplexity
 from mmreg.settings import is_auto, require_whole
 from mmreg.structure.layout import VECTORS
-from mmreg.topics import coding, effects, group_words, lookup, scoring, tables, tokens, words
+from mmreg.topics import coding, effects, group_words, label_shares, lookup, scoring, tables, tokens, words
 from mmreg.topics.editing import changes, seen, updating
 from mmreg.topics.editing.draft import Draft
 from mmreg.topics.editing.lineage import Lineage
@@ -591,6 +591,33 @@ class TopicModel(TransformerMixin, Model):
         A label helps most in a large topic that has few, so such topics come first, each by its most typical documents.
         """
         return coding.documents_to_code(self, n_documents)
+
+    def documents_to_check(self, n_documents: int = 100) -> pd.DataFrame:
+        """A random sample of the training documents, to code by hand: each one's `row`, and whether it is `coded`.
+
+        Code them in order. A fit that has their codes goes on where they end, and the rounds make one random sample.
+        """
+        return label_shares.documents_to_check(self, n_documents)
+
+    def label_shares(
+        self, sample: Any = None, by: Any = None, *, weights: Any = None, population: bool = False, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Each code's `share` of the training documents that aren't blank, with an interval `lower` to `upper`.
+
+        Parameters
+        ----------
+        sample
+            The positions that were drawn at random from all the documents, and coded for the fit. Leave out those
+            chosen any other way. Without a sample, the shares are the model's own, and have no interval.
+        by
+            A value, a list of values or a date for each document. The table then has a row for each `group` and code.
+        weights
+            A survey weight for each document.
+        population
+            Whether the intervals are for a population that the documents were drawn from. By default they are for
+            what coding every document would give.
+        """
+        return label_shares.label_shares(self, sample, by, weights, population, level)
 
     # Edits and updates. Each gives a new model, and leaves this one as it is. In an edit, X is the documents that the
     # model was last fitted on, and `keywords` are as they were for `fit`.

@@ -31,15 +31,15 @@ class ByColumn:
         self.values = written if period == "none" else _values(name, cells, corpus, period)
         """Numbers, dates, or for each row a list of the groups that it is in."""
         self.is_ordered = self.values.dtype.kind in "fM"
-        self._groups = pd.Series(trends.periods_of(self.values, period)) if self.is_ordered else self.values
-        is_blank = self._groups.isna() if self.is_ordered else self._groups.map(len) == 0
+        self.groups = pd.Series(trends.periods_of(self.values, period)) if self.is_ordered else self.values
+        is_blank = self.groups.isna() if self.is_ordered else self.groups.map(len) == 0
         if is_blank.any():
             message = f"The shares by {name} leave out {is_blank.sum():,} of {len(cells):,} rows, which have no value."
             warnings.warn(message, MmregWarning, stacklevel=2)
 
     def tables(self, nodes: Level, shares: Shares, curves: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
         """If the formula's `curves` follow this column, they are its trend too, so that a topic has one account."""
-        grouped = by_group(nodes, shares, self._groups).astype({"group": object})
+        grouped = by_group(nodes, shares, self.groups).astype({"group": object})
         grouped.insert(0, "column", self.name)
         if not self.is_ordered:
             return {"shares": grouped}
@@ -53,16 +53,16 @@ class ByColumn:
     def words(self, model: TopicModel, counts: sparse.csr_array, proportions: np.ndarray) -> dict[str, pd.DataFrame]:
         if not self.is_ordered:
             return self._words_by_group(model, counts, proportions)
-        if not 2 < self._groups.nunique() <= _MOST_PERIODS_WITH_WORDS:
+        if not 2 < self.groups.nunique() <= _MOST_PERIODS_WITH_WORDS:
             return {}
-        words = trends.words_by_period(counts, proportions, model.components_, self._groups.array, model.vocabulary_)
+        words = trends.words_by_period(counts, proportions, model.components_, self.groups.array, model.vocabulary_)
         words.insert(0, "column", self.name)
         return {"period_words": named(words, Level.of_topics(model), "").drop(columns="method")}
 
     def _words_by_group(
         self, model: TopicModel, counts: sparse.csr_array, proportions: np.ndarray
     ) -> dict[str, pd.DataFrame]:
-        members = self._groups.explode().dropna()
+        members = self.groups.explode().dropna()
         if members.nunique() > MOST_GROUPS:
             return {}
         rows = {group: index.to_numpy() for group, index in members.groupby(members).groups.items()}
@@ -73,7 +73,7 @@ class ByColumn:
     def _middles(self, rows: np.ndarray) -> pd.Series:
         """Each period's mean value, which is where a plot puts it."""
         is_dated = self.values.dtype.kind == "M"
-        means = (as_years(self.values) if is_dated else self.values)[rows].groupby(self._groups[rows]).mean().dropna()
+        means = (as_years(self.values) if is_dated else self.values)[rows].groupby(self.groups[rows]).mean().dropna()
         return pd.Series(as_dates(means) if is_dated else means.to_numpy(), means.index.astype(object))
 
 

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from mmreg.app import edit_list
 from mmreg.app.columns import column, columns_of
-from mmreg.app.config import Config, Evaluation, as_list
+from mmreg.app.config import Checking, Config, Evaluation, as_list
 from mmreg.app.datasets import Description
 from mmreg.app.datasets.documents import DocumentDataset, coded_inputs, held_out_masks
 from mmreg.app.datasets.inputs import InputFiles
@@ -80,9 +80,11 @@ class UpdatedDataset(ContinuedDataset):
         model = clone(earlier).set_params(n_components=n_known, n_chains=1)
         config = config | {"n_new_components": n_new}
         absent = _absent_inputs(config, model)
-        kept = [each for each in model.regularizers if not any(need.name in absent for need in each.needs())]
+        missed = {each.name for each in coded_inputs(model) if each.name in absent and (each.required or each.column)}
+        kept = [each for each in model.regularizers if not any(need.name in missed for need in each.needs())]
         model.set_params(regularizers=kept)
-        config = config | {"data": config["data"] | dict.fromkeys(absent)} | _sections_of(model)
+        data = config["data"] | dict.fromkeys(absent) | (Checking().get_params() if missed else {})
+        config = config | {"data": data} | _sections_of(model)
         super().__init__(config, earlier, model)
         if is_auto(n_new):
             keywords = {} if self.data.vocabulary is None else {"vocabulary": self.data.vocabulary}
@@ -151,7 +153,7 @@ def continued_dataset(config: Config, earlier: TopicModel) -> ContinuedDataset:
 def _absent_inputs(config: Config, model: TopicModel) -> list[str]:
     """The regularizers' columns that only a fit needs, and that the new documents lack or leave empty."""
     wanted = coded_inputs(model)
-    if not wanted:
+    if not wanted or config["data"]["checked"]:
         return []
     settings = config["data"]
     corpus = read_corpus(config, InputFiles(settings, model.all_inputs()))

@@ -82,6 +82,10 @@ class Analysis:
             self._table = pd.DataFrame({name: self._values_of(name) for name in self._variables})
             Covariates(self._formula, self._table)
 
+    def groups(self) -> dict[str, pd.Series]:
+        """For each column of data.by, each row's period or list of groups."""
+        return {each.name: each.groups for each in self._columns}
+
     def clusters(self) -> np.ndarray | None:
         """For a fit's `cluster_by`: each row's value of data.cluster_by, or else a passage's document."""
         sources = self._corpus.row_numbers if self._settings["passage_words"] is not None else None

@@ -22,6 +22,7 @@ from mmreg.app.datasets.document_scores import perplexities, score_classes, scor
 from mmreg.app.datasets.document_tables import coding_tables, topic_words, training_rows
 from mmreg.app.datasets.inputs import InputFiles, categories_among
 from mmreg.app.datasets.passages import in_passages
+from mmreg.app.datasets.percentages import Percentages, with_topics_named_apart
 from mmreg.app.datasets.reading import chosen_rows, corpus_file, read_corpus
 from mmreg.app.datasets.rescoring import of_documents
 from mmreg.app.datasets.word_columns import in_model_words
@@ -64,9 +65,13 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         self._is_cut = settings["passage_words"] is not None
         self._has_authors = bool(settings["cluster_by"])
         self._shows_texts = config["report"]["texts"]
-        self.data, self._whole, self.title, self._read_from = _read_documents(config, model, multirun, earlier)
-        self.documents = self._whole if self._whole.inputs else None
+        self.data, self._whole, self.title, self._read_from, unfiltered = _read_documents(
+            config, model, multirun, earlier
+        )
         corpus = self.data
+        self._percentages = Percentages(config, next(iter(coded_inputs(model)), None), unfiltered, corpus)
+        self._percentages.add_codes_to(self._whole)
+        self.documents = self._whole if self._whole.inputs else None
         # A fold would find a fault in its held-out rows only after sampling.
         plugins = [model, *model.regularizers]
         self._inputs = checked_inputs(plugins, self._whole.inputs, len(corpus), "document", self._whole.rows, new=False)
@@ -146,7 +151,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         is_first_fit = held_out is None and not fitted.lineage_.is_continued
         if is_first_fit and self._has_authors and source_of(self.data.documents):
             fitted.name_topics(cluster_by=self._analysis.clusters())
-        return fitted
+        return with_topics_named_apart(fitted) if self._percentages.apply_to(fitted) else fitted
 
     def train(self, model: TopicModel, X: Any, y: Any, **keywords: Any) -> TopicModel:
         return model.fit(X, y, **keywords)
@@ -189,6 +194,11 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         }
         if "predict_labels" in model.offers():
             tables |= coding_tables(model, corpus, tables["documents"])
+            if self._percentages.apply_to(model):
+                del tables["classes"]  # its counts would be a second answer, and a biased one
+                figures, of_codes = self._percentages.describe(model, self._analysis.groups(), tables["to_code"])
+                metrics |= figures
+                tables |= of_codes
         tables |= {"topic_words": topic_words(model)} | self._analysis.tables(model, counts, model.doc_topics_)
         return self._facts(model, counts), metrics, tables
 
@@ -247,6 +257,7 @@ class _Read(NamedTuple):
     """The same, with their other inputs."""
     title: str
     recipe: Recipe
+    unfiltered: Corpus
 
 
 def _read_documents(config: Config, model: TopicModel, multirun: str | None, earlier: TopicModel | None) -> _Read:
@@ -260,6 +271,7 @@ def _read_documents(config: Config, model: TopicModel, multirun: str | None, ear
     categories = categories_among(documents.inputs)
     recipe = Recipe(first_word_number=first_number, passed_over=_passed_over(corpus), categories=categories)
 
+    unfiltered = corpus
     kind = "documents" if source.path else "made up by a program. Set data.path to use your own"
     title = f"{corpus.name}: {len(corpus):,} {kind}"
     if settings["where"] is not None:
@@ -273,7 +285,7 @@ def _read_documents(config: Config, model: TopicModel, multirun: str | None, ear
     corpus, documents = in_passages(corpus, documents, settings["passage_words"])
     if settings["passage_words"] is not None:
         title += f", in {len(corpus):,} passages"
-    return _Read(corpus, documents, title, recipe)
+    return _Read(corpus, documents, title, recipe, unfiltered)
 
 
 def _passed_over(corpus: Corpus) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmreg.app.config import Config, Evaluation, Selection, refuse_unused, section, setting_names
+from mmreg.app.config import Checking, Config, Evaluation, Selection, refuse_unused, section, setting_names
 from mmreg.app.datasets import Dataset, Description
 from mmreg.app.datasets.agreement import agreement
 from mmreg.app.datasets.document_tables import share_column
@@ -30,7 +30,7 @@ from mmreg.graphs.model import GraphModel
 
 def graph_file(config: Config, also_used: Collection[str] = ()) -> GraphFile:
     used = [*setting_names(GraphFile), *also_used]
-    for name, cls in (("data", CorpusFile), ("data", Selection), ("tokenizer", Tokenizer)):
+    for name, cls in (("data", CorpusFile), ("data", Selection), ("data", Checking), ("tokenizer", Tokenizer)):
         refuse_unused(config, name, cls, "it is for documents, and this model reads a graph", but=used)
     return section(GraphFile, config["data"])
 

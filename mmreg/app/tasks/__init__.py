@@ -15,7 +15,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from mmreg.app import files
-from mmreg.app.config import Config
+from mmreg.app.config import Checking, Config, setting_names
 from mmreg.app.parent import RUN_SETTINGS
 from mmreg.app.request import Request
 from mmreg.app.schemas import CONFIG_ERRORS, explain_error, refuse_unknown
@@ -66,6 +66,7 @@ _READ_ONLY_BY = {
     "data.tree_level": (*_FITS, "predict"),
     "data.cross_fit": _FITS,
     "data.groupings": _FITS,
+    **{f"data.{name}": _FITS for name in setting_names(Checking)},
     "regularizer": ("fit", "resume"),
     "model": ("fit", "resume"),
 } | {f"model.{name}": _FITS for name in RUN_SETTINGS}

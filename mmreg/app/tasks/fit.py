@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
@@ -166,7 +167,7 @@ def _write(claim: run_folder.Claim, model: Model, describe: Callable[[], Result]
     """Replace the run in the folder. The model is saved first, and survives whatever fails after it."""
     _save(model, claim.draft)
     try:
-        result = describe()
+        result = _beside_coded_sheets(describe(), claim)
         files.write_result(replace(result, folder=claim.draft))
         report.write(replace(result, folder=claim.draft))
         claim.publish(Kind.FIT)
@@ -174,6 +175,14 @@ def _write(claim: run_folder.Claim, model: Model, describe: Callable[[], Result]
         console.print(f"The fitted model is safe in {claim.rescue_model()}.", soft_wrap=True)
         raise
     return result
+
+
+def _beside_coded_sheets(result: Result, claim: run_folder.Claim) -> Result:
+    """The result with its table to check under a name that no file with somebody's codes has."""
+    names = (f"{files.TO_CHECK}_{number}" if number > 1 else files.TO_CHECK for number in count(1))
+    free = next(name for name in names if not claim.manifest.standing(f"{name}.csv").is_protected)
+    tables = {free if name == files.TO_CHECK else name: table for name, table in result.tables.items()}
+    return replace(result, tables=tables)
 
 
 def _save(model: Model, folder: Path) -> None:
@@ -236,4 +245,6 @@ def _convergence(model: Model) -> dict[str, float]:
 def _with_absolute_paths(data: Config) -> Config:
     """The `data` settings with absolute paths, so that the run can be repeated or resumed from another folder."""
     paths = {name: Path(path).expanduser() for name, path in file_settings(data).items()}
+    if isinstance(data["checked"], list):
+        data = data | {"checked": [str(Path(path).expanduser().absolute()) for path in data["checked"]]}
     return data | {name: str(path.absolute()) for name, path in paths.items() if path.is_file() or name == "path"}

@@ -86,6 +86,6 @@ def _traces(model: Model, axes: list[str]) -> list[Chart]:
 
 def _shareable(config: dict[str, Any]) -> dict[str, Any]:
     """The settings without unset data values, and without file paths, which the page's readers shouldn't see."""
-    paths = file_settings(config["data"])
+    paths = {*file_settings(config["data"]), "checked"}  # which may be a list of them
     data = {name: value for name, value in config["data"].items() if name not in paths and value not in (None, [])}
     return {name: value for name, value in config.items() if name != "load"} | {"data": data}

@@ -10,7 +10,7 @@ from mmreg.app.report.view import View
 
 _LONGEST_TYPICAL = 160  # characters
 _MOST_WARNINGS = 3
-_ANSWERS = ("classes", "effects")
+_ANSWERS = ("classes", "label_shares", "effects")
 """Tables that answer a question of the user's own, as predictions do. The findings then come first."""
 
 

@@ -1,0 +1,192 @@
+"""preset=codebook: to_check.csv goes out, comes back with a person's codes, and gives percentages."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from mmreg import load
+from mmreg.app import files
+from mmreg.app.datasets import checked
+from mmreg.data.readers import CorpusFile
+from mmreg.errors import InputError, MmregWarning
+
+RUN = (
+    "preset=codebook regularizer.labels.codebook=codes.yaml regularizer.neighbors.encoder=null data.path=answers.csv "
+    "model.n_components=5 model.n_sweeps=12 model.n_jobs=1 data.to_check=40"
+)
+WORDS = {"price": "price cost expensive", "Qualität": "broken seam torn", "speed": "late slow delivery"}
+OTHER_WORDS = ["shop", "order", "monday", "blue", "jacket", "friend", "window", "garden", "café", "parcel"]
+
+
+@pytest.fixture(autouse=True)
+def answers(workplace):
+    rng = np.random.default_rng(0)
+    rows = []
+    for number in range(1, 241):
+        codes = [code for code, rate in zip(WORDS, [0.4, 0.25, 0.1], strict=True) if rng.random() < rate]
+        text = " ".join([*rng.choice(OTHER_WORDS, 4), *(WORDS[code] for code in codes)])
+        weight = 3 if "price" in codes else 1
+        rows.append((f"{number:04}", f"={text}", ";".join(codes) or "none", "ab"[number % 2], weight))
+    table = pd.DataFrame(rows, columns=["id", "text", "truth", "region", "wt"])
+    table.loc[0, "region"] = "tiny"
+    table.to_csv("answers.csv", index=False)
+    Path("codes.yaml").write_text(yaml.safe_dump(WORDS))
+    return table.set_index("id")
+
+
+def code(sheet, answers, path, skip=()):
+    codes = answers.loc[sheet["id"], "truth"].to_numpy()
+    sheet.assign(codes=np.where(sheet.index.isin(skip), "", codes)).to_csv(path, index=False)
+
+
+def overall(run):
+    table = run.table("label_shares")
+    return table[table["column"].isna()].set_index("label")
+
+
+def said(run):
+    return " ".join((run.out + run.err).split())
+
+
+def test_rounds_add_up_to_one_answer_and_the_coded_file_is_never_replaced(mmreg, answers):
+    first = mmreg(RUN)
+    sheet = first.cells("to_check")
+    assert list(sheet) == ["id", "text", "codes", "key"]
+    assert len(sheet) == 40
+    assert (sheet["codes"] == "").all()
+    assert sheet["text"].str.startswith("'=").all()
+    assert (first.folder / "to_check.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    assert overall(first)["lower"].isna().all()
+    assert "To get intervals" in said(first)
+    assert not set(first.cells("to_code")["id"]) & set(sheet["id"])
+
+    code(sheet, answers, "out/to_check.csv", skip=[5, 38, 39])
+    coded = Path("out/to_check.csv").read_bytes()
+    second = mmreg(f"{RUN} data.checked=out/to_check.csv")
+    assert Path("out/to_check.csv").read_bytes() == coded
+    assert (second.metrics["coded_at_random"], second.metrics["passed_over"]) == (37, 1)
+    assert "to_check_2.csv" in said(second)
+    grown = second.cells("to_check_2")
+    assert grown["id"][:3].tolist() == sheet["id"][[5, 38, 39]].tolist()
+    assert (grown["codes"] != "").sum() == 37
+
+    code(grown, answers, "second.csv")
+    code(second.cells("to_code").head(15), answers, "hard.csv")
+    files_and_more = "'data.checked=[out/to_check.csv,second.csv,hard.csv]' data.by=region data.survey_weights=wt"
+    third = mmreg(f"{RUN} {files_and_more}", "third")
+    assert third.metrics["coded_at_random"] + third.metrics["coded_otherwise"] == 92
+    assert third.metrics["coded_otherwise"] >= 12
+    shares = overall(third)
+    for name in WORDS:
+        truth = np.average(answers["truth"].str.contains(name), weights=answers["wt"])
+        assert shares.loc[name, "lower"] <= truth <= shares.loc[name, "upper"]
+    assert set(third.table("label_shares")["group"].dropna()) == {"a", "b", "tiny"}
+    page = (third.folder / "report.html").read_text()
+    for place in (page, said(third)):
+        assert f"{shares.loc['price', 'share']:.1%}" in place
+    assert str(Path.cwd()) not in page
+    assert not (third.folder / "classes.csv").exists()
+    assert not set(third.table("topics")["name"]) & set(WORDS)
+
+    edited = mmreg("task=edit load=third 'edits=[{ban: [window]}]'", "edited")
+    assert edited.metrics["coded_at_random"] == third.metrics["coded_at_random"]
+    answers[:60].assign(text=answers["text"][:60] + " again").to_csv("later.csv")
+    later = mmreg("task=update load=third data.path=later.csv", "later")
+    assert later.metrics["coded_at_random"] == 0
+    assert overall(later)["lower"].isna().all()
+
+
+def test_python_gives_the_runs_figures_and_takes_no_uncoded_sample(mmreg, answers):
+    sheet = mmreg(RUN).cells("to_check")
+    code(sheet, answers, "coded.csv")
+    run = mmreg(f"{RUN} data.checked=coded.csv data.by=region report.texts=false", "shared")
+    page = (run.folder / "report.html").read_text()
+    assert "How common each code is" in page
+    assert not any(secret in page for secret in [sheet["key"][0], answers["text"].iloc[7], "tiny"])
+
+    model = load("shared/model.npz")
+    rows = answers.index.get_indexer(sheet["id"])
+    found = model.label_shares(sample=rows).set_index("label")
+    pd.testing.assert_frame_equal(found, overall(run).loc[found.index, found.columns])
+    by_region = model.label_shares(sample=rows, by=answers["region"])
+    assert by_region.groupby("group")["size"].first().to_dict() == {"a": 120, "b": 119, "tiny": 1}
+    assert model.documents_to_check(30)["row"][:10].tolist() == model.documents_to_check(10)["row"].tolist()
+    with pytest.warns(MmregWarning, match="documents_to_check"):
+        assert model.label_shares()["lower"].isna().all()
+    with pytest.raises(InputError, match="weren't coded"):
+        model.label_shares(sample=range(100))
+    with pytest.raises(InputError, match="positions"):
+        model.label_shares(sample=[-1, 3])
+    with pytest.raises(InputError, match="at least 0"):
+        model.label_shares(sample=rows, weights=-answers["wt"])
+
+    filtered = mmreg(f"{RUN} data.checked=coded.csv 'data.where=region == a'", "filtered")
+    assert filtered.metrics["coded_at_random"] == (answers.loc[sheet["id"], "region"] == "a").sum()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"{RUN} data.checked=typo.csv", "the row of typo.csv with the id '0007'"),
+        (f"{RUN} data.margin=3", "0.03"),
+        (f"{RUN} data.survey_weights=region", "region"),
+        ("data.path=answers.csv data.checked=typo.csv", "preset=codebook"),
+        ("preset=codebook data.path=answers.csv", "regularizer.labels.codebook"),
+    ],
+)
+def test_what_is_wrong_is_refused_before_the_fit(mmreg, line, message):
+    Path("typo.csv").write_text("id,codes\n0003,none\n0007,prise\n0009,price\n")
+    run = mmreg(line, status=1)
+    assert message in said(run)
+    assert not (run.folder / "model.npz").exists()
+
+
+class TestReading:
+    @pytest.fixture
+    def sheet(self, answers):
+        corpus = CorpusFile(path="answers.csv").read()
+        files.write_table(checked.sheet(corpus, checked.keys_of(corpus), range(20), {}), Path("blank.csv"))
+        return pd.read_csv("blank.csv", dtype=str).assign(codes=answers["truth"].to_numpy()[:20])
+
+    def read(self, *paths, data="answers.csv"):
+        corpus = CorpusFile(path=data).read()
+        found = checked.CheckedFiles(corpus, checked.keys_of(corpus), (), "utf-8").read(paths)
+        return {corpus.ids[row]: answer.codes for row, answer in found.items()}
+
+    @pytest.mark.parametrize("columns", [["id", "text", "codes", "key"], ["codes", "id"]])
+    def test_as_spreadsheets_save_it(self, sheet, columns):
+        wanted = dict(zip(sheet["id"], sheet["codes"], strict=True))
+        saved = sheet.assign(id=sheet["id"].astype(float), notes="").sort_values("text")[[*columns, "notes"]]
+        saved.to_csv("ansi.csv", sep=";", decimal=",", encoding="cp1252", index=False)
+        saved.to_csv("bom.csv", encoding="utf-8-sig", quoting=csv.QUOTE_ALL, index=False)
+        saved.to_csv("unicode.txt", sep="\t", encoding="utf-16", index=False)
+        saved.to_excel("book.xlsx", index=False)
+        for path in ("ansi.csv", "bom.csv", "book.xlsx"):
+            assert self.read(path) == wanted
+        with pytest.raises(InputError, match="Save it as CSV UTF-8"):
+            self.read("unicode.txt")
+
+    def test_after_the_data_was_sorted_and_its_ids_were_rounded_in_the_sheet(self, sheet, answers):
+        sheet.assign(id="1.23457E+17").to_csv("coded.csv", index=False)
+        answers[::-1].to_csv("reversed.csv")
+        assert self.read("coded.csv", data="reversed.csv") == answers["truth"][:20].to_dict()
+
+    def test_a_file_of_other_data_or_with_shifted_or_contradictory_rows_is_refused(self, sheet, answers):
+        sheet.to_csv("coded.csv", index=False)
+        answers.assign(text=answers["text"].to_numpy()[::-1]).to_csv("other.csv")
+        with pytest.raises(InputError, match="made from other data"):
+            self.read("coded.csv", data="other.csv")
+        sheet.assign(text=sorted(sheet["text"])).to_csv("shifted.csv", index=False)
+        with pytest.raises(InputError, match="only some of its columns sorted"):
+            self.read("shifted.csv")
+        sheet.assign(codes="speed").to_csv("again.csv", index=False)
+        with pytest.raises(InputError, match="Keep one"):
+            self.read("coded.csv", "again.csv")
+        shutil.copy("answers.csv", "data.csv")
+        with pytest.raises(InputError, match="needs the columns"):
+            self.read("data.csv")

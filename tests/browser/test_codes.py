@@ -1,0 +1,65 @@
+"""Coding the random sample in the page, and the percentages that the saved file leads to."""
+
+import pandas as pd
+import pytest
+from browser.reader import DESKTOP, PHONE
+from selenium.webdriver import Keys
+
+from mmreg.app.datasets import checked
+from mmreg.data.demo import generate_reviews
+from mmreg.data.readers import CorpusFile
+
+CODES = 'battery: battery life\nscreen: the display\n"=<i>odd": <script>alert(1)</script>\n'
+HOSTILE = '=1+1 <img src=x onerror="document.title=1"> "é", '
+RUN = (
+    "preset=codebook regularizer.labels.codebook=codes.yaml regularizer.neighbors.encoder=null data.path=to_tally.csv "
+    "model.n_components=5 model.n_sweeps=12 model.n_jobs=1 data.to_check=5 data.by=product data.checked=round.csv"
+)
+
+
+@pytest.fixture(scope="module")
+def report(mmreg, folder):
+    reviews = generate_reviews(120)
+    reviews.assign(text=HOSTILE + reviews["text"]).to_csv(folder / "to_tally.csv", index=False)
+    (folder / "codes.yaml").write_text(CODES)
+    corpus = CorpusFile(path=str(folder / "to_tally.csv")).read()
+    sheet = checked.sheet(corpus, checked.keys_of(corpus), range(120), {}).sort_values("key").head(30)
+    sheet["codes"] = [";".join(code for code in ("battery", "screen") if code in text) or "none" for text in sheet.text]
+    sheet.to_csv(folder / "round.csv", index=False)
+    return mmreg(RUN, "tallied")
+
+
+@pytest.mark.parametrize(("view", "width"), [("codes", PHONE), ("check", PHONE), ("codes", DESKTOP)])
+def test_the_views_fit_and_are_accessible(reader, report, view, width):
+    reader.open(report, f"#{view}", width)
+    assert not reader.scrolls_sideways()
+    assert not reader.faults(f"#{view}")
+    assert not reader.run("return document.querySelector('main img')")
+
+
+def test_the_saved_file_has_the_ticked_codes_and_the_earlier_round(reader, report, folder):
+    reader.open(report, "#check")
+    assert reader.texts("#check-text")[0].startswith(HOSTILE)
+    assert reader.texts("#check-codes label:has(:checked)") == []
+    reader.click("[value='screen']")
+    reader.click("[value='battery']")
+    reader.press(Keys.ENTER)
+    reader.click("[value='screen']")
+    reader.click("#check-none")
+    reader.click("#check-next")
+    reader.click("#check-next")
+    reader.click("[value^='=']")
+    reader.open(report, "#check")
+    assert reader.texts("#check-place") == ["Text 3 of 5"]
+    assert reader.texts("#check-progress") == ["3 of 5 coded. You passed over 1, starting with text 3."]
+    reader.click("#save-check")
+    saved = reader.downloads / "to_check.csv"
+    reader.wait_for(lambda: saved.exists() and saved.stat().st_size)
+
+    cells = pd.read_csv(saved, dtype=str, na_filter=False)
+    assert cells["codes"][:5].tolist() == ["battery;screen", "none", "", "'=<i>odd", ""]
+    assert cells["text"].str.startswith(f"'{HOSTILE}").all()
+    corpus = CorpusFile(path=str(folder / "to_tally.csv")).read()
+    answers = checked.CheckedFiles(corpus, checked.keys_of(corpus), (), "utf-8").read([str(saved)])
+    assert len(answers) == 33
+    assert answers[corpus.ids.index(cells["id"][3])].codes == "=<i>odd"
