@@ -27,6 +27,8 @@ class Lineage:
     kept_branch_names: Mapping[int, str] = field(default_factory=dict)
     past: "Past | None" = None
     """How the documents before the last update lay around the topics."""
+    size_was_chosen: bool = False
+    """Whether the first fit chose K, in which case an update looks for new themes unasked."""
     banned_words: Mapping[str, Sequence[int] | None] = field(default_factory=dict)
     """By word, the topics that can't hold it; None if no topic can."""
     flat_gamma: float | None = None

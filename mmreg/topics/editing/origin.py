@@ -194,6 +194,7 @@ def _lineage(earlier: "TopicModel", succession: Succession, moves: np.ndarray) -
         paths=[[factor * node for node in topic.path] for topic in topics],
         given_branch_names=of_branches(succession.given_branch_names),
         kept_branch_names=of_branches(succession.kept_branch_names),
+        size_was_chosen=earlier.choice_ is not None or earlier.lineage_.size_was_chosen,
         past=_past(earlier, succession),
         given_names={k: topic.given_name for k, topic in enumerate(topics) if topic.given_name},
         kept_names={k: topic.kept_name for k, topic in enumerate(topics) if topic.kept_name},

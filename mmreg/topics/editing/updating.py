@@ -106,7 +106,7 @@ def new_components(earlier: "TopicModel", setting: int | str | None) -> int | st
     """`n_new_components`, with the default settled."""
     if setting is not None:
         return setting
-    return "auto" if earlier.choice_ is not None else 0
+    return "auto" if earlier.choice_ is not None or earlier.lineage_.size_was_chosen else 0
 
 
 def check_update(earlier: "TopicModel", setting: int | str | None, past_weight: Any) -> None:
