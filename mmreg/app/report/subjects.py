@@ -24,6 +24,7 @@ from mmreg.data.corpus import Corpus
 from mmreg.data.graph import Graph
 from mmreg.evaluation.matching import STABLE
 from mmreg.graphs.model import GraphModel
+from mmreg.topics.coding import codes_in
 from mmreg.topics.model import TopicModel
 
 _MOST_LISTED = 1000  # topics or roles
@@ -144,9 +145,9 @@ class Topics(Subject):
         if not len(self._rows):
             return []
         found = filters.of_corpus(self.corpus, self._rows, self.result.config, self.model)
-        if "classes" in self.tables:
-            classes = self.tables["documents"]["class"].iloc[self._rows]
-            found.append(filters.choice("likeliest class", ([] if pd.isna(name) else [str(name)] for name in classes)))
+        if "predict_labels" in self.model.offers():
+            labels = self.model.doc_labels_[self._rows]
+            found.append(filters.choice("likeliest class", (list(map(str, codes_in(label))) for label in labels)))
         return found
 
 
