@@ -16,7 +16,7 @@ def every_title_has_its_class(reader):
     tags = [f"tag {number + 1}" for number in SHORT_TEXTS.classes]
     assert (pd.read_csv("coded/documents.csv")["class"] == tags).mean() > 0.9
     assert pd.read_csv("sorted/predictions.csv")["class"].tolist() == ["tag 3"]
-    assert any("Conclusion" in output for output in reader.printed)
+    assert any("Comparison of 6 runs" in output for output in reader.printed)
 
 
 def a_name_outlasts_edits_and_an_update(reader):
