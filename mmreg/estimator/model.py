@@ -193,6 +193,12 @@ class Model(ModelDefinition):
     def follow_up(self, data: Data, trials: Trials) -> None:
         """Called once `chains_` is set, for a model that learns something more from a further short run."""
 
+    def for_workers(self) -> Self:
+        """During `follow_up` the model has its chains already, and workers need none of them."""
+        twin = super().for_workers()
+        twin._set_fit_state({name: value for name, value in twin._fit_state().items() if name != "chains_"})
+        return twin
+
     def take_fit(self, other: "Model") -> Self:
         """Replace all that this model has learnt by what `other` has. It is for a `fit` that works on a copy."""
         self._set_fit_state(other._fit_state())

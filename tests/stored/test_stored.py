@@ -149,7 +149,8 @@ def test_a_task_on_a_runs_folder_writes_what_it_did(folder, command, stored, wor
 
 
 @pytest.mark.parametrize(("folder", "run", "uninterrupted"), stored_answers("checkpoints"))
-def test_a_checkpoint_ends_as_the_uninterrupted_run_did(folder, run, uninterrupted, workplace):
+def test_a_checkpoint_ends_as_the_uninterrupted_run_did(folder, run, uninterrupted, workplace, monkeypatch):
+    monkeypatch.setattr("mmreg.topics.model.source_of", lambda X: None)  # that release named topics by their words
     questions.unpack_runs(folder, workplace)
     questions.run_command(f"task=resume load={run}/checkpoint.npz")
     found = questions.read_run(workplace / run)
