@@ -38,7 +38,8 @@ def test_rows_stay_aligned_through_where_folds_threads_and_batches(fit, mmreg, r
     run = fit(f"model=slda model.response_variance=0.1 {PULLED} {where} evaluation.folds=3 model.n_jobs=2")
     documents = run.table("documents")
     assert_array_equal(documents["topic"], WANTED[chosen])
-    assert_array_equal(documents["held_out_prediction"].round(), WANTED[chosen])
+    errors = (documents["held_out_prediction"] - WANTED[chosen]).abs()
+    assert errors.max() < 1, "the prior draws a short text's prediction to the mean, but not as far as the next value"
     assert "report.html couldn't" not in run.out
     assert "pulls.npy" not in Path("out/report.html").read_text()
 

@@ -70,7 +70,8 @@ class ParquetDataset(Dataset[TopicModel, None]):
         tokens = model.best_chain_.counts["doc"].sum(axis=1, dtype=float).round().astype(int)
         tables = {
             "topics": model.topic_table().assign(npmi=float("nan")),  # coherence needs the texts
-            "documents": document_rows(model, self.data, {}, {"tokens": tokens}, model.doc_topics_),
+            "documents": document_rows(model, self.data, {}, {"tokens": tokens}, model.doc_topics_, model.assignment()),
+            "tree": model.topic_tree(),
             "topic_words": topic_words(model),
         }
         return facts, {"diversity": topics.diversity(model.components_)}, tables

@@ -67,7 +67,9 @@ class Survey:
     def of_fit(cls, X: Any, vectors: np.ndarray | None) -> "Survey":
         """It has a list of its own, so the caller may go on to change X."""
         documents = X.X if isinstance(X, Documents) else X
-        return cls(Source(list(documents) if tokens.is_text(documents) else copy.copy(documents), vectors))
+        if tokens.is_text(documents) and not isinstance(documents, list):
+            documents = list(documents)
+        return cls(Source(copy.copy(documents), vectors))  # a copy of `Texts` still has their tokens
 
     def of(self, model: "TopicModel") -> Findings:
         source = self._source  # first, since another thread may be about to drop it
