@@ -114,7 +114,8 @@ def test_the_page_shows_the_runs_own_figures(fit, reviews):
     assert sorted(record[:2] for record in page.data["documents"]) == reviews[["id", "text"]].to_numpy().tolist()
     assert "holds all 200 documents" in page.texts["findings"]
     errors = [run.metrics[name] for name in ("mse", "mean_baseline_mse", "ridge_mse")]
-    assert [figure(cell) for cell in page.rows["scores"][1][1:]] == pytest.approx(errors, rel=0.01)
+    filled = [cell for cell in page.rows["scores"][1][1:] if re.search(r"\d", cell)]  # the rest are other scores'
+    assert [figure(cell) for cell in filled] == pytest.approx(errors, rel=0.01)
     shares = run.table("shares").pivot(index="name", columns="group", values="share").loc[topics["name"]]
     shown = [[figure(cell) / 100 for cell in row[1:]] for row in page.rows["shares-1"][1:]]
     are_rough = [heading.endswith("few") for heading in page.rows["shares-1"][0][1:]]

@@ -177,3 +177,34 @@ def test_two_sides_that_link_only_to_each_other_are_two_roles():
 def test_weights_count_at_any_scale():
     weights = 1e-4 * (1 + 20 * planted_graph())
     assert size.of_graph(sparse.csr_array(weights), True, 1, 0).n_components == 4
+
+
+TARGETS = np.arange(len(TEXTS)) % N_THEMES / 2
+
+
+@pytest.mark.parametrize(
+    ("model", "arguments"),
+    [
+        (mmreg.LDA(n_jobs=2), {}),
+        (mmreg.LDA(n_chains=2), {}),
+        (mmreg.LDA(regularizers=[mmreg.Seeds({"first": ["aworda"]})]), {}),
+        (mmreg.SLDA(), {"y": TARGETS}),
+        (mmreg.WordsAndTopics(), {"y": TARGETS}),
+        (mmreg.DMR(formula="x"), {"covariates": {"x": TARGETS}}),
+    ],
+    ids=["threads", "chains", "seeds", "slda", "words_and_topics", "dmr"],
+)
+@pytest.mark.filterwarnings("ignore::mmreg.MmregWarning")
+def test_every_topic_model_chooses_and_can_be_saved(model, arguments):
+    model.set_params(n_components="auto", **QUICK).fit(TEXTS, **arguments)
+    file = io.BytesIO()
+    model.save(file)
+    file.seek(0)
+    inputs = {name: value for name, value in arguments.items() if name != "y"}
+    assert model.n_components_ == N_THEMES
+    np.testing.assert_array_equal(mmreg.load(file).transform(TEXTS, **inputs), model.transform(TEXTS, **inputs))
+
+
+@pytest.mark.filterwarnings("ignore::mmreg.MmregWarning")
+def test_the_dense_blockmodel_chooses_too():
+    assert mmreg.MMSB("auto", **QUICK).fit(planted_graph()).n_components_ == 4
