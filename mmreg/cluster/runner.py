@@ -21,6 +21,8 @@ from mmreg.topics.model import TopicModel
 
 
 class ClusterRunner(Runner):
+    outlasts_the_fit = False
+
     def __init__(self, cluster: Cluster) -> None:
         cluster.check_settings()
         self._cluster = cluster

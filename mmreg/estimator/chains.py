@@ -48,6 +48,9 @@ class Progress:
 class Runner:
     """Holds the sites and samples them. This one does so in this process; a subclass may do so in others."""
 
+    outlasts_the_fit = True
+    """Whether it can still start chains once it is closed."""
+
     def read(self, model: ModelDefinition, X: Any, y: Any, keywords: Mapping[str, Any]) -> Data:
         """The arguments of `fit` as sites, arranged for the model's threads."""
         data = model.read(X, y, keywords)

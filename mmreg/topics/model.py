@@ -581,10 +581,6 @@ class TopicModel(TransformerMixin, Model):
         """Each new document's code or codes, as in `doc_labels_`."""
         return coding.chosen(self, self.predict_label_proba(X, **inputs))
 
-    def label_proba_of(self, proportions: np.ndarray) -> pd.DataFrame:
-        """The classes' probabilities for documents with these topic proportions."""
-        return coding.chances_of(coding.of(self), proportions)
-
     def documents_to_code(self, n_documents: int = 20) -> pd.DataFrame:
         """The uncoded training documents that are most worth coding next: `row`, `topic`, `label` and `probability`.
 

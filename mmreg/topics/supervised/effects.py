@@ -5,6 +5,7 @@ effects where there are none. Leaving out a document's own tokens doesn't undo t
 without the targets, from a few words of each, and the targets are regressed on those *blind* shares.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -59,6 +60,31 @@ class Rows(NamedTuple):
         return Rows(self.shares[kept], self.targets[kept], self.classes, self.units[kept], weight * self.weights[kept])
 
 
+class Blind(NamedTuple):
+    shares: np.ndarray
+    """The training documents' shares, sampled again without their targets."""
+    likeness: np.ndarray
+    """From 0 to 1, how closely each topic came back in that run."""
+
+    def merged(self, moves: np.ndarray) -> "Blind":
+        sizes = self.shares.mean(axis=0)
+        return Blind((self.shares @ moves).astype(np.float32), (sizes * self.likeness) @ moves / (sizes @ moves))
+
+
+class BlindRun:
+    """Samples when its result is first asked for, so that folds and searches, which never ask, don't pay for it."""
+
+    def __init__(self, outcome: Blind | Callable[[], Blind]) -> None:
+        self._outcome = outcome
+
+    def result(self) -> Blind:
+        outcome = self._outcome
+        if not isinstance(outcome, Blind):
+            outcome = outcome()
+            self._outcome = outcome  # this frees the tokens
+        return outcome
+
+
 def starting_from(data: Data, topics: np.ndarray, sizes: np.ndarray) -> Data:
     """The data, for a chain that starts with each topic's most distinctive words in that topic."""
     n_topics, n_words = topics.shape
@@ -70,10 +96,10 @@ def starting_from(data: Data, topics: np.ndarray, sizes: np.ndarray) -> Data:
     return replace(data, inherited=inherited._replace(start=start))
 
 
-def matched_shares(topics: np.ndarray, blind: Estimate) -> tuple[np.ndarray, np.ndarray]:
-    """(the blind chain's documents × K shares in the order of `topics`, how like each topic its match is)."""
+def matched_shares(topics: np.ndarray, blind: Estimate) -> Blind:
+    """The blind chain's shares, in the order of `topics`."""
     order, likeness = match_topics(topics, blind.emissions("word"))
-    return blind.proportions("doc")[:, order].astype(np.float32), likeness
+    return Blind(blind.proportions("doc")[:, order].astype(np.float32), likeness)
 
 
 def ten_points(mean_shares: np.ndarray) -> np.ndarray:

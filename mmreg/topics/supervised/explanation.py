@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -105,16 +105,29 @@ class LinearInTopics(Supervised):
     """A model whose prediction is a document's proportions times `chain_coefs_`, which a subclass defines."""
 
     # What `topic_effects` needs. Annotations would make these settings.
-    blind_shares_ = None
-    """The training documents' shares, sampled again without their targets."""
-    blind_likeness_ = np.zeros(0)
-    """From 0 to 1, how closely each topic came back in that run."""
+    _blind_run = cast(effects.BlindRun | None, None)
+    """Files and pickles hold its result, as `blind_shares_` and `blind_likeness_`."""
     units_ = None
     """The fit's `independent_units`."""
     clusters_ = None
     """A number for each training document, from `cluster_by`."""
     past_blind_ = None
     """After an update, the `effects.Rows` of the earlier documents."""
+
+    _unsaved_state = (*Supervised._unsaved_state, "_blind_run")
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if self._blind_run:
+            state["blind_shares_"], state["blind_likeness_"] = self._blind_run.result()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if "blind_shares_" in state:
+            blind = effects.Blind(state.pop("blind_shares_"), state.pop("blind_likeness_"))
+            self._blind_run = effects.BlindRun(blind)
+        super().__setstate__(state)
 
     @property
     def coef_(self) -> np.ndarray:
@@ -182,10 +195,10 @@ class LinearInTopics(Supervised):
         if n_topics > 1:
             changes = effects.ten_points(self.doc_topics_[~np.isnan(targets)].mean(axis=0)) @ coefs[0]
         rows = self._blind_rows()
-        if rows is not None and n_topics > 1:
+        if self._blind_run and rows is not None and n_topics > 1:
             response = rows.targets == self._column_of(of_class) if self.has_many_classes() else rows.targets
             measured, margins = effects.measure(rows, response.astype(float), level)
-            margins[self.blind_likeness_ < effects.LEAST_LIKENESS] = np.nan
+            margins[self._blind_run.result().likeness < effects.LEAST_LIKENESS] = np.nan
             changes = np.where(np.isnan(margins), changes, measured)
         table = pd.DataFrame({"topic": range(n_topics), "name": self.topic_names_, "coef": coefs[0], "effect": changes})
         table = table.assign(effect_low=changes - margins, effect_high=changes + margins)
@@ -214,16 +227,20 @@ class LinearInTopics(Supervised):
         return None
 
     def follow_up(self, data: Data, trials: Trials) -> None:
-        """Sample the shares that `topic_effects` needs. Regularizers are left out, as they may have seen the target."""
+        """Plan the run that `topic_effects` needs. Regularizers are left out, as they may have seen the target."""
         blind_data = self.without_targets(data)
         if blind_data is None or self.n_components == 1:
             return
         # A trial has half the model's sweeps.
         plain = copy.copy(self).set_params(regularizers=(), n_sweeps=min(self.n_sweeps, 2 * _MOST_BLIND_SWEEPS))
         plain.regularizer_state_ = {}
-        start = effects.starting_from(blind_data, self.components_, self.topic_sizes_)
-        blind = replace(trials, model=plain).run(start)
-        self.blind_shares_, self.blind_likeness_ = effects.matched_shares(self.components_, blind)
+
+        def sample() -> effects.Blind:
+            start = effects.starting_from(blind_data, plain.components_, plain.topic_sizes_)
+            chain = replace(trials, model=plain).run(start)
+            return effects.matched_shares(plain.components_, chain)
+
+        self._blind_run = effects.BlindRun(sample if trials.runner.outlasts_the_fit else sample())
         self.independent_units(data, trials)  # sets `units_` while the words are at hand
 
     def carry_over(self, earlier: Self, moves: np.ndarray, past_weight: float | None) -> None:
@@ -238,18 +255,16 @@ class LinearInTopics(Supervised):
             self.past_blind_ = past._replace(shares=(past.shares @ moves).astype(np.float32))._asdict()
 
     def finish_merge(self, earlier: Self, moves: np.ndarray) -> bool:
-        if earlier.blind_shares_ is not None:
-            self.blind_shares_ = (earlier.blind_shares_ @ moves).astype(np.float32)
-            sizes = earlier.blind_shares_.mean(axis=0)
-            self.blind_likeness_ = (sizes * earlier.blind_likeness_) @ moves / (sizes @ moves)
+        if earlier._blind_run:
+            self._blind_run = effects.BlindRun(earlier._blind_run.result().merged(moves))
         return super().finish_merge(earlier, moves)
 
     def _blind_rows(self) -> effects.Rows | None:
-        if self.blind_shares_ is None or self.units_ is None:
+        if self._blind_run is None or self.units_ is None:
             return None
         labelled = ~np.isnan(self.targets_)
         rows = effects.Rows(
-            shares=self.blind_shares_[labelled],
+            shares=self._blind_run.result().shares[labelled],
             targets=self.targets_[labelled],
             classes=self.predicted_classes(),
             units=self.units_[labelled],
