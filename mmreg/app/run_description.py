@@ -63,7 +63,7 @@ def _findings(result: Result) -> Iterator[str]:
     if "label_shares" in tables:
         yield code_sentences.headline(result)
     for noun in ("topics", "roles"):
-        if noun in tables:
+        if noun in tables and "label_shares" not in tables:
             largest = tables[noun].nlargest(_MOST_LISTED, "size").to_dict("records")
             listed = "; ".join(f"{row['name']} ({row['size']:.0%})" for row in largest)
             yield f"The largest of {len(tables[noun]):,} {noun}: {listed}."

@@ -37,7 +37,9 @@ def show_start(name: str, data: str) -> None:
 def show_result(result: Result, directions: dict[str, str]) -> None:
     heading("Data")
     facts(result.facts)
-    if "topics" in result.tables:
+    if "label_shares" in result.tables:
+        _show_free_topics(cast(TopicModel, result.model), code_sentences.of_free_topics(result.tables["topics"]))
+    elif "topics" in result.tables:
         show_topics(cast(TopicModel, result.model), result.tables["topics"])
     if "changes" in result.tables:
         _show_changes(result.tables["changes"], len(result.tables["unfit"]))
@@ -169,6 +171,14 @@ def _show_classes(classes: pd.DataFrame) -> None:
     columns = {"class": shown["class"], "coded": shown["coded"], "documents": [f"{n:,}" for n in shown["documents"]]}
     table(columns | {"mean probability": map(number_or_blank, shown["mean_probability"])}, words=["class"])
     console.print("  to_code.csv lists the documents that are most worth coding next.", style="dim")
+
+
+def _show_free_topics(model: TopicModel, topics: pd.DataFrame) -> None:
+    if len(topics):
+        shown = _first_rows("Topics beside the codes", topics, "topics.csv")
+        columns = {"#": shown["topic"], "documents": shown["documents"], "top words": _named_words(model, shown)}
+        table(columns, words=["top words"])
+        console.print("  These may show what the codebook lacks.", style="dim")
 
 
 def _show_codes(result: Result) -> None:

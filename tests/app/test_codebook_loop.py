@@ -31,8 +31,8 @@ def answers(workplace):
         codes = [code for code, rate in zip(WORDS, [0.4, 0.25, 0.1], strict=True) if rng.random() < rate]
         text = " ".join([*rng.choice(OTHER_WORDS, 4), *(WORDS[code] for code in codes)])
         weight = 3 if "price" in codes else 1
-        rows.append((f"{number:04}", f"={text}", ";".join(codes) or "none", "ab"[number % 2], weight))
-    table = pd.DataFrame(rows, columns=["id", "text", "truth", "region", "wt"])
+        rows.append((f"{number:04}", f"={text}", ";".join(codes) or "none", "ab"[number % 2], weight, number % 6))
+    table = pd.DataFrame(rows, columns=["id", "text", "truth", "region", "wt", "day"])
     table.loc[0, "region"] = "tiny"
     table.to_csv("answers.csv", index=False)
     Path("codes.yaml").write_text(yaml.safe_dump(WORDS))
@@ -77,21 +77,22 @@ def test_rounds_add_up_to_one_answer_and_the_coded_file_is_never_replaced(mmreg,
 
     code(grown, answers, "second.csv")
     code(second.cells("to_code").head(15), answers, "hard.csv")
-    files_and_more = "'data.checked=[out/to_check.csv,second.csv,hard.csv]' data.by=region data.survey_weights=wt"
-    third = mmreg(f"{RUN} {files_and_more}", "third")
+    files_and_more = "'data.checked=[out/to_check.csv,second.csv,hard.csv]' data.survey_weights=wt"
+    third = mmreg(f"{RUN} {files_and_more} 'data.by=[region,day]' data.cross_fit=0", "third")
     assert third.metrics["coded_at_random"] + third.metrics["coded_otherwise"] == 92
     assert third.metrics["coded_otherwise"] >= 12
     shares = overall(third)
     for name in WORDS:
         truth = np.average(answers["truth"].str.contains(name), weights=answers["wt"])
         assert shares.loc[name, "lower"] <= truth <= shares.loc[name, "upper"]
-    assert set(third.table("label_shares")["group"].dropna()) == {"a", "b", "tiny"}
+    assert set(third.table("label_shares")["group"].dropna()) == {"a", "b", "tiny", *"012345"}
     page = (third.folder / "report.html").read_text()
     for place in (page, said(third)):
         assert f"{shares.loc['price', 'share']:.1%}" in place
     assert str(Path.cwd()) not in page
     assert not (third.folder / "classes.csv").exists()
     assert not set(third.table("topics")["name"]) & set(WORDS)
+    assert "words on" not in said(third) + (third.folder / "shares.csv").read_text()
 
     edited = mmreg("task=edit load=third 'edits=[{ban: [window]}]'", "edited")
     assert edited.metrics["coded_at_random"] == third.metrics["coded_at_random"]
@@ -104,7 +105,7 @@ def test_rounds_add_up_to_one_answer_and_the_coded_file_is_never_replaced(mmreg,
 def test_python_gives_the_runs_figures_and_takes_no_uncoded_sample(mmreg, answers):
     sheet = mmreg(RUN).cells("to_check")
     code(sheet, answers, "coded.csv")
-    run = mmreg(f"{RUN} data.checked=coded.csv data.by=region report.texts=false", "shared")
+    run = mmreg(f"{RUN} data.checked=coded.csv data.by=region data.cross_fit=0 report.texts=false", "shared")
     page = (run.folder / "report.html").read_text()
     assert "How common each code is" in page
     assert not any(secret in page for secret in [sheet["key"][0], answers["text"].iloc[7], "tiny"])

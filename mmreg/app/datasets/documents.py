@@ -22,7 +22,7 @@ from mmreg.app.datasets.document_scores import perplexities, score_classes, scor
 from mmreg.app.datasets.document_tables import coding_tables, topic_words, training_rows
 from mmreg.app.datasets.inputs import InputFiles, categories_among
 from mmreg.app.datasets.passages import in_passages
-from mmreg.app.datasets.percentages import Percentages, with_topics_named_apart
+from mmreg.app.datasets.percentages import Percentages, with_topics_named_apart, without_second_answers
 from mmreg.app.datasets.reading import chosen_rows, corpus_file, read_corpus
 from mmreg.app.datasets.rescoring import of_documents
 from mmreg.app.datasets.word_columns import in_model_words
@@ -194,12 +194,11 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         }
         if "predict_labels" in model.offers():
             tables |= coding_tables(model, corpus, tables["documents"])
-            if self._percentages.apply_to(model):
-                del tables["classes"]  # its counts would be a second answer, and a biased one
-                figures, of_codes = self._percentages.describe(model, self._analysis.groups(), tables["to_code"])
-                metrics |= figures
-                tables |= of_codes
         tables |= {"topic_words": topic_words(model)} | self._analysis.tables(model, counts, model.doc_topics_)
+        if self._percentages.apply_to(model):
+            figures, of_codes = self._percentages.describe(model, self._analysis.groups(), tables["to_code"])
+            metrics |= figures
+            tables = without_second_answers(tables) | of_codes
         return self._facts(model, counts), metrics, tables
 
     def _with_typical_texts(self, model: TopicModel, table: pd.DataFrame) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mmreg.app import files
+from mmreg.app.code_sentences import TOPIC_OF_CODE, of_free_topics
 from mmreg.app.columns import column
 from mmreg.app.config import Checking, Config, as_list, refuse_unused, section
 from mmreg.app.datasets import checked
@@ -150,8 +151,18 @@ class Percentages:
 def with_topics_named_apart(model: TopicModel) -> TopicModel:
     """Under a code's bare name, a topic's size and shares would read as other percentages of that code."""
     codes = set(map(name_of, coding.record(model).codes))
-    names = {topic: f"words on {name}" for topic, name in enumerate(model.topic_names_) if name in codes}
+    names = {topic: f"{TOPIC_OF_CODE}{name}" for topic, name in enumerate(model.topic_names_) if name in codes}
     return model.rename_topics(names)
+
+
+def without_second_answers(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """The tables without the counts of predicted codes, and without the shares by group of the codes' topics."""
+    kept = {name: table for name, table in tables.items() if name != "classes"}
+    for name in kept.keys() & {"shares", "trends", "period_words"}:
+        kept[name] = of_free_topics(kept[name]).reset_index(drop=True)
+        if kept[name].empty:
+            del kept[name]
+    return kept
 
 
 def _checked_settings(data: Config) -> Checking:
