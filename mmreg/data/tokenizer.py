@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -101,7 +101,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     rules_version: int = _RULES_VERSION
     """Which version of the rules reads the texts. A saved tokenizer keeps the version that it was fitted with."""
 
-    languages_ = ()
+    languages_ = cast(tuple[Language, ...], ())
     """The `Language`s that fitting found. It is empty for English alone."""
 
     def fit(self, documents: Any, y: Any = None) -> Self:
@@ -210,7 +210,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     def learn_languages(self, sample: Iterable[Document], known: Sequence[Language] = ()) -> None:
         """The first step of a fit: find the languages of a sample of the documents, besides those `known`."""
         found = find_languages(sample, known) if self._finds_languages() else ()
-        self.languages_: tuple[Language, ...] = (*known, *map(self._as_set, found[len(known) :]))
+        self.languages_ = (*known, *map(self._as_set, found[len(known) :]))
 
     def _as_set(self, language: Language) -> Language:
         """The language without the kinds of list that the user has set. A saved tokenizer has English spelt out."""

@@ -50,7 +50,7 @@ def model_header(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tokenizer_entry(stored: dict[str, Any]) -> dict[str, Any]:
-    entry = {"stemmer": None} | stored
+    entry: dict[str, Any] = {"stemmer": None, **stored}
     if entry["vocabulary"] is not None:
         entry["settings"] = FIRST_TEXT_RULES | entry["settings"]
     return entry

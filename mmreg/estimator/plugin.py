@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -153,7 +153,7 @@ def checked_inputs(
 
 
 def _inputs_of(plugin: Plugin | type[Plugin]) -> Sequence[Input]:
-    inputs = (plugin.inputs or ()) if isinstance(plugin, type) else plugin.needs()
+    inputs = cast(Plugin, plugin).needs() if isinstance(plugin, Plugin) else (plugin.inputs or ())
     if not isinstance(inputs, tuple | list) or not all(isinstance(each, Input) for each in inputs):
         raise PluginError(f'{plugin.name}.inputs must be a tuple such as (Vectors("embeddings"),), not {inputs!r:.60}.')
     if unfit := [each.name for each in inputs if each.name in _KEYWORDS_OF_FIT or not isinstance(each.name, str)]:

@@ -150,7 +150,7 @@ class GraphModel(Model):
 
     def block_figures(self, graph: Graph) -> np.ndarray:
         """The K × K matrix that a run reports for its training graph, if the model has `blocks_`."""
-        return self.blocks_  # type: ignore[attr-defined]
+        return self.blocks_
 
     @property
     def memberships_(self) -> np.ndarray:

@@ -120,7 +120,7 @@ class Neighbors(Regularizer):
             self._choose_encoder(rows)
         elif _is_named(self.encoder):
             _require_texts(rows)
-            self.pinned_encoder_ = pin_encoder(cast(str, self.encoder))
+            self.pinned_encoder_: str | None = pin_encoder(cast(str, self.encoder))
         vectors = self._given_vectors(rows, self._fitted_encoder())
         if self._goes_by_words(rows, has_other_sources=bool(vectors or links)):
             vectors["words"] = words
@@ -145,7 +145,7 @@ class Neighbors(Regularizer):
     def _choose_encoder(self, rows: Rows) -> None:
         """Nodes need none, nor do documents that come with vectors."""
         self.encoder_: str | None = None
-        self.pinned_encoder_: str | None = None
+        self.pinned_encoder_ = None
         if rows.counts is None or "embeddings" in rows.inputs:
             return
         try:
@@ -217,7 +217,7 @@ class Neighbors(Regularizer):
         graphs = []
         offered = _offered(vectors)
         earlier = self._earlier_neighbors(offered.get(VECTORS), rows)
-        from_earlier = {}
+        from_earlier: dict[str, Any] = {}
         for source, searcher in self._searchers.items():
             found = searcher.nearest(vectors[source], self.n_neighbors)
             if earlier is not None and source != "words" and not from_earlier:

@@ -57,7 +57,7 @@ class Scales:
         Without the last, setting a few odd documents apart from all the rest would score best.
         """
         found = [nearest(self._judged, run.centres) for run in runs]
-        agreement = np.mean([_adjusted_rand(one, other) for one, other in combinations(found, 2)])
+        agreement = float(np.mean([_adjusted_rand(one, other) for one, other in combinations(found, 2)]))
         parted = 1 - np.mean([_pairs_together(each) for each in found])
         apart = _silhouette(self._judged, found[0])
         return float(max(agreement, 0) ** _AGREEMENT_POWER * max(apart, 0) * parted)

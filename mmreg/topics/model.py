@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -61,7 +61,7 @@ class TopicModel(TransformerMixin, Model):
     # What a fit leaves, besides `vocabulary_` and `tokenizer_`. Annotations would make these settings.
     lineage_ = Lineage()
     """The names, bans and past tokens that the model has from renamings, edits and updates."""
-    given_inputs_ = ()
+    given_inputs_ = cast(Sequence[str], ())
     """The names of the inputs that the last fit was given, which an edit or an update needs again."""
     _training = Training()
     """The arguments of the last fit, on which effects refit. They are never saved or pickled."""
@@ -86,7 +86,7 @@ class TopicModel(TransformerMixin, Model):
         require_same_order(X, {"y": y} | {name: value for name, value in keywords.items() if name != "vocabulary"})
         self._training = Training(X, y, keywords)
         data = super().read(X, y, keywords)
-        self.given_inputs_: Sequence[str] = sorted(data.inputs)
+        self.given_inputs_ = sorted(data.inputs)
         scoring.require_inputs_reach_the_scorer(self, keywords)
         if origin := keywords.get("continues"):
             origin.require_same_names(self.fitted_regularizers())

@@ -221,7 +221,7 @@ def _moved_stability(earlier: "TopicModel", topics: Sequence[Topic]) -> list[flo
     stability = earlier.stability_ if len(earlier.chains_) > 1 else earlier.lineage_.earlier_stability
     if not len(stability):
         return []
-    return [float(stability[np.argmax(topic.sources * (earlier.topic_sizes_ + 1e-12))]) for topic in topics]
+    return [float(stability[int(np.argmax(topic.sources * (earlier.topic_sizes_ + 1e-12)))]) for topic in topics]
 
 
 def _past(earlier: "TopicModel", succession: Succession) -> survey.Past | None:

@@ -41,7 +41,7 @@ def closeness_of_new(findings: Findings, content: Content) -> np.ndarray:
 
 
 def of_training(model: "TopicModel", findings: Findings) -> Assignment:
-    has_words = model.best_chain_.counts["doc"].any(axis=1)
+    has_words = model.best_chain_.counts["doc"].sum(axis=1) > 0
     return assign(findings, model.doc_topics_, findings["closeness"], has_words)
 
 
