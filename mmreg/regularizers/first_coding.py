@@ -95,14 +95,20 @@ def for_several_codes(descriptions: Descriptions, features: Features) -> Scorer:
 def for_one_code(descriptions: Descriptions, features: Features) -> Scorer:
     """As in k-means, each code moves from its description to the documents that it wins, which are in the data's
     own words. The graph evens out the mistakes of single documents."""
-    described_words = _DESCRIBED_WORD_WEIGHT * descriptions.words
-    scorer = _competing(descriptions.vectors, described_words, features)
+    # One more code, with no description, takes what the codebook lacks. Otherwise a real one would drift there.
+    padded = Descriptions(*(np.pad(each, [(0, 0), (0, 1)]) for each in descriptions))
+    scorer = _competing(padded.vectors, _DESCRIBED_WORD_WEIGHT * padded.words, features)
     for _ in range(_ROUNDS):
-        centres, words = _centres(_members(scores_of(scorer, features, several=False)), features)
-        by_vector = centres + _DESCRIPTION_WEIGHT * descriptions.vectors
-        by_word = _WORD_WEIGHT * words + _DESCRIPTION_WEIGHT * _own_words(descriptions)
-        scorer = _competing(by_vector, by_word, features)
-    return scorer
+        scorer = _moved(scorer, padded, features)
+    without_it = _competing(scorer.by_vector[:, :-1], scorer.by_word[:, :-1], features)
+    return _moved(without_it, descriptions, features)
+
+
+def _moved(scorer: Scorer, descriptions: Descriptions, features: Features) -> Scorer:
+    centres, words = _centres(_members(scores_of(scorer, features, several=False)), features)
+    by_vector = centres + _DESCRIPTION_WEIGHT * descriptions.vectors
+    by_word = _WORD_WEIGHT * words + _DESCRIPTION_WEIGHT * _own_words(descriptions)
+    return _competing(by_vector, by_word, features)
 
 
 def _centres(members: sparse.csr_array, features: Features) -> tuple[np.ndarray, np.ndarray]:

@@ -209,8 +209,9 @@ class Labels(Regularizer):
         own = self.given_ == 1
         if likeness is not None:
             best = np.nan_to_num(self.unaided_).argmax(axis=1)
-            nearness = pd.Series(likeness[np.arange(len(best)), best])
-            is_near = (nearness.groupby(best).rank(pct=True) > 1 - _GUIDES) & (nearness > 0)
+            nearest = likeness.argmax(axis=1)
+            nearness = pd.Series(likeness.max(axis=1))
+            is_near = (nearness.groupby(nearest).rank(pct=True) > 1 - _GUIDES) & (nearness > 0) & (nearest == best)
             guides = np.flatnonzero(is_near & np.isnan(self.given_[:, 0]) & ~np.isnan(self.unaided_[:, 0]))
             own[guides, best[guides]] = True
         return own[:, : self.n_named_]
