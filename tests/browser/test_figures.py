@@ -104,13 +104,24 @@ def test_a_wide_table_says_how_much_more_it_has(reader, report):
     reader.wait_for(lambda: reader.texts(cue) == ["← Back to the first column"])
 
 
+def test_a_long_table_says_how_many_more_rows_it_has(reader, report):
+    reader.open(report, "#shares", PHONE)
+    reader.run("document.querySelector('#shares-1 .scroll').style.maxHeight = '150px'")
+    reader.wait_for(lambda: reader.texts("#shares-1 .more-rows") in (["4 more rows ↓"], ["5 more rows ↓"]))
+
+
+def test_a_topics_list_says_how_many_of_it_are_counted_under_the_topic(reader, report):
+    n_documents = table(report, "topics").set_index("topic")["documents"][0]
+    reader.open(report, "#topic-0")
+    assert f"of which {n_documents} are most about it" in reader.texts("#tally")[0]
+
+
 def test_perplexity_stands_beside_its_baseline(reader, report):
     metrics = json.loads(report.with_name("metrics.json").read_text())
-    reader.open(report, "#scores")
-    headings = reader.texts("#scores .scroll thead th")
-    row = [title.startswith("Perplexity") for title in reader.texts("#scores .scroll tbody th")].index(True)
-    cells = dict(zip(headings, reader.texts(f"#scores .scroll tbody tr:nth-child({row + 1}) > *"), strict=True))
-    shown = figures(f"{cells['This model']} {cells['Word frequencies']}")
+    reader.open(report, "#scores", PHONE)
+    [row] = [row for row in reader.texts("#scores tbody tr") if "Perplexity" in row]
+    assert ("by word frequencies" in row, reader.texts(".more-columns")) == (True, [])
+    shown = figures(row)
     assert shown == pytest.approx([metrics["perplexity"], metrics["unigram_perplexity"]], rel=0.01)
 
 

@@ -21,8 +21,19 @@ const showDocuments =
       return { nNeighbors, neighbors: new Set(places.flatMap((at) => data.documents.slice(at, at + 1))) };
     }
 
-    /** A node is under its strongest role alone, as it is wherever nodes are counted. */
-    const isUnder = (record, topic) => (unit === "node" ? record.at(-1)[0] === topic : shareOf(record, topic) >= 0);
+    const isCountedUnder = (record, topic) => record.at(-1)[0] === topic;
+    /** A node is listed only where it is counted. A document is also listed under its other main topics. */
+    const isUnder = (record, topic) =>
+      isCountedUnder(record, topic) || (unit !== "node" && shareOf(record, topic) >= 0);
+
+    function tallyOf(found, topic) {
+      if (!found.length) return `No ${unit} in this file matches.`;
+      const total = count(found.length, unit);
+      if (topic === null || found.length === 1) return total;
+      if (unit === "node") return `${total}, those with most of the role first`;
+      const n = found.filter((record) => isCountedUnder(record, topic)).length;
+      return `${total} with some of the topic, of which ${n.toLocaleString("en")} ${n === 1 ? "is" : "are"} most about it`;
+    }
 
     function find(state, topic, node) {
       const query = state.get("q")?.trim() ?? "";
@@ -43,9 +54,7 @@ const showDocuments =
       const findWords = marks.finder(data.topics[topic]?.marked ?? []);
       shown = { topic, terms, page, findWords, whole: new Set(state.getAll("whole")) };
       byId("documents").replaceChildren(...found.slice((page - 1) * PER_PAGE, page * PER_PAGE).map(item));
-      const order = topic !== null && found.length > 1 ? `, those with most of the ${kind} first` : "";
-      const where = page > 1 ? `. Page ${page}` : "";
-      say("tally", found.length ? count(found.length, unit) + order + where : `No ${unit} in this file matches.`);
+      say("tally", tallyOf(found, topic) + (page > 1 ? `. Page ${page}` : ""));
       say("page", `Page ${page} of ${nPages.toLocaleString("en")}`);
       byId("pager").hidden = nPages < 2;
       setEnabled(byId("previous"), page > 1);

@@ -40,7 +40,10 @@ const draft = (() => {
   /** Takes a topic out of any merge, and keeps it. */
   function release(values, topic) {
     const rest = mergesIn(values).map(({ topics, name }) => ({ topics: topics.filter((t) => t !== topic), name }));
-    setMerges(values, rest.filter(({ topics }) => topics.length > 1));
+    setMerges(
+      values,
+      rest.filter(({ topics }) => topics.length > 1),
+    );
     values.delete(droppedKey(topic));
   }
 

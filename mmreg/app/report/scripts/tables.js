@@ -1,4 +1,4 @@
-// Sorts a table by the column whose heading is pressed, and says when a table is wider than its box.
+// Sorts a table by the column whose heading is pressed, and says when a table has more than its box shows.
 
 (() => {
   const collator = new Intl.Collator(undefined, { numeric: true });
@@ -49,20 +49,38 @@
     tablesInView().forEach((table, at) => showOrder(table, Number(state.get(`sort${at + 1}`))));
   });
 
-  function addCue(box) {
-    const cue = el("button", { type: "button", class: "more-columns", hidden: "" });
-    const isBeyond = (cell) => cell.getBoundingClientRect().right > box.getBoundingClientRect().right + 2;
-    const nBeyond = () => all("thead th", box).filter(isBeyond).length;
+  /** A button that counts the cells beyond one edge of a table's box, and scrolls towards them. */
+  function cueOf(box, { cells, noun, start, edge, size, onward, back }) {
+    const cue = el("button", { type: "button", class: `more-${noun}s`, hidden: "" });
+    const isBeyond = (cell) => cell.getBoundingClientRect()[edge] > box.getBoundingClientRect()[edge] + 2;
+    const nBeyond = () => all(cells, box).filter(isBeyond).length;
     const show = () => {
-      cue.hidden = box.scrollWidth <= box.clientWidth + 2;
-      cue.textContent = nBeyond() ? `${count(nBeyond(), "more column")} →` : "← Back to the first column";
-      box.classList.toggle("has-more", nBeyond() > 0);
+      cue.hidden = box[`scroll${size}`] <= box[`client${size}`] + 2;
+      const n = cue.hidden ? 0 : nBeyond();
+      cue.textContent = n ? `${count(n, `more ${noun}`)} ${onward}` : `${back} Back to the first ${noun}`;
+      box.classList.toggle(`has-more-${noun}s`, n > 0);
     };
-    onPress(cue, () => box.scrollTo({ left: nBeyond() ? box.scrollLeft + box.clientWidth / 2 : 0 }));
-    box.before(cue);
+    onPress(cue, () => {
+      if (nBeyond()) box.scrollBy({ [start]: box[`client${size}`] / 2 });
+      else box.scrollTo({ [start]: 0 });
+    });
     box.addEventListener("scroll", show);
     new ResizeObserver(() => requestAnimationFrame(show)).observe(box);
+    return cue;
   }
 
-  all(".scroll").forEach(addCue);
+  const ACROSS = {
+    cells: "thead th",
+    noun: "column",
+    start: "left",
+    edge: "right",
+    size: "Width",
+    onward: "→",
+    back: "←",
+  };
+  const DOWN = { cells: "tbody tr", noun: "row", start: "top", edge: "bottom", size: "Height", onward: "↓", back: "↑" };
+  for (const box of all(".scroll")) {
+    box.before(cueOf(box, ACROSS));
+    box.after(cueOf(box, DOWN));
+  }
 })();

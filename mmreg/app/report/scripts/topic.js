@@ -2,6 +2,7 @@
 
 (() => {
   const FEW_WORDS = 10;
+  const MOST_OPEN_TILES = isNarrow ? 6 : 12;
   const hasWords = kind === "topic";
   let current = null;
 
@@ -21,7 +22,7 @@
 
   function titledTiles(row) {
     const title = el("summary", {}, userText(row.closest(".scroll").ariaLabel));
-    return el("details", isNarrow && row.cells.length > 7 ? {} : { open: "" }, title, tiles(row));
+    return el("details", row.cells.length > MOST_OPEN_TILES + 1 ? {} : { open: "" }, title, tiles(row));
   }
 
   function copyOfChart(figure) {
