@@ -114,8 +114,8 @@ def test_the_page_shows_the_runs_own_figures(fit, reviews):
     assert sorted(record[:2] for record in page.data["documents"]) == reviews[["id", "text"]].to_numpy().tolist()
     assert "holds all 200 documents" in page.texts["findings"]
     errors = [run.metrics[name] for name in ("mse", "mean_baseline_mse", "ridge_mse")]
-    filled = [cell for cell in page.rows["scores"][1][1:] if re.search(r"\d", cell)]  # the rest are other scores'
-    assert [figure(cell) for cell in filled] == pytest.approx(errors, rel=0.01)
+    cells = " ".join(page.rows["scores"][1][1:])
+    assert list(map(float, re.findall(r"[\d.]+", cells))) == pytest.approx(errors, rel=0.01)
     shares = run.table("shares").pivot(index="name", columns="group", values="share").loc[topics["name"]]
     shown = [[figure(cell) / 100 for cell in row[1:]] for row in page.rows["shares-1"][1:]]
     are_rough = [heading.endswith("few") for heading in page.rows["shares-1"][0][1:]]
@@ -317,6 +317,24 @@ def test_renaming_changes_the_names_and_nothing_else():
     assert names.renamed("<p>No names.</p>", {0: "a"}, {0: "x"}) is None
 
 
+def test_the_log_joint_that_is_drawn_leaves_the_regularizers_out(fit):
+    fit(f"{SLDA} regularizer=[word,doc] evaluation.folds=0")
+    trace = load("out/model.npz").trace_
+    readings = json.loads(re.search(r"""Log joint against sweep" data-readings='(.*?)'""", Page().source)[1])
+    last = float(readings[-1][1].partition(": ")[2].replace(",", ""))
+    assert last == pytest.approx(trace["model_log_joint"][-1], abs=1)
+    assert last != pytest.approx(trace["log_joint"][-1], abs=1)
+
+
+def test_a_run_that_was_too_short_is_still_told_of_after_two_merges(fit, mmreg):
+    fit("evaluation.folds=0 model.n_components=4 model.n_sweeps=4")
+    mmreg("task=edit load=out 'edits=[{merge: [0, 1]}]'", "once")
+    mmreg("task=edit load=once 'edits=[{merge: [0, 1]}]'", "twice")
+    told = Page("twice").texts["findings"]
+    assert "The run before the edits was too short" in told
+    assert "some topics may be chance" in told
+
+
 def test_the_page_needs_no_matplotlib(fit, monkeypatch):
     for name in [name for name in sys.modules if name.partition(".")[0] == "matplotlib"]:
         monkeypatch.setitem(sys.modules, name, None)  # importing it now fails
@@ -384,6 +402,15 @@ def test_the_page_and_a_picture_show_the_same_chart():
     np.testing.assert_array_equal(axes.lines[0].get_ydata(), [0.1, 0.2, np.nan, 0.3, 0.4])
     assert [label.get_text() for label in axes.get_yticklabels()] == list(y_of)
     assert axes.get_yticks() == pytest.approx([0, 0.1, 0.2, 0.3, 0.4])
+
+
+def test_a_wide_band_is_cut_off_so_that_the_line_keeps_its_shape():
+    chart = Chart("title", "", y_ticks=ticks.percents, from_zero=True)
+    chart.band(np.arange(3), np.zeros(3), np.array([0.06, 0.12, 0.9]))
+    chart.line(np.arange(3), [0.05, 0.1, 0.08])
+    shapes = chart.shapes()
+    assert list(shapes.y_labels.values())[-1] == "10%"
+    assert shapes.layers[0].points[:, 1].min() == shapes.top
 
 
 def test_long_labels_are_thinned_out():

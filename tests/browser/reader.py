@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,7 @@ _QUIET_CHROMIUM = """--headless --disable-gpu --disable-quic --no-first-run --di
 _QUIET_FIREFOX = {
     "network.dns.disabled": True,
     "network.proxy.type": 0,
+    "dom.ipc.processPrelaunch.enabled": False,
     "datareporting.policy.dataSubmissionEnabled": False,
 }
 [_AXE] = Path(selenium_axe_python.__file__).parent.rglob("axe.min.js")
@@ -58,12 +60,17 @@ class Reader:
         self.driver = driver
         self.downloads = downloads
         self.run = driver.execute_script
+        self._visits = count()
 
     def open(self, path, address="", width=DESKTOP):
-        self.driver.get("about:blank")
+        """Loads a page afresh. A file gets a new query, since going by way of a blank page starts a new process."""
         viewport = {"width": width, "height": 800}
         self.driver.browsing_context.set_viewport(self.driver.current_window_handle, viewport)
-        self.driver.get(f"{path.as_uri() if isinstance(path, Path) else path}{address}")
+        if isinstance(path, Path):
+            self.driver.get(f"{path.as_uri()}?{next(self._visits)}{address}")
+        else:
+            self.driver.get("about:blank")
+            self.driver.get(f"{path}{address}")
 
     def one(self, selector):
         return self.driver.find_element(By.CSS_SELECTOR, selector)

@@ -30,7 +30,8 @@ def test_every_view_is_accessible_and_fits(reader, request, kind, width):
     reader.run("document.querySelectorAll('.view').forEach(view => view.classList.add('current'))")
     reader.run("document.getElementById('topic-edit')?.setAttribute('open', '')")
     assert not reader.scrolls_sideways()
-    assert reader.faults() == []
+    if (width == PHONE) == (reader.driver.name == "chrome"):  # axe is slow, so each browser takes one width
+        assert reader.faults() == []
 
 
 @both_widths
@@ -67,7 +68,7 @@ def test_tables_sort_and_their_headings_stay_in_view(reader, report):
     reader.open(report, "#topics", PHONE)
     effects = pd.read_csv(report.with_name("topics.csv")).sort_values("effect")["name"].tolist()
     for wanted in effects[::-1], effects:
-        reader.click("#topics th:nth-child(3) button")
+        reader.click("#topics th:nth-child(4) button")
         assert reader.texts("#topics tbody [data-topic]") == wanted
 
     reader.click("nav [href='#shares']")
