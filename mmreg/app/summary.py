@@ -252,6 +252,7 @@ def _show_fit(result: Result) -> None:
         lines["Mean entropy"] = ", ".join(f"{bits:.2f} bits per {axis}" for axis, bits in entropies.items())
     if "rhat" in metrics:
         lines["Log joint"] = f"R-hat {metrics['rhat']:.2f}, effective sample size {metrics['ess']:.0f}"
+        lines["Log joint"] += " (a level trace has R-hat 1, but these chains creep, so more is usual)"
     heading("Fitted on all the data")
     facts(lines)
 

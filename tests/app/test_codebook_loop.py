@@ -156,7 +156,7 @@ class TestReading:
 
     def read(self, *paths, data="answers.csv"):
         corpus = CorpusFile(path=data).read()
-        found = checked.CheckedFiles(corpus, checked.keys_of(corpus), (), "utf-8").read(paths)
+        found = checked.CheckedFiles(corpus, checked.keys_of(corpus), ()).read(paths)
         return {corpus.ids[row]: answer.codes for row, answer in found.items()}
 
     @pytest.mark.parametrize("columns", [["id", "text", "codes", "key"], ["codes", "id"]])
@@ -164,13 +164,15 @@ class TestReading:
         wanted = dict(zip(sheet["id"], sheet["codes"], strict=True))
         saved = sheet.assign(id=sheet["id"].astype(float), notes="").sort_values("text")[[*columns, "notes"]]
         saved.to_csv("ansi.csv", sep=";", decimal=",", encoding="cp1252", index=False)
+        saved.to_csv("european.csv", sep=";", decimal=",", encoding="utf-8-sig", index=False)
         saved.to_csv("bom.csv", encoding="utf-8-sig", quoting=csv.QUOTE_ALL, index=False)
         saved.to_csv("unicode.txt", sep="\t", encoding="utf-16", index=False)
         saved.to_excel("book.xlsx", index=False)
-        for path in ("ansi.csv", "bom.csv", "book.xlsx"):
+        for path in ("european.csv", "bom.csv", "book.xlsx"):
             assert self.read(path) == wanted
-        with pytest.raises(InputError, match="Save it as CSV UTF-8"):
-            self.read("unicode.txt")
+        for path in ("ansi.csv", "unicode.txt"):
+            with pytest.raises(InputError, match="Save it as CSV UTF-8"):
+                self.read(path)
 
     def test_after_the_data_was_sorted_and_its_ids_were_rounded_in_the_sheet(self, sheet, answers):
         sheet.assign(id="1.23457E+17").to_csv("coded.csv", index=False)

@@ -60,6 +60,6 @@ def test_the_saved_file_has_the_ticked_codes_and_the_earlier_round(reader, repor
     assert cells["codes"][:5].tolist() == ["battery;screen", "none", "", "'=<i>odd", ""]
     assert cells["text"].str.startswith(f"'{HOSTILE}").all()
     corpus = CorpusFile(path=str(folder / "to_tally.csv")).read()
-    answers = checked.CheckedFiles(corpus, checked.keys_of(corpus), (), "utf-8").read([str(saved)])
+    answers = checked.CheckedFiles(corpus, checked.keys_of(corpus), ()).read([str(saved)])
     assert len(answers) == 33
     assert answers[corpus.ids.index(cells["id"][3])].codes == "=<i>odd"

@@ -77,7 +77,7 @@ def sheet(corpus: Corpus, keys: Sequence[str], rows: Sequence[int], answers: dic
 class CheckedFiles:
     """Finds the documents that checked files are about. Those with the keys `left_out` are passed over."""
 
-    def __init__(self, corpus: Corpus, keys: Sequence[str], left_out: Collection[str], encoding: str) -> None:
+    def __init__(self, corpus: Corpus, keys: Sequence[str], left_out: Collection[str]) -> None:
         self._corpus = corpus
         self._texts = texts_of(corpus)
         self._row_by_key = {key: row for row, key in enumerate(keys)}
@@ -85,7 +85,6 @@ class CheckedFiles:
         for row, name in enumerate(corpus.ids):
             self._rows_by_id[loose_id(name)].append(row)
         self._left_out = left_out
-        self._encoding = "cp1252" if encoding == CorpusFile.encoding else encoding
 
     def read(self, paths: Sequence[str]) -> dict[int, Answer]:
         """By the document's position. Rows that aren't coded are checked, and left out."""
@@ -105,21 +104,13 @@ class CheckedFiles:
                     )
         return answers
 
-    def _decoded(self, path: Path) -> pd.DataFrame:
-        """Excel's plain CSV isn't UTF-8. A wrong encoding is noticed, since every code must be in the codebook."""
-        try:
-            return CorpusFile(path=str(path)).table()
-        except InputError as error:
-            if not isinstance(error.__cause__, UnicodeError):
-                raise
-        try:
-            return CorpusFile(path=str(path), encoding=self._encoding).table()
-        except InputError as error:
-            advice = "Save it as CSV UTF-8, or as xlsx."
-            raise InputError(f"{path} isn't UTF-8. {advice} Read as {self._encoding}: {error}") from None
-
     def _table(self, path: Path) -> pd.DataFrame:
-        table = self._decoded(path)
+        try:
+            table = CorpusFile(path=str(path)).table()
+        except InputError as error:
+            if isinstance(error.__cause__, UnicodeError):  # data.encoding, which its message names, is for data.path
+                raise InputError(f"{path} isn't UTF-8. Save it as CSV UTF-8, or as xlsx.") from None
+            raise
         places = {name: find_column(list(table.columns), name) for name in ("id", "text", "codes", "key")}
         if places["codes"] is None or (places["key"] is None and places["id"] is None):
             found = ", ".join(f"{name!r:.30}" for name in table.columns[:10])

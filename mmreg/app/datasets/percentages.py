@@ -44,7 +44,7 @@ class Percentages:
         """What `data.checked` has, by the document's position."""
         if self.settings.checked:
             left_out = set(self._keys_of_whole).difference(self._keys_of_documents)
-            reader = checked.CheckedFiles(corpus, self._keys, left_out, self._data["encoding"])
+            reader = checked.CheckedFiles(corpus, self._keys, left_out)
             self.answers = reader.read(as_list(self.settings.checked))
             if not self.answers:
                 message = "data.checked has nothing in its codes column for any of these documents."
@@ -119,7 +119,7 @@ class Percentages:
         parts += [tally.by(cells).astype({"group": object}).assign(column=name) for name, cells in groups.items()]
         tables = {"label_shares": pd.concat(parts, ignore_index=True)[["column", "group", *overall]]}
         sample = drawn[is_done[drawn]]
-        metrics = {
+        metrics: dict[str, float] = {
             "coded_at_random": len(sample),
             "coded_otherwise": int(is_done[order].sum()) - len(sample),
             "passed_over": len(drawn) - len(sample),
