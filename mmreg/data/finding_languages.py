@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, islice
 from typing import Any
 
@@ -64,12 +65,13 @@ def find_languages(sample: Iterable[Document], known: Sequence[Language] = ()) -
     return (english, *found) if n_plain[english] >= _SHARE_TO_WIN_TIES * max(n_plain.values()) else (*found, english)
 
 
-def _built_in() -> list[Language]:
+@cache
+def _built_in() -> tuple[Language, ...]:
     """English comes first."""
     stop_words = lists.STOP_WORDS | lists.UNSPACED_STOP_WORDS
     negations = lists.NEGATIONS | lists.UNSPACED_NEGATIONS
     non_answers = lists.NON_ANSWERS | lists.UNSPACED_NON_ANSWERS
-    return [
+    return tuple(
         Language(
             name,
             frozenset(stop_words[name].split() + lists.MORE_STOP_WORDS.get(name, "").split()),
@@ -77,4 +79,4 @@ def _built_in() -> list[Language]:
             frozenset(as_answer(" ".join(answer.split())) for answer in non_answers[name].split(",")),
         )
         for name in sorted(stop_words, key=lambda name: name != ENGLISH)
-    ]
+    )

@@ -49,6 +49,8 @@ def find_phrases(wording: Wording, writers: np.ndarray) -> Phrases:
         words += [wording.words[first : first + length] for first in firsts[usable]]
         tables.append(_incidence(codes, wording.texts[starts], len(writers))[usable])
         wholeness.append(_wholeness(wording, roles, codes, starts, length)[usable])
+        if not len(starts):
+            break
     return Phrases(words, sparse.csr_array(sparse.vstack(tables).T), np.concatenate(wholeness))
 
 
