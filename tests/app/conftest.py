@@ -10,7 +10,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mmreg.app import schemas
 from mmreg.app.cli import main
 from mmreg.data.demo import generate_reviews
 
@@ -61,33 +60,8 @@ def pictures_only_if_asked(request, monkeypatch):
         monkeypatch.setattr("mmreg.app.report.pictures.PICTURE_FORMATS", ["png"])
 
 
-@pytest.fixture(scope="session")
-def register_once():
-    """Hydra keeps the schemas for the whole process, so they are made again only for other plugins."""
-    register = schemas.register
-    last = []
-
-    def register_if_changed(registry):
-        if last != [registry.classes]:
-            register(registry)
-            last[:] = [registry.classes]
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(schemas, "register", register_if_changed)
-        yield
-
-
-@pytest.fixture(scope="session")
-def empty_store(tmp_path_factory):
-    """Making MLflow's tables takes seconds. The tests that start processes make their own."""
-    import mlflow
-
-    mlflow.MlflowClient(f"sqlite:///{(path := tmp_path_factory.mktemp('store') / 'mlflow.db')}").search_experiments()
-    return path
-
-
 @pytest.fixture
-def mmreg(capsys, monkeypatch, request, register_once):
+def mmreg(capsys, monkeypatch, request):
     """Runs a command line in this process, untracked unless it says otherwise."""
     # Hydra would compose the whole config once more, only to read hydra.mode, which no line here sets.
     monkeypatch.setattr("hydra._internal.hydra.Hydra.get_mode", lambda *_, **__: None)

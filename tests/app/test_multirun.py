@@ -190,19 +190,6 @@ def test_graphs_are_compared(mmreg):
     assert sorted(run.table("topic_changes")["other_role"]) == [0, 1]
 
 
-def test_parallel_jobs_import_from_the_working_directory_and_are_compared_too(spawn):
-    pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
-    Path("own_code.py").write_text("def words(text):\n    return text.lower().split()\n")
-    launcher = "hydra/launcher=joblib hydra.launcher.n_jobs=2 hydra.sweep.dir=out tracking.enabled=false"
-    process = spawn(f"mmreg {PAIR} model.n_chains=0,1 evaluation.folds=0 tokenizer.split=own_code.words {launcher}")
-    output = process.communicate()[0]
-    assert process.returncode == 1, output
-    assert "Traceback" not in output
-    assert output.count("failed and is left out") == 2
-    assert [len(pd.read_csv(f"out/{job}/topics.csv")) for job in (1, 3)] == [3, 3]
-    assert pd.read_csv("out/comparison.csv")["baseline_job"].dropna().unique().tolist() == [1]
-
-
 @pytest.mark.pictures
 def test_the_comparisons_run_has_its_verdicts_and_files(mmreg):
     run = mmreg(f"{PAIR} evaluation.folds=2 tracking.enabled=true")

@@ -57,9 +57,9 @@ def python(site):
     environment = os.environ | {"PYTHONPATH": path, "COLUMNS": "200", "MLFLOW_MODEL_CATALOG_URI": ""}
     environment.pop("MLFLOW_TRACKING_URI", None)
 
-    def python(*arguments, cwd):
+    def python(*arguments, cwd, status=0):
         done = subprocess.run([sys.executable, *arguments], cwd=cwd, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
         return done.stdout + done.stderr
 
     return python
@@ -84,18 +84,26 @@ def test_their_settings_are_typed(command):
     assert "Traceback" not in shown
 
 
-def test_they_run_in_a_parallel_multirun_and_are_tracked(python, tmp_path):
-    sweep = "-m hydra/launcher=joblib hydra.launcher.n_jobs=2 hydra.sweep.dir=out regularizer.compact.cost=0.01,1"
-    model = "model=labelled_lda model.column=product data.groupings=product model.n_sweeps=40 evaluation.folds=0"
-    regularizers = ["regularizer=[word,doc,compact]", "model.block_moves=false"]
-    python("-m", "mmreg", *sweep.split(), *model.split(), *regularizers, cwd=tmp_path)
+def test_parallel_jobs_find_them_and_the_users_code_and_are_tracked_and_compared(python, tmp_path):
+    (tmp_path / "own_code.py").write_text("def words(text):\n    return text.lower().split()\n")
+    generate_reviews(300).to_csv(tmp_path / "in.csv", index=False)
+    launcher = "-m hydra/launcher=joblib hydra.launcher.n_jobs=2 hydra.sweep.dir=out"
+    data = "data.path=in.csv data.groupings=product tokenizer.split=own_code.words evaluation.folds=0"
+    model = "model=labelled_lda model.column=product model.n_sweeps=40 model.block_moves=false"
+    sweep = "regularizer=[word,doc,compact] model.n_chains=0,1 regularizer.compact.cost=0.01,1"
+    output = python("-m", "mmreg", *f"{launcher} {data} {model} {sweep}".split(), cwd=tmp_path, status=1)
+
+    assert "Traceback" not in output
+    assert output.count("failed and is left out") == 2, output
+    assert all(len(pd.read_csv(tmp_path / f"out/{job}/topics.csv")) for job in (2, 3))
+    assert pd.read_csv(tmp_path / "out/comparison.csv")["baseline_job"].dropna().unique().tolist() == [2]
 
     client = MlflowClient(f"sqlite:///{tmp_path / 'mlflow.db'}")
     runs = client.search_runs([client.get_experiment_by_name("mmreg").experiment_id])
     by_cost = {float(r.data.params["regularizer.compact.cost"]): r.data for r in runs if r.data.metrics}
     assert {data.params["model.column"] for data in by_cost.values()} == {"product"}
     assert by_cost[1].metrics["compact_mean"] < by_cost[0.01].metrics["compact_mean"]
-    assert json.loads((tmp_path / "out/1/metrics.json").read_text())["doc_entropy"] == by_cost[1].metrics["doc_entropy"]
+    assert json.loads((tmp_path / "out/3/metrics.json").read_text())["doc_entropy"] == by_cost[1].metrics["doc_entropy"]
 
 
 @pytest.mark.parametrize(

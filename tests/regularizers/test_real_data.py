@@ -30,7 +30,8 @@ def fit(data, *regularizers, n_sweeps=300):
 def read(path, n_words=None):
     corpus = CorpusFile(path=str(path)).read()
     tokenizer = mmreg.Tokenizer(min_df=5)
-    X = tokenizer.fit_transform([tokenizer.tokens(text)[:n_words] for text in corpus.documents])
+    readings = tokenizer.analyzer().analyze(corpus.documents)
+    X = tokenizer.fit_transform([reading.tokens[:n_words] for reading in readings])
     kept = X.getnnz(axis=1) > 0
     return X[kept], tokenizer.vocabulary_, np.array(corpus.labels)[kept]
 
