@@ -25,7 +25,7 @@ def default_name(config: Config, overrides: list[str], swept: Collection[str] = 
         key, _, value = override.lstrip("+").partition("=")
         is_wanted = key.startswith(sections) or (key in swept and key in flatten(config))
         if is_wanted and key not in words and sharing.may_show(key, config):
-            words[key] = f"{key.split('.', 1)[-1]}={paths.get(key, value)}"
+            words[key] = f"{key.split('.', 1)[-1]}={paths.get(key) or sharing.without_folders(value)}"
     if "load" in config:
         words["task"] = config["task"]
     name = " ".join(words.values())

@@ -5,7 +5,7 @@ Each part is shared only if it is known to be harmless, so that a new table, fac
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import pandas as pd
@@ -183,3 +183,13 @@ def _has_text(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(map(_has_text, value))
     return isinstance(value, str)
+
+
+def without_folders(setting: Any) -> Any:
+    """A setting or a section in which an absolute path is its file's name alone, as its folders may name the user."""
+    if isinstance(setting, dict):
+        return {name: without_folders(value) for name, value in setting.items()}
+    if not isinstance(setting, str):
+        return setting
+    path = PurePath(setting.strip("\"'"))
+    return path.name if path.is_absolute() else setting

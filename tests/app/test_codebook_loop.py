@@ -193,3 +193,9 @@ class TestReading:
         shutil.copy("answers.csv", "data.csv")
         with pytest.raises(InputError, match="needs the columns"):
             self.read("data.csv")
+
+
+def test_the_report_names_no_folder_of_its_maker(mmreg):
+    codebook = Path("codes.yaml").resolve()
+    mmreg(f"{RUN} regularizer.labels.codebook={codebook}")
+    assert str(codebook.parent) not in Path("out/report.html").read_text("utf-8")

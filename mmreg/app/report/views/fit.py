@@ -13,6 +13,7 @@ from mmreg.app.report.style import GREY, decimals_for, evenly
 from mmreg.app.report.subjects import Subject, Topics
 from mmreg.app.report.ticks import percents
 from mmreg.app.report.view import View
+from mmreg.app.sharing import without_folders
 from mmreg.estimator.model import Model
 
 _MOST_CHAINS = 6
@@ -88,4 +89,5 @@ def _shareable(config: dict[str, Any]) -> dict[str, Any]:
     """The settings without unset data values, and without file paths, which the page's readers shouldn't see."""
     paths = {*file_settings(config["data"]), "checked"}  # which may be a list of them
     data = {name: value for name, value in config["data"].items() if name not in paths and value not in (None, [])}
-    return {name: value for name, value in config.items() if name != "load"} | {"data": data}
+    others = {name: value for name, value in config.items() if name != "load"}
+    return without_folders(others | {"data": data})
