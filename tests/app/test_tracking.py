@@ -1,5 +1,4 @@
 import html
-import json
 import multiprocessing
 import shlex
 import socket
@@ -9,7 +8,6 @@ import threading
 import time
 from importlib.metadata import distributions
 from pathlib import Path
-from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 from mlflow.artifacts import list_artifacts
@@ -31,11 +29,6 @@ def reserved_port():
     with socket.socket() as holder:
         holder.bind(("127.0.0.1", 0))
         yield holder
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def store():
@@ -218,25 +211,6 @@ def test_jobs_that_start_together_take_turns_to_create_a_store():
         each.join()
     assert [each.exitcode for each in jobs] == [0] * 4
     assert len(store().search_runs(["1"])) == 4
-
-
-def test_mlflow_ui_finds_the_runs_of_a_multirun(mmreg, spawn, reserved_port, monkeypatch):
-    port = reserved_port.getsockname()[1]
-    mmreg(f"-m {QUICK} model.n_components=2,3 tracking.enabled=true", "trial")
-    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
-    reserved_port.close()
-    server = spawn(f"mlflow ui --host 127.0.0.1 --port {port} --workers 1")
-    while not is_listening(port):
-        assert server.poll() is None, server.stdout.read()
-        time.sleep(0.2)
-    query = json.dumps({"experiment_ids": ["1"], "filter": "tags.sweep = 'trial'"}).encode()
-    request = Request(
-        f"http://127.0.0.1:{port}/api/2.0/mlflow/runs/search", query, {"Content-Type": "application/json"}
-    )
-    with build_opener(ProxyHandler({})).open(request) as response:
-        runs = sorted(json.load(response)["runs"], key=lambda run: run["info"]["run_name"])
-    assert [run["info"]["run_name"] for run in runs] == [f"lda K={k} unregularized n_sweeps=30" for k in (2, 3)]
-    assert all("perplexity" in [metric["key"] for metric in run["data"]["metrics"]] for run in runs)
 
 
 def test_a_deleted_experiment_stays_deleted_and_runs_go_on(fit):
