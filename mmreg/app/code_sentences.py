@@ -80,7 +80,9 @@ def next_step(result: Result) -> str:
     if not metrics["coded_at_random"]:
         return f"To get intervals, {how}. {advice}"
     reached = f"From {metrics['coded_at_random']:,.0f} texts coded at random, the widest margin is "
-    reached += f"±{100 * metrics['margin']:.1f} points."
+    reached += f"±{100 * metrics['margin']:.1f} points"
+    has_groups = (result.tables["label_shares"]["column"] != "").any()
+    reached += ", not counting the groups'." if has_groups else "."
     if metrics["passed_over"]:
         reached += (
             f" {metrics['passed_over']:,.0f} more were passed over. They could have any code, which widens the "

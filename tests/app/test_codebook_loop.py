@@ -90,6 +90,14 @@ def test_rounds_add_up_to_one_answer_and_the_coded_file_is_never_replaced(mmreg,
     for place in (page, said(third)):
         assert f"{shares.loc['price', 'share']:.1%}" in place
     assert str(Path.cwd()) not in page
+    assert "The commonest codes</h2>" in page
+    assert "The largest topics</h2>" not in page
+    assert 'href="#themes"' not in page
+    assert 'href="#tables"' not in page
+    assert not (third.folder / "tree.png").exists()
+    assert "tree.png" not in said(third)
+    assert "not counting the groups'" in said(third)
+    assert "not counting the groups'" not in said(second)
     assert not (third.folder / "classes.csv").exists()
     assert not set(third.table("topics")["name"]) & set(WORDS)
     assert "words on" not in said(third) + (third.folder / "shares.csv").read_text()

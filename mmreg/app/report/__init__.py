@@ -55,6 +55,8 @@ def write(result: Result) -> None:
 def draw(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
     """Write a picture of each table that has one."""
     for name in files.PICTURED:
+        if name == "tree" and "label_shares" in tables:
+            continue  # on a slide, the themes' sizes would pass for the codes' percentages
         if name in tables:
             path = folder / f"{name}.png"
             with _warning_on_failure(path):

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from mmreg.app import findings
+from mmreg.app import code_sentences, findings
 from mmreg.app.datasets.documents import read_target
 from mmreg.app.rarities import FEWEST_DOCUMENTS
 from mmreg.app.report.subjects import Roles, Subject, Topics
@@ -18,13 +18,21 @@ _MOST_WARNINGS = 20
 _MOST_SUBJECTS = 9  # columns or contrasts, each with its largest rise and its largest fall
 _MOST_COLUMNS = 2  # whose groups are told for each topic
 _MOST_BRIDGES = 3
+_MOST_CODES = 8
 _CHANGES = ("new", "grew", "shrank", "drifted")
 
 
 def describe(subject: Topics | Roles) -> View:
     variables = _of_topics(subject) if isinstance(subject, Topics) else _of_roles(subject)
     result = subject.result
-    return View("Findings", variables | {"facts": result.facts, "warnings": result.warnings[:_MOST_WARNINGS]})
+    shared = {"facts": result.facts, "warnings": result.warnings[:_MOST_WARNINGS], "codes": _commonest_codes(subject)}
+    return View("Findings", variables | shared)
+
+
+def _commonest_codes(subject: Subject) -> list[dict[Any, Any]]:
+    if "label_shares" not in subject.tables:
+        return []
+    return code_sentences.overall(subject.result).head(_MOST_CODES).to_dict("records")
 
 
 def _of_topics(subject: Topics) -> dict[str, Any]:

@@ -9,7 +9,8 @@ _MOST_COLUMNS = 12
 
 
 def describe(subject: Subject) -> View | None:
-    own = {name: table for name, table in subject.tables.items() if name not in files.TABLES}
+    built_in = (*files.TABLES, files.sheet_among(subject.tables))
+    own = {name: table for name, table in subject.tables.items() if name not in built_in}
     if not own:
         return None
     return View("Tables", {"starts": {name: table.iloc[:_MOST_ROWS, :_MOST_COLUMNS] for name, table in own.items()}})

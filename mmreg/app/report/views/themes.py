@@ -10,12 +10,14 @@ from mmreg.app.report.view import View
 
 _LONGEST_TYPICAL = 160  # characters
 _MOST_WARNINGS = 3
-_ANSWERS = ("classes", "label_shares", "effects")
+_ANSWERS = ("classes", "effects")
 """Tables that answer a question of the user's own, as predictions do. The findings then come first."""
 
 
 def describe(subject: Subject) -> View | None:
     if not isinstance(subject, Topics):
+        return None
+    if "label_shares" in subject.tables:  # the themes' sizes would pass for the codes' percentages
         return None
     themes = subject.themes
     levels = themes.tree["level"]
