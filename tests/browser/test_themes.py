@@ -123,3 +123,11 @@ def test_the_table_and_the_pictures_go_to_a_slide(reader, report, model):
     picture = imread(io.BytesIO(saved("#themes-map-png", "map.png")))
     assert picture.shape[:2] == (1440, 2560)
     assert picture.std() > 0.02
+
+
+def test_a_percentage_halfway_is_rounded_for_the_slide_as_in_the_table(reader, report, model, tmp_path):
+    largest = model.topic_tree().iloc[0]
+    page = report.read_text("utf-8").replace('data-total="366"', f'data-total="{16 * largest["documents"]}"')
+    (tmp_path / "report.html").write_text(page, "utf-8")
+    reader.open(tmp_path / "report.html", f"#themes?node={largest['node']}")
+    assert f"which is {1 / 16:.1%} of all" in reader.one("main").text

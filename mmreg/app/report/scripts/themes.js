@@ -28,7 +28,11 @@ if (byId("themes-body")) {
     .map(([, record]) => record);
   let current = null; // {open, listed, colours, scene, page}
 
-  const percent = (part, whole = total) => `${((100 * part) / (whole || 1)).toFixed(1)}%`;
+  /** Rounded as Python rounded the table's rows: 6.25 goes to the even 6.2, where toFixed gives 6.3. */
+  function percent(part, whole = total) {
+    const exact = 100 * (part / (whole || 1));
+    return `${(exact % 1 === 0.25 ? exact - 0.05 : exact).toFixed(1)}%`;
+  }
   const nameOf = (node) => node.row.querySelector("bdi").textContent;
   const nameIn = (node) => node.row.querySelector("bdi").cloneNode(true);
   const pathOf = (node) => (node && node !== root ? [...pathOf(node.parent), node] : []);
