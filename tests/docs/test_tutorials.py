@@ -1,6 +1,7 @@
 """On their real data, the tutorials' commands lead to what the tutorials say."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -43,7 +44,7 @@ def name_the_complaints(reader, rename):
         assert list(pd.read_csv("complaints/topics.csv")["name"]) == list(topics.index)
     edited = {}
     for old, new in wishes.items():
-        overlap = topics.map(set(old.split()).intersection).map(len)
+        overlap = topics.map(set(re.findall(r"\w+", old)).intersection).map(len)
         if overlap.max() >= 2:
             edited[overlap.idxmax()] = new
     Path("names.yaml").write_text(yaml.safe_dump(edited))
