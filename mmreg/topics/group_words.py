@@ -63,8 +63,9 @@ def words_in_groups(
 
 def listed_chances(model: "TopicModel") -> np.ndarray:
     """Topics × words, by which top words are ranked."""
+    chances = model.components_
     is_skipped = bare_negations(model)
-    return np.where(is_skipped, 1e-30, model.components_) if is_skipped.any() else model.components_
+    return np.where(is_skipped, 1e-30, chances) if is_skipped.any() else chances
 
 
 def bare_negations(model: "TopicModel") -> np.ndarray:

@@ -34,8 +34,8 @@ def test_the_main_job_beats_the_mean_and_raises_no_alarm(mmreg):
         assert f"{topic.effect:+z.2f} ±{topic.effect_high - topic.effect:.2f}" in run.out
     assert "Effect is the change in the target" in run.out
     best = run.table("topics").dropna(subset="effect_high").nlargest(1, "effect").iloc[0]
-    interval = f"(95% interval {best['effect_low']:+.2f} to {best['effect_high']:+.2f})"
-    assert f"{best['effect']:+.2f} for ten more points of share {interval}" in Path("out/report.html").read_text()
+    interval = f"{best['effect_low']:+.2f} to {best['effect_high']:+.2f}"
+    assert f"<b>{best['effect']:+.2f}</b> <small>{interval}</small>" in Path("out/report.html").read_text("utf-8")
 
 
 def test_folds_are_shared_and_their_scores_follow_from_the_predictions(fit):

@@ -29,7 +29,7 @@ def test_near_copies_do_not_give_random_classes_away(mmreg):
     for name in run.table("folds").columns.intersection(list(SCORES)):
         assert any(prefix + name in run.metrics for prefix in BASELINES), name
     assert "word frequencies" in run.out
-    assert "Word frequencies" in (run.folder / "report.html").read_text()
+    assert "word frequencies" in (run.folder / "report.html").read_text()
 
 
 @pytest.mark.parametrize("n_passages", [1, 10])

@@ -108,7 +108,9 @@ class Reader:
         return path
 
     def forget(self):
-        """Leaves no work or download for the next test."""
+        """Leaves no work, download or history for the next test."""
+        if self.driver.name == "chrome":  # past 50 entries, it drops those that no real click led to, however new
+            self.driver.execute_cdp_cmd("Page.resetNavigationHistory", {})
         self.run("try { localStorage.clear(); } catch {}")
         for path in self.downloads.iterdir():
             path.unlink()

@@ -88,7 +88,12 @@ def test_starting_again_can_be_undone_even_after_a_reload(reader, report):
 def test_a_full_storage_is_announced_and_loses_nothing_in_the_page(reader, report):
     reader.open(report, "#edits")
     reader.fill(name_field(0), "one")
-    reader.run("Storage.prototype.setItem = () => { throw new DOMException('', 'QuotaExceededError'); }")
+    fill_storage = """
+        for (let size = 2 ** 20, number = 0; size; number++) {
+            try { localStorage.setItem(`filler ${number}`, "x".repeat(size)); } catch { size >>= 1; }
+        }
+    """
+    reader.run(fill_storage)
     reader.fill(name_field(1), "two")
     reader.fill(name_field(2), "three")
     assert "can't keep your work" in reader.texts(".history .warning")[0]

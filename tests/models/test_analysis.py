@@ -115,7 +115,8 @@ def test_shares_go_by_position_and_leave_out_documents_without_a_value_or_words(
 
 def test_topics_are_named_sized_and_ordered_as_planted(lda):
     table = lda.topic_table(3)
-    assert list(table) == ["topic", "name", "size", "top_words", "distinctive_words", "stability"]
+    columns = ["topic", "name", "size", "documents", "document_share", "top_words", "distinctive_words", "stability"]
+    assert list(table) == columns
     assert list(table["topic"]) == list(lda.topic_order_) == list(found(lda))
     own_tokens = X[:, :-1].sum(axis=0).reshape(K, -1).sum(axis=1)
     assert_allclose(table["size"], own_tokens / own_tokens.sum(), atol=0.01)
