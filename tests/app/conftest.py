@@ -93,7 +93,9 @@ def spawn():
     def start(line):
         command = [sys.executable, "-m", *shlex.split(line)]
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        started.append(subprocess.Popen(command, start_new_session=True, **output))
+        # As in an activated environment: MLflow looks for its server on the PATH.
+        path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+        started.append(subprocess.Popen(command, start_new_session=True, env=os.environ | {"PATH": path}, **output))
         return started[-1]
 
     yield start
