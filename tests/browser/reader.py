@@ -61,26 +61,20 @@ class Reader:
         self.downloads = downloads
         self.run = driver.execute_script
         self._visits = count()
-        self._n_tests = 0
 
     def open(self, path, address="", width=DESKTOP):
         """Loads a page afresh. A file gets a new query, since going by way of a blank page starts a new process."""
         viewport = {"width": width, "height": 800}
         self.driver.browsing_context.set_viewport(self.driver.current_window_handle, viewport)
         if isinstance(path, Path):
-            path = self._with_own_storage(path)
-            self.driver.get(f"{path.as_uri()}?{next(self._visits)}{address}")
+            query = f"?{next(self._visits)}"
+            self.driver.get(f"{path.as_uri()}{query}{address}")
+            # After a reload, Firefox's driver may return while the last page is still open.
+            is_loaded = "return location.search === arguments[0] && document.readyState === 'complete'"
+            self.wait_for(lambda: self.run(is_loaded, query))
         else:
             self.driver.get("about:blank")
             self.driver.get(f"{path}{address}")
-
-    def _with_own_storage(self, path):
-        """Firefox clears storage late, so one test's work could reach the next. It keeps a storage for each file."""
-        if self.driver.name != "firefox":
-            return path
-        own = self.downloads.with_name(f"{self.downloads.name}-pages") / str(self._n_tests) / path.parent.name
-        own.mkdir(parents=True, exist_ok=True)
-        return Path(shutil.copy(path, own))
 
     def one(self, selector):
         return self.driver.find_element(By.CSS_SELECTOR, selector)
@@ -122,7 +116,6 @@ class Reader:
         if self.driver.name == "chrome":  # past 50 entries, it drops those that no real click led to, however new
             self.driver.execute_cdp_cmd("Page.resetNavigationHistory", {})
         self.run("try { localStorage.clear(); } catch {}")
-        self._n_tests += 1
         for path in self.downloads.iterdir():
             path.unlink()
 
