@@ -36,7 +36,7 @@ def rare_words(model: TopicModel) -> frozenset[str]:
     if _RECORD in model.recipe_.sharing:
         return frozenset(model.recipe_.sharing[_RECORD])
     chain = model.best_chain_
-    uses = (chain.counts["word"] + model.lineage_.past_counts(chain)).sum(axis=1)
+    uses = model.lineage_.counts_with_past(chain).sum(axis=1)
     return frozenset(model.vocabulary_[uses < FEWEST_DOCUMENTS - _ROUNDING])
 
 

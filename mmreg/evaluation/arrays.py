@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
@@ -76,3 +77,11 @@ def row_keys(counts: sparse.csr_array) -> Iterator[bytes]:
 def row_hashes(counts: sparse.csr_array, digest_size: int) -> Iterator[bytes]:
     """`row_keys` at a fixed length. Whole keys would take 16 bytes for each entry if they were all kept."""
     return (hashlib.blake2b(key, digest_size=digest_size).digest() for key in row_keys(counts))
+
+
+def labelled_rows(targets: np.ndarray) -> np.ndarray:
+    """A mask of the targets that are neither None nor NaN. Having none is refused."""
+    known = ~pd.isna(targets)
+    if not known.any():
+        raise InputError("None of these documents has a target. Label more documents, or use fewer folds.")
+    return known

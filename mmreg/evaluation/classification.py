@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 
 from mmreg.data.tfidf import inverse_frequencies, tf_idf
 from mmreg.errors import InputError
-from mmreg.evaluation.arrays import Counts, as_training_and_test
+from mmreg.evaluation.arrays import Counts, as_training_and_test, labelled_rows
 from mmreg.evaluation.copies import copy_groups
 from mmreg.evaluation.inner_splits import inner_splits
 
@@ -28,7 +28,7 @@ def class_scores(y: ArrayLike, probabilities: ArrayLike, classes: ArrayLike) -> 
     names = np.asarray(classes, object)
     if chances.shape != (len(targets), len(names)):
         raise InputError(f"The probabilities need the shape {(len(targets), len(names))}, not {chances.shape}.")
-    known = _labelled(targets)
+    known = labelled_rows(targets)
     # Numbering the names first gives each class its column, and any other class a higher number.
     numbers, _ = pd.factorize(np.append(names, targets[known]))
     codes = numbers[len(names) :]
@@ -45,7 +45,7 @@ def class_scores(y: ArrayLike, probabilities: ArrayLike, classes: ArrayLike) -> 
 def majority_baseline(y_train: ArrayLike, n_documents: int) -> tuple[np.ndarray, np.ndarray]:
     """(probabilities, classes) that give every document the training frequencies, and so the commonest class."""
     targets = np.asarray(y_train, object)
-    classes, sizes = np.unique(targets[_labelled(targets)], return_counts=True)
+    classes, sizes = np.unique(targets[labelled_rows(targets)], return_counts=True)
     return np.tile(sizes / sizes.sum(), (n_documents, 1)), classes
 
 
@@ -65,7 +65,7 @@ def tuned_logistic(
     number in `originals`, as `copy_groups` gives, stay in one fold.
     """
     targets = np.asarray(y_train, object)
-    rows = np.flatnonzero(_labelled(targets))
+    rows = np.flatnonzero(labelled_rows(targets))
     train = train[rows]
     classes, codes = np.unique(targets[rows], return_inverse=True)
     splits = inner_splits([[number] for number in originals[rows]], _ENOUGH_TO_CHOOSE)
@@ -90,10 +90,3 @@ def tuned_logistic(
 def _logistic() -> LogisticRegression:
     # Unlike L-BFGS, this solver keeps no history, each step of which would be words × classes.
     return LogisticRegression(solver="newton-cg", tol=1e-5, warm_start=True)
-
-
-def _labelled(targets: np.ndarray) -> np.ndarray:
-    known = ~pd.isna(targets)
-    if not known.any():
-        raise InputError("None of these documents has a target. Label more documents, or use fewer folds.")
-    return known

@@ -11,7 +11,7 @@ from sklearn import metrics
 
 from mmreg.data.tfidf import inverse_frequencies, tf_idf
 from mmreg.errors import InputError
-from mmreg.evaluation.arrays import Counts, as_training_and_test
+from mmreg.evaluation.arrays import Counts, as_training_and_test, labelled_rows
 from mmreg.evaluation.inner_splits import inner_splits
 
 _PENALTIES = np.logspace(2.5, -1.5, 9)  # strongest first, so that it wins a tie
@@ -119,9 +119,7 @@ def _labelled(y: ArrayLike, *columns: ArrayLike) -> list[np.ndarray]:
     for other in others:
         if other.shape != targets.shape:
             raise InputError(f"Each document needs one target, but the shapes are {other.shape} and {targets.shape}.")
-    known = ~np.isnan(targets)
-    if not known.any():
-        raise InputError("None of these documents has a target. Label more documents, or use fewer folds.")
+    known = labelled_rows(targets)
     return [column[known] for column in (targets, *others)]
 
 

@@ -27,7 +27,7 @@ def word_topics(model: "TopicModel", word: str) -> pd.DataFrame:
     check_is_fitted(model)
     columns = _columns_of(model, word)
     chain = model.best_chain_
-    counts = (chain.counts["word"] + model.lineage_.past_counts(chain))[columns]
+    counts = model.lineage_.counts_with_past(chain)[columns]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-30)
     least = np.minimum(_LEAST_SHARE, shares.max(axis=1, keepdims=True))
     rows, topics = np.nonzero((shares >= least) & (counts > 0))

@@ -32,7 +32,7 @@ def gain_over_frequencies(model: "TopicModel", documents: NewDocuments) -> float
 def word_frequencies(model: "TopicModel") -> np.ndarray:
     """The chance of each word in a model without topics, that has read the same tokens, past ones included."""
     chain = model.best_chain_
-    totals = (chain.counts["word"] + model.lineage_.past_counts(chain)).sum(axis=1, dtype=float) + _ADDED_COUNT
+    totals = model.lineage_.counts_with_past(chain).sum(axis=1, dtype=float) + _ADDED_COUNT
     return totals / totals.sum()
 
 

@@ -126,9 +126,9 @@ def _sizes(
 def _word_counts(model: "TopicModel", counts: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
     """Words × K, in these rows of the documents alone."""
     chain = model.best_chain_
-    if counts[rows].nnz == counts.nnz:
-        return chain.counts["word"].astype(float)
     chosen = counts[rows]
+    if chosen.nnz == counts.nnz:
+        return chain.counts["word"].astype(float)
     shares = model.doc_topics_[rows]
     chances = model.components_.T
     ratios = chosen.data / changes.token_chances(chosen, shares, chances)

@@ -91,6 +91,10 @@ class Lineage:
         added = np.maximum(chain.priors["word"] - self.flat_prior(chain), 0)
         return np.broadcast_to(added, chain.counts["word"].shape)
 
+    def counts_with_past(self, chain: Estimate) -> np.ndarray:
+        """Words × topics: the last fit's counts, and those of the documents before it."""
+        return chain.counts["word"] + self.past_counts(chain)
+
 
 def _has_content(value: Any) -> bool:
     return isinstance(value, np.ndarray) or bool(value)

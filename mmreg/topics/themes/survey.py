@@ -95,11 +95,7 @@ def moved(totals: Totals, moves: np.ndarray) -> Totals:
 def word_counts(model: "TopicModel") -> np.ndarray:
     """Words × topics, with the past's."""
     chain = model.best_chain_
-    return (
-        chain.counts["word"] + model.lineage_.past_counts(chain)
-        if model.lineage_.n_past_tokens
-        else chain.counts["word"]
-    )
+    return model.lineage_.counts_with_past(chain) if model.lineage_.n_past_tokens else chain.counts["word"]
 
 
 def _find(model: "TopicModel", source: Source | None) -> Findings:
