@@ -1,16 +1,10 @@
-"""Rows that are alike take like components.
-
-The factor is exp(λ/2 · [Σ_de Ŵ_de n_d·n_e / √(N_d N_e) − Σ_k (Σ_d u_d n_dk)²]). n_d is the K counts of a document or
-node, and N_d their sum. W is the graph of neighbors, Ŵ_de = W_de / √(deg_d deg_e), and u_d = √(deg_d / Σ deg) / √N_d.
-The second sum takes away what any grouping would score, as modularity does. Without it, one component would take all.
-"""
+"""Rows that are alike take like components. This finds the graph of neighbors, and `neighbor_terms` weighs by it."""
 
 import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -20,9 +14,7 @@ from mmreg.plugins import (
     GRAPH,
     POSITIONS,
     VECTORS,
-    Axis,
     Counts,
-    Estimate,
     InputError,
     Links,
     MmregWarning,
@@ -30,13 +22,11 @@ from mmreg.plugins import (
     Rows,
     Term,
     Vectors,
-    all_components,
     clustering,
     communities,
     encode,
     inverse_frequencies,
     is_auto,
-    list_used,
     open_encoder,
     pin_encoder,
     require_positive,
@@ -47,14 +37,13 @@ from mmreg.plugins import (
     tf_idf,
 )
 from mmreg.regularizers import agreement
+from mmreg.regularizers.neighbor_terms import EARLIER_TOPICS, TINY, row_axis, term_of_new, term_of_training
 
 ENCODER = "neighbors.encoder"
 """A derived input: what `encode` takes to put other texts beside the documents' vectors."""
 
 _STRENGTH = 4.0
 _STRENGTH_BY_WORDS = 2.5  # lower, as the model counts the words already
-_EARLIER_TOPICS = "neighbors.earlier"  # new documents × K: the weights of their neighbors from before an update
-_TINY = 1e-30  # stands in for a divisor of 0
 _COST = (
     "Those that say the same in other words, or in another language, then seem unrelated, which makes the topics of "
     "short texts much less accurate."
@@ -63,17 +52,6 @@ _IF_ORDER_IS_RIGHT = (
     "If the order is right, and they describe something other than the texts, fit with Neighbors(check_order=False), "
     "or regularizer.neighbors.check_order=false."
 )
-
-
-class _TrainingRows(NamedTuple):
-    """What new documents see of the training ones."""
-
-    inverse_root_degrees: np.ndarray
-    total_degree: float
-    scaled: np.ndarray  # (rows, K) n_e / √N_e
-    overall: np.ndarray  # (K,) Σ_e u_e n_e
-    shares: np.ndarray  # (rows, K) n_e / N_e
-    usual_pull: float  # the mean of √(N_e / deg_e), for a neighbor from before an update
 
 
 class Neighbors(Regularizer):
@@ -191,7 +169,7 @@ class Neighbors(Regularizer):
 
     def _combine(self, graphs: dict[str, sparse.csr_array], noun: str) -> sparse.csr_array:
         """One graph with the mean degree `n_neighbors`, to which each source gives an equal weight."""
-        self.scales_ = {source: graph.shape[0] / max(graph.sum(), _TINY) for source, graph in graphs.items()}
+        self.scales_ = {source: graph.shape[0] / max(graph.sum(), TINY) for source, graph in graphs.items()}
         if not self._is_by_words_alone() and not any(graph.nnz for graph in graphs.values()):
             raise InputError(f"by the {' and '.join(graphs)}, no {noun} has a neighbor.")
         total: sparse.csr_array = sum(self.scales_[source] * graph for source, graph in graphs.items())
@@ -224,7 +202,7 @@ class Neighbors(Regularizer):
                 found, nearer = _nearest_of_both(found, earlier, self.n_neighbors)
                 weight = self.scales_[source] * self.n_neighbors / len(self.scales_)
                 _, topics, _ = rows.inputs[EARLIER]
-                from_earlier[_EARLIER_TOPICS] = weight * (nearer.sign() @ topics).toarray()
+                from_earlier[EARLIER_TOPICS] = weight * (nearer.sign() @ topics).toarray()
             found.data[:] = self.scales_[source]
             graphs.append(found)
         if "links" in rows.inputs:
@@ -292,21 +270,16 @@ class Neighbors(Regularizer):
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
         """Every site starts in the cluster of its document, or the community of its node."""
         random = clustering.generator_of(labels)
-        rows = counts[_row_axis(counts)].groups
+        rows = counts[row_axis(counts)].groups
         if POSITIONS not in counts.inputs:
             return communities.best_start(counts.inputs[GRAPH], rows, labels, counts.n_components, random)
         found = clustering.clusters(counts.inputs[POSITIONS], counts.n_components, random)
         return found.astype(labels.dtype)[rows]
 
     def term(self, counts: Counts) -> Term:
-        graph = counts.inputs[GRAPH]
-        degrees = graph.sum(axis=1)
         if counts.fitted:
-            training = counts.fitted.once("neighbors", partial(self._training_rows, counts.fitted, _row_axis(counts)))
-            return self._term_of_new(counts, training, degrees)
-        weights = _scaled(graph, _inverse_root(degrees), _inverse_root(self.degrees_))
-        centring = _root_shares(degrees, self.degrees_.sum()) * _inverse_root(counts[_row_axis(counts)].sizes)
-        return self._term_of_training(counts, weights, centring)
+            return term_of_new(counts, self.degrees_, self.strength_)
+        return term_of_training(counts, self.degrees_, self.strength_)
 
     @property
     def words_(self) -> bool:
@@ -319,72 +292,6 @@ class Neighbors(Regularizer):
         if not is_auto(self.strength):
             return float(self.strength)
         return _STRENGTH_BY_WORDS if self._is_by_words_alone() else _STRENGTH
-
-    def _term_of_training(self, counts: Counts, weights: sparse.csr_array, centring: np.ndarray) -> Term:
-        """`weights` is Ŵ, and `centring` is u."""
-        name = _row_axis(counts)
-        axis = counts[name]
-        graph = counts.inputs[GRAPH]
-        # The term makes documents purer, from which α would be learnt ever smaller. The prior stays worth one token.
-        counts.least_priors[name] = 1 / counts.n_components
-        scales = _inverse_root(axis.sizes)
-        weights = _scaled(weights, scales, scales)
-        state = _Graph(
-            axis=axis,
-            starts=_read_only(weights.indptr.astype(np.int64)),
-            neighbors=_read_only(weights.indices.astype(np.uint32)),
-            weights=_read_only(weights.data),
-            centring=_read_only(centring),
-            seen=axis.counts.copy() if counts.is_partitioned else axis.counts,
-            overall=np.zeros(counts.n_components),
-            strength=self.strength_,
-            lags=counts.is_partitioned,
-        )
-        return Term(
-            state=state,
-            log_weight=_log_weight,
-            update=_update,
-            log_density=_log_density,
-            refresh=_refresh,
-            over=(name,),
-            tallies=("overall",) if counts.is_partitioned else None,
-            ramp_from=None,  # or the chain would leave its start before the term came on
-            measure=lambda: _agreement(graph, axis.counts),
-            pseudo_counts=lambda mean_counts: _shares_around(graph, _shares(mean_counts)),
-        )
-
-    def _training_rows(self, fitted: Estimate, axis_name: str) -> _TrainingRows:
-        known = fitted.counts[axis_name].astype(float, order="C")
-        scaled = known * _inverse_root(known.sum(axis=1))[:, None]
-        total_degree = self.degrees_.sum()
-        overall = (_root_shares(self.degrees_, total_degree)[:, None] * scaled).sum(axis=0)
-        inverse_roots = _inverse_root(self.degrees_)
-        usual_pull = float((inverse_roots * scaled.sum(axis=1)).mean())
-        return _TrainingRows(inverse_roots, total_degree, scaled, overall, _shares(known), usual_pull)
-
-    def _term_of_new(self, counts: Counts, training: _TrainingRows, degrees: np.ndarray) -> Term:
-        """It reads only the neighbors' rows, so its time doesn't grow with the training data."""
-        name = _row_axis(counts)
-        axis = counts[name]
-        graph = counts.inputs[GRAPH]
-        earlier = counts.inputs.get(_EARLIER_TOPICS, np.zeros((len(degrees), 1)))
-        degrees = degrees + earlier.sum(axis=1)
-        by_row = np.repeat(_inverse_root(degrees), np.diff(graph.indptr))
-        scaled_weights = by_row * graph.data * training.inverse_root_degrees[graph.indices]
-        weights = sparse.csr_array((scaled_weights, graph.indices, graph.indptr), graph.shape)  # Ŵ
-        scales = _inverse_root(axis.sizes)
-        centring = _root_shares(degrees, training.total_degree) * scales
-        from_earlier = training.usual_pull * _inverse_root(degrees)[:, None] * earlier
-        from_neighbors = scales[:, None] * (weights @ training.scaled + from_earlier)
-        pulls = self.strength_ * (from_neighbors - centring[:, None] * training.overall)
-        return Term(
-            state=_Pulls(axis, pulls),
-            log_weight=_pull,
-            log_density=_pulls_density,
-            local_to=name,
-            ramp_from=None,
-            pseudo_counts=lambda _: _shares(graph @ training.shares + earlier),
-        )
 
 
 def _offered(vectors: dict[str, Any]) -> dict[str, np.ndarray]:
@@ -433,117 +340,3 @@ def _refuse_misplaced(vectors: dict[str, Any], graphs: dict[str, sparse.csr_arra
 def _given_links(rows: Rows) -> dict[str, sparse.csr_array]:
     links = {"links": rows.inputs.get("links"), "edges": rows.edges}
     return {source: each for source, each in links.items() if each is not None}
-
-
-def _row_axis(counts: Counts) -> str:
-    """The axis whose groups are the graph's rows: "doc" or "node"."""
-    return next(iter(counts.axes))
-
-
-def _scaled(matrix: sparse.csr_array, by_row: np.ndarray, by_column: np.ndarray) -> sparse.csr_array:
-    scaled = sparse.diags_array(by_row) @ matrix @ sparse.diags_array(by_column)
-    return sparse.csr_array(scaled).sorted_indices()
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    """A cluster sends a read-only array once, and not every sweep."""
-    array.flags.writeable = False
-    return array
-
-
-class _Graph(NamedTuple):
-    axis: Axis
-    starts: np.ndarray  # a row's neighbors are neighbors[starts[row]:starts[row + 1]]
-    neighbors: np.ndarray
-    weights: np.ndarray  # Ŵ_de / √(N_d N_e)
-    centring: np.ndarray  # (rows,) u
-    seen: np.ndarray  # (rows, K) the counts themselves; or on threads, a copy from the start of the sweep
-    overall: np.ndarray  # (K,) Σ_d u_d n_d
-    strength: float
-    lags: bool  # whether `seen` is a copy
-
-
-def _log_weight(state: _Graph, site: int, old: int, new: int) -> float:
-    row = state.axis.groups[site]
-    pull = 0.0
-    for entry in range(np.uint64(state.starts[row]), np.uint64(state.starts[row + 1])):
-        other = state.neighbors[entry]
-        pull += state.weights[entry] * (state.seen[other, new] - state.seen[other, old])
-    centring = state.centring[row]
-    return state.strength * (pull - centring * (state.overall[new] - state.overall[old] + centring))
-
-
-def _update(state: _Graph, site: int, old: int, new: int) -> None:
-    centring = state.centring[state.axis.groups[site]]
-    state.overall[old] -= centring
-    state.overall[new] += centring
-
-
-def _log_density(state: _Graph) -> float:
-    total = -(state.overall**2).sum() / 2
-    counts = state.axis.counts
-    used = all_components(counts)
-    for row in range(len(state.centring)):
-        for i in range(list_used(counts, row, used)):
-            k = used[i]
-            if counts[row, k] > 0:
-                for entry in range(np.uint64(state.starts[row]), np.uint64(state.starts[row + 1])):
-                    if state.neighbors[entry] > row:  # neighbors are in order, and each pair counts once
-                        break
-                    total += counts[row, k] * state.weights[entry] * counts[state.neighbors[entry], k]
-    return state.strength * total
-
-
-def _refresh(state: _Graph) -> None:
-    state.overall.fill(0)
-    for row in range(len(state.centring)):
-        for k in range(len(state.overall)):
-            state.overall[k] += state.centring[row] * state.axis.counts[row, k]
-        if state.lags:
-            for k in range(len(state.overall)):
-                state.seen[row, k] = state.axis.counts[row, k]
-
-
-class _Pulls(NamedTuple):
-    """A new document's neighbors are training documents, which no longer move."""
-
-    axis: Axis
-    pulls: np.ndarray  # (documents, K) a token's log-weight in each topic
-
-
-def _pull(state: _Pulls, site: int, old: int, new: int) -> float:
-    doc = state.axis.groups[site]
-    return state.pulls[doc, new] - state.pulls[doc, old]
-
-
-def _pulls_density(state: _Pulls) -> float:
-    return (state.pulls * state.axis.counts).sum()
-
-
-def _inverse_root(values: np.ndarray) -> np.ndarray:
-    return np.divide(1, np.sqrt(values), out=np.zeros(len(values)), where=values > 0)
-
-
-def _root_shares(degrees: np.ndarray, total_degree: float) -> np.ndarray:
-    """√(deg_d / Σ deg), where the sum is over the training rows."""
-    return np.sqrt(degrees / max(total_degree, _TINY))
-
-
-def _shares(counts: np.ndarray) -> np.ndarray:
-    """Rows that sum to 1, or are all zeros."""
-    sums = counts.sum(axis=1, keepdims=True, dtype=float)
-    return counts / np.where(sums > 0, sums, 1)
-
-
-def _shares_around(graph: sparse.csr_array, shares: np.ndarray) -> np.ndarray:
-    """The mean shares of each row's neighbors. They count as one more token, and so place a document that has none."""
-    return _shares(graph @ shares)
-
-
-def _agreement(graph: sparse.csr_array, counts: np.ndarray) -> float:
-    """How often a site and one of a neighbor's have the same component."""
-    shares = _shares(counts.astype(float))
-    has_sites = counts.any(axis=1)
-    agreeing = (shares * (graph @ shares)).sum()
-    possible = has_sites @ (graph @ has_sites)
-    return float(agreeing / max(possible, _TINY))
