@@ -16,14 +16,19 @@ Counts: TypeAlias = sparse.sparray | sparse.spmatrix | np.ndarray
 _ROWS_AT_ONCE = 1000
 
 
-def as_counts(X: Counts) -> sparse.csr_array:
-    """A documents × words CSR copy of X with no repeated or zero entries, so that equal rows have equal bytes."""
-    counts = sparse.csr_array(X, copy=True)
+def as_counts(X: Counts, *, copy: bool = True) -> sparse.csr_array:
+    """A documents × words CSR copy of X with no repeated or zero entries, so that equal rows have equal bytes.
+
+    Without `copy`, it shares the arrays of an X that has that form already.
+    """
+    counts = sparse.csr_array(X)
     if counts.ndim != 2:
         raise InputError(f"Counts must be a documents × words matrix, not of shape {counts.shape}.")
-    counts.sum_duplicates()
-    counts.eliminate_zeros()
-    if not np.isfinite(counts.data).all() or (counts.data < 0).any():
+    if copy or not counts.has_canonical_format or not counts.data.all():
+        counts = counts.copy()
+        counts.sum_duplicates()
+        counts.eliminate_zeros()
+    if not 0 <= counts.data.min(initial=0) <= counts.data.max(initial=0) < np.inf:
         raise InputError("Counts must be finite and not negative.")
     return counts
 

@@ -1,42 +1,61 @@
 """Finds the copies and near-copies among documents, which folds keep together and tests count as one."""
 
 from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from mmreg.evaluation.arrays import Counts, as_counts, row_hashes
+from mmreg.evaluation import hashing
+from mmreg.evaluation.arrays import Counts, as_counts
 
-_HASHES = 24
 _SORTED_BY = 4  # hashes in each order of the documents
 _LEAST_AGREEING = 5  # hashes, for a pair to be compared word by word
-_COUNTS_TOLD_APART = 8
 _COST_OF_DIFFERENCE = 1 / 3
 _LEAST_EVIDENCE = 0.8  # times the log of the number of documents
 _SMALL_GROUP = 12  # distinct texts
 _MOST_LOST_IN_LARGE_GROUP = 0.05
-_ENTRIES_AT_ONCE = 2**20
+_ENTRIES_AT_ONCE = 2**18
+_ROWS_AT_ONCE = 2**14
+
+
+class _Documents(NamedTuple):
+    """Counts, among which only the `distinct` rows are looked at."""
+
+    counts: sparse.csr_array
+    distinct: np.ndarray
+    frequencies: np.ndarray  # of each feature
+    weights: np.ndarray  # of each word
+
+    def weighted_features(self, rows: np.ndarray) -> sparse.csr_array:
+        """These rows × features, with the weight of each feature's word."""
+        part = self.counts[rows]
+        entries = self.weights[part.indices], hashing.features_of(part), part.indptr
+        return sparse.csr_array(entries, (len(rows), self.frequencies.size))
 
 
 def copy_groups(X: Counts) -> np.ndarray:
     """A number for each row of documents × words counts, from 0 in order of appearance, that its copies share.
 
     Equal rows are copies. So are rows that differ by a prefix, a signature or a changed word, if what they share is
-    too rare to be chance. A blank row copies nothing. Time and memory are close to linear in the counts.
+    too rare to be chance. A blank row copies nothing. Time is close to linear in the counts, and memory in the rows.
     """
-    counts = as_counts(X)
+    counts = as_counts(X, copy=False)
     originals = equal_rows(counts)
-    _, firsts = np.unique(originals, return_index=True)
-    distinct = counts if len(firsts) == len(originals) else counts[firsts]
-    features = weighted_features(distinct, word_weights(distinct))
-    leaders = _join(features, _near_pairs(features))
-    return numbered(leaders[originals].tolist())
+    _, distinct = np.unique(originals, return_index=True)
+    frequencies = _frequencies_among(counts, distinct)
+    documents = _Documents(counts, distinct, frequencies, hashing.word_weights(frequencies, len(distinct)))
+    leaders = _join(documents, *_near_pairs(documents))
+    return pd.factorize(leaders[distinct][originals])[0]
 
 
 def equal_rows(counts: sparse.csr_array) -> np.ndarray:
     """A number for each row of `as_counts`' result, that only equal rows share. Each blank row has its own."""
-    lengths = np.diff(counts.indptr)
-    return numbered(key if length else None for key, length in zip(row_hashes(counts, 16), lengths, strict=True))
+    numbers, _ = pd.factorize(hashing.whole_hashes(counts))
+    blanks = np.flatnonzero(np.diff(counts.indptr) == 0)
+    numbers[blanks] = -1 - blanks
+    return pd.factorize(numbers)[0]
 
 
 def numbered(keys: Iterable[Hashable]) -> np.ndarray:
@@ -45,121 +64,104 @@ def numbered(keys: Iterable[Hashable]) -> np.ndarray:
     return np.array([numbers.setdefault(object() if key is None else key, len(numbers)) for key in keys], np.int64)
 
 
-def word_weights(counts: sparse.csr_array) -> np.ndarray:
-    """For each word, how surprising it is in a document, in nats. Common words, such as "RT", count for still less."""
-    n_documents = np.bincount(counts.indices, minlength=counts.shape[1])
-    frequencies = np.maximum(n_documents, 1) / (max(counts.shape[0], 1) + 1)
-    weights = -np.log(frequencies) * (1 - frequencies) ** 2
-    weights[n_documents == 1] /= 2  # a handle or a misspelling, which says little against a copy
-    return weights.astype(np.float32)
+def _frequencies_among(counts: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    """`feature_frequencies` of some rows. Whichever are fewer, they or the others, are copied to be counted."""
+    if 2 * len(rows) < counts.shape[0]:
+        return hashing.feature_frequencies(counts[rows])
+    others = np.delete(np.arange(counts.shape[0]), rows)
+    return hashing.feature_frequencies(counts) - hashing.feature_frequencies(counts[others])
 
 
-def weighted_features(counts: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
-    """Documents × features, where a feature is a word with its count, and has the word's weight.
-
-    Long documents on one subject share most of their words, but only copies have them equally often.
-    """
-    columns = counts.indices * np.int64(_COUNTS_TOLD_APART) + counts.data.astype(np.int64) % _COUNTS_TOLD_APART
-    shape = (counts.shape[0], counts.shape[1] * _COUNTS_TOLD_APART)
-    return sparse.csr_array((weights[counts.indices], columns, counts.indptr), shape)
-
-
-def min_hashes(features: sparse.csr_array) -> np.ndarray:
-    """Documents × hashes. Two documents agree in a hash about as often as the share of their weight that they share.
-
-    Each hash names the winner of a race in which a feature's time is exponential, with its weight as the rate.
-    """
-    weights = np.zeros(features.shape[1], np.float32)
-    weights[features.indices] = features.data
-    used = np.flatnonzero(weights)
-    has_words = np.diff(features.indptr) > 0
-    starts = features.indptr[:-1][has_words]
-    hashes = np.zeros((features.shape[0], _HASHES), np.uint32)
-    times = np.full(features.shape[1], np.inf, np.float32)
-    for number in range(_HASHES):
-        bits = scrambled(used * _HASHES + number) >> np.uint64(12)
-        times[used] = -np.log((bits + 0.5) / 2**52) / weights[used]
-        hashes[has_words, number] = np.minimum.reduceat(times[features.indices], starts).view(np.uint32)
-    return hashes
-
-
-def scrambled(numbers: np.ndarray) -> np.ndarray:
-    """SplitMix64 of each number. Models store what comes of it, so it can't be a generator that NumPy may change."""
-    bits = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
-
-
-def _candidates(features: sparse.csr_array) -> np.ndarray:
+def _candidates(documents: _Documents) -> np.ndarray:
     """Pairs × 2 documents that are next to each other when sorted by some hashes, and agree in several."""
-    rows = np.flatnonzero(np.diff(features.indptr))
-    hashes = min_hashes(features).astype(np.uint16)
-    n_documents = features.shape[0]
+    counts = documents.counts
+    n_rows = counts.shape[0]
+    hashes = np.zeros((n_rows, hashing.N_HASHES), np.uint16)
+    for rows, found in hashing.min_hashes(counts, documents.frequencies, documents.weights):
+        hashes[rows] = found
+    with_words = documents.distinct[np.diff(counts.indptr)[documents.distinct] > 0]
+    by_hash = hashes.T.take(with_words, axis=1)
     codes = []
-    for first in range(_HASHES):
-        columns = np.arange(first, first + _SORTED_BY) % _HASHES
-        keys = np.ascontiguousarray(hashes[np.ix_(rows, columns)]).view("<u8").ravel()
-        order = rows[np.argsort(keys, kind="stable")]
-        in_order = hashes[order]
-        is_alike = (in_order[:-1] == in_order[1:]).sum(axis=1) >= _LEAST_AGREEING
+    for first in range(hashing.N_HASHES):
+        columns = np.arange(first, first + _SORTED_BY) % hashing.N_HASHES
+        order = with_words[np.lexsort(by_hash[columns])]
+        is_alike = _n_agreeing_with_next(hashes, order) >= _LEAST_AGREEING
         one = order[:-1][is_alike]
         other = order[1:][is_alike]
-        codes.append(np.minimum(one, other) * n_documents + np.maximum(one, other))
-    return np.column_stack(np.divmod(np.unique(np.concatenate(codes)), max(n_documents, 1)))
+        codes.append(np.minimum(one, other) * n_rows + np.maximum(one, other))
+    in_order = np.sort(np.concatenate(codes))
+    return np.column_stack(np.divmod(in_order[np.diff(in_order, prepend=-1) > 0], max(n_rows, 1)))
 
 
-def _near_pairs(features: sparse.csr_array) -> np.ndarray:
-    """Pairs × 2 near-copies, the most alike first.
+def _n_agreeing_with_next(hashes: np.ndarray, order: np.ndarray) -> np.ndarray:
+    n_agreeing = np.zeros(max(len(order) - 1, 0), np.uint8)
+    for first in range(0, len(n_agreeing), _ROWS_AT_ONCE):
+        rows = hashes.take(order[first : first + _ROWS_AT_ONCE + 1], axis=0)
+        by_eights = np.bitwise_count((rows[:-1] == rows[1:]).view(np.uint64))  # NumPy is slow to sum short rows
+        n_agreeing[first : first + _ROWS_AT_ONCE] = sum(by_eights.T)
+    return n_agreeing
+
+
+def _near_pairs(documents: _Documents) -> tuple[np.ndarray, np.ndarray]:
+    """(pairs × 2 near-copies, the most alike first; the weight of each document that is in a pair).
 
     They share more weight than they differ by, and about as much as it takes to single out one of the documents.
     """
-    pairs = _candidates(features)
-    shared = _shared_weight(features, pairs)
-    difference = features.sum(axis=1)[pairs].sum(axis=1) - 2 * shared
+    pairs = _candidates(documents)
+    totals = np.zeros(documents.counts.shape[0], np.float32)
+    shared = np.zeros(len(pairs), np.float32)
+    n_entries = np.diff(documents.counts.indptr)[pairs].sum()
+    for part in np.array_split(np.arange(len(pairs)), n_entries // _ENTRIES_AT_ONCE + 1):
+        ones, others = map(documents.weighted_features, pairs[part].T)
+        totals[pairs[part, 0]] = ones.sum(axis=1)
+        totals[pairs[part, 1]] = others.sum(axis=1)
+        shared[part] = ones.minimum(others).sum(axis=1)
+    difference = totals[pairs].sum(axis=1) - 2 * shared
     evidence = shared - _COST_OF_DIFFERENCE * difference
-    is_near = (shared >= difference) & (evidence >= _LEAST_EVIDENCE * np.log(features.shape[0] + 1))
-    return pairs[is_near][np.argsort(difference[is_near] / shared[is_near], kind="stable")]
+    is_near = (shared >= difference) & (evidence >= _LEAST_EVIDENCE * np.log(len(documents.distinct) + 1))
+    return pairs[is_near][np.argsort(difference[is_near] / shared[is_near], kind="stable")], totals
 
 
-def _shared_weight(features: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
-    n_entries = np.diff(features.indptr)[pairs].sum()
-    parts = np.array_split(pairs, n_entries // _ENTRIES_AT_ONCE + 1)
-    return np.concatenate([features[part[:, 0]].minimum(features[part[:, 1]]).sum(axis=1) for part in parts])
-
-
-def _join(features: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
+def _join(documents: _Documents, pairs: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """Each document's leader, which is the one of least weight in its group.
 
     Similar texts would chain into one giant group. So groups join into a large one only if one leader has nearly all
     the words of the other, as the retweets of a post have.
     """
-    totals = features.sum(axis=1).tolist()
-    leaders = list(range(len(totals)))
-    sizes = [1] * len(totals)
-    is_common = np.bincount(features.indices, minlength=features.shape[1]) > _SMALL_GROUP
+    members, places = np.unique(pairs, return_inverse=True)
+    weights = totals[members].tolist()
+    leaders = list(range(len(members)))
+    sizes = [1] * len(members)
+    refused = set()
 
-    def leader_of(document: int) -> int:
-        while leaders[document] != document:
-            leaders[document] = leaders[leaders[document]]
-            document = leaders[document]
-        return document
+    def leader_of(member: int) -> int:
+        while leaders[member] != member:
+            leaders[member] = leaders[leaders[member]]
+            member = leaders[member]
+        return member
 
-    for pair in pairs:
-        light, heavy = sorted(map(leader_of, pair.tolist()), key=totals.__getitem__)
+    for one, other in zip(*places.reshape(-1, 2).T.tolist(), strict=True):
+        light, heavy = sorted((leader_of(one), leader_of(other)), key=weights.__getitem__)
+        if light == heavy or (light, heavy) in refused:
+            continue
         size = sizes[light] + sizes[heavy]
-        if light != heavy and (size <= _SMALL_GROUP or _contains(features, heavy, light, is_common)):
+        if size <= _SMALL_GROUP or _contains(documents, members[heavy], members[light]):
             leaders[heavy] = light
             sizes[light] = size
-    return np.array([leader_of(document) for document in range(len(totals))], np.int64)
+        else:
+            refused.add((light, heavy))
+    of_all = np.arange(documents.counts.shape[0])
+    of_all[members] = members[[leader_of(member) for member in range(len(members))]]
+    return of_all
 
 
-def _contains(features: sparse.csr_array, whole: int, part: int, is_common: np.ndarray) -> bool:
+def _contains(documents: _Documents, whole: int, part: int) -> bool:
     """Whether `whole` has most of `part`, and nearly all that is common enough to be what a large group shares."""
-    of_whole = slice(features.indptr[whole], features.indptr[whole + 1])
-    of_part = slice(features.indptr[part], features.indptr[part + 1])
-    is_lost = ~np.isin(features.indices[of_part], features.indices[of_whole], assume_unique=True)
-    weights = features.data[of_part]
-    kept = weights[~is_lost].sum()
-    lost_common = weights[is_lost & is_common[features.indices[of_part]]].sum()
-    return bool(kept >= weights[is_lost].sum() and lost_common <= _MOST_LOST_IN_LARGE_GROUP * kept)
+    counts = documents.counts
+    of_whole = hashing.features_of(counts, slice(counts.indptr[whole], counts.indptr[whole + 1]))
+    of_part = hashing.features_of(counts, slice(counts.indptr[part], counts.indptr[part + 1]))
+    is_lost = of_whole.take(of_whole.searchsorted(of_part), mode="clip") != of_part
+    is_common = documents.frequencies.take(of_part) > _SMALL_GROUP
+    weights = documents.weights[hashing.word_of(of_part)]
+    kept = weights @ ~is_lost
+    return bool(kept >= weights @ is_lost and weights @ (is_lost & is_common) <= _MOST_LOST_IN_LARGE_GROUP * kept)

@@ -32,7 +32,7 @@ def repeat_keys(documents: Documents) -> list[Hashable]:
 
 def _as_word_counts(documents: Any) -> sparse.csr_array:
     if sparse.issparse(documents) or getattr(documents, "ndim", 1) == 2:
-        return as_counts(documents)
+        return as_counts(documents, copy=False)
     column_of: dict[Hashable, int] = {}
     columns = array("q")
     ends = [0]

@@ -61,7 +61,8 @@ class Lineage:
 
     def as_attributes(self) -> dict[str, Any]:
         """The parts that aren't empty, under the names that they are stored by."""
-        return {f"{name}_": value for name, value in vars(self).items() if _has_content(value)}
+        parts = vars(self) | {"seen": list(self.seen)}
+        return {f"{name}_": value for name, value in parts.items() if _has_content(value)}
 
     @property
     def is_continued(self) -> bool:

@@ -1,13 +1,13 @@
 """Fingerprints by which a model recognizes the documents that it has learnt from, though it keeps no text."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TypedDict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mmreg.evaluation.copies import min_hashes, scrambled, weighted_features, word_weights
+from mmreg.evaluation import hashing
 
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
@@ -17,7 +17,6 @@ _BAND = 4  # min-hashes that must all agree
 _STRIDE = 2
 _FEWEST_BANDS = 2
 _BOILERPLATE = 0.1  # of the rows
-_ENTRIES_AT_ONCE = 2**20
 _TELLING = 1.5  # times the log of the number of documents: the weight of a text that nobody writes twice by chance
 _LEAST_OVERLAP = 0.1
 _FEWEST_REPEATS = 3
@@ -38,11 +37,41 @@ class Seen(TypedDict):
 
 
 def record(counts: sparse.csr_array, follows_gap: bool = False) -> Seen:
-    weights = word_weights(counts).astype(np.float16)
+    frequencies = hashing.feature_frequencies(counts)
+    weights = hashing.word_weights(frequencies, counts.shape[0]).astype(np.float16)
     has_words = np.diff(counts.indptr) > 0
     whole = np.sort(_wholes(counts)[has_words])
-    bands = np.unique(_bands(counts, weights)[has_words])
+    bands = np.sort(_bands(counts, frequencies, weights)[has_words], axis=None)
+    bands = np.delete(bands, np.flatnonzero(bands[1:] == bands[:-1]))  # np.unique takes fifty times as long
     return Seen(n_tokens=int(counts.sum()), follows_gap=follows_gap, weights=weights, whole=whole, bands=bands)
+
+
+class OfFirstFit(Sequence[Seen]):
+    """A first fit's fingerprints. They are taken when first asked for, so folds and searches don't pay for them.
+
+    The counts may be the user's own arrays. If those have been written to since, there are no fingerprints.
+    """
+
+    def __init__(self, counts: sparse.csr_array) -> None:
+        self._content: sparse.csr_array | list[Seen] = counts
+        self._checksum = _checksum(counts)
+
+    def __getitem__(self, position: Any) -> Any:
+        return self._taken()[position]
+
+    def __len__(self) -> int:
+        return len(self._taken())
+
+    def _taken(self) -> list[Seen]:
+        content = self._content
+        if not isinstance(content, list):
+            content = [record(content)] if _checksum(content) == self._checksum else []
+            self._content = content  # this frees the counts
+        return content
+
+
+def _checksum(counts: sparse.csr_array) -> list[int]:
+    return [int(array.sum(dtype=array.dtype)) for array in (counts.data, counts.indices, counts.indptr)]
 
 
 def remembers_all(model: "TopicModel") -> bool:
@@ -60,7 +89,8 @@ def resembling(seen: Sequence[Seen], counts: sparse.csr_array, words: "Words") -
     for each in seen:
         known = words.as_first(len(each["weights"]), counts)
         for form in (known, _without_boilerplate(known, each["weights"])):
-            n_matches = np.isin(_bands(form, each["weights"]), each["bands"]).sum(axis=1)
+            bands = _bands(form, hashing.feature_frequencies(form), each["weights"])
+            n_matches = np.isin(bands, each["bands"]).sum(axis=1)
             found |= (n_matches >= _FEWEST_BANDS) & (np.diff(form.indptr) > 0)
     return found
 
@@ -97,29 +127,16 @@ def repeated(seen: Sequence[Seen], counts: sparse.csr_array, words: "Words") -> 
 
 
 def _wholes(counts: sparse.csr_array) -> np.ndarray:
-    parts = []
-    for chunk in _chunks(counts):
-        running = np.zeros(chunk.nnz + 1, np.uint64)
-        np.cumsum(scrambled(scrambled(chunk.indices) + chunk.data.astype(np.uint64)), out=running[1:])
-        parts.append(np.diff(running[chunk.indptr]).astype(np.uint32))
-    return np.concatenate(parts)
+    return hashing.whole_hashes(counts).astype(np.uint32)
 
 
-def _bands(counts: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
+def _bands(counts: sparse.csr_array, frequencies: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Documents × bands. A band is a hash of several min-hashes, since one alone would name a word."""
     positive = np.maximum(weights.astype(np.float32), 1e-3)
-    parts = []
-    for chunk in _chunks(counts):
-        hashes = min_hashes(weighted_features(chunk, positive))
-        bands = np.zeros_like(hashes[:, ::_STRIDE], np.uint64)
+    bands = np.zeros((counts.shape[0], hashing.N_HASHES // _STRIDE), np.uint32)
+    for rows, hashes in hashing.min_hashes(counts, frequencies, positive):
+        mixed = np.zeros(bands[rows].shape, np.uint64)
         for offset in range(_BAND):
-            bands = scrambled(bands + np.roll(hashes, -offset, axis=1)[:, ::_STRIDE])
-        parts.append(bands.astype(np.uint32))
-    return np.concatenate(parts)
-
-
-def _chunks(counts: sparse.csr_array) -> Iterator[sparse.csr_array]:
-    n_rows = counts.shape[0]
-    step = max(1, n_rows * _ENTRIES_AT_ONCE // max(counts.nnz, 1))
-    for first in range(0, max(n_rows, 1), step):
-        yield counts[first : first + step]
+            mixed = hashing.scrambled(mixed + np.roll(hashes, -offset, axis=1)[:, ::_STRIDE])
+        bands[rows] = mixed
+    return bands
