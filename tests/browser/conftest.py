@@ -47,15 +47,17 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def mmreg(folder):
-    """Runs a command line in the shared folder, without pictures, and gives the path of its report."""
+    """Runs a command line in the shared folder, without pictures or t-SNE, and gives the path of its report."""
 
-    def run(line, name):
+    def run(line, name, status=0):
         place = f"hydra.{'sweep' if line.startswith('-m') else 'run'}.dir={name}"
         tracking = "" if "tracking." in line else "tracking.enabled=false"
         with chdir(folder), pytest.MonkeyPatch.context() as patch:
             patch.setattr("mmreg.app.report.draw", lambda tables, folder: None)
             patch.setattr("mmreg.app.report.pictures.save", lambda figure, path: None)
-            assert main(shlex.split(f"{line} {place} {tracking}")) == 0
+            patch.setattr("mmreg.app.report.document_map.laid_out", lambda likeness: likeness[:, :2])
+            patch.setattr("hydra._internal.hydra.Hydra.get_mode", lambda *_, **__: None)  # it composes once more
+            assert main(shlex.split(f"{line} {place} {tracking}")) == status
         return folder / name / "report.html"
 
     return run
@@ -70,9 +72,9 @@ def reviews(folder):
     table.loc[1, "text"] = f"Opening. {FILLER} The zeppelin and the battery. {FILLER} Closing."
     table.loc[2:6, "text"] = (
         "这个电池很好 zeppelin. Batteries! It wasn't very gaudy.",
-        "电池坏了, not gaudy. A zeppelinist.",
-        "Not cheap but gaudy, and no battery.",
-        "Not only gaudy: the battery is gaudy too.",
+        "电池坏了, not gaudy. A zeppelinist paid €1,000.",
+        "Not cheap at €1, but gaudy, and no battery.",
+        "Not only gaudy: the €10 battery is gaudy too.",
         "It is what it is.",
     )
     table["shop"] = [HOSTILE.replace(";", "") if row >= 290 else LONG_NAME.format(row % 9) for row in rows]
@@ -96,7 +98,7 @@ def model(report):
 @pytest.fixture(scope="session")
 def edit(mmreg, report):
     """Runs task=edit on the reviews' model."""
-    return lambda line, name: mmreg(f"task=edit load={report.parent} {WITHOUT_COLUMNS} {line}", name)
+    return cache(lambda line, name: mmreg(f"task=edit load={report.parent} {WITHOUT_COLUMNS} {line}", name))
 
 
 @pytest.fixture(scope="session")

@@ -26,6 +26,11 @@ _QUIET_FIREFOX = {
     "network.dns.disabled": True,
     "network.proxy.type": 0,
     "dom.ipc.processPrelaunch.enabled": False,
+    "fission.autostart": False,
+    "browser.newtabpage.enabled": False,
+    "browser.sessionstore.interval": 10**9,
+    "places.history.enabled": False,
+    "ui.prefersReducedMotion": 1,
     "datareporting.policy.dataSubmissionEnabled": False,
 }
 [_AXE] = Path(selenium_axe_python.__file__).parent.rglob("axe.min.js")
@@ -41,8 +46,8 @@ def start(name, downloads):
         refuse(f"install {browsers[0]} and {driver_name}, and put them on PATH")
     options = webdriver.ChromeOptions() if name == "chromium" else webdriver.FirefoxOptions()
     options.binary_location = browser
-    options.enable_bidi = True
     if name == "firefox":
+        options.enable_bidi = True  # which alone makes a page narrower than the narrowest window
         options.add_argument("--headless")
         saving = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
         for key, value in (_QUIET_FIREFOX | saving).items():
@@ -61,20 +66,40 @@ class Reader:
         self.downloads = downloads
         self.run = driver.execute_script
         self._visits = count()
+        self._reusable = None
 
     def open(self, path, address="", width=DESKTOP):
-        """Loads a page afresh. A file gets a new query, since going by way of a blank page starts a new process."""
-        viewport = {"width": width, "height": 800}
-        self.driver.browsing_context.set_viewport(self.driver.current_window_handle, viewport)
-        if isinstance(path, Path):
-            query = f"?{next(self._visits)}"
-            self.driver.get(f"{path.as_uri()}{query}{address}")
-            # After a reload, Firefox's driver may return while the last page is still open.
-            is_loaded = "return location.search === arguments[0] && document.readyState === 'complete'"
-            self.wait_for(lambda: self.run(is_loaded, query))
+        """Goes to an address in a report. Later tests reuse the page, so one that tampers with it uses `load`."""
+        if self._reusable == (path, width):
+            script = "history.pushState(null, '', arguments[0]); dispatchEvent(new PopStateEvent('popstate'))"
+            self.run(script, address or "#")
         else:
-            self.driver.get("about:blank")
-            self.driver.get(f"{path}{address}")
+            self.load(path, address, width)
+            self._reusable = (path, width)
+
+    def load(self, path, address="", width=DESKTOP):
+        """Loads a page afresh. It gets a new query, since going by way of a blank page starts a new process."""
+        self._resize(width)
+        url = path.as_uri() if isinstance(path, Path) else path
+        self._await_new_page(lambda: self.driver.get(f"{url}?{next(self._visits)}{address}"))
+        self._reusable = None
+
+    def reload(self):
+        self._await_new_page(self.driver.refresh)
+
+    def _await_new_page(self, leave):
+        """Firefox's driver may return while the last page is still open."""
+        self.run("window.isLeft = true")
+        leave()
+        self.wait_for(lambda: self.run("return !window.isLeft && document.readyState === 'complete'"))
+
+    def _resize(self, width):
+        size = {"width": width, "height": 800}
+        if self.driver.name == "chrome":
+            metrics = size | {"deviceScaleFactor": 1, "mobile": False}
+            self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        else:
+            self.driver.browsing_context.set_viewport(self.driver.current_window_handle, size)
 
     def one(self, selector):
         return self.driver.find_element(By.CSS_SELECTOR, selector)
@@ -115,7 +140,8 @@ class Reader:
         """Leaves no work, download or history for the next test."""
         if self.driver.name == "chrome":  # past 50 entries, it drops those that no real click led to, however new
             self.driver.execute_cdp_cmd("Page.resetNavigationHistory", {})
-        self.run("try { localStorage.clear(); } catch {}")
+        if self.run("const n = localStorage.length; localStorage.clear(); return n"):
+            self._reusable = None
         for path in self.downloads.iterdir():
             path.unlink()
 
@@ -151,14 +177,20 @@ class Reader:
         self.fill("#query", query)
 
     def wait_for(self, condition):
-        return WebDriverWait(self.driver, 180, poll_frequency=0.2).until(lambda _: condition())
+        return WebDriverWait(self.driver, 90, poll_frequency=0.1).until(lambda _: condition())
 
     def scrolls_sideways(self):
         return self.run("return document.documentElement.scrollWidth > document.documentElement.clientWidth")
 
+    @property
+    def own_width(self):
+        """For slow checks, of which each browser makes those at one width."""
+        return PHONE if self.driver.name == "chrome" else DESKTOP
+
     def faults(self, within="html"):
         """What axe finds, by its default rules and WCAG 2.2's on the size of targets."""
-        self.run(_AXE.read_text("utf-8"))
+        if not self.run("return Boolean(window.axe)"):
+            self.run(_AXE.read_text("utf-8"))
         script = """
             const [within, done] = arguments;
             axe.run(within, {resultTypes: ["violations"], rules: {"target-size": {enabled: true}}})

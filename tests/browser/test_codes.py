@@ -2,7 +2,6 @@
 
 import pandas as pd
 import pytest
-from browser.reader import DESKTOP, PHONE
 from selenium.webdriver import Keys
 
 from mmreg.app.datasets import checked
@@ -29,11 +28,11 @@ def report(mmreg, folder):
     return mmreg(RUN, "tallied")
 
 
-@pytest.mark.parametrize(("view", "width"), [("codes", PHONE), ("check", PHONE), ("codes", DESKTOP)])
-def test_the_views_fit_and_are_accessible(reader, report, view, width):
-    reader.open(report, f"#{view}", width)
+def test_the_views_fit_and_are_accessible(reader, report):
+    reader.load(report, "#check", reader.own_width)
+    reader.run("document.getElementById('codes').classList.add('current')")
     assert not reader.scrolls_sideways()
-    assert not reader.faults(f"#{view}")
+    assert not reader.faults("#codes, #check")
     assert not reader.run("return document.querySelector('main img')")
 
 
@@ -49,12 +48,10 @@ def test_the_saved_file_has_the_ticked_codes_and_the_earlier_round(reader, repor
     reader.click("#check-next")
     reader.click("#check-next")
     reader.click("[value^='=']")
-    reader.open(report, "#check")
+    reader.load(report, "#check")
     assert reader.texts("#check-place") == ["Text 3 of 5"]
     assert reader.texts("#check-progress") == ["3 of 5 coded. You passed over 1, starting with text 3."]
-    reader.click("#save-check")
-    saved = reader.downloads / "to_check.csv"
-    reader.wait_for(lambda: saved.exists() and saved.stat().st_size)
+    saved = reader.download("#save-check", "to_check.csv")
 
     cells = pd.read_csv(saved, dtype=str, na_filter=False)
     assert cells["codes"][:5].tolist() == ["battery;screen", "none", "", "'=<i>odd", ""]

@@ -79,7 +79,7 @@ def test_a_chart_tells_its_figures_on_focus_hover_and_tap(reader, report):
 
 
 def test_a_charts_axis_fits_its_estimates(reader, report):
-    reader.open(report, "#effects")
+    reader.load(report, "#effects")
     tops = reader.run("""
         const top = (chart) => Math.min(...[...chart.querySelectorAll("path[fill=none], g[fill]")].map(
             (shape) => shape.getBBox().y
@@ -105,7 +105,7 @@ def test_a_wide_table_says_how_much_more_it_has(reader, report):
 
 
 def test_a_long_table_says_how_many_more_rows_it_has(reader, report):
-    reader.open(report, "#shares", PHONE)
+    reader.load(report, "#shares", PHONE)
     reader.run("document.querySelector('#shares-1 .scroll').style.maxHeight = '150px'")
     reader.wait_for(lambda: reader.texts("#shares-1 .more-rows") in (["4 more rows ↓"], ["5 more rows ↓"]))
 
@@ -128,7 +128,7 @@ def test_perplexity_stands_beside_its_baseline(reader, report):
 def test_a_small_group_is_marked_on_a_topics_page_too(reader, report):
     reader.open(report, "#topic-0")
     [tile] = [text for text in reader.texts("#topic-groups .tiles > :has(.uncertain)") if "n = 10 " in text]
-    assert "few~" in tile
+    assert re.search(r"few\s*~", tile)
 
 
 def test_an_interaction_has_its_table_and_a_line_for_each_group(reader, report, reviews):

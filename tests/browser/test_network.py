@@ -12,10 +12,10 @@ def test_a_nodes_name_leads_to_its_neighbors(reader, network, club):
     reader.click("#bridges tbody th a")
     for _ in range(2):
         assert reader.texts("h2") == [name]
-        assert reader.texts("#browser-title")[0].startswith(f"Its {club.degree(name)} neighbor")
+        assert reader.texts("#browser-head h3")[0].startswith(f"Its {club.degree(name)} neighbor")
         listed = reader.texts("#documents b")
         if club.degree(name) > 10:
-            reader.activate("#next")
+            reader.activate("#pager .next")
             listed += reader.texts("#documents b")
         assert sorted(listed) == sorted(club[name])
         name = reader.texts("#documents b")[0]
@@ -51,7 +51,7 @@ def test_a_role_has_one_count_and_examples(reader, network):
         assert reader.texts(f"{entry} small a") == own.nlargest(3, "degree")["id"].tolist()
         reader.click(f"{entry} a")
         assert reader.texts("#tally")[0].startswith(f"{len(own)} nodes")
-        assert reader.texts("#topic-figures dd")[-1] == str(len(own))
+        assert reader.texts("#topic-head dd")[-1] == str(len(own))
 
 
 def test_known_labels_lead_to_their_roles_and_filter_the_nodes(reader, network):

@@ -7,20 +7,18 @@ import pytest
 from browser.reader import DESKTOP, PHONE
 from selenium.webdriver import Keys
 
-both_widths = pytest.mark.parametrize("width", [PHONE, DESKTOP])
 
-
-@both_widths
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
 @pytest.mark.parametrize("kind", ["report", "network"])
 def test_every_view_is_accessible_and_fits(reader, request, kind, width):
-    reader.open(request.getfixturevalue(kind), width=width)
+    reader.load(request.getfixturevalue(kind), width=width)
     assert reader.texts("h2")[0] == "In short"
     views = reader.run(
         "return [...document.querySelectorAll('nav a')].filter(a => a.checkVisibility()).map(a => a.hash)"
     )
     assert len(views) == {"report": 11, "network": 7}[kind]
     for view in views:
-        reader.click(f"nav [href='{view}']")
+        reader.activate(f"nav [href='{view}']")
         assert reader.has_focus(f"{view} h2")
         assert not reader.scrolls_sideways(), view
     reader.search("battery" if kind == "report" else "3")
@@ -30,14 +28,13 @@ def test_every_view_is_accessible_and_fits(reader, request, kind, width):
     reader.run("document.querySelectorAll('.view').forEach(view => view.classList.add('current'))")
     reader.run("document.getElementById('topic-edit')?.setAttribute('open', '')")
     assert not reader.scrolls_sideways()
-    if (width == PHONE) == (reader.driver.name == "chrome"):  # axe is slow, so each browser takes one width
+    if width == reader.own_width:
         assert reader.faults() == []
 
 
-@both_widths
-def test_from_a_word_to_its_topic_and_through_its_documents_by_keyboard(reader, report, model, width):
+def test_from_a_word_to_its_topic_and_through_its_documents_by_keyboard(reader, report, model):
     best = model.word_topics("battery").iloc[0]
-    reader.open(report, width=width)
+    reader.load(report, width=reader.own_width)
     reader.tab_to("#query")
     reader.press("battery", Keys.ENTER)
     assert reader.texts("#found-words .ranking li")[0] == f"{best['name']}{best['share']:.0%}"
@@ -55,17 +52,19 @@ def test_from_a_word_to_its_topic_and_through_its_documents_by_keyboard(reader, 
     shares = pd.read_csv(report.with_name("documents.csv"), index_col="id")[f"share: {best['name']}"]
     first = reader.shown_ids()
     assert set(reader.texts("#documents mark")) & set(model.distinctive_words()[best["topic"]])
-    reader.tab_to("#next")
+    reader.tab_to("#documents a")
+    reader.run("[...document.querySelectorAll('#documents a')].at(-1).focus()")
+    reader.tab_to("#pager .next")
     reader.press(Keys.ENTER)
     seen = first + reader.shown_ids()
     assert len(set(seen)) == 2 * len(first)
     assert shares[seen].tolist() == pytest.approx(shares.nlargest(len(seen)).tolist(), abs=0.0101)
-    reader.driver.back()
-    reader.wait_for(lambda: reader.texts("h2") == ["Results for “battery”"])
+    reader.back()
+    assert reader.texts("h2") == ["Results for “battery”"]
 
 
 def test_tables_sort_and_their_headings_stay_in_view(reader, report):
-    reader.open(report, "#topics", PHONE)
+    reader.load(report, "#topics", PHONE)
     effects = pd.read_csv(report.with_name("topics.csv")).sort_values("effect")["name"].tolist()
     for wanted in effects[::-1], effects:
         reader.click("#topics th:nth-child(4) button")
@@ -99,7 +98,7 @@ def test_with_no_script_all_is_on_one_page(reader, report, model):
 
 
 def test_every_view_is_printed(reader, report):
-    reader.open(report, "#shares")
+    reader.load(report, "#shares")
     # No driver can read a printed page, so the rules for paper are applied to the screen.
     reader.run("""
         for (const rule of document.styleSheets[0].cssRules) {

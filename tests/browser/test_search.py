@@ -16,12 +16,16 @@ def test_search_reads_words_as_the_model_does(reader, report, reviews):
         ('"the zeppelin" battery', [1], "The zeppelin"),
         ("battery 电池", [2], "Batteries"),
         ("__proto__", [0], "__proto__"),
+        ("€1", [4], "€1"),
+        ("€1,000", [3], "€1,000"),
+        ("€1*", [3, 4, 5], "€10"),
     ]:
         reader.search(query)
         assert set(reader.shown_ids()) == set(reviews["id"][rows]), query
         assert mark in reader.texts("#documents mark"), query
-    reader.search("(.*[\\")
-    assert reader.texts("#tally") == ["No document in this file matches."]
+    for query in ("(.*[\\", "000"):
+        reader.search(query)
+        assert reader.texts("#tally") == ["No document in this file matches."]
 
 
 def test_punctuation_changes_nothing(reader, report, reviews):
@@ -53,7 +57,7 @@ def test_a_long_document_opens_at_the_passage_and_can_be_read_whole(reader, repo
     [passage] = reader.texts("#documents .text")
     assert ("The zeppelin" in passage, "Opening" in passage, len(passage) < 500) == (True, False, True)
     reader.click("#documents button")
-    reader.driver.refresh()
+    reader.reload()
     assert reader.texts("#documents .text") == [reviews["text"][1]]
 
 
@@ -80,7 +84,7 @@ def test_a_document_with_no_known_word_is_under_no_topic(reader, report, reviews
 
 
 def test_hostile_text_stays_text(reader, report):
-    reader.open(report)
+    reader.load(report)
     reader.search(HOSTILE)
     assert reader.shown_ids() == [HOSTILE]
     assert reader.texts("#search-title bdi") == [HOSTILE]

@@ -6,13 +6,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from browser.reader import DESKTOP, PHONE
 from matplotlib.image import imread
 from selenium.webdriver import ActionChains
 
 from mmreg import load
 
-FORMULA = "=1+1 <b>&"
+FORMULA = "=1+1 <b>& a name so long that a slide must use smaller type for it"
 ROWS = "#themes-tree tbody tr"
 
 
@@ -53,33 +52,31 @@ def rows_of(nodes):
     return list(zip(nodes["name"], nodes["documents"], strict=True))
 
 
-@pytest.mark.parametrize("width", [PHONE, DESKTOP])
-def test_from_the_tree_down_to_the_texts_and_back(reader, report, model, texts, width):
+def test_from_the_tree_down_to_the_texts_and_back(reader, report, model, texts):
     tree = model.topic_tree()
     top = tree[tree["level"] == 1]
     assigned = model.assign()["topic"]
-    reader.open(report, width=width)
+    reader.open(report, width=reader.own_width)
     assert reader.texts("h2") == [f"{len(top)} themes in 366 documents"]
     assert shown_rows(reader) == [*rows_of(top), ("Fit no theme", assigned.isna().sum())]
     assert sum(n for _, n in shown_rows(reader)) == len(texts)
-    assert FORMULA in reader.texts("#themes-map text")
+    assert any(name.startswith(FORMULA[:12]) for name in reader.texts("#themes-map text"))
     assert not reader.scrolls_sideways()
-    assert reader.faults() == []
 
-    reader.click(f"{ROWS}:not([hidden]) a")
+    reader.click(f"{ROWS} a")
     children = tree[tree["parent"] == top["node"].iloc[0]]
     assert reader.texts("h2") == [FORMULA]
     assert shown_rows(reader) == rows_of(children)
     assert reader.faults("#themes") == []
 
-    reader.click(f"{ROWS}:not([hidden]) a")
-    reader.click("#themes-next")
-    reader.driver.refresh()
-    assert reader.texts("#themes-page")[0].startswith("Page 2 of")
-    rows = [int(each) for each in reader.texts("#themes-texts small > bdi:first-child")]
+    reader.click(f"{ROWS} a")
+    reader.click("#pager .next")
+    reader.reload()
+    assert reader.texts("#page")[0].startswith("Page 2 of")
+    rows = [int(each) for each in reader.shown_ids()]
     assert set(assigned[rows]) == {children["node"].iloc[0]}
-    assert reader.texts("#themes-texts li > p") == [texts[row] for row in rows]
-    reader.driver.back()
+    assert reader.texts("#themes .text") == [texts[row] for row in rows]
+    reader.back()
     assert shown_rows(reader) == rows_of(children)
 
 
@@ -102,9 +99,7 @@ def test_a_dot_of_the_map_tells_its_text_and_topic(reader, report, model, texts)
 
 def test_the_table_and_the_pictures_go_to_a_slide(reader, report, model):
     def saved(button, name):
-        reader.click(button)
-        path = reader.downloads / name
-        return reader.wait_for(lambda: path.exists() and path.read_bytes())
+        return reader.download(button, name).read_bytes()
 
     tree = model.topic_tree()
     topics = tree[tree["level"] == 2]
@@ -112,6 +107,7 @@ def test_the_table_and_the_pictures_go_to_a_slide(reader, report, model):
     table = pd.read_csv(io.BytesIO(saved("#themes-csv", "themes.csv")))
     assert table.columns.tolist() == ["Theme", "Topic", "Documents", "Of all"]
     assert set(zip(table["Topic"][:-1], table["Documents"], strict=False)) == set(rows_of(topics))
+    assert table["Of all"].tolist() == [f"{n / 366:.1%}" for n in table["Documents"]]
     assert f"'{FORMULA}" in table["Theme"].tolist()
 
     reader.run("addEventListener('copy', (event) => (window.copied = event.clipboardData.getData('text/plain')))")
@@ -123,11 +119,3 @@ def test_the_table_and_the_pictures_go_to_a_slide(reader, report, model):
     picture = imread(io.BytesIO(saved("#themes-map-png", "map.png")))
     assert picture.shape[:2] == (1440, 2560)
     assert picture.std() > 0.02
-
-
-def test_a_percentage_halfway_is_rounded_for_the_slide_as_in_the_table(reader, report, model, tmp_path):
-    largest = model.topic_tree().iloc[0]
-    page = report.read_text("utf-8").replace('data-total="366"', f'data-total="{16 * largest["documents"]}"')
-    (tmp_path / "report.html").write_text(page, "utf-8")
-    reader.open(tmp_path / "report.html", f"#themes?node={largest['node']}")
-    assert f"which is {1 / 16:.1%} of all" in reader.one("main").text

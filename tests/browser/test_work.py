@@ -1,6 +1,7 @@
 """The reader's work: one history, which is undone, shared between tabs and kept over reloads."""
 
 import random
+import zlib
 from copy import deepcopy
 from dataclasses import dataclass, field
 
@@ -29,7 +30,7 @@ def merge(reader, *topics):
 def test_a_topic_keeps_its_name_when_a_merge_is_undone_or_only_looked_at(reader, report, model):
     reader.open(report, "#topic-3")
     reader.click("#topic-edit summary")
-    reader.one("#topic-name").send_keys("fit")
+    reader.one("#topic-name input").send_keys("fit")
     reader.one("#topic-other").send_keys(Keys.ARROW_DOWN, Keys.ARROW_DOWN)
     assert edits_shown(reader) == [{"rename": {3: "fit"}}]
     reader.choose("#topic-other", f"1: {model.topic_names_[1]}")
@@ -59,7 +60,7 @@ def test_two_tabs_share_their_edits_and_their_history(reader, report):
     reader.driver.switch_to.new_window("tab")
     try:
         second = reader.driver.current_window_handle
-        reader.open(report, "#edits")
+        reader.load(report, "#edits")
         reader.driver.switch_to.window(first)
         reader.fill(name_field(0), "one")
         reader.driver.switch_to.window(second)
@@ -79,7 +80,7 @@ def test_starting_again_can_be_undone_even_after_a_reload(reader, report):
     assert reader.texts(".history .warning") == []
     merge(reader, 0, 2)
     reader.click("#clear-edits")
-    reader.driver.refresh()
+    reader.reload()
     assert (edits_shown(reader), reader.texts(".undo")) == ([], ["Undo: start again"])
     reader.click("#edits .undo")
     assert edits_shown(reader) == [{"merge": [0, 2]}]
@@ -104,7 +105,7 @@ def test_edits_are_saved_as_a_file_that_the_command_line_runs(reader, report, mo
     name = f"{HOSTILE}: no # [电池]"
     reader.open(report, "#topic-4", PHONE)
     reader.click("#topic-edit summary")
-    reader.fill("#topic-name", name)
+    reader.fill("#topic-name input", name)
     reader.choose("#topic-other", f"1: {model.topic_names_[1]}")
     reader.click("#topic-merge")
     assert reader.texts("#topic-title bdi") == [name]
@@ -115,11 +116,12 @@ def test_edits_are_saved_as_a_file_that_the_command_line_runs(reader, report, mo
     reader.fill(name_field(0), model.topic_names_[3])
     assert "Two topics would be named" in reader.texts("#edit-problem")[0]
     reader.fill(name_field(3), "0")
-    reader.driver.refresh()
-    saved = reader.download("#save-edits", "edits.yaml")
-    reader.run("localStorage.clear()")
+    reader.reload()
+    content = reader.download("#save-edits", "edits.yaml").read_bytes()
+    saved = report.parent.with_name(f"{zlib.crc32(content)}.yaml")  # if both browsers save the same, it is run once
+    saved.write_bytes(content)
 
-    edited = edit(f"edits={saved}", "edited")
+    edited = edit(f"edits={saved}", f"edited{saved.stem}")
     assert load(edited.with_name("model.npz")).topic_names_ == [model.topic_names_[3], name, "0"]
     # Topic 2 is now named 0, so a plain 0 in the next file would mean it.
     reader.open(edited, "#edits")
@@ -185,10 +187,10 @@ def edit_at_random(reader, edits, chance, order):
     elif verb == "merge" and edits.group(topic) != edits.group(other):
         merge(reader, topic, other)
         edits.merge([topic, other])
-    elif verb == "drop" and len(edits.dropped) < 2:
+    elif verb == "drop" and topic not in edits.dropped and len(edits.dropped) < 2:
         reader.activate(f"[aria-label='Pick topic {topic}']", "#drop-picked")
         edits.drop(topic)
-    elif verb == "keep":
+    elif verb == "keep" and (topic in edits.dropped or len(edits.group(topic)) > 1):
         reader.activate(f"li:has({name_field(topic)}) button")
         edits.keep(topic)
     elif verb == "clear" and edits.as_file():
@@ -226,7 +228,7 @@ def test_random_edits_undos_reloads_and_backs_agree_with_a_plain_model(reader, r
             visited.pop()
             reader.back()
         elif action == "reload":
-            reader.driver.refresh()
+            reader.reload()
 
         file, view, names = reader.run("""
             const names = [0, 1, 2, 3, 4].map((topic) => document.querySelector(`#topics [data-topic='${topic}']`));

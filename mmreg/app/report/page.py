@@ -22,10 +22,12 @@ from mmreg.errors import MmregWarning
 
 _HERE = Path(__file__).parent
 _STYLES = ("page", "tables", "figures", "explorer", "codes", "themes", "print")
+_LIBRARY = "vendor/lit-html.js"  # CONTRIBUTING.md says how it is made
 _SCRIPTS = (
     "page",
     "router",
     "store",
+    "exports",
     "marks",
     "tables",
     "charts",
@@ -130,7 +132,7 @@ def _templates() -> jinja2.Environment:
     templates.filters |= {"number": number, "as": format}
     macros = vars(templates.get_template("templates/parts.html").module)
     templates.globals |= {name: macro for name, macro in macros.items() if not name.startswith("_")}
-    script = '"use strict";\n' + _joined(f"scripts/{name}.js" for name in _SCRIPTS)
+    script = '"use strict";\n' + _joined([_LIBRARY, *(f"scripts/{name}.js" for name in _SCRIPTS)])
     templates.globals |= {
         "style": Markup(_joined(f"styles/{name}.css" for name in _STYLES)),
         "script": Markup(script),

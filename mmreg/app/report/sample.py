@@ -76,15 +76,16 @@ def records(
             yield [*identify(row), *rest]
 
 
-def as_pairs(shares: np.ndarray, listed: np.ndarray) -> list[list[int]]:
-    """For each row, [topic, percent, topic, percent, ...] of its largest share and those that are `listed`.
+def as_pairs(shares: np.ndarray, listed: np.ndarray) -> list[list[tuple[int, int]]]:
+    """For each row, (topic, percent) of its largest share and those that are `listed`, the largest first.
 
     A row of zeros has none.
     """
     listed[np.arange(len(shares)), shares.argmax(axis=1)] = True
     listed &= shares > 0
     rows, topics = np.nonzero(listed)
+    topics = topics[np.lexsort((-shares[rows, topics], rows))]
     percents = (100 * shares[rows, topics]).round().astype(int)
-    flat = np.column_stack([topics, percents]).ravel().tolist()
-    ends = (2 * listed.sum(axis=1).cumsum()).tolist()
-    return [flat[start:end] for start, end in pairwise([0, *ends])]
+    pairs = list(zip(topics.tolist(), percents.tolist(), strict=True))
+    ends = listed.sum(axis=1).cumsum().tolist()
+    return [pairs[start:end] for start, end in pairwise([0, *ends])]

@@ -17,7 +17,7 @@ _MAP_SIDE = 1000
 _SLIDE = (13.33, 7.5)  # inches
 _DOTS_PER_INCH = 144
 _MOST_BARS = 15
-_LONGEST_NAME = 48
+_LONGEST_NAME = 64
 
 
 class Themes:

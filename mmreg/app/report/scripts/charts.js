@@ -8,19 +8,19 @@
 
   function hide() {
     shown?.chart.classList.remove("is-read");
-    shown?.chart.nextElementSibling.replaceChildren();
+    if (shown) render(nothing, shown.chart.nextElementSibling);
     shown = null;
   }
 
   function show(chart, wanted) {
     const readings = readingsOf(chart);
-    const at = Math.max(0, Math.min(wanted, readings.length - 1));
+    const at = clamp(wanted, 0, readings.length - 1);
     const [x, text] = readings[at];
     hide();
     shown = { chart, at };
     chart.classList.add("is-read");
     chart.querySelector(".cursor").setAttribute("transform", `translate(${x})`);
-    chart.nextElementSibling.append(el("span", {}, text));
+    render(html`<span>${text}</span>`, chart.nextElementSibling);
   }
 
   function point({ target, clientX }) {

@@ -1,79 +1,50 @@
 // The reader's edits, and the edit file that they make. docs/how-to/editing.md has its format.
 
 const draft = (() => {
-  // "merges" is [{topics, name}]. A topic keeps its own name while it is merged or dropped, and has it again after.
   const edits = store.part("edits");
-  const droppedKey = (topic) => `dropped ${topic}`;
-  /** With the fitted name, so that a later task=rename isn't hidden by a name typed before it. */
-  const nameKey = (topic) => `name ${topic} ${fittedNames.get(topic)}`;
-  const mergesIn = (values) => values.get("merges") ?? [];
-  const mergeOf = (values, topic) => mergesIn(values).find(({ topics }) => topics.includes(topic));
-
   /** By topic, its group: the topic alone, or all that are to be merged with it, as {topics, name, isDropped}. */
-  let groupsByTopic = new Map();
+  const groupsByTopic = new Map();
+  /** A topic keeps its own name while it is merged or dropped, and has it again after. */
+  const ownNames = new Map();
   const groups = () => [...new Set(groupsByTopic.values())].sort((a, b) => a.topics[0] - b.topics[0]);
 
-  function regroup() {
-    const values = edits.read();
-    const ownName = (topic) => values.get(nameKey(topic)) ?? "";
-    groupsByTopic = new Map();
-    for (const topic of topicNumbers) {
-      groupsByTopic.set(topic, { topics: [topic], name: ownName(topic), isDropped: values.has(droppedKey(topic)) });
-    }
-    for (const { topics, name } of mergesIn(values)) {
-      const group = { topics, name: name ?? topics.map(ownName).find((own) => own.trim()) ?? "", isDropped: false };
-      for (const topic of topics) groupsByTopic.set(topic, group);
-    }
-    for (const [topic, group] of groupsByTopic) showName(topic, newName(group) || fittedNames.get(topic));
+  function join(topics, more) {
+    const group = { topics, ...more };
+    for (const topic of topics) groupsByTopic.set(topic, group);
   }
 
-  function newName({ topics, name, isDropped }) {
-    const isAsFitted = topics.length === 1 && name.trim() === fittedNames.get(topics[0]);
-    return isDropped || isAsFitted ? "" : name.trim();
+  function takeOut(topic, isDropped) {
+    const { topics, name } = groupsByTopic.get(topic);
+    const rest = topics.filter((other) => other !== topic);
+    join(rest, rest.length > 1 ? { name } : {});
+    join([topic], { isDropped });
   }
 
-  function setMerges(values, merges) {
-    if (merges.length) values.set("merges", merges);
-    else values.delete("merges");
-  }
+  const VERBS = {
+    clear() {
+      ownNames.clear();
+      for (const topic of topicNumbers) join([topic]);
+    },
+    rename({ topic, name, fitted }) {
+      const group = groupsByTopic.get(topic);
+      if (group.topics.length > 1) group.name = name;
+      else if (fitted === fittedNames.get(topic)) ownNames.set(topic, name); // or it would hide a later task=rename
+    },
+    merge({ topics }) {
+      const joined = topics.map((topic) => groupsByTopic.get(topic));
+      const members = [...new Set(joined.flatMap((group) => group.topics))].sort((a, b) => a - b);
+      join(members, { name: joined.find((group) => group.name)?.name });
+    },
+    drop: ({ topics }) => topics.forEach((topic) => takeOut(topic, true)),
+    keep: ({ topics }) => topics.forEach((topic) => takeOut(topic, false)),
+  };
 
-  /** Takes a topic out of any merge, and keeps it. */
-  function release(values, topic) {
-    const rest = mergesIn(values).map(({ topics, name }) => ({ topics: topics.filter((t) => t !== topic), name }));
-    setMerges(
-      values,
-      rest.filter(({ topics }) => topics.length > 1),
-    );
-    values.delete(droppedKey(topic));
-  }
+  const typedName = ({ topics, name }) => name ?? topics.map((t) => ownNames.get(t)).find((own) => own?.trim()) ?? "";
 
-  function rename(topic, name) {
-    const edit = (values) => {
-      const merged = mergeOf(values, topic);
-      if (merged) merged.name = name;
-      else if (name) values.set(nameKey(topic), name);
-      else values.delete(nameKey(topic));
-    };
-    edits.change(`name topic ${topic}`, edit, currentField(topic));
-  }
-
-  function merge(topics) {
-    edits.change(`merge ${topics.join(", ")}`, (values) => {
-      const joined = topics.flatMap((topic) => mergeOf(values, topic) ?? []);
-      const members = [...new Set([...topics, ...joined.flatMap((each) => each.topics)])].sort((a, b) => a - b);
-      const others = mergesIn(values).filter((each) => !joined.includes(each));
-      setMerges(values, [...others, { topics: members, name: joined.find((each) => each.name)?.name }]);
-      for (const topic of topics) values.delete(droppedKey(topic));
-    });
-  }
-
-  function drop(topics) {
-    edits.change(`drop ${topics.join(", ")}`, (values) => {
-      for (const topic of topics) {
-        release(values, topic);
-        values.set(droppedKey(topic), true);
-      }
-    });
+  function newName(group) {
+    const name = typedName(group).trim();
+    const isAsFitted = group.topics.length === 1 && name === fittedNames.get(group.topics[0]);
+    return group.isDropped || isAsFitted ? "" : name;
   }
 
   /** Why the command line would refuse the edits, if it would. */
@@ -128,27 +99,33 @@ const draft = (() => {
     return others.length ? `To be merged with ${others.join(", ")}.` : "";
   }
 
-  /** Keeps a topic's field for its name, and the button that takes it out of a merge or a drop, up to date. */
-  function showIn(topic, field, keepButton) {
-    const { name, isDropped } = groupsByTopic.get(topic);
-    if (field.value !== name) field.value = name;
-    field.placeholder = fittedNames.get(topic);
-    field.disabled = isDropped;
-    keepButton.hidden = !status(topic);
-    keepButton.textContent = isDropped ? "Keep it" : "Keep it apart";
+  const edit = (verb, topics) => edits.add(`${verb} ${topics.join(", ")}`, { verb, topics });
+
+  function nameField(topic, label = nothing) {
+    const group = groupsByTopic.get(topic);
+    const fitted = fittedNames.get(topic);
+    const rename = ({ target }) =>
+      edits.add(`name topic ${topic}`, { verb: "rename", topic, name: target.value, fitted }, target);
+    return html`<input class="name" dir="auto" maxlength="200" autocomplete="off" aria-label=${label}
+      placeholder=${fitted} .value=${live(typedName(group))} ?disabled=${group.isDropped} @input=${rename}>`;
   }
 
-  store.subscribe(regroup);
-  return {
-    rename,
-    merge,
-    drop,
-    keep: (topic) => edits.change(`keep topic ${topic}`, (values) => release(values, topic)),
-    clear: () => edits.change("start again", (values) => values.clear()),
-    size: () => groups().filter((group) => newName(group) || status(group.topics[0])).length,
-    status,
-    problem,
-    yaml,
-    showIn,
-  };
+  /** Takes a topic out of its merge or its drop. The button then goes, so the topic's name gets the focus. */
+  function keepButton(topic) {
+    function keep({ target }) {
+      const field = target.closest("li, details").querySelector(".name");
+      edit("keep", [topic]);
+      field.focus();
+    }
+    return status(topic) && button(groupsByTopic.get(topic).isDropped ? "Keep it" : "Keep it apart", keep);
+  }
+
+  store.subscribe(() => {
+    VERBS.clear();
+    for (const action of edits.actions()) VERBS[action.verb](action);
+    for (const [topic, group] of groupsByTopic) showName(topic, newName(group) || fittedNames.get(topic));
+  });
+  const clear = () => edits.add("start again", { verb: "clear" });
+  const size = () => groups().filter((group) => newName(group) || status(group.topics[0])).length;
+  return { edit, clear, size, status, problem, yaml, nameField, keepButton };
 })();

@@ -1,54 +1,44 @@
 // The view in which topics are named and picked, and the edit file is saved.
 
 if (byId("edits")) {
-  const rows = topicNumbers.map((topic) => {
-    const row = fromTemplate("edit-row");
-    const [pick, name] = all("input", row);
-    const keep = row.querySelector("button");
+  function row(topic) {
     const words = data.topics[topic].distinctive.slice(0, 8).map(([word]) => word);
-    pick.ariaLabel = `Pick topic ${topic}`;
-    pick.after(String(topic));
-    name.ariaLabel = `Name of topic ${topic}`;
-    row.querySelector("bdi").textContent = words.join(", ");
-    name.addEventListener("input", () => draft.rename(topic, name.value));
-    pick.addEventListener("keyup", ({ key }) => key === "Enter" && byId("merge-picked").focus());
-    onPress(keep, () => {
-      draft.keep(topic);
-      name.focus();
-    });
-    byId("edit-list").append(row);
-    return { topic, pick, name, keep, status: row.querySelector(".flag") };
-  });
+    const status = draft.status(topic);
+    return html`<li>
+      <label><input type="checkbox" value=${topic} aria-label="Pick topic ${topic}" autocomplete="off">${topic}</label>
+      ${draft.nameField(topic, `Name of topic ${topic}`)}
+      <small><bdi>${words.join(", ")}</bdi></small>
+      <p ?hidden=${!status}><span class="flag">${status}</span> ${draft.keepButton(topic)}</p>
+    </li>`;
+  }
 
   store.subscribe(() => {
-    for (const { topic, name, keep, status } of rows) {
-      draft.showIn(topic, name, keep);
-      status.textContent = draft.status(topic);
-      status.parentElement.hidden = keep.hidden;
-    }
     const file = draft.yaml();
     const problem = draft.problem();
+    render(topicNumbers.map(row), byId("edit-list"));
     byId("edit-file").value = file;
     byId("edit-problem").hidden = !problem;
     say("edit-problem", problem);
-    say("edit-status", "");
-    say("save-status", "");
-    for (const id of ["save-edits", "copy-edits"]) setEnabled(byId(id), Boolean(file) && !problem);
-    setEnabled(byId("clear-edits"), Boolean(file));
+    for (const id of ["save-edits", "copy-edits"]) byId(id).ariaDisabled = Boolean(!file || problem);
+    byId("clear-edits").ariaDisabled = !file;
     document.querySelector("nav [href='#edits']").textContent = file ? `Edits (${draft.size()})` : "Edits";
   });
 
-  function editPicked(fewest, edit, verb) {
-    const picked = rows.filter(({ pick }) => pick.checked).map(({ topic }) => topic);
-    if (picked.length < fewest) return say("edit-status", `First tick at least ${count(fewest, "topic")}.`);
-    edit(picked);
-    for (const { pick } of rows) pick.checked = false;
-    say("edit-status", draft.problem() || `${count(picked.length, "topic")} will be ${verb}.`);
+  function editPicked(verb, fewest, outcome) {
+    const picks = all("#edit-list :checked");
+    const topics = picks.map((pick) => Number(pick.value));
+    if (topics.length < fewest) return `First tick at least ${count(fewest, "topic")}.`;
+    draft.edit(verb, topics);
+    for (const pick of picks) pick.checked = false;
+    return draft.problem() || `${count(topics.length, "topic")} will be ${outcome}.`;
   }
 
-  onPress(byId("merge-picked"), () => editPicked(2, draft.merge, "merged"));
-  onPress(byId("drop-picked"), () => editPicked(1, draft.drop, "dropped"));
-  onPress(byId("clear-edits"), draft.clear);
-  onPress(byId("save-edits"), () => say("save-status", download("edits.yaml", draft.yaml(), "application/yaml")));
-  onPress(byId("copy-edits"), () => say("save-status", copy(byId("edit-file"))));
+  byId("edit-list").addEventListener("keyup", ({ key, target }) => {
+    if (key === "Enter" && target.type === "checkbox") byId("merge-picked").focus();
+  });
+  offer("merge-picked", () => editPicked("merge", 2, "merged"));
+  offer("drop-picked", () => editPicked("drop", 1, "dropped"));
+  offer("save-edits", () => download("edits.yaml", draft.yaml(), "application/yaml"));
+  offer("copy-edits", () => copy(draft.yaml()));
+  onPress("clear-edits", draft.clear);
 }

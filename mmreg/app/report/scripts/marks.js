@@ -9,7 +9,6 @@ const knownWords = data.words.map(([word, uses, shares, ...others]) => ({
   uses,
   shares,
   forms: [word, ...others],
-  folded: fold(word),
 }));
 const vocabulary = new Map();
 for (const entry of knownWords.toReversed()) for (const form of entry.forms) vocabulary.set(fold(form), entry);
@@ -29,7 +28,13 @@ const marks = (() => {
   const LEAD = 80;
   // A letter of a script that has spaces between its words.
   const SPACED = /(?![\p{sc=Han}\p{sc=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmr}\p{sc=Mymr}])[\p{L}\p{N}\p{M}]/u;
-  const joins = (before = "", after = "") => SPACED.test(before) && SPACED.test(after);
+  const INSIDE = new RegExp(String.raw`(?<=${SPACED.source})${SPACED.source}|(?<=\d)[.,]\d|(?<=\d[.,])\d`, "uy");
+
+  /** Whether a cut here would divide a word, or a number such as 1,000. */
+  function isInside(text, at) {
+    INSIDE.lastIndex = at;
+    return INSIDE.test(text);
+  }
 
   const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
   const SKIPPED = [...negation.skipped].map(literal).join("|");
@@ -54,10 +59,9 @@ const marks = (() => {
       pattern.lastIndex = 0;
       for (let match; spans.length < most && (match = pattern.exec(text));) {
         const { 0: found, index: start } = match;
-        if (joins(text[start - 1], text[start])) continue;
         let end = start + found.length;
-        while (asPrefix && joins(text[end - 1], text[end])) end++;
-        if (!joins(text[end - 1], text[end])) spans.push([start, end]);
+        while (asPrefix && isInside(text, end)) end++;
+        if (!isInside(text, start) && !isInside(text, end)) spans.push([start, end]);
       }
       return spans;
     };
@@ -82,12 +86,12 @@ const marks = (() => {
     return [start > 0 ? nextBreak(start) : 0, nextBreak(Math.max(start, 0) + PASSAGE)];
   }
 
-  /** The text from `start` to `end` as nodes. Spans are [start, end, class]; of two that overlap, the first counts. */
+  /** The text from `start` to `end`, marked. Spans are [start, end, class]; of two that overlap, the first counts. */
   function marked(text, spans, start, end) {
     const nodes = [];
     for (const [from, to, style = ""] of spans.toSorted((a, b) => a[0] - b[0])) {
       if (from < start || to > end) continue;
-      nodes.push(text.slice(start, from), el("mark", { class: style }, text.slice(from, to)));
+      nodes.push(text.slice(start, from), html`<mark class=${style}>${text.slice(from, to)}</mark>`);
       start = to;
     }
     return [...nodes, text.slice(start, end)];

@@ -1,33 +1,34 @@
-// The embedded data, and ways to build elements. Users' text only ever becomes text nodes and attribute values.
+// The embedded data, and the pieces of markup that several views share. Views are lit-html templates, in which a
+// user's text only ever becomes a text node or an attribute's value.
 //
 // data.topics[k]    {probable, distinctive: [[word, % of the topic, % of the word's uses]], marked: [word]}
 // data.words        [[word, count, shares, ...its other forms]], the commonest first
-// data.documents    [[id, text, shares, ...a cell for each filter]]; for a network, its nodes, with no text
-//                   A document's ends with [its topic or -1], or [topic, x, y] if it is on the map.
-//                   A node's ends with [its strongest role, its number of neighbors, ...their places in this list]
+// data.documents    [[id, text, shares, ...a cell for each filter, [its topic or -1, ...extra]]], or a network's nodes
+//                   A document's extra is its x and y, if it is on the map.
+//                   A node's is its number of neighbors, and then their places in this list.
 // data.negations, data.skippedByNegations    the tokenizer's words such as "not", and such as "very"
 // data.model        a fingerprint of the model
 // data.classTopics  the topics that a regularizer ties to names, such as coded classes
-// Shares are [topic, percent, topic, percent, ...].
+// Shares are [[topic, percent]], the largest first.
 
+const { html, svg, render, nothing, live } = lit;
 const byId = (id) => document.getElementById(id);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 const data = JSON.parse(byId("data").textContent);
 const { kind, unit } = document.body.dataset;
 const isNarrow = matchMedia("(max-width: 44rem)").matches;
+const records = data.documents.map(([id, text, shares, ...cells]) => {
+  const [topic, ...extra] = cells.pop();
+  return { id, text, shares: new Map(shares), cells, topic, extra };
+});
 
-function el(tag, attributes = {}, ...children) {
-  const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  for (const child of children.flat()) element.append(child);
-  return element;
-}
-
-const userText = (text) => el("bdi", {}, text);
-const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const whole = (n) => n.toLocaleString("en");
+const count = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
+const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
+const toggled = (values, value) => (values.includes(value) ? values.filter((v) => v !== value) : [...values, value]);
 const say = (id, message) => (byId(id).textContent = message);
-const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
+const meter = (percent, style = "more") => html`<i class="meter ${style}" style="--end:${percent}%"></i>`;
 
 function withChanges(state, changes) {
   const changed = new URLSearchParams(state);
@@ -38,14 +39,14 @@ function withChanges(state, changes) {
   return changed;
 }
 
-function addressOf(id, state = {}) {
-  const parameters = withChanges("", state);
-  return parameters.size ? `#${id}?${parameters}` : `#${id}`;
-}
+const addressOf = (id, changes, state = "") => `#${id}?${withChanges(state, changes)}`.replace(/\?$/, "");
 
-/** Unlike `disabled`, this leaves the keyboard's focus on the button. */
-const setEnabled = (button, isEnabled) => button.setAttribute("aria-disabled", !isEnabled);
-const onPress = (button, action) => button.addEventListener("click", () => button.ariaDisabled === "true" || action());
+// Unlike `disabled`, aria-disabled leaves the keyboard's focus on a button.
+const onPress = (id, action) =>
+  byId(id)?.addEventListener("click", (e) => e.target.ariaDisabled === "true" || action());
+const button = (label, action, { name = "", isEnabled = true } = {}) =>
+  html`<button type="button" class=${name} aria-disabled=${!isEnabled} @click=${isEnabled ? action : null}
+    >${label}</button>`;
 
 function focusOn(element) {
   element.tabIndex = -1;
@@ -57,19 +58,6 @@ function goTo(element) {
   element.scrollIntoView();
 }
 
-function meter(percent) {
-  const bar = el("i", { class: "meter more" });
-  bar.style.setProperty("--end", `${percent}%`);
-  return bar;
-}
-
-/** Shares as [topic, percent] pairs, the largest first. */
-function pairsOf(shares) {
-  const pairs = [];
-  for (let at = 0; at < shares.length; at += 2) pairs.push([shares[at], shares[at + 1]]);
-  return pairs.sort((a, b) => b[1] - a[1]);
-}
-
 // The topics, largest first. Their names are in the markup alone, where task=rename rewrites them.
 const fittedNames = new Map(
   all("[id^='topic-'] :is(h3, th) [data-topic]").map((name) => [Number(name.dataset.topic), name.textContent]),
@@ -77,10 +65,12 @@ const fittedNames = new Map(
 const shownNames = new Map(fittedNames);
 const topicNumbers = [...fittedNames.keys()];
 
-const topicName = (topic) => el("bdi", { "data-topic": topic }, shownNames.get(topic) ?? `${kind} ${topic}`);
-const topicLink = (topic, query, ...more) =>
-  el("a", { href: addressOf(`topic-${topic}`, { q: query }) }, topicName(topic), ...more);
-const topicOption = (topic) => el("option", { value: topic }, kind === "topic" ? `${topic}: ` : "", topicName(topic));
+const topicName = (topic, name = shownNames.get(topic) ?? `${kind} ${topic}`) =>
+  html`<bdi data-topic=${topic} .textContent=${live(name)}></bdi>`;
+const topicLink = (topic, q, more) =>
+  html`<a href=${addressOf(`topic-${topic}`, { q })}>${topicName(topic)}${more}</a>`;
+const topicOption = (topic) =>
+  html`<option value=${topic}>${kind === "topic" ? `${topic}: ` : ""}${topicName(topic)}</option>`;
 
 function showName(topic, name) {
   if (shownNames.get(topic) === name) return;

@@ -29,12 +29,12 @@ function partsOf(query) {
   return unit === "node" ? kept : withNegationsJoined(kept);
 }
 
-/** A word that the model knows is matched whole, unless it ends in *. Any other matches the start of a word. */
+/** A number or a known word is matched whole, unless it ends in *. Any other word matches the start of a word. */
 function termOf(part) {
   const unquoted = part.replaceAll('"', "").trim().replace(/\s+/g, " ");
   const text = unquoted.replace(/(?<=.)\*$/, "");
   const isKnown = vocabulary.has(text) || vocabulary.has(text.split("_").at(-1));
-  const asPrefix = part.endsWith("*") || !(isKnown || part.startsWith('"'));
+  const asPrefix = part.endsWith("*") || !(isKnown || /\d$/.test(text) || part.startsWith('"'));
   // Looking for a plain piece of the term first is many times faster than its pattern.
   const pieces = formsOf(text).map((form) => fold(form).split(/[_ ]/).at(-1).replace(/^not$/, "n"));
   return { text, find: marks.finder([text], { asPrefix }), pieces };
@@ -42,25 +42,13 @@ function termOf(part) {
 
 const termsOf = (query) => [...new Set(partsOf(query))].map(termOf).filter((term) => term.text);
 
-/** The documents that have all the terms, after any whose id is the query. A node is searched by its id. */
-const documentsWith = (() => {
-  let texts = null;
-  const foldedTexts = () => (texts ??= data.documents.map(([id, text]) => fold(unit === "node" ? id : text)));
-  setTimeout(foldedTexts); // before the first search needs them
-
-  function has(text, term) {
-    if (unit === "node") return text.includes(term.text);
-    return term.pieces.some((piece) => text.includes(piece)) && term.find(text, 1).length > 0;
+/** Those that have all the terms, after any whose id is the query. A node is searched by its id. */
+function recordsWith(terms, query, among = records) {
+  function has(record, term) {
+    record.folded ??= fold(unit === "node" ? record.id : record.text);
+    if (unit === "node") return record.folded.includes(term.text);
+    return term.pieces.some((piece) => record.folded.includes(piece)) && term.find(record.folded, 1).length > 0;
   }
-
-  return (terms, query = null) => {
-    const named = [];
-    const others = [];
-    foldedTexts().forEach((text, at) => {
-      const record = data.documents[at];
-      if (record[0] === query) named.push(record);
-      else if (terms.every((term) => has(text, term))) others.push(record);
-    });
-    return named.concat(others);
-  };
-})();
+  const others = among.filter((record) => record.id !== query && terms.every((term) => has(record, term)));
+  return [...among.filter((record) => record.id === query), ...others];
+}

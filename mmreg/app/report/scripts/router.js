@@ -1,17 +1,17 @@
-// Shows one view at a time. All of a view's state is in the address: #search?q=zipper&is.rating=1&page=2&y=640.
+// Shows one view at a time. All of a view's state is in the address: #search?q=zipper&is.rating=1&page=2&at=31_40.
 //
 // router.view(id, draw)   has draw(state, id) fill in a view whenever it opens or its state changes
 // router.set(changes)     changes the open view's state. A list gives several values, and null or "" gives none
 // data-param="name"       on a control, keeps it in step with that part of the state. Using it goes back to page 1
 // <a href="#...">         opens a view, as a step that Back returns from. addressOf() writes such an address
 //
-// The router itself keeps the reader's place, in `y`, `open` and `boxes`.
+// The router itself keeps the reader's place, in `at`, `open` and `boxes`. A <details> is closed unless the address
+// says otherwise, or it has the class "starts-open".
 
 const router = (() => {
   const PAUSE = 150; // ms. Browsers refuse a flood of changes to the address.
   const title = document.title;
   const drawers = [];
-  const wasOpen = new WeakMap();
   let id = "";
   let state = new URLSearchParams();
   let view = null;
@@ -20,7 +20,7 @@ const router = (() => {
   /** In a sandbox, the address may not change. The views work all the same. */
   function record(method) {
     try {
-      history[method](null, "", state.size ? `#${id}?${state}` : `#${id}`);
+      history[method](null, "", addressOf(id, {}, state));
     } catch {}
   }
 
@@ -29,15 +29,25 @@ const router = (() => {
     record("replaceState");
   }
 
+  const landmarks = () => all("h2, h3, p, li, tr, figure, summary, article", view);
+  const topOf = (element) => Math.round(element.getBoundingClientRect().top);
+
+  /** The landmark nearest the window's top, and how far below that it is. Unlike pixels, this suits any width. */
+  function scrollPlace() {
+    const scrolling = landmarks().filter((each) => each.checkVisibility() && !each.closest(".sticky, #themes-map"));
+    const nearest = scrolling.reduce((a, b) => (Math.abs(topOf(b)) < Math.abs(topOf(a)) ? b : a));
+    return `${landmarks().indexOf(nearest)}_${topOf(nearest)}`;
+  }
+
   function notePlace() {
     const sections = all("details", view);
-    const areAsDrawn = sections.every((section) => section.open === wasOpen.get(section));
+    const areAsDrawn = sections.every((section) => section.open === section.matches(".starts-open"));
     const offsets = all(".scroll", view).map((box) => `${Math.round(box.scrollLeft)}_${Math.round(box.scrollTop)}`);
     clearTimeout(timer);
     note({
       open: areAsDrawn ? null : sections.map((section) => Number(section.open)).join(""),
       boxes: offsets.every((offset) => offset === "0_0") ? null : offsets.join("-"),
-      y: Math.round(scrollY) || null,
+      at: scrollY ? scrollPlace() : null,
     });
   }
 
@@ -47,12 +57,14 @@ const router = (() => {
   }
 
   function restorePlace() {
+    const pair = (text) => (text ?? "0_0").split("_", 2).map(Number);
     all("details", view).forEach((section, at) => {
-      section.open = state.has("open") ? state.get("open")[at] === "1" : wasOpen.get(section);
+      section.open = state.has("open") ? state.get("open")[at] === "1" : section.matches(".starts-open");
     });
-    const offsets = state.get("boxes")?.split("-") ?? [];
-    all(".scroll", view).forEach((box, at) => box.scrollTo(...(offsets[at] ?? "0_0").split("_", 2).map(Number)));
-    scrollTo(0, Number(state.get("y")));
+    all(".scroll", view).forEach((box, at) => box.scrollTo(...pair(state.get("boxes")?.split("-")[at])));
+    const [at, top] = pair(state.get("at"));
+    const landmark = state.has("at") && landmarks().find((each, position) => position >= at && each.checkVisibility());
+    scrollTo(0, landmark ? scrollY + topOf(landmark) - top : 0);
   }
 
   function showControl(control) {
@@ -63,17 +75,14 @@ const router = (() => {
     else if (control.value !== value) control.value = value;
   }
 
-  function readControl(control) {
-    const name = control.dataset.param;
-    if (control.type !== "checkbox") return control.value;
-    const others = state.getAll(name).filter((value) => value !== control.value);
-    return control.checked ? [...others, control.value] : others;
+  function readControl({ target: { dataset, type, value } }) {
+    if (!dataset.param) return;
+    set({ [dataset.param]: type === "checkbox" ? toggled(state.getAll(dataset.param), value) : value, page: null });
   }
 
   function draw() {
     for (const drawer of drawers) if (drawer.id === view.id || drawer.id === "*") drawer.draw(state, id);
     all("[data-param]", view).forEach(showControl);
-    for (const section of all("details", view)) if (!wasOpen.has(section)) wasOpen.set(section, section.open);
   }
 
   function set(changes) {
@@ -100,7 +109,7 @@ const router = (() => {
     for (const each of all(".view")) each.classList.toggle("current", each === view);
     draw();
     restorePlace();
-    if (target !== view && !state.has("y")) target.scrollIntoView();
+    if (target !== view && !state.has("at")) target.scrollIntoView();
 
     const tab = document.querySelector(`nav [href="#${view.id === "topic" ? `${kind}s` : view.id}"]`);
     const heading = view.querySelector("h2");
@@ -127,13 +136,11 @@ const router = (() => {
   function start() {
     history.scrollRestoration = "manual";
     document.addEventListener("click", followLink);
-    document.addEventListener("input", ({ target }) => {
-      if (target.dataset.param) set({ [target.dataset.param]: readControl(target), page: null });
-    });
+    document.addEventListener("input", readControl);
     for (const event of ["scroll", "toggle"]) addEventListener(event, notePlaceSoon, { capture: true });
     addEventListener("popstate", () => focusOn(show(location.hash)));
     show(location.hash);
   }
 
-  return { view: (id, draw) => drawers.push({ id, draw }), set, note, go, draw, start };
+  return { view: (id, draw) => drawers.push({ id, draw }), set, go, start };
 })();

@@ -41,44 +41,36 @@
   }
 
   for (const heading of all(".sortable thead th")) {
-    const button = el("button", { type: "button" }, el("span", {}, [...heading.childNodes]));
-    heading.append(button);
-    onPress(button, () => sortBy(heading));
+    const label = html`<span>${[...heading.childNodes]}</span>`;
+    render(
+      button(label, () => sortBy(heading)),
+      heading,
+    );
   }
   router.view("*", (state) => {
     tablesInView().forEach((table, at) => showOrder(table, Number(state.get(`sort${at + 1}`))));
   });
 
   /** A button that counts the cells beyond one edge of a table's box, and scrolls towards them. */
-  function cueOf(box, { cells, noun, start, edge, size, onward, back }) {
-    const cue = el("button", { type: "button", class: `more-${noun}s`, hidden: "" });
-    const isBeyond = (cell) => cell.getBoundingClientRect()[edge] > box.getBoundingClientRect()[edge] + 2;
-    const nBeyond = () => all(cells, box).filter(isBeyond).length;
-    const show = () => {
-      cue.hidden = box[`scroll${size}`] <= box[`client${size}`] + 2;
-      const n = cue.hidden ? 0 : nBeyond();
-      cue.textContent = n ? `${count(n, `more ${noun}`)} ${onward}` : `${back} Back to the first ${noun}`;
+  function cueOf(box, { noun, cells, start, end, size, arrows: [onward, back] }) {
+    const place = document.createElement("div");
+    const isBeyond = (cell) => cell.getBoundingClientRect()[end] > box.getBoundingClientRect()[end] + 2;
+    function show() {
+      const overflows = box[`scroll${size}`] > box[`client${size}`] + 2;
+      const n = overflows ? all(cells, box).filter(isBeyond).length : 0;
+      const label = n ? `${count(n, `more ${noun}`)} ${onward}` : `${back} Back to the first ${noun}`;
+      const scroll = () => (n ? box.scrollBy({ [start]: box[`client${size}`] / 2 }) : box.scrollTo({ [start]: 0 }));
+      render(overflows ? button(label, scroll, { name: `more-${noun}s` }) : nothing, place);
       box.classList.toggle(`has-more-${noun}s`, n > 0);
-    };
-    onPress(cue, () => {
-      if (nBeyond()) box.scrollBy({ [start]: box[`client${size}`] / 2 });
-      else box.scrollTo({ [start]: 0 });
-    });
+    }
     box.addEventListener("scroll", show);
     new ResizeObserver(() => requestAnimationFrame(show)).observe(box);
-    return cue;
+    router.view(box.closest(".view").id, show); // at once, since the button moves what is below it
+    return place;
   }
 
-  const ACROSS = {
-    cells: "thead th",
-    noun: "column",
-    start: "left",
-    edge: "right",
-    size: "Width",
-    onward: "→",
-    back: "←",
-  };
-  const DOWN = { cells: "tbody tr", noun: "row", start: "top", edge: "bottom", size: "Height", onward: "↓", back: "↑" };
+  const ACROSS = { noun: "column", cells: "thead th", start: "left", end: "right", size: "Width", arrows: "→←" };
+  const DOWN = { noun: "row", cells: "tbody tr", start: "top", end: "bottom", size: "Height", arrows: "↓↑" };
   for (const box of all(".scroll")) {
     box.before(cueOf(box, ACROSS));
     box.after(cueOf(box, DOWN));

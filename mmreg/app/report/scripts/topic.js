@@ -1,51 +1,58 @@
 // The page of one topic or role: its figures, words, documents, and what the other views say of it.
 
-(() => {
+{
   const FEW_WORDS = 10;
   const MOST_OPEN_TILES = isNarrow ? 6 : 12;
   const hasWords = kind === "topic";
   let current = null;
 
-  const copyOfContent = (element) => [...element.cloneNode(true).childNodes];
+  const copyOf = (element) => element.cloneNode(true);
+  const contentOf = (element) => [...copyOf(element).childNodes];
+  const about = (tag, views = ".view") => all(`${views}:not(#topic) ${tag}[data-about="${current}"]`);
 
   /** A row of a table, with each cell under its heading. */
   function tiles(row) {
-    const headings = row.closest("table").tHead.rows[0].cells;
-    const tile = (cell) => {
-      const heading = el("dt", {}, copyOfContent(headings[cell.cellIndex].querySelector("button > span")));
-      const figure = el("dd", { class: cell.matches(".uncertain") ? "uncertain" : "" }, copyOfContent(cell));
-      return el("div", { class: cell.matches(".prose") ? "prose" : "" }, heading, figure);
-    };
+    const headings = all("thead button > span", row.closest("table"));
+    const tile = (cell) =>
+      html`<div class=${cell.matches(".prose") ? "prose" : ""}>
+        <dt>${contentOf(headings[cell.cellIndex])}</dt>
+        <dd class=${cell.matches(".uncertain") ? "uncertain" : ""}>${contentOf(cell)}</dd>
+      </div>`;
     const filled = all("td", row).filter((cell) => cell.textContent.trim());
-    return el("dl", { class: "tiles" }, filled.map(tile));
+    return html`<dl class="tiles">${filled.map(tile)}</dl>`;
   }
 
-  function titledTiles(row) {
-    const title = el("summary", {}, userText(row.closest(".scroll").ariaLabel));
-    return el("details", row.cells.length > MOST_OPEN_TILES + 1 ? {} : { open: "" }, title, tiles(row));
+  const titledTiles = (row) =>
+    html`<details class=${row.cells.length > MOST_OPEN_TILES + 1 ? "" : "starts-open"}>
+      <summary><bdi>${row.closest(".scroll").ariaLabel}</bdi></summary>${tiles(row)}
+    </details>`;
+
+  function chart(figure) {
+    const title = figure.closest("#effects") ? "Its share, other things equal" : "Its share";
+    return html`<figure><p class="chart-title">${title}</p>${[...figure.children].slice(1).map(copyOf)}</figure>`;
   }
 
-  function copyOfChart(figure) {
-    const chart = figure.cloneNode(true);
-    chart.firstElementChild.textContent = figure.closest("#effects") ? "Its share, other things equal" : "Its share";
-    return chart;
+  function head() {
+    const step = (by, label, other = topicNumbers[topicNumbers.indexOf(current) + by]) =>
+      html`<a href="#topic-${other}" ?hidden=${other === undefined}>${label}</a>`;
+    const number = hasWords ? html`<span class="number">${current} </span>` : nothing;
+    const flags = all(`#topic-${current} h3 .flag`).map((flag) => [" ", copyOf(flag)]);
+    const sentences = new Map(about("li").map((sentence) => [sentence.textContent, copyOf(sentence)]));
+    return html`<p class="steps not-printed">
+        <a href="#${kind}s">All ${kind}s</a>${step(-1, "← Larger")}${step(1, "Smaller →")}
+      </p>
+      <h2 id="topic-title">${number}${topicName(current)}${flags}</h2>
+      ${about("tr", `#${kind}s`).map(tiles)}
+      <ul class="findings" ?hidden=${!sentences.size}>${sentences.values()}</ul>`;
   }
 
-  function showMentions() {
-    const about = (tag, views = ".view") => all(`${views}:not(#topic) ${tag}[data-about="${current}"]`);
-    const copies = (elements) => elements.map((element) => element.cloneNode(true));
-    const sentences = [...new Map(about("li").map((sentence) => [sentence.textContent, sentence])).values()];
-    const charts = about("figure").map(copyOfChart);
-    byId("topic-figures").replaceChildren(
-      ...about("tr", `#${kind}s`).map(tiles),
-      sentences.length ? el("ul", { class: "findings" }, copies(sentences)) : "",
-    );
-    byId("topic-groups").replaceChildren(...about("tr", "#shares").map(titledTiles));
-    byId("topic-elsewhere").replaceChildren(
-      ...about("tr", `.view:not(#${kind}s, #shares)`).map(titledTiles),
-      ...(charts.length ? [el("h3", {}, "How it changes"), el("div", { class: "charts" }, charts)] : []),
-      ...copies(about("details")),
-    );
+  function elsewhere() {
+    const charts = about("figure").map(chart);
+    return [
+      about("tr", `.view:not(#${kind}s, #shares)`).map(titledTiles),
+      charts.length ? html`<h3>How it changes</h3><div class="charts">${charts}</div>` : nothing,
+      about("details").map(copyOf),
+    ];
   }
 
   function showWords(state) {
@@ -53,70 +60,50 @@
     const highest = Math.max(...words.map(([, chance]) => chance));
     const areAll = state.has("words");
     const row = ([word, chance, share]) =>
-      el(
-        "tr",
-        {},
-        el("th", { scope: "row" }, el("a", { href: addressOf("search", { q: word }) }, userText(word))),
-        el("td", { class: "figure" }, `${chance.toFixed(highest < 1 ? 2 : 1)}%`, meter((100 * chance) / highest)),
-        el("td", { class: "figure" }, `${share}%`),
-      );
-    byId("topic-words").replaceChildren(...words.slice(0, areAll ? undefined : FEW_WORDS).map(row));
-    byId("more-words").hidden = words.length <= FEW_WORDS;
-    byId("more-words").ariaExpanded = areAll;
-    byId("more-words").textContent = areAll ? "Fewer words" : "More words";
-  }
-
-  function showClosest() {
-    const closest = byId(`topic-${current}`).querySelector(".closest");
-    byId("topic-closest").hidden = !closest;
-    if (closest) byId("topic-closest").lastElementChild.replaceChildren(...copyOfContent(closest));
+      html`<tr>
+        <th scope="row">${wordLink(word)}</th>
+        <td class="figure">${chance.toFixed(highest < 1 ? 2 : 1)}%${meter((100 * chance) / highest)}</td>
+        <td class="figure">${share}%</td>
+      </tr>`;
+    const more = button(areAll ? "Fewer words" : "More words", () => router.set({ words: areAll ? null : "all" }));
+    render(words.slice(0, areAll ? Infinity : FEW_WORDS).map(row), byId("topic-words"));
+    render(words.length > FEW_WORDS ? more : nothing, byId("more-words"));
   }
 
   function showEdits() {
-    if (current === null) return;
-    draft.showIn(current, byId("topic-name"), byId("topic-keep"));
-    say("topic-status", draft.problem() || draft.status(current));
-  }
-
-  function showStep(id, step) {
-    const neighbor = topicNumbers[topicNumbers.indexOf(current) + step];
-    byId(id).href = `#topic-${neighbor}`;
-    byId(id).hidden = neighbor === undefined;
+    if (!hasWords || current === null) return;
+    render(draft.nameField(current), byId("topic-name"));
+    render(
+      html`<span role="status">${draft.problem() || draft.status(current)}</span> ${draft.keepButton(current)}`,
+      byId("topic-status"),
+    );
   }
 
   function open(topic) {
     current = topic;
-    const flags = all(`#topic-${topic} h3 .flag`).flatMap((flag) => [" ", flag.cloneNode(true)]);
-    const number = hasWords ? el("span", { class: "number" }, `${topic} `) : "";
-    byId("topic-title").replaceChildren(number, topicName(topic), ...flags);
-    showStep("larger-topic", -1);
-    showStep("smaller-topic", 1);
-    showMentions();
-    if (!hasWords) return;
-    const others = topicNumbers.filter((other) => other !== topic);
-    byId("topic-other").replaceChildren(new Option("Choose a topic", ""), ...others.map(topicOption));
-    showClosest();
+    render(head(), byId("topic-head"));
+    render(about("tr", "#shares").map(titledTiles), byId("topic-groups"));
+    render(elsewhere(), byId("topic-elsewhere"));
     showEdits();
+    if (!hasWords) return;
+    const closest = all(`#topic-${topic} .closest > *`);
+    byId("topic-closest").hidden = !closest.length;
+    render(closest.map(copyOf), byId("topic-closest").lastElementChild);
+    render(topicNumbers.filter((other) => other !== topic).map(topicOption), byId("topic-other"));
+    byId("topic-other").value = "";
   }
 
-  if (hasWords) {
-    const more = byId("more-words");
+  onPress("topic-drop", () => draft.edit("drop", [current]));
+  onPress("topic-merge", () => {
     const other = byId("topic-other");
-    onPress(more, () => router.set({ words: more.ariaExpanded === "true" ? null : "all" }));
-    byId("topic-name").addEventListener("input", ({ target }) => draft.rename(current, target.value));
-    onPress(byId("topic-merge"), () => (other.value ? draft.merge([current, Number(other.value)]) : other.focus()));
-    onPress(byId("topic-drop"), () => draft.drop([current]));
-    onPress(byId("topic-keep"), () => {
-      draft.keep(current);
-      byId("topic-name").focus();
-    });
-    store.subscribe(showEdits);
-  }
-
+    if (other.value) draft.edit("merge", [current, Number(other.value)]);
+    else other.focus();
+  });
+  store.subscribe(showEdits);
   router.view("topic", (state, id) => {
     const topic = Number(id.replace("topic-", ""));
     if (topic !== current) open(topic);
     if (hasWords) showWords(state);
-    showDocuments?.(byId("topic-documents"), state, topic);
+    showDocuments?.(byId("topic-documents"), state, { topic, head: html`<h3>Its ${unit}s</h3>` });
   });
-})();
+}

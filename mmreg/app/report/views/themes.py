@@ -40,12 +40,14 @@ def _nodes(subject: Topics) -> list[dict[str, Any]]:
     listed = {row["topic"] for row in subject.listed}
     typical_rows = subject.model.typical_rows_
     first_topics = tree["node"].where(is_topic).bfill().astype(int)
+    n_parts = tree["parent"].value_counts()
     nodes = []
     for node, topic in zip(tree.assign(is_topic=is_topic).to_dict("records"), first_topics, strict=True):
         if node["is_topic"] and topic not in listed:
             continue
         row = typical_rows[topic]
         text = subject.quotes.text(row) if subject.quotes.are_shown and row is not None else ""
-        parent = "" if pd.isna(node["parent"]) else node["parent"]
-        nodes.append({**node, "parent": parent, "typical": shortened(text, _LONGEST_TYPICAL)})
+        parent = None if pd.isna(node["parent"]) else int(node["parent"])
+        typical = shortened(text, _LONGEST_TYPICAL)
+        nodes.append({**node, "parent": parent, "n_parts": n_parts.get(node["node"], 0), "typical": typical})
     return nodes
