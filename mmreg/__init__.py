@@ -1,40 +1,30 @@
 """Regularized mixed-membership models on one compiled Gibbs engine."""
 
-from mmreg.data.inputs import Documents
-from mmreg.data.passages import cut_into_passages
-from mmreg.data.tokenizer import Tokenizer
-from mmreg.errors import InputError, MmregWarning, PluginError
-from mmreg.estimator import migrations
-from mmreg.estimator.storage import load
-from mmreg.models import DMR, LDA, MMSB, SLDA, SparseMMSB, WordsAndTopics
-from mmreg.plugins import Regularizer, hookimpl
-from mmreg.regularizers import Aggregate, Balance, DocEntropy, Labels, Neighbors, NodeEntropy, Seeds, Sum, WordEntropy
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "DMR",
-    "LDA",
-    "MMSB",
-    "SLDA",
-    "Aggregate",
-    "Balance",
-    "DocEntropy",
-    "Documents",
-    "InputError",
-    "Labels",
-    "MmregWarning",
-    "Neighbors",
-    "NodeEntropy",
-    "PluginError",
-    "Regularizer",
-    "Seeds",
-    "SparseMMSB",
-    "Sum",
-    "Tokenizer",
-    "WordEntropy",
-    "WordsAndTopics",
-    "cut_into_passages",
-    "hookimpl",
-    "load",
-]
+from mmreg.estimator.old_modules import register_old_modules
 
-migrations.register_old_modules()
+if TYPE_CHECKING:
+    from mmreg.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name == "__all__" or not name.startswith("_"):
+            _import_api()
+        if name not in globals():
+            raise AttributeError(f"module 'mmreg' has no attribute {name!r}")
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    _import_api()
+    return list(globals())
+
+
+def _import_api() -> None:
+    api = import_module("mmreg.api")
+    globals().update({name: getattr(api, name) for name in api.__all__}, __all__=api.__all__)
+
+
+register_old_modules()

@@ -1,6 +1,8 @@
 """What mmreg raises and warns with when the fault is in what it was given."""
 
+import difflib
 import traceback
+from collections.abc import Collection
 
 # A failure that passes through one of these packages is still the fault of the code that called it.
 _NOT_THE_AUTHORS = {"importlib", "mmreg", "numpy", "pluggy"}
@@ -16,6 +18,13 @@ class PluginError(InputError):
 
 class MmregWarning(UserWarning):
     """A run finished, but its result deserves a second look."""
+
+
+def no_such_plugin(kind: str, name: str, choices: Collection[str], problems: Collection[str]) -> InputError:
+    """`problems` are those of the plugins that were set aside, one of which may be the one that is meant."""
+    guess = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, choices, n=1))
+    listing = f"There is no {kind} named {name!r}.{guess} Choose from: {', '.join(sorted(choices))}."
+    return InputError("\n".join([listing, *problems]))
 
 
 def describe_failure(error: BaseException) -> str:

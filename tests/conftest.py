@@ -25,22 +25,10 @@ def data_folder():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def schemas_made_once():
-    """Hydra keeps the schemas for the whole process, so they are made again only for other plugins."""
-    from mmreg.app import schemas
-
-    register = schemas.register
-    last = []
-
-    def register_if_changed(registry):
-        if last != [registry.classes]:
-            register(registry)
-            last[:] = [registry.classes]
-
+def own_cache_folder(tmp_path_factory):
+    """The tests' commands mustn't replace what the user's own have kept."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(schemas, "register", register_if_changed)
-        # Hydra would copy all the schemas for each config that it composes, and then each one that it uses once more.
-        patch.setattr(schemas.ConfigStore, "__deepcopy__", lambda store, memo: store, raising=False)
+        patch.setenv("MMREG_CACHE_DIR", os.getenv("MMREG_CACHE_DIR") or str(tmp_path_factory.mktemp("cache")))
         yield
 
 

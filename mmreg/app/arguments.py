@@ -3,16 +3,13 @@
 import json
 import os
 import re
-from dataclasses import fields
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from mmreg.app.config import SECTIONS, Command
-from mmreg.app.schemas import COPY_NUMBERS
+from mmreg.app.catalog import COPY_NUMBERS, Catalog, Setting
 from mmreg.app.terminal import show_warnings
-from mmreg.estimator.registry import Registry
 
 _QUOTED = r"""(?P<quoted>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _ITEM = re.compile(rf"{_QUOTED}|(?=[^\s])(?:\\.|\$\{{[^}}]*\}}|[^\[\],])+")
@@ -23,7 +20,7 @@ _ESCAPE = re.compile(r"\\[,=:()\[\] ]")
 _TEXT_HINTS = ("str", "str | None", "str | object | None")
 
 
-def for_hydra(argument: str, multirun: bool, registry: Registry) -> str:
+def for_hydra(argument: str, multirun: bool, catalog: Catalog) -> str:
     """The argument, with the quotes that its setting's type calls for."""
     key, equals, value = argument.partition("=")
     if not equals or key.startswith(("-", "~")) or value == "null":
@@ -34,7 +31,7 @@ def for_hydra(argument: str, multirun: bool, registry: Registry) -> str:
     if is_understood and (is_quoted or is_sweep_function):
         return argument
 
-    hint = _hint(key.lstrip("+"), registry)
+    hint = _hint(key.lstrip("+"), catalog)
     takes_mapping = "Mapping" in hint
     takes_names = "Sequence[str]" in hint and not takes_mapping
     if takes_names and value.startswith("["):
@@ -67,30 +64,27 @@ def _item_as_text(item: re.Match[str]) -> str:
     return item["quoted"] or _as_text(item[0].strip())
 
 
-def _hint(key: str, registry: Registry) -> str:
+def _hint(key: str, catalog: Catalog) -> str:
     """The setting's annotation, or "" if it has none that is known."""
     if key in ("hydra.run.dir", "hydra.sweep.dir"):
         return "str"
     *place, name = key.split(".")
-    for owner in _owners(place, registry):
-        for setting in fields(owner):
-            if setting.name == name:
-                return "str" if setting.type is str else str(setting.type)
+    for setting in _settings_at(place, catalog):
+        if setting.name == name:
+            return setting.annotation
     return "Sequence[str]" if place == ["data"] else ""  # a plugin's input names a file or columns
 
 
-def _owners(place: list[str], registry: Registry) -> list[type]:
-    """The classes that may declare the settings at this place in the config."""
+def _settings_at(place: list[str], catalog: Catalog) -> list[Setting]:
+    """The settings that there may be at this place in the config."""
     match place:
         case []:
-            return [Command]
+            return catalog.command
         case ["model"]:
-            return list(registry.classes["model"].values())
+            return [setting for settings in catalog.plugins["model"].values() for setting in settings]
         case ["regularizer", option]:
-            name = option.rstrip("".join(map(str, COPY_NUMBERS)))
-            regularizers = registry.classes["regularizer"]
-            return [regularizers[name]] if name in regularizers else []
-    return list(SECTIONS.get(place[0], ()))
+            return catalog.plugins["regularizer"].get(option.rstrip("".join(map(str, COPY_NUMBERS))), [])
+    return catalog.sections.get(place[0], [])
 
 
 def _parsed(argument: str) -> Override | None:

@@ -1,23 +1,29 @@
-"""The command line's entry point. It starts Hydra with the installed plugins' schemas, and Hydra runs the task."""
+"""The command line's entry point. It starts Hydra with the installed plugins' schemas, and Hydra runs the task.
+
+Plugins and tasks take seconds to import, so they are imported only once --help and refusals are out of the way.
+"""
 
 import argparse
-import inspect
 import os
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import hydra
+from hydra.errors import MissingConfigException
+from omegaconf.errors import OmegaConfBaseException
 from rich.padding import Padding
 from rich.text import Text
 
-from mmreg.app import migrations, schemas
+from mmreg.app import kept_catalog, schemas
 from mmreg.app.arguments import for_hydra
-from mmreg.app.tasks import TASKS, run_job
+from mmreg.app.catalog import Catalog, Summaries
+from mmreg.app.kept_catalog import Kept
 from mmreg.app.terminal import console, facts, heading, show_error
 from mmreg.app.wheel import CONF
-from mmreg.estimator.registry import Registry
 
 _STATUS_AFTER_CTRL_C = 130
 _EXAMPLES = {
@@ -39,19 +45,71 @@ _EXAMPLES = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command line, and return its exit status."""
+    """Run a command line, and return its exit status. Without `arguments` it is the process's own."""
+    is_own = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
+    kept = kept_catalog.read() if is_own else None  # a program that calls this may have changed the classes
+    if kept and _asks_for_help(arguments):
+        _show_help(kept.catalog, kept.summaries)
+        return _run_hydra(arguments, kept.catalog, _no_job)
+    if kept and (refusal := _refusal(arguments, kept.catalog)):
+        show_error(refusal)
+        return 1
+
+    from mmreg.app.cataloguing import catalog_of, summaries_of
+    from mmreg.app.tasks import TASKS, run_job
+    from mmreg.estimator.registry import Registry
+
     registry = Registry.installed()
-    schemas.register(registry)
-    if {"-h", "--help"} & set(arguments):
-        _show_help(registry)
+    catalog = catalog_of(registry)
+    if is_own and (kept is None or kept.catalog != catalog):
+        kept_catalog.write(Kept(catalog, summaries_of(registry, catalog, TASKS)))
+    if _asks_for_help(arguments):
+        _show_help(catalog, summaries_of(registry, catalog, TASKS))
+    return _run_hydra(arguments, catalog, run_job)
+
+
+def _asks_for_help(arguments: Sequence[str]) -> bool:
+    return bool({"-h", "--help"} & set(arguments))
+
+
+def _no_job(config: Any) -> None:
+    """Hydra wants a function even for --help."""
+
+
+def _refusal(arguments: Sequence[str], catalog: Catalog) -> str | None:
+    """What Hydra would say of a misspelt setting or choice. None if there is none, or if only a run can tell."""
+    if any(each.startswith("-") for each in arguments) or all(_is_familiar(each, catalog) for each in arguments):
+        return None
+    schemas.register(catalog)
+    try:
+        with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+            hydra.compose("config", [for_hydra(each, False, catalog) for each in arguments], return_hydra_config=True)
+    except Exception as error:
+        # Any other error may be no error in a multirun, which a config can ask for.
+        if isinstance(error, MissingConfigException) or isinstance(error.__cause__, OmegaConfBaseException):
+            return schemas.explain_error(error, catalog)
+    return None
+
+
+def _is_familiar(argument: str, catalog: Catalog) -> bool:
+    """A command in which every name is familiar is spared the time of composing its config twice."""
+    key, _, value = argument.partition("=")
+    choices = {*catalog.plugins.get(key, ()), *(path.stem for path in CONF.glob("*/*.yaml") if path.parent.name == key)}
+    if choices:
+        return choices.issuperset(re.findall(r"\w+", value))
+    return key == "hydra.run.dir" or key in catalog.dotted_names()
+
+
+def _run_hydra(arguments: Sequence[str], catalog: Catalog, job: Callable[..., Any]) -> int:
+    schemas.register(catalog)
     multirun = bool({"-m", "--multirun"} & set(arguments))
-    quoted = [for_hydra(each, multirun, registry) for each in arguments]
+    quoted = [for_hydra(each, multirun, catalog) for each in arguments]
     try:
         with _set_up_for_hydra(_with_migrations(quoted)):
-            hydra.main(str(CONF), "config", version_base="1.3")(run_job)()
+            hydra.main(str(CONF), "config", version_base="1.3")(job)()
     except (*schemas.CONFIG_ERRORS, OSError) as error:
-        show_error(schemas.explain_error(error, registry))
+        show_error(schemas.explain_error(error, catalog))
         return 1
     except KeyboardInterrupt:
         return _STATUS_AFTER_CTRL_C
@@ -88,6 +146,8 @@ def _with_migrations(arguments: list[str]) -> list[str]:
     config_file = next(filter(Path.is_file, searched), None)
     if config_file is None or config_file.parent == CONF:
         return arguments
+    from mmreg.app import migrations
+
     added = migrations.overrides_for_moved_targets(config_file)
     # Hydra takes overrides only in one unbroken row.
     overrides = [each for each in arguments if "=" in each and not each.startswith("-")]
@@ -106,20 +166,20 @@ def _config_flags(arguments: list[str]) -> argparse.Namespace:
     return parser.parse_known_args(relevant)[0]
 
 
-def _show_help(registry: Registry) -> None:
+def _show_help(catalog: Catalog, summaries: Summaries) -> None:
     """The first part of --help. Hydra follows it with the settings of whatever was selected."""
     console.print(Text.assemble(("mmreg", "bold"), " fits regularized mixed-membership models to texts and networks."))
     heading("preset=")
     facts({path.stem: _describe_preset(path) for path in sorted((CONF / "preset").glob("*.yaml"))})
-    for kind, classes in registry.classes.items():
+    for kind in catalog.plugins:
         heading(f"{kind}=")
-        facts({name: _describe_plugin(registry, kind, name) for name in classes})
-    if registry.problems:
+        facts(summaries[kind])
+    if catalog.problems:
         heading("Broken plugins")
-        for problem in registry.problems:
+        for problem in catalog.problems:
             console.print(Padding.indent(Text(problem, "yellow"), 2))
     heading("task=")
-    facts({name: _first_line(task) for name, task in TASKS.items()})
+    facts(summaries["task"])
     heading("Examples")
     for purpose, arguments in _EXAMPLES.items():
         console.print(f"  # {purpose}", style="dim")
@@ -131,18 +191,3 @@ def _describe_preset(path: Path) -> str:
     """A preset's file has the comment "preset=NAME: what it finds"."""
     line = path.read_text("utf-8").partition(f"preset={path.stem}: ")[2].partition("\n")[0]
     return line[:1].upper() + line[1:]
-
-
-def _describe_plugin(registry: Registry, kind: str, name: str) -> str:
-    plugin = registry.classes[kind][name]
-    line = _first_line(plugin)
-    if kind == "regularizer" and schemas.is_repeatable(plugin):
-        line += f" For more than one, add {name}2, {name}3, ..."
-    package = registry.packages[kind, name]
-    if package != "mmreg":
-        line += f" (from {package})"
-    return line
-
-
-def _first_line(described: object) -> str:
-    return inspect.cleandoc(described.__doc__ or "").partition("\n")[0]

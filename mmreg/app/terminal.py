@@ -6,7 +6,7 @@ import re
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich import box, progress
 from rich.console import Console
@@ -16,7 +16,9 @@ from rich.table import Table
 from rich.text import Text
 
 from mmreg.errors import InputError
-from mmreg.estimator.chains import Progress
+
+if TYPE_CHECKING:
+    from mmreg.estimator.chains import Progress
 
 # The usual control codes, and those that reverse the direction of the text after them.
 _CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -194,10 +196,10 @@ class ProgressBars(progress.Progress):
             refresh_per_second=4,
         )
 
-    def start_fit(self, title: str) -> Callable[[Progress], None]:
+    def start_fit(self, title: str) -> Callable[["Progress"], None]:
         bar = self.add_task(title, total=None, stage="preparing")
 
-        def show(state: Progress) -> None:
+        def show(state: "Progress") -> None:
             if state.stage in ("compiling", "rehearsing"):
                 self.update(bar, stage=f"{state.stage}, sweep {state.sweep}" if state.sweep else state.stage)
             else:

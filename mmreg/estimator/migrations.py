@@ -3,45 +3,17 @@
 Model files and pickles both pass through here. `tests/stored/` has an example of each.
 """
 
-import importlib
 import os
 import re
-import sys
 from collections.abc import Mapping, Sequence
-from functools import partial
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from mmreg.estimator.recipe import digests_of
 
-_MOVED_MODULES = {
-    "mmreg.models.graphs": "mmreg.models",
-    "mmreg.models.graphs.mmsb": "mmreg.models.mmsb",
-    "mmreg.models.graphs.sparse_mmsb": "mmreg.models.sparse_mmsb",
-    "mmreg.models.recipes": "mmreg.estimator.description",
-    "mmreg.models.results": "mmreg.engine.estimate",
-}
-"""The modules that pickles of release 0.1.0 name, and where their classes are now."""
-_RENAMED_CLASSES = {"Recipe": "Description"}
 FIRST_TEXT_RULES = {"rules_version": 1}
 """How a tokenizer read texts before its rules had versions."""
-
-
-def register_old_modules() -> None:
-    """Let pickle find the classes that have moved. It imports a class's module by name, and offers no hook."""
-    for old, new in _MOVED_MODULES.items():
-        stand_in = ModuleType(old)
-        vars(stand_in)["__path__"] = []
-        vars(stand_in)["__getattr__"] = partial(_attribute_of, new)
-        sys.modules[old] = stand_in
-
-
-def _attribute_of(module: str, name: str) -> Any:
-    if name.startswith("__"):
-        raise AttributeError(name)
-    return getattr(importlib.import_module(module), _RENAMED_CLASSES.get(name, name))
 
 
 def model_header(stored: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,6 @@ A package names a module of hooks by an entry point of the group "mmreg". One th
 only to those who ask for it.
 """
 
-import difflib
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from typing import Any
 
 import pluggy
 
-from mmreg.errors import InputError, PluginError, describe_failure
+from mmreg.errors import PluginError, describe_failure, no_such_plugin
 from mmreg.estimator.plugin import Plugin, Regularizer, declared_inputs
 
 hookspec = pluggy.HookspecMarker("mmreg")
@@ -58,10 +57,7 @@ class Registry:
         if (kind, name) in self._contested:
             raise PluginError(self._contested[kind, name])
         if name not in self.classes[kind]:
-            choices = sorted(self.classes[kind])
-            guess = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, choices, n=1))
-            listing = f"There is no {kind} named {name!r}.{guess} Choose from: {', '.join(choices)}."
-            raise InputError("\n".join([listing, *self.problems]))
+            raise no_such_plugin(kind, name, self.classes[kind], self.problems)
         return self.classes[kind][name]
 
     def _load(self, point: EntryPoint) -> None:

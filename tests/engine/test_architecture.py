@@ -31,7 +31,7 @@ def test_help_explains_every_setting(name):
 
 
 def test_importing_mmreg_loads_no_library_that_only_some_runs_need():
-    script = "import sys, mmreg, mmreg.cluster; print(*sys.modules)"
+    script = "import sys, mmreg.api, mmreg.cluster; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     others = "hydra omegaconf mlflow dask distributed matplotlib networkx faiss sklearn.cluster sklearn.metrics"
     assert {"mmreg", *others.split()} & set(loaded) == {"mmreg"}

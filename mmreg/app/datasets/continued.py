@@ -8,6 +8,7 @@ import yaml
 from sklearn.base import clone
 
 from mmreg.app import edit_list
+from mmreg.app.cataloguing import is_plain
 from mmreg.app.columns import column, columns_of
 from mmreg.app.config import Checking, Config, Evaluation, as_list
 from mmreg.app.datasets import Description
@@ -15,7 +16,6 @@ from mmreg.app.datasets.documents import DocumentDataset, coded_inputs, held_out
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.reading import chosen_rows, read_corpus
 from mmreg.app.result import Fold
-from mmreg.app.schemas import is_plain
 from mmreg.data.readers.table import find_column
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.errors import InputError

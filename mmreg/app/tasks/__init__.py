@@ -15,6 +15,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from mmreg.app import files
+from mmreg.app.cataloguing import catalog_of
 from mmreg.app.config import Checking, Config, setting_names
 from mmreg.app.parent import RUN_SETTINGS
 from mmreg.app.request import Request
@@ -84,7 +85,8 @@ def run_job(config: DictConfig) -> str | None:
         show_warnings([str(stop)])
         raise SystemExit(_STATUS_AFTER_SIGNAL + stop.signal) from None
     except Exception as error:
-        show_failure(InputError(explain_error(error, registry)) if isinstance(error, CONFIG_ERRORS) else error)
+        is_in_config = isinstance(error, CONFIG_ERRORS)
+        show_failure(InputError(explain_error(error, catalog_of(registry))) if is_in_config else error)
         if hydra.mode != RunMode.MULTIRUN:
             raise SystemExit(1) from None
         return str(error)  # if a job raised, Hydra would skip the callback that compares the others
@@ -104,7 +106,7 @@ def _run_task(config: DictConfig, hydra: HydraConf, registry: Registry) -> None:
         console.print(" ".join(request.overrides), style="dim")
     with warnings.catch_warnings(action="always", category=MmregWarning):
         warnings.showwarning = request.note_warning
-        refuse_unknown(request.config, request.registry)
+        refuse_unknown(request.config, catalog_of(registry))
         require_choice("task", request.command.task, TASKS)
         _warn_of_unused(request)
         TASKS[request.command.task](request)

@@ -13,7 +13,7 @@ from mmreg.data.encoder.pretrained import Pretrained
 from mmreg.data.encoder.suitable import suitable_name
 from mmreg.errors import InputError
 
-_EXTRA = ("ctranslate2", "huggingface_hub", "platformdirs", "safetensors", "tokenizers", "tqdm")
+_EXTRA = ("ctranslate2", "huggingface_hub", "safetensors", "tokenizers", "tqdm")
 
 
 class Encoder(Protocol):

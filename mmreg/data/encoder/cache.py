@@ -1,14 +1,13 @@
 """Vectors that have been computed before, on disk. A vector tells much of its text, so only its owner may read it."""
 
 import hashlib
-import os
 import sqlite3
 import warnings
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 
+from mmreg.data.cache_folder import cache_folder
 from mmreg.data.encoder.pins import Pin
 from mmreg.errors import MmregWarning
 
@@ -20,10 +19,7 @@ class VectorCache:
     """One encoder's vectors in SQLite, by a hash of the text. A failure warns once, and turns the cache off."""
 
     def __init__(self, pin: Pin, width: int) -> None:
-        from platformdirs import user_cache_dir
-
-        folder = os.environ.get("MMREG_CACHE_DIR") or user_cache_dir("mmreg")
-        self.path = Path(os.path.expanduser(folder)) / "vectors" / f"{pin.digest}.v{pin.method}.sqlite"
+        self.path = cache_folder() / "vectors" / f"{pin.digest}.v{pin.method}.sqlite"
         self._n_bytes = width * np.dtype(np.float32).itemsize
         self._has_failed = False
         try:
