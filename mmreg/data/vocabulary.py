@@ -44,7 +44,7 @@ def choose_vocabulary(
     """The sorted tokens within the Tokenizer's limits, to which negations and `keep_words` aren't subject."""
     if n_documents == 0:
         raise InputError("There are no documents to fit.")
-    fewest = auto_min_df(n_documents) if is_auto(min_df) else _in_documents("min_df", min_df, n_documents)
+    fewest = fewest_documents(min_df, n_documents)
     most = _in_documents("max_df", max_df, n_documents)
     if max_words is not None:
         require_whole("max_words", max_words, 1)
@@ -99,6 +99,11 @@ def count_over(
     if count_once and not is_auto(count_once):
         counts.data[:] = 1
     return counts, unknown
+
+
+def fewest_documents(min_df: Any, n_documents: int) -> float:
+    """How many documents must have a word, for it to be kept."""
+    return auto_min_df(n_documents) if is_auto(min_df) else _in_documents("min_df", min_df, n_documents)
 
 
 def auto_min_df(n_documents: int) -> int:

@@ -29,7 +29,7 @@ from mmreg.plugins.check import check_plugin
 from mmreg.settings import is_auto, require_choice, require_positive, require_switch, require_whole
 from mmreg.structure import clustering, communities, search
 from mmreg.structure.choice import Choice
-from mmreg.structure.layout import EARLIER, GRAPH, POSITIONS, VECTORS
+from mmreg.structure.layout import EARLIER, GRAPH, KEEPS_WORDS, POSITIONS, VECTORS
 from mmreg.terms.dirichlet import emission_term, mixture_term, require_prior
 from mmreg.terms.lda import kernel_for, token_posterior
 from mmreg.terms.token_draw import token_draw, token_guides
@@ -50,6 +50,7 @@ from mmreg.topics.supervised.model import Supervised, standardize, weighted_sums
 __all__ = [
     "EARLIER",
     "GRAPH",
+    "KEEPS_WORDS",
     "POSITIONS",
     "VECTORS",
     "Axis",

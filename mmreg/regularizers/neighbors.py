@@ -12,6 +12,7 @@ from scipy import sparse
 from mmreg.plugins import (
     EARLIER,
     GRAPH,
+    KEEPS_WORDS,
     POSITIONS,
     VECTORS,
     Counts,
@@ -66,7 +67,7 @@ class Neighbors(Regularizer):
     inputs = (Vectors("embeddings", required=False), Links("links", required=False))
     replaces_start = True
     takes_narrow_types = True
-    not_for_term = ("embeddings", "links", POSITIONS, VECTORS, ENCODER, "indexes_", "idf_", "profiles_")
+    not_for_term = ("embeddings", "links", POSITIONS, VECTORS, KEEPS_WORDS, ENCODER, "indexes_", "idf_", "profiles_")
 
     encoder: str | object | None = None
     """Turns texts into vectors: a model's name on the Hugging Face hub, its folder, or an object with encode().
@@ -118,7 +119,7 @@ class Neighbors(Regularizer):
         sources = list(vectors.values()) or [words]
         positions = clustering.positions(sources, graph, rows.seed, by_words_alone=self._is_by_words_alone())
         encoder = {ENCODER: self._fitted_encoder()} if "encoder" in vectors else {}
-        return {GRAPH: graph, POSITIONS: positions} | _offered(vectors) | encoder
+        return {GRAPH: graph, POSITIONS: positions, KEEPS_WORDS: "words" in vectors} | _offered(vectors) | encoder
 
     def _choose_encoder(self, rows: Rows) -> None:
         """Nodes need none, nor do documents that come with vectors."""
@@ -194,15 +195,16 @@ class Neighbors(Regularizer):
             self._refuse_misplaced_new(vectors, rows)
         graphs = []
         offered = _offered(vectors)
-        earlier = self._earlier_neighbors(offered.get(VECTORS), rows)
+        earlier = None
+        if EARLIER in rows.inputs:
+            earlier = rows.inputs[EARLIER].nearest(rows.counts, offered.get(VECTORS), self.n_neighbors)
         from_earlier: dict[str, Any] = {}
         for source, searcher in self._searchers.items():
             found = searcher.nearest(vectors[source], self.n_neighbors)
-            if earlier is not None and source != "words" and not from_earlier:
+            if earlier is not None and not from_earlier:
                 found, nearer = _nearest_of_both(found, earlier, self.n_neighbors)
                 weight = self.scales_[source] * self.n_neighbors / len(self.scales_)
-                _, topics, _ = rows.inputs[EARLIER]
-                from_earlier[EARLIER_TOPICS] = weight * (nearer.sign() @ topics).toarray()
+                from_earlier[EARLIER_TOPICS] = weight * (nearer.sign() @ rows.inputs[EARLIER].topics).toarray()
             found.data[:] = self.scales_[source]
             graphs.append(found)
         if "links" in rows.inputs:
@@ -212,13 +214,6 @@ class Neighbors(Regularizer):
         graph = sum(graphs[1:], graphs[0])
         graph.data *= self.n_neighbors / len(self.scales_)
         return {GRAPH: graph} | offered | from_earlier
-
-    def _earlier_neighbors(self, vectors: np.ndarray | None, rows: Rows) -> sparse.csr_array | None:
-        """The cosines of each row's nearest documents from before the model's last update."""
-        if vectors is None or EARLIER not in rows.inputs:
-            return None
-        searcher, _, width = rows.inputs[EARLIER]
-        return searcher.nearest(vectors, self.n_neighbors) if vectors.shape[1] == width else None
 
     def _require_same_sources(self, vectors: dict[str, Any], has_links: bool) -> None:
         """New documents need the vectors that training had, and may have links if training did."""

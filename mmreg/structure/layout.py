@@ -15,7 +15,9 @@ POSITIONS = "rows.positions"
 VECTORS = "rows.vectors"
 """A derived input, of new documents too: dense directions from `search.as_whole_numbers`, such as an encoder's."""
 EARLIER = "rows.earlier"
-"""An input of `read_new`, in an updated model: a `Searcher` of earlier `VECTORS`, their topics and their width."""
+"""An input of `read_new`, in an updated model: a sample of the earlier documents, with `nearest` and `topics`."""
+KEEPS_WORDS = "rows.keeps_words"
+"""A derived input: True if a regularizer keeps each document's words, so that the model may keep a sample of them."""
 
 _N_NEIGHBORS = 10
 

@@ -25,12 +25,11 @@ from mmreg.estimator.plugin import Plugin, Regularizer, Rows, checked_inputs
 from mmreg.estimator.regularizing import build_terms, derive_each, merged, set_up_for_new
 from mmreg.evaluation.perplexity import split_tokens
 from mmreg.settings import is_auto
-from mmreg.structure import search
 from mmreg.structure.layout import EARLIER, VECTORS
 from mmreg.terms.dirichlet import mixture_term
 from mmreg.terms.lda import token_posterior
 from mmreg.topics import tokens
-from mmreg.topics.themes import landmarks
+from mmreg.topics.themes.examples import Earlier
 from mmreg.topics.themes.landmarks import Content
 from mmreg.topics.words import NewWords
 
@@ -242,16 +241,11 @@ class Inference:
 
     @cached_property
     def _earlier(self) -> dict[str, Any]:
-        """The input `EARLIER`. Without it, a theme that the last update's documents lacked would be forgotten."""
-        past = self._model.lineage_.past
-        if past is None or not past["totals"]["examples"].size:
+        model = self._model
+        past = model.lineage_.past
+        if past is None or past["totals"]["examples"] is None:
             return {}
-        sums = past["totals"]["sums"]
-        vectors = search.as_whole_numbers(past["totals"]["examples"].astype(np.float32))
-        topics = landmarks.nearest_by_vectors(landmarks.of_vectors(sums), vectors).centre
-        index, _ = search.build_index(vectors, self._model.seed_)
-        members = sparse.eye_array(len(sums), format="csr")[topics]
-        return {EARLIER: (search.Searcher(index), members, vectors.shape[1])}
+        return {EARLIER: Earlier(past["totals"]["examples"], len(model.vocabulary_), model.seed_)}
 
     @cached_property
     def _acting(self) -> dict[str, Regularizer]:

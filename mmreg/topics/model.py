@@ -24,7 +24,6 @@ from mmreg.estimator.plugin import Regularizer
 from mmreg.evaluation import matching, topics
 from mmreg.evaluation.perplexity import perplexity
 from mmreg.settings import is_auto, require_whole
-from mmreg.structure.layout import VECTORS
 from mmreg.topics import coding, effects, group_words, label_shares, lookup, scoring, tables, tokens, words
 from mmreg.topics.editing import changes, seen, updating
 from mmreg.topics.editing.draft import Draft
@@ -92,7 +91,7 @@ class TopicModel(TransformerMixin, Model):
             origin.require_same_names(self.fitted_regularizers())
         if origin is None or origin.has_text_names:
             self._text_names = TextNames(source_of(X))
-        self._survey = Survey.of_fit(X, data.derived.get(VECTORS))
+        self._survey = Survey.of_fit(X, data.derived)
         return data
 
     def prepare(

@@ -8,6 +8,7 @@ import pytest
 
 import mmreg
 from mmreg.errors import InputError
+from mmreg.topics.themes import grouping, landmarks, scale
 
 LETTERS = "bcdfghjklmnp"
 AXES = np.linalg.qr(np.random.default_rng(0).normal(size=(64, 64)))[0]
@@ -47,6 +48,7 @@ def test_the_tree_finds_the_areas_and_its_counts_add_up(model):
     assert pd.crosstab(levels["level_1"][:270], THEMES // 3).max().tolist() == [90, 90, 90]
     assert levels["level_2"].equals(model.assign()["topic"])
     assert model.assign()["topic"].isna().to_numpy().nonzero()[0].tolist() == [270, 271, 272]
+    assert (model.assignment().n_blanks, model.assignment().n_strays) == (2, 1)
     assert tree.groupby("level")["documents"].sum().tolist() == [270, 270]
     assert tree.groupby("parent")["documents"].sum().tolist() == [90, 90, 90]
     assert tree["name"].is_unique
@@ -117,8 +119,56 @@ def test_an_update_finds_a_new_theme_and_remembers_the_absent_ones(model):
     assert later.n_components_ == 10
     assert (later.assign()["topic"] == 9).tolist() == (labels == 9).tolist()
     assert later.tree().paths[:9] == model.tree().paths
+    assert later.tree().paths[9] not in model.tree().paths
+    assert model.tree().branch_names.items() < later.tree().branch_names.items()
     # These have only their area's words, which can't tell its three themes apart.
     texts, vectors, _ = messages([6, 7, 8], 3, seed=3)
     vague = [" ".join(text.split()[5:]) for text in texts]
     expected = model.assign(texts, embeddings=vectors)["topic"]
     assert later.assign(vague, embeddings=vectors)["topic"].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("by_vectors", [True, False])
+def test_an_update_after_a_merge_keeps_each_theme_in_its_topic(model, by_vectors):
+    texts, vectors, _ = messages(range(9), 12, seed=4)
+    inputs = {"embeddings": vectors} if by_vectors else {}
+    if not by_vectors:
+        model = mmreg.LDA(9, regularizers=[mmreg.Neighbors()], n_sweeps=30, random_state=0).fit(TEXTS)
+    merged = model.merge_topics([0, 1, 2, 3])
+    later = merged.update(texts, n_new_components="auto", **inputs)
+    expected = merged.assign(texts, **inputs)["topic"]
+    assert expected.notna().all()
+    assert later.assign()["topic"].equals(expected)
+    assert pickle.loads(pickle.dumps(later)).assign(texts, **inputs)["topic"].equals(expected)
+
+
+def test_by_words_an_update_finds_a_new_theme_and_keeps_earlier_neighbors(tmp_path):
+    first = mmreg.LDA(9, regularizers=[mmreg.Neighbors()], n_sweeps=30, random_state=0).fit(TEXTS)
+    assert first.update(messages([0, 1, 2, 3], 25, seed=2)[0], n_new_components="auto").n_components_ == 9
+    texts, _, labels = messages([0, 1, 2, 3, 9], 25, seed=2)
+    first.update(texts, n_new_components="auto").save(tmp_path / "later.npz")
+    later = mmreg.load(tmp_path / "later.npz")
+    assert (later.assign()["topic"] == 9).tolist() == (labels == 9).tolist()
+    # The month had the theme 3 of this area, whose documents would otherwise be the neighbors.
+    absent, _, _ = messages([4, 5], 5, seed=3)
+    assert later.transform(absent) == pytest.approx(np.pad(first.transform(absent), [(0, 0), (0, 1)]), abs=0.15)
+
+
+def test_a_model_without_neighbors_keeps_no_documents():
+    assert mmreg.LDA(9, n_sweeps=5, random_state=0).fit(TEXTS).survey()["totals"]["examples"] is None
+
+
+@pytest.mark.parametrize(("area", "size", "path"), [(0, 1, (1001,)), (0, 2, (1003,)), (2, 1, (1003,))])
+def test_a_new_topic_joins_a_branch_only_if_it_is_close_and_small(area, size, path):
+    centres = AXES[[0, 0, 0, 1, 1, 1, area]] + np.diag([1] * 6 + [0.5]) @ AXES[10:17]
+    centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+    paths = [(1001,)] * 3 + [(1002,)] * 3
+    assert grouping.hang([*paths, ()], centres @ centres.T, np.array([1] * 6 + [size])) == [*paths, path]
+
+
+@pytest.mark.parametrize("n_documents", [100, 300, 3000])
+def test_few_new_documents_fall_below_the_cut_however_closeness_is_spread(n_documents):
+    draws = np.random.default_rng(0).random((200, n_documents))  # so a cut is also the share of new ones below it
+    cuts = [scale.by_words(landmarks.Nearest(np.zeros(n_documents, int), each))["cut"] for each in draws]
+    assert np.mean(cuts) > 0.01
+    assert np.mean(np.array(cuts) > 0.06) < 0.1

@@ -13,7 +13,7 @@ from mmreg.evaluation.copies import equal_rows
 from mmreg.evaluation.units import independent_units
 from mmreg.topics import tokens, words
 from mmreg.topics.editing import new_themes, seen
-from mmreg.topics.themes import landmarks
+from mmreg.topics.themes import survey
 from mmreg.topics.themes.landmarks import Content, Nearest
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Arrivals:
 
     @cached_property
     def nearest(self) -> Nearest:
-        return landmarks.nearest(self._earlier.survey()["landmarks"], self._content._replace(vectors=self.vectors))
+        return survey.nearest_topics(self._earlier, self._content._replace(vectors=self.vectors))
 
     def new_themes(self) -> list[np.ndarray]:
         """The rows of each theme that the earlier model lacks, the largest first."""
@@ -62,10 +62,13 @@ class Arrivals:
         is_first[np.unique(equal_rows(counts), return_index=True)[1]] = True
         rows = np.flatnonzero(is_first & ~self.is_repeated & (np.diff(counts.indptr) > 0))
         rows = np.random.default_rng(self._earlier.seed_).permutation(rows)
-        if self.vectors is None:
-            themes = new_themes.by_words(findings, counts, self.nearest, rows)
+        examples = findings["totals"]["examples"]
+        if examples is None:
+            themes = new_themes.by_fringes(findings, counts, self.nearest, rows)
+        elif self.vectors is None:
+            themes = new_themes.by_words(examples, counts, rows)
         else:
-            themes = new_themes.by_vectors(findings, self.vectors, self.nearest, rows)
+            themes = new_themes.by_vectors(findings, examples, self.vectors, self.nearest, rows)
         return sorted(themes, key=len, reverse=True)
 
     @cached_property

@@ -1,71 +1,122 @@
 """Finds the themes of an update's documents that the earlier model lacks.
 
 A candidate is a group of documents that are closer to each other than to any old topic. Every month has some, since
-old topics have parts. So a group is a theme only if the earlier documents had far fewer of its kind. With vectors,
-a sample of those documents shows that. By words the model keeps no document, and the topics' fringes stand in.
+old topics have parts. So a group is a theme only if the earlier documents had far fewer of its kind. Under
+`neighbors`, a sample of those documents shows that. Any other model keeps none, and the topics' fringes stand in.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, stats
 from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import safe_sparse_dot
 
 from mmreg.data.tfidf import inverse_frequencies, tf_idf
-from mmreg.topics.themes import landmarks, survey
-from mmreg.topics.themes.landmarks import Nearest, Scale
+from mmreg.topics.themes import landmarks, scale, survey
+from mmreg.topics.themes.examples import Examples, counts_over
+from mmreg.topics.themes.landmarks import Nearest
+from mmreg.topics.themes.scale import Scale
 from mmreg.topics.themes.survey import Findings
 
 _FEWEST_DOCUMENTS = 8
 _MOST_COMPARED = 4000
+_MOST_BY_WORDS = 20_000  # documents from which those are taken
 _ROUNDS = 6
 _LEVEL = 5e-4  # for each group
 _MARGIN = 0.05  # of the way from a document's closeness to 1, by which a group must beat its old topic
 _LEAST_GAIN = 0.15  # of the same way, for a group's median document. Less is the noise in an old topic's centre
+_ENOUGH_COHESION = 0.75  # of an old document's usual closeness, by words
 _GROWTH = 1.5  # a part of an old topic may grow this much, and be nothing new
 _ALLOWANCE = 1.3  # the fringes of new documents are fuller than those of the documents that the topics were fitted to
 
 
-def by_vectors(earlier: Findings, vectors: np.ndarray, nearest: Nearest, rows: np.ndarray) -> list[np.ndarray]:
+class _Placed(NamedTuple):
+    """Documents as rows of length 1, with each one's closeness to its nearest old topic."""
+
+    directions: np.ndarray | sparse.csr_array
+    closeness: np.ndarray
+
+
+def by_vectors(
+    earlier: Findings, examples: Examples, vectors: np.ndarray, nearest: Nearest, rows: np.ndarray
+) -> list[np.ndarray]:
     """Each new theme's rows. `rows` are the documents that count as evidence, in a random order."""
-    compared = rows[np.argsort(nearest.closeness[rows], kind="stable")[:_MOST_COMPARED]]
-    if len(compared) < _FEWEST_DOCUMENTS:
+    if len(rows) < _FEWEST_DOCUMENTS:
         return []
-    directions = normalize(vectors[compared].astype(np.float32))
-    examples = earlier["totals"]["examples"]
+    compared = rows[_farthest(nearest.closeness[rows])]
+    new = _Placed(normalize(vectors[compared].astype(np.float32)), nearest.closeness[compared])
     sums = earlier["totals"]["sums"]
-    old_directions = normalize(examples.astype(np.float32))
     # Each example helped to make its topic's centre, and would otherwise seem to need no other.
-    old_topics = landmarks.nearest_by_vectors(landmarks.of_vectors(sums), examples).centre
-    old_to_beat = _with_margin(landmarks.nearest_to_others(sums, examples, old_topics).closeness)
-    new_part = _GROWTH * len(rows) / (_GROWTH * len(rows) + len(old_directions))
-    themes = []
-    for members, cohesion in _groups(directions @ directions.T, _with_margin(nearest.closeness[compared])):
-        centre = directions[members].sum(axis=0)
-        n_old = (old_directions @ centre > old_to_beat * np.linalg.norm(centre)).sum()
-        chance = stats.binom.sf(len(members) - 1, len(members) + n_old, new_part)
-        gain = cohesion - np.median(nearest.closeness[compared[members]])
-        if chance < _LEVEL and cohesion >= _least_cohesion(earlier) and gain >= _LEAST_GAIN * (1 - cohesion + gain):
-            themes.append(compared[members])
-    return themes
+    old_closeness = landmarks.nearest_to_others(sums, examples["rows"], examples["topics"].argmax(axis=1)).closeness
+    old = _Placed(normalize(examples["rows"].astype(np.float32)), old_closeness)
+    return [compared[members] for members in _unlike_the_old(new, len(rows), old, _scale(earlier)["cut"])]
 
 
-def by_words(earlier: Findings, counts: sparse.csr_array, nearest: Nearest, rows: np.ndarray) -> list[np.ndarray]:
+def by_words(examples: Examples, counts: sparse.csr_array, rows: np.ndarray) -> list[np.ndarray]:
     """As `by_vectors`. The `counts` include the words that the update adds."""
-    scale = _scale(earlier)
+    if len(rows) < _FEWEST_DOCUMENTS:
+        return []
+    rows = rows[:_MOST_BY_WORDS]
+    both = sparse.vstack([counts[rows], counts_over(examples, counts.shape[1])], format="csr").sign()
+    directions = tf_idf(both, inverse_frequencies(both) - 1, dtype=np.float32)
+    of_old = directions[len(rows) :]
+    topics = examples["topics"]
+    sums = topics.T @ of_old
+    squares = (sums * sums).sum(axis=1)
+    closeness = ((directions[: len(rows)] @ sums.T).toarray() / _roots(squares)).max(axis=1)
+    products = (of_old @ sums.T).toarray()
+    own = topics.toarray()  # each example is taken out of its topic
+    old = _Placed(of_old, ((products - own) / _roots(squares - 2 * own * products + own**2)).max(axis=1))
+    compared = _farthest(closeness)
+    new = _Placed(directions[compared], closeness[compared])
+    least_cohesion = min(np.quantile(old.closeness, survey.FRINGE), _ENOUGH_COHESION * np.median(old.closeness))
+    return [rows[compared[members]] for members in _unlike_the_old(new, len(rows), old, least_cohesion)]
+
+
+def _farthest(closeness: np.ndarray) -> np.ndarray:
+    return np.argsort(closeness, kind="stable")[:_MOST_COMPARED]
+
+
+def _roots(squares: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(squares, 1e-4))
+
+
+def _unlike_the_old(new: _Placed, n_new: int, old: _Placed, least_cohesion: float) -> Iterator[np.ndarray]:
+    """The groups that few `old` documents would join. `new` has the farthest of `n_new` documents.
+
+    Below `least_cohesion`, a group is of strays that are merely less unlike each other than unlike the topics.
+    """
+    old_to_beat = _with_margin(old.closeness)
+    new_part = _GROWTH * n_new / (_GROWTH * n_new + len(old_to_beat))
+    cosines = safe_sparse_dot(new.directions, new.directions.T, dense_output=True)
+    for members, cohesion in _groups(cosines, _with_margin(new.closeness)):
+        centre = new.directions[members].sum(axis=0)
+        n_old = (old.directions @ centre > old_to_beat * np.linalg.norm(centre)).sum()
+        chance = stats.binom.sf(len(members) - 1, len(members) + n_old, new_part)
+        gain = cohesion - np.median(new.closeness[members])
+        if chance < _LEVEL and cohesion >= least_cohesion and gain >= _LEAST_GAIN * (1 - cohesion + gain):
+            yield members
+
+
+def by_fringes(earlier: Findings, counts: sparse.csr_array, nearest: Nearest, rows: np.ndarray) -> list[np.ndarray]:
+    """As `by_words`, for a model that keeps no examples. It finds only the themes that are far from all old ones."""
+    measure = _scale(earlier)
     before = earlier["totals"]["tallies"]
-    is_on_fringe = landmarks.typicality(scale, nearest.closeness) < survey.FRINGE
+    is_on_fringe = scale.typicality(measure, nearest.closeness) < survey.FRINGE
     rows = rows[np.cumsum(is_on_fringe[rows]) <= _MOST_COMPARED]
     fringe = rows[is_on_fringe[rows]]
     if len(fringe) < _FEWEST_DOCUMENTS:
         return []
-    now = survey.tally(nearest.take(rows), scale, len(before))
+    now = survey.tally(nearest.take(rows), measure, len(before))
     words = tf_idf(counts[fringe].sign(), inverse_frequencies(counts), dtype=np.float32)
     themes = []
-    to_beat = np.maximum(nearest.closeness[fringe], scale["cut"])
+    least_cohesion = np.quantile(measure["quantiles"], survey.FRINGE)
+    to_beat = np.maximum(nearest.closeness[fringe], measure["cut"])
     for members, cohesion in _groups((words @ words.T).toarray(), to_beat):
         parts = np.bincount(nearest.centre[fringe[members]], minlength=len(now)) / np.maximum(now[:, 1], 1)
-        if _chance(len(members), parts, before, now) < _LEVEL and cohesion >= _least_cohesion(earlier):
+        if _chance(len(members), parts, before, now) < _LEVEL and cohesion >= least_cohesion:
             themes.append(fringe[members])
     return themes
 
@@ -73,14 +124,6 @@ def by_words(earlier: Findings, counts: sparse.csr_array, nearest: Nearest, rows
 def _scale(earlier: Findings) -> Scale:
     assert earlier["scale"] is not None
     return earlier["scale"]
-
-
-def _least_cohesion(earlier: Findings) -> float:
-    """Strays that are merely less unlike each other than unlike the topics are no theme."""
-    scale = _scale(earlier)
-    if earlier["landmarks"]["rarities"] is None:
-        return scale["cut"]
-    return float(np.quantile(scale["quantiles"], survey.FRINGE))
 
 
 def _with_margin(closeness: np.ndarray) -> np.ndarray:

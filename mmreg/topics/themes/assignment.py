@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mmreg.topics.themes import landmarks
+from mmreg.topics.themes import landmarks, scale
 from mmreg.topics.themes.landmarks import Content
 from mmreg.topics.themes.survey import Findings
 
@@ -20,10 +20,21 @@ class Assignment(NamedTuple):
     """The topic with its largest share, or -1."""
     shares: np.ndarray
     typicality: np.ndarray
+    is_blank: np.ndarray
+    """Whether it has no topic because it says nothing, as a non-answer or a text of stop words does too."""
 
     def table(self, names: list[str]) -> pd.DataFrame:
         columns = {"topic": with_gaps(self.topics), "name": np.array([*names, None], object)[self.topics]}
         return pd.DataFrame(columns | {"share": self.shares, "typicality": self.typicality})
+
+    @property
+    def n_blanks(self) -> int:
+        return int(self.is_blank.sum())
+
+    @property
+    def n_strays(self) -> int:
+        """The documents that say something, and fit no topic."""
+        return int((self.topics < 0).sum()) - self.n_blanks
 
     def counts(self, n_topics: int) -> np.ndarray:
         return np.bincount(self.topics[self.topics >= 0], minlength=n_topics)
@@ -47,12 +58,12 @@ def of_training(model: "TopicModel", findings: Findings) -> Assignment:
 
 def assign(findings: Findings, proportions: np.ndarray, closeness: np.ndarray, has_words: np.ndarray) -> Assignment:
     """Only vectors can place a document that has no known word."""
-    scale = findings["scale"]
+    measure = findings["scale"]
     is_by_words = findings["landmarks"]["rarities"] is not None
     fits = has_words.copy() if is_by_words else closeness > 0
     typicality = np.full(len(closeness), np.nan)
-    if scale is not None:
-        fits &= closeness >= scale["cut"]
-        typicality = landmarks.typicality(scale, closeness)
+    if measure is not None:
+        fits &= closeness >= measure["cut"]
+        typicality = scale.typicality(measure, closeness)
     topics = np.where(fits, proportions.argmax(axis=1), -1)
-    return Assignment(topics, np.where(fits, proportions.max(axis=1), np.nan), typicality)
+    return Assignment(topics, np.where(fits, proportions.max(axis=1), np.nan), typicality, np.isnan(closeness))

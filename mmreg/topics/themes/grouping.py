@@ -1,4 +1,4 @@
-"""Groups topics into one or two levels of branches, by Ward's method on their centres.
+"""Groups topics into one or two levels of branches, by Ward's method on their smoothed centres.
 
 A topic's *path* is its branches, coarsest first. Branches are numbered from 1001 on the first level and from 2001 on
 the second, so that none can be taken for a topic. With very many topics, the numbers have more digits.
@@ -19,6 +19,9 @@ _FEWEST_TOPICS = 3
 _USUAL_TOP = 12  # at most, so that the first level fits on a slide
 _LEEWAY = 1.4  # how far a level's size may be from the one that would balance the tree
 _CHILDREN_FOR_A_MIDDLE = 6  # topics for each branch of the first level
+_NEIGHBORS = 0.7  # times the root of the number of topics
+_SMOOTHINGS = 2
+_MOST_GROWTH = 0.5  # of a branch, by one update's new topics. With more, its old name would no longer describe it
 
 
 def likeness(centres: np.ndarray | sparse.csr_array) -> np.ndarray:
@@ -26,9 +29,7 @@ def likeness(centres: np.ndarray | sparse.csr_array) -> np.ndarray:
     rows = normalize(centres.astype(float))
     products = rows @ rows.T
     products = products.toarray() if sparse.issparse(products) else products
-    products = products - products.mean(axis=0) - products.mean(axis=1, keepdims=True) + products.mean()
-    lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
-    return products / np.outer(lengths, lengths)
+    return _as_cosines(products - products.mean(axis=0) - products.mean(axis=1, keepdims=True) + products.mean())
 
 
 def grow(alike: np.ndarray, sizes: np.ndarray) -> list[Path]:
@@ -36,7 +37,7 @@ def grow(alike: np.ndarray, sizes: np.ndarray) -> list[Path]:
     n_topics = len(alike)
     if n_topics < _FEWEST_TOPICS:
         return [()] * n_topics
-    merges = _ward(alike)
+    merges = _ward(_smoothed(alike))
     n_branches = [_natural_size(merges, min(math.sqrt(n_topics), _USUAL_TOP))]
     if n_topics >= _CHILDREN_FOR_A_MIDDLE * n_branches[0]:
         n_branches.append(_natural_size(merges, math.sqrt(n_topics * n_branches[0])))
@@ -52,13 +53,62 @@ def divide(alike: np.ndarray, children: np.ndarray, sizes: np.ndarray, n_parts: 
     return _cut(_ward(means.T @ alike @ means), n_parts, np.bincount(places, sizes))[places]
 
 
-def hang(paths: Sequence[Path], alike: np.ndarray) -> list[Path]:
-    """The paths, in which each empty one is replaced by that of the lowest branch whose topics are most alike."""
-    known = list(dict.fromkeys(path for path in paths if path))
-    members = np.array([[path == each for each in known] for path in paths], float)
-    lengths = np.sqrt(np.maximum(np.einsum("kb,kb->b", members, alike @ members), 1e-12))
-    best = (alike @ members / lengths).argmax(axis=1)
-    return [path or known[best[k]] for k, path in enumerate(paths)]
+def hang(paths: Sequence[Path], alike: np.ndarray, sizes: np.ndarray) -> list[Path]:
+    """The paths, in which each empty one is filled.
+
+    Level by level, a new topic joins the likest branch if it is as like that as a usual topic is like the rest of its
+    own, and is small beside it. Otherwise it gets a new branch, which other new topics may join.
+    """
+    depth = max(map(len, paths))
+    nodes = np.array([path or (0,) * depth for path in paths])
+    is_old = nodes[:, 0] > 0
+    for level in range(depth):
+        column = nodes[:, level]
+        usual = _usual_likeness(alike, column)
+        for topic in sorted(np.flatnonzero(~is_old), key=lambda k: -sizes[k]):
+            is_sibling = (nodes[:, :level] == nodes[topic, :level]).all(axis=1) & (column > 0)
+            fits = {node: _likeness_to(alike, topic, column == node) for node in np.unique(column[is_sibling])}
+            best = max(fits, key=fits.__getitem__, default=0)
+            old_size = sizes[is_old & (column == best)].sum()
+            added = sizes[~is_old & (column == best)].sum() + sizes[topic]
+            has_room = added <= _MOST_GROWTH * old_size or not is_old[column == best].any()
+            column[topic] = best if best and fits[best] >= usual and has_room else column.max() + 1
+    return [tuple(path) for path in nodes.tolist()]
+
+
+def _usual_likeness(alike: np.ndarray, branches: np.ndarray) -> float:
+    """The median likeness of a topic to the rest of its branch. Topics in the branch 0 have none yet."""
+    found = []
+    for topic in np.flatnonzero(branches):
+        others = branches == branches[topic]
+        others[topic] = False
+        if others.any():
+            found.append(_likeness_to(alike, topic, others))
+    return float(np.median(found)) if found else np.inf
+
+
+def _likeness_to(alike: np.ndarray, topic: int, members: np.ndarray) -> float:
+    """The topic's cosine with the sum of the members."""
+    return float(alike[topic, members].sum() / np.sqrt(max(alike[np.ix_(members, members)].sum(), 1e-12)))
+
+
+def _smoothed(alike: np.ndarray) -> np.ndarray:
+    """The cosines once each topic has moved towards its likest few.
+
+    An area's topics are often linked in a chain, with ends that are little alike. This draws such a chain together.
+    """
+    others = np.maximum(alike - np.diag(alike.diagonal()), 0)
+    n_neighbors = round(_NEIGHBORS * math.sqrt(len(alike)))
+    weights = others * (others >= np.sort(others, axis=1)[:, [-n_neighbors]])
+    weights = weights + weights.T
+    weights += np.diag(weights.sum(axis=1) / 2 + 1e-9)  # a topic keeps a third of its place
+    moves = np.linalg.matrix_power(normalize(weights, norm="l1"), _SMOOTHINGS)
+    return _as_cosines(moves @ alike @ moves.T)
+
+
+def _as_cosines(products: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
+    return products / np.outer(lengths, lengths)
 
 
 def _ward(products: np.ndarray) -> np.ndarray:

@@ -1,9 +1,10 @@
-"""How near a document is to its nearest topic, and how near is near enough.
+"""How near a document is to its nearest topic.
 
 A document's *closeness* is its largest cosine with a topic's centre: among vectors, if a regularizer offers them, and
 otherwise among words weighted by their rarity. Words that the model doesn't know count against a document.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -17,22 +18,6 @@ _CELLS_AT_ONCE = 2**21
 _LEAST_TOKENS = 0.1  # of a word in a topic. Less is the sampler's noise
 _COMMON = 0.1  # of the tokens: a word this frequent has little weight
 _TINY = 1e-30
-_QUANTILES = np.linspace(0, 1, 201)
-# By vectors, a stray is both far in itself and far for this corpus.
-_PART_OF_THE_WAY = 0.55  # from the closeness of two random documents to that of a usual document and its topic
-_DEVIATIONS = 2.1
-_MOST_STRAYS = 0.05
-# By words, closeness spreads too widely for deviations to tell.
-_PART_BY_WORDS = 0.4
-_MOST_STRAYS_BY_WORDS = 0.04
-
-
-class Scale(TypedDict):
-    """How close the documents of a first fit were."""
-
-    quantiles: np.ndarray
-    cut: float
-    """A document below it fits no topic."""
 
 
 class Landmarks(TypedDict):
@@ -83,6 +68,20 @@ def of_words(word_counts: np.ndarray) -> Landmarks:
     return Landmarks(centres=sparse.csr_array(centres, dtype=np.float32), rarities=rarities.astype(np.float32))
 
 
+def of_earlier_centres(centres: np.ndarray | sparse.csr_array, present: Landmarks) -> Landmarks:
+    """Centres from before an update, laid out as the `present` ones, whose vocabulary may have grown."""
+    if not isinstance(centres, np.ndarray):
+        centres = centres.copy()
+        centres.resize(present["centres"].shape[0], centres.shape[1])
+    return Landmarks(centres=centres, rarities=present["rarities"])
+
+
+def together(first: Landmarks, second: Landmarks) -> Landmarks:
+    both = [first["centres"], second["centres"]]
+    centres = np.hstack(both) if first["rarities"] is None else sparse.hstack(both, format="csr")
+    return Landmarks(centres=centres, rarities=first["rarities"])
+
+
 def sums_by_topic(vectors: np.ndarray, topics: np.ndarray, n_topics: int) -> np.ndarray:
     """Topics × dimensions: the directions of each topic's documents, added up. Those with the topic -1 are left out."""
     sums = np.zeros((n_topics, vectors.shape[1]))
@@ -98,7 +97,8 @@ def sums_by_topic(vectors: np.ndarray, topics: np.ndarray, n_topics: int) -> np.
 def nearest(landmarks: Landmarks, content: Content) -> Nearest:
     """For documents that the centres haven't seen. No row depends on another."""
     if landmarks["rarities"] is not None:
-        return _nearest_by_words(landmarks, content, landmarks["rarities"])
+        rarities = landmarks["rarities"]
+        return _joined([_best(cosines) for _, cosines in _cosines_by_words(landmarks, content, rarities)])
     assert content.vectors is not None
     return nearest_by_vectors(landmarks, content.vectors)
 
@@ -107,10 +107,30 @@ def nearest_by_vectors(landmarks: Landmarks, vectors: np.ndarray) -> Nearest:
     return _joined([_best(_cosines(vectors[rows], landmarks)) for rows in _batches_for(landmarks, len(vectors))])
 
 
-def nearest_to_others_by_words(landmarks: Landmarks, content: Content, frequencies: np.ndarray) -> Nearest:
-    """For training documents. Each word's own token is taken out of the centres, so that none explains itself."""
+def nearest_to_others_by_words(
+    word_counts: np.ndarray, content: Content, topics: np.ndarray, is_known_without: np.ndarray
+) -> Nearest:
+    """For training documents, each of which is first taken out of the centres, so that it is judged as a new one is.
+
+    `is_known_without` says of each word whether the vocabulary would have it without one of its documents.
+    """
+    landmarks = of_words(word_counts)
+    rarities = landmarks["rarities"]
+    assert rarities is not None
+    weights = rarities * is_known_without
+    frequencies = word_counts.sum(axis=1, dtype=float)
     remaining = np.sqrt(np.maximum(frequencies - 1, 0) / np.maximum(frequencies, 1))
-    return _nearest_by_words(landmarks, content, landmarks["rarities"] * remaining)
+    centre_lengths = np.sqrt(np.maximum(rarities**2 @ word_counts, _TINY))
+    parts = []
+    for rows, cosines in _cosines_by_words(landmarks, content, weights * remaining):
+        entries = content.counts[rows].tocoo()
+        own = topics[rows]
+        others = word_counts[entries.col, own[entries.row]] - entries.data
+        roots = np.sqrt(np.where(others >= _LEAST_TOKENS, others, 0))
+        products = np.bincount(entries.row, roots * (weights * rarities)[entries.col], len(own))
+        cosines[np.arange(len(own)), own] = products / centre_lengths[own] / _lengths(content, rows, rarities)
+        parts.append(_best(cosines))
+    return _joined(parts)
 
 
 def nearest_to_others(sums: np.ndarray, vectors: np.ndarray, topics: np.ndarray) -> Nearest:
@@ -137,54 +157,24 @@ def _cosines(vectors: np.ndarray, landmarks: Landmarks) -> np.ndarray:
     return rows @ centres / np.sqrt(np.maximum(squares, 1))
 
 
-def _nearest_by_words(landmarks: Landmarks, content: Content, weights: np.ndarray) -> Nearest:
+def _cosines_by_words(
+    landmarks: Landmarks, content: Content, weights: np.ndarray
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Batches of rows, each with its documents × topics cosines."""
     rarities = landmarks["rarities"]
     assert rarities is not None
     centres = sparse.csr_array(landmarks["centres"])
-    parts = []
     for rows in _batches(content.counts.shape[0], centres.shape[1]):
         part = content.counts[rows]
         weighted = sparse.csr_array((weights[part.indices].astype(np.float32), part.indices, part.indptr), part.shape)
-        squares = np.bincount(part.tocoo().row, rarities[part.indices].astype(float) ** 2, part.shape[0])
-        lengths = np.sqrt(squares + content.n_unseen[rows] * _weight_of_unseen(rarities) ** 2)
-        parts.append(_best((weighted @ centres).toarray() / np.maximum(lengths, _TINY)[:, None]))
-    return _joined(parts)
+        yield rows, (weighted @ centres).toarray() / _lengths(content, rows, rarities)[:, None]
 
 
-def _weight_of_unseen(rarities: np.ndarray) -> float:
-    return float(rarities.max())
-
-
-def scale_by_vectors(found: Nearest, by_chance: float) -> Scale:
-    """From distinct documents. `by_chance` is the mean cosine of two of them, which differs much between encoders.
-
-    The spread is that of the nearer half, which strays among the documents can't widen.
-    """
-    median, upper = np.quantile(found.closeness, [0.5, 0.841])
-    far_in_itself = by_chance + _PART_OF_THE_WAY * (_usual(found) - by_chance)
-    far_here = median - _DEVIATIONS * (upper - median)
-    return _scale(found, min(far_in_itself, far_here), _MOST_STRAYS)
-
-
-def scale_by_words(found: Nearest) -> Scale:
-    """From distinct documents."""
-    return _scale(found, _PART_BY_WORDS * _usual(found), _MOST_STRAYS_BY_WORDS)
-
-
-def _usual(found: Nearest) -> float:
-    """The median closeness, or the median topic's if that is less, as when a few topics are a flood of form letters."""
-    by_topic = [np.median(found.closeness[found.centre == k]) for k in np.unique(found.centre)]
-    return float(min(np.median(found.closeness), np.median(by_topic)))
-
-
-def _scale(found: Nearest, cut: float, most_strays: float) -> Scale:
-    highest = np.quantile(found.closeness, most_strays, method="lower")
-    return Scale(quantiles=np.quantile(found.closeness, _QUANTILES), cut=float(min(cut, highest)))
-
-
-def typicality(scale: Scale, closeness: np.ndarray) -> np.ndarray:
-    """The share of the scale's documents that were less close."""
-    return np.interp(closeness, scale["quantiles"], _QUANTILES)
+def _lengths(content: Content, rows: slice, rarities: np.ndarray) -> np.ndarray:
+    """An unseen word weighs as much as the rarest."""
+    part = content.counts[rows]
+    squares = np.bincount(part.tocoo().row, rarities[part.indices].astype(float) ** 2, part.shape[0])
+    return np.maximum(np.sqrt(squares + content.n_unseen[rows] * float(rarities.max()) ** 2), _TINY)
 
 
 def _batches_for(landmarks: Landmarks, n_rows: int) -> list[slice]:

@@ -1,16 +1,22 @@
 """What a model knows of how its training documents lie around its topics. It is worked out when first needed."""
 
 import copy
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 import numpy as np
+from scipy import sparse
 
 from mmreg.data.inputs import Documents
+from mmreg.data.vocabulary import fewest_documents
 from mmreg.errors import InputError
 from mmreg.evaluation.copies import equal_rows
+from mmreg.structure.layout import KEEPS_WORDS, VECTORS
 from mmreg.topics import tokens
-from mmreg.topics.themes import landmarks
-from mmreg.topics.themes.landmarks import Content, Landmarks, Nearest, Scale
+from mmreg.topics.themes import examples, landmarks, scale
+from mmreg.topics.themes.examples import Examples
+from mmreg.topics.themes.landmarks import Content, Landmarks, Nearest
+from mmreg.topics.themes.scale import Scale
 from mmreg.topics.training import has_the_lengths
 from mmreg.topics.words import NewWords
 
@@ -19,8 +25,14 @@ if TYPE_CHECKING:
 
 FRINGE = 0.15
 """Documents with a lower typicality are on a topic's fringe, where a new theme first shows."""
-_MOST_EXAMPLES = 5000
-_NO_EXAMPLES = np.zeros((0, 0), np.int8)
+
+
+class Parts(TypedDict):
+    """The topics that a merge joined. Their documents may be far from the centre of the whole."""
+
+    centres: np.ndarray | sparse.csr_array
+    topics: np.ndarray
+    """Parts × topics: where each one's documents are now."""
 
 
 class Totals(TypedDict):
@@ -30,8 +42,10 @@ class Totals(TypedDict):
     """Of the documents' directions. It has no columns if the model goes by words."""
     tallies: np.ndarray
     """How many distinct documents are nearest to this topic's centre, and how many of those are on its fringe."""
-    examples: np.ndarray
-    """The directions of a sample of the documents, in 8 bits. It is empty if the model goes by words."""
+    examples: Examples | None
+    """None unless a regularizer keeps the documents' vectors or words in the model anyway."""
+    parts: list[Parts]
+    """One for each merge."""
 
 
 class Past(TypedDict):
@@ -56,6 +70,7 @@ class Findings(TypedDict):
 class Source(NamedTuple):
     X: Any
     vectors: np.ndarray | None
+    keeps_words: bool
 
 
 class Survey:
@@ -64,12 +79,13 @@ class Survey:
         self._findings = findings
 
     @classmethod
-    def of_fit(cls, X: Any, vectors: np.ndarray | None) -> "Survey":
+    def of_fit(cls, X: Any, derived: Mapping[str, Any]) -> "Survey":
         """It has a list of its own, so the caller may go on to change X."""
         documents = X.X if isinstance(X, Documents) else X
         if tokens.is_text(documents) and not isinstance(documents, list):
             documents = list(documents)
-        return cls(Source(copy.copy(documents), vectors))  # a copy of `Texts` still has their tokens
+        own = copy.copy(documents)  # a copy of `Texts` still has their tokens
+        return cls(Source(own, derived.get(VECTORS), derived.get(KEEPS_WORDS, False)))
 
     def of(self, model: "TopicModel") -> Findings:
         source = self._source  # first, since another thread may be about to drop it
@@ -81,15 +97,21 @@ class Survey:
 
     def merged(self, earlier: "TopicModel", moves: np.ndarray) -> "Survey":
         findings = earlier.survey().copy()
-        findings["totals"] = moved(findings["totals"], moves)
+        totals = moved(findings["totals"], moves)
+        is_merged = moves @ np.count_nonzero(moves, axis=0) > 1
+        if is_merged.any():
+            centres = _present_landmarks(earlier)["centres"][:, np.flatnonzero(is_merged)]
+            totals["parts"].append(Parts(centres=centres, topics=moves[is_merged]))
+        findings["totals"] = totals
         return Survey(findings=findings)
 
 
 def moved(totals: Totals, moves: np.ndarray) -> Totals:
     """The totals of new topics, given earlier K × K shares."""
     sums = (moves.T @ totals["sums"]).astype(np.float32)
-    examples = totals["examples"] if moves.any() else totals["examples"][:0]
-    return Totals(sums=sums, tallies=moves.T @ totals["tallies"], examples=examples)
+    sample = examples.moved(totals["examples"], moves)
+    parts = [Parts(centres=each["centres"], topics=each["topics"] @ moves) for each in totals["parts"]]
+    return Totals(sums=sums, tallies=moves.T @ totals["tallies"], examples=sample, parts=parts)
 
 
 def word_counts(model: "TopicModel") -> np.ndarray:
@@ -100,70 +122,109 @@ def word_counts(model: "TopicModel") -> np.ndarray:
 
 def _find(model: "TopicModel", source: Source | None) -> Findings:
     content = None if source is None else _content(model, source)
+    if source is None or content is None:
+        return _without_documents(model)
     n_topics = model.n_components_
-    if content is None:
-        has_words = model.best_chain_.counts["doc"].any(axis=1)
-        return Findings(
-            landmarks=landmarks.of_words(word_counts(model)),
-            scale=None,
-            closeness=np.where(has_words, 1, np.nan).astype(np.float32),
-            totals=Totals(
-                sums=np.zeros((n_topics, 0), np.float32), tallies=np.zeros((n_topics, 2)), examples=_NO_EXAMPLES
-            ),
-        )
     past = model.lineage_.past
     width = 0 if content.vectors is None else content.vectors.shape[1]
     if past is not None and past["totals"]["sums"].shape[1] != width:  # the update went without the vectors
         past = None
-    distinct = np.unique(equal_rows(content.counts), return_index=True)[1]
-    distinct = distinct[content.says_something[distinct]]
-    sums = np.zeros((n_topics, width)) if past is None else past["totals"]["sums"].astype(float)
+    before = _no_totals(n_topics, width) if past is None else past["totals"]
+    distinct = _distinct(content)
+    topics = model.doc_topics_.argmax(axis=1)
+    sums = before["sums"].astype(float)
     if content.vectors is None:
         counts = word_counts(model)
-        examples = _NO_EXAMPLES
         marks = landmarks.of_words(counts)
-        found = landmarks.nearest_to_others_by_words(marks, content, counts.sum(axis=1, dtype=float))
-        scale = landmarks.scale_by_words(found.take(distinct))
+        found = landmarks.nearest_to_others_by_words(counts, content, topics, _is_known_without_one(model, content))
+        own_scale = scale.by_words(found.take(distinct))
+        kept_rows = content.counts if source.keeps_words else None
     else:
-        topics = np.where(content.says_something, model.doc_topics_.argmax(axis=1), -1)
+        topics[~content.says_something] = -1
         sums += landmarks.sums_by_topic(content.vectors, topics, n_topics)
-        examples = _examples(content.vectors[distinct], past, model.seed_)
         marks = landmarks.of_vectors(sums)
         found = landmarks.nearest_to_others(sums, content.vectors, topics)
         mean = landmarks.sums_by_topic(content.vectors[distinct], np.zeros(len(distinct), int), 1) / len(distinct)
-        scale = landmarks.scale_by_vectors(found.take(distinct), by_chance=float((mean**2).sum()))
-    kept_scale = scale if past is None else past["scale"]  # or a month full of strays would make them seem usual
-    tallies = tally(found.take(distinct), kept_scale or scale, n_topics)
+        own_scale = scale.by_vectors(found.take(distinct), by_chance=float((mean**2).sum()))
+        kept_rows = content.vectors
+    sample = None
+    if kept_rows is not None:
+        members = sparse.eye_array(n_topics, dtype=np.float32, format="csr")[topics[distinct]]
+        n_before = before["tallies"][:, 0].sum()
+        sample = examples.sample(kept_rows[distinct], members, before["examples"], n_before, model.seed_)
+    kept_scale = own_scale if past is None else past["scale"]  # or a month full of strays would make them seem usual
+    tallies = before["tallies"] + tally(found.take(distinct), kept_scale or own_scale, n_topics)
+    closeness = _or_nearer_part(found, content, marks, before["parts"]).closeness
+    for parts in before["parts"]:
+        marks = landmarks.together(marks, landmarks.of_earlier_centres(parts["centres"], marks))
     return Findings(
         landmarks=marks,
         scale=kept_scale,
-        closeness=np.where(content.says_something, found.closeness, np.nan).astype(np.float32),
-        totals=Totals(
-            sums=sums.astype(np.float32),
-            tallies=tallies + (past["totals"]["tallies"] if past else 0),
-            examples=examples,
-        ),
+        closeness=np.where(content.says_something, closeness, np.nan).astype(np.float32),
+        totals=Totals(sums=sums.astype(np.float32), tallies=tallies, examples=sample, parts=before["parts"]),
     )
 
 
-def tally(found: Nearest, scale: Scale, n_topics: int) -> np.ndarray:
+def _without_documents(model: "TopicModel") -> Findings:
+    has_words = model.best_chain_.counts["doc"].any(axis=1)
+    return Findings(
+        landmarks=landmarks.of_words(word_counts(model)),
+        scale=None,
+        closeness=np.where(has_words, 1, np.nan).astype(np.float32),
+        totals=_no_totals(model.n_components_, 0),
+    )
+
+
+def _no_totals(n_topics: int, width: int) -> Totals:
+    return Totals(
+        sums=np.zeros((n_topics, width), np.float32), tallies=np.zeros((n_topics, 2)), examples=None, parts=[]
+    )
+
+
+def _distinct(content: Content) -> np.ndarray:
+    """The rows that say something and copy no earlier one. Texts with only unseen words differ, for all that shows."""
+    is_distinct = np.diff(content.counts.indptr) == 0
+    is_distinct[np.unique(equal_rows(content.counts), return_index=True)[1]] = True
+    return np.flatnonzero(is_distinct & content.says_something)
+
+
+def _is_known_without_one(model: "TopicModel", content: Content) -> np.ndarray:
+    """For each word, whether the vocabulary would have it without one of its documents."""
+    n_documents, n_words = content.counts.shape
+    fewest = 1 if model.tokenizer_ is None else fewest_documents(model.tokenizer_.min_df, n_documents)
+    is_known = np.bincount(content.counts.indices, minlength=n_words) > max(fewest, 1)
+    if model.lineage_.n_past_tokens:
+        is_known |= model.lineage_.past_counts(model.best_chain_).sum(axis=1) >= 1
+    return is_known
+
+
+def tally(found: Nearest, measure: Scale, n_topics: int) -> np.ndarray:
     """The `tallies` of these documents."""
-    is_on_fringe = landmarks.typicality(scale, found.closeness) < FRINGE
+    is_on_fringe = scale.typicality(measure, found.closeness) < FRINGE
     columns = [np.bincount(centres, minlength=n_topics) for centres in (found.centre, found.centre[is_on_fringe])]
     return np.column_stack(columns).astype(float)
 
 
-def _examples(vectors: np.ndarray, past: Past | None, seed: int) -> np.ndarray:
-    """A sample of the vectors and of the past's, in proportion to the documents that each stands for."""
-    random = np.random.default_rng(seed)
-    n_past = 0 if past is None else past["totals"]["tallies"][:, 0].sum()
-    rate = min(1, _MOST_EXAMPLES / (len(vectors) + n_past))
-    chosen = vectors[random.permutation(len(vectors))[: round(rate * len(vectors))]].astype(np.float32)
-    largest = np.abs(chosen).max(axis=1, keepdims=True, initial=1)
-    examples = (chosen * (np.iinfo(np.int8).max / largest)).round().astype(np.int8)
-    if past is None:
-        return examples
-    return np.vstack([random.permutation(past["totals"]["examples"])[: round(rate * n_past)], examples])
+def nearest_topics(model: "TopicModel", content: Content) -> Nearest:
+    """For new documents, with a topic's number as each one's `centre`."""
+    marks = _present_landmarks(model)
+    return _or_nearer_part(landmarks.nearest(marks, content), content, marks, model.survey()["totals"]["parts"])
+
+
+def _or_nearer_part(found: Nearest, content: Content, marks: Landmarks, merges: list[Parts]) -> Nearest:
+    for parts in merges:
+        other = landmarks.nearest(landmarks.of_earlier_centres(parts["centres"], marks), content)
+        topics = parts["topics"][other.centre]
+        is_nearer = (other.closeness > found.closeness) & topics.any(axis=1)
+        centres = np.where(is_nearer, topics.argmax(axis=1), found.centre)
+        found = Nearest(centres, np.where(is_nearer, other.closeness, found.closeness))
+    return found
+
+
+def _present_landmarks(model: "TopicModel") -> Landmarks:
+    """The centres of the model's topics. The `Findings` may also have those from before a merge."""
+    sums = model.survey()["totals"]["sums"]
+    return landmarks.of_vectors(sums) if sums.shape[1] else landmarks.of_words(word_counts(model))
 
 
 def _content(model: "TopicModel", source: Source) -> Content | None:

@@ -103,9 +103,10 @@ def level_column(level: int) -> str:
 
 
 def likeness(model: "TopicModel", findings: Findings) -> np.ndarray:
-    """Topics × topics: by their documents' vectors, or else by their words."""
+    """Topics × topics: by their words, and as much by their documents' vectors, if there are any."""
     sums = findings["totals"]["sums"]
-    return grouping.likeness(sums if sums.shape[1] else np.sqrt(word_counts(model).T))
+    by_words = grouping.likeness(np.sqrt(word_counts(model).T))
+    return (by_words + grouping.likeness(sums)) / 2 if sums.shape[1] else by_words
 
 
 def paths_of(model: "TopicModel", findings: Findings) -> list[Path]:
@@ -114,7 +115,8 @@ def paths_of(model: "TopicModel", findings: Findings) -> list[Path]:
     if kept and all(kept):
         return kept
     alike = likeness(model, findings)
-    return grouping.hang(kept, alike) if any(kept) else grouping.grow(alike, model.topic_sizes_)
+    sizes = model.topic_sizes_
+    return grouping.hang(kept, alike, sizes) if any(kept) else grouping.grow(alike, sizes)
 
 
 def default_branch_names(model: "TopicModel", paths: Sequence[Path], source: Source | None) -> dict[int, str]:
