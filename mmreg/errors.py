@@ -27,6 +27,10 @@ def no_such_plugin(kind: str, name: str, choices: Collection[str], problems: Col
     return InputError("\n".join([listing, *problems]))
 
 
+class MachineWarning(MmregWarning):
+    """A warning about how a run was carried out, such as its threads or caches, which says nothing of its result."""
+
+
 def describe_failure(error: BaseException) -> str:
     """An exception in one line, with the last place in someone's own code that it passed."""
     if isinstance(error, SyntaxError):

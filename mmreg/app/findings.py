@@ -65,7 +65,10 @@ def extremes(found: Iterable[Finding]) -> list[Finding]:
 
 
 def of_groups(tables: Mapping[str, pd.DataFrame]) -> list[Finding]:
-    """The `extremes` of each column of "shares" that no trend or contrast tells of already."""
+    """The `extremes` of each column of "shares" that no trend or contrast tells of already.
+
+    A contrast that holds other columns equal tells only of the topics in its own headlines.
+    """
     if "shares" not in tables:
         return []
     told = [column for column, found in by_subject(tables, "trends").items() if found]
@@ -81,8 +84,17 @@ def of_groups(tables: Mapping[str, pd.DataFrame]) -> list[Finding]:
         if cells["group"].nunique() == 2:  # one group's rise is the other's fall
             marked = cells[cells["differs"]]
             cells = marked[marked["group"].isin(marked["group"].tail(1))]
-        headlines += extremes(map(_of_group, cells[cells["differs"]].to_dict("records")))
+        found = extremes(map(_of_group, cells[cells["differs"]].to_dict("records")))
+        adjusted = _topics_in_contrasts(tables, str(column))
+        headlines += [finding for finding in found if finding.topic not in adjusted]
     return headlines
+
+
+def _topics_in_contrasts(tables: Mapping[str, pd.DataFrame], column: str) -> set[int]:
+    """The topics that the headlines of this column's contrasts name."""
+    terms = [term for term, of in _simple_contrasts(tables).items() if _is_in(of, [column])]
+    found = by_subject(tables, "contrasts")
+    return {finding.topic for term in terms for finding in extremes(found[term])}
 
 
 def _is_in(column: str, columns: Iterable[str]) -> bool:

@@ -15,6 +15,7 @@ from mmreg.data.categories import key
 from mmreg.data.corpus import Corpus
 from mmreg.data.formula import Formula
 from mmreg.errors import InputError
+from mmreg.evaluation.trends import periods_of
 from mmreg.topics.model import TopicModel
 
 FEWEST_DOCUMENTS = 5
@@ -86,14 +87,18 @@ class SmallGroups:
         formulas = [each for each in (config["data"]["formula"], config["model"].get("formula")) if each]
         self._formulas = " ".join(formulas)
         self._names = {*as_list(config["data"]["by"]), *(n for each in formulas for n in Formula.parse(each).columns)}
+        self._period = config["data"].get("period", "auto")
         self._sizes: dict[str, Counter[str]] = defaultdict(Counter)
+        self._ordered: dict[Hashable, list[pd.Series]] = defaultdict(list)
 
     def collect(self, corpus: Corpus) -> None:
         for name in self._names:
-            cells = dict(zip(_sources(corpus), column(corpus, name, "data.by"), strict=True)).values()
-            if self._holds_groups(corpus, name, list(cells)):
+            cells = list(dict(zip(_sources(corpus), column(corpus, name, "data.by"), strict=True)).values())
+            if self._holds_groups(corpus, name, cells):
                 for cell in cells:
                     self._sizes[name].update({str(key(group)) for group in [cell, *cell.split(";")]} - {""})
+            elif len(values := corpus.values(cells, name).dropna()):
+                self._ordered[key(name)].append(values)
 
     def _holds_groups(self, corpus: Corpus, name: str, cells: list[str]) -> bool:
         """Numbers and dates are points on a curve, unless a formula makes categories of them."""
@@ -113,11 +118,29 @@ class SmallGroups:
             if {"column", "group", "size"} <= set(table):  # periods too, and the items of lists
                 small.update(_pairs(table[table["size"] < FEWEST_DOCUMENTS], "column", "group"))
         kept = {name: table[~self._is_about(table, small)] for name, table in tables.items()}
+        curves = [name for name, table in kept.items() if "value" in table and "versus" not in table]
+        kept |= {name: kept[name][~self._is_rare_point(kept[name], small)] for name in curves}
         kept = {name: table.reset_index(drop=True) for name, table in kept.items() if len(table)}
         if "shares" not in kept:  # every period is small, so a curve would trace single documents
             kept.pop("trends", None)
             kept.pop("level_trends", None)
         return kept
+
+    def _is_rare_point(self, curves: pd.DataFrame, small: Set[tuple[Hashable, Hashable]]) -> np.ndarray:
+        """A curve's points are documents' own values, and are rare in a small period or among the outermost few."""
+        found = np.zeros(len(curves), bool)
+        for name, batches in self._ordered.items():
+            values = pd.concat(batches, ignore_index=True)
+            is_own = (curves["column"].map(key) == name).to_numpy()
+            points = curves["value"][is_own]
+            points = pd.to_datetime(points, format="mixed") if values.dtype.kind == "M" else points.astype(float)
+            is_rare = (points < values.nsmallest(FEWEST_DOCUMENTS).max()).to_numpy()
+            is_rare = is_rare | (points > values.nlargest(FEWEST_DOCUMENTS).min()).to_numpy()
+            if is_own.any() and self._period != "none" and any(column == name for column, _ in small):
+                periods = periods_of(pd.concat([points, values]), self._period)[: len(points)]
+                is_rare |= [(name, key(str(period))) in small for period in periods]
+            found[is_own] = is_rare
+        return found
 
     def _is_about(self, table: pd.DataFrame, small: Set[tuple[Hashable, Hashable]]) -> np.ndarray:
         found = np.zeros(len(table), bool)

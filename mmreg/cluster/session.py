@@ -13,7 +13,7 @@ from mmreg.cluster.options import Cluster
 from mmreg.cluster.plan import AXES, Layout
 from mmreg.cluster.sources import OnWorkers, Source
 from mmreg.cluster.workers import WorkerLost, Workers, connect, find_workers
-from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.errors import InputError, MachineWarning, PluginError
 from mmreg.estimator.definition import ModelDefinition
 
 Result = TypeVar("Result")
@@ -70,7 +70,7 @@ class Session:
         """Warn, once in a fit."""
         if message not in self._notices:
             self._notices.add(message)
-            warnings.warn(message, MmregWarning, stacklevel=2)
+            warnings.warn(message, MachineWarning, stacklevel=2)
 
     def retrying(self, action: Callable[[Workers], Result]) -> Result:
         """Run `action` on workers that needn't hold the corpus, and again after each loss."""

@@ -19,7 +19,7 @@ from mmreg.engine.schedule import Schedule
 from mmreg.engine.start import barrier, first_labels
 from mmreg.engine.streams import Stretches, derive_key, one_stretch
 from mmreg.engine.terms import Move, Posterior, Term, no_refresh
-from mmreg.errors import MmregWarning, PluginError
+from mmreg.errors import MachineWarning, PluginError
 
 SAMPLERS = ("fast", "gibbs")
 _SWEEPS_KEYED_AT_ONCE = 128
@@ -92,7 +92,7 @@ class Chain:
         self.refresh()
         reason = misfit(grid, self.counts, self.terms) if grid else None
         if reason:
-            warnings.warn(f"The chain runs on one thread, since {reason}.", MmregWarning, stacklevel=2)
+            warnings.warn(f"The chain runs on one thread, since {reason}.", MachineWarning, stacklevel=2)
             grid = None
         sweeps = self._compile(posterior, stretches, sampler, moves)
         return [Phase(every, self._on_grid(sweep, grid)) for every, sweep in sweeps]

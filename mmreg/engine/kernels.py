@@ -15,7 +15,7 @@ from mmreg.engine.failures import explain
 from mmreg.engine.kept_kernels import kernels_in_use
 from mmreg.engine.translate import OPTIONS, Translation, digest, translate
 from mmreg.engine.vectors import assembling
-from mmreg.errors import MmregWarning, PluginError
+from mmreg.errors import MachineWarning, PluginError
 
 _dispatchers: dict[str, Any] = {}  # by the hash of a kernel's code, argument types and toolchain
 _lock = threading.Lock()
@@ -125,7 +125,7 @@ def _compile_with_cache(entry: FunctionType, signature: tuple[Any, ...], options
         if not dispatcher.overloads:
             dispatcher = _compile(entry, signature, options)
         message = "Compiled code can't be cached, so every run compiles it. Set NUMBA_CACHE_DIR to a writable folder."
-        warnings.warn(message, MmregWarning, stacklevel=2)
+        warnings.warn(message, MachineWarning, stacklevel=2)
     return dispatcher
 
 

@@ -16,7 +16,7 @@ from mmreg.data.inputs import digest_of, name_of
 from mmreg.engine.counts import MOST_COMPONENTS, Counts, Grouping, Kind
 from mmreg.engine.estimate import Estimate, Fitted, Inheritance
 from mmreg.engine.grid import Grid, arrange, crossed_rounds, paired_rounds, slices_of_equal_mass
-from mmreg.errors import InputError, MmregWarning, PluginError
+from mmreg.errors import InputError, MachineWarning, PluginError
 from mmreg.estimator.memory import memory_needed
 
 _SITES_AT_ONCE = 2**20
@@ -188,7 +188,7 @@ def within_axis(data: Data, axis: str, n_partitions: int) -> Data:
 
 
 def without_grid(data: Data, reason: str) -> Data:
-    warnings.warn(f"Each chain runs on one thread, since {reason}.", MmregWarning, stacklevel=3)
+    warnings.warn(f"Each chain runs on one thread, since {reason}.", MachineWarning, stacklevel=3)
     return data
 
 

@@ -31,10 +31,12 @@ class Recipe:
     """The `report` settings, which say what may be shown of the documents."""
     id_digests: Sequence[str] = ()
     """The `digests_of` the ids by which new documents can link to the training ones. Empty if there were no links."""
+    cautions: Sequence[str] = ()
+    """The warnings of the model's fit, and of the fits that it was edited from."""
 
     def for_other_documents(self) -> "Recipe":
         """What still holds after an update."""
-        return replace(self, id_digests=())
+        return replace(self, id_digests=(), cautions=())
 
 
 def digests_of(ids: Iterable[str]) -> list[str]:

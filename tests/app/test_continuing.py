@@ -1,5 +1,6 @@
 import os
 import signal
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from mmreg.app.terminal import ProgressBars
 from mmreg.data.demo import generate_reviews
+from mmreg.errors import MachineWarning, MmregWarning
 from mmreg.estimator.storage import load
 
 EDITS = """
@@ -61,6 +63,24 @@ def test_a_list_of_edits_writes_a_run_that_can_be_replayed(fit, mmreg):
     ]:
         assert message in mmreg(f"task=edit load=out {line}", folder, status=1).err
     assert contents("out") == before
+
+
+def test_an_edited_model_keeps_the_warnings_that_are_about_its_fit(fit, mmreg, monkeypatch):
+    def start_fit(bars, title):
+        warnings.warn("No encoder is in '/home/my name/models'.", MmregWarning, stacklevel=1)
+        warnings.warn("It ran on one thread.", MachineWarning, stacklevel=1)
+        return lambda progress: None
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ProgressBars, "start_fit", start_fit)
+        fit("evaluation.folds=0")
+    for parent, child in ("out", "once"), ("once", "twice"):
+        mmreg(f"task=edit load={parent} 'edits=[{{merge: [0, 1]}}]'", child)
+        page = Path(child, "report.html").read_text()
+        assert "From the fit before the edits: No encoder is in &#39;models&#39;." in page
+        assert "one thread" not in page
+    mmreg("task=edit load=out 'edits=[{merge: [0, 1]}]' report.texts=false", "private")
+    assert ["may quote the data" in each for each in load("private/model.npz").recipe_.cautions] == [True]
 
 
 @pytest.mark.usefixtures("february")

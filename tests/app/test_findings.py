@@ -105,6 +105,9 @@ def test_a_group_s_sentence_has_its_row_and_gives_way_to_the_same_contrast():
         )
     contrasts = named(Effects(Covariates("side", FRAME), sample).contrasts())
     assert findings.of_groups({"shares": shares, "contrasts": contrasts}) == []
+    adjusted = contrasts.assign(others_equal=True)
+    assert findings.of_groups({"shares": shares, "contrasts": adjusted}) == []
+    assert findings.of_groups({"shares": shares, "contrasts": adjusted[adjusted["topic"] != rise.topic]}) == [rise]
 
 
 def test_a_column_has_one_account():

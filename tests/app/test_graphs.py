@@ -45,3 +45,15 @@ def test_overlapping_labels_get_the_overlapping_score(mmreg, cliques):
     found = mmreg(f"{SPARSE} data.path=edges.tsv data.labels=labels.tsv").metrics
     assert found["overlapping_f1"] > 0.9
     assert "nmi" not in found
+
+
+def test_a_node_with_no_links_has_no_role(mmreg, cliques):
+    with open("labels.tsv", "a") as labels:
+        labels.write("hermit\ta\n")
+    run = mmreg(f"{SPARSE} data.path=edges.tsv data.labels=labels.tsv evaluation.folds=0")
+    roles = run.cells("nodes").set_index("id")["role"]
+    assert (roles["hermit"], set(roles.drop("hermit"))) == ("", {"0", "1"})
+    assert run.table("roles")["nodes"].tolist() == run.table("label_roles")["nodes"].tolist() == [8, 8]
+    page = Path("out/report.html").read_text()
+    assert "but for 1 node with no links" in page
+    assert '["hermit","",[],' in page

@@ -153,3 +153,15 @@ def test_a_group_is_small_by_its_documents_and_in_its_own_column():
     shares = pd.DataFrame({"column": ["town"] * 2 + ["birthplace"] * 2, "group": ["Ely", "York"] * 2, "size": 6})
     kept = groups.left_out_of({"shares": shares})["shares"]
     assert kept[["column", "group"]].to_numpy().tolist() == [["town", "York"], ["birthplace", "Ely"]]
+
+
+def test_a_curve_has_no_point_in_a_small_period_or_among_the_outermost_documents():
+    dates = [f"2024-{month:02}-{day:02}" for month in (1, 2, 4) for day in range(1, 11)] + ["2024-03-17", "2024-05-23"]
+    corpus = Corpus(dates, [""] * len(dates), columns=pd.DataFrame({"day": dates}))
+    groups = SmallGroups({"data": {"by": ["day"], "formula": None, "period": "month"}, "model": {}})
+    groups.collect(corpus)
+    sizes = pd.Series(dates).str[:7].value_counts()
+    shares = pd.DataFrame({"column": "day", "group": sizes.index, "size": sizes.to_numpy()})
+    trends = pd.DataFrame({"column": "day", "value": sorted(dates)})
+    kept = groups.left_out_of({"shares": shares, "trends": trends})["trends"]
+    assert kept["value"].tolist() == dates[4:27]

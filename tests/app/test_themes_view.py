@@ -11,7 +11,7 @@ from scipy import sparse
 from mmreg import load
 from mmreg.app.report import document_map
 
-ROW = re.compile(r'<tr data-node="(-?\d+)" data-parent="\d*" data-level="\d" data-size="(\d+)"')
+ROW = re.compile(r'<tr data-node=.\{"id": (-?\d+),[^}]*"size": (\d+)')
 
 
 def first_view(run):
@@ -37,6 +37,7 @@ def test_a_report_without_texts_has_the_tree_but_no_quote_or_map(fit, reviews):
     assert len(ROW.findall(view)) > 4
     assert "<q" not in view
     assert "themes-map" not in view
+    assert "read some texts" not in view
     assert "<q" in first_view(fit("evaluation.folds=0"))
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -112,10 +113,12 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
         memberships = model.memberships_
         ids = self._ids.astype(str)
         roles = np.arange(memberships.shape[1])
-        strongest = memberships.argmax(axis=1)
         given = [name for regularizer in model.fitted_regularizers().values() for name in regularizer.component_names()]
         names = np.array([given[role] if role < len(given) else f"role {role}" for role in roles], object)
         degrees = np.bincount(np.concatenate([self.data.sources, self.data.targets]), minlength=len(ids))
+        ends = np.array([self.data.sources, self.data.targets])
+        is_linked = np.isin(np.arange(len(ids)), ends[:, ends[0] != ends[1]])
+        strongest = np.where(is_linked, memberships.argmax(axis=1), -1)  # links alone tell a node's role
         by_degree = np.argsort(-degrees, kind="stable")
         labels = {"labels": ["; ".join(each) for each in self.data.labels]} if self.data.labels else {}
         shares = {share_column(name): memberships[:, role] for role, name in enumerate(names)}
@@ -123,18 +126,20 @@ class GraphDataset(Dataset[GraphModel, LinkSplit]):
             "role": roles,
             "name": names,
             "size": memberships.mean(axis=0),
-            "nodes": np.bincount(strongest, minlength=len(roles)),
+            "nodes": np.bincount(strongest[is_linked], minlength=len(roles)),
             "best_connected": [", ".join(ids[by_degree[strongest[by_degree] == role][:10]]) for role in roles],
         }
+        of_nodes = {"degree": degrees, "role": pd.Series(strongest, dtype="Int64").where(is_linked)}
         tables = {
             "roles": pd.DataFrame(overview).sort_values("size", ascending=False, kind="stable"),
-            "nodes": pd.DataFrame({"id": ids} | labels | {"degree": degrees, "role": strongest} | shares),
+            "nodes": pd.DataFrame({"id": ids} | labels | of_nodes | shares),
         }
         bridges = communities.bridges(memberships, self.data.sources, self.data.targets)
         bridges.insert(0, "id", ids[bridges.pop("node")])
         tables["bridges"] = bridges
-        if self.data.labels and any(self.data.labels):
-            tables["label_roles"] = communities.match_labels(memberships, self.data.labels)
+        of_linked = list(compress(self.data.labels or [], is_linked))
+        if any(of_linked):
+            tables["label_roles"] = communities.match_labels(memberships[is_linked], of_linked)
         if "blocks_" in model.offers():
             figures = model.block_figures(self.data)
             blocks = pd.DataFrame(figures, columns=[f"to {name}" for name in names], index=names)

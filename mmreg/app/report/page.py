@@ -116,6 +116,12 @@ def _json(value: Any) -> str:
     return _encode(value).replace("<", "\\u003c")
 
 
+def _formatted(value: Any, spec: str) -> str:
+    """Like `format`, but a figure that is rounded to zero has no sign."""
+    text = format(value, spec)
+    return text if text.strip("+-0.%") else text.lstrip("+-")
+
+
 def _size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
@@ -129,7 +135,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.filters |= {"number": number, "as": format}
+    templates.filters |= {"number": number, "as": _formatted}
     macros = vars(templates.get_template("templates/parts.html").module)
     templates.globals |= {name: macro for name, macro in macros.items() if not name.startswith("_")}
     script = '"use strict";\n' + _joined([_LIBRARY, *(f"scripts/{name}.js" for name in _SCRIPTS)])

@@ -183,6 +183,7 @@ class Roles(Subject):
         self.n_units = len(self.memberships)
         roles = self.tables["roles"]
         nodes = self.tables["nodes"]
+        self.has_role = nodes["role"].notna().to_numpy()
         by_degree = nodes.sort_values("degree", ascending=False, kind="stable")
         members = by_degree.groupby("role").head(_MOST_MEMBERS)
         members_of = members.groupby("role")["id"].agg(list)
@@ -204,10 +205,11 @@ class Roles(Subject):
 
     def unit_records(self) -> Iterable[list[Any]]:
         ids = self.tables["nodes"]["id"].tolist()
-        strongest = self.tables["nodes"]["role"].tolist()
+        strongest = self.tables["nodes"]["role"].fillna(-1).tolist()
         links = Links(self.graph, self.n_units, self._rows)
-        records = sample.records(
-            self._rows, lambda row: (ids[row], ""), lambda rows: self.memberships[rows], self._best_rows, self.filters
-        )
+        records = sample.records(self._rows, lambda row: (ids[row], ""), self._shares_of, self._best_rows, self.filters)
         for row, record in zip(self._rows.tolist(), records, strict=True):
             yield [*record, [strongest[row], *links.of(row)]]
+
+    def _shares_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.where(self.has_role[rows, None], self.memberships[rows], 0)

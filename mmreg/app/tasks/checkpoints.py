@@ -17,7 +17,7 @@ import numpy as np
 
 from mmreg.app.config import Config
 from mmreg.app.result import Fold
-from mmreg.errors import InputError, MmregWarning
+from mmreg.errors import InputError, MachineWarning
 from mmreg.estimator.archive import read_archive, write_archive
 from mmreg.estimator.chains import Progress
 
@@ -178,7 +178,7 @@ class CheckpointWriter:
             outcome = f"To carry on: {self.resume_command()}"
         except InputError as error:
             outcome = str(error)
-            warnings.warn(outcome, MmregWarning, stacklevel=2)
+            warnings.warn(outcome, MachineWarning, stacklevel=2)
         self._written_at = time.monotonic()
         if self._signal:
             raise Interrupted(f"Stopped. {outcome}", self._signal)

@@ -10,7 +10,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from mmreg.app import ancestors, files, migrations, recipes, report, run_folder, run_settings, sharing, summary
+from mmreg.app import (
+    ancestors,
+    cautions,
+    files,
+    migrations,
+    recipes,
+    report,
+    run_folder,
+    run_settings,
+    sharing,
+    summary,
+)
 from mmreg.app.config import (
     Config,
     Evaluation,
@@ -145,8 +156,10 @@ def run(
                 tracker.link_to_parent(earlier, config["load"])
             with ProgressBars() as bars:
                 batches_file = claim.draft / BATCHES if is_compared else None
-                model = Fitter(dataset, writer, bars, batches_file).run(model, evaluation)
-            model.set_recipe(recipes.with_settings(dataset.recipe(), config))
+                fitter = Fitter(dataset, writer, bars, batches_file)
+                model = fitter.run(model, evaluation)
+            recipe = replace(dataset.recipe(), cautions=cautions.handed_on(fitter.cautions, config, earlier))
+            model.set_recipe(recipes.with_settings(recipe, config))
             with console.status("Writing the results"):
                 sharing.conceal_in_model(model, config, dataset.data, earlier)
                 describe = partial(_describe, request, name, dataset, model, checkpoint)

@@ -11,7 +11,7 @@ from typing import Any
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from mmreg.app import files, migrations
+from mmreg.app import cautions, files, migrations
 from mmreg.app.config import Evaluation
 from mmreg.app.datasets import Dataset
 from mmreg.app.result import Fold
@@ -31,6 +31,8 @@ class Fitter:
     bars: ProgressBars
     batches_file: Path | None = None
     """Where a single fold leaves the scores by which a multirun pairs its jobs."""
+    cautions: list[str] = field(default_factory=list)
+    """The last fit's warnings about its model."""
     _stopping: threading.Event = field(default_factory=threading.Event)
 
     def run(self, model: Model, evaluation: Evaluation) -> Model:
@@ -52,7 +54,8 @@ class Fitter:
             message = f"There are no held-out scores, as a fifth can't be held out: {error}"
             warnings.warn(message, MmregWarning, stacklevel=2)
         checkpoint.snapshot = last_snapshot or checkpoint.snapshot
-        return self._fit(model, None, len(checkpoint.folds), "All the data")
+        with cautions.noted_in(self.cautions):
+            return self._fit(model, None, len(checkpoint.folds), "All the data")
 
     def _score_folds(self, model: Model, splits: list[Any]) -> None:
         n_threads = model.thread_count()

@@ -9,7 +9,7 @@ import numpy as np
 
 from mmreg.data.cache_folder import cache_folder
 from mmreg.data.encoder.pins import Pin
-from mmreg.errors import MmregWarning
+from mmreg.errors import MachineWarning
 
 _TEXTS_IN_QUERY = 256
 _SECONDS_TO_WAIT = 30  # for another job's write
@@ -69,7 +69,7 @@ class VectorCache:
             return
         self._has_failed = True
         message = f"Going on without the cache {self.path}: {error}. Delete it, or set MMREG_CACHE_DIR."
-        warnings.warn(message, MmregWarning, stacklevel=2)
+        warnings.warn(message, MachineWarning, stacklevel=2)
 
 
 def _key(text: str) -> bytes:

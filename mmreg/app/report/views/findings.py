@@ -88,7 +88,8 @@ def _scale(subject: Topics) -> tuple[float, float] | None:
 def _of_roles(subject: Roles) -> dict[str, Any]:
     labels = subject.tables.get("label_roles", pd.DataFrame())
     return {
-        "mixed": float((subject.memberships.max(axis=1) < MIXED).mean()),
+        "mixed": float((subject.memberships.max(axis=1) < MIXED).mean(where=subject.has_role)),
+        "n_unlinked": int((~subject.has_role).sum()),
         "bridges": subject.tables["bridges"].head(_MOST_BRIDGES).to_dict("records"),
         "best_label": labels.iloc[labels["f1"].argmax()].to_dict() if len(labels) else None,
         "n_labels": len(labels),

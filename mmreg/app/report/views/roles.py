@@ -41,6 +41,7 @@ def describe(subject: Subject) -> View | None:
         blocks = subject.tables["blocks"].drop(columns="from").to_numpy(float)[np.ix_(largest, largest)]
     rank_of_strongest = np.argsort(subject.order)[memberships.argmax(axis=1)]
     by_role = np.lexsort((-memberships.max(axis=1), rank_of_strongest))
+    by_role = by_role[subject.has_role[by_role]]
     barred = by_role[evenly(len(by_role), _MOST_BARS)]
     variables = {
         "roles": subject.listed,
