@@ -33,7 +33,7 @@ from mmreg.topics.inference import Inference, NewDocuments, Placed, complete
 from mmreg.topics.names import by_node, topic_names
 from mmreg.topics.naming.again import Namer, checked_source, names_by_namer
 from mmreg.topics.naming.text_names import TextNames, source_of
-from mmreg.topics.themes import assignment, tree
+from mmreg.topics.themes import assignment, counting, tree
 from mmreg.topics.themes.survey import Findings, Survey
 from mmreg.topics.training import Training
 
@@ -274,9 +274,12 @@ class TopicModel(TransformerMixin, Model):
         It has the `topic` with the document's largest `share`, and its `name`. They are missing if the document is
         blank, a non-answer, or far from every topic. `typicality` is the share of training documents that were farther.
         """
+        return self._assignment_of(X, inputs).table(self.topic_names_)
+
+    def _assignment_of(self, X: Any, inputs: Mapping[str, Any]) -> assignment.Assignment:
         if X is None and inputs:
             raise InputError(f"{min(inputs)} describes new documents, so pass those too.")
-        return self.assignment(None if X is None else self.read_new(X, **inputs)).table(self.topic_names_)
+        return self.assignment(None if X is None else self.read_new(X, **inputs))
 
     def assignment(self, documents: NewDocuments | None = None) -> assignment.Assignment:
         """What `assign` gives, as arrays."""
@@ -295,6 +298,24 @@ class TopicModel(TransformerMixin, Model):
         Level 1 is the coarsest, and the last holds the topics. A document that fits no topic is in no node.
         """
         return self.tree().table(self.assignment())
+
+    def documents_by(self, column: Any, *, period: str | float = "auto", X: Any = None, **inputs: Any) -> pd.DataFrame:
+        """How many documents of each group are in each node of `topic_tree`. `topic_shares` has shares of words.
+
+        A row has the `group`, its `size`, the node's `level`, `node`, `parent` and `name`, and its `documents` and
+        their `share` of the group. Each level ends with the documents that have no theme, so it adds up to the size.
+
+        Parameters
+        ----------
+        column
+            A value, a list of values or a date for each document.
+        period
+            For dates, such as "month" or "year"; or for numbers, a width.
+        X, **inputs
+            New documents to count, as for `assign`. By default the training ones are counted.
+        """
+        documents = self._training.X if X is None else X
+        return counting.documents_by(self, column, period, documents, self._assignment_of(X, inputs))
 
     @property
     def doc_levels_(self) -> pd.DataFrame:
