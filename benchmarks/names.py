@@ -22,15 +22,17 @@ import mmreg
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 CORPORA = {
-    "banking77": (77, ENCODER),
-    "clinc150": (150, ENCODER),
-    "stackoverflow": (20, ENCODER),
+    "banking77": ("auto", ENCODER),
+    "clinc150": ("auto", ENCODER),
+    "stackoverflow": ("auto", ENCODER),
+    "restaurant_aspects": (15, ENCODER),
     "20newsgroups": (20, None),
 }
 """Each one's number of topics, and its encoder."""
 KINDS = ("words", "phrases")
 LETTERS = "ABCDE"
-N_QUESTIONS = 40
+N_QUESTIONS = 60  # on each corpus
+N_HELD_OUT = 100  # some fit no topic, and aren't asked
 N_TRAINING = 6000
 LONGEST_TEXT = 700
 INSTRUCTIONS = 'For each text, pick the theme that it belongs to. Answer with a line for each, such as "{}1 C".\n'
@@ -41,16 +43,18 @@ def questions_on(corpus, data, random):
     n_topics, encoder = CORPORA[corpus]
     texts = pd.read_json(data / f"corpora/{corpus}.jsonl.gz", lines=True)["text"].drop_duplicates()
     texts = texts[texts.str.split().str.len() >= 3].sample(frac=1, random_state=random).tolist()
-    held_out = texts[:N_QUESTIONS]
     model = mmreg.LDA(n_topics, regularizers=[mmreg.Neighbors(encoder=encoder)], n_sweeps=100, random_state=0)
-    model.fit(texts[N_QUESTIONS : N_QUESTIONS + N_TRAINING])
+    model.fit(texts[N_HELD_OUT : N_HELD_OUT + N_TRAINING])
+    asked = model.assign(texts[:N_HELD_OUT])["topic"].dropna()[:N_QUESTIONS]
+    print(f"{corpus}: {model.n_components_} topics, {len(asked)} questions", flush=True)
     names = {"words": model.names_by_words(), "phrases": model.topic_names_}
     overlap = np.sqrt(model.components_) @ np.sqrt(model.components_).T
-    for text, right in zip(held_out, model.transform(held_out).argmax(axis=1), strict=True):
+    for row, right in asked.items():
+        text = shorten(texts[row], LONGEST_TEXT)
         others = [k for k in np.argsort(-overlap[right]) if k != right]
         topics = random.permutation([right, *others[:2], *random.choice(others[2:], 2, replace=False)]).tolist()
         choices = {kind: [names[kind][k] for k in topics] for kind in KINDS}
-        yield {"corpus": corpus, "text": shorten(text, LONGEST_TEXT), "right": LETTERS[topics.index(right)]} | choices
+        yield {"corpus": corpus, "text": text, "right": LETTERS[topics.index(right)]} | choices
 
 
 def make(data, folder, seed):

@@ -87,7 +87,7 @@ def _name_branches_by_topics(model: TopicModel, rare: frozenset[str]) -> None:
 
 def _has_any(name: str, rare: frozenset[str]) -> bool:
     """A word of the vocabulary may be a phrase."""
-    parts = name.split()
+    parts = name.replace(",", " ").split()
     spans = (parts[start:end] for start in range(len(parts)) for end in range(start + 1, len(parts) + 1))
     return any(" ".join(span) in rare for span in spans)
 

@@ -11,7 +11,10 @@ from mmreg.topics.naming.wording import Role, Wording
 FEWEST_WRITERS = 5
 """A phrase of fewer documents would quote somebody."""
 _MOST_WORDS = 5
+_MOST_WORDS_OF_HEADLINE = 4
 _MOST_CHARACTERS = 12  # of a script without spaces
+# After a question's first word, these begin a clause that a few words seldom finish: "why my card", "when it arrived".
+_IN_A_CLAUSE = ["a", "I", "i", "it", "my", "the", "they", "you", "your"]
 
 
 class Phrases(NamedTuple):
@@ -21,10 +24,29 @@ class Phrases(NamedTuple):
     """Texts × phrases, 1 where a text has the phrase."""
     wholeness: np.ndarray
     """Up to 1. It is low for a piece of a longer phrase, such as "make a phone"."""
+    is_verbatim: np.ndarray
+    """False if it has lost its padding, as "PIN blocked" has, from "PIN is blocked" and "PIN got blocked"."""
 
 
 def find_phrases(wording: Wording, writers: np.ndarray) -> Phrases:
     """`writers` has a number for each text, which copies and the passages of one document share."""
+    verbatim = _runs(wording, writers)
+    terse = _runs(wording.without_padding(), writers)
+    kept = [number for number, words in enumerate(terse.words) if _is_headline(wording.roles[words])]
+    return Phrases(
+        words=verbatim.words + [terse.words[number] for number in kept],
+        in_texts=sparse.csr_array(sparse.hstack([verbatim.in_texts, terse.in_texts[:, kept]])),
+        wholeness=np.append(verbatim.wholeness, terse.wholeness[kept]),
+        is_verbatim=np.arange(len(verbatim.words) + len(kept)) < len(verbatim.words),
+    )
+
+
+def _is_headline(roles: np.ndarray) -> bool:
+    """Whether a phrase reads well without its padding. A question doesn't: "what name", "how old you"."""
+    return 1 < len(roles) <= _MOST_WORDS_OF_HEADLINE and roles[0] == Role.CONTENT and roles[-1] == Role.CONTENT
+
+
+def _runs(wording: Wording, writers: np.ndarray) -> Phrases:
     roles = wording.roles[wording.words]
     is_character = wording.is_character[wording.words]
     starts = np.flatnonzero(roles != Role.BREAK)
@@ -43,15 +65,15 @@ def find_phrases(wording: Wording, writers: np.ndarray) -> Phrases:
         starts = starts[is_shared]
         codes = pd.factorize(codes[is_shared])[0]
         firsts = starts[np.unique(codes, return_index=True)[1]]
-        usable = np.flatnonzero(
-            _has_good_ends(roles[firsts[:, None] + np.arange(length)]) & ((length > 1) | ~is_character[firsts])
-        )
+        reads_well = _reads_well(wording, wording.words[firsts[:, None] + np.arange(length)])
+        usable = np.flatnonzero(reads_well & ((length > 1) | ~is_character[firsts]))
         words += [wording.words[first : first + length] for first in firsts[usable]]
         tables.append(_incidence(codes, wording.texts[starts], len(writers))[usable])
         wholeness.append(_wholeness(wording, roles, codes, starts, length)[usable])
         if not len(starts):
             break
-    return Phrases(words, sparse.csr_array(sparse.vstack(tables).T), np.concatenate(wholeness))
+    in_texts = sparse.csr_array(sparse.vstack(tables).T)
+    return Phrases(words, in_texts, np.concatenate(wholeness), np.ones(len(words), bool))
 
 
 def _incidence(rows: np.ndarray, columns: np.ndarray, n_columns: int | None = None) -> sparse.csr_array:
@@ -68,10 +90,15 @@ def _share(codes: np.ndarray, is_so: np.ndarray) -> np.ndarray:
     return np.bincount(codes, is_so) / np.bincount(codes)
 
 
-def _has_good_ends(roles: np.ndarray) -> np.ndarray:
-    """`roles` has a row for each phrase."""
-    begins_well = np.isin(roles[:, 0], [Role.CONTENT, Role.OPENER])
-    ends_well = np.isin(roles[:, -1], [Role.CONTENT, Role.CLOSER])
+def _reads_well(wording: Wording, words: np.ndarray) -> np.ndarray:
+    """`words` has a row for each phrase."""
+    roles = wording.roles[words]
+    spellings = np.array(wording.spellings, object)[words]
+    is_question = (roles[:, 0] == Role.QUESTION) & ~np.isin(spellings[:, 1:2], _IN_A_CLAUSE).any(axis=1)
+    begins_well = is_question | np.isin(roles[:, 0], [Role.CONTENT, Role.OPENER])
+    ends_well = np.isin(roles[:, -1], [Role.CONTENT, Role.CLOSER]) | (is_question & (spellings[:, -1] == "you"))
+    if words.shape[1] > 1:
+        ends_well &= ~wording.is_filler[words[:, -1]]
     return begins_well & ends_well & (roles == Role.CONTENT).any(axis=1)
 
 
@@ -86,7 +113,7 @@ def _wholeness(wording: Wording, roles: np.ndarray, codes: np.ndarray, starts: n
         neighbors = sparse.csr_array((joins.astype(float), (codes, wording.words[places])))
         return neighbors.max(axis=1).toarray().ravel() / uses
 
-    before = bound_to(starts - 1, [Role.CONTENT, Role.OPENER])
+    before = bound_to(starts - 1, [Role.CONTENT, Role.OPENER, Role.QUESTION])
     after = bound_to(starts + length, [Role.CONTENT, Role.CLOSER])
     is_followed = _share(codes, roles[starts + length] == Role.CONTENT)
     return (1 - 0.5 * before**2) * (1 - 0.7 * after**2) * (1 - 0.5 * is_followed**2)

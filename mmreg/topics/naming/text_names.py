@@ -67,7 +67,9 @@ class TextNames:
         if self._found is None and self.source is not None:
             kept = model.lineage_.kept_names.values()
             named = name_themes(model, self.source, topic_themes(model), taken=kept)
-            self._found = Found([each.name for each in named], [next(iter(each.typical), None) for each in named])
+            topics = model.assignment().topics
+            rows = [next((row for row in each.typical if topics[row] == k), None) for k, each in enumerate(named)]
+            self._found = Found([each.name for each in named], rows)
         nothing = [None] * model.n_components_
         return self._found or Found(nothing, nothing)
 
@@ -83,7 +85,7 @@ class TextNames:
             parts = [k for k in earlier.topic_order_.tolist() if sources[k]]
             phrases = dict.fromkeys(name.split(", ")[0] for k in parts if (name := shown[k]))
             names.append(", ".join(list(phrases)[:MOST_PARTS]) or None)
-            rows.append(before.typical_rows[parts[0]])
+            rows.append(next((before.typical_rows[k] for k in parts if before.typical_rows[k] is not None), None))
         return TextNames(self.source, Found(names, rows))
 
 

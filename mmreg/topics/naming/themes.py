@@ -21,12 +21,13 @@ from mmreg.topics.naming.wording import Role, Wording, read_wording
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
 
-_SAMPLE_WORDS = 200_000
+_SAMPLE_WORDS = 160_000
 _MOST_TEXTS = 300  # of a theme
 _FEWEST_TEXTS = 20  # of a theme, however many themes there are
 _WORDS_OF_A_TEXT = 200
 _LETTERS_OF_A_TEXT = 20_000  # with markup, of which the words may be a small part
 _LEAST_FOCUS = 0.15
+_LEAST_CENTRALITY = 1e-6
 
 
 class Source(NamedTuple):
@@ -62,8 +63,10 @@ def name_themes(
     wording = read_wording(texts, rules, model.lineage_.banned_everywhere, _WORDS_OF_A_TEXT)
     focus_of = _focus(model, wording, rules)
     groups = [
-        Group(np.searchsorted(rows, sample), focus_of(theme.topics), _allows(model, theme.topics))
-        for theme, sample in zip(themes, samples, strict=True)
+        Group(
+            np.searchsorted(rows, sample), focus_of(topics), _allows(model, topics), _centrality(model, topics, sample)
+        )
+        for (_, topics), sample in zip(themes, samples, strict=True)
     ]
     found = name_groups(wording, _writers(wording, source, rows), groups, taken)
     return [Naming(name, rows[typical].tolist()) for name, typical in found]
@@ -105,8 +108,9 @@ def _as_text(document: Any) -> str:
 
 
 def _writers(wording: Wording, source: Source, rows: np.ndarray) -> np.ndarray:
-    is_content = wording.roles[wording.words] == Role.CONTENT
-    cells = wording.texts[is_content], wording.words[is_content]
+    """Function words count, or all who ask to "flip a coin", in whatever way, would be one writer."""
+    is_word = wording.roles[wording.words] != Role.BREAK
+    cells = wording.texts[is_word], wording.words[is_word]
     counts = sparse.csr_array((np.ones(len(cells[0]), np.int32), cells), (len(rows), len(wording.roles)))
     copies = copy_groups(counts)
     return copies if source.writers is None else joined(pd.factorize(source.writers[rows])[0], copies)
@@ -136,6 +140,12 @@ def _focus(model: "TopicModel", wording: Wording, rules: Analyzer) -> Callable[[
         return np.where(is_unknown, 0.5, found[same_as])
 
     return focus
+
+
+def _centrality(model: "TopicModel", topics: Sequence[int], rows: np.ndarray) -> np.ndarray:
+    """By each document's rank in closeness to its topic's centre. Those not counted in these topics come last."""
+    ranks = pd.Series(model.survey()["closeness"][rows]).fillna(0).rank(pct=True).to_numpy()
+    return np.where(np.isin(model.assignment().topics[rows], topics), (1 + ranks) / 2, _LEAST_CENTRALITY)
 
 
 def _allows(model: "TopicModel", topics: Sequence[int]) -> Callable[[str], bool]:

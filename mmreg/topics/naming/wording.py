@@ -28,8 +28,20 @@ _FUNCTION_WORDS = frozenset(word for words in STOP_WORDS.values() for word in wo
 _ENGLISH_FUNCTION_WORDS = frozenset(STOP_WORDS["english"].split())
 _UNSPACED_PARTICLE = regex.compile(r"[的了是在和与與或也都就而及这這那其之着被把我你他她它们們个個吗嗎呢吧]")
 _HIRAGANA = regex.compile(r"(\p{Hiragana}+)")
-_OPENERS = frozenset(["get", "getting", "go", "how", "make", "making", "what", "when", "where", "who", "why"])
-_CLOSERS = frozenset(["down", "off", "out", "up", "you"])
+_OPENERS = frozenset(["get", "getting", "go", "make", "making"])
+_CLOSERS = frozenset(["down", "off", "out", "up"])
+_QUESTION_WORDS = frozenset(["how", "what", "what's", "when", "where", "who", "why"])
+# What a headline leaves out: "my PIN has been blocked" says no more than "PIN blocked".
+_PADDING = frozenset(
+    "a an any are be been being got had has have is more my our some still that the this was were your".split()  # noqa: SIM905
+)
+# Content words with which people ask or opine, whatever the subject.
+_FILLER = frozenset(
+    """able advance anymore anyways appreciate appreciated ask believe bit definitely explain find give given guess
+    happen happened happening help include includes including instead keep keeps know like little look looking looks
+    mean need needed needs ok okay people please possible put question right saw saying see seen show sure take tell
+    thank thanks think thought told tried try trying use used using want wanted way well wondering""".split()  # noqa: SIM905
+)
 _USUAL = 0.7  # of a word's uses inside sentences, for it to be shown with capitals
 
 
@@ -42,7 +54,9 @@ class Role(IntEnum):
     OPENER = 3
     """A function word that may begin a name: "make a call", "not working"."""
     CLOSER = 4
-    """A function word that may end a name: "top up", "how old are you"."""
+    """A function word that may end a name: "top up"."""
+    QUESTION = 5
+    """A word that begins a question: "how old are you"."""
 
 
 class Wording(NamedTuple):
@@ -61,8 +75,16 @@ class Wording(NamedTuple):
     """For each word, whether its script has no spaces."""
     is_character: np.ndarray
     """For each word, whether it is only a character, of such a script that the tokenizer can't cut into words."""
+    is_padding: np.ndarray
+    """For each word, whether a name may leave it out of a phrase, as a headline would: "the", "my", "is"."""
+    is_filler: np.ndarray
+    """For each word, whether it says little of any subject: "please", "need", "think"."""
     tokens: list[list[str]]
     """For each word, the tokenizer's stems of it."""
+
+    def without_padding(self) -> "Wording":
+        is_kept = ~self.is_padding[self.words]
+        return self._replace(words=self.words[is_kept], texts=self.texts[is_kept])
 
     def spell(self, words: Sequence[int]) -> str:
         parts = [self.spellings[words[0]]]
@@ -100,6 +122,7 @@ def read_wording(texts: Sequence[str], rules: analyzer.Analyzer, banned: Collect
     is_inside = np.append(False, roles[words[:-1]] != Role.BREAK)
     is_unspaced = np.array([_UNSPACED.match(word) is not None for word in folded])
     has_segmenter = np.array([each.has_segmenter for each in by_language])
+    is_english = np.array([each.own_language is None for each in by_language])[languages]
     return Wording(
         words=words,
         texts=text_of_place,
@@ -108,6 +131,8 @@ def read_wording(texts: Sequence[str], rules: analyzer.Analyzer, banned: Collect
         languages=languages,
         is_unspaced=is_unspaced,
         is_character=is_unspaced & ~has_segmenter[languages],
+        is_padding=np.array([word in _PADDING for word in folded]) & (roles == Role.LINK) & is_english,
+        is_filler=np.array([word in _FILLER and word not in rules.keep_words for word in folded]) & is_english,
         tokens=tokens,
     )
 
@@ -165,6 +190,8 @@ def _role(word: str, reading: Sequence[analyzer.Piece], rules: analyzer.Analyzer
         return Role.OPENER
     if word in _CLOSERS:
         return Role.CLOSER
+    if word in _QUESTION_WORDS:
+        return Role.QUESTION
     own = frozenset() if rules.own_language is None else rules.own_language.stop_words
     return Role.LINK if all(piece.word in _FUNCTION_WORDS or piece.word in own for piece in reading) else Role.BREAK
 
