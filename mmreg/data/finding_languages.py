@@ -53,13 +53,16 @@ def find_languages(sample: Iterable[Document], known: Sequence[Language] = ()) -
             seen[language].update(signs)
     english = candidates[0]
     passed_over = {ENGLISH, *(language.name for language in known)}
-    found = [
-        language
-        for language, n in n_plain.most_common()
-        if n >= _LEAST_SHARE_OF_TEXTS * n_texts
-        and len(seen[language]) >= _FEWEST_DISTINCT
-        and language.name not in passed_over
-    ]
+    found: list[Language] = []
+    for language, n in n_plain.most_common():
+        # Catalan is no more than Spanish, unless its texts have words that Spanish lacks.
+        own_signs = seen[language].difference(*(each.signs for each in [*known, *found]))
+        if (
+            n >= _LEAST_SHARE_OF_TEXTS * n_texts
+            and len(own_signs) >= _FEWEST_DISTINCT
+            and language.name not in passed_over
+        ):
+            found.append(language)
     if known or not found:
         return (*known, *found)
     return (english, *found) if n_plain[english] >= _SHARE_TO_WIN_TIES * max(n_plain.values()) else (*found, english)

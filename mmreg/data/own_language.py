@@ -24,12 +24,12 @@ _LEAST_SHARE_OF_SCRIPT = 0.3  # of a text's words and characters. Less is a name
 _JAPANESE_WORD = regex.compile(r"[\p{Katakana}ー]{2,}|\p{Han}{3}(?!\p{Han})|\p{Han}{1,2}")
 # English words and abbreviations that are function words elsewhere. They are no sign of that language.
 _ALSO_ENGLISH = frozenset(
-    """ad ai al ale ali ante ben bent bin bile bit blend care ce chi ci co col come comment con cos cu dan dare den dens
-    die dig din dir do dog door dos dove dr end era est et fa fare fast fine fins flea ga ham han hat hay hem hen hep
-    hid hint ho hun id ide ie io jest jet ka kim led man mas med meg men mere met mig mil min mine mint mit mod mon mot
-    na net nil nine non nu ole op os pad par pat pendant per plus pod pour pre pro ras sad sale sam san sans sea sen
-    sig sin sine sir sit sob solo son sub sue ten till tin ton tot tout tut um van var vas vi via vie want war will
-    word za""".split()  # noqa: SIM905
+    """ad ai al ale ali ante ben bent bile bin bio bit blend care ce chi ci co col come comment con cos cu dan dare
+    den dens die dig din dir do dog door dos dove dr end era est et fa fare fast fine fins flea ga ham han hat hay hem
+    hen hep hi hid hint ho hun id ide ie io jest jet ka kim led man may med meg men mere met mig mil min mine mint mit
+    mod mon mot na net nil nine non nu ole op os ova pad par pat pendant per plus pod pot pour pre pro ras res sad
+    sale sam san sans sea sen sense sig sin sine sir sit sob solo son sub sue ten till tin ton tot tout tut um van var
+    vas vi via vie want war will word za""".split()  # noqa: SIM905
 )
 
 

@@ -1,5 +1,7 @@
 """Each language's function words, negations and non-answers. No list has words that praise or blame, such as "well".
 
+Published collections of stop lists aren't used, since they hold such words, and negations too.
+
 A pickled tokenizer holds only its languages' names, so an edit to a list changes how such a tokenizer reads.
 """
 
@@ -8,6 +10,30 @@ STOP_WORDS = {
         أن أنا أنه أنها أو أي أيضا أيضًا إذا إلى إن التي الذي الذين الى ان بعد بعض به بها بين تلك تم ثم جدا حتى حول
         حيث خلال ذلك على عليه عليها عن عند عندما فإن في فيه فيها قبل قد كان كانت كل كما لأن لقد لكن له لها لي ما مثل
         مع من منذ نحن هذا هذه هل هم هناك هو هي و وفي وقد ولكن ومن وهو وهي يكون يمكن
+    """,
+    "bengali": """
+        অনেক আছে আপনার আপনি আমরা আমাদের আমার আমি আর আরও ই এ এই এক একটা একটি এখন এটা এটি এবং এর ও ওই করতে করা করার
+        করে করেছে করেন কাছে কারণ কি কিছু কিন্তু কী কে কোন কোনো খুব ছিল জন্য তবে তা তাই তাদের তার তারা তিনি তো থেকে
+        পর পরে বা মধ্যে যদি যা যে সঙ্গে সব সাথে সে সেই হচ্ছে হতে হবে
+    """,
+    "bulgarian": """
+        а аз ако бе беше би бил била били било бях бяха в вече ви вие все всички във го да до докато е един една
+        едно за защо защото и или им има как както като когато което които който която към ли ме между ми много може
+        му на нас ни ние но от още по при с са само се си след сме съм със също тази така те тези то това този той
+        тук тя че ще
+    """,
+    "catalan": """
+        a abans així això al algun alguna als altra altre altres amb aquell aquest aquesta aquestes aquests ara com
+        de del dels des després durant el ell ella ells els em en encara entre era eren es estan està fer fins ha
+        han havia he hem hi ho i ja jo la les li meu meva molt molts més nosaltres o on pel pels per perquè però
+        poden pot qual quan que qui què ser seu seus seva seves si sobre són també tot tots té un una unes uns va
+        vaig van és
+    """,
+    "croatian": """
+        a ako ali bi bih bila bile bili bilo bio biti da do dok ga gde gdje i ih ili ima iz između ja jako je jedan
+        jer još kad kada kako kao kod koja koje koji koju li me mi mnogo mogu moj moja može mu na nakon nam nas nego
+        neki njegov o od on ona oni ova ovaj ovo pa po prema prije s sa sam samo se si smo ste su sve svi svoje ta
+        taj tako također te to u uz vam već vrlo za zbog će ću šta što
     """,
     "czech": """
         a aby ale ani ano až bude by bych byl byla byli bylo být co další do i jak jako je jeho jejich její jen
@@ -74,6 +100,12 @@ STOP_WORDS = {
         μία να ο οι οποία οποίο που πιο πολύ προς πως σας σε σου στα στη στην στις στο στον στους τα τη την της τι
         τις το τον του τους των ως ένα ένας έχει έχουν έχω ή ήταν όλα όμως όπως όταν ότι
     """,
+    "hebrew": """
+        אבל או אולי אותה אותו אותי אותם אז אחד אחר אחרי אחת איך אך אל אלא אלה אלו אם אנו אנחנו אני אף אצל אשר את אתה
+        אתם בגלל בה בו בין גם הוא הזאת הזה היא היה היו הייתה הייתי היתה הכל הם הן הרבה ואז ואני וגם והוא והיא וזה
+        זאת זה זו יהיה יותר יכול יש כאשר כבר כדי כי כך כל כמה כמו לה להיות להם לו לי לך לכן למה לנו לפי לפני מאוד מה
+        מי ממש מן עד עדיין עוד על עם רק שאני שהוא שהיא שזה שיש של שלה שלהם שלו שלי שלך שלכם שלנו שם
+    """,
     "hindi": """
         अपना अपनी अपने अब आप इन इस इसके इसे उन उनके उस उसके उसे एक ऐसा और कर करता करते करना करने का कि किया किसी की
         कुछ के को कोई क्या गई गए गया जब जा जाता जाती जो तक तो था थी थे दिया द्वारा ने पर फिर बहुत बाद भी मुझे में
@@ -100,6 +132,14 @@ STOP_WORDS = {
         quelli quello questa queste questi questo qui quindi sarebbe sarà se sei sempre si sia siamo solo sono sta
         stata stati stato stesso su sua sue sugli sui sul sulla sulle suo suoi te ti tra tu tua tuo tutta tutte tutti
         tutto un una uno vi voi è
+    """,
+    "korean": """
+        가장 같다 같아요 같은 거 것 것도 것으로 것은 것을 것이 것이다 것입니다 게 경우 그 그가 그것은 그냥
+        그녀는 그는 그들은 그래서 그러나 그런 그런데 그리고 근데 나는 내 내가 너무 다른 다시 대한 대해 더 되는
+        된 된다 될 됩니다 등 따라 때 때문에 또 또는 또한 많은 많이 매우 모두 모든 및 수 아주 어떤 여러 우리
+        우리는 위한 위해 의해 이 이러한 이런 이를 있고 있는 있는데 있다 있습니다 있어 있어서 있어요 있었다
+        있으며 있을 저 저는 정말 제 제가 조금 좀 중 진짜 통해 하고 하는 하지만 한 한다 할 함께 합니다 해서
+        해요 했는데 했다 했습니다 했어요 후
     """,
     "norwegian": """
         alle at av bare ble bli blir da de deg dem den denne der deres det dette din disse du eller en enn er et
@@ -141,6 +181,12 @@ STOP_WORDS = {
         такие такой там тебе тебя тем теперь то тогда того тоже только том тот тут ты у уж уже хоть хотя чего чем
         через что чтоб чтобы эта эти этим этих это этого этой этом этот эту я
     """,
+    "slovak": """
+        a aby aj ako ale alebo ani až bol bola boli bolo bude by byť do ešte ho i ich ja je jeho jej k kde keď ktorá
+        ktoré ktorí ktorý len ma majú medzi mi má mám môj môže na nad o od on ona po pod podľa pre pred preto
+        pretože pri s sa si sme so som ste sú tak takže tam ten tento tiež to toho tom toto tu táto už v veľmi vo
+        však všetko z za zo čo že
+    """,
     "spanish": """
         a ahora al algo alguna algunas alguno algunos algún allí ante antes aquel aquella aquí así aunque aún cada
         como con cual cuando cómo de del desde después donde durante e el ella ellas ello ellos en entonces entre era
@@ -157,6 +203,16 @@ STOP_WORDS = {
         mycket många nu när någon något några och också om oss på sedan sig sin sina ska skulle som så till under
         upp ut vad var vara varit vi vid vilket vår än är även över
     """,
+    "tagalog": """
+        akin aking ako ang ano at ay ba bakit dahil din dito habang iba isa isang ito iyon ka kami kanilang kanyang
+        kapag kasi kay kaya ko kung lahat lamang lang mas may mga mo mula na naman namin nang ng nga ngunit ni nila
+        nito niya noong o pa pag para pero po rin sa si sila siya talaga tayo upang yung
+    """,
+    "tamil": """
+        அதன் அது அதை அந்த அல்லது அவர் அவர்கள் ஆகும் ஆனால் இது இந்த இருக்கிறது இருக்கும் இருந்தது இருந்து உங்கள் உள்ள
+        உள்ளது உள்ளன என எனக்கு எனது என் என்ன என்பது என்ற என்று ஒரு கூட கொண்டு சில தான் நாங்கள் நான் நீங்கள் பற்றி பல
+        போது போன்ற மற்றும் மிக மிகவும் மேலும் வரை வேண்டும்
+    """,
     "turkish": """
         acaba ama ancak arada artık aslında ayrıca aynı bana bazen bazı belki ben bence bende benden beni benim beri
         bile bir biraz biri birkaç birçok biz bize bizi bizim boyunca bu buna bunda bundan bunlar bunları bunu bunun
@@ -172,6 +228,11 @@ STOP_WORDS = {
         мене мені ми може між мій на навіть над нас по при про під після свої та так також там те ти тим то тому тут
         у це цей цього ця ці через чи що щоб я як яка який якщо які є і із її їх його
     """,
+    "urdu": """
+        آپ اب اس اسے ان اور اپنی اپنے اگر ایک بعد بھی بہت تو تک تھا تھی تھے جا جاتا جب جس جو رہا رہی رہے ساتھ سے
+        لیکن لیے مجھے میرا میری میرے میں نے وہ پر کا کر کرتے کرنے کو کوئی کچھ کہ کی کیا کے گئی گا گیا ہم ہو ہوتا ہوں
+        ہی ہیں ہے یا یہ
+    """,
     "vietnamese": """
         bạn bị bởi cho chúng các cái có cũng của cả gì hay hoặc hơn họ khi là lại mà mình một nhiều như nhưng những
         nào này nó nên nếu ra rất rằng sau sẽ sự thì trong trên tôi tại từ và vào vì vẫn về với đang đã đó được đến
@@ -181,6 +242,10 @@ STOP_WORDS = {
 
 NEGATIONS = {
     "arabic": "بدون لا لم لن ليس ليست ولا",
+    "bengali": "",
+    "bulgarian": "без не никога нищо няма",
+    "catalan": "gens mai ni ningú no res sense tampoc",
+    "croatian": "bez ne nema ni nije nikad nikada nisam nisu ništa",
     "czech": "bez ne nejsou není nic nikdy",
     "danish": "aldrig ikke ingen intet uden",
     "dutch": "geen nauwelijks nergens niemand niet niets niks noch nooit zonder",
@@ -189,26 +254,36 @@ NEGATIONS = {
     "french": "aucun aucune guère jamais ne ni non pas rien sans",
     "german": "kaum kein keine keinem keinen keiner keines nicht nichts nie niemals ohne weder",
     "greek": "δεν μη μην ούτε ποτέ χωρίς όχι",
+    "hebrew": "אין אינה אינו בלי ולא לא ללא שאין שלא",
     "hindi": "",
     "hungarian": "nem nincs sem semmi soha",
     "indonesian": "belum bukan tak tanpa tidak",
     "italian": "mai neanche nemmeno neppure nessun nessuna nessuno niente non nulla né senza",
+    "korean": "못 안",
     "norwegian": "aldri ikke ingen uten",
     "persian": "",
     "polish": "ani bez nic nie nigdy",
     "portuguese": "jamais nada nao nem nenhum nenhuma ninguém nunca não sem",
     "romanian": "fără nici nimic niciodată nu",
     "russian": "без не нельзя нет ни никак никогда ничего",
+    "slovak": "bez nie nikdy nič",
     "spanish": "jamás nada nadie ni ninguna ninguno ningún no nunca sin tampoco",
     "swedish": "aldrig ej ingen inget inte utan",
+    "tagalog": "di hindi huwag wala walang",
+    "tamil": "",
     "turkish": "",  # "değil" and "yok" follow their word, so they count as words of their own
     "ukrainian": "без не немає ні ніколи нічого",
+    "urdu": "",
     "vietnamese": "chưa chẳng không",
 }
 
 # What people write in place of an answer, and programs in place of a text. "No" is an answer, so it isn't here.
 NON_ANSWERS = {
     "arabic": "لا أعرف, لا تعليق, لا شيء",
+    "bengali": "জানি না, কিছু না",
+    "bulgarian": "без коментар, не знам, нищо",
+    "catalan": "no ho sé, res, sense comentaris",
+    "croatian": "bez komentara, ne znam, ništa",
     "czech": "bez komentáře, nevím, nic",
     "danish": "ingen kommentar, intet, ved ikke",
     "dutch": """
@@ -234,10 +309,12 @@ NON_ANSWERS = {
         keine ahnung, keine angabe, keine angaben, nichts, nix, weiss nicht, weiß ich nicht, weiß nicht
     """,
     "greek": "δεν ξέρω, κανένα σχόλιο, τίποτα",
+    "hebrew": "אין תגובה, כלום, לא יודע, לא יודעת",
     "hindi": "कुछ नहीं, पता नहीं",
     "hungarian": "nem tudom, semmi",
     "indonesian": "tidak ada, tidak tahu",
     "italian": "nessun commento, nessuna, nessuno, niente, non applicabile, non lo so, non saprei, non so, nulla",
+    "korean": "모르겠습니다, 모름, 없습니다, 없음",
     "norwegian": "ingen kommentar, ingenting, vet ikke",
     "persian": "نمی دانم, هیچ",
     "polish": "brak, brak uwag, nic, nie wiem",
@@ -246,13 +323,17 @@ NON_ANSWERS = {
     """,
     "romanian": "nimic, nu știu",
     "russian": "без комментариев, затрудняюсь ответить, не знаю, нет комментариев, нет ответа, ничего",
+    "slovak": "bez komentára, neviem, nič",
     "spanish": """
         nada, ninguna, ninguno, no aplica, no contesta, no lo sé, no sabe, no se, no sé, ns/nc, sin comentario,
         sin comentarios
     """,
     "swedish": "inga kommentarer, ingenting, vet ej, vet inte",
+    "tagalog": "hindi ko alam, wala",
+    "tamil": "எதுவும் இல்லை, தெரியாது",
     "turkish": "bilmiyorum, fikrim yok, hiçbiri, yok, yorum yok",
     "ukrainian": "без коментарів, не знаю, нічого",
+    "urdu": "معلوم نہیں, کچھ نہیں",
     "vietnamese": "không biết, không có",
 }
 
@@ -261,9 +342,15 @@ MORE_STOP_WORDS = {
     "french": "car celui-ci ci deux doit dès peuvent selon seront toujours tandis",
     "german": """
         ab anderer anderes beiden deshalb gab gegen geht jemand kam kommt konnten macht machen mache meines möchte
-        obwohl sollen sollten solche welcher welches weiter wollen zwei
+        obwohl sollen sollten solche welcher welches weiter wollen zwei allerdings aufgrund bereits besonders bzw daher
+        dafür daran darauf darüber davon dazu dennoch deren dessen eher einigen einiger etwa fast häufig innerhalb je
+        jedoch meist meisten mehrere nachdem neben oft pro sogar sowie sowohl trotz vielen zudem zum zwar
     """,
-    "spanish": "además cuál debe deben dos dónde fuera habían hacia hizo luego podría pueden puedo sean siendo vez",
+    "spanish": """
+        además alrededor ambos aun casi contra cuales cualquier cuyo cuál debe deben debido demás dentro dos dónde
+        embargo fuera habían hacia hizo incluso luego mediante menudo mientras obstante podría pueden puedo quienes
+        sean según siendo suele suelen tal tales tras través varias varios vez
+    """,
 }
 UNSPACED_STOP_WORDS = {
     "chinese": """
@@ -273,7 +360,9 @@ UNSPACED_STOP_WORDS = {
         得 怎么 您 我 我们 或 或者 所 所以 所有 才 把 时 是 更 最 有 有些 来 此 比 然后 用 由 由于 的 着 等
         给 而 而且 能 能够 自己 虽然 被 要 让 许多 该 说 过 还 还是 这 这个 这些 这样 这种 通过 那 那些 都 里
         非常 與 個 為 於 什麼 從 他們 們 會 則 卻 嗎 後 因為 對 將 已經 並 當 怎麼 我們 時 來 給 讓 該 說 過
-        還 這 這個 這些 年 月 日 人 每 作为 成为 进行 通常
+        還 這 這個 這些 年 月 日 人 每 作为 成为 进行 通常 至 仍 仍然 内 既 者 前 尽管 根据 甚至 例如 包括
+        其实 不过 然而 此外 同时 以便 无论 关于 对于 之间 之前 很多 大多数 各种 某些 每个 一次 一场 一名 一位 曾 便 即
+        正在 应 须 必须 较 这里 那里 这么 那么 还有 只是 只有 一样
     """,
     "japanese": "あ か が こ し す そ た だ て で と な に の は へ ま も や る れ を",
 }

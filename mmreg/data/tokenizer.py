@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
+from operator import is_not
 from typing import Any, Self, cast
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from Stemmer import algorithms
 
-from mmreg.data.analyzer import Analyzer, Document, as_answer
+from mmreg.data.analyzer import Analyzer, Document, as_answer, as_strings
 from mmreg.data.finding_languages import find_languages, with_sample
 from mmreg.data.languages import LANGUAGE_CODES, LANGUAGE_NAMES, WordLists, warn_of_another_language, word_list
 from mmreg.data.own_language import Language
@@ -76,7 +77,8 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     bind_negations: bool = True
     """Read "not very good" as "not_good"."""
     min_df: int | float | str = "auto"
-    """The fewest documents a word must be in, or a share of them. "auto" is 1, 2 from 100 documents, 3 from 1,000."""
+    """The fewest documents a word must be in, or a share of them. "auto" is 1, 2 from 100 documents, 3 from 1,000.
+    In a corpus of several languages, 3 takes 1,000 for each besides English."""
     max_df: int | float = 1.0
     """The most documents a word may be in, or a share of them."""
     max_words: int | None = None
@@ -103,6 +105,9 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
 
     languages_ = cast(tuple[Language, ...], ())
     """The `Language`s that fitting found. It is empty for English alone."""
+
+    _kept_rules = cast(tuple[list[Any], list[Any], Analyzer] | None, None)
+    """The settings and the fitted state that `tokens` last saw, and their analyzer."""
 
     def fit(self, documents: Any, y: Any = None) -> Self:
         self.fit_transform(documents)
@@ -142,16 +147,35 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
 
     def tokens(self, document: Any) -> list[str]:
         """The tokens that would be looked up in the vocabulary, before any stemming."""
-        [reading] = self.fitted_analyzer().analyze([as_document(document)])
+        [reading] = self._kept_analyzer().analyze([as_document(document)])
         return reading.tokens
+
+    def _kept_analyzer(self) -> Analyzer:
+        """`fitted_analyzer`, which takes longer to build than a text does to read, kept until anything changes."""
+        settings = [_as_comparable(getattr(self, setting.name)) for setting in fields(self)]
+        fitted = [getattr(self, name, None) for name in ("vocabulary_", "stemmer_", "languages_")]
+        kept = self._kept_rules
+        if kept is None or kept[0] != settings or any(map(is_not, kept[1], fitted)):
+            kept = (settings, fitted, self.fitted_analyzer())
+            self._kept_rules = kept
+        return kept[2]
 
     def ignored(self, document: Any) -> list[str]:
         """The distinct words of a document that don't count: its stop words, then its unseen words."""
+        stopped, unseen = self._uncounted(document)
+        return list(stopped + unseen)
+
+    def unseen(self, document: Any) -> list[str]:
+        """The distinct words of a document that would count if the vocabulary had them."""
+        _, unseen = self._uncounted(document)
+        return list(unseen)
+
+    def _uncounted(self, document: Any) -> tuple[Counter[str], Counter[str]]:
         check_is_fitted(self)
-        analyzer = self.fitted_analyzer()
+        analyzer = self._kept_analyzer()
         found = by_stem(tally([as_document(document)], analyzer), analyzer, self.vocabulary_)
         _, unknown = count_over(found, self.vocabulary_, analyzer, self.count_once)
-        return list(found.stopped + unknown)
+        return found.stopped, unknown
 
     def with_vocabulary(self, words: Iterable[str]) -> Self:
         """Takes these words as the columns, in this order, in place of fitting."""
@@ -165,7 +189,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
     @property
     def min_df_(self) -> int | float | str:
         """`min_df`, with "auto" settled."""
-        return auto_min_df(self.summary_.documents) if is_auto(self.min_df) else self.min_df
+        return auto_min_df(self.summary_.documents, len(self.languages_)) if is_auto(self.min_df) else self.min_df
 
     def frozen_params(self) -> dict[str, Any]:
         """Every setting but `split`, ready for JSON, with word lists spelt out so that later releases read alike."""
@@ -226,6 +250,9 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         if is_auto(self.find_languages):
             return is_auto(self.stop_words) and self.rules_version > 1
         return bool(self.find_languages)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_kept_rules"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(migrations.tokenizer_attributes(state))
@@ -361,6 +388,12 @@ def _new_phrases(documents: Any, analyzer: Analyzer, known: list[str]) -> set[st
     known_stems = set(map(analyzer.stemmer(), known))
     found = collocations(documents, analyzer)
     return {phrase for phrase, stems in found.items() if not known_stems.issuperset(stems)}
+
+
+def _as_comparable(setting: Any) -> Any:
+    """A list of words is copied, since its owner may change it."""
+    words = as_strings(setting)
+    return setting if words is None else words
 
 
 def _as_plain(value: Any) -> Any:

@@ -44,7 +44,7 @@ def choose_vocabulary(
     """The sorted tokens within the Tokenizer's limits, to which negations and `keep_words` aren't subject."""
     if n_documents == 0:
         raise InputError("There are no documents to fit.")
-    fewest = fewest_documents(min_df, n_documents)
+    fewest = fewest_documents(min_df, n_documents, len(analyzer.languages))
     most = _in_documents("max_df", max_df, n_documents)
     if max_words is not None:
         require_whole("max_words", max_words, 1)
@@ -101,14 +101,17 @@ def count_over(
     return counts, unknown
 
 
-def fewest_documents(min_df: Any, n_documents: int) -> float:
+def fewest_documents(min_df: Any, n_documents: int, n_languages: int) -> float:
     """How many documents must have a word, for it to be kept."""
-    return auto_min_df(n_documents) if is_auto(min_df) else _in_documents("min_df", min_df, n_documents)
+    return auto_min_df(n_documents, n_languages) if is_auto(min_df) else _in_documents("min_df", min_df, n_documents)
 
 
-def auto_min_df(n_documents: int) -> int:
-    """A large corpus loses little with its rarest words, but a small one needs them all."""
-    if n_documents >= 1000:
+def auto_min_df(n_documents: int, n_languages: int) -> int:
+    """A large corpus loses little with its rarest words, but a small one needs them all.
+
+    One in several languages is several smaller ones. English is always among `n_languages`, even if no text is in it.
+    """
+    if n_documents >= 1000 * max(n_languages - 1, 1):
         return 3
     return 2 if n_documents >= 100 else 1
 

@@ -13,7 +13,9 @@ SPANISH = ["La batería de la cámara no funciona y el envío fue muy lento.", "
 SWEDISH = ["Jag tycker att batteriet är dåligt och det går inte att ladda.", "Paketet kom för sent till oss."]
 CHINESE = ["航空公司的服务很好，但是我们的行李也丢了。", "这个电池在冬天不耐用。"]
 JAPANESE = ["このカメラのバッテリーはとても小さいと思います。", "配送が遅かったので、返品をしました。"]
-MIXED = [*ENGLISH, *GERMAN, *SPANISH, *SWEDISH, *CHINESE, *JAPANESE]
+KOREAN = ["배송이 너무 느리고 그리고 포장도 정말 별로 안 좋아요.", "저는 이 제품을 다시 쓸 수 있습니다."]
+HEBREW = ["המשלוח של החבילה היה לא טוב, אבל זה גם מאוד יקר.", "אני רוצה את הכסף שלי."]
+MIXED = [*ENGLISH, *GERMAN, *SPANISH, *SWEDISH, *CHINESE, *JAPANESE, *KOREAN, *HEBREW]
 
 
 @pytest.mark.parametrize(
@@ -29,6 +31,8 @@ MIXED = [*ENGLISH, *GERMAN, *SPANISH, *SWEDISH, *CHINESE, *JAPANESE]
         (CHINESE[0], ["航空公司", "服务", "好", "行李", "丢"]),
         ("航空公司", ["航空公司"]),
         (JAPANESE[0], ["カメラ", "バッテリー", "小", "思"]),
+        (KOREAN[0], ["배송이", "느리고", "포장도", "별로", "안_좋아요"]),
+        (HEBREW[0], ["המשלוח", "החבילה", "לא_טוב", "יקר"]),
     ],
 )
 def test_a_text_has_its_own_languages_stop_words(text, tokens):
@@ -40,6 +44,29 @@ def test_english_alone_is_read_as_with_its_list():
     found = Tokenizer().fit(texts)
     assert not found.languages_
     assert found.vocabulary_.tolist() == Tokenizer(stop_words="english").fit(texts).vocabulary_.tolist()
+
+
+def test_a_language_is_not_found_by_words_that_it_shares_with_a_commoner_one():
+    shared = ["un viaje de tren en la costa", "el precio del billete es que sube"]
+    found = Tokenizer().fit([*SPANISH * 2, *shared]).languages_
+    assert [language.name for language in found] == ["spanish", "english"]
+
+
+def test_rare_words_stay_longer_in_a_corpus_of_several_languages():
+    twice = ["Der Zug ist sehr schnell."] * 2
+    assert "zug" not in Tokenizer().fit([*GERMAN * 500, *twice]).vocabulary_
+    mixed = Tokenizer().fit([*GERMAN * 250, *SPANISH * 250, *twice])
+    assert "zug" in mixed.vocabulary_
+    assert mixed.min_df_ == 2
+
+
+def test_tokens_follow_a_change_of_settings_or_a_new_fit():
+    extra = []
+    tokenizer = Tokenizer(extra_stop_words=extra)
+    assert tokenizer.tokens("der Akku") == ["der", "akku"]
+    assert tokenizer.fit(GERMAN).tokens("der Akku") == ["akku"]
+    extra.append("akku")
+    assert tokenizer.tokens("der Akku") == []
 
 
 def test_a_named_list_or_the_first_rules_find_no_language():

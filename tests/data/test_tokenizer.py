@@ -202,7 +202,7 @@ def test_million_token_document():
         ({}, [], "no documents"),
         ({}, ["the", None], "No words are left.*stop_words"),
         ({"min_df": 2}, ["lid", "pot"], "No words are left.*min_df"),
-        ({"stop_words": "klingon"}, REVIEWS, "Choose from: arabic, czech"),
+        ({"stop_words": "klingon"}, REVIEWS, "Choose from: arabic, bengali"),
         ({"extra_stop_words": "film"}, REVIEWS, "extra_stop_words must be a list"),
         ({"max_df": 1.5}, REVIEWS, "max_df must be"),
         ({"min_df": -1}, REVIEWS, "min_df must be"),

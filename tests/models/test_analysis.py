@@ -210,7 +210,8 @@ def test_an_explanation_prints_its_words_and_the_ignored_ones(reader):
     assert set(explanation.ignored) == {"the", "and", "zebra"}
     lines = str(explanation).splitlines()
     assert lines[0].split()[:2] == [f"{REVIEWS['label'].mean():.3f}", "baseline,"]
-    assert lines[-2].split() == [f"{explanation.prediction:.3f}", "prediction"]
+    assert lines[-3].split() == [f"{explanation.prediction:.3f}", "prediction"]
+    assert lines[-2:] == ["Unknown to the model: zebra", "Ignored: the, and"]
     assert sum(line.endswith(": battery") for line in lines) == 1
 
 

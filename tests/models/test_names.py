@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import mmreg
+from mmreg.app.datasets.document_tables import topic_words
+from mmreg.app.report.words import Words
 from mmreg.errors import InputError
 from mmreg.topics.naming import text_names
 from mmreg.topics.naming.themes import Source, Theme, name_themes
@@ -97,7 +99,40 @@ def test_a_phrase_needs_five_writers():
 def test_siblings_differ_in_more_than_order():
     names = names_of(written(["lost parcel", "parcel lost", "late refund"]))
     assert names[2] == "late refund"
-    assert names[:2] in (["lost parcel", None], [None, "parcel lost"])
+    assert len({frozenset(name.replace(",", "").split()) for name in names}) == 3
+
+
+def test_a_name_has_what_tells_its_texts_from_their_nearest_rivals():
+    others = ["lost parcel", "late refund", "broken screen", "forgotten password"]
+    names = names_of(written(["cash withdrawal, and it is pending", "cash withdrawal, and it was declined", *others]))
+    assert [set(name.split(", ")) for name in names[:2]] == [
+        {"cash withdrawal", "pending"},
+        {"cash withdrawal", "declined"},
+    ]
+
+
+def test_a_name_speaks_for_each_kind_of_text_and_has_no_filler():
+    mixed = written(["please, lost parcel", "I think, broken screen"], 15)
+    assert set(names_of([*mixed, *written(["late refund"], seed=1)])[0].split(", ")) == {"lost parcel", "broken screen"}
+
+
+def test_wordings_that_differ_in_padding_make_one_headline():
+    wordings = ["my PIN is blocked", "the PIN got blocked", "our PIN has been blocked", "this PIN was blocked"]
+    assert names_of([*written(wordings, 2), *written(["lost parcel"], 8, seed=1)], 8)[0] == "PIN blocked"
+    assert names_of([*written(wordings, 1), *written(["lost parcel"], 4, seed=1)], 4)[0] is None
+
+
+def test_short_requests_in_other_words_are_not_copies():
+    asked = ["flip a coin", "can you flip a coin", "flip a coin for me", "just flip a coin", "now flip a coin again"]
+    assert names_of([*asked, *written(["lost parcel"], 5)], 5)[0] == "flip a coin"
+
+
+def test_a_topic_with_no_documents_has_no_typical_text():
+    fitted = mmreg.LDA(12, n_sweeps=60, alpha=0.05, random_state=0).fit([f"{text} " * 3 for text in TEXTS[::9]])
+    topics = fitted.assign()["topic"]
+    assert topics.nunique() < 12
+    for k, row in enumerate(fitted.typical_rows_):
+        assert topics[row] == k if (topics == k).any() else row is None
 
 
 def test_names_in_other_languages():
@@ -155,3 +190,17 @@ def test_words_by_group_are_each_groups_own():
     with pytest.raises(InputError, match="X=texts"):
         loaded.words_by(groups)
     pd.testing.assert_frame_equal(loaded.words_by(groups, 4, X=texts), table)
+
+
+def test_no_list_of_a_multilingual_models_words_has_a_bare_negation():
+    fitted = fit(written(["die Lieferung ist zu spät, und das geht nicht", "the parcel is late, is it not"]), 2)
+    assert {"nicht", "not"} < set(fitted.vocabulary_)
+    page = Words(fitted, withheld=set())
+    lists = [
+        fitted.top_words()[0] + fitted.top_words()[1],
+        topic_words(fitted)["word"],
+        [record[0] for record in page.records([])],
+        [row[0] for k in range(2) for row in page.of_topic(k)["probable"] + page.of_topic(k)["distinctive"]],
+    ]
+    for words in lists:
+        assert {"nicht", "not", "lieferung", "parcel"} & set(words) == {"lieferung", "parcel"}

@@ -15,7 +15,7 @@ from mmreg.errors import InputError, MmregWarning
 from mmreg.evaluation import trends
 from mmreg.topics.cross_fit import Shares
 from mmreg.topics.effects import by_group, named
-from mmreg.topics.group_words import MOST_GROUPS, words_in_groups
+from mmreg.topics.group_words import MOST_GROUPS, bare_negations, words_in_groups
 from mmreg.topics.model import TopicModel
 from mmreg.topics.themes.tree import Level
 
@@ -55,7 +55,10 @@ class ByColumn:
             return self._words_by_group(model, counts, proportions)
         if not 2 < self.groups.nunique() <= _MOST_PERIODS_WITH_WORDS:
             return {}
-        words = trends.words_by_period(counts, proportions, model.components_, self.groups.array, model.vocabulary_)
+        shown = np.flatnonzero(~bare_negations(model))
+        chances = model.components_[:, shown]
+        vocabulary = model.vocabulary_[shown]
+        words = trends.words_by_period(counts[:, shown], proportions, chances, self.groups.array, vocabulary)
         words.insert(0, "column", self.name)
         return {"period_words": named(words, Level.of_topics(model), "").drop(columns="method")}
 

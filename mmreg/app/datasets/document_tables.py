@@ -9,6 +9,7 @@ from mmreg.app.result import Fold
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import name_of
 from mmreg.topics import coding
+from mmreg.topics.group_words import bare_negations
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.model import TopicModel
 from mmreg.topics.themes.assignment import Assignment, with_gaps
@@ -132,7 +133,7 @@ def topic_words(model: TopicModel) -> pd.DataFrame:
     tokens = model.best_chain_.counts["word"].T
     chances = model.components_
     order = model.topic_order_
-    places, words = np.nonzero(tokens[order] >= 0.5)
+    places, words = np.nonzero((tokens[order] >= 0.5) & ~bare_negations(model))
     ranked = np.lexsort((-chances[order[places], words], places))
     topics = order[places[ranked]]
     words = words[ranked]

@@ -9,6 +9,7 @@ import numpy as np
 from mmreg.app.report.sample import as_pairs
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.evaluation import topics
+from mmreg.topics.group_words import bare_negations, listed_chances
 from mmreg.topics.model import TopicModel
 
 _LISTED = 30
@@ -26,9 +27,10 @@ class Words:
         self._counts = model.best_chain_.counts["word"]
         self._totals = self._counts.sum(axis=1, dtype=float)
         self.chances = np.ascontiguousarray(model.components_)
-        self._probable = topics.top_words(self.chances, _LISTED)
-        self._distinctive = topics.distinctive_words(self.chances, model.topic_sizes_, _MARKED)
-        self._may_show = np.array([word not in withheld for word in model.vocabulary_])
+        listed = np.ascontiguousarray(listed_chances(model))
+        self._probable = topics.top_words(listed, _LISTED)
+        self._distinctive = topics.distinctive_words(listed, model.topic_sizes_, _MARKED)
+        self._may_show = np.array([word not in withheld for word in model.vocabulary_]) & ~bare_negations(model)
         commonest = np.argsort(-self._totals, kind="stable")
         self._searchable = commonest[(self._may_show & (self._totals >= _ROUNDING))[commonest]]
 

@@ -58,6 +58,12 @@ class Explanation:
     """With more than two classes: the one whose score this is. It counts as 1, and all the others as 0."""
     probability: float | None = None
     """With more than two classes: that class's probability, which depends on the others' scores too."""
+    unknown: tuple[str, ...] = ()
+    """Those of the `ignored` words that are outside the vocabulary. The prediction misses whatever they say."""
+
+    @property
+    def stop_words(self) -> tuple[str, ...]:
+        return tuple(word for word in self.ignored if word not in self.unknown)
 
     def __repr__(self) -> str:
         rows = self._rows()
@@ -66,8 +72,10 @@ class Explanation:
         numbers = [f"{number:{sign}.{decimals}f}" for number, sign, _ in rows]
         width = max(map(len, numbers))
         lines = [f"{number:>{width}}  {label}" for number, (_, _, label) in zip(numbers, rows, strict=True)]
-        if self.ignored:
-            lines.append(f"Ignored: {', '.join(self.ignored)}")
+        if self.unknown:
+            lines.append(f"Unknown to the model: {', '.join(self.unknown)}")
+        if self.stop_words:
+            lines.append(f"Ignored: {', '.join(self.stop_words)}")
         return "\n".join(lines)
 
     def _rows(self) -> list[tuple[float, str, str]]:
@@ -165,6 +173,7 @@ class LinearInTopics(Supervised):
         amounts = shares[0] * (coefs[0] - baseline)
         names = self.topic_names_
         words = self._words_by_topic(counts, shares[0])
+        tokenizer = None if _is_numeric(text) else self.tokenizer_
         return Explanation(
             baseline=baseline,
             contributions=tuple(
@@ -174,7 +183,8 @@ class LinearInTopics(Supervised):
             other_chains=unclipped - float(scores[0]),
             unclipped=unclipped,
             prediction=unclipped if self.has_many_classes() else float(self.clipped(np.array(unclipped))),
-            ignored=tuple(self.tokenizer_.ignored(text)) if self.tokenizer_ and not _is_numeric(text) else (),
+            ignored=tuple(tokenizer.ignored(text)) if tokenizer else (),
+            unknown=tuple(tokenizer.unseen(text)) if tokenizer else (),
             of_class=of_class,
             probability=probability,
         )

@@ -191,7 +191,8 @@ def _distinct(content: Content) -> np.ndarray:
 def _is_known_without_one(model: "TopicModel", content: Content) -> np.ndarray:
     """For each word, whether the vocabulary would have it without one of its documents."""
     n_documents, n_words = content.counts.shape
-    fewest = 1 if model.tokenizer_ is None else fewest_documents(model.tokenizer_.min_df, n_documents)
+    tokenizer = model.tokenizer_
+    fewest = 1 if tokenizer is None else fewest_documents(tokenizer.min_df, n_documents, len(tokenizer.languages_))
     is_known = np.bincount(content.counts.indices, minlength=n_words) > max(fewest, 1)
     if model.lineage_.n_past_tokens:
         is_known |= model.lineage_.past_counts(model.best_chain_).sum(axis=1) >= 1
