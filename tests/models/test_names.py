@@ -122,6 +122,13 @@ def test_wordings_that_differ_in_padding_make_one_headline():
     assert names_of([*written(wordings, 1), *written(["lost parcel"], 4, seed=1)], 4)[0] is None
 
 
+def test_a_name_never_drops_a_negation():
+    wordings = ["not flattering", "never flattering", "isn't very flattering", "not so flattering", "hardly flattering"]
+    others = written(["lost parcel"], 10, seed=1)
+    assert names_of([*written(wordings, 2), *others], 10)[0] is None
+    assert names_of([*written(wordings[:1], 6), *written(wordings[1:], 1), *others], 10)[0] == "not flattering"
+
+
 def test_short_requests_in_other_words_are_not_copies():
     asked = ["flip a coin", "can you flip a coin", "flip a coin for me", "just flip a coin", "now flip a coin again"]
     assert names_of([*asked, *written(["lost parcel"], 5)], 5)[0] == "flip a coin"

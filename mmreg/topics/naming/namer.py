@@ -24,7 +24,15 @@ _RIVALS_WEIGHT = 0.4  # in the rate with which a word's rate in a group is compa
 _CHANCE_RATE = 0.015  # is added to a word's rates, so that a rare word is weak evidence
 _RETURNS = 0.7  # the power of a text's evidence
 _FOCUS_POWER = 0.5
-_WEIGHTS = {Role.BREAK: 0.0, Role.CONTENT: 1.0, Role.LINK: 0.1, Role.OPENER: 0.5, Role.CLOSER: 0.4, Role.QUESTION: 0.3}
+_WEIGHTS = {
+    Role.BREAK: 0.0,
+    Role.CONTENT: 1.0,
+    Role.LINK: 0.1,
+    Role.OPENER: 0.5,
+    Role.CLOSER: 0.4,
+    Role.QUESTION: 0.3,
+    Role.NEGATION: 0.5,
+}
 _FILLER_WEIGHT = 0.3
 _CHARACTER_WEIGHT = 0.5  # two characters make a word
 _OTHER_LANGUAGE_WEIGHT = 0.4  # so that most names of a mixed corpus are in one language
@@ -267,7 +275,8 @@ def _families(wording: Wording) -> np.ndarray:
             return f"{role} {stem}"
         return next((stem[:n] for n in range(_SHORTEST_FAMILY, len(stem)) if stem[:n] in known), stem)
 
-    return pd.factorize(np.array(list(map(family, stems, wording.roles.tolist())), object))[0]
+    families = pd.factorize(np.array(list(map(family, stems, wording.roles.tolist())), object))[0]
+    return pd.factorize(2 * families + wording.is_negated)[0]
 
 
 def _table(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

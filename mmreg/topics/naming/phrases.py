@@ -10,6 +10,7 @@ from mmreg.topics.naming.wording import Role, Wording
 
 FEWEST_WRITERS = 5
 """A phrase of fewer documents would quote somebody."""
+_FIRST_ROLES = [Role.CONTENT, Role.OPENER, Role.NEGATION]
 _MOST_WORDS = 5
 _MOST_WORDS_OF_HEADLINE = 4
 _MOST_CHARACTERS = 12  # of a script without spaces
@@ -95,11 +96,12 @@ def _reads_well(wording: Wording, words: np.ndarray) -> np.ndarray:
     roles = wording.roles[words]
     spellings = np.array(wording.spellings, object)[words]
     is_question = (roles[:, 0] == Role.QUESTION) & ~np.isin(spellings[:, 1:2], _IN_A_CLAUSE).any(axis=1)
-    begins_well = is_question | np.isin(roles[:, 0], [Role.CONTENT, Role.OPENER])
+    begins_well = is_question | np.isin(roles[:, 0], _FIRST_ROLES)
     ends_well = np.isin(roles[:, -1], [Role.CONTENT, Role.CLOSER]) | (is_question & (spellings[:, -1] == "you"))
     if words.shape[1] > 1:
         ends_well &= ~wording.is_filler[words[:, -1]]
-    return begins_well & ends_well & (roles == Role.CONTENT).any(axis=1)
+    lost_its_negation = (wording.is_negated[words] & ((roles == Role.NEGATION).cumsum(axis=1) == 0)).any(axis=1)
+    return ~lost_its_negation & begins_well & ends_well & (roles == Role.CONTENT).any(axis=1)
 
 
 def _wholeness(wording: Wording, roles: np.ndarray, codes: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
@@ -113,7 +115,8 @@ def _wholeness(wording: Wording, roles: np.ndarray, codes: np.ndarray, starts: n
         neighbors = sparse.csr_array((joins.astype(float), (codes, wording.words[places])))
         return neighbors.max(axis=1).toarray().ravel() / uses
 
-    before = bound_to(starts - 1, [Role.CONTENT, Role.OPENER, Role.QUESTION])
-    after = bound_to(starts + length, [Role.CONTENT, Role.CLOSER])
-    is_followed = _share(codes, roles[starts + length] == Role.CONTENT)
+    before = bound_to(starts - 1, [*_FIRST_ROLES, Role.QUESTION])
+    ends = starts + length
+    after = bound_to(ends + (roles[ends] == Role.LINK), [Role.CONTENT, Role.CLOSER])  # "fits true" wants "to size"
+    is_followed = _share(codes, roles[ends] == Role.CONTENT)
     return (1 - 0.5 * before**2) * (1 - 0.7 * after**2) * (1 - 0.5 * is_followed**2)

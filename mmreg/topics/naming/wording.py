@@ -52,11 +52,12 @@ class Role(IntEnum):
     LINK = 2
     """A function word, such as "of"."""
     OPENER = 3
-    """A function word that may begin a name: "make a call", "not working"."""
+    """A function word that may begin a name: "make a call"."""
     CLOSER = 4
     """A function word that may end a name: "top up"."""
     QUESTION = 5
     """A word that begins a question: "how old are you"."""
+    NEGATION = 6
 
 
 class Wording(NamedTuple):
@@ -79,6 +80,8 @@ class Wording(NamedTuple):
     """For each word, whether a name may leave it out of a phrase, as a headline would: "the", "my", "is"."""
     is_filler: np.ndarray
     """For each word, whether it says little of any subject: "please", "need", "think"."""
+    is_negated: np.ndarray
+    """For each word, whether it follows a negation. The "soft" of "not very soft" is another word than "soft"."""
     tokens: list[list[str]]
     """For each word, the tokenizer's stems of it."""
 
@@ -120,21 +123,38 @@ def read_wording(texts: Sequence[str], rules: analyzer.Analyzer, banned: Collect
         if banned_stems.isdisjoint(_parts(tokens[-1])):
             roles[number] = _role(word, reading, by_language[language])
     is_inside = np.append(False, roles[words[:-1]] != Role.BREAK)
+    spellings = _usual_spellings(folded, spelt, words[is_inside], forms[is_inside])
+    words, codes = pd.factorize(2 * words + _is_negated(folded, roles, words))
+    plain, is_negated = np.divmod(codes, 2)
+    roles = roles[plain]
+    languages = languages[plain]
+    folded = [folded[word] for word in plain]
     is_unspaced = np.array([_UNSPACED.match(word) is not None for word in folded])
     has_segmenter = np.array([each.has_segmenter for each in by_language])
     is_english = np.array([each.own_language is None for each in by_language])[languages]
     return Wording(
         words=words,
         texts=text_of_place,
-        spellings=_usual_spellings(folded, spelt, words[is_inside], forms[is_inside]),
+        spellings=[spellings[word] for word in plain],
         roles=roles,
         languages=languages,
         is_unspaced=is_unspaced,
         is_character=is_unspaced & ~has_segmenter[languages],
         is_padding=np.array([word in _PADDING for word in folded]) & (roles == Role.LINK) & is_english,
         is_filler=np.array([word in _FILLER and word not in rules.keep_words for word in folded]) & is_english,
-        tokens=tokens,
+        is_negated=is_negated > 0,
+        tokens=[tokens[word] for word in plain],
     )
+
+
+def _is_negated(folded: list[str], roles: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """For each place, whether it has a content word after a negation, with only words such as "very" between."""
+    reaches = np.array([analyzer.reach_of_negation(analyzer.Piece(analyzer.CONTENT, word)) for word in folded])
+    places = np.flatnonzero(reaches[words] != analyzer.SKIPS)
+    in_turn = roles[words[places]]
+    is_negated = np.zeros(len(words), bool)
+    is_negated[places[1:]] = (in_turn[:-1] == Role.NEGATION) & (in_turn[1:] == Role.CONTENT)
+    return is_negated
 
 
 def _pieces(
@@ -186,7 +206,9 @@ def _role(word: str, reading: Sequence[analyzer.Piece], rules: analyzer.Analyzer
     is_function_word = word in _ENGLISH_FUNCTION_WORDS and word not in rules.keep_words  # even with no stop list
     if word.endswith(("+", "#")) or (analyzer.CONTENT in roles and not is_function_word):
         return Role.CONTENT
-    if analyzer.NEGATION in roles or word in _OPENERS:
+    if analyzer.NEGATION in roles:
+        return Role.NEGATION
+    if word in _OPENERS:
         return Role.OPENER
     if word in _CLOSERS:
         return Role.CLOSER
