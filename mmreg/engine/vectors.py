@@ -1,6 +1,6 @@
 """Explicit float32 vectors for compiled code, and a few hints. LLVM lowers them to whatever the CPU has.
 
-This is the only module that writes LLVM by hand. Each public function is a numba intrinsic: it is given the types of
+Each public function is a numba intrinsic: it is given the types of
 its arguments, and returns its signature and a function `lower`, which is given their values and writes the code.
 """
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils, imputils
+from numba.core import cgutils
 
 LANES = 8
 _INDEX = ir.IntType(32)
@@ -311,27 +311,3 @@ def rarely(_: Any) -> _Lowering:
         builder.call(marker, [])
 
     return types.void(), lower
-
-
-def assembling(nested_type: Any, plan: Any) -> Callable[..., Any]:
-    """An intrinsic that turns a flat tuple into one of `nested_type`.
-
-    `plan` is nested as the result is. Each of its leaves is the position, in the flat tuple, of the value to put there.
-    """
-
-    @_intrinsic
-    def assembled(_: Any, flat: Any) -> _Lowering:
-        def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-            [leaves] = args
-
-            def build(part_type: Any, part_plan: Any) -> Any:
-                if isinstance(part_plan, int):
-                    return builder.extract_value(leaves, part_plan)
-                items = [build(*item) for item in zip(part_type, part_plan, strict=True)]
-                return context.make_tuple(builder, part_type, items)
-
-            return imputils.impl_ret_borrowed(context, builder, nested_type, build(nested_type, plan))
-
-        return nested_type(flat), lower
-
-    return assembled

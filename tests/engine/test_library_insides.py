@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags
+from numba.core.datamodel import ArgPacker
+from numba.core.lowering import Lower
 from numba.core.registry import cpu_target
 
 from mmreg.engine import inlining
@@ -20,9 +22,13 @@ from mmreg.engine.translate import translate
 
 CHANGED = f"numba {numba.__version__} has changed a private part that mmreg/engine uses"
 OVERRIDES = [
-    (inlining._ForLinking, JITCodeLibrary, "_optimize_functions"),
-    (inlining._ForLinking, JITCodeLibrary, "_optimize_final_module"),
-    (inlining._ForLinking, JITCodeLibrary, "_finalize_final_module"),
+    (inlining._OptimizedOnce, JITCodeLibrary, "_optimize_functions"),
+    (inlining._OptimizedOnce, JITCodeLibrary, "_optimize_final_module"),
+    (inlining._ForLinking, JITCodeLibrary, "finalize"),
+    (inlining._TakingWhole, Lower, "setup_function"),
+    (inlining._TakingWhole, Lower, "extract_function_arguments"),
+    (inlining._WholeArguments, ArgPacker, "as_arguments"),
+    (inlining.Kernel, Compiler, "compile_extra"),
     (inlining.InlineOnly, Compiler, "compile_extra"),
 ]
 
@@ -63,7 +69,7 @@ def test_numba_calls_every_override_with_the_arguments_that_it_takes(nested_func
         assert n_ours == n_theirs, f"{CHANGED}: {name} takes other arguments"
         calls[name] = record_calls(monkeypatch, ours, name)
     outer, _ = nested_functions
-    assert compile_kernel(outer, np.array([21]))() == 42
+    assert compile_kernel(outer, np.array([21]), allocates=False)() == 42
     for name, called_on in calls.items():
         assert called_on, f"{CHANGED}: {name} is no longer called"
 
@@ -82,6 +88,25 @@ def test_a_function_that_may_not_allocate_is_compiled_without_numba_s_runtime(ne
     compile_kernel(outer, np.array([21]), allocates=False)
     [compiled] = translate(inner, allocates=False).value.overloads.values()
     assert not compiled.target_context.enable_nrt, f"{CHANGED}: the option _nrt has no effect"
+
+
+def test_arrays_of_every_layout_arrive_as_they_are():
+    def read(state, scale=1):
+        strided, flag, by_column, nothing, records = state
+        return scale * (strided[1, 2] + flag + by_column[2, 1] + by_column.size + len(nothing) + records[1].count)
+
+    def evens(values):
+        for position in range(0, len(values), 2):
+            yield values[position]
+
+    def kernel(state, backwards, later):
+        return read(state) + read(state, 1000), np.concatenate((backwards, later)).argmax(), next(evens(backwards))
+
+    table = np.arange(48).reshape(6, 8)
+    records = np.array([(1, 2), (3, 400)], [("flag", np.uint8), ("count", np.int32)]).view(np.recarray)
+    fixed = (table[1::2, ::3], True, np.asfortranarray(table, np.int16), np.zeros((0, 3)), records), table[0, ::-1]
+    later = np.array([2, 9])
+    assert compile_kernel(kernel, *fixed, later=(later,))(later) == kernel(*fixed, later)
 
 
 def test_numba_names_the_cpu_that_it_compiles_for():
