@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from mmreg.engine.batch_vectors import BATCH
 from mmreg.engine.compose import Bound
 from mmreg.engine.counts import MOST_SITES, Counts
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.streams import Stretches, high_uniform, low_uniform, random_bits, uniform
-from mmreg.engine.terms import Draw
-from mmreg.engine.vectors import rarely
+from mmreg.engine.terms import Batches, Draw
+from mmreg.engine.vectors import lowest_bit, rarely
 
 UNDEFINED = -1  # what compiled code returns in place of a count or an index, if a weight was NaN
 
@@ -105,6 +106,16 @@ def gibbs_sweep(counts: Counts, stretches: Stretches, weights: Bound, mover: Bou
 
 def fast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remaining: Bound, mover: Bound) -> Sweep:
     """Let the model draw from its own conditional, and the remaining terms accept or refuse."""
+    if proposer.batches:
+        function = _in_batches(proposer, proposer.batches, remaining, mover)
+    else:
+        function = _one_by_one(proposer, remaining, mover)
+    scratch = [getattr(proposer.state, field) for field in proposer.scratch]
+    fixed = (counts.labels, proposer.state, remaining.state, mover.state)
+    return Sweep(function, fixed, stretches, scratch)
+
+
+def _one_by_one(proposer: Draw, remaining: Bound, mover: Bound) -> Callable[..., int]:
     draw = proposer.draw
     prepare = proposer.refresh
     log_weight = remaining.function
@@ -133,9 +144,60 @@ def fast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remaining: 
                     return UNDEFINED
         return n_moved
 
-    scratch = [getattr(proposer.state, field) for field in proposer.scratch]
-    fixed = (counts.labels, proposer.state, remaining.state, mover.state)
-    return Sweep(fast, fixed, stretches, scratch)
+    return fast
+
+
+def _in_batches(proposer: Draw, batches: Batches, remaining: Bound, mover: Bound) -> Callable[..., int]:
+    """Cuts a stretch into BATCH lanes of equal length, and takes the next site of each lane at every step."""
+    draw = proposer.draw
+    prepare = proposer.refresh
+    propose, confirm = batches
+    log_weight = remaining.function
+    move = mover.function
+
+    def batched(
+        labels: np.ndarray, draw_state: Any, weights_state: Any, mover_state: Any, stretches: Stretches, key: Any
+    ) -> int:
+        n_moved = 0
+        for stretch in range(len(stretches.keys)):
+            prepare(draw_state)
+            stream = random_bits(key, stretches.keys[stretch])
+            first = stretches.starts[stretch]
+            n_sites = stretches.starts[stretch + 1] - first
+            n_steps = n_sites // BATCH
+            for step in range(n_steps + 1):
+                is_batch = step < n_steps
+                if is_batch:
+                    start = step
+                    gap = n_steps
+                    unsettled = propose(draw_state, first + start, gap, random_bits(stream, n_sites + step))
+                else:  # the few sites that are left over
+                    start = n_steps * BATCH
+                    gap = 1
+                    unsettled = (1 << n_sites - start) - 1
+                while unsettled:
+                    lane = lowest_bit(unsettled)
+                    unsettled &= unsettled - 1  # clears the lowest bit
+                    position = start + lane * gap
+                    site = as_index(first + position)
+                    bits = random_bits(stream, position)
+                    old = as_index(labels[site])
+                    new = confirm(draw_state, lane, old) if is_batch else -1
+                    if new < 0:
+                        rarely()
+                        new = draw(draw_state, site, old, high_uniform(bits))
+                    new = as_index(new)
+                    if new == old:
+                        continue
+                    change = log_weight(weights_state, site, old, new)
+                    if accepts(change, low_uniform(bits)):
+                        move(mover_state, site, old, new)
+                        n_moved += 1
+                    elif math.isnan(change):
+                        return UNDEFINED
+        return n_moved
+
+    return batched
 
 
 def accepts(log_ratio: float, uniform: float) -> bool:

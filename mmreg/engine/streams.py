@@ -4,7 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)  # this, and the constants in `random_bits`, define SplitMix64
+# These define SplitMix64.
+GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+MIXING_SHIFTS = (np.uint64(30), np.uint64(27), np.uint64(31))
+MIXING_FACTORS = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
 
 
 class Stretches(NamedTuple):
@@ -24,10 +27,10 @@ def one_stretch(first: int, end: int, key: int = 0) -> Stretches:
 
 def random_bits(key: Any, position: Any) -> Any:
     """64 bits of the SplitMix64 stream that `key` names. The result can serve as the key of a further stream."""
-    bits = np.uint64(key) + (np.uint64(position) + np.uint64(1)) * _GOLDEN_GAMMA
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    bits = np.uint64(key) + (np.uint64(position) + np.uint64(1)) * GOLDEN_GAMMA
+    bits = (bits ^ (bits >> MIXING_SHIFTS[0])) * MIXING_FACTORS[0]
+    bits = (bits ^ (bits >> MIXING_SHIFTS[1])) * MIXING_FACTORS[1]
+    return bits ^ (bits >> MIXING_SHIFTS[2])
 
 
 def uniform(key: Any, position: int) -> Any:

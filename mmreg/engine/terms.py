@@ -106,6 +106,17 @@ class Term:
         return (self.local_to or "all",)
 
 
+class Batches(NamedTuple):
+    """Lets a `Draw` work ahead on 16 sites that lie far apart, each in a lane of the CPU's vectors."""
+
+    propose: Callable[[Any, int, int, Any], int]
+    """(state, first, gap, stream): draw for the sites first + lane × gap, all from the present counts. Returns a bit
+    for each lane, which may be 0 only if that site stays, whatever the earlier lanes do."""
+    confirm: Callable[[Any, int, int], int]
+    """(state, lane, old): the lane's new label, now that the earlier lanes have moved; or -1, to have it drawn again.
+    The two cases together must give the exact conditional."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Draw:
     """A model's own way to draw one site from the exact conditional of the terms that it `covers`."""
@@ -122,6 +133,8 @@ class Draw:
     """Every field of the state that the draw writes to. Each thread gets its own."""
     over: tuple[str, ...] = ("all",)
     """With several kinds of site: the kinds or axes whose sites are drawn so. The gibbs sampler takes the rest."""
+    batches: Batches | None = None
+    """If given, `draw` is called only for the sites that a batch leaves unsettled."""
 
 
 @dataclass(frozen=True, kw_only=True)

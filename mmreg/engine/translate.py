@@ -20,7 +20,7 @@ import numba
 import numpy as np
 from numba.extending import is_jitted
 
-from mmreg.engine import vectors
+from mmreg.engine import batch_vectors, vectors
 from mmreg.engine.inlining import InlineOnly
 from mmreg.errors import PluginError
 
@@ -33,7 +33,9 @@ OPTIONS: Any = {
     "no_cfunc_wrapper": True,
 }
 _KNOWN_TO_NUMBA = {"builtins", "cmath", "math", "numba", "numpy", "operator", "_operator", "random", "scipy"}
-_VECTORS_SOURCE = Path(vectors.__file__).read_bytes()
+_WITH_INTRINSICS = {vectors.__name__, batch_vectors.__name__}
+_INTRINSICS_SOURCE = Path(vectors.__file__).read_bytes() + Path(batch_vectors.__file__).read_bytes()
+_INTRINSICS_DIGEST = hashlib.sha256(_INTRINSICS_SOURCE).hexdigest()
 _MOST_EMBEDDED_BYTES = 10**6  # numba refers to a larger array by its address, which holds in one process only
 _PROCESS = uuid.uuid4().hex
 _dispatchers: dict[str, Any] = {}  # by fingerprint
@@ -77,8 +79,8 @@ def translate(value: Any, allocates: bool, callers: tuple[Any, ...] = (), names:
     module = _module_name(value)
     if _is_known_to_numba(value):
         return Translation(value, digest(module, getattr(value, "__name__", None) or repr(value)))
-    if module == vectors.__name__:
-        return Translation(value, digest(_VECTORS_SOURCE, value.__name__))
+    if module in _WITH_INTRINSICS:
+        return Translation(value, digest(_INTRINSICS_DIGEST, value.__name__))
     if isinstance(value, FunctionType):
         return _translate_function(value, allocates, callers)
     if isinstance(value, ModuleType | SimpleNamespace) or (is_dataclass(value) and hasattr(value, "__dict__")):

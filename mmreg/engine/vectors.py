@@ -1,7 +1,7 @@
 """Explicit float32 vectors for compiled code, and a few hints. LLVM lowers them to whatever the CPU has.
 
-Each public function is a numba intrinsic: it is given the types of
-its arguments, and returns its signature and a function `lower`, which is given their values and writes the code.
+Each public function is a numba intrinsic: it is given the types of its arguments, and returns its signature and a
+function `lower`, which is given their values and writes the code.
 """
 
 import operator
@@ -26,30 +26,31 @@ _intrinsic: Callable[[Callable[..., _Lowering]], Callable[..., Any]] = extending
 
 
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(f"float32x{LANES}")
+    def __init__(self, n_lanes: int) -> None:
+        self.n_lanes = n_lanes
+        super().__init__(f"float32x{n_lanes}")
 
 
-_vector = _VectorType()
+_vector = _VectorType(LANES)
 
 
 @extending.register_model(_VectorType)
 class _VectorModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, ir.VectorType(ir.FloatType(), numba_type.n_lanes))
 
 
 def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
     """Make a Python operator on two vectors compile to one LLVM instruction."""
 
     def result_type(left: Any, right: Any) -> Any:
-        return _vector if left == right == _vector else None
+        return left if isinstance(left, _VectorType) and left == right else None
 
     def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return getattr(builder, instruction)(*args, flags=["contract"])
 
     extending.type_callable(operation)(lambda _context: result_type)
-    extending.lower_builtin(operation, _vector, _vector)(lower)
+    extending.lower_builtin(operation, _VectorType, _VectorType)(lower)
 
 
 _define_operator(operator.add, "fadd")
@@ -58,10 +59,10 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 
-def _repeat(builder: Any, scalar: Any) -> Any:
-    empty = ir.VectorType(scalar.type, LANES)(ir.Undefined)
+def _repeat(builder: Any, scalar: Any, n_lanes: int = LANES) -> Any:
+    empty = ir.VectorType(scalar.type, n_lanes)(ir.Undefined)
     in_first_lane = builder.insert_element(empty, scalar, _INDEX(0))
-    return builder.shuffle_vector(in_first_lane, empty, _INDICES([0] * LANES))
+    return builder.shuffle_vector(in_first_lane, empty, ir.VectorType(_INDEX, n_lanes)([0] * n_lanes))
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
@@ -194,6 +195,17 @@ def replace_lane(_: Any, vector: Any, index: Any, replacement: Any) -> _Lowering
         return builder.select(is_wanted, replacing, kept)
 
     return _vector(_vector, types.int64, _vector), lower
+
+
+@_intrinsic
+def at_least_zero(_: Any, vector: Any) -> _Lowering:
+    """`vector`, with 0 in place of anything negative."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        [values] = args
+        return builder.select(builder.fcmp_ordered(">", values, _ZEROS), values, _ZEROS)
+
+    return _vector(_vector), lower
 
 
 @_intrinsic

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmreg.plugins import Axis, InputError, Term, all_components, allocating, list_used, rarely
+from mmreg.plugins import Axis, InputError, Term, all_components, allocating, list_used, rarely, table
 from mmreg.regularizers.noise import Noise, is_active, log_noise, penalized_range, shared_if_equal, target_of, weight_of
 
 _MOST_TABULATED = 2**16  # steps, over all components, so that the table stays in the CPU's cache
@@ -221,7 +221,7 @@ def _linear_term(statistic: Sum, summands: _Summands, noise: Noise) -> Term:
 
     n_groups = len(summands.axis.sizes)
     lowest, highest = penalized_range(noise)
-    state = _Lines(summands, noise, np.zeros((n_groups, 2)), np.zeros(n_groups), lowest, highest)
+    state = _Lines(summands, noise, table(n_groups, 2, np.float64), np.zeros(n_groups), lowest, highest)
     return Term(state=state, log_weight=log_weight, update=update, log_density=_lines_density, refresh=refresh)
 
 

@@ -10,6 +10,7 @@ from mmreg.engine.dense import draw_dense, draw_wide, lane_buffer, prefetch_row,
 from mmreg.engine.sparse import draw_sparse, prefetch_list
 from mmreg.engine.terms import Draw, Guide, Term
 from mmreg.engine.vectors import LANES, load, load_plus, opaque, splat, store
+from mmreg.terms.batch_draw import batch_draw, suits_batches
 from mmreg.terms.dirichlet import learnt_emissions
 
 _LOOKAHEAD = 6  # sites: how far ahead of the draw a word's row is fetched into the cache
@@ -85,6 +86,8 @@ def token_draw(
         return _learnt_draw(counts, mixture, emission, covers)
     if counts[emission].group_priors.size:
         return _priors_draw(counts, mixture, emission, covers)
+    if not rows and suits_batches(counts, mixture, emission):
+        return batch_draw(counts, mixture, emission, covers)
     return _training_draw(counts, mixture, emission, covers, rows)
 
 
