@@ -1,10 +1,12 @@
 """Opens an MLflow store that may be out of reach or moved, or whose experiment was deleted."""
 
 import os
+import shutil
 import sqlite3
+import tempfile
 import threading
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,9 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from filelock import FileLock
+
+from mmreg.data.atomic import replacing
+from mmreg.data.cache_folder import cache_folder
 
 _DATABASES = ("postgresql", "mysql", "mssql", "sqlite")
 _SECONDS_TO_CONNECT = 10
@@ -42,10 +47,37 @@ def open_store(uri: str) -> Any:
     database = Path(uri.removeprefix("sqlite:///")).absolute()
     absolute_uri = f"sqlite:///{database}"
     with FileLock(f"{database}.lock"):  # jobs that create a store at the same moment crash
+        empty = cache_folder() / "stores" / f"mlflow-{mlflow.__version__}.db"
+        is_new = not database.exists()
+        is_copy = is_new and empty.is_file() and _start_from(empty, database)
         _require_answer(absolute_uri)
         client = mlflow.MlflowClient(absolute_uri)
+        if is_new and not is_copy:
+            _keep_as_empty(database, empty)
         _follow_move(client, database)
     return client
+
+
+def _start_from(empty: Path, database: Path) -> bool:
+    """Copy the empty store, unless it is damaged. MLflow would make its tables by running all its migrations."""
+    with suppress(OSError, sqlite3.Error), closing(sqlite3.connect(empty)) as kept:
+        is_whole = kept.execute("PRAGMA quick_check").fetchone() == ("ok",)
+        if is_whole and kept.execute("SELECT * FROM alembic_version").fetchall():
+            with closing(sqlite3.connect(database)) as new:
+                kept.backup(new)
+            return True
+    return False
+
+
+def _keep_as_empty(database: Path, empty: Path) -> None:
+    """Keep a store that was just made. Its default experiment names this folder, and MLflow makes that again."""
+    with suppress(OSError, sqlite3.Error), tempfile.TemporaryDirectory() as folder:
+        copy = Path(shutil.copy(database, folder))
+        with closing(sqlite3.connect(copy)) as kept:
+            kept.executescript("DELETE FROM experiments; VACUUM")
+        empty.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(empty) as stream:
+            stream.write(copy.read_bytes())
 
 
 def experiment_named(client: Any, name: str) -> Any:

@@ -2,13 +2,16 @@ import html
 import multiprocessing
 import shlex
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 from importlib.metadata import distributions
 from pathlib import Path
 
+import mlflow
 import pytest
 from mlflow.artifacts import list_artifacts
 
@@ -269,3 +272,22 @@ def test_a_logged_model_brings_the_code_that_it_needs(fit, tmp_path):
     assert (tmp_path / "site/mmreg/conf/config.yaml").is_file()
     [installed] = distributions(path=[str(tmp_path / "site")])
     assert installed.entry_points.select(group="mmreg").names == {"models", "regularizers"}
+
+
+def test_a_new_store_is_a_copy_of_the_first_with_nothing_of_its_folder(tmp_path, monkeypatch):
+    def schema_of_new(folder):
+        (tmp_path / folder).mkdir()
+        monkeypatch.chdir(tmp_path / folder)
+        [default] = open_store("sqlite:///mlflow.db").search_experiments()
+        assert default.artifact_location.endswith(f"{folder}/mlruns/0")
+        with closing(sqlite3.connect("mlflow.db")) as store:
+            return set(store.execute("SELECT name, sql FROM sqlite_master"))
+
+    monkeypatch.setenv("MMREG_CACHE_DIR", str(tmp_path / "cache"))
+    damaged = tmp_path / f"cache/stores/mlflow-{mlflow.__version__}.db"
+    damaged.parent.mkdir(parents=True)
+    damaged.write_bytes(b"")
+    first = schema_of_new("confidential")
+    monkeypatch.setattr("alembic.command.upgrade", pytest.fail)
+    assert schema_of_new("second") == first
+    assert b"confidential" not in Path("mlflow.db").read_bytes()

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import sparse
 
 from mmreg.evaluation import classification, prediction
-from mmreg.evaluation.perplexity import perplexity, split_tokens
-from mmreg.topics.inference import NewDocuments
+from mmreg.evaluation.perplexity import perplexity
+from mmreg.topics.inference import NewDocuments, complete
 from mmreg.topics.model import TopicModel
 from mmreg.topics.scoring import word_frequencies
 
@@ -19,9 +19,9 @@ def perplexities(model: TopicModel, documents: NewDocuments) -> dict[str, float]
     """Perplexity by document completion, and that of word frequencies. It needs a document with two known words."""
     if not (documents.counts.sum(axis=1) > 1).any():
         return {}
-    _, scored = split_tokens(documents.counts, model.seed_)
+    scored, proportions = complete(model, documents)
     unigram = perplexity(scored, np.ones((scored.shape[0], 1)), [word_frequencies(model)])
-    return {"perplexity": model.perplexity(documents), "unigram_perplexity": unigram}
+    return {"perplexity": perplexity(scored, proportions, model.components_), "unigram_perplexity": unigram}
 
 
 def score_predictions(

@@ -10,12 +10,12 @@ from mmreg.data.tfidf import inverse_frequencies, tf_idf
 MOST_DOCUMENTS = 1500
 FEWEST_DOCUMENTS = 20
 _PERPLEXITY = 30
-_STEPS = 350
+_STEPS = 110
+_EXAGGERATED_STEPS = 30
 # Beside 1 for the coarsest level. With more weight on the finer ones, a topic's dots would hide each other.
 _WEIGHT_OF_FINER = 0.2
 _WEIGHT_OF_WORDS = 2.0
 _EXAGGERATION = 4.0
-_SPREAD_AT_START = 1e-4  # as scikit-learn has it
 
 
 def places(shares_by_level: list[np.ndarray], counts: sparse.csr_array) -> np.ndarray:
@@ -33,19 +33,26 @@ def laid_out(likeness: np.ndarray) -> np.ndarray:
     from sklearn.decomposition import KernelPCA
     from sklearn.manifold import TSNE
 
+    class Short(TSNE):
+        """scikit-learn insists on 250 exaggerated steps, which a start that is spread out doesn't need."""
+
+        _EXPLORATION_MAX_ITER = _EXAGGERATED_STEPS
+        _parameter_constraints = TSNE._parameter_constraints | {"max_iter": "no_validation"}
+
     own = np.diag(likeness)
     distances = np.sqrt((own[:, None] + own - 2 * likeness).clip(0))
     start = KernelPCA(2, kernel="precomputed", random_state=0).fit_transform(likeness)
     jitter = np.random.default_rng(0).normal(0, 0.01, (len(likeness), 2))  # so that copies can part
-    start = (in_unit_square(start) + jitter) * _SPREAD_AT_START
+    start = in_unit_square(start) + jitter
     perplexity = min(_PERPLEXITY, len(likeness) / 4)
-    layout = TSNE(
+    layout = Short(
         perplexity=perplexity,
         early_exaggeration=_EXAGGERATION,
         max_iter=_STEPS,
         metric="precomputed",
         init=start,
-        angle=0.8,
+        learning_rate=max(len(likeness) / 8, 50),
+        angle=0.9,
         random_state=0,
     )
     return layout.fit_transform(distances)

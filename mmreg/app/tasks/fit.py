@@ -47,9 +47,10 @@ from mmreg.app.request import Request
 from mmreg.app.result import Result, finite
 from mmreg.app.run_names import default_name
 from mmreg.app.tasks.checkpoints import Checkpoint, CheckpointWriter
-from mmreg.app.tasks.folds import Fitter
+from mmreg.app.tasks.folds import Fitter, on_threads
 from mmreg.app.terminal import ProgressBars, console, show_warnings
 from mmreg.app.tracking import Start, Tracker
+from mmreg.data.cores import allowed_threads
 from mmreg.data.readers.files import existing
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator import settling
@@ -156,7 +157,7 @@ def run(
                 tracker.link_to_parent(earlier, config["load"])
             with ProgressBars() as bars:
                 batches_file = claim.draft / BATCHES if is_compared else None
-                fitter = Fitter(dataset, writer, bars, batches_file)
+                fitter = Fitter(dataset, writer, bars, batches_file, _scoring_threads(request, model))
                 model = fitter.run(model, evaluation)
             recipe = replace(dataset.recipe(), cautions=cautions.handed_on(fitter.cautions, config, earlier))
             model.set_recipe(recipes.with_settings(recipe, config))
@@ -167,6 +168,12 @@ def run(
                 writer.remove()
                 tracker.log(result, checkpoint.sweep_times)
         summary.show_result(replace(result, warnings=result.warnings[len(shown) :]), tracker.directions())
+
+
+def _scoring_threads(request: Request, model: Model) -> int | None:
+    """Every core, unless the user has chosen the model's threads, or other jobs of a multirun may need the cores."""
+    is_chosen = model.n_jobs != 1 or "model.n_jobs" in request.typed_keys()
+    return None if is_chosen or request.multirun else allowed_threads()
 
 
 def _with_shared_settings(config: Config) -> Config:
@@ -210,7 +217,7 @@ def _save(model: Model, folder: Path) -> None:
 def _describe(request: Request, name: str, dataset: Dataset, model: Model, checkpoint: Checkpoint) -> Result:
     folds = [fold for fold in checkpoint.folds if fold.metrics]
     scores = pd.DataFrame([fold.metrics for fold in folds])
-    facts, metrics, tables = dataset.describe(model, folds)
+    facts, metrics, tables = dataset.describe(on_threads(model, _scoring_threads(request, model)), folds)
     metrics = scores.mean().to_dict() | metrics | _convergence(model)
     metrics |= {f"{axis}_entropy": bits for axis, bits in model.entropy_.items()}
     metrics |= {f"{label}_{key}": value for label, reached in model.reached_.items() for key, value in reached.items()}

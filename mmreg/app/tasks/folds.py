@@ -1,5 +1,6 @@
 """Runs the fits of a run: the held-out folds, several at once if the model has threads, and then all the data."""
 
+import copy
 import threading
 import warnings
 from collections.abc import Callable
@@ -24,6 +25,15 @@ from mmreg.estimator.model import Model
 from mmreg.evaluation.comparison import scores_without_batches
 
 
+def on_threads(fitted: Model, n_threads: int | None) -> Model:
+    """The model, or a copy that samples new documents on this many threads. That changes no result."""
+    if n_threads is None:
+        return fitted
+    twin = copy.copy(fitted)
+    twin.n_jobs = n_threads
+    return twin
+
+
 @dataclass
 class Fitter:
     dataset: Dataset
@@ -31,6 +41,8 @@ class Fitter:
     bars: ProgressBars
     batches_file: Path | None = None
     """Where a single fold leaves the scores by which a multirun pairs its jobs."""
+    scoring_threads: int | None = None
+    """For `on_threads`."""
     cautions: list[str] = field(default_factory=list)
     """The last fit's warnings about its model."""
     _stopping: threading.Event = field(default_factory=threading.Event)
@@ -69,7 +81,7 @@ class Fitter:
             title = "Held-out check" if len(splits) == 1 else f"Fold {number + 1} of {len(splits)}"
             n_starting = min(at_once, len(to_do)) if number == to_do[0] else 1  # the first checks the memory for all
             trained = self._fit(clone(model), splits[number], number, title, n_starting)
-            fold = self.dataset.score(trained, splits[number])
+            fold = self.dataset.score(on_threads(trained, self.scoring_threads), splits[number])
             if self.batches_file and len(splits) == 1 and fold.metrics:
                 batches = scores_without_batches(self.dataset.rescoring(trained, splits[number]))
                 files.write_table(batches.rename_axis("without_batch").reset_index(), self.batches_file)

@@ -7,9 +7,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-import joblib
 import numpy as np
 
+from mmreg.data.cores import allowed_threads
 from mmreg.data.encoder.cache import VectorCache
 from mmreg.data.encoder.network import Network
 from mmreg.data.encoder.pins import locate
@@ -49,7 +49,7 @@ class Pretrained:
             # A forked process, such as a web server's worker, inherits a network without its threads.
             if self._network is None or self._network.process != os.getpid():
                 folder, pin = locate(str(self._pin), download=False)  # the files may have changed by now
-                self._network = _last_network(folder, pin.digest, pin.method, _allowed_threads(), os.getpid())
+                self._network = _last_network(folder, pin.digest, pin.method, allowed_threads(), os.getpid())
             return self._network
 
 
@@ -57,13 +57,6 @@ class Pretrained:
 def _last_network(folder: Path, digest: str, method: int, n_threads: int, process: int) -> Network:
     """Folds, edits and repeated calls share one copy of the weights."""
     return Network(folder, read_recipe(folder, method), n_threads)
-
-
-def _allowed_threads() -> int:
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdecimal() and int(asked) > 0:
-        return int(asked)
-    return joblib.cpu_count()
 
 
 def _computed(texts: list[str], network: Network, cache: VectorCache) -> dict[str, np.ndarray]:
