@@ -126,9 +126,8 @@ class _Curve:
         rises = self.shares[end] > self.shares[start]
         words = ["rises" if rises else "falls"]
         if start == stops[0]:
-            words.append(
-                f"from {self._figure(start, True)} where {self.rows['column'].iloc[0]} is {self.places[start]}"
-            )
+            column = self.rows["column"].iloc[0]
+            words.append(f"from {self._figure(start, True)} where {column} is {self.places[start]},")
         peak = "a peak of " if rises and end < stops[-1] else ""
         words.append(f"to {peak}{self._figure(end)} at {self.places[end]}")
         return " ".join(words) + self._timing(start, end)
