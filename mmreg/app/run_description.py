@@ -30,7 +30,8 @@ def command(arguments: list[str], config: Config) -> str:
 
 
 def of_unfinished(command: str, outcome: str = "") -> str:
-    return _joined([command, markdown.as_text(outcome[: 4 * _LONGEST_LINE])])
+    """The outcome comes first, since MLflow's page shows only a description's start unscrolled."""
+    return _joined([markdown.as_text(outcome[: 4 * _LONGEST_LINE]), command])
 
 
 def of_failure(command: str, error: Exception, config: Config) -> str:

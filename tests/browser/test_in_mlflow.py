@@ -105,7 +105,8 @@ def shows(reader, *phrases):
     reader.wait_for(lambda: all(phrase in reader.run("return document.body.innerText") for phrase in phrases))
 
 
-def test_the_table_has_each_k_and_how_each_run_ended(reader, server, local_runs):
+def test_the_table_has_each_k_and_how_each_run_ended(reader_in, server, local_runs):
+    reader = reader_in("chromium")  # these pages are all MLflow's, and slow
     names = [f"lda K={k} unregularized n_sweeps=30" for k in (2, 3)] + ["comparison of local"]
     ends = [
         *((name, "FINISHED") for name in names),

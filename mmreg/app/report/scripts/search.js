@@ -11,6 +11,7 @@ const wordLink = (word) =>
     "No topic is listed for this. It may be part of a word, too rare, or a common word that the model skips.";
   const title = byId("search-title").textContent;
   const words = knownWords.map((entry) => entry.word);
+  const foldedWords = words.map(fold);
 
   /** The model's count leaves out negated uses and phrases, so where the documents are listed, theirs is given. */
   function howOften(word, uses) {
@@ -36,24 +37,23 @@ const wordLink = (word) =>
     return links.length ? html`<p class="chips">${label}${links}</p>` : nothing;
   }
 
+  /** Those that start with `part`, and then those that contain it. */
+  function wordsLike(part) {
+    const places = foldedWords.map((word) => word.indexOf(part));
+    return [...words.filter((_, at) => places[at] === 0), ...words.filter((_, at) => places[at] > 0)];
+  }
+
   function aboutWords(query) {
     const terms = termsOf(query).map((term) => term.text);
     if (!terms.length) return chips("Try a word:", words, wordLink);
     const known = [...new Set([terms.join(" "), ...terms].flatMap((term) => vocabulary.get(term) ?? []))];
-    const like = words.filter(
-      (word) => fold(word).includes(terms.at(-1)) && !known.some((entry) => entry.word === word),
-    );
-    const startsSo = (word) => fold(word).startsWith(terms.at(-1));
+    const like = wordsLike(terms.at(-1)).filter((word) => !known.some((entry) => entry.word === word));
     const named = topicNumbers.filter((topic) => terms.every((term) => fold(shownNames.get(topic)).includes(term)));
     return [
       known.length
         ? html`<div class="cards">${known.slice(0, MOST_CARDS).map(wordCard)}</div>`
         : html`<p>${NO_TOPIC}</p>`,
-      chips(
-        "Words like it:",
-        like.sort((a, b) => startsSo(b) - startsSo(a)),
-        wordLink,
-      ),
+      chips("Words like it:", like, wordLink),
       chips("Topics named so:", named, topicLink),
     ];
   }
