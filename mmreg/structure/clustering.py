@@ -1,32 +1,43 @@
-"""A first topic for each document: k-means on positions that the graph of neighbors has smoothed."""
+"""A first topic for each document: clusters of positions that the graph of neighbors has smoothed."""
 
 import math
 import warnings
 import zlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
+from sklearn.utils import gen_batches
+
+from mmreg.structure import centres
+
+
+class _Smoothing(NamedTuple):
+    n_times: int
+    contrast: float  # an edge weighs exp(contrast × the cosine of its ends)
+
 
 _WIDTH = 64  # principal components. Twice as many set 150 clusters no further apart
-_SMOOTHINGS = 8
-_SMOOTHINGS_BY_WORDS = 6  # fewer, as more edges by words are wrong, and would blur the clusters
-# Samples of rows bound the time: k-means is tried on the smaller, and refined on the larger.
+_BY_VECTORS = _Smoothing(6, 4.0)
+_BY_WORDS = _Smoothing(5, 2.0)  # gentler, as more of the edges and of the cosines are wrong
+_OWN_SHARE = 0.1  # of a position, in its average with its neighbors'
+_ROWS_AT_ONCE = 1024  # it bounds the memory
+# Samples of rows bound the time: clusters are found on the smaller, and refined on the larger.
 _TRIED_ON = 4000
 _MOST_CLUSTERED = 20_000
 _FEWEST_ROWS_PER_CLUSTER = 20  # either sample grows to hold this many
-_CLUSTERS_TRIED = 200  # over all tries, since a try costs more with more clusters
-_MOST_TRIES = 10
+_SPARE_CLUSTERS = (60, 150)  # the fewest and the most that are joined to others
+_FIRST_STEPS = 3
 
 
 def positions(
     sources: Sequence[np.ndarray | sparse.csr_array], graph: sparse.csr_array, seed: int, *, by_words_alone: bool
 ) -> np.ndarray:
     """Where each row lies, given its vectors from each source. It is the same for any number of clusters."""
-    directions = np.hstack([_principal_directions(each, seed) for each in sources])
-    return _smoothed(directions, graph, _SMOOTHINGS_BY_WORDS if by_words_alone else _SMOOTHINGS)
+    directions = normalize(np.hstack([_principal_directions(each, seed) for each in sources]), copy=False)
+    return _smoothed(directions, graph, _BY_WORDS if by_words_alone else _BY_VECTORS)
 
 
 def _principal_directions(vectors: np.ndarray | sparse.csr_array, seed: int) -> np.ndarray:
@@ -52,27 +63,46 @@ def _are_alike(vectors: np.ndarray | sparse.csr_array) -> bool:
     return not (vectors.max(axis=0) - vectors.min(axis=0)).sum()
 
 
-def _smoothed(positions: np.ndarray, graph: sparse.csr_array, n_times: int) -> np.ndarray:
-    """Each position averaged with its neighbors' a few times, which draws a cluster together."""
-    average = normalize(graph + sparse.eye_array(len(positions)), norm="l1").astype(np.float32)
-    for _ in range(n_times):
-        positions = average @ positions
-    return normalize(positions)
+def _weighted(graph: sparse.csr_array, positions: np.ndarray, contrast: float) -> sparse.csr_array:
+    """Each row's edges, summing to 1. One between distant rows is likely to be wrong, and so counts less."""
+    weighted = graph.astype(np.float32)
+    starts = weighted.indptr
+    for rows in gen_batches(len(positions), _ROWS_AT_ONCE):
+        edges = slice(starts[rows.start], starts[rows.stop])
+        own = np.repeat(positions[rows], np.diff(starts[rows.start : rows.stop + 1]), axis=0)
+        cosines = np.einsum("ij,ij->i", own, positions[weighted.indices[edges]])
+        weighted.data[edges] *= np.exp(contrast * cosines)
+    return normalize(weighted, norm="l1", copy=False)
+
+
+def _smoothed(positions: np.ndarray, graph: sparse.csr_array, smoothing: _Smoothing) -> np.ndarray:
+    """Each position averaged with its neighbors' a few times, which draws a cluster together.
+
+    Positions return to length 1 each time, or a small cluster would fade, and be swamped by a large one beside it.
+    """
+    own = sparse.eye_array(len(positions), dtype=np.float32, format="csr")
+    average = _OWN_SHARE * own + (1 - _OWN_SHARE) * _weighted(graph, positions, smoothing.contrast)
+    for _ in range(smoothing.n_times):
+        positions = normalize(average @ positions, copy=False)
+    return positions
 
 
 def clusters(positions: np.ndarray, n_clusters: int, random: np.random.Generator) -> np.ndarray:
-    """Each row's cluster by k-means. The best of several tries on a few rows is refined on more."""
+    """Each row's cluster. Ward's method joins small clusters of a few rows, and k-means refines the result on more.
+
+    k-means from a random start would often leave one class in two halves, and two others in one.
+    """
     if len(positions) <= n_clusters:
         return np.arange(len(positions))
     fewest_rows = _FEWEST_ROWS_PER_CLUSTER * n_clusters
     sampled = random.permutation(len(positions))[: max(_MOST_CLUSTERED, fewest_rows)]
     many = positions[sampled]
     few = many[: max(_TRIED_ON, fewest_rows)]
-    n_tries = int(np.clip(_CLUSTERS_TRIED // n_clusters, 1, _MOST_TRIES))
-    seed = int(random.integers(2**31))
-    best = k_means(few, n_clusters, n_init=n_tries, random_state=seed)
-    refined = k_means(many, n_clusters, init=best.cluster_centers_, n_init=1)
-    return refined.predict(positions)
+    n_small = min(n_clusters + int(np.clip(n_clusters, *_SPARE_CLUSTERS)), len(few))
+    small = k_means(few, n_small, n_init=1, max_iter=_FIRST_STEPS, random_state=int(random.integers(2**31)))
+    sizes = np.maximum(np.bincount(small.labels_, minlength=n_small), 1)
+    first = centres.joined(centres.Clusters(small.cluster_centers_, sizes.astype(np.float32)), n_clusters)
+    return k_means(many, n_clusters, init=first, n_init=1).predict(positions)
 
 
 def k_means(rows: np.ndarray, n_clusters: int, **settings: Any) -> Any:

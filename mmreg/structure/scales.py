@@ -11,100 +11,89 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from mmreg.structure.centres import Clusters, joined, means, nearest, refined
+
 _N_RUNS = 5
 _SAMPLED_SHARE = 0.7
-_MOST_SAMPLED = 4000  # documents in a run, and documents on which the runs are compared. It bounds the time
+# These two bound the time.
+_MOST_SAMPLED = 4000  # documents in a run
+_MOST_JUDGED = 3000  # documents on which the runs are compared
 _SPARE_CLUSTERS = 1.5  # times the largest size, so that even that is reached by joining
 _MANY_CLUSTERS = 30  # above it, a join moves few documents, and fewer steps of k-means follow
 _AGREEMENT_POWER = 6  # agreement varies little, mostly from 0.8 to 1, and yet says most
+_SILHOUETTE_POWER = 0.5  # with more, the tight little groups that share a rare word would win
+_MODULARITY_POWER = 2
 
 
-class _Clusters(NamedTuple):
-    centres: np.ndarray
-    sizes: np.ndarray
+class Marks(NamedTuple):
+    """How the runs did at one size."""
+
+    agreement: float
+    silhouette: float
+    uncut: float  # the share of the graph's edges that are inside clusters
+    uncut_by_chance: float
+
+    def score(self) -> float:
+        """Modularity is low if a few odd documents are set apart from all the rest, or if themes are cut to pieces."""
+        modularity = self.uncut - self.uncut_by_chance
+        parts = np.maximum([self.agreement, self.silhouette, modularity], 0)
+        return float(np.prod(parts ** [_AGREEMENT_POWER, _SILHOUETTE_POWER, _MODULARITY_POWER]))
+
+    def spared(self) -> float:
+        """Of the edges that clusters of these sizes would cut by chance, the share that these clusters spare."""
+        return (self.uncut - self.uncut_by_chance) / max(1 - self.uncut_by_chance, 1e-9)
 
 
 class Scales:
-    """Scores numbers of clusters up to `largest`, given distinct documents' positions at length 1."""
+    """Marks numbers of clusters up to `largest`, given distinct documents' positions at length 1, and their graph."""
 
-    def __init__(self, positions: np.ndarray, largest: int, random: np.random.Generator) -> None:
+    def __init__(
+        self, positions: np.ndarray, graph: sparse.csr_array, largest: int, random: np.random.Generator
+    ) -> None:
         n_rows = len(positions)
         n_sampled = min(int(_SAMPLED_SHARE * n_rows), _MOST_SAMPLED)
-        self._judged = positions[random.permutation(n_rows)[:_MOST_SAMPLED]]
+        judged = _rows_with_edges(graph, random)
+        self._judged = positions[judged]
+        self._edges = graph[judged][:, judged].tocoo()
         self._samples = [positions[random.permutation(n_rows)[:n_sampled]] for _ in range(_N_RUNS)]
         n_first = int(_SPARE_CLUSTERS * largest)
-        self._reached = {n_first + 1: [_k_means(sample, sample[:n_first], 2) for sample in self._samples]}
-        self.scores: dict[int, float] = {}
+        self._reached = {n_first + 1: [refined(sample, sample[:n_first], 2) for sample in self._samples]}
+        self.marks: dict[int, Marks] = {}
 
     def try_sizes(self, sizes: Iterable[int]) -> None:
-        """Add to `scores`. Each run reaches a size from the next larger one that it has been at."""
-        for size in sorted(set(sizes) - self.scores.keys(), reverse=True):
+        """Add to `marks`. Each run reaches a size from the next larger one that it has been at."""
+        for size in sorted(set(sizes) - self.marks.keys(), reverse=True):
             above = self._reached[min(each for each in self._reached if each > size)]
             n_steps = 2 if size > _MANY_CLUSTERS else 4
             self._reached[size] = [
-                _k_means(sample, _joined(clusters, size), n_steps)
+                refined(sample, joined(clusters, size), n_steps)
                 for sample, clusters in zip(self._samples, above, strict=True)
             ]
-            self.scores[size] = self._score(self._reached[size])
+            self.marks[size] = self._judge(self._reached[size])
 
-    def centres(self, size: int) -> np.ndarray:
-        """The first run's clusters at a size that was tried."""
-        return self._reached[size][0].centres
-
-    def _score(self, runs: list[_Clusters]) -> float:
-        """The runs' agreement, times how far apart the clusters are, times how many pairs of documents they part.
-
-        Without the last, setting a few odd documents apart from all the rest would score best.
-        """
+    def _judge(self, runs: list[Clusters]) -> Marks:
         found = [nearest(self._judged, run.centres) for run in runs]
-        agreement = float(np.mean([_adjusted_rand(one, other) for one, other in combinations(found, 2)]))
-        parted = 1 - np.mean([_pairs_together(each) for each in found])
-        apart = _silhouette(self._judged, found[0])
-        return float(max(agreement, 0) ** _AGREEMENT_POWER * max(apart, 0) * parted)
+        return Marks(
+            agreement=float(np.mean([_adjusted_rand(one, other) for one, other in combinations(found, 2)])),
+            silhouette=float(np.mean([_silhouette(self._judged, each) for each in found[:2]])),
+            uncut=float(np.mean([_uncut(self._edges, each) for each in found])),
+            uncut_by_chance=float(np.mean([_pairs_together(each) for each in found])),
+        )
 
 
-def nearest(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Each row's nearest centre."""
-    closeness = rows @ centres.T
-    closeness -= (centres**2).sum(axis=1) / 2
-    return closeness.argmax(axis=1)
+def _rows_with_edges(graph: sparse.csr_array, random: np.random.Generator) -> np.ndarray:
+    """All the rows, or else a sample in which half are neighbors of the others. A random one would have few edges."""
+    order = random.permutation(graph.shape[0])
+    if len(order) <= _MOST_JUDGED:
+        return order
+    drawn = order[: _MOST_JUDGED // 2]
+    degrees = np.diff(graph.indptr)
+    linked = drawn[degrees[drawn] > 0]
+    return np.union1d(drawn, graph.indices[graph.indptr[linked] + random.integers(degrees[linked])])
 
 
-def _means(rows: np.ndarray, labels: np.ndarray) -> _Clusters:
-    """The clusters that aren't empty."""
-    members = sparse.csr_array((np.ones(len(rows), np.float32), labels, np.arange(len(rows) + 1)))
-    sizes = np.bincount(labels).astype(np.float32)
-    used = sizes > 0
-    return _Clusters((members.T @ rows)[used] / sizes[used, None], sizes[used])
-
-
-def _k_means(rows: np.ndarray, centres: np.ndarray, n_steps: int) -> _Clusters:
-    """A few of Lloyd's steps. It is called hundreds of times, and scikit-learn's checks would take longer than it."""
-    for _ in range(n_steps):
-        clusters = _means(rows, nearest(rows, centres))
-        centres = clusters.centres
-    return clusters
-
-
-def _joined(clusters: _Clusters, n_clusters: int) -> np.ndarray:
-    """The centres that Ward's method leaves. SciPy's can't start from clusters of different sizes."""
-    centres = clusters.centres.copy()
-    sizes = clusters.sizes.copy()
-    squares = (centres**2).sum(axis=1)
-    costs = (squares[:, None] + squares - 2 * centres @ centres.T) / (1 / sizes[:, None] + 1 / sizes)
-    np.fill_diagonal(costs, np.inf)
-    remains = np.ones(len(sizes), bool)
-    for _ in range(len(sizes) - n_clusters):
-        host, guest = divmod(costs.argmin(), len(sizes))
-        joint_size = sizes[host] + sizes[guest]
-        # Lance and Williams' update.
-        joint = (sizes[host] + sizes) * costs[host] + (sizes[guest] + sizes) * costs[guest] - sizes * costs[host, guest]
-        costs[host] = costs[:, host] = joint / (joint_size + sizes)
-        costs[guest] = costs[:, guest] = np.inf
-        centres[host] = (sizes[host] * centres[host] + sizes[guest] * centres[guest]) / joint_size
-        sizes[host] = joint_size
-        remains[guest] = False
-    return centres[remains]
+def _uncut(edges: sparse.coo_array, labels: np.ndarray) -> float:
+    return float(edges.data @ (labels[edges.row] == labels[edges.col]) / max(edges.data.sum(), 1e-30))
 
 
 def _pairs_together(labels: np.ndarray) -> float:
@@ -125,7 +114,7 @@ def _adjusted_rand(one: np.ndarray, other: np.ndarray) -> float:
 def _silhouette(rows: np.ndarray, labels: np.ndarray) -> float:
     """Rousseeuw's, by root mean square distances, which the clusters' means give in linear time."""
     _, labels = np.unique(labels, return_inverse=True)
-    centres, sizes = _means(rows, labels)
+    centres, sizes = means(rows, labels)
     if len(sizes) < 2:
         return 0.0
     squares = np.maximum(2 - 2 * rows @ centres.T, 0)

@@ -12,7 +12,7 @@ from scipy import sparse
 from mmreg.structure import rank, search
 from mmreg.structure.choice import Choice
 from mmreg.structure.layout import Layout, by_words
-from mmreg.structure.scales import Scales, nearest
+from mmreg.structure.scales import Marks, Scales
 
 _BY_DIRECTIONS = "the directions in which the word counts vary"
 _BY_CLUSTERS = "how well clusters of like documents recur"
@@ -30,8 +30,10 @@ _ODDS_OF_RIVAL = 3.0  # as a logarithm
 _MOST_CLUSTERS = 300
 _FEWEST_PER_CLUSTER = 5  # documents, on average
 _STEP = 0.86  # the ratio of one size that is tried to the last
-_MOST_REFINED = 8  # further sizes, around the best
+_MOST_REFINED = 6  # further sizes, around the best
 _SHARPNESS = 13  # a size that scores 5% less than the best has half its weight
+_LEANING = 0.65  # past the median, since two themes that are alike show, and two that were joined don't
+_TIED = 0.98  # of the best score around
 _NEARLY = 0.9  # of the chosen size's score
 # Clusters are real, whatever the words say, if they spare this share of the edges that chance would cut:
 _CLEAR_CUT = 0.8
@@ -48,9 +50,9 @@ def of_documents(counts: sparse.csr_array, layout: Layout | None, least: int, se
         again = [rank.held_out_evidence(sample, random) for _ in range(_MORE_SPLITS)]
         return _by_directions(np.mean([evidence, *again], axis=0), least)
     layout = layout or by_words(sample, seed)
-    choice, uncut = _by_clusters(layout, least, random)
+    choice, spared = _by_clusters(layout, least, random)
     enough = _CLEAR_CUT if sample.sum() >= _FEWEST_TO_TELL else _FAIRLY_CLEAR_CUT
-    if uncut >= enough or _words_go_together(evidence, sample, random):
+    if spared >= enough or _words_go_together(evidence, sample, random):
         return choice
     return Choice(least, _BY_SHUFFLING, (least,), (0.0,), has_structure=False)
 
@@ -107,27 +109,26 @@ def _words_go_together(evidence: np.ndarray, sample: sparse.csr_array, random: n
 def _by_clusters(layout: Layout, least: int, random: np.random.Generator) -> tuple[Choice, float]:
     """The choice, and how cleanly its clusters divide the graph."""
     firsts = search.first_copies(layout.positions)
-    distinct = layout.positions[firsts == np.arange(len(firsts))]
+    distinct = np.flatnonzero(firsts == np.arange(len(firsts)))
     smallest = max(least, 2)
     largest = min(_MOST_CLUSTERS, len(distinct) // _FEWEST_PER_CLUSTER)
     if largest < smallest:
         size = smallest if len(distinct) > 1 else least
         reason = "the topics that are named" if least > 1 else "the few distinct documents that there are"
         return Choice(size, reason, (size,), (0.0,)), 1.0
-    scales = Scales(distinct, largest, random)
+    scales = Scales(layout.positions[distinct], layout.graph[distinct][:, distinct], largest, random)
     coarse = _ladder(smallest, largest)
     scales.try_sizes(coarse)
-    place = _middle_of_best([scales.scores[size] for size in coarse])
+    place = _among_the_best([scales.marks[size] for size in coarse])
     below = coarse[max(place - 1, 0)]
     above = coarse[min(place + 1, len(coarse) - 1)]
-    between = np.linspace(below, above, _MOST_REFINED + 2).round().astype(int).tolist()
-    fine = {coarse[place], *between} - ({below, above} - {coarse[place]})
-    scales.try_sizes(fine)
-    best = max(sorted(fine), key=scales.scores.__getitem__)
-    sizes = np.array(sorted(scales.scores))
-    scores = np.array([scales.scores[size] for size in sizes])
-    choice = Choice.among(best, _BY_CLUSTERS, sizes, scores, scores >= _NEARLY * scales.scores[best])
-    return choice, _uncut(layout.graph, nearest(layout.positions, scales.centres(best)))
+    scales.try_sizes(np.linspace(below, above, _MOST_REFINED + 2).round().astype(int).tolist())
+    sizes = np.array(sorted(scales.marks))
+    scores = np.array([scales.marks[size].score() for size in sizes])
+    is_around = (below <= sizes) & (sizes <= above)
+    best = int(sizes[is_around & (scores >= _TIED * scores[is_around].max())].max())
+    is_near = scores >= _NEARLY * scales.marks[best].score()
+    return Choice.among(best, _BY_CLUSTERS, sizes, scores, is_near), scales.marks[best].spared()
 
 
 def _ladder(smallest: int, largest: int) -> list[int]:
@@ -137,18 +138,13 @@ def _ladder(smallest: int, largest: int) -> list[int]:
     return sizes[::-1]
 
 
-def _middle_of_best(scores: Sequence[float]) -> int:
-    """The place of the weighted median. Where several sizes score alike, the very best is a matter of luck."""
-    weights = (np.array(scores) / max(*scores, 1e-30)) ** _SHARPNESS
-    return int(np.searchsorted(weights.cumsum(), weights.sum() / 2))
+def _among_the_best(ladder: Sequence[Marks]) -> int:
+    """The place of a weighted quantile. Where several sizes score alike, the very best is a matter of luck.
 
-
-def _uncut(graph: sparse.csr_array, clusters: np.ndarray) -> float:
-    """Of the edges that clusters of these sizes would cut by chance, the share that these clusters spare."""
-    edges = graph.tocoo()
-    if not edges.nnz:
-        return 0.0
-    shares = edges.data / edges.data.sum()
-    cut = shares @ (clusters[edges.row] != clusters[edges.col])
-    by_chance = 1 - (np.bincount(clusters[edges.row], shares) ** 2).sum()
-    return float(1 - cut / by_chance) if by_chance > 1e-9 else 0.0
+    So is much of one size's agreement, which is therefore averaged with that of the sizes beside it.
+    """
+    logs = np.log(np.maximum([marks.agreement for marks in ladder], 0.01))
+    steadied = np.exp(np.convolve(np.pad(logs, 1, "edge"), [0.25, 0.5, 0.25], "valid"))
+    scores = np.array([marks._replace(agreement=each).score() for marks, each in zip(ladder, steadied, strict=True)])
+    weights = (scores / max(scores.max(), 1e-30)) ** _SHARPNESS
+    return int(np.searchsorted(weights.cumsum(), _LEANING * weights.sum()))

@@ -15,7 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 import mmreg
 from mmreg.errors import InputError, MmregWarning
 from mmreg.graphs import size
-from mmreg.structure import scales, sizes
+from mmreg.structure import centres, scales, sizes
 
 N_THEMES = 6
 QUICK = {"n_sweeps": 20}
@@ -151,9 +151,9 @@ def test_the_scores_of_clusters_are_the_textbook_ones():
     assert scales._adjusted_rand(one, other) == pytest.approx(adjusted_rand_score(one, other))
     rows = random.normal(size=(30, 3))
     tree = fcluster(linkage(rows, "ward"), 4, "maxclust")
-    centres = scales._joined(scales._Clusters(rows, np.ones(30)), 4)
+    found = centres.joined(centres.Clusters(rows, np.ones(30)), 4)
     expected = [rows[tree == cluster].mean(axis=0) for cluster in range(1, 5)]
-    np.testing.assert_allclose(np.sort(centres, axis=0), np.sort(expected, axis=0))
+    np.testing.assert_allclose(np.sort(found, axis=0), np.sort(expected, axis=0))
 
 
 @pytest.mark.parametrize("n_nodes", [40, 400])
