@@ -29,6 +29,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 # Names and values need no quotes, as in `Dept name == Tops or state == OR`, so Python's own parser can't read them.
 _TERM = r"""\s*("[^"]*"|'[^']*'|[^<>=!\s"'][^<>=!]*?)\s*"""
 _CONDITION = re.compile(rf"{_TERM}({'|'.join(_COMPARISONS)}){_TERM}(?:(?<=\s)(and|or)\s(?=.)|$)", re.IGNORECASE)
+_NAME_OF_IDS = re.compile(r"(?i:(?<![a-z])(id|uuid|guid|key|ref|reference|number|no|nr)\W*)$|[a-z](Id|ID)$|#$")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
 _VERSION = re.compile(r"\d+(\.\d+)*")
 # The last part that a date has tells the period that it covers. The names are pandas' for those periods.
@@ -207,3 +208,14 @@ def _not_iso(condition: _Condition) -> InputError:
     return InputError(
         f"data.where compares dates in {condition.name!r}, so write them like 2024-01-31, not {condition.bound[:40]!r}."
     )
+
+
+def likely_ids(corpus: Corpus) -> str | None:
+    """If the ids are row numbers, a column such as "Ticket ID" that has another value in every row."""
+    if corpus.id_column is not None:
+        return None
+    is_first = ~pd.Index(corpus.row_numbers or range(len(corpus))).duplicated()  # of a document's passages
+    for name, cells in corpus.columns.items():
+        if _NAME_OF_IDS.search(str(name)) and cells[is_first].is_unique and cells.ne("").all():
+            return str(name)
+    return None

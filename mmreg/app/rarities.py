@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mmreg.app import files
 from mmreg.app.columns import column
 from mmreg.app.config import Config, as_list
 from mmreg.data.categories import key
@@ -20,6 +21,7 @@ from mmreg.topics.model import TopicModel
 
 FEWEST_DOCUMENTS = 5
 """A word or a group is rare in fewer. With two or three, each writer could tell what the others wrote."""
+_POOLED = "(small groups)"
 _ROUNDING = 0.5  # a model's counts are means over sweeps
 _RECORD = "rare_words"  # in a recipe's `sharing`
 _GROUP_COLUMNS = {
@@ -118,6 +120,12 @@ class SmallGroups:
             if {"column", "group", "size"} <= set(table):  # periods too, and the items of lists
                 small.update(_pairs(table[table["size"] < FEWEST_DOCUMENTS], "column", "group"))
         kept = {name: table[~self._is_about(table, small)] for name, table in tables.items()}
+        if files.THEME_COUNTS in tables:
+            counts = tables[files.THEME_COUNTS]
+            by_column = counts.assign(is_small=self._is_about(counts, small)).groupby("column", sort=False)
+            kept[files.THEME_COUNTS] = pd.concat(
+                self._pooled(str(name), rows)[counts.columns] for name, rows in by_column
+            )
         curves = [name for name, table in kept.items() if "value" in table and "versus" not in table]
         kept |= {name: kept[name][~self._is_rare_point(kept[name], small)] for name in curves}
         kept = {name: table.reset_index(drop=True) for name, table in kept.items() if len(table)}
@@ -125,6 +133,24 @@ class SmallGroups:
             kept.pop("trends", None)
             kept.pop("level_trends", None)
         return kept
+
+    def _pooled(self, name: str, counts: pd.DataFrame) -> pd.DataFrame:
+        """One column's counts with the rare groups as one. Left out, they could be worked out from the totals.
+
+        If they are rare even together, the smallest other group joins them.
+        """
+        groups = counts.groupby("group", sort=False)[["size", "is_small"]].first()
+        pooled = groups.index[groups["is_small"]].tolist()
+        if not pooled:
+            return counts
+        n_documents = sum(self._sizes[name].get(str(key(str(each))), groups["size"][each]) for each in pooled)
+        if n_documents < FEWEST_DOCUMENTS:
+            pooled += groups["size"][~groups["is_small"]].nsmallest(1).index.tolist()
+        is_pooled = counts["group"].isin(pooled)
+        sums = counts["documents"][is_pooled].to_numpy().reshape(len(pooled), -1).sum(axis=0)
+        size = groups["size"][pooled].sum()
+        together = counts[is_pooled].head(len(sums)).assign(group=_POOLED, size=size, documents=sums, share=sums / size)
+        return pd.concat([counts[~is_pooled], together])
 
     def _is_rare_point(self, curves: pd.DataFrame, small: Set[tuple[Hashable, Hashable]]) -> np.ndarray:
         """A curve's points are documents' own values, and are rare in a small period or among the outermost few."""

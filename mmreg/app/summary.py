@@ -1,6 +1,8 @@
 """What the terminal shows of a fit."""
 
 import os
+import re
+import shlex
 from pathlib import Path
 from typing import Any, cast
 
@@ -9,6 +11,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from mmreg.app import code_sentences, files, findings, scores
+from mmreg.app.columns import likely_ids
 from mmreg.app.report.views.topics import effect_decimals
 from mmreg.app.result import Result
 from mmreg.app.terminal import (
@@ -21,13 +24,27 @@ from mmreg.app.terminal import (
     show_warnings,
     table,
 )
+from mmreg.data.corpus import Corpus
+from mmreg.data.graph import Graph
 from mmreg.evaluation.shares import SMALL_GROUP
 from mmreg.topics.model import TopicModel
+from mmreg.topics.themes.assignment import Assignment
 
 _MOST_ROWS = 30
+_OF_MANY_TOPICS = 15  # each takes up to three lines
+_MOST_GROUPS = 6
 _MOST_FINDINGS = 5
 _TYPICAL_LETTERS = 70
 _TOP_WORDS = 8
+_OF_TOPICS = (
+    "Each document is counted once, under its strongest topic. Size is the share of all the counted words, with no "
+    "prior in it."
+)
+_OF_SHARES = "Shares are of a document's words, and not counts of documents."
+_OF_CLUSTERS = (
+    "Copies and near-copies, the passages of a text, and rows with one value of data.cluster_by each make one cluster, "
+    "which the intervals count once."
+)
 
 
 def show_start(name: str, data: str) -> None:
@@ -37,6 +54,7 @@ def show_start(name: str, data: str) -> None:
 def show_result(result: Result, directions: dict[str, str]) -> None:
     heading("Data")
     facts(result.facts)
+    show_id_hint(result.data)
     if "label_shares" in result.tables:
         _show_free_topics(cast(TopicModel, result.model), code_sentences.of_free_topics(result.tables["topics"]))
     elif "topics" in result.tables:
@@ -60,13 +78,23 @@ def show_result(result: Result, directions: dict[str, str]) -> None:
     show_places({"Folder": shown_path(result.folder), "Files": names} | directions)
 
 
+def show_id_hint(data: Corpus | Graph) -> None:
+    """Ids may be personal, and the report shows them, so a column is only suggested."""
+    if isinstance(data, Corpus) and (name := likely_ids(data)):
+        value = name if re.fullmatch(r"[A-Za-z][A-Za-z0-9_ ]*", name) else f'"{name}"'
+        setting = shlex.quote(f"data.id={value}")
+        hint = f"The outputs number the rows from 1. To have the column {name!r} there instead, add {setting}"
+        console.print(Padding.indent(plain(hint, "dim"), 2))
+
+
 def shown_path(path: Path) -> str:
     return os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path)
 
 
 def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
     _show_top_of_tree(model.topic_tree())
-    shown = _first_rows("Topics", topics, "topics.csv")
+    ranked = topics.sort_values("documents", ascending=False, kind="stable")
+    shown = _first_rows("Topics", ranked, "topics.csv", _MOST_ROWS if len(topics) <= _MOST_ROWS else _OF_MANY_TOPICS)
     columns: dict[str, Any] = {"#": shown["topic"], "documents": _counted(shown["documents"], shown["document_share"])}
     columns["size"] = [f"{size:.1%}" for size in shown["size"]]
     has_effects = "effect" in shown and shown["effect"].notna().any()
@@ -78,11 +106,18 @@ def show_topics(model: TopicModel, topics: pd.DataFrame) -> None:
         columns["stability"] = [f"{value:.2f}" for value in shown["stability"]]
     columns["top words"] = _named_words(model, shown)
     table(columns, words=["favors", "top words"])
-    console.print("  Size is the share of all the counted words, with no prior in it.", style="dim")
+    console.print(Padding.indent(plain(_OF_TOPICS, "dim"), 2))
     if has_effects:
         _explain_effects(model, shown)
-    fits_none = model.assignment().topics < 0
-    console.print(f"  Documents that fit no topic: {fits_none.sum():,} of {len(fits_none):,} ({fits_none.mean():.1%}).")
+    _show_without_topic(model.assignment())
+
+
+def _show_without_topic(assignment: Assignment) -> None:
+    fits_none = assignment.topics < 0
+    line = f"Documents that fit no topic: {fits_none.sum():,} of {len(fits_none):,} ({fits_none.mean():.1%})."
+    if assignment.n_blanks:
+        line += f" Of those, blank or non-answers: {assignment.n_blanks:,}; unlike all topics: {assignment.n_strays:,}."
+    console.print(Padding.indent(plain(line), 2))
 
 
 def _effects(topics: pd.DataFrame) -> list[Text]:
@@ -120,16 +155,19 @@ def _counted(counts: pd.Series, shares: pd.Series) -> list[str]:
 
 
 def _named_words(model: TopicModel, topics: pd.DataFrame) -> list[Text]:
-    """Each topic's top words after its name. A name by words is left out, since it only repeats some of them."""
+    """Each topic's name, top words and typical text, each on a line.
+
+    A name by words is left out, since it only repeats some of them.
+    """
     words = model.top_words(_TOP_WORDS)
     defaults = model.names_by_words()
     cells = []
     for topic, name in zip(topics["topic"], topics["name"], strict=True):
-        label = "" if name == defaults[topic] else f"{name}: "
+        label = "" if name == defaults[topic] else f"{name}\n"
         cells.append(Text.assemble(plain(label, "bold"), plain(" ".join(words[topic]))))
     for cell, text in zip(cells, topics.get("typical_text", ()), strict=False):
         if text:
-            cell.append_text(plain(f" “{text[:_TYPICAL_LETTERS]}{'…' if text[_TYPICAL_LETTERS:] else ''}”", "dim"))
+            cell.append_text(plain(f"\n“{text[:_TYPICAL_LETTERS]}{'…' if text[_TYPICAL_LETTERS:] else ''}”", "dim"))
     return cells
 
 
@@ -142,6 +180,7 @@ def _show_changes(changes: pd.DataFrame, n_unfit: int) -> None:
         for title, name in {"before": "size_before", "now": "size"}.items():
             columns[title] = ["" if pd.isna(size) else f"{size:.1%}" for size in shown[name]]
         table(columns | {"rising words": shown["rising_words"]}, words=["topic", "change", "rising words"])
+        console.print("  Before and now are shares of the words.", style="dim")
     if n_unfit:
         console.print(f"  New documents that the old topics don't explain: {n_unfit:,}, in unfit.csv.")
 
@@ -194,6 +233,8 @@ def _show_codes(result: Result) -> None:
 
 
 def show_covariates(tables: dict[str, pd.DataFrame]) -> None:
+    if files.THEME_COUNTS in tables:
+        _show_theme_counts(tables[files.THEME_COUNTS])
     if "shares" in tables:
         has_trends = tables["shares"]["column"].isin(findings.by_subject(tables, "trends"))
         _show_shares(tables["shares"][~has_trends])
@@ -203,7 +244,21 @@ def show_covariates(tables: dict[str, pd.DataFrame]) -> None:
         for line in lines[:_MOST_FINDINGS] or [plain("No topic changes by more than chance.")]:
             console.print(Padding.indent(line, 2))
     if methods := [tables[name]["method"].iloc[0] for name in ("effects", "shares") if name in tables]:
-        console.print(f"  Method: {methods[0]}.", style="dim")
+        note = f"{_OF_SHARES} Method: {methods[0]}."
+        if "clusters" in methods[0]:
+            note += f" {_OF_CLUSTERS}"
+        console.print(Padding.indent(plain(note, "dim"), 2))
+
+
+def _show_theme_counts(counts: pd.DataFrame) -> None:
+    for column, top in counts[counts["level"] == 1].groupby("column", sort=False):
+        groups = dict(list(top.groupby("group", sort=False)))
+        heading(f"Documents by theme and {column}", f"{files.THEME_COUNTS}.csv has every level")
+        if len(groups) > _MOST_GROUPS:
+            console.print(f"  That file has the {len(groups):,} groups, which are too many to show here.")
+            continue
+        cells = {f"{group} ": _counted(rows["documents"], rows["share"]) for group, rows in groups.items()}
+        table({"theme": next(iter(groups.values()))["name"]} | cells, words=["theme"])  # a group may be "theme" too
 
 
 def _show_shares(shares: pd.DataFrame) -> None:
@@ -224,9 +279,9 @@ def _show_shares(shares: pd.DataFrame) -> None:
         table(columns, words=["group", "topic"])
 
 
-def _first_rows(title: str, rows: pd.DataFrame, file: str) -> pd.DataFrame:
-    heading(title, f"the first {_MOST_ROWS} of {len(rows):,}; {file} has them all" if len(rows) > _MOST_ROWS else "")
-    return rows.head(_MOST_ROWS)
+def _first_rows(title: str, rows: pd.DataFrame, file: str, most: int = _MOST_ROWS) -> pd.DataFrame:
+    heading(title, f"the first {most} of {len(rows):,}; {file} has them all" if len(rows) > most else "")
+    return rows.head(most)
 
 
 def _show_held_out(result: Result) -> None:
@@ -251,8 +306,10 @@ def _show_fit(result: Result) -> None:
     if entropies:
         lines["Mean entropy"] = ", ".join(f"{bits:.2f} bits per {axis}" for axis, bits in entropies.items())
     if "rhat" in metrics:
-        lines["Log joint"] = f"R-hat {metrics['rhat']:.2f}, effective sample size {metrics['ess']:.0f}"
-        lines["Log joint"] += " (a level trace has R-hat 1, but these chains creep, so more is usual)"
+        lines["Settling"] = (
+            f"R-hat {metrics['rhat']:.2f}, which is 1 if the fit's probability had stopped changing. It usually creeps "
+            f"on, so more is no fault. The averaged sweeps are worth {metrics['ess']:.0f} independent draws."
+        )
     heading("Fitted on all the data")
     facts(lines)
 

@@ -172,3 +172,30 @@ def test_few_new_documents_fall_below_the_cut_however_closeness_is_spread(n_docu
     cuts = [scale.by_words(landmarks.Nearest(np.zeros(n_documents, int), each))["cut"] for each in draws]
     assert np.mean(cuts) > 0.01
     assert np.mean(np.array(cuts) > 0.06) < 0.1
+
+
+def test_documents_by_group_are_a_crosstab_that_adds_up_on_every_level(model):
+    groups = pd.Series(np.random.default_rng(0).choice(["app", "web", None], len(TEXTS)))
+    table = model.documents_by(groups)
+    named = groups.fillna("(no value)")
+    for level, (_, nodes) in enumerate(model.doc_levels_.items(), 1):
+        rows = table[table["level"] == level]
+        assert rows.groupby("group")["documents"].sum().to_dict() == named.value_counts().to_dict()
+        assert rows.groupby("group")["share"].sum().tolist() == pytest.approx([1, 1, 1])
+        found = rows.dropna(subset="node").set_index(["group", "node"])["documents"]
+        assert found.to_dict() == pd.crosstab(named, nodes).stack().to_dict()
+    without = table[table["node"].isna() & (table["level"] == 1)].groupby("name")["documents"].sum()
+    assert without.to_dict() == {"(no theme: blank or non-answer)": 2, "(no theme: unlike all)": 1}
+
+
+def test_documents_by_period_of_new_texts(model):
+    texts, vectors, _ = messages([0, 3], 3, seed=5)
+    dates = pd.to_datetime(["2024-01-05", "2024-01-31", "2024-02-01", "2024-02-02", "2024-02-03", "2024-02-04"])
+    table = model.documents_by(dates, period="month", X=texts, embeddings=vectors).query("level == 1 and documents > 0")
+    first, second = branch_of(model, 0), branch_of(model, 3)
+    expected = {("2024-01", first): 2, ("2024-02", first): 1, ("2024-02", second): 3}
+    assert table.set_index(["group", "node"])["documents"].to_dict() == expected
+    with pytest.raises(InputError, match="6 values for 273"):
+        model.documents_by(dates)
+    with pytest.raises(InputError, match="period applies"):
+        model.documents_by(["a"] * 273, period="month")

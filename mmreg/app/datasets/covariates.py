@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mmreg.app import files
 from mmreg.app.columns import column
 from mmreg.app.config import Config, as_list
 from mmreg.app.datasets.by_column import ByColumn
@@ -25,6 +26,8 @@ from mmreg.topics.cross_fit import Shares, has_seen_covariates, require_folds, s
 from mmreg.topics.effects import added_up, effects_of, named, nodes_on
 from mmreg.topics.model import TopicModel
 from mmreg.topics.supervised.explanation import LinearInTopics
+from mmreg.topics.themes import counting
+from mmreg.topics.themes.assignment import Assignment
 from mmreg.topics.themes.tree import Level
 
 
@@ -102,6 +105,14 @@ class Analysis:
         if values.dtype.kind in "fM" or not pd.to_numeric(values.dropna(), errors="coerce").notna().all():
             return values
         return values.astype(pd.CategoricalDtype(natural_order(values.dropna().unique())))
+
+    def theme_counts(self, model: TopicModel, assignment: Assignment) -> dict[str, pd.DataFrame]:
+        """The table of documents by theme and group, if there are groups."""
+        if not self._columns:
+            return {}
+        tree = model.tree()
+        parts = {each.name: counting.by_group(tree, assignment, each.groups) for each in self._columns}
+        return {files.THEME_COUNTS: pd.concat(parts, names=["column"]).reset_index("column").reset_index(drop=True)}
 
     def tables(self, model: TopicModel, counts: sparse.csr_array, proportions: np.ndarray) -> dict[str, pd.DataFrame]:
         """A table that can't be made is a warning, since the run's other files are worth keeping."""

@@ -199,6 +199,8 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
             figures, of_codes = self._percentages.describe(model, self._analysis.groups(), tables["to_code"])
             metrics |= figures
             tables = without_second_answers(tables) | of_codes
+        else:
+            tables |= self._analysis.theme_counts(model, model.assignment())
         return self._facts(model, counts), metrics, tables
 
     def _with_typical_texts(self, model: TopicModel, table: pd.DataFrame) -> pd.DataFrame:
@@ -206,7 +208,7 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         if not self._shows_texts or not isinstance(self.data.documents, list) or all(row is None for row in rows):
             return table
         texts = ["" if row is None else as_line(self.data.documents[row]) for row in rows]
-        return table.assign(typical_text=[texts[topic] for topic in table["topic"]])
+        return table.assign(typical_text=np.where(table["documents"] > 0, np.array(texts, object)[table["topic"]], ""))
 
     def _agreement(self, model: TopicModel) -> dict[str, float]:
         if self._target is not None or not self.data.labels:

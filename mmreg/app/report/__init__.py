@@ -12,7 +12,7 @@ import pandas as pd
 
 from mmreg.app import files, sharing
 from mmreg.app.config import Config, Report, refuse_unused, section
-from mmreg.app.report import contrasts, curves, filters, names, page, shares, themes
+from mmreg.app.report import contrasts, curves, filters, names, page, role_sizes, shares, themes
 from mmreg.app.report.subjects import Roles, Topics
 from mmreg.app.result import Result
 from mmreg.data.corpus import Corpus
@@ -22,6 +22,7 @@ from mmreg.settings import require_positive, require_whole
 
 _PICTURES = {
     "tree": themes.draw,
+    "roles": role_sizes.draw,
     "shares": shares.draw,
     "trends": curves.draw,
     "contrasts": contrasts.draw,

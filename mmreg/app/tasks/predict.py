@@ -26,7 +26,7 @@ from mmreg.app.manifest import Kind
 from mmreg.app.parent import load_model
 from mmreg.app.rarities import SmallGroups
 from mmreg.app.request import Request
-from mmreg.app.summary import show_covariates, show_start, shown_path
+from mmreg.app.summary import show_covariates, show_id_hint, show_start, shown_path
 from mmreg.app.terminal import console, facts, show_places, show_warnings
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Documents, Vectors
@@ -37,6 +37,7 @@ from mmreg.errors import InputError
 from mmreg.graphs.model import GraphModel
 from mmreg.settings import is_auto, require_whole
 from mmreg.topics.model import TopicModel
+from mmreg.topics.themes.assignment import Assignment
 
 _FEWEST_WITH_VECTORS = 500  # rows in a batch, since a few can't show that their vectors are in the wrong order
 Batches = Iterator[tuple[pd.DataFrame, dict[str, int]]]
@@ -92,23 +93,28 @@ class _NewAnalysis:
         self._groups = SmallGroups(request.config)
         self._counts: list[sparse.csr_array] = []
         self._shares: list[np.ndarray] = []
+        self._assignments: list[Assignment] = []
 
     def outputs(self) -> list[str]:
         return files.of_tables(files.BY_COVARIATES) if self._analysis.is_wanted else []
 
-    def add(self, batch: Corpus, counts: sparse.csr_array, shares: np.ndarray) -> None:
+    def add(self, batch: Corpus, counts: sparse.csr_array, shares: np.ndarray, assignment: Assignment) -> None:
         self._analysis.collect(batch)
         if self._withholds:
             self._groups.collect(batch)
         if self._analysis.is_wanted:
             self._counts.append(counts)
             self._shares.append(shares)
+            self._assignments.append(assignment)
 
     def write(self, folder: Path) -> None:
         self._analysis.check()
         if not self._analysis.is_wanted:
             return
         tables = self._analysis.tables(self._model, sparse.vstack(self._counts, "csr"), np.concatenate(self._shares))
+        if "predict_labels" not in self._model.offers():  # the themes' counts would pass for the codes'
+            assignment = Assignment(*map(np.concatenate, zip(*self._assignments, strict=True)))
+            tables |= self._analysis.theme_counts(self._model, assignment)
         if self._withholds:
             tables = sharing.safe_summaries(tables, self._groups, self._model)
         for name, table in tables.items():
@@ -123,7 +129,9 @@ def _score_documents(model: TopicModel, config: Config, size: int, analysis: _Ne
     where = config["data"]["where"]
     if any(isinstance(kind, Vectors) and config["data"].get(name) for name, kind in model.all_inputs().items()):
         size = max(size, _FEWEST_WITH_VECTORS)
-    for read in map(inputs.join, source.batches(size)):
+    for number, read in enumerate(map(inputs.join, source.batches(size))):
+        if number == 0:
+            show_id_hint(read)
         rows = np.ones(len(read), bool) if where is None else matching_rows(read, where)
         given = Documents(read.documents, **inputs.read(read))[rows]
         if not rows.any():
@@ -140,8 +148,12 @@ def _score_documents(model: TopicModel, config: Config, size: int, analysis: _Ne
             "Rows with no known word": int((tokens == 0).sum()),
         }
         scored, shares = new_rows(model, batch, documents, kept)
-        analysis.add(batch, documents.counts, shares)
-        yield scored, tallies | {"Rows that fit no topic": int(scored["topic"].isna().sum())}
+        topics = scored["topic"].to_numpy(int, na_value=-1)
+        is_blank = ~documents.content(None).says_something
+        assignment = Assignment(topics, shares.max(axis=1), scored["typicality"].to_numpy(), is_blank)
+        analysis.add(batch, documents.counts, shares, assignment)
+        tallies["Blanks and non-answers"] = assignment.n_blanks
+        yield scored, tallies | {"Other rows that fit no topic": assignment.n_strays}
     inputs.finish()
 
 

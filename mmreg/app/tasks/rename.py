@@ -15,6 +15,7 @@ from mmreg.app.tasks.lookup import training_corpus
 from mmreg.app.terminal import show_places, show_warnings
 from mmreg.errors import InputError
 from mmreg.topics.model import TopicModel
+from mmreg.topics.themes import counting
 
 _NAME_COLUMNS = {
     **dict.fromkeys(
@@ -23,6 +24,7 @@ _NAME_COLUMNS = {
     **dict.fromkeys(["documents", "predictions", "to_code"], "topic_name"),
 }
 """By table, its column of topics' names."""
+_OF_NO_TOPIC = ("", counting.STRAYS, counting.BLANKS)
 
 
 def rename(request: Request) -> None:
@@ -52,9 +54,21 @@ def rename(request: Request) -> None:
                 _rename_in(folder / f"{name}.csv", column, renamed, claim.draft)
         report.rename(folder, claim.draft, before, model.tree().names)
         rewritten = claim.publish_revisions(path.name)
-    show_topics(model, model.topic_table())
+    topics = model.topic_table()
+    if "topics.csv" in rewritten:
+        topics = _with_typical_texts(topics, folder / "topics.csv")
+    show_topics(model, topics)
     show_warnings(request.warnings)
     show_places({"Folder": shown_path(path.parent), "Updated": ", ".join(rewritten)})
+
+
+def _with_typical_texts(topics: pd.DataFrame, written: Path) -> pd.DataFrame:
+    """A model keeps no texts, but its run's table may have them."""
+    table = pd.read_csv(written, dtype=str, na_filter=False).map(files.from_text)
+    if "typical_text" not in table:
+        return topics
+    texts = dict(zip(table["name"], table["typical_text"], strict=True))
+    return topics.assign(typical_text=[texts.get(name, "") for name in topics["name"]])
 
 
 def _apply_namer(request: Request, model: TopicModel, import_path: str) -> None:
@@ -72,7 +86,7 @@ def _rename_in(path: Path, name_column: str, renamed: dict[str, str], draft: Pat
     except ValueError as error:
         raise InputError(f"{path} is no longer as mmreg wrote it, so it can't be updated: {error}") from None
     table = table.map(files.from_text).rename(columns=files.from_text)
-    if name_column not in table or not table[name_column].isin(["", *renamed]).all():  # a row may have no topic
+    if name_column not in table or not table[name_column].isin([*_OF_NO_TOPIC, *renamed]).all():
         return
     of_branches = [name for name in table if re.fullmatch(r"level_\d_name", name)]
     for name in [name_column, *of_branches]:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mmreg.app.report import role_sizes
 from mmreg.app.report.style import evenly, in_unit_square
 from mmreg.app.report.subjects import Roles, Subject
 from mmreg.app.report.view import View
@@ -45,6 +46,7 @@ def describe(subject: Subject) -> View | None:
     barred = by_role[evenly(len(by_role), _MOST_BARS)]
     variables = {
         "roles": subject.listed,
+        "slide": role_sizes.for_page(subject.tables["roles"]),
         "n_colours": _N_COLOURS,
         "blocks": blocks.tolist(),
         "highest_block": float(blocks.max(initial=0)) or 1.0,

@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from mmreg.app import files
+from mmreg.app.report import theme_counts
 from mmreg.app.report.style import shortened
 from mmreg.app.report.subjects import Subject, Topics
 from mmreg.app.report.view import View
@@ -27,6 +29,7 @@ def describe(subject: Subject) -> View | None:
         "sizes_of_levels": levels.value_counts().sort_index().tolist(),
         "largest": themes.tree.loc[levels == 1, "documents"].max(),
         "noun": "document" if subject.result.config["data"]["passage_words"] is None else "passage",
+        "counts": theme_counts.of_page(subject.tables.get(files.THEME_COUNTS)),
         "warnings": subject.result.warnings[:_MOST_WARNINGS],
     }
     has_answer = "predict" in subject.model.offers() or any(name in subject.tables for name in _ANSWERS)
@@ -46,7 +49,7 @@ def _nodes(subject: Topics) -> list[dict[str, Any]]:
         if node["is_topic"] and topic not in listed:
             continue
         row = typical_rows[topic]
-        text = subject.quotes.text(row) if subject.quotes.are_shown and row is not None else ""
+        text = subject.quotes.text(row) if subject.quotes.are_shown and row is not None and node["documents"] else ""
         parent = None if pd.isna(node["parent"]) else int(node["parent"])
         typical = shortened(text, _LONGEST_TYPICAL)
         nodes.append({**node, "parent": parent, "n_parts": n_parts.get(node["node"], 0), "typical": typical})
