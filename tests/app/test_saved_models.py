@@ -34,7 +34,7 @@ def test_unseen_words_are_counted_and_an_unknown_document_gets_the_prior(fit, mm
     run = mmreg("task=predict load=out data.path=new.csv data.text=body", "new")
     model = load("out/model.npz")
     rows = run.table("predictions")
-    assert "Unseen tokens, skipped   3" in run.out
+    assert "Unseen tokens, skipped 3" in " ".join(run.out.split())
     prior = model.alpha_[model.topic_order_] / model.alpha_.sum()
     assert rows.filter(like="share: ").iloc[1].tolist() == pytest.approx(prior.tolist())
     assert "keeps its settings" in mmreg("task=predict load=out data.path=new.csv tokenizer.min_df=2", status=1).err
