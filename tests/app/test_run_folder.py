@@ -40,6 +40,7 @@ def test_a_new_run_removes_the_old_one_s_files_and_not_the_user_s(fit, mmreg):
     Path("out/classes.csv").write_text("mine")
     mmreg("model=sparse_mmsb model.n_components=2 model.n_sweeps=30 evaluation.folds=0")
     tables = {"roles.csv", "nodes.csv", "blocks.csv", "bridges.csv", "label_roles.csv", "classes.csv"}
+    tables |= {"roles.png", "roles.svg", "roles.pdf"}
     assert set(os.listdir("out")) == tables | {"model.npz", "report.html", "metrics.json", "config.yaml", MANIFEST}
 
 
