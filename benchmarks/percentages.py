@@ -35,7 +35,6 @@ class Case(NamedTuple):
     """Texts × codes."""
     arguments: tuple
     """What a fit gave the classifier."""
-    originals: np.ndarray
     groups: list[np.ndarray]
     weights: np.ndarray
 
@@ -64,11 +63,12 @@ def read(folder: Path, name: str, is_useless: bool) -> Case:
     groups = np.split(by_length, [len(truth) // 10, 4 * len(truth) // 10])
     weights = np.random.default_rng(0).lognormal(0, 0.5, len(truth))
     weights[by_length[: len(truth) // 3]] *= 2
-    return Case(truth, arguments, code_classifier.search.first_copies(arguments[0].vectors), groups, weights)
+    return Case(truth, arguments, groups, weights)
 
 
 def measure(case: Case, size: int, n_draws: int) -> dict[str, float]:
-    features, positions, first, _, several = case.arguments
+    examples, positions, first = case.arguments
+    several = examples.several
     truth = case.truth
     n_texts = len(truth)
     target = truth.mean(axis=0)
@@ -81,8 +81,7 @@ def measure(case: Case, size: int, n_draws: int) -> dict[str, float]:
     for _ in range(n_draws):
         is_drawn = random.permutation(n_texts) < size
         given = np.where(is_drawn[:, None], truth, np.nan)
-        with mock.patch.object(code_classifier.search, "first_copies", return_value=case.originals):  # for speed
-            _, predicted = code_classifier.train(features, positions, first, given, several)
+        _, predicted = code_classifier.train(examples._replace(given=given), positions, first)
         prevalence = Prevalence(predicted, given, is_drawn, np.ones(n_texts), is_exclusive=not several)
         overall.append(prevalence.shares())
         in_groups.append([holds(prevalence.shares(rows), truth[rows].mean(axis=0)) for rows in case.groups])

@@ -21,7 +21,7 @@ from mmreg.engine.grid import MOST_PARTITIONS
 from mmreg.engine.terms import Posterior, Term
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.data import Data, without_grid
-from mmreg.estimator.plugin import Plugin, Regularizer, Rows, checked_inputs, declared_inputs
+from mmreg.estimator.plugin import Earlier, Plugin, Regularizer, Rows, checked_inputs, declared_inputs
 from mmreg.estimator.regularizing import by_label, derive_each, merged
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
 from mmreg.structure import sizes
@@ -156,7 +156,8 @@ class ModelDefinition(Plugin):
             y = list(y) if isinstance(y, Iterator) else y
             scouted = self._settle_size(X, y, keywords)
         X, data = self._sites(X, y, keywords)
-        return self._read_by_regularizers(X, data, scouted)
+        origin = keywords.get("continues")
+        return self._read_by_regularizers(X, data, scouted, origin.earlier if origin else None)
 
     def _settle_size(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> "_Scouted":
         """Look at the data on a copy, since any step of reading it may depend on K, and then set K."""
@@ -211,13 +212,13 @@ class ModelDefinition(Plugin):
         inputs = checked_inputs(readers, self._by_position(given), data.n_rows, noun, rows, new=False)
         return X, self.add_sites(replace(data, inputs=inputs))
 
-    def _read_by_regularizers(self, X: Any, data: Data, scouted: "_Scouted") -> Data:
+    def _read_by_regularizers(self, X: Any, data: Data, scouted: "_Scouted", earlier: Earlier | None) -> Data:
         # They learn on copies, since a user may share one regularizer between models.
         readers = {label: each for label, each in self.fitted_regularizers().items() if each.reads_rows()}
         if not readers:
             return data
         counts, texts, edges = self.content_of(X, data)
-        rows = Rows(counts, texts, edges, data.inputs, int(self.n_components), self.seed_)
+        rows = Rows(counts, texts, edges, data.inputs, int(self.n_components), self.seed_, earlier)
         readers |= scouted.regularizers
         derived = merged(derive_each(readers, rows, new=False, known=scouted.derived))
         self.regularizer_state_ = {label: _learnt_by(each) for label, each in readers.items()}

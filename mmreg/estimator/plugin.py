@@ -18,6 +18,15 @@ _KEYWORDS_OF_FIT = {
 }  # fmt: skip
 
 
+class Earlier(NamedTuple):
+    """The model that an edit or an update goes on from."""
+
+    regularizers: Sequence["Regularizer"]
+    """With what they learnt."""
+    is_update: bool
+    """False in an edit, whose documents are those of the earlier model's last fit."""
+
+
 class Rows(NamedTuple):
     """The documents or nodes, for a regularizer that needs to look at them before sampling."""
 
@@ -30,6 +39,8 @@ class Rows(NamedTuple):
     inputs: Mapping[str, Any]
     n_components: int
     seed: int
+    earlier: Earlier | None = None
+    """Set for the training documents of an edit or an update."""
 
 
 class Plugin(Settings):

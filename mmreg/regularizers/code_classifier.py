@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import linalg, optimize, sparse, special
 
-from mmreg.plugins import search
-from mmreg.regularizers import first_coding
 from mmreg.regularizers.code_features import Features, Scorer
+from mmreg.regularizers.first_coding import FirstCoding
 
 _RIDGE = 0.5
 # What each kind of feature is multiplied by, where the vectors count 1.
@@ -22,14 +22,50 @@ _DOUBT_FOR_SEVERAL = np.array([2.0, 0.7, 1.0])
 _DOUBT_FOR_ONE = 3.0
 
 
+class Lessons(NamedTuple):
+    """The distinct coded texts that a classifier has learnt from."""
+
+    fingerprints: np.ndarray
+    targets: np.ndarray
+    """The mean of the codes and "none" over a text's copies."""
+    left_out: np.ndarray
+    """The scores that the text would have had if nobody had coded it or a copy."""
+    vectors: np.ndarray
+    words: sparse.csr_array
+    """Empty if there are vectors, since a model then keeps no text's words."""
+
+    @classmethod
+    def of(cls, examples: "Examples", rows: np.ndarray, targets: np.ndarray, left_out: np.ndarray) -> "Lessons":
+        vectors = examples.features.vectors[rows]
+        words = examples.features.words[rows]
+        kept_words = sparse.csr_array(words.shape, dtype=words.dtype) if vectors.shape[1] else words
+        return cls(examples.fingerprints[rows], targets, left_out, vectors, kept_words)
+
+    def places_of(self, fingerprints: np.ndarray) -> np.ndarray:
+        """Each text's row in the tables, or -1."""
+        return pd.Index(self.fingerprints).get_indexer(fingerprints)
+
+    def take(self, rows: np.ndarray) -> "Lessons":
+        return Lessons(*(table[rows] for table in self))
+
+    def followed_by(self, later: "Lessons") -> "Lessons":
+        words = self.words.copy()
+        words.resize(words.shape[0], later.words.shape[1])
+        dense = map(np.concatenate, zip(self[:-1], later[:-1], strict=True))
+        return Lessons._make([*dense, sparse.vstack([words, later.words], format="csr")])
+
+
 class Classifier(NamedTuple):
-    n_codes: int
-    """The scores have one more column if documents take one code or none."""
+    """Its scores have a column for each code, and a last one for "none"."""
+
     several: bool
-    first: Scorer | None
+    allows_none: bool
+    """Whether "none" competes with the codes. If not, its scores are ignored."""
+    first: FirstCoding | None
     """From the descriptions, if there are any."""
     first_weight: float
     correction: Scorer
+    lessons: Lessons
     slopes: np.ndarray
     intercepts: np.ndarray
     """With the slopes, they turn each code's score into log odds."""
@@ -38,64 +74,138 @@ class Classifier(NamedTuple):
     def restored(cls, stored: tuple) -> "Classifier":
         """A model file keeps plain tuples."""
         plain = cls(*stored)
-        first = None if plain.first is None else Scorer(*plain.first)
-        return plain._replace(first=first, correction=Scorer(*plain.correction))
+        first = None if plain.first is None else FirstCoding(Scorer(*plain.first[0]), *plain.first[1:])
+        return plain._replace(first=first, correction=Scorer(*plain.correction), lessons=Lessons(*plain.lessons))
+
+    def scores(self, features: Features) -> np.ndarray:
+        scores = self.correction.own(features) + self.correction.borrowed(features)
+        return scores if self.first is None else scores + self.first_weight * self.first.scores(features)
 
     def chances(self, features: Features) -> np.ndarray:
         """Documents × codes. No row depends on another, since a sparse product adds up each row by itself."""
-        features = features._replace(vectors=sparse.csr_array(features.vectors))
-        scores = self.correction.own(features) + self.correction.borrowed(features)
-        if self.first is not None:
-            scores[:, : self.n_codes] += self.first_weight * first_coding.scores_of(self.first, features, self.several)
-        return self.calibrated(scores)
+        return self.calibrated(self.scores(features._replace(vectors=sparse.csr_array(features.vectors))))
 
     def calibrated(self, scores: np.ndarray) -> np.ndarray:
-        log_odds = self.slopes * scores + self.intercepts
+        log_odds = self.slopes * scores[:, _columns_used(self.allows_none)] + self.intercepts
         chances = special.expit(log_odds) if self.several else special.softmax(log_odds, axis=1)
-        return chances[:, : self.n_codes]
+        return chances[:, : scores.shape[1] - 1]
 
 
-def train(
-    features: Features, positions: np.ndarray, first: Scorer | None, given: np.ndarray, several: bool
-) -> tuple[Classifier, np.ndarray]:
+class Examples(NamedTuple):
+    """The documents that a classifier is trained on, coded or not."""
+
+    features: Features
+    fingerprints: np.ndarray
+    given: np.ndarray
+    """Documents × codes, with NaN where a document isn't coded."""
+    several: bool
+
+
+def train(examples: Examples, positions: np.ndarray, first: FirstCoding | None) -> tuple[Classifier, np.ndarray]:
     """The classifier, and each document's probabilities as if neither it nor a copy of it had been coded.
 
-    `given` is documents × codes, with NaN where a document isn't coded. Only the few numbers that all codes share, the
-    first coding's weight and the calibration, are learnt from all the coded documents at once.
+    Only the few numbers that all codes share, the first coding's weight and the calibration, are learnt from all the
+    coded documents at once.
     """
-    n_codes = given.shape[1]
-    if not several and (given.sum(axis=1) == 0).any():
-        given = np.column_stack([given, 1 - given.sum(axis=1)])
-    prior = np.zeros(given.shape, np.float32)
-    if first is not None:
-        prior[:, :n_codes] = first_coding.scores_of(first, features, several)
+    features = examples.features
+    coded, targets = _distinct_examples(examples)
+    allows_none = not examples.several and bool(targets[:, -1].any() or (first is not None and first.has_gaps))
+    prior = np.zeros((len(positions), targets.shape[1]), np.float32) if first is None else first.scores(features)
 
-    originals = search.first_copies(features.vectors if features.vectors.shape[1] else features.words)
-    coded, targets = _distinct_examples(originals, given)
     common_words = _commonest_words(features.words[coded])
-    design = _design(features, positions, coded, common_words)
+    surroundings = features.neighbors[coded] @ positions
+    design = _design(features.vectors[coded], features.words[coded][:, common_words], surroundings)
     weights, errors = _ridge(design, np.hstack([targets, prior[coded]]))
     of_targets, of_prior = np.hsplit(errors, 2)
-    first_weight = float(np.clip(((of_targets * of_prior).sum() + _TRUST) / ((of_prior**2).sum() + _TRUST), 0, 2.5))
+    used = _columns_used(allows_none)
+    agreement = (of_targets * of_prior)[:, used].sum()
+    first_weight = float(np.clip((agreement + _TRUST) / ((of_prior[:, used] ** 2).sum() + _TRUST), 0, 2.5))
     for_targets, for_prior = np.hsplit(weights, 2)
     correction = _as_scorer(for_targets - first_weight * for_prior, features, positions, common_words)
 
-    scores = first_weight * prior + correction.own(features) + correction.borrowed(features)
-    left_out = targets - (of_targets - first_weight * of_prior)
-    is_seen = np.isin(originals, coded)
-    scores[is_seen] = left_out[np.searchsorted(coded, originals[is_seen])]
-    calibration = _for_several(left_out, targets, scores.std(axis=0)) if several else _for_one(left_out, targets)
-    classifier = Classifier(n_codes, several, first, first_weight, correction, *calibration)
+    lessons = Lessons.of(examples, coded, targets, targets - (of_targets - first_weight * of_prior))
+    scores = _unaided(
+        first_weight * prior + correction.own(features) + correction.borrowed(features), examples, lessons
+    )
+    calibration = _calibration(lessons, scores, examples.several, allows_none)
+    classifier = Classifier(examples.several, allows_none, first, first_weight, correction, lessons, *calibration)
     return classifier, classifier.calibrated(scores)
 
 
-def _distinct_examples(originals: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first copy of each coded text, and the mean of its copies' codes. To leave it out is to leave out all."""
-    rows = np.flatnonzero(~np.isnan(given[:, 0]) & (originals >= 0))
-    coded, places, n_copies = np.unique(originals[rows], return_inverse=True, return_counts=True)
-    sums = np.zeros((len(coded), given.shape[1]))
-    np.add.at(sums, places, given[rows])
-    return coded, sums / n_copies[:, None]
+def train_further(examples: Examples, earlier: Classifier) -> tuple[Classifier, np.ndarray]:
+    """As `train`, for an update. The newly coded texts correct the earlier classifier's errors on them, and the earlier
+    ones hold it in place, which for ridge regression is the same as learning from all at once.
+
+    A text that comes again teaches only if its codes have changed, and keeps the scores that it had without any.
+    """
+    features = examples.features
+    coded, targets = _distinct_examples(examples)
+    places = earlier.lessons.places_of(examples.fingerprints[coded])
+    is_repeated = places >= 0
+    teaches = ~is_repeated
+    teaches[is_repeated] = (earlier.lessons.targets[places[is_repeated]] != targets[is_repeated]).any(axis=1)
+    coded = coded[teaches]
+    targets = targets[teaches]
+    places = places[teaches]
+    kept = earlier.lessons.take(np.setdiff1d(np.arange(len(earlier.lessons.targets)), places))
+    n_kept = len(kept.targets)
+
+    prior = earlier.scores(features)
+    lessons = kept.followed_by(Lessons.of(examples, coded, targets, prior[coded]))
+    words = sparse.vstack([lessons.words[:n_kept], features.words[coded]], format="csr")
+    common_words = _commonest_words(features.words[coded])
+    design = _design(lessons.vectors, words[:, common_words], surroundings=np.zeros((words.shape[0], 0)))
+    weights, errors = _ridge(design, np.vstack([np.zeros_like(kept.targets), targets - prior[coded]]))
+    no_positions = np.zeros((features.neighbors.shape[1], 0), np.float32)  # a model doesn't keep them
+    correction = _as_scorer(weights, features, no_positions, common_words)
+
+    left_out = targets - errors[n_kept:]
+    left_out[places >= 0] = earlier.lessons.left_out[places[places >= 0]]
+    lessons.left_out[n_kept:] = left_out
+    scores = _unaided(prior + correction.own(features), examples, lessons)
+    allows_none = not examples.several and (earlier.allows_none or bool(targets[:, -1].any()))
+    classifier = earlier._replace(
+        several=examples.several,
+        allows_none=allows_none,
+        correction=correction.plus(earlier.correction),
+        lessons=lessons,
+    )
+    is_same_kind = (classifier.several, allows_none) == (earlier.several, earlier.allows_none)
+    if not is_same_kind or len(coded) > n_kept:
+        slopes, intercepts = _calibration(lessons, scores, examples.several, allows_none)
+        classifier = classifier._replace(slopes=slopes, intercepts=intercepts)
+    return classifier, classifier.calibrated(scores)
+
+
+def _columns_used(allows_none: bool) -> slice:
+    return slice(None if allows_none else -1)
+
+
+def _distinct_examples(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """One copy of each coded text, and its `Lessons.targets`. To leave it out is to leave out all the copies."""
+    rows = np.flatnonzero(~np.isnan(examples.given[:, 0]) & (examples.fingerprints != 0))
+    given = examples.given[rows]
+    places, _ = pd.factorize(examples.fingerprints[rows])
+    _, firsts, n_copies = np.unique(places, return_index=True, return_counts=True)
+    sums = np.zeros((len(firsts), given.shape[1] + 1))
+    np.add.at(sums, places, np.column_stack([given, ~given.any(axis=1)]))
+    return rows[firsts], sums / n_copies[:, None]
+
+
+def _unaided(scores: np.ndarray, examples: Examples, lessons: Lessons) -> np.ndarray:
+    """The scores, with the left-out ones for every text that has been learnt from."""
+    places = lessons.places_of(examples.fingerprints)
+    scores[places >= 0] = lessons.left_out[places[places >= 0]]
+    return scores
+
+
+def _calibration(
+    lessons: Lessons, scores: np.ndarray, several: bool, allows_none: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    used = _columns_used(allows_none)
+    if several:
+        return _for_several(lessons.left_out[:, used], lessons.targets[:, used], scores[:, used].std(axis=0))
+    return _for_one(lessons.left_out[:, used], lessons.targets[:, used])
 
 
 def _commonest_words(words: sparse.csr_array) -> np.ndarray:
@@ -103,13 +213,8 @@ def _commonest_words(words: sparse.csr_array) -> np.ndarray:
     return np.argsort(-n_documents, kind="stable")[: min(_MOST_WORDS, np.count_nonzero(n_documents))]
 
 
-def _design(features: Features, positions: np.ndarray, coded: np.ndarray, words: np.ndarray) -> np.ndarray:
-    blocks = [
-        features.vectors[coded],
-        _WORDS * features.words[coded][:, words].toarray(),
-        _SURROUNDINGS * (features.neighbors[coded] @ positions),
-        np.full((len(coded), 1), _CONSTANT),
-    ]
+def _design(vectors: np.ndarray, words: sparse.csr_array, surroundings: np.ndarray) -> np.ndarray:
+    blocks = [vectors, _WORDS * words.toarray(), _SURROUNDINGS * surroundings, np.full((len(vectors), 1), _CONSTANT)]
     return np.hstack(blocks, dtype=float)
 
 

@@ -3,7 +3,8 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, cast
+from dataclasses import replace
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -31,11 +32,10 @@ from mmreg.plugins import (
     number_classes,
     require_positive,
     require_switch,
-    search,
     tf_idf,
 )
 from mmreg.regularizers import code_classifier, first_coding
-from mmreg.regularizers.code_features import Features, Scorer, features_of, vectors_of
+from mmreg.regularizers.code_features import Features, Space
 from mmreg.regularizers.codebook import read_codebook
 from mmreg.regularizers.given_classes import GivenClasses
 from mmreg.regularizers.neighbors import ENCODER, Neighbors
@@ -48,8 +48,11 @@ _REFINEMENTS = 3  # rounds of guessing the classes' members and their words
 _EVEN_REACH = 0.1  # added to a topic's reach over all classes, as a share of a named topic's reach in its own
 _MOST_DOUBT = 0.9  # so that the likeliest class always stays ahead
 _ENOUGH_SINGLE_CODES = 30  # documents with one code, and none with more, which show that codes exclude each other
+_ENOUGH_IN_GAPS = 2  # coded documents which show that a theme belongs to a code after all
 _GUIDES = 0.25  # the part of a code's uncoded documents that steer its topic
 _GUIDE_BOOST = 20.0
+
+RegularizerT = TypeVar("RegularizerT", bound=Regularizer)
 
 
 class Labels(Regularizer):
@@ -63,7 +66,7 @@ class Labels(Regularizer):
     over = "doc"
     inputs = (Column("labels", required="fit"),)
     reads_words = True
-    not_for_term = (_POSITIONS, _BY_WORDS, "classifier_", "unaided_", "word_index_", "spread_", "around_")
+    not_for_term = (_POSITIONS, _BY_WORDS, "classifier_", "unaided_", "space_", "spread_", "around_")
 
     codebook: Any = None
     """Each code's description: a mapping, a DataFrame, or a YAML, CSV or xlsx file, which is read at once."""
@@ -86,7 +89,7 @@ class Labels(Regularizer):
 
     def needs(self) -> Sequence[Column]:
         codes = None if self.codebook is None else list(read_codebook(self.codebook))
-        required: Any = "fit" if codes is None else False
+        required: Any = "fit" if codes is None and not hasattr(self, "classifier_") else False
         return (GivenClasses("labels", required, self.column, self.minus_one, codes, self.several),)
 
     def read_training(self, rows: Rows) -> dict[str, Any]:
@@ -98,15 +101,22 @@ class Labels(Regularizer):
         cells = rows.inputs.get("labels", np.full(rows.counts.shape[0], None))
         has_classes = self.codebook is None and not any(isinstance(cell, tuple) for cell in cells)
         self.classes_, self.given_ = self._read_codes(cells)
-        self.several_ = self._takes_several()
+        earlier = _among_earlier(rows, Labels)
+        earlier = earlier if hasattr(earlier, "classifier_") else None
+        self.several_ = self._takes_several(earlier)
+        self.has_encoder_ = ENCODER in rows.inputs
+        self.was_updated_ = False
         self._settle_named_topics(rows.n_components, has_classes)
+        if earlier is not None and self._goes_on_from(earlier, rows):
+            self.own_ = self._own_topics(self._train_further(rows, earlier))
+            return {}
         rows = self._with_neighbors(rows)
-        likeness = self._train_classifier(rows)
+        likeness = self._train_classifier(rows, is_described=self.codebook is not None and _is_described(earlier))
         derived = {_POSITIONS: rows.inputs[POSITIONS]}
         if not has_classes:
             self.own_ = self._own_topics(likeness)
             return derived
-        del self.classifier_, self.word_index_  # the topics code new documents, so these needn't be saved
+        del self.classifier_, self.space_  # the topics code new documents, so these needn't be saved
         self.own_ = self.given_ == 1
         self.codes_ = _likeliest(self.own_)
         graph = rows.inputs[GRAPH]
@@ -131,11 +141,13 @@ class Labels(Regularizer):
         given[[row for row, codes in lists.items() for _ in codes], columns.astype(int)] = 1
         return classes, given
 
-    def _takes_several(self) -> bool:
+    def _takes_several(self, earlier: "Labels | None") -> bool:
         n_codes = self.given_.sum(axis=1)
         has_several = (n_codes > 1).any()
         if len(self.classes_) == 1:
             return True  # a lone code has nothing to compete with
+        if is_auto(self.several) and earlier is not None and _was_taught(earlier):
+            return bool(has_several or earlier.several_)
         if is_auto(self.several):
             return bool(has_several or ((n_codes == 0).any() and (n_codes == 1).sum() < _ENOUGH_SINGLE_CODES))
         if has_several and not self.several:
@@ -157,30 +169,59 @@ class Labels(Regularizer):
 
     def _with_neighbors(self, rows: Rows) -> Rows:
         """Without the regularizer neighbors, documents are alike by their words."""
-        self.word_index_ = None
+        self.space_ = Space.of(rows)
         if GRAPH in rows.inputs:
             return rows
         by_words = Neighbors()
         derived = by_words.read_training(rows._replace(inputs={}))
-        self.word_index_ = by_words.indexes_["words"]
+        self.space_ = self.space_._replace(indexes=by_words.indexes_, n_neighbors=by_words.n_neighbors)
         return rows._replace(inputs=derived)
 
-    def _train_classifier(self, rows: Rows) -> np.ndarray | None:
+    def _train_classifier(self, rows: Rows, is_described: bool) -> np.ndarray | None:
         """It gives documents × codes, how like each description a document is, if there is a codebook."""
-        self.idf_ = inverse_frequencies(rows.counts)
-        self.centre_ = vectors_of(rows).mean(axis=0)
-        self.has_encoder_ = ENCODER in rows.inputs
-        features = features_of(rows, self.centre_, self.idf_)
-        first, likeness = (None, None) if self.codebook is None else self._first_coding(rows, features)
-        trained = code_classifier.train(features, rows.inputs[POSITIONS], first, self.given_, self.several_)
-        self.classifier_, self.unaided_ = trained
+        features = self.space_.features(rows, rows.inputs[GRAPH])
+        first, likeness = self._first_coding(rows, features) if is_described else (None, None)
+        self.classifier_, self.unaided_ = code_classifier.train(
+            self._examples(rows, features), rows.inputs[POSITIONS], first
+        )
         self.unaided_[self._says_nothing(rows)] = np.nan
         return likeness
 
-    def _first_coding(self, rows: Rows, features: Features) -> tuple[Scorer, np.ndarray]:
+    def _goes_on_from(self, earlier: "Labels", rows: Rows) -> bool:
+        """An edit has the documents that trained the classifier, unless it is of an updated model."""
+        if not rows.earlier or not (rows.earlier.is_update or earlier.was_updated_):
+            return False
+        return _was_taught(earlier) or earlier.several_ == self.several_
+
+    def _train_further(self, rows: Rows, earlier: "Labels") -> np.ndarray | None:
+        """As `_train_classifier`. An update may have few documents, so neighbors stay those of the first fit."""
+        space = Space(*earlier.space_)
+        if space.indexes is None:
+            near = _among_earlier(rows, Neighbors)
+            space = space._replace(indexes=near.indexes_ if near else {}, n_neighbors=(near or Neighbors).n_neighbors)
+        self.space_ = space.for_update(rows)
+        self.was_updated_ = True
+        features = self.space_.reader_of_new()(rows)
+        classifier = code_classifier.Classifier.restored(earlier.classifier_)
+        is_edit = rows.earlier is not None and not rows.earlier.is_update
+        if is_edit and np.array_equal(self.given_, earlier.given_, equal_nan=True):
+            self.classifier_ = classifier
+            self.unaided_ = earlier.unaided_.copy()
+        else:
+            self.classifier_, self.unaided_ = code_classifier.train_further(self._examples(rows, features), classifier)
+        self.unaided_[self._says_nothing(rows)] = np.nan
+        return self._descriptions(rows).likeness(features) if _is_described(earlier) else None
+
+    def _examples(self, rows: Rows, features: Features) -> code_classifier.Examples:
+        return code_classifier.Examples(features, self.space_.fingerprints(rows), self.given_, self.several_)
+
+    def _descriptions(self, rows: Rows) -> first_coding.Descriptions:
         codebook = read_codebook(self.codebook)
         encoder = rows.inputs.get(ENCODER)
-        descriptions = first_coding.read_descriptions(codebook, encoder, self.centre_, self.find_words, self.idf_)
+        return first_coding.read_descriptions(codebook, encoder, self.space_.centre, self.find_words, self.space_.idf)
+
+    def _first_coding(self, rows: Rows, features: Features) -> tuple[first_coding.FirstCoding, np.ndarray]:
+        descriptions = self._descriptions(rows)
         likeness = descriptions.likeness(features)
         is_lost = ~likeness.any(axis=0) & ~(self.given_ == 1).any(axis=0)
         if is_lost.any():
@@ -190,8 +231,18 @@ class Labels(Regularizer):
                 raise InputError(f"no text has a word of any code's description, and none has a code. {advice}")
             message = f"{is_lost.sum()} of the codes ({lost}) share no word with the texts, and have no example."
             warnings.warn(f"{message} {advice}", MmregWarning, stacklevel=2)
-        learn = first_coding.for_several_codes if self.several_ else first_coding.for_one_code
-        return learn(descriptions, features), likeness
+        if self.several_:
+            return first_coding.for_several_codes(descriptions, features), likeness
+        first = first_coding.for_one_code(descriptions, features, rows)
+        if first.has_gaps and self._coder_sees_no_gaps(first.scores(features)):
+            first = first_coding.for_one_code(descriptions, features, rows, seeks_gaps=False)
+        return first, likeness
+
+    def _coder_sees_no_gaps(self, scores: np.ndarray) -> bool:
+        """True if every coded document has a code, even those on what the codebook seems to lack."""
+        n_codes = self.given_.sum(axis=1)
+        is_in_gap = scores.argmax(axis=1) == len(self.classes_)
+        return not (n_codes == 0).any() and (n_codes[is_in_gap] == 1).sum() >= _ENOUGH_IN_GAPS
 
     def _says_nothing(self, rows: Rows) -> np.ndarray:
         """True for a document with no known word, unless an encoder can read it, as it can "yes" and not "N/A"."""
@@ -208,10 +259,12 @@ class Labels(Regularizer):
         """
         own = self.given_ == 1
         if likeness is not None:
-            best = np.nan_to_num(self.unaided_).argmax(axis=1)
+            chances = np.nan_to_num(self.unaided_)
+            best = chances.argmax(axis=1)
             nearest = likeness.argmax(axis=1)
             nearness = pd.Series(likeness.max(axis=1))
             is_near = (nearness.groupby(nearest).rank(pct=True) > 1 - _GUIDES) & (nearness > 0) & (nearest == best)
+            is_near &= self.several_ or chances.max(axis=1) > 1 - chances.sum(axis=1)
             guides = np.flatnonzero(is_near & np.isnan(self.given_[:, 0]) & ~np.isnan(self.unaided_[:, 0]))
             own[guides, best[guides]] = True
         return own[:, : self.n_named_]
@@ -284,6 +337,13 @@ class Labels(Regularizer):
             pseudo_counts=lambda _: is_own * (is_coded / np.maximum(is_own.sum(axis=1), 1))[:, None],
         )
 
+    def renumbered(self, numbers: Sequence[int | None]) -> Self | None:
+        """A classifier's codes become a codebook, so that an update needs no example of each, or any at all."""
+        super().renumbered(numbers)
+        if self.codebook is None and hasattr(self, "classifier_"):
+            return replace(self, codebook=dict.fromkeys(self.classes_, ""))
+        return self
+
     def for_new_documents(self) -> None:
         return None
 
@@ -310,13 +370,10 @@ class Labels(Regularizer):
 
     def _classifier_of_new(self) -> Callable[[Rows], np.ndarray]:
         classifier = code_classifier.Classifier.restored(self.classifier_)
-        searcher = None if self.word_index_ is None else search.Searcher(self.word_index_)
+        read = Space(*self.space_).reader_of_new()
 
         def classify(rows: Rows) -> np.ndarray:
-            if searcher is not None:
-                words = tf_idf(rows.counts, self.idf_, dtype=np.float32)
-                rows = rows._replace(inputs={GRAPH: searcher.nearest(words, Neighbors.n_neighbors).sign()})
-            chances = classifier.chances(features_of(rows, self.centre_, self.idf_))
+            chances = classifier.chances(read(rows))
             chances[self._says_nothing(rows)] = np.nan
             return chances
 
@@ -346,6 +403,21 @@ class Labels(Regularizer):
         claimed = np.average(chances.max(axis=1), weights=self.around_.sum(axis=0) + 1e-9)
         above_chance = max(claimed - 1 / len(self.classes_), 1e-9)
         return np.clip((claimed - earned) / above_chance, 0, _MOST_DOUBT)
+
+
+def _among_earlier(rows: Rows, kind: type[RegularizerT]) -> RegularizerT | None:
+    """In an edit or an update, the earlier model's regularizer of this kind."""
+    regularizers = rows.earlier.regularizers if rows.earlier else ()
+    return next((each for each in regularizers if isinstance(each, kind)), None)
+
+
+def _was_taught(earlier: Labels) -> bool:
+    return len(code_classifier.Classifier.restored(earlier.classifier_).lessons.targets) > 0
+
+
+def _is_described(earlier: Labels | None) -> bool:
+    """False if the codebook is only the list of codes that `renumbered` made."""
+    return earlier is None or code_classifier.Classifier.restored(earlier.classifier_).first is not None
 
 
 class _Codes(NamedTuple):

@@ -83,9 +83,28 @@ def test_descriptions_alone_code_the_texts_and_a_free_topic_shows_what_they_lack
     model = lda(encoder=encoder, codebook=BOOK).fit(SINGLE)
     has_code = np.array(list(map(bool, ITS_CODE)))
     assert share_right(model.doc_labels_[has_code], list(filter(None, ITS_CODE))) > 0.95
-    np.testing.assert_allclose(model.doc_label_proba_.sum(axis=1), 1)
     assert model.topic_names_[:3] == list(BOOK)
     assert np.mean((model.doc_topics_.argmax(axis=1) == 3) == ~has_code) > 0.95
+
+
+def test_a_theme_that_the_codebook_lacks_gets_no_code_unless_the_coder_gives_it_one():
+    lacking = lda(encoder=Encoder(), codebook=BOOK).fit(SINGLE)
+    assert share_right(lacking.doc_labels_, ITS_CODE) > 0.95
+    assert lacking.predict_labels(["soup and salad", "wage"]).tolist() == [None, "pay"]
+
+    with_lunch = [codes or ["office"] for codes in ITS_CODE]
+    taught = lda(encoder=Encoder(), codebook=BOOK).fit(SINGLE, labels=with_lunch[:40] + [None] * 200)
+    assert share_right(taught.doc_labels_, with_lunch) > 0.95
+    complete = lda(encoder=Encoder(), codebook=BOOK | {"lunch": "canteen"}).fit(SINGLE)
+    for model in (taught, complete):
+        np.testing.assert_allclose(model.doc_label_proba_.sum(axis=1), 1, rtol=1e-5)
+
+
+def test_a_code_that_the_data_lacks_takes_no_other_codes_texts():
+    texts = [text for text, codes in zip(SINGLE, ITS_CODE, strict=True) if codes]
+    book = {"pay": "salary and wage", "lunch": "canteen soup salad bonus"} | BOOK
+    model = lda(encoder=Encoder(), codebook=book).fit(texts)
+    assert share_right(model.doc_labels_, list(filter(None, ITS_CODE))) == 1
 
 
 def test_texts_get_several_codes_or_none(coded):
@@ -157,15 +176,42 @@ def test_auto_has_a_topic_for_each_code():
     assert lda("auto", codebook=BOOK).fit(SINGLE).topic_names_[:3] == list(BOOK)
 
 
-def test_an_edit_keeps_the_codes_and_an_update_says_what_it_loses():
+def test_an_edit_keeps_the_codes():
     model = lda(5).fit(TEXTS, labels=FEW)
-    assert model.merge_topics([3, 4]).doc_labels_.tolist() == model.doc_labels_.tolist()
-    assert model.drop_topics(4, TEXTS, labels=FEW).doc_labels_.tolist() == model.doc_labels_.tolist()
-    texts, _ = answers(60, 2, seed=1)
-    with pytest.warns(mmreg.MmregWarning) as caught:
-        updated = model.update(texts)
-    assert "not the classifier that 40 coded documents" in str(caught[0].message)
-    assert all(isinstance(each, list) for each in updated.doc_labels_)
+    for edited in (model.merge_topics([3, 4]), model.drop_topics(4, TEXTS, labels=FEW)):
+        assert edited.doc_labels_.tolist() == model.doc_labels_.tolist()
+
+
+@pytest.mark.parametrize(("encoder", "codebook"), [(None, None), (Encoder(), BOOK)], ids=["words", "encoder"])
+def test_an_updated_model_codes_as_the_earlier_one_did(encoder, codebook, tmp_path):
+    model = lda(5, encoder, codebook=codebook).fit(TEXTS, labels=FEW)
+    later = ["canteen soup brandnew", *answers(8, 2, seed=1)[0]]
+    updated = model.update(later)
+    pd.testing.assert_frame_equal(updated.doc_label_proba_[1:], model.predict_label_proba(later)[1:], atol=1e-5)
+    updated.drop_topics(4, later).update(later[:3]).save(tmp_path / "model.npz")
+    loaded = mmreg.load(tmp_path / "model.npz", functions={"neighbors.encoder": encoder} if encoder else {})
+    texts, _ = answers(30, 2, seed=2)
+    pd.testing.assert_frame_equal(loaded.predict_label_proba(texts), model.predict_label_proba(texts), atol=1e-5)
+
+
+def test_an_update_adds_its_coded_texts_to_what_the_earlier_ones_taught():
+    book = {"a": "salary", "b": "manager", "c": "zebra"}
+    of_theme = {"pay": "b", "boss": "a", "office": "c"}  # against the descriptions
+    truth = [[of_theme[code] for code in codes] for codes in CODES]
+    first = [codes if row < 150 and "c" not in codes else None for row, codes in enumerate(truth)]
+    with pytest.warns(mmreg.MmregWarning, match="share no word"):
+        model = lda(codebook=book).fit(TEXTS, labels=first)
+    later = [" ".join(np.roll(THEMES["office"].split(), shift)[:size]) for shift in range(6) for size in (2, 3, 4)]
+    updated = model.update(later, labels=[["c"]] * len(later))
+    texts = ["salary wage bonus", "manager trust respect", "desk noise chair"]
+    assert model.predict_labels(texts).tolist() == [["b"], ["a"], []]
+    assert updated.predict_labels(texts).tolist() == [["b"], ["a"], ["c"]]
+
+
+def test_a_coded_text_that_comes_again_in_an_update_is_still_predicted_without_its_codes(coded):
+    updated = coded.update(TEXTS[:60], labels=FEW[:60])
+    np.testing.assert_allclose(coding.record(updated).unaided[:40], coding.record(coded).unaided[:40], atol=1e-6)
+    pd.testing.assert_frame_equal(updated.predict_label_proba(SINGLE), coded.predict_label_proba(SINGLE), atol=1e-5)
 
 
 def test_a_codebook_that_says_nothing_of_the_texts_is_explained():

@@ -14,7 +14,7 @@ from mmreg.data.inputs import Documents
 from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.fingerprint import fingerprint
-from mmreg.estimator.plugin import Regularizer
+from mmreg.estimator.plugin import Earlier, Regularizer
 from mmreg.estimator.regularizing import by_label
 from mmreg.estimator.settling import why_too_short
 from mmreg.terms.dirichlet import PRIOR_RANGE
@@ -44,6 +44,7 @@ class Origin(NamedTuple):
     """By regularizer, the names that it must still give to the first topics."""
     has_text_names: bool
     """Whether the earlier model's names came from texts. New topics are named as the old ones were."""
+    earlier: Earlier
 
     def require_same_names(self, regularizers: Mapping[str, Regularizer]) -> None:
         for label, names in self.named.items():
@@ -257,9 +258,12 @@ def word_priors(model: "TopicModel", past: np.ndarray) -> np.ndarray:
     return np.where(banned_cells(model), least, np.minimum(past + model.lineage_.flat_gamma, most))
 
 
-def _require_same_inputs(model: "TopicModel", earlier: "TopicModel", training: Training) -> None:
+def _require_same_inputs(model: "TopicModel", earlier: "TopicModel", training: Training, is_update: bool) -> None:
     """An optional input that is forgotten would change what the model goes by, as from vectors to words."""
-    given = [*training.keywords, *training.X.inputs] if isinstance(training.X, Documents) else training.keywords
+    given = [*training.keywords, *training.X.inputs] if isinstance(training.X, Documents) else [*training.keywords]
+    if is_update:  # nothing is lost without an input that new documents never have, such as their codes
+        for_training = [each for each in model.regularizers if each.for_new_documents() is None]
+        given += [need.name for each in for_training for need in each.needs()]
     for name, kind in model.all_inputs().items():
         if name in earlier.given_inputs_ and not kind.required and name not in given:
             raise InputError(
@@ -268,10 +272,16 @@ def _require_same_inputs(model: "TopicModel", earlier: "TopicModel", training: T
 
 
 def fit_successor(
-    model: "TopicModel", earlier: "TopicModel", training: Training, counts: sparse.csr_array, inherited: Inheritance
+    model: "TopicModel",
+    earlier: "TopicModel",
+    training: Training,
+    counts: sparse.csr_array,
+    inherited: Inheritance,
+    *,
+    is_update: bool = False,
 ) -> None:
     """Fit a `successor` on `training`, whose documents have these `counts`."""
-    _require_same_inputs(model, earlier, training)
+    _require_same_inputs(model, earlier, training, is_update)
     counts = words.NewWords(model).without_banned(counts)
     if not counts.nnz:
         raise InputError("No words are left: the documents have none but banned ones.")
@@ -281,7 +291,8 @@ def fit_successor(
         for label, setting in by_label(earlier.regularizers).items()
         if any(setting is kept for kept in model.regularizers)
     }
-    origin = Origin(counts, model._fit_state(), inherited, named, earlier._text_names.exist)
+    before = Earlier(list(fitted.values()), is_update)
+    origin = Origin(counts, model._fit_state(), inherited, named, earlier._text_names.exist, before)
     model.fit(training.X, training.y, continues=origin, **training.keywords)
     if model.best_chain_.priors["word"].ndim < inherited.priors["word"].ndim:
         raise InputError(

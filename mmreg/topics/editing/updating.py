@@ -13,7 +13,7 @@ from mmreg.engine.estimate import Inheritance
 from mmreg.errors import InputError, MmregWarning
 from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.settings import is_auto, require_whole
-from mmreg.topics import coding, words
+from mmreg.topics import words
 from mmreg.topics.editing import changes, origin, seen
 from mmreg.topics.editing.arrivals import Arrivals
 from mmreg.topics.editing.origin import ModelT, Succession, Topic
@@ -40,7 +40,6 @@ def update(
     earlier = origin.to_continue(earlier)
     check_update(earlier, n_new, past_weight)
     origin.warn_of_lost_chains(earlier)
-    _warn_of_lost_codes(earlier)
     arrivals = Arrivals(earlier, X, cluster_by, keywords)
     keywords.pop("vocabulary", None)
     X = arrivals.X
@@ -86,20 +85,10 @@ def update(
     before = _counts_before(succession.topics, fade, counts.shape[1])
     inherited = _inheritance(earlier, model, counts, before, _past(before, past_weight, repeated))
     _guide_start(inherited, arrivals, themes[:n_new], counts, len(topics))
-    origin.fit_successor(model, earlier, Training(X, y, keywords), counts, inherited)
+    origin.fit_successor(model, earlier, Training(X, y, keywords), counts, inherited, is_update=True)
     batch = changes.Batch(counts, documents.n_left_out, arrivals.units, is_repeated)
     model._note_update(changes.find(earlier, model, batch, before[:, : len(topics)]))
     return model
-
-
-def _warn_of_lost_codes(earlier: "TopicModel") -> None:
-    found = coding.find(earlier)
-    if found and found.classify and found.is_coded.any():
-        message = (
-            f"An update keeps the topics, but not the classifier that {found.is_coded.sum():,} coded documents "
-            "trained. To code new documents with it, use the earlier model. To learn from both, fit on all of them."
-        )
-        warnings.warn(message, MmregWarning, stacklevel=4)
 
 
 def new_components(earlier: "TopicModel", setting: int | str | None) -> int | str:
