@@ -111,6 +111,9 @@ class DrivenChain(Chain):
     def labels(self) -> np.ndarray:
         return self._take_checkpoint().copy()
 
+    def last_labels(self) -> np.ndarray:
+        return self.labels()
+
     def assign(self, labels: np.ndarray) -> None:
         if labels.shape != (self.counts.n_sites,) or not 0 <= labels.min() <= labels.max() < self.counts.n_components:
             raise InputError(f"Expected {self.counts.n_sites} labels from 0 to {self.counts.n_components - 1}.")

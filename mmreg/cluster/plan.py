@@ -75,7 +75,7 @@ class Layout:
 def without_sites(data: Data) -> Data:
     """The driver's data: the groups' names and the inputs."""
     groupings = {axis: Grouping(NO_SITES[axis], data.groupings[axis].names) for axis in AXES}
-    return replace(data, groupings=groupings)
+    return replace(data, groupings=groupings, is_narrow=False)
 
 
 class Orders(NamedTuple):

@@ -19,9 +19,10 @@ from mmreg.data.finding_languages import sampled_rows
 from mmreg.data.tally import as_document, tally
 from mmreg.data.tokenizer import Tokenizer, TokenizerSummary
 from mmreg.data.vocabulary import choose_vocabulary, count_over, document_frequencies
+from mmreg.engine.counts import group_sizes
 from mmreg.errors import InputError
 from mmreg.estimator.chains import Runner
-from mmreg.estimator.data import Data, group_sizes
+from mmreg.estimator.data import Data
 from mmreg.estimator.memory import memory_needed
 from mmreg.evaluation.arrays import row_hashes
 from mmreg.evaluation.copies import copy_groups
@@ -69,9 +70,9 @@ class InMemory:
         return Runner().copies(self.data)
 
     def reader(self, docs: slice) -> Reader:
-        of_site = self.data.groupings["doc"].groups
-        chosen = (of_site >= docs.start) & (of_site < docs.stop)
-        return partial(_as_sent, {axis: self.data.groupings[axis].groups[chosen] for axis in AXES})
+        groups = {axis: np.asarray(self.data.groupings[axis].groups, np.uint32) for axis in AXES}
+        chosen = (groups["doc"] >= docs.start) & (groups["doc"] < docs.stop)
+        return partial(_as_sent, {axis: groups[axis][chosen] for axis in AXES})
 
 
 class OnWorkers:

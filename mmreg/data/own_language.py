@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import regex
-import rjieba
 
 from mmreg.data.words import UNSPACED, fold
 
@@ -34,6 +33,8 @@ _ALSO_ENGLISH = frozenset(
 
 
 def _chinese_words(run: str) -> list[str]:
+    import rjieba  # loading its dictionary takes 45 MB
+
     return rjieba.cut(run)
 
 

@@ -12,6 +12,8 @@ import numpy as np
 from numba.core import cgutils, imputils, types
 from numba.extending import intrinsic
 
+from mmreg.engine.runs import Runs
+
 
 class Arguments:
     """A kernel's fixed arguments. The compiled code takes `passed`, followed by the arguments of each call."""
@@ -73,6 +75,8 @@ def _place(value: Any, apart: Any, leaves: list[Any], known: dict[Any, int] | No
     `known` has the position of each array so far. Inside `apart` it is None, so that no array there is shared.
     """
     # This is no closure, since one that calls itself would keep a finished fit's arrays alive until the collector ran.
+    if isinstance(value, Runs):
+        value = value.arrays
     if isinstance(value, tuple):
         return tuple([_place(item, apart, leaves, None if item is apart else known) for item in value])
     position = len(leaves)

@@ -150,6 +150,10 @@ class Chain:
     def labels(self) -> np.ndarray:
         return self.counts.labels.astype(np.uint16)
 
+    def last_labels(self) -> np.ndarray:
+        """The labels of a chain that has ended, which need no copy."""
+        return self.counts.labels
+
     def assign(self, labels: np.ndarray) -> None:
         self.counts.assign(labels)
 
@@ -196,11 +200,11 @@ class Chain:
                 parts.append(at_strength(weight, self.strengths[name]) if name in self.strengths else weight)
         return total_log_weight([*parts, *self._barriers])
 
-    def snapshot(self) -> dict[str, np.ndarray]:
+    def snapshot(self, *, has_ended: bool = False) -> dict[str, np.ndarray]:
         """All that `restore` needs to carry on from this sweep. Checkpoints store these keys."""
         arrays = self._adjustable() | self._tuning()
         copies = {key: array.copy() for key, array in arrays.items()}
-        return {"sweep": np.array(self.sweep), "labels": self.labels()} | copies
+        return {"sweep": np.array(self.sweep), "labels": self.last_labels() if has_ended else self.labels()} | copies
 
     def restore(self, snapshot: Mapping[str, np.ndarray]) -> None:
         self.sweep = int(snapshot["sweep"])

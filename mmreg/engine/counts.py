@@ -9,6 +9,7 @@ import numpy as np
 
 from mmreg.engine.estimate import Fitted, Inheritance
 from mmreg.engine.kernels import compile_kernel
+from mmreg.engine.runs import Runs, by_site
 from mmreg.engine.vectors import LANES, lowest_bit, non_zero_bits, opaque
 from mmreg.errors import InputError
 
@@ -18,12 +19,14 @@ _TABULATED = 256  # for a smaller count n, n log n is looked up
 _WORTH_LISTING = 32  # components: with fewer, going through a whole row is as quick as listing those in use
 _BITS = 64  # in the integer that marks which components are in use
 _CACHE_LINE = 64  # bytes
+_HUGE_PAGE = 2**21  # bytes
 
 
 class Grouping(NamedTuple):
     """How one axis divides the sites: each site's group, and what the user calls each group."""
 
-    groups: np.ndarray
+    groups: Any
+    """An array; or `Runs`, if every plugin `takes_runs`."""
     names: Sequence[Any] | np.ndarray
 
 
@@ -40,7 +43,7 @@ class Kind(NamedTuple):
 class Axis(NamedTuple):
     """One axis as compiled code sees it. The engine keeps `counts` current; terms only read it."""
 
-    groups: np.ndarray  # (sites,) the group of each site
+    groups: Any  # (sites,) the group of each site: an array, or `Runs` if every plugin `takes_runs`
     counts: np.ndarray  # (groups, K) how many of a group's sites have each label
     sizes: np.ndarray  # (groups,) how many sites a group has
     prior: np.ndarray  # (K,) the model's pseudo-counts on this axis, or zeros. If they differ by group, their mean
@@ -53,16 +56,32 @@ def prior_of(axis: Axis, group: int, k: int) -> float:
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that start a cache line. Spare zeros follow, so that no other thread's array shares their last line."""
+    """Zeros that start a cache line. Spare zeros follow, so that no other thread's array shares their last line.
+
+    A large array starts a huge page, and is padded to a size for which NumPy asks Linux for such pages. With small
+    pages, looking up the addresses of rows that are read in no order takes longer than fetching them.
+    """
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-    buffer = np.zeros(n_bytes + 3 * _CACHE_LINE, np.uint8)  # up to one line goes to aligning, and two stay spare
-    first = -buffer.ctypes.data % _CACHE_LINE
+    boundary = _HUGE_PAGE if n_bytes >= _HUGE_PAGE // 4 else _CACHE_LINE
+    buffer = np.zeros(n_bytes + 3 * boundary, np.uint8)  # up to one boundary goes to aligning, and two stay spare
+    first = -buffer.ctypes.data % boundary
     return buffer[first : first + n_bytes].view(dtype).reshape(shape)
 
 
 def table(n_rows: int, n_components: int, dtype: type = np.int32) -> np.ndarray:
     """Zeros, with room after the last row for a vector load to overshoot."""
     return aligned_zeros((n_rows, n_components), dtype)
+
+
+def group_sizes(grouping: Grouping) -> np.ndarray:
+    """How many sites each group has. A site with the number after the last group's is in none."""
+    groups = grouping.groups
+    sizes = np.zeros(len(grouping.names) + 1, np.int64)
+    if isinstance(groups, Runs):
+        np.add.at(sizes, groups.owners, groups.lengths)
+    else:
+        np.add.at(sizes, groups, 1)  # bincount would copy all the sites to 64 bits
+    return sizes[:-1]
 
 
 def _options_by_site(n_counted: int, n_components: int, choices: list[np.ndarray]) -> np.ndarray:
@@ -139,24 +158,28 @@ class Counts:
             prior=np.zeros(self.n_components),
         )
 
-    def _checked_groups(self, name: str, grouping: Grouping) -> np.ndarray:
+    def _checked_groups(self, name: str, grouping: Grouping) -> np.ndarray | Runs:
         """Each site's group, in the type that compiled code takes."""
-        group_type = np.uint16 if self._is_narrow and grouping.groups.dtype == np.uint16 else np.uint32
-        groups = np.ascontiguousarray(grouping.groups, group_type)
+        groups = grouping.groups
         n_groups = len(grouping.names)
-        covered = [groups[kind.sites.start : kind.sites.stop] for kind in self.kinds.values() if name in kind.axes]
-        if groups.shape != (self.n_sites,) or any(part.size and part.max() >= n_groups for part in covered):
+        if isinstance(groups, Runs):
+            shape = (len(groups),)
+            covered = [groups.owners]
+        else:
+            group_type = np.uint16 if self._is_narrow and groups.dtype == np.uint16 else np.uint32
+            groups = np.ascontiguousarray(groups, group_type)
+            shape = groups.shape
+            covered = [groups[kind.sites.start : kind.sites.stop] for kind in self.kinds.values() if name in kind.axes]
+        if shape != (self.n_sites,) or any(part.size and part.max() >= n_groups for part in covered):
             raise InputError(f"The axis {name!r} must put each of {self.n_sites} sites in one of {n_groups} groups.")
         return groups
 
     def _new_axis(self, name: str, grouping: Grouping) -> Axis:
-        counts = table(len(grouping.names), self.n_components)
-        sizes = np.zeros(len(grouping.names), np.int64)
-        axis = Axis(self._checked_groups(name, grouping), counts, sizes, np.zeros(self.n_components))
-        compile_kernel(_measure_groups, axis, self.n_counted, allocates=False)()
-        if self._is_narrow and sizes.max(initial=0) <= np.iinfo(np.int16).max:
-            return axis._replace(counts=table(len(sizes), self.n_components, np.int16))
-        return axis
+        groups = self._checked_groups(name, grouping)
+        counted = groups if self.n_counted == len(groups) else groups[: self.n_counted]
+        sizes = group_sizes(Grouping(counted, grouping.names))
+        count_type = np.int16 if self._is_narrow and sizes.max(initial=0) <= np.iinfo(np.int16).max else np.int32
+        return Axis(groups, table(len(sizes), self.n_components, count_type), sizes, np.zeros(self.n_components))
 
     def _frozen_axes(self, groupings: Mapping[str, Grouping], fitted: Fitted) -> dict[str, Axis]:
         _, *later_axes = groupings
@@ -183,6 +206,10 @@ class Counts:
     def totals(self) -> np.ndarray:
         """(K,) how many sites have each label."""
         return self.axes["all"].counts[0]
+
+    def by_site(self, axis: str, values: np.ndarray) -> np.ndarray:
+        """For each site, the entry in `values` of its group on an axis."""
+        return by_site(self[axis].groups, values)
 
     def totals_of(self, axis: str) -> np.ndarray:
         """(K,) how many of the sites that an axis covers have each label."""
@@ -232,9 +259,12 @@ class Counts:
         if not self._are_valid(labels):
             raise InputError(f"Expected {self.n_sites} labels from 0 to {self.n_components - 1}.")
         self.labels[:] = labels
-        for axis in self.axes.values():
+        for name, axis in self.axes.items():
             axis.counts.fill(0)
-            compile_kernel(add_labels, axis, self.labels[: self.n_counted], allocates=False)()
+            if name == "all" and len(self.kinds) == 1:  # any other axis has counted every site
+                self.totals[:] = next(iter(self.axes.values())).counts.sum(axis=0)
+            else:
+                compile_kernel(add_labels, axis, self.labels[: self.n_counted], allocates=False)()
         self.add_up_partial_totals()
 
     def _are_valid(self, labels: np.ndarray) -> bool:
@@ -309,12 +339,6 @@ def mean_entropy(axis: Axis) -> float:
             total += max(np.log2(size) - sum_n_log_n / size, 0.0)
             n_groups += 1
     return total / max(n_groups, 1)
-
-
-def _measure_groups(axis: Axis, n_sites: int) -> None:
-    for site in range(n_sites):
-        if axis.groups[site] < len(axis.sizes):
-            axis.sizes[axis.groups[site]] += 1
 
 
 def add_labels(axis: Axis, labels: np.ndarray) -> None:

@@ -36,12 +36,15 @@ class Estimate:
     regularizers: dict[str, dict[str, float]]
     """By label: the "strength" that burn-in ended with, and where they apply, the "mean" reached and the "variance"."""
 
-    def proportions(self, axis: str) -> np.ndarray:
+    def proportions(self, axis: str, groups: np.ndarray | slice = slice(None)) -> np.ndarray:
         """groups × K: each group's distribution over the components."""
-        pseudo_counts = self.parameters.get(f"pseudo_counts.{axis}", 0.0)
-        smoothed = self.counts[axis] + self.priors[axis] + pseudo_counts
+        counts = self.counts[axis]
+        smoothed = counts[groups] + np.broadcast_to(self.priors[axis], counts.shape)[groups]
+        if f"pseudo_counts.{axis}" in self.parameters:
+            smoothed += self.parameters[f"pseudo_counts.{axis}"][groups]
         smoothed[~smoothed.any(axis=1)] = 1.0  # a group with no sites and no prior gets even shares
-        return smoothed / smoothed.sum(axis=1, keepdims=True)
+        smoothed /= smoothed.sum(axis=1, keepdims=True)
+        return smoothed
 
     def emissions(self, axis: str) -> np.ndarray:
         """K × groups: each component's distribution over the groups."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from mmreg.engine.counts import Counts, aligned_zeros
 from mmreg.engine.kernels import compile_kernel
+from mmreg.engine.runs import Runs
 from mmreg.engine.samplers import UNDEFINED, Sweep
 from mmreg.engine.streams import Stretches, one_stretch
 from mmreg.engine.terms import Term
@@ -57,9 +58,13 @@ def arrange(
     n_cells = max(map(max, rounds)) + 1
     edges = np.zeros(n_cells + 1, np.int64)
     compile_kernel(_sort_by_cell, np.ascontiguousarray(cells, np.uint16), edges, order)()
-    starts = (sites_each * edges).tolist()
-    stretches = [[(starts[cell], starts[cell + 1]) for cell in one_round] for one_round in rounds]
-    return order, Grid(axes, stretches)
+    return order, _grid_of(sites_each * edges, rounds, axes)
+
+
+def _grid_of(edges: np.ndarray, rounds: list[list[int]], axes: tuple[str, ...]) -> Grid:
+    """A cell's sites are those from edges[cell] up to edges[cell + 1]."""
+    starts = edges.tolist()
+    return Grid(axes, [[(starts[cell], starts[cell + 1]) for cell in one_round] for one_round in rounds])
 
 
 def _sort_by_cell(cells: np.ndarray, edges: np.ndarray, order: np.ndarray) -> None:
@@ -72,6 +77,51 @@ def _sort_by_cell(cells: np.ndarray, edges: np.ndarray, order: np.ndarray) -> No
     for item in range(len(cells)):
         order[next_slot[cells[item]]] = item
         next_slot[cells[item]] += 1
+
+
+def arrange_runs(
+    runs: Runs, others: np.ndarray, slices: Sequence[np.ndarray], n_slices: int, axes: tuple[str, ...]
+) -> tuple[Runs, np.ndarray, Grid]:
+    """The sites in the order that `arrange` gives for `crossed_rounds`, but with no other array as long as they are.
+
+    `runs` is their groups on one axis, which must ascend, and `others` on the other. `slices` has each group's slice,
+    for both axes.
+    """
+    of_run = slices[0][runs.owners]
+    pieces = np.zeros((len(of_run), n_slices), np.int32)  # each run's sites in each slice of the other axis
+    compile_kernel(_measure_pieces, runs.starts, others, slices[1], pieces, allocates=False)()
+    cuts = np.searchsorted(of_run, np.arange(1, n_slices))
+    by_slice = np.split(pieces, cuts)
+    edges = np.append(0, np.cumsum([part.sum(axis=0, dtype=np.int64) for part in by_slice]))
+    next_slot = edges[:-1].reshape(n_slices, n_slices).copy()
+    arranged = np.empty_like(others)
+    compile_kernel(_deal, runs.starts, of_run, others, slices[1], next_slot, arranged, allocates=False)()
+    owners = np.concatenate([np.tile(part, n_slices) for part in np.split(runs.owners, cuts)])
+    lengths = np.concatenate([part.T.ravel() for part in by_slice])
+    return Runs(owners, lengths), arranged, _grid_of(edges, crossed_rounds(n_slices), axes)
+
+
+def _measure_pieces(starts: np.ndarray, groups: np.ndarray, slices: np.ndarray, pieces: np.ndarray) -> None:
+    for run in range(len(pieces)):
+        for site in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
+            pieces[run, slices[groups[site]]] += 1
+
+
+def _deal(
+    starts: np.ndarray,
+    of_run: np.ndarray,
+    groups: np.ndarray,
+    slices: np.ndarray,
+    next_slot: np.ndarray,
+    arranged: np.ndarray,
+) -> None:
+    for run in range(len(of_run)):
+        row = of_run[run]
+        for site in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
+            group = groups[site]
+            slot = next_slot[row, slices[group]]
+            next_slot[row, slices[group]] = slot + 1
+            arranged[np.uint64(slot)] = group
 
 
 def misfit(grid: Grid, counts: Counts, terms: Mapping[str, Term]) -> str | None:

@@ -10,6 +10,7 @@ import numpy as np
 from mmreg.engine.compose import Bound
 from mmreg.engine.counts import Axis, Counts
 from mmreg.engine.kernels import compile_kernel
+from mmreg.engine.runs import are_in_order
 from mmreg.engine.samplers import UNDEFINED, Sweep, accepts, as_index, draw_weighted
 from mmreg.engine.streams import Stretches, one_stretch, random_bits, uniform
 from mmreg.engine.terms import Guide, Move, Posterior
@@ -102,9 +103,13 @@ class _Blocks(NamedTuple):
     labels: np.ndarray
     counts: np.ndarray
     starts: np.ndarray  # a group's sites are members[starts[group]:starts[group + 1]]
-    members: np.ndarray
+    members: np.ndarray  # empty if the sites are sorted by group, so that each is at its own position
     weights: np.ndarray  # (K,) scratch: the chance of proposing each component
     guide: Any  # the state of the `Guide`
+
+
+def _member(state: _Blocks, position: int) -> int:
+    return np.int64(state.members[position]) if len(state.members) else position
 
 
 def _weigh_evenly(state: Any, sites: np.ndarray, size: int, old: int, weights: np.ndarray) -> None:
@@ -121,16 +126,17 @@ def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
     def propose(state: _Blocks, group: int, stream: Any, sites: np.ndarray, labels: np.ndarray) -> tuple[int, float]:
         first = state.starts[group]
         end = state.starts[group + 1]
-        if first == end or uniform(stream, 2) * (end - first) > _SITES_PER_GROUP:
+        if first == end or end - first > LARGEST_GROUP or uniform(stream, 2) * (end - first) > _SITES_PER_GROUP:
             return 0, 0.0
         # Picking by a random site gives the block the same chance before and after the move.
         picked = first + np.int64(uniform(stream, 0) * (end - first))
-        old = as_index(state.labels[state.members[picked]])
+        old = as_index(state.labels[_member(state, picked)])
         size = as_index(0)  # for a plain 0, numba would compile the guide a second time
-        for member in range(first, end):
+        for position in range(first, end):
             # Every site is written, and only one of the block is kept, so that the loop needs no branch.
-            sites[size] = state.members[member]
-            size += state.labels[state.members[member]] == old
+            site = as_index(_member(state, position))
+            sites[size] = site
+            size += state.labels[site] == old
         # The block may stay, or take a component that the group doesn't use.
         for k in range(len(state.weights)):
             state.weights[k] = 1.0 if state.counts[group, k] == 0 else 0.0
@@ -150,7 +156,9 @@ def block_move(posterior: Posterior, axis_name: str, every: int) -> Move:
 
 
 def _members_by_group(axis: Axis, n_sites: int) -> tuple[np.ndarray, np.ndarray]:
-    """The `starts` and `members` of `_Blocks`. A group that is too large for block moves has no members."""
+    """The `starts` and `members` of `_Blocks`. The members of a group too large for block moves aren't listed."""
+    if are_in_order(axis.groups):
+        return np.append(0, np.cumsum(axis.sizes)), np.zeros(0, np.uint32)
     sizes = np.where(axis.sizes <= LARGEST_GROUP, axis.sizes, 0)
     starts = np.concatenate([[0], np.cumsum(sizes)])
     members = np.zeros(starts[-1], np.uint32)

@@ -28,9 +28,11 @@ def first_labels(
     """The model's start or else random labels, with any that a clamp forbids drawn again among those allowed.
 
     A start may leave out the later kinds of site. If other processes hold some sites of a stretch, `offset` is how many
-    of those come before this process's.
+    of those come before this process's. The result may be `counts.labels` itself, which is then still to be counted.
     """
-    randoms = np.zeros_like(counts.labels)
+    if start is not None and len(start) == len(counts.labels) and not clamps:
+        return np.asarray(start)
+    randoms = counts.labels if start is None and not clamps else np.zeros_like(counts.labels)
     arguments = (randoms, stretches, counts.n_components, counts.n_options, key, offset)
     compile_kernel(_fill_randomly, *arguments, allocates=False)()
     labels = randoms if start is None else np.concatenate([start, randoms[len(start) :]])

@@ -86,11 +86,11 @@ class Runner:
 
     def originals(self, data: Data) -> np.ndarray:
         """A number for each document, in order of appearance, that its repeats share."""
-        return distinct_documents(data.word_counts())
+        return distinct_documents(data.word_counts(copy=False))
 
     def copies(self, data: Data) -> np.ndarray:
         """`originals`, but near-copies share a number too, where the runner has the words to tell."""
-        return copy_groups(data.word_counts())
+        return copy_groups(data.word_counts(copy=False))
 
 
 class Chains:
@@ -130,10 +130,8 @@ class Chains:
 
     def _end_trial(self, trial: Trial) -> None:
         """The chains go on from where they are, on the data that the trial concludes with."""
-        places = [recorder.place() for recorder in self.recorders]
         self._trial_result = trial.measure([recorder.estimate({}) for recorder in self.recorders])
-        while self.recorders:
-            self.recorders.pop().chain.close()
+        places = [self.recorders.pop(0).leave() for _ in range(len(self.recorders))]
         self._start(len(places))
         for recorder, place in zip(self.recorders, places, strict=True):
             recorder.go_to(place)

@@ -4,7 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,10 @@ from scipy import sparse
 
 from mmreg.data.categories import unify
 from mmreg.data.inputs import digest_of, name_of
-from mmreg.engine.counts import MOST_COMPONENTS, Counts, Grouping, Kind
+from mmreg.engine.counts import MOST_COMPONENTS, Counts, Grouping, Kind, group_sizes
 from mmreg.engine.estimate import Estimate, Fitted, Inheritance
-from mmreg.engine.grid import Grid, arrange, crossed_rounds, paired_rounds, slices_of_equal_mass
+from mmreg.engine.grid import Grid, arrange, arrange_runs, crossed_rounds, paired_rounds, slices_of_equal_mass
+from mmreg.engine.runs import Runs, by_site
 from mmreg.errors import InputError, MachineWarning, PluginError
 from mmreg.estimator.memory import memory_needed
 
@@ -35,6 +36,14 @@ class Trial(Protocol):
 
     def conclude(self, data: "Data", found: np.ndarray) -> "Data":
         """What the rest of the fit samples."""
+
+
+class Counted(NamedTuple):
+    """Documents × words counts, and the groups of the tokens that were made from them."""
+
+    counts: sparse.csr_array
+    docs: Any
+    words: Any
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,19 @@ class Data:
     trial: Trial | None = None
     """Set by the model's `choose_settings`, to take up the first `trial_sweeps()` of burn-in."""
     is_narrow: bool = False
-    """Set by `narrowed`."""
+    """Whether the chain's labels, groups and counts may take narrow types."""
+    counted: Counted | None = None
+    """Spares `word_counts` counting the tokens again. It is dropped if they are replaced."""
+
+    def __post_init__(self) -> None:
+        docs, words = (self.groupings[axis].groups if axis in self.groupings else None for axis in ("doc", "word"))
+        if self.counted and (self.counted.docs is not docs or self.counted.words is not words):
+            object.__setattr__(self, "counted", None)
+
+    def with_same_sites(self, groupings: Mapping[str, Grouping], **changes: Any) -> "Data":
+        """The data with its sites in another order or in other types."""
+        counted = self.counted and Counted(self.counted.counts, groupings["doc"].groups, groupings["word"].groups)
+        return replace(self, groupings=groupings, counted=counted, **changes)
 
     @property
     def n_sites(self) -> int:
@@ -111,16 +132,18 @@ class Data:
 
     def narrowed(self) -> "Data":
         """The data in the narrowest types that hold it, if it is large enough to be worth compiling for them."""
-        if self.n_sites < _WORTH_NARROWING or len(self.kinds) > 1:
+        if self.is_narrow or not is_worth_narrowing(self.n_sites) or len(self.kinds) > 1:
             return self
         groupings = {
-            axis: Grouping(groups.astype(np.uint16) if len(names) < 2**16 else groups, names)
+            axis: Grouping(groups.astype(narrowest_for(len(names)), copy=False), names)
             for axis, (groups, names) in self.groupings.items()
         }
-        return replace(self, groupings=groupings, is_narrow=True)
+        return self.with_same_sites(groupings, is_narrow=True)
 
-    def word_counts(self) -> sparse.csr_array:
-        """Documents × words, counted from the tokens."""
+    def word_counts(self, *, copy: bool = True) -> sparse.csr_array:
+        """The tokens as documents × words. Without `copy`, it may be the user's own matrix, and is only to be read."""
+        if self.counted:
+            return self.counted.counts.copy() if copy else self.counted.counts
         docs = self.groupings["doc"]
         words = self.groupings["word"]
         tokens = slice(next(iter(self.kinds.values())).sites.stop if len(self.kinds) > 1 else None)
@@ -134,14 +157,27 @@ class Data:
 
     def digest(self) -> str:
         digest = hashlib.sha256(digest_of(self.inputs).encode() if self.inputs else b"")
-        axes = {axis: g.groups.astype(np.uint32) if self.is_narrow else g.groups for axis, g in self.groupings.items()}
-        for name, array in (axes | dict(self.observed)).items():
+        for axis, (groups, _) in self.groupings.items():
+            digest.update(axis.encode())
+            for first in range(0, len(groups), _SITES_AT_ONCE):
+                part = groups[first : first + _SITES_AT_ONCE]
+                digest.update(np.ascontiguousarray(part, np.uint32 if self.is_narrow else None).data)
+        for name, array in self.observed.items():
             digest.update(name.encode())
             digest.update(np.ascontiguousarray(array).data)
         if self.inherited:
             for array in (*self.inherited.priors.values(), *self.inherited.start.values()):
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+
+def is_worth_narrowing(n_sites: int) -> bool:
+    """Whether the memory that narrow types save is worth compiling for them."""
+    return n_sites >= _WORTH_NARROWING
+
+
+def narrowest_for(n_groups: int) -> type:
+    return np.uint16 if n_groups < 2**16 else np.uint32
 
 
 def _groups_on(grouping: Grouping | None, n_sites: int, n_groups: int) -> np.ndarray:
@@ -170,8 +206,15 @@ def across_axes(data: Data, first: str, second: str, n_partitions: int) -> Data:
     """A `partition` for sites with a group on each of two axes, such as tokens."""
     if len(data.kinds) > 1:
         return without_grid(data, "a grid takes only one kind of site")
-    cells = _site_slices(data.groupings[first], n_partitions) * np.uint16(n_partitions)
-    cells += _site_slices(data.groupings[second], n_partitions)
+    rows = data.groupings[first]
+    columns = data.groupings[second]
+    if isinstance(rows.groups, Runs):
+        slices = [slices_of_equal_mass(group_sizes(each), n_partitions) for each in (rows, columns)]
+        runs, others, grid = arrange_runs(rows.groups, columns.groups, slices, n_partitions, (first, second))
+        groupings = {first: Grouping(runs, rows.names), second: Grouping(others, columns.names)}
+        return data.with_same_sites(groupings, grid=grid)
+    cells = _site_slices(rows, n_partitions) * np.uint16(n_partitions)
+    cells += _site_slices(columns, n_partitions)
     order, grid = arrange(cells, crossed_rounds(n_partitions), (first, second))
     return _reordered(data, order, grid, sites_each=1)
 
@@ -192,16 +235,8 @@ def without_grid(data: Data, reason: str) -> Data:
     return data
 
 
-def group_sizes(grouping: Grouping) -> np.ndarray:
-    groups = grouping.groups
-    sizes = np.zeros(len(grouping.names), np.int64)
-    for first in range(0, len(groups), _SITES_AT_ONCE):  # bincount would copy all the sites to 64 bits
-        sizes += np.bincount(groups[first : first + _SITES_AT_ONCE], minlength=len(sizes))
-    return sizes
-
-
 def _site_slices(grouping: Grouping, n_slices: int) -> np.ndarray:
-    return slices_of_equal_mass(group_sizes(grouping), n_slices)[grouping.groups]
+    return by_site(grouping.groups, slices_of_equal_mass(group_sizes(grouping), n_slices))
 
 
 def _reordered(data: Data, order: np.ndarray, grid: Grid, sites_each: int) -> Data:
@@ -209,4 +244,4 @@ def _reordered(data: Data, order: np.ndarray, grid: Grid, sites_each: int) -> Da
         axis: Grouping(groups.reshape(-1, sites_each)[order].ravel(), names)
         for axis, (groups, names) in data.groupings.items()
     }
-    return replace(data, groupings=groupings, grid=grid)
+    return data.with_same_sites(groupings, grid=grid)

@@ -96,10 +96,16 @@ class Recorder:
             regularizers=regularizers,
         )
 
-    def place(self) -> dict[str, np.ndarray]:
+    def place(self, *, has_ended: bool = False) -> dict[str, np.ndarray]:
         """Where the chain is, and how it got there: a snapshot without the sums."""
         history = {"moved": np.array(self.moved), "trace": np.array([list(row.values()) for row in self.trace])}
-        return self.chain.snapshot() | history
+        return self.chain.snapshot(has_ended=has_ended) | history
+
+    def leave(self) -> dict[str, np.ndarray]:
+        """End the chain, and give its `place`."""
+        place = self.place(has_ended=True)
+        self.chain.close()
+        return place
 
     def go_to(self, place: Mapping[str, np.ndarray]) -> None:
         self.chain.restore(place)

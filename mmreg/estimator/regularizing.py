@@ -130,7 +130,10 @@ def with_start(posterior: Posterior, regularizers: Mapping[str, Regularizer], se
                 start = np.random.default_rng(seed).integers(counts.n_components, size=counts.n_sites, dtype=np.uint16)
             with threadpool_limits(1):
                 chosen = regularizer.first_labels(counts, start[: counts.n_sites])
-            posterior = replace(posterior, start=np.concatenate([chosen, start[counts.n_sites :]]))
+            later_kinds = start[counts.n_sites :]
+            posterior = replace(
+                posterior, start=np.concatenate([chosen, later_kinds]) if len(later_kinds) else np.asarray(chosen)
+            )
     return posterior
 
 

@@ -14,14 +14,14 @@ _ALL_BUT_EXACT = 0.125
 _ALL_BUT_NOISE = 0.85
 _HIDDEN_ONE_IN = 5
 _FEWEST_TO_HIDE = 10
-_LEAST_APART = 1 / 3  # the share of documents with no near-copy or cluster, at which noise can't pass for exact
+_LEAST_FAIR = 1 / 3  # of the hidden documents. Fewer would give noisy errors, and stand badly for the rest
 
 
 @dataclass(frozen=True)
 class HiddenTargets:
     rows: np.ndarray
     are_fair: np.ndarray
-    """For each hidden document, whether no other of its unit gives its target away. Only those calibrate."""
+    """For each hidden document, whether no other of its unit gives its target away. Only those are judged."""
     variances: Sequence[float]
     """In the order of VARIANCES; or just one, which then stands."""
     report: Callable[[np.ndarray, np.ndarray, float], None]
@@ -34,13 +34,14 @@ class HiddenTargets:
 
     def measure(self, chains: list[Estimate]) -> np.ndarray:
         """The first chain's predictions, so that the choice doesn't depend on how many chains there are."""
-        return chains[0].proportions("doc")[self.rows] @ chains[0].parameters["response.coef"]
+        return chains[0].proportions("doc", self.rows) @ chains[0].parameters["response.coef"]
 
     def conclude(self, data: Data, found: np.ndarray) -> Data:
         targets = data.observed["target"]
-        error = _relative_error(targets, self.rows, found)
-        variance = self._variance_for(error)
-        self.report(targets[self.rows][self.are_fair], found[self.are_fair], variance)
+        rows = np.flatnonzero(self.rows)[self.are_fair]
+        predictions = found[self.are_fair]
+        variance = self._variance_for(_relative_error(targets, rows, predictions))
+        self.report(targets[rows], predictions, variance)
         return with_variance(data, variance)
 
     def _variance_for(self, error: float) -> float:
@@ -61,7 +62,7 @@ def rows_to_hide(
 ) -> tuple[np.ndarray, np.ndarray, Data]:
     """(a mask of a fifth of the labelled documents, `HiddenTargets.are_fair`, the data to fit). Too few hide none.
 
-    Repeats are hidden together, and so are whole `units` if they would give many hidden targets away. The mask is then
+    Repeats are hidden together, and so are whole `units` if too few of the hidden would be fair. The mask is then
     part of the data, so that a snapshot which was taken without it goes on with the rows that it had hidden.
     """
     labelled = ~np.isnan(data.observed["target"])
@@ -69,19 +70,13 @@ def rows_to_hide(
     hidden = _a_fifth(labelled, originals, seed)
     if not hidden.any():
         return hidden, hidden, data
-    is_apart = _n_alike(units[labelled]) <= _n_alike(originals[labelled])
     are_fair = ~np.isin(units[hidden], units[labelled & ~hidden])
-    if is_apart.mean() >= _LEAST_APART and are_fair.any():
+    if are_fair.sum() >= max(_LEAST_FAIR * len(are_fair), _FEWEST_TO_HIDE):
         return hidden, are_fair, data
     if not trials.resumes(with_variance(data, variance)):
         hidden = _a_fifth(labelled, units, seed)
         data = replace(data, observed={**data.observed, "hidden": hidden})
     return hidden, np.ones(hidden.sum(), bool), data
-
-
-def _n_alike(numbers: np.ndarray) -> np.ndarray:
-    """For each document, how many have its number."""
-    return np.bincount(numbers)[numbers]
 
 
 def _a_fifth(labelled: np.ndarray, originals: np.ndarray, seed: int) -> np.ndarray:

@@ -30,6 +30,7 @@ class LDA(TopicModel):
     """
 
     takes_narrow_types = True
+    takes_runs = True
 
     alpha: float | Sequence[float] | str = "auto"
     """The prior on a document's topics: a number, one for each topic, or "auto" to learn those."""

@@ -5,11 +5,14 @@ A class:   [y_d = c] ~ N(η_c · z̄_d, σ²) for each class c. A move costs one
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmreg.plugins import Axis, Counts, Term, one_hot
+
+_SHARES_AT_ONCE = 2**19  # bounds the memory of a refit
+_FEWEST_AT_ONCE = 1024  # documents, so that with many topics the K × K sums aren't most of the work
 
 Past = tuple[np.ndarray | int, np.ndarray | int]
 """(Σ z̄ z̄ᵀ, Σ z̄ y) of the documents from before an update, which count in the refit of η."""
@@ -40,12 +43,11 @@ def response_term(
         step=np.zeros(len(target)),
     )
     past_gram, past_sums = past
-    rows = slice(None) if labelled.all() else labelled
+    parts = [(rows, target[rows].astype(np.float32)) for rows in _in_parts(labelled, counts.n_components)]
 
     def refit() -> None:
-        shares, gram = _regressors(docs, rows, ridge)
-        sums = target[rows].astype(np.float32) @ shares + past_sums
-        state.coef[:] = np.linalg.solve(gram + past_gram, sums)
+        gram, sums = _normal_equations(docs, parts, ridge)
+        state.coef[:] = np.linalg.solve(gram + past_gram, sums + past_sums)
 
     return Term(
         state=state,
@@ -111,8 +113,7 @@ def class_response_term(
     """As `response_term`, for classes that are numbered from 0. Ridge draws η_c towards that class's frequency."""
     docs = counts["doc"]
     labelled = ~np.isnan(codes)
-    members = one_hot(codes[labelled], n_classes).T.astype(np.float32)
-    frequencies = members.sum(axis=1, dtype=float) / labelled.sum()
+    frequencies = np.bincount(codes[labelled].astype(int), minlength=n_classes) / labelled.sum()
     first_coef = np.tile(frequencies, (counts.n_components, 1)) if coef is None else np.array(coef, float, order="C")
     state = _ClassResponse(
         docs=docs,
@@ -124,11 +125,14 @@ def class_response_term(
         from_prior=np.zeros(n_classes),
     )
     past_gram, past_sums = past
-    rows = slice(None) if labelled.all() else labelled
+    parts = [
+        (rows, one_hot(codes[rows], n_classes).T.astype(np.float32))
+        for rows in _in_parts(labelled, counts.n_components)
+    ]
 
     def refit() -> None:
-        shares, gram = _regressors(docs, rows, ridge)
-        sums = (members @ shares).T.astype(float) + past_sums
+        gram, by_class = _normal_equations(docs, parts, ridge)
+        sums = by_class.T + past_sums
         centred_sums = sums - np.outer(sums.sum(axis=1), frequencies)
         state.coef[:] = frequencies + np.linalg.solve(gram + past_gram, centred_sums)
 
@@ -194,12 +198,24 @@ def _class_refresh(state: _ClassResponse) -> None:
                     state.residual[doc, c] -= state.coef[k, c] * share
 
 
-def _regressors(docs: Axis, rows: slice | np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
-    """(z̄ of these documents, its Gram matrix with the ridge added)."""
-    shares = docs.counts[rows].astype(np.float32)
-    shares += docs.prior.astype(np.float32)
-    shares *= (1 / (docs.sizes[rows] + docs.prior.sum())).astype(np.float32)[:, None]
-    gram = (shares.T @ shares).astype(float)
+def _in_parts(labelled: np.ndarray, n_topics: int) -> list[np.ndarray]:
+    """The labelled rows, in parts whose z̄ is small."""
+    rows = np.flatnonzero(labelled)
+    step = max(_SHARES_AT_ONCE // n_topics, _FEWEST_AT_ONCE)
+    return np.split(rows, range(step, len(rows), step))
+
+
+def _normal_equations(docs: Axis, parts: list[tuple[np.ndarray, Any]], ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    """(Σ z̄ z̄ᵀ with the ridge added, Σ y z̄). A part is some rows and their y, which may have a row for each class."""
+    n_topics = len(docs.prior)
+    gram = np.zeros((n_topics, n_topics))
+    sums = np.zeros(n_topics)
+    for rows, targets in parts:
+        shares = docs.counts.take(rows, axis=0).astype(np.float32)
+        shares += docs.prior.astype(np.float32)
+        shares *= (1 / (docs.sizes[rows] + docs.prior.sum())).astype(np.float32)[:, None]
+        gram += shares.T @ shares
+        sums = sums + targets @ shares
     # The floor outweighs float32's rounding, which could otherwise make the system singular.
     gram[np.diag_indices_from(gram)] += max(ridge, 1e-6 * gram.diagonal().max())
-    return shares, gram
+    return gram, sums

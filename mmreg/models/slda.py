@@ -55,6 +55,7 @@ class SLDA(LinearInTopics, LDA):
 
     takes_many_classes = True
     takes_narrow_types = True
+    takes_runs = True
 
     alpha: float | Sequence[float] | str = 1.0
     gamma: float | str = 0.1

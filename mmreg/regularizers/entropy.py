@@ -43,6 +43,7 @@ class WordEntropy(_LowEntropy):
     name = "word"
     over = "word"
     takes_narrow_types = True
+    takes_runs = True
 
 
 class DocEntropy(_LowEntropy):
@@ -51,6 +52,7 @@ class DocEntropy(_LowEntropy):
     name = "doc"
     over = "doc"
     takes_narrow_types = True
+    takes_runs = True
     variance: float = field(default=0.2, kw_only=False)
     smoothed: bool = True
 

@@ -67,6 +67,7 @@ class Neighbors(Regularizer):
     inputs = (Vectors("embeddings", required=False), Links("links", required=False))
     replaces_start = True
     takes_narrow_types = True
+    takes_runs = True
     not_for_term = ("embeddings", "links", POSITIONS, VECTORS, KEEPS_WORDS, ENCODER, "indexes_", "idf_", "profiles_")
 
     encoder: str | object | None = None
@@ -265,11 +266,11 @@ class Neighbors(Regularizer):
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
         """Every site starts in the cluster of its document, or the community of its node."""
         random = clustering.generator_of(labels)
-        rows = counts[row_axis(counts)].groups
         if POSITIONS not in counts.inputs:
+            rows = counts[row_axis(counts)].groups
             return communities.best_start(counts.inputs[GRAPH], rows, labels, counts.n_components, random)
         found = clustering.clusters(counts.inputs[POSITIONS], counts.n_components, random)
-        return found.astype(labels.dtype)[rows]
+        return counts.by_site(row_axis(counts), found.astype(labels.dtype))
 
     def term(self, counts: Counts) -> Term:
         if counts.fitted:

@@ -49,6 +49,7 @@ class _BatchDraw(NamedTuple):
     emission: Axis
     totals: np.ndarray
     labels: np.ndarray
+    fetched_docs: np.ndarray  # the sites' documents; empty if they are `Runs`, which are too small to need fetching
     ones: np.ndarray  # 1 for each component, and 0 in the lanes after the last
     gamma: np.ndarray  # γ and Vγ, as float32
     alpha: np.ndarray
@@ -96,7 +97,9 @@ def batch_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, .
         "old": aligned_zeros((BATCH,), np.int32),
         "cumulative": aligned_zeros((len(ones) * BATCH,), np.float32),
     }
-    state = _BatchDraw(counts[mixture], counts[emission], counts.totals_of(emission), counts.labels, ones, **scratch)
+    docs = counts[mixture]
+    fetched = docs.groups if isinstance(docs.groups, np.ndarray) else np.zeros(0, np.uint32)
+    state = _BatchDraw(docs, counts[emission], counts.totals_of(emission), counts.labels, fetched, ones, **scratch)
     return Draw(
         state=state,
         covers=covers,
@@ -170,7 +173,8 @@ def _fetch_later_sites(state: _BatchDraw, site: int, lane: int) -> None:
     """Start fetching what one lane will read some batches later. The CPU doesn't follow so many lanes by itself."""
     prefetch(state.emission.groups, site + _FETCH_AHEAD)
     prefetch(state.labels, site + _FETCH_AHEAD)
-    prefetch(state.mixture.groups, site + _FETCH_AHEAD)
+    if len(state.fetched_docs):
+        prefetch(state.fetched_docs, site + _FETCH_AHEAD)
     prefetch(state.mixture.counts, state.doc_rows[BATCH + lane] + _DOCS_AHEAD * len(state.totals))
 
 

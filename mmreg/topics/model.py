@@ -108,14 +108,14 @@ class TopicModel(TransformerMixin, Model):
         if continues is None:
             learnt, counts = words.learn(self, tokens.materialize(X), y, vocabulary)
             self._take_words(learnt)
-            self.lineage_ = Lineage(seen=[seen.record(counts)])
+            self.lineage_ = Lineage(seen=seen.OfFirstFit(counts))
         else:
             self._set_fit_state(self._fit_state() | dict(continues.state))
             counts = continues.counts
         if counts.nnz == 0:
             raise InputError("No words are left: every document is empty.")
-        require_memory(memory_needed(int(counts.sum()), 0, 2, 0, self.n_chains))  # the tables are checked later
-        data = tokens.as_sites(counts, self.vocabulary_, groupings)
+        require_memory(memory_needed(int(counts.data.sum()), 0, 2, 0, self.n_chains))  # the tables are checked later
+        data = tokens.as_sites(counts, self.vocabulary_, groupings, [self, *self.regularizers])
         observed = self.read_target(y, counts.shape[0])
         return replace(data, observed=observed, inherited=None if continues is None else continues.inherited)
 

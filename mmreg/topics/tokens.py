@@ -11,10 +11,12 @@ from scipy import sparse
 
 from mmreg.data.tally import Texts, as_document
 from mmreg.engine.counts import MOST_SITES, Grouping, Kind
+from mmreg.engine.runs import Runs
 from mmreg.errors import InputError
-from mmreg.estimator.data import Data, groupings_from_columns
+from mmreg.estimator.data import Counted, Data, groupings_from_columns, is_worth_narrowing, narrowest_for
+from mmreg.estimator.plugin import Plugin
 
-_ROWS_AT_ONCE = 8192
+_ENTRIES_AT_ONCE = 2**16
 
 
 def materialize(X: Any) -> Any:
@@ -116,27 +118,35 @@ def whole_counts(X: Any) -> sparse.csr_array:
     return counts
 
 
-def as_sites(X: sparse.csr_array, vocabulary: np.ndarray, columns: Any = None) -> Data:
-    """A site for each token, on the axes "doc" and "word", and on one more for each of the documents' `columns`."""
-    axes = token_groupings(X, vocabulary)
+def as_sites(X: sparse.csr_array, vocabulary: np.ndarray, columns: Any = None, plugins: Sequence[Plugin] = ()) -> Data:
+    """A site for each token, on the axes "doc" and "word", and on one more for each of the documents' `columns`.
+
+    A large corpus is made narrow at once, with its documents as `Runs`, if there are `plugins` and all take those.
+    """
+    n_tokens = int(X.data.sum(dtype=X.dtype))
+    takes_runs = bool(plugins) and all(vars(type(plugin)).get("takes_runs") for plugin in plugins)
+    is_narrow = takes_runs and columns is None and is_worth_narrowing(n_tokens)
+    axes = token_groupings(X, vocabulary, is_narrow)
     if columns is not None:
         axes |= groupings_from_columns(columns, "doc", axes)
-    return Data(axes, kinds={"tokens": Kind(range(len(axes["doc"].groups)), tuple(axes))})
+    source = Counted(X, axes["doc"].groups, axes["word"].groups)
+    return Data(axes, kinds={"tokens": Kind(range(n_tokens), tuple(axes))}, is_narrow=is_narrow, counted=source)
 
 
-def token_groupings(X: sparse.csr_array, vocabulary: Sequence[Any] | np.ndarray) -> dict[str, Grouping]:
+def token_groupings(
+    X: sparse.csr_array, vocabulary: Sequence[Any] | np.ndarray, is_narrow: bool = False
+) -> dict[str, Grouping]:
     """Sites run document by document, and within one, word by word."""
-    docs = np.empty(X.data.sum(dtype=np.int64), np.uint32)
-    words = np.empty_like(docs)
-    filled = 0
+    rows = np.arange(X.shape[0], dtype=np.uint32)
     sizes = lengths(X)
-    for first in range(0, X.shape[0], _ROWS_AT_ONCE):  # NumPy repeats by way of a 64-bit copy of the counts
-        end = min(first + _ROWS_AT_ONCE, X.shape[0])
-        entries = slice(X.indptr[first], X.indptr[end])
-        sites = slice(filled, filled + int(sizes[first:end].sum()))
-        filled = sites.stop
-        words[sites] = np.repeat(X.indices[entries], X.data[entries])
-        docs[sites] = np.repeat(np.arange(first, end), sizes[first:end])
+    words = np.empty(sizes.sum(), narrowest_for(X.shape[1]) if is_narrow else np.uint32)
+    filled = 0
+    for first in range(0, X.nnz, _ENTRIES_AT_ONCE):  # NumPy repeats by way of a 64-bit copy of the counts
+        entries = slice(first, first + _ENTRIES_AT_ONCE)
+        repeated = np.repeat(X.indices[entries].astype(words.dtype), X.data[entries])
+        words[filled : filled + len(repeated)] = repeated
+        filled += len(repeated)
+    docs = Runs(rows, sizes) if is_narrow else np.repeat(rows, sizes)
     return {"doc": Grouping(docs, range(X.shape[0])), "word": Grouping(words, vocabulary)}
 
 

@@ -1,11 +1,15 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 
 import mmreg
+from mmreg.engine.kernels import compile_kernel
+from mmreg.engine.runs import Runs, as_runs
 from mmreg.estimator import data
+from mmreg.topics import tokens
 
 X = np.random.default_rng(0).poisson(0.4, (80, 50))
 Y = X[:, :5].sum(axis=1)
@@ -18,6 +22,42 @@ def test_narrow_types_change_no_result_and_no_checkpoint(monkeypatch):
     monkeypatch.setattr(data, "_WORTH_NARROWING", 0)
     for resume in (None, snapshots[9]):
         np.testing.assert_equal(asdict(model.fit(X, Y, resume=resume).best_chain_), asdict(wide.best_chain_))
+
+
+def look_up(groups, found):
+    for site in range(len(groups)):
+        found[site] = groups[site]
+
+
+@pytest.mark.parametrize("longest", [2, 40, 200])
+def test_runs_give_every_sites_group(longest):
+    random = np.random.default_rng(longest)
+    owners = random.integers(2**32, size=300)
+    lengths = random.integers(longest, size=300)
+    expected = np.repeat(owners, lengths)
+    for runs in (Runs(owners, lengths), as_runs(expected)):
+        found = np.zeros(len(expected), np.int64)
+        compile_kernel(look_up, runs, found, allocates=False)()
+        for groups in (found, np.asarray(runs), runs[np.arange(len(runs))]):
+            np.testing.assert_array_equal(groups, expected)
+        np.testing.assert_array_equal(runs[7:90], expected[7:90])
+
+
+@pytest.mark.parametrize("n_partitions", [2, 7, 100])
+def test_runs_go_into_the_same_grid_as_plain_groups(monkeypatch, n_partitions):
+    counts = tokens.whole_counts(X * (Y > 1)[:, None])
+    plain = data.across_axes(tokens.as_sites(counts, range(50)), "doc", "word", n_partitions)
+    monkeypatch.setattr(data, "_WORTH_NARROWING", 0)
+    narrow = data.across_axes(tokens.as_sites(counts, range(50), plugins=[mmreg.LDA()]), "doc", "word", n_partitions)
+    assert isinstance(narrow.groupings["doc"].groups, Runs)
+    assert narrow.grid == plain.grid
+    assert narrow.digest() == plain.digest()
+
+
+def test_replaced_tokens_are_counted_anew():
+    whole = tokens.as_sites(sparse.csr_array([[1, 2], [0, 3]]), range(2))
+    fewer = {axis: grouping._replace(groups=grouping.groups[1:-1]) for axis, grouping in whole.groupings.items()}
+    assert replace(whole, groupings=fewer).word_counts().toarray().tolist() == [[0, 2], [0, 2]]
 
 
 @pytest.mark.parametrize(

@@ -144,6 +144,18 @@ def test_near_copies_do_not_narrow_the_intervals_and_such_a_fit_resumes():
     assert_array_equal(resumed.held_out_errors_, model.held_out_errors_)
 
 
+def test_near_copies_of_some_documents_do_not_make_noise_pass_for_a_signal():
+    random = np.random.default_rng(0)
+    words = [f"word{a}{b}" for a in "abcdefghijklmnopqrstuvwxyz" for b in "abcdefghijklmnopqrstuvwxyz"]
+    posts = [" ".join(random.choice(words, 8)) for _ in range(230)]
+    noise = random.normal(size=230)
+    noise[:30] *= 3
+    shared = [f"via {word} {post}" for post in posts[:30] for word in words[:10]]
+    y = np.append(np.repeat(noise[:30], 10), noise[30:])
+    model = SLDA(20, alpha=0.1, n_sweeps=60).fit(shared + posts[30:], y)
+    assert model.response_variance_ == pytest.approx(y.var())
+
+
 def excludes_zero(table):
     return (table["effect_low"] > 0) | (table["effect_high"] < 0)
 
