@@ -1,6 +1,6 @@
 """Joins the functions of several terms into one, over a nested tuple of their states."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,17 +31,20 @@ def update_of(term: Term, counts: Counts) -> Bound:
     return only_at(counts.mask(term.scope), Bound(term.update, term.state), otherwise=no_update)
 
 
-def whole_move(counts: Counts, terms: Iterable[Term]) -> Bound:
+def whole_move(counts: Counts, terms: Collection[Term]) -> Bound:
     """Everything that a move changes: the label, then the counts, then the terms."""
 
     def on_axis(name: str, counter: Bound) -> Bound:
         return only_at(counts.mask([name]), counter, otherwise=no_update)
 
     relabel = Bound(_relabel, counts.labels)
-    tables = [on_axis(name, Bound(count_move, axis)) for name, axis in counts.axes.items() if name != "all"]
+    keepers = [term for term in terms if term.keeps_counts]
+    others = [term for term in terms if not term.keeps_counts]
+    kept = {"all", *(term.local_to for term in keepers)}
+    tables = [on_axis(name, Bound(count_move, axis)) for name, axis in counts.axes.items() if name not in kept]
     with_totals = ["all", *counts.partial_totals]
     totals = [on_axis(name, Bound(_count_in_totals, counts.totals_of(name))) for name in with_totals]
-    updates = [update_of(term, counts) for term in terms]
+    updates = [update_of(term, counts) for term in (*keepers, *others)]
     return in_turn(relabel, *tables, *totals, *updates)
 
 

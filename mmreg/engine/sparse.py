@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmreg.engine.counts import Axis, table
+from mmreg.engine.counts import Axis, all_components, list_used, table
 from mmreg.engine.dense import draw_dense, locate
 from mmreg.engine.terms import Term
-from mmreg.engine.vectors import LANES, count_below, find, gather, load, opaque, prefetch, splat, store, sum_lanes
+from mmreg.engine.vectors import LANES, find, gather, load, opaque, prefetch, splat, store, sum_lanes
 
 # The columns of `SparseRows.extents`.
 _FIRST = 0
@@ -45,7 +45,7 @@ def sparse_rows(axis: Axis, axis_name: str) -> Term:
         counts=np.zeros(room.sum(), np.int32),
         empty_row=table(1, n_components),
     )
-    return Term(state=state, update=_update, refresh=_rebuild, local_to=axis_name)
+    return Term(state=state, update=_update, refresh=_rebuild, local_to=axis_name, keeps_counts=True)
 
 
 def draw_sparse(
@@ -96,6 +96,11 @@ def prefetch_list(rows: SparseRows, row: int, k: int) -> None:
     prefetch(rows.counts, first + _COUNTS_PER_LINE)
 
 
+def prefetch_extent(rows: SparseRows, row: int) -> None:
+    """Start fetching where a row's list is, some sites before `prefetch_list` needs to know."""
+    prefetch(rows.extents, np.int64(row) * rows.extents.shape[1])
+
+
 def _position(rows: SparseRows, first: int, length: int, k: int) -> int:
     """Where k is in a list, or else the list's end."""
     start = 0
@@ -108,11 +113,13 @@ def _position(rows: SparseRows, first: int, length: int, k: int) -> int:
 
 
 def _update(rows: SparseRows, site: int, old: int, new: int) -> None:
+    """It copies the new counts into the table. Adding to them there would wait for a cell that is in no cache."""
     group = rows.axis.groups[site]
     first = rows.extents[group, _FIRST]
     length = rows.extents[group, _LENGTH]
     left = np.uint64(_position(rows, first, length, old))
     rows.counts[left] -= 1
+    rows.axis.counts[group, old] = rows.counts[left]
     if rows.counts[left] == 0:  # the list's last entry fills the gap
         length -= 1
         last = np.uint64(first + length)
@@ -122,23 +129,22 @@ def _update(rows: SparseRows, site: int, old: int, new: int) -> None:
     joined = np.uint64(_position(rows, first, length, new))
     rows.components[joined] = new
     rows.counts[joined] += 1
+    rows.axis.counts[group, new] = rows.counts[joined]
     n_added = 1 if rows.counts[joined] == 1 else 0
     rows.extents[group, _LENGTH] = length + n_added
 
 
 def _rebuild(rows: SparseRows) -> None:
-    n_groups, n_components = rows.axis.counts.shape
-    for group in range(n_groups):
+    used = all_components(rows.axis.counts)
+    for group in range(len(rows.axis.counts)):
         first = rows.extents[group, _FIRST]
         length = 0
-        rows.counts[first : first + rows.extents[group, _LENGTH]] = 0
-        for start in range(0, n_components, LANES):
-            n_used = count_below(splat(0.0), load(rows.axis.counts, group * n_components + start))
-            if n_used == 0:
-                continue
-            for k in range(start, min(start + LANES, n_components)):
-                if rows.axis.counts[group, k]:
-                    rows.components[first + length] = k
-                    rows.counts[first + length] = rows.axis.counts[group, k]
-                    length += 1
+        for position in range(first, first + rows.extents[group, _LENGTH]):
+            rows.counts[np.uint64(position)] = 0
+        for i in range(list_used(rows.axis.counts, group, used)):
+            count = rows.axis.counts[group, used[i]]
+            if count:
+                rows.components[np.uint64(first + length)] = used[i]
+                rows.counts[np.uint64(first + length)] = count
+                length += 1
         rows.extents[group, _LENGTH] = length

@@ -79,6 +79,8 @@ class Term:
     tallies: tuple[str, ...] | None = None
     """Lets a term that isn't local run on threads. Name the state's fields that are plain sums over all sites. Those
     fields and the K totals lag a little behind other threads' moves. The term may write only them and its scratch."""
+    keeps_counts: bool = False
+    """If True, `update` itself writes a move into the counts of the axis `local_to`, before any other term's update."""
 
     parameters: Mapping[str, np.ndarray] = field(default_factory=dict)
     """The arrays that `learn` and `refit` write to. They are averaged after burn-in, and saved in checkpoints."""

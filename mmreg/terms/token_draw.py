@@ -7,7 +7,7 @@ import numpy as np
 
 from mmreg.engine.counts import Axis, Counts, prior_of, table
 from mmreg.engine.dense import draw_dense, draw_wide, lane_buffer, prefetch_row, set_lane, single
-from mmreg.engine.sparse import draw_sparse, prefetch_list
+from mmreg.engine.sparse import draw_sparse, prefetch_extent, prefetch_list
 from mmreg.engine.terms import Draw, Guide, Term
 from mmreg.engine.vectors import LANES, load, load_plus, opaque, splat, store
 from mmreg.terms.batch_draw import batch_draw, suits_batches
@@ -240,19 +240,27 @@ def _draw_sparse(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
     words = state.emission.groups
     gamma = state.gamma[_GAMMA]
     ahead = _ahead(words, site)
+    prefetch_extent(state.rows, words[_ahead(words, ahead)])
     prefetch_list(state.rows, words[ahead], state.labels[ahead])
     doc = state.mixture.groups[site]
     word = words[site]
     if doc != state.current[0]:
         _enter(state, doc)
-        total = 0.0
-        for k in range(len(state.totals)):
-            state.scale[k] = _scale(state, doc, k, 0)
-            total += state.scale[k]
-        state.scale_sum[0] = total
+        _fill_and_sum_scale(state, doc)
     old_weight = _scale(state, doc, old, -1) * (single(state.emission.counts[word, old] - 1) + gamma)
     scale_sum = state.scale_sum[0]
     return draw_sparse(state.scale, scale_sum, state.rows, word, gamma, old, old_weight, uniform, state.scratch)
+
+
+def _fill_and_sum_scale(state: _TokenDraw, doc: int) -> None:
+    start = 0
+    while start < len(state.totals):
+        store(state.scale, start, _scales(state, doc, start, 0) * load(state.ones, start))
+        start = opaque(start + LANES)
+    total = 0.0
+    for k in range(len(state.scale)):
+        total += state.scale[k]
+    state.scale_sum[0] = total
 
 
 def _update_sparse(state: _TokenDraw, site: int, old: int, new: int) -> None:
