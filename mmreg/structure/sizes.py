@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
 from mmreg.structure import rank, search
 from mmreg.structure.choice import Choice
@@ -26,6 +28,7 @@ _CLIFF = 5.0  # times the evidence for the directions that follow
 _LONG = 40  # tokens. In shorter documents, directions fade out for lack of words, long before the themes end
 _MORE_SPLITS = 2  # of the tokens, to place the end of the directions once it is known that there is one
 _ODDS_OF_RIVAL = 3.0  # as a logarithm
+_LEAST_LIKENESS = 0.2  # of neighbors in those directions. Where they are topics, it is twice this or more
 
 _MOST_CLUSTERS = 300
 _FEWEST_PER_CLUSTER = 5  # documents, on average
@@ -48,7 +51,9 @@ def of_documents(counts: sparse.csr_array, layout: Layout | None, least: int, se
     evidence = rank.held_out_evidence(sample, random) if min(sample.shape) > 1 else np.zeros(0)
     if _has_definite_rank(evidence, sample):
         again = [rank.held_out_evidence(sample, random) for _ in range(_MORE_SPLITS)]
-        return _by_directions(np.mean([evidence, *again], axis=0), least)
+        choice = _by_directions(np.mean([evidence, *again], axis=0), least)
+        if layout is None or _likeness_of_neighbors(counts, layout, choice.n_components, seed) >= _LEAST_LIKENESS:
+            return choice
     layout = layout or by_words(sample, seed)
     choice, spared = _by_clusters(layout, least, random)
     enough = _CLEAR_CUT if sample.sum() >= _FEWEST_TO_TELL else _FAIRLY_CLEAR_CUT
@@ -93,6 +98,24 @@ def _by_directions(evidence: np.ndarray, least: int) -> Choice:
     return Choice.among(
         max(best, least), _BY_DIRECTIONS, sizes[shown], support[shown], is_near[shown] & (sizes[shown] >= least)
     )
+
+
+def _likeness_of_neighbors(counts: sparse.csr_array, layout: Layout, n_directions: int, seed: int) -> float:
+    """How alike neighbors are in the words' leading directions, from 0 for chance to 1.
+
+    It is low if those are languages, which a multilingual encoder sees through. They then say nothing of the themes.
+    """
+    random = np.random.default_rng(seed)
+    edges = layout.graph.tocoo()
+    has_words = np.diff(counts.indptr) > 0
+    chosen = random.permutation(np.flatnonzero(has_words[edges.row] & has_words[edges.col]))[:_MOST_COUNTED]
+    if not len(chosen):
+        return 1.0
+    ends = normalize(counts[np.append(edges.row[chosen], edges.col[chosen])].sqrt())
+    _, _, directions = randomized_svd(ends, n_directions, random_state=0)
+    places = normalize(ends @ directions.T)
+    here, there = np.split(places - places.mean(axis=0), 2)
+    return float((here * there).sum() / max((here * here).sum(), 1e-12))
 
 
 def _words_go_together(evidence: np.ndarray, sample: sparse.csr_array, random: np.random.Generator) -> bool:

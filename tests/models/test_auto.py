@@ -208,3 +208,15 @@ def test_every_topic_model_chooses_and_can_be_saved(model, arguments):
 @pytest.mark.filterwarnings("ignore::mmreg.MmregWarning")
 def test_the_dense_blockmodel_chooses_too():
     assert mmreg.MMSB("auto", **QUICK).fit(planted_graph()).n_components_ == 4
+
+
+def test_the_languages_that_vectors_see_through_are_not_the_themes():
+    _, vectors = planted(600)
+    random = np.random.default_rng(0)
+    texts = [
+        " ".join(f"{language}word{w}" for w in random.integers(30, size=12))
+        for language in random.choice([*"abc"], 600)
+    ]
+    assert mmreg.LDA("auto", **QUICK).fit(texts).n_components_ == 3
+    near = mmreg.LDA("auto", regularizers=[mmreg.Neighbors(check_order=False)], **QUICK)
+    assert near.fit(texts, embeddings=vectors).n_components_ == N_THEMES
