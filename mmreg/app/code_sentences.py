@@ -10,14 +10,12 @@ import pandas as pd
 from mmreg.app import files
 from mmreg.app.result import Result
 
-TOPIC_OF_CODE = "words on "
-"""Starts the name of a topic that a code steers, in a run with percentages."""
 _IN_HEADLINE = 3
 
 
-def of_free_topics(table: pd.DataFrame) -> pd.DataFrame:
-    """A table's rows about topics that no code steers. The others' figures would read as the codes' percentages."""
-    return table[~table["name"].str.startswith(TOPIC_OF_CODE)]
+def of_free_topics(topics: pd.DataFrame) -> pd.DataFrame:
+    """The rows of topics.csv about topics that no code steers. The others' figures would read as percentages."""
+    return topics[topics["note"] == ""]
 
 
 def overall(result: Result) -> pd.DataFrame:

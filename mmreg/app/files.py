@@ -28,10 +28,10 @@ REPORT = "report.html"
 METRICS = "metrics.json"
 CONFIG = "config.yaml"
 PREDICTIONS = "predictions.csv"
-_OF_A_LEVEL = ("level_shares", "level_trends", "level_effects", "level_contrasts", "level_curves")
+OF_A_LEVEL = ("level_shares", "level_trends", "level_effects", "level_contrasts", "level_curves")
 THEME_COUNTS = "theme_counts"
 _OF_TOPICS = ("shares", "group_words", "trends", "period_words", "effects", "contrasts", "curves")
-BY_COVARIATES = (THEME_COUNTS, *_OF_TOPICS, *_OF_A_LEVEL)
+BY_COVARIATES = (THEME_COUNTS, *_OF_TOPICS, *OF_A_LEVEL)
 STORED_GROUPED_SHARES = "grouped_shares"
 """In a folder that release 0.1.0 wrote, the table of the shares that its pictures show."""
 _OF_DOCUMENTS = ("topics", "tree", "topic_words", "documents")
@@ -44,7 +44,7 @@ _OF_GRAPH = ("roles", "nodes", "blocks", "bridges", "label_roles")
 TABLES = (*_OF_DOCUMENTS, *BY_COVARIATES, *_OF_CODING, *_OF_GRAPH, "folds", "sizes", *_OF_UPDATE)
 CHOSEN = "K chosen"
 """The fact that goes with the table of sizes."""
-PICTURED = ("tree", "roles", "shares", "trends", "contrasts", "curves")
+PICTURED = ("tree", "roles", "label_shares", "shares", "trends", "contrasts", "curves")
 PICTURE_FORMATS = ("png", "svg", "pdf")
 TABLES_COMMENT = "# This run's tables: "
 """Starts config.yaml, so that a run's files can be told from others even in a copy that lacks the manifest."""

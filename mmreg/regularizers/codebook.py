@@ -24,9 +24,10 @@ _SHAPES = "a mapping from each code to its description, a list of codes, a table
 
 def read_codebook(source: Any) -> Codebook:
     """From a mapping, a list, a DataFrame or a file's path. A code with no description has ""."""
-    if isinstance(source, str | os.PathLike):
-        source = _content_of(Path(source).expanduser())
-    pairs = _pairs_of(source)
+    is_file = isinstance(source, str | os.PathLike)
+    pairs = _pairs_of(_content_of(Path(source).expanduser()) if is_file else source)
+    if is_file:
+        _require_legible(source, pairs)
     if not 0 < len(pairs) <= _MOST_CODES:
         raise InputError(f"The codebook has {len(pairs):,} codes, and must have from 1 to {_MOST_CODES:,}.")
     codes = [_as_code(code) for code, _ in pairs]
@@ -45,9 +46,22 @@ def _content_of(path: Path) -> Any:
         return _table_in(path)
     try:
         return yaml.load(path.read_bytes(), _AsTyped)
+    except yaml.reader.ReaderError as error:
+        raise InputError(
+            f"The codebook {path} isn't UTF-8 text, at byte {error.position:,}. Save it as that."
+        ) from None
     except yaml.YAMLError as error:
         reason = " ".join(str(error).split())
         raise InputError(f"The codebook {path} can't be read: {reason}. Quote a text that has a colon.") from None
+
+
+def _require_legible(path: object, pairs: list[tuple[Any, Any]]) -> None:
+    """Excel's plain CSV is in the computer's code page, which does no harm in a column that isn't read."""
+    for code, text in pairs:
+        if "\N{REPLACEMENT CHARACTER}" in f"{code}{text}":
+            raise InputError(
+                f"{path} isn't UTF-8, so its entry {code!r:.60} can't be read. Save it as CSV UTF-8, or as xlsx."
+            )
 
 
 class _AsTyped(yaml.BaseLoader):
@@ -63,10 +77,10 @@ class _AsTyped(yaml.BaseLoader):
 
 def _table_in(path: Path) -> pd.DataFrame:
     """A first row with no heading that we know could as well be the first code, which mustn't be lost."""
-    table = CorpusFile(path=str(path), id=None).table()
+    table = CorpusFile(path=str(path), id=None).table(errors="replace")
     if _columns(table, _OF_CODES + _OF_DESCRIPTIONS):
         return table
-    table = CorpusFile(path=str(path), id=None, header=False).table()
+    table = CorpusFile(path=str(path), id=None, header=False).table(errors="replace")
     first_row = table.iloc[0].tolist()
     n_words = table.iloc[:, -1].str.split().str.len()
     if table.shape[1] > 2 or (n_words.iloc[0] == 1 and n_words.iloc[1:].min() > 1):

@@ -78,7 +78,7 @@ def test_rounds_add_up_to_one_answer_and_the_coded_file_is_never_replaced(mmreg,
     code(grown, answers, "second.csv")
     code(second.cells("to_code").head(15), answers, "hard.csv")
     files_and_more = "'data.checked=[out/to_check.csv,second.csv,hard.csv]' data.survey_weights=wt"
-    third = mmreg(f"{RUN} {files_and_more} 'data.by=[region,day]' data.cross_fit=0", "third")
+    third = mmreg(f"{RUN} {files_and_more} 'data.by=[region,day]' data.formula=wt data.cross_fit=0", "third")
     assert third.metrics["coded_at_random"] + third.metrics["coded_otherwise"] == 92
     assert third.metrics["coded_otherwise"] >= 12
     shares = overall(third)
@@ -94,29 +94,42 @@ def test_rounds_add_up_to_one_answer_and_the_coded_file_is_never_replaced(mmreg,
     assert "The largest topics</h2>" not in page
     assert 'href="#themes"' not in page
     assert 'href="#tables"' not in page
-    assert not (third.folder / "tree.png").exists()
-    assert "tree.png" not in said(third)
+    assert not (third.folder / "tree.csv").exists()
+    topics = third.table("topics").set_index("name")
+    assert set(topics.index[topics["note"].notna()]) == {f"words on {name}" for name in WORDS}
+    assert "The codes' words</h2>" in page
     assert "not counting the groups'" in said(third)
     assert "not counting the groups'" not in said(second)
     assert not (third.folder / "classes.csv").exists()
     assert not set(third.table("topics")["name"]) & set(WORDS)
-    assert "words on" not in said(third) + (third.folder / "shares.csv").read_text()
+    assert "words on" not in said(third)
+    for name in ("shares", "effects"):
+        assert set(third.table(name)["topic"]) == {3, 4}
 
     edited = mmreg("task=edit load=third 'edits=[{ban: [window]}]'", "edited")
     assert edited.metrics["coded_at_random"] == third.metrics["coded_at_random"]
-    answers[:60].assign(text=answers["text"][:60] + " again").to_csv("later.csv")
+    answers[:60].assign(text=answers["text"][:60] + " garden").to_csv("later.csv")
     later = mmreg("task=update load=third data.path=later.csv", "later")
     assert later.metrics["coded_at_random"] == 0
     assert overall(later)["lower"].isna().all()
+    taught = load("third/model.npz").predict_label_proba(answers["text"])
+    pd.testing.assert_frame_equal(load("later/model.npz").predict_label_proba(answers["text"]), taught, atol=0.01)
 
 
+@pytest.mark.pictures
 def test_python_gives_the_runs_figures_and_takes_no_uncoded_sample(mmreg, answers):
     sheet = mmreg(RUN).cells("to_check")
     code(sheet, answers, "coded.csv")
-    run = mmreg(f"{RUN} data.checked=coded.csv data.by=region data.cross_fit=0 report.texts=false", "shared")
+    run = mmreg(f"{RUN} data.checked=coded.csv data.by=region report.texts=false", "shared")
     page = (run.folder / "report.html").read_text()
     assert "How common each code is" in page
     assert not any(secret in page for secret in [sheet["key"][0], answers["text"].iloc[7], "tiny"])
+
+    assert "Refitting" not in said(run)
+    assert not (run.folder / "shares.csv").exists()
+    price = overall(run).loc["price"]
+    figure = f"{price['share']:.1%} ({100 * price['lower']:.1f} to {100 * price['upper']:.1f})"
+    assert figure in (run.folder / "label_shares.svg").read_text("utf-8")
 
     model = load("shared/model.npz")
     rows = answers.index.get_indexer(sheet["id"])
@@ -178,6 +191,10 @@ class TestReading:
         saved.to_excel("book.xlsx", index=False)
         for path in ("european.csv", "bom.csv", "book.xlsx"):
             assert self.read(path) == wanted
+        in_ascii = saved.assign(codes=saved["codes"].str.replace("ä", "ae"), notes="Größe")
+        for encoding in ("cp1252", "mac_roman", "gb18030"):
+            in_ascii.to_csv("plain.csv", sep=";", decimal=",", encoding=encoding, index=False)
+            assert self.read("plain.csv") == {name: codes.replace("ä", "ae") for name, codes in wanted.items()}
         for path in ("ansi.csv", "unicode.txt"):
             with pytest.raises(InputError, match="Save it as CSV UTF-8"):
                 self.read(path)

@@ -36,6 +36,16 @@ def test_the_views_fit_and_are_accessible(reader, report):
     assert not reader.run("return document.querySelector('main img')")
 
 
+def test_the_percentages_go_to_a_slide(reader, report):
+    reader.open(report, "#codes")
+    shown = reader.texts("#codes tbody tr:first-child td")[:2]
+    saved = pd.read_csv(reader.download("#codes-csv", "codes.csv"))
+    assert list(saved) == ["Code", "Share", "95% from", "95% to"]
+    assert saved["Share"][0] == shown[0]
+    assert "'=<i>odd" in saved["Code"].tolist()
+    assert f"{shown[0]} ({shown[1]})" in reader.download("#codes-svg", "codes.svg").read_text("utf-8")
+
+
 def test_the_saved_file_has_the_ticked_codes_and_the_earlier_round(reader, report, folder):
     reader.open(report, "#check")
     assert reader.texts("#check-text")[0].startswith(HOSTILE)

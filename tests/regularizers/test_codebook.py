@@ -102,9 +102,9 @@ def test_a_theme_that_the_codebook_lacks_gets_no_code_unless_the_coder_gives_it_
 
 def test_a_code_that_the_data_lacks_takes_no_other_codes_texts():
     texts = [text for text, codes in zip(SINGLE, ITS_CODE, strict=True) if codes]
-    book = {"pay": "salary and wage", "lunch": "canteen soup salad bonus"} | BOOK
+    book = {"work": "salary, wage, manager", "lunch": "canteen soup salad fruit coffee trust", "office": "desk"}
     model = lda(encoder=Encoder(), codebook=book).fit(texts)
-    assert share_right(model.doc_labels_, list(filter(None, ITS_CODE))) == 1
+    assert model.doc_labels_.tolist() == ["office" if codes == ["office"] else "work" for codes in ITS_CODE if codes]
 
 
 def test_texts_get_several_codes_or_none(coded):
@@ -278,7 +278,7 @@ def test_bad_codes_are_explained(labels, message):
         ("a.yaml", "no:\n  definition: never, ever\n01: [the first one]"),
         ("a.json", '{"no": "never, ever", "01": "the first one"}'),
         ("a.csv", '\ufeffCode,Description\r\nno,"never, ever"\r\n,\r\n01,the first one\r\n'),
-        ("a.csv", "Notes;Definition;Code\nold;never, ever;no\n;the first one;01"),
+        ("a.csv", "Notes;Definition;Code\ncaf\udce9;never, ever;no\n;the first one;01"),
         ("a.csv", 'no,"never, ever"\n01,the first one'),
         (
             "a.xlsx",
@@ -294,7 +294,7 @@ def test_bad_codes_are_explained(labels, message):
 )
 def test_a_codebook_is_read_as_people_save_it(name, content, tmp_path):
     if isinstance(content, str):
-        (tmp_path / name).write_bytes(content.encode())
+        (tmp_path / name).write_bytes(content.encode(errors="surrogateescape"))
     else:
         pd.DataFrame(content).to_excel(tmp_path / name, header=False, index=False)
     assert mmreg.Labels(codebook=tmp_path / name).codebook == {"no": "never, ever", "01": "the first one"}
@@ -308,10 +308,12 @@ def test_a_codebook_is_read_as_people_save_it(name, content, tmp_path):
         ("a.yaml", "pay: money: all of it", "can't be read"),
         ("a.yaml", "work:\n  pay: a\n  boss: b", "List each code at the top level"),
         ("a.csv", "Kode,Beschreibung\npay,the money\nboss,the manager", "Head two of its columns"),
+        ("a.yaml", "pay: the café", "isn't UTF-8"),
+        ("a.csv", "code;description\npay;money\nlunch;the café", "entry 'lunch' .* CSV UTF-8"),
         ("a.yaml", "", "must be a mapping"),
     ],
 )
 def test_a_bad_codebook_is_explained(name, content, message, tmp_path):
-    (tmp_path / name).write_text(content)
+    (tmp_path / name).write_text(content, "cp1252")
     with pytest.raises(mmreg.InputError, match=message):
         mmreg.Labels(codebook=tmp_path / name)

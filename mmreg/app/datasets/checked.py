@@ -27,6 +27,7 @@ from mmreg.errors import InputError
 _LONGEST_CELL = 32_000  # characters. Excel breaks a row at 32,767
 _COMPARED = 60  # letters at the start of a text
 _LEAST_LIKENESS = 0.6
+_UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
 
 class Answer(NamedTuple):
@@ -93,6 +94,11 @@ class CheckedFiles:
             for cells in self._table(existing(path, "data.checked")).to_dict("records"):
                 name = f"the id {cells['id']!r:.40}" if cells["id"] else f"the key {cells['key']!r:.40}"
                 place = f"the row of {Path(path).name} with {name}"
+                if _UNREADABLE in cells["codes"] + (cells["key"] or cells["id"]):
+                    raise InputError(
+                        f"{path} isn't UTF-8, so {place} and the codes {cells['codes']!r:.80} can't be read. "
+                        "Save it as CSV UTF-8, or as xlsx."
+                    )
                 row = self._row_of(cells["key"], cells["id"], cells["text"], place)
                 if row is None or not cells["codes"]:
                     continue
@@ -105,12 +111,8 @@ class CheckedFiles:
         return answers
 
     def _table(self, path: Path) -> pd.DataFrame:
-        try:
-            table = CorpusFile(path=str(path)).table()
-        except InputError as error:
-            if isinstance(error.__cause__, UnicodeError):  # data.encoding, which its message names, is for data.path
-                raise InputError(f"{path} isn't UTF-8. Save it as CSV UTF-8, or as xlsx.") from None
-            raise
+        """Excel's plain CSV is in the computer's code page, which matters only to a code that isn't ASCII."""
+        table = CorpusFile(path=str(path)).table(errors="replace")
         places = {name: find_column(list(table.columns), name) for name in ("id", "text", "codes", "key")}
         if places["codes"] is None or (places["key"] is None and places["id"] is None):
             found = ", ".join(f"{name!r:.30}" for name in table.columns[:10])
@@ -147,7 +149,9 @@ def _as_set(codes: str) -> set[object]:
 
 
 def _may_be_the_same(saved: str, text: str) -> bool:
-    """By the ASCII letters, which every encoding keeps. A spreadsheet may have made a number or a date of the rest."""
+    """By the ASCII letters, since a spreadsheet may have made a number or a date of the rest."""
+    if _UNREADABLE in saved:  # some encodings use those letters' bytes inside other characters
+        return True
     saved = _letters(saved)
     text = _letters(text)
     return not saved or not text or SequenceMatcher(None, saved, text).ratio() >= _LEAST_LIKENESS

@@ -62,6 +62,12 @@ class Analysis:
     def is_wanted(self) -> bool:
         return bool(self._by or self._formula)
 
+    @property
+    def is_about_topics(self) -> bool:
+        """Whether a setting asks for what only topics have. With percentages, data.by alone is about the codes."""
+        has_own_folds = not is_auto(self._settings["cross_fit"])
+        return bool(self._formula or self._cluster_by or self._tree_level or has_own_folds)
+
     def collect(self, corpus: Corpus) -> None:
         wanted = {"data.by": self._by, "data.formula": self._variables, "data.cluster_by": as_list(self._cluster_by)}
         settings = {name: setting for setting, names in wanted.items() for name in names}

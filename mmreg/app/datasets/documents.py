@@ -194,11 +194,14 @@ class DocumentDataset(Dataset[TopicModel, np.ndarray]):
         }
         if "predict_labels" in model.offers():
             tables |= coding_tables(model, corpus, tables["documents"])
-        tables |= {"topic_words": topic_words(model)} | self._analysis.tables(model, counts, model.doc_topics_)
-        if self._percentages.apply_to(model):
+        tables["topic_words"] = topic_words(model)
+        has_percentages = self._percentages.apply_to(model)
+        if self._analysis.is_about_topics or not has_percentages:
+            tables |= self._analysis.tables(model, counts, model.doc_topics_)
+        if has_percentages:
             figures, of_codes = self._percentages.describe(model, self._analysis.groups(), tables["to_code"])
             metrics |= figures
-            tables = without_second_answers(tables) | of_codes
+            tables = without_second_answers(tables, model) | of_codes
         else:
             tables |= self._analysis.theme_counts(model, model.assignment())
         return self._facts(model, counts), metrics, tables

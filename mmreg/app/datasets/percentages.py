@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from mmreg.app import files
-from mmreg.app.code_sentences import TOPIC_OF_CODE, of_free_topics
 from mmreg.app.columns import column
 from mmreg.app.config import Checking, Config, as_list, refuse_unused, section
 from mmreg.app.datasets import checked
@@ -95,13 +94,7 @@ class Percentages:
         """A run with a few classes and no codebook has percentages only if a setting asks for them."""
         if "predict_labels" not in model.offers():
             return False
-        if changed_settings(self.settings):
-            return True
-        try:
-            record = coding.record(model)
-        except InputError:  # the model is of a release that kept no record
-            return False
-        return record.several or any(record.descriptions)
+        return bool(changed_settings(self.settings)) or has_codebook(model)
 
     def describe(
         self, model: TopicModel, groups: Mapping[str, pd.Series], to_code: pd.DataFrame
@@ -148,21 +141,46 @@ class Percentages:
         return checked.sheet(self._corpus, self._keys, rows, self.answers)
 
 
+def has_codebook(model: TopicModel) -> bool:
+    """Or several codes to a text. Either way, the model's answer is its codes, and not its topics."""
+    found = coding.find(model)
+    return found is not None and found.classify is not None and (found.several or any(found.descriptions))
+
+
 def with_topics_named_apart(model: TopicModel) -> TopicModel:
     """Under a code's bare name, a topic's size and shares would read as other percentages of that code."""
-    codes = set(map(name_of, coding.record(model).codes))
-    names = {topic: f"{TOPIC_OF_CODE}{name}" for topic, name in enumerate(model.topic_names_) if name in codes}
-    return model.rename_topics(names)
+    named = {topic: code for topic, code in _steered_topics(model).items() if model.topic_names_[topic] == code}
+    return model.rename_topics({topic: f"words on {code}" for topic, code in named.items()})
 
 
-def without_second_answers(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """The tables without the counts of predicted codes, and without the shares by group of the codes' topics."""
-    kept = {name: table for name, table in tables.items() if name != "classes"}
-    for name in kept.keys() & {"shares", "trends", "period_words"}:
-        kept[name] = of_free_topics(kept[name]).reset_index(drop=True)
+def without_second_answers(tables: Mapping[str, pd.DataFrame], model: TopicModel) -> dict[str, pd.DataFrame]:
+    """The tables without the counts of predicted codes, and without figures for the codes' topics or their branches."""
+    steered = _steered_topics(model)
+    if any(name.startswith("level_") for name in tables):
+        message = "There are no tables for data.tree_level, since the branches' shares would pass for the codes'."
+        warnings.warn(message, MmregWarning, stacklevel=2)
+    kept = {name: each for name, each in tables.items() if name not in ("classes", "tree", *files.OF_A_LEVEL)}
+    for name in kept.keys() & set(files.BY_COVARIATES):
+        kept[name] = kept[name][~kept[name]["topic"].isin(steered)].reset_index(drop=True)
         if kept[name].empty:
             del kept[name]
+    if "effects" in tables and "effects" not in kept:
+        message = (
+            "There is no effects.csv: it is for free topics, and codes steer them all. data.by compares the codes."
+        )
+        warnings.warn(message, MmregWarning, stacklevel=2)
+    if "topics" in kept:
+        note = "These counts aren't the code's percentage. That is in label_shares.csv."
+        kept["topics"] = kept["topics"].copy()
+        kept["topics"].insert(2, "note", np.where(kept["topics"]["topic"].isin(steered), note, ""))
     return kept
+
+
+def _steered_topics(model: TopicModel) -> dict[int, str]:
+    """By topic, the code that steers it, whatever the topic is called now."""
+    codes = set(map(name_of, coding.of(model).by_topic.columns))
+    names = [each.component_names() for each in model.fitted_regularizers().values()]
+    return {topic: name for of_one in names for topic, name in enumerate(of_one) if name in codes}
 
 
 def _checked_settings(data: Config) -> Checking:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from mmreg.app import files, sharing
 from mmreg.app.config import Config, Report, refuse_unused, section
-from mmreg.app.report import contrasts, curves, filters, names, page, role_sizes, shares, themes
+from mmreg.app.report import code_shares, contrasts, curves, filters, names, page, role_sizes, shares, themes
 from mmreg.app.report.subjects import Roles, Topics
 from mmreg.app.result import Result
 from mmreg.data.corpus import Corpus
@@ -23,6 +23,7 @@ from mmreg.settings import require_positive, require_whole
 _PICTURES = {
     "tree": themes.draw,
     "roles": role_sizes.draw,
+    "label_shares": code_shares.draw,
     "shares": shares.draw,
     "trends": curves.draw,
     "contrasts": contrasts.draw,
@@ -56,8 +57,6 @@ def write(result: Result) -> None:
 def draw(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
     """Write a picture of each table that has one."""
     for name in files.PICTURED:
-        if name == "tree" and "label_shares" in tables:
-            continue  # on a slide, the themes' sizes would pass for the codes' percentages
         if name in tables:
             path = folder / f"{name}.png"
             with _warning_on_failure(path):

@@ -20,6 +20,7 @@ from mmreg.app.datasets.documents import named_columns
 from mmreg.app.datasets.graphs import graph_file
 from mmreg.app.datasets.inputs import InputFiles
 from mmreg.app.datasets.passages import in_passages
+from mmreg.app.datasets.percentages import has_codebook, without_second_answers
 from mmreg.app.datasets.reading import corpus_file
 from mmreg.app.datasets.word_columns import in_model_words
 from mmreg.app.manifest import Kind
@@ -115,6 +116,8 @@ class _NewAnalysis:
         if "predict_labels" not in self._model.offers():  # the themes' counts would pass for the codes'
             assignment = Assignment(*map(np.concatenate, zip(*self._assignments, strict=True)))
             tables |= self._analysis.theme_counts(self._model, assignment)
+        elif has_codebook(self._model):
+            tables = without_second_answers(tables, self._model)
         if self._withholds:
             tables = sharing.safe_summaries(tables, self._groups, self._model)
         for name, table in tables.items():

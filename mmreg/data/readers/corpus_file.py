@@ -135,14 +135,15 @@ class CorpusFile(Settings):
         require_whole("size", size, 1)
         return self._read(size)
 
-    def table(self) -> pd.DataFrame:
+    def table(self, errors: str = "strict") -> pd.DataFrame:
         """Every named column of a file in one of the `TABLE_FORMATS`, in text cells like those of `read`.
 
-        No text column is needed: the header is the first row that is as wide as the table.
+        No text column is needed: the header is the first row that is as wide as the table. With
+        errors="replace", bytes of a CSV file that can't be decoded become U+FFFD, for a caller who needs few columns.
         """
         path, format = self._locate(as_table=True)
         with within_memory(path):
-            table = self._open(path, format, text=None)
+            table = self._open(path, format, text=None, errors=errors)
             rows = list(table.rows)
             if not rows:
                 raise InputError(f"{path} holds no rows.")
@@ -198,7 +199,10 @@ class CorpusFile(Settings):
         if not self.quoted and not is_auto(self.quote) and quote_mark(self.quote):
             raise InputError(f"quoted=false contradicts quote={self.quote}. Leave one out.")
         path = existing(self.path, "path")
-        format = self._format_of(path) if self.format in ("auto", "counts") else self.format
+        if as_table and self.format == "auto" and path.is_file() and suffix(path) == ".txt":
+            format = "tsv"  # as a spreadsheet saves it
+        else:
+            format = self._format_of(path) if self.format in ("auto", "counts") else self.format
         if as_table or self.format == "counts":
             if format == "lines" and self.format != "lines":  # a spreadsheet saved as .txt
                 format = "tsv"
@@ -319,11 +323,11 @@ class CorpusFile(Settings):
             labels = _Column("label", bags.labels) if is_labelled and bags.labels is not None else None
             yield _Part(bags.counts, bags.vocabulary, labels=labels)
 
-    def _open(self, path: Path, format: str, text: str | None) -> Table:
+    def _open(self, path: Path, format: str, text: str | None, errors: str = "strict") -> Table:
         if format in _PLAIN_READERS:
             return _PLAIN_READERS[format](path, self.encoding)
         if format in ("csv", "tsv"):
-            file = DelimitedFile(path, self.encoding, self.delimiter, self.quote if self.quoted else None)
+            file = DelimitedFile(path, self.encoding, self.delimiter, self.quote if self.quoted else None, errors)
             table = read_delimited(file, bool(self.header), text, self.id)
         elif format == "xlsx":
             from mmreg.data.readers.xlsx import read_xlsx  # openpyxl is slow to import

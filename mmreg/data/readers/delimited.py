@@ -29,6 +29,8 @@ class DelimitedFile(NamedTuple):
     encoding: str
     delimiter: str | None = None
     quote: str | None = "auto"
+    errors: str = "strict"
+    """As in `open`."""
 
 
 class _HeaderFit(NamedTuple):
@@ -79,7 +81,7 @@ def _down_to_header(file: DelimitedFile, text: str | None) -> tuple[str, Rows]:
 def _openings(file: DelimitedFile, *, by_line: bool = False) -> dict[str, Rows]:
     """The first rows under each delimiter that the file might use. With `by_line`, no quote reaches past its line."""
     csv.field_size_limit(MAX_LINE)
-    with open_text(file.path, file.encoding) as stream:
+    with open_text(file.path, file.encoding, errors=file.errors) as stream:
         lines = list(islice(stream, TITLE_ROWS))
     pieces = [[line.rstrip("\n")] for line in lines] if by_line else [lines]
     sign = quote_mark(file.quote)
@@ -158,7 +160,7 @@ def _rows_below(file: DelimitedFile, mark: str, above: Rows, width: int) -> Iter
 
 def _records_below(file: DelimitedFile, mark: str, above: Rows) -> Iterator[tuple[int, list[str]]]:
     """Each row after `above`, with the number of its first line."""
-    with open_text(file.path, file.encoding) as stream:
+    with open_text(file.path, file.encoding, errors=file.errors) as stream:
         if not above:
             first = SEP_LINE.sub("", stream.readline())
             is_spaced = first.partition(mark)[2].startswith(" ")

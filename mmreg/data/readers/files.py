@@ -135,7 +135,7 @@ def within_memory(path: object) -> Iterator[None]:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str, *, whole: bool = False) -> Iterator[IO[str]]:
+def open_text(path: Path, encoding: str, *, whole: bool = False, errors: str = "strict") -> Iterator[IO[str]]:
     """Text with \\n for every kind of line end, and without a byte-order mark."""
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
@@ -144,7 +144,9 @@ def open_text(path: Path, encoding: str, *, whole: bool = False) -> Iterator[IO[
     try:
         with _open_stream(path) as stream:
             buffered = io.BufferedReader(_LimitedBytes(path, stream, whole=whole), buffer_size=2**16)
-            yield io.TextIOWrapper(buffered, encoding=codec)
+            if errors != "strict" and b"\0" in buffered.peek()[:4]:  # every cell would be damaged, the headings too
+                raise InputError(f"{path} isn't UTF-8. Save it as CSV UTF-8, or as xlsx.")
+            yield io.TextIOWrapper(buffered, encoding=codec, errors=errors)
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding} text. Set encoding to the one it was saved in, such as cp1252 or utf-16."

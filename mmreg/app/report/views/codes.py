@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mmreg.app import code_sentences, files
+from mmreg.app.report import code_shares
 from mmreg.app.report.subjects import Subject, Topics
 from mmreg.app.report.view import View
 from mmreg.topics import coding
@@ -33,6 +34,8 @@ def describe(subject: Subject) -> View | None:
     scores = subject.tables.get("label_agreement")
     variables = {
         "rows": _worded(overall.head(_MOST_CODES)),
+        "exported": code_shares.as_rows(overall),
+        "chart": code_shares.chart(table),
         "n_codes": len(overall),
         "scale": 100 / max(overall[["share", "upper"]].max(axis=None), 0.01),
         "descriptions": dict(zip(record.codes, record.descriptions, strict=True)) if subject.settings.texts else {},
@@ -64,6 +67,7 @@ def _grid(name: str, table: pd.DataFrame, codes: list[Any]) -> dict[str, Any]:
         "name": name,
         "groups": groups.to_dict("records"),
         "rows": [(code, cells[code]) for code in codes],
+        "exported": code_shares.as_rows(shown),
         "is_cut": len(shown) < len(table),
     }
 

@@ -22,6 +22,8 @@ def describe(subject: Subject) -> View | None:
     has_words = subject.tokens > 0
     variables = {
         "topics": subject.listed,
+        "free": [row for row in subject.listed if not row.get("note")],
+        "steered": [row for row in subject.listed if row.get("note")],
         "map": topic_map.describe(subject.overlap),
         "mean_shares": [shares.mean(where=has_words) for shares in subject.shares_by_topic],
         "counts_once": getattr(subject.model.tokenizer_, "count_once", None) is True,
