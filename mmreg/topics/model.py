@@ -290,7 +290,7 @@ class TopicModel(TransformerMixin, Model):
         placed: Placed = self.inference().place(documents, self.best_chain_, self.thread_count, measure)
         if self._remembers_answers:
             self._memo["proportions", id(self.best_chain_), documents.key()] = placed.proportions
-        return assignment.assign(findings, *placed, has_words=np.diff(documents.counts.indptr) > 0)
+        return assignment.of_new(self, documents.counts, *placed)
 
     def topic_tree(self) -> pd.DataFrame:
         """A row for each `node`, with its `parent`, `level`, `name`, `documents` and their `share` of all.
@@ -747,7 +747,7 @@ class TopicModel(TransformerMixin, Model):
         self.chains_ = [chain]
         self._training = training
         self._text_names = earlier._text_names.merged(earlier, moves)
-        self._survey = earlier._survey.merged(earlier, moves)
+        self._survey = earlier._survey.merged(self, earlier, moves)
         self._seal()
 
     def _note_update(self, findings: changes.Findings) -> None:

@@ -199,3 +199,18 @@ def test_documents_by_period_of_new_texts(model):
         model.documents_by(dates)
     with pytest.raises(InputError, match="period applies"):
         model.documents_by(["a"] * 273, period="month")
+
+
+def test_a_merged_topic_counts_the_documents_of_its_parts_and_no_others(tmp_path):
+    random = np.random.default_rng(0)
+    topics = random.dirichlet(np.full(150, 0.05), 6)
+    old, new = (random.poisson(60 * random.dirichlet(np.ones(6), 300) @ topics) for _ in range(2))
+    first = mmreg.LDA(6, n_sweeps=30, random_state=0).fit(old)
+    first.merge_topics([0, 1]).merge_topics([0, 1]).save(tmp_path / "merged.npz")
+    merged = mmreg.load(tmp_path / "merged.npz")
+    assert merged.assign()["topic"].equals((first.assign()["topic"] - 2).clip(lower=0))
+    n_expected = (first.assign(new)["topic"] < 3).sum()
+    assert (merged.transform(new).argmax(axis=1) == 0).sum() > 1.15 * n_expected
+    assert (merged.assign(new)["topic"] == 0).sum() == pytest.approx(n_expected, rel=0.1)
+    assert (merged.update(new).assign()["topic"] == 0).sum() == pytest.approx(n_expected, rel=0.1)
+    assert merged.assign(new[:1]).equals(merged.assign(new)[:1])

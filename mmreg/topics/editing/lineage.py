@@ -10,6 +10,7 @@ from mmreg.engine.estimate import Estimate
 from mmreg.topics.editing.seen import Seen
 
 if TYPE_CHECKING:
+    from mmreg.topics.themes.parts import Part
     from mmreg.topics.themes.survey import Past
 
 
@@ -27,6 +28,8 @@ class Lineage:
     kept_branch_names: Mapping[int, str] = field(default_factory=dict)
     past: "Past | None" = None
     """How the documents before the last update lay around the topics."""
+    merged_parts: "Sequence[Part]" = ()
+    """The topics that merges have joined."""
     size_was_chosen: bool = False
     """Whether the first fit chose K, in which case an update looks for new themes unasked."""
     banned_words: Mapping[str, Sequence[int] | None] = field(default_factory=dict)

@@ -21,7 +21,7 @@ from mmreg.terms.dirichlet import PRIOR_RANGE
 from mmreg.topics import coding, words
 from mmreg.topics.editing.lineage import Lineage
 from mmreg.topics.editing.seen import Seen
-from mmreg.topics.themes import survey
+from mmreg.topics.themes import parts, survey
 from mmreg.topics.training import Training
 
 if TYPE_CHECKING:
@@ -197,6 +197,7 @@ def _lineage(earlier: "TopicModel", succession: Succession, moves: np.ndarray) -
         kept_branch_names=of_branches(succession.kept_branch_names),
         size_was_chosen=earlier.choice_ is not None or earlier.lineage_.size_was_chosen,
         past=_past(earlier, succession),
+        merged_parts=parts.after_edit(earlier, np.column_stack([topic.sources for topic in topics])),
         given_names={k: topic.given_name for k, topic in enumerate(topics) if topic.given_name},
         kept_names={k: topic.kept_name for k, topic in enumerate(topics) if topic.kept_name},
         banned_words=bans | dict.fromkeys(sorted(succession.banned)),

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from mmreg.topics.themes import landmarks, scale
+from mmreg.topics.themes import landmarks, parts, scale
 from mmreg.topics.themes.landmarks import Content
-from mmreg.topics.themes.survey import Findings
+from mmreg.topics.themes.survey import Findings, strongest_of_training
 
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
@@ -17,7 +18,7 @@ class Assignment(NamedTuple):
     """For each document."""
 
     topics: np.ndarray
-    """The topic with its largest share, or -1."""
+    """Its strongest topic, or -1."""
     shares: np.ndarray
     typicality: np.ndarray
     is_blank: np.ndarray
@@ -53,10 +54,18 @@ def closeness_of_new(findings: Findings, content: Content) -> np.ndarray:
 
 def of_training(model: "TopicModel", findings: Findings) -> Assignment:
     has_words = model.best_chain_.counts["doc"].sum(axis=1) > 0
-    return assign(findings, model.doc_topics_, findings["closeness"], has_words)
+    topics = strongest_of_training(model, findings)
+    return _assign(findings, topics, model.doc_topics_, findings["closeness"], has_words)
 
 
-def assign(findings: Findings, proportions: np.ndarray, closeness: np.ndarray, has_words: np.ndarray) -> Assignment:
+def of_new(model: "TopicModel", counts: sparse.csr_array, proportions: np.ndarray, closeness: np.ndarray) -> Assignment:
+    topics = parts.strongest(model, counts, proportions)
+    return _assign(model.survey(), topics, proportions, closeness, np.diff(counts.indptr) > 0)
+
+
+def _assign(
+    findings: Findings, topics: np.ndarray, proportions: np.ndarray, closeness: np.ndarray, has_words: np.ndarray
+) -> Assignment:
     """Only vectors can place a document that has no known word."""
     measure = findings["scale"]
     is_by_words = findings["landmarks"]["rarities"] is not None
@@ -65,5 +74,7 @@ def assign(findings: Findings, proportions: np.ndarray, closeness: np.ndarray, h
     if measure is not None:
         fits &= closeness >= measure["cut"]
         typicality = scale.typicality(measure, closeness)
-    topics = np.where(fits, proportions.argmax(axis=1), -1)
-    return Assignment(topics, np.where(fits, proportions.max(axis=1), np.nan), typicality, np.isnan(closeness))
+    shares = proportions[np.arange(len(topics)), topics]
+    return Assignment(
+        np.where(fits, topics, -1).astype(int), np.where(fits, shares, np.nan), typicality, np.isnan(closeness)
+    )

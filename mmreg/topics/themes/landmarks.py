@@ -58,28 +58,15 @@ def of_vectors(sums: np.ndarray) -> Landmarks:
     return Landmarks(centres=np.ascontiguousarray(as_whole_numbers(sums).T), rarities=None)
 
 
-def of_words(word_counts: np.ndarray) -> Landmarks:
+def of_words(word_counts: np.ndarray, rarities: np.ndarray | None = None) -> Landmarks:
     """From words × topics counts. The root keeps a topic's first word from being all that matters."""
-    frequencies = word_counts.sum(axis=1, dtype=float)
-    rarities = np.log1p(_COMMON * frequencies.sum() / np.maximum(frequencies, 1))
+    if rarities is None:
+        frequencies = word_counts.sum(axis=1, dtype=float)
+        rarities = np.log1p(_COMMON * frequencies.sum() / np.maximum(frequencies, 1))
     words, topics = np.nonzero(word_counts >= _LEAST_TOKENS)
     weights = np.sqrt(word_counts[words, topics]) * rarities[words]
     centres = normalize(sparse.csr_array((weights, (words, topics)), word_counts.shape), axis=0)
     return Landmarks(centres=sparse.csr_array(centres, dtype=np.float32), rarities=rarities.astype(np.float32))
-
-
-def of_earlier_centres(centres: np.ndarray | sparse.csr_array, present: Landmarks) -> Landmarks:
-    """Centres from before an update, laid out as the `present` ones, whose vocabulary may have grown."""
-    if not isinstance(centres, np.ndarray):
-        centres = centres.copy()
-        centres.resize(present["centres"].shape[0], centres.shape[1])
-    return Landmarks(centres=centres, rarities=present["rarities"])
-
-
-def together(first: Landmarks, second: Landmarks) -> Landmarks:
-    both = [first["centres"], second["centres"]]
-    centres = np.hstack(both) if first["rarities"] is None else sparse.hstack(both, format="csr")
-    return Landmarks(centres=centres, rarities=first["rarities"])
 
 
 def sums_by_topic(vectors: np.ndarray, topics: np.ndarray, n_topics: int) -> np.ndarray:

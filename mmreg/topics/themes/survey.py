@@ -13,7 +13,7 @@ from mmreg.errors import InputError
 from mmreg.evaluation.copies import equal_rows
 from mmreg.structure.layout import KEEPS_WORDS, VECTORS
 from mmreg.topics import tokens
-from mmreg.topics.themes import examples, landmarks, scale
+from mmreg.topics.themes import examples, landmarks, parts, scale
 from mmreg.topics.themes.examples import Examples
 from mmreg.topics.themes.landmarks import Content, Landmarks, Nearest
 from mmreg.topics.themes.scale import Scale
@@ -27,14 +27,6 @@ FRINGE = 0.15
 """Documents with a lower typicality are on a topic's fringe, where a new theme first shows."""
 
 
-class Parts(TypedDict):
-    """The topics that a merge joined. Their documents may be far from the centre of the whole."""
-
-    centres: np.ndarray | sparse.csr_array
-    topics: np.ndarray
-    """Parts × topics: where each one's documents are now."""
-
-
 class Totals(TypedDict):
     """Sums over documents, with a row for each topic, and a sample of them."""
 
@@ -44,8 +36,6 @@ class Totals(TypedDict):
     """How many distinct documents are nearest to this topic's centre, and how many of those are on its fringe."""
     examples: Examples | None
     """None unless a regularizer keeps the documents' vectors or words in the model anyway."""
-    parts: list[Parts]
-    """One for each merge."""
 
 
 class Past(TypedDict):
@@ -63,6 +53,8 @@ class Findings(TypedDict):
     """None if the documents were never at hand: in a model of the first release, or one that workers read."""
     closeness: np.ndarray
     """Of each training document. It is NaN for one that says nothing."""
+    topics: np.ndarray | None
+    """After a merge, each training document's strongest topic. None if that is simply its largest share."""
     totals: Totals
     """With the past's."""
 
@@ -95,14 +87,11 @@ class Survey:
             self._source = None
         return findings
 
-    def merged(self, earlier: "TopicModel", moves: np.ndarray) -> "Survey":
+    def merged(self, model: "TopicModel", earlier: "TopicModel", moves: np.ndarray) -> "Survey":
         findings = earlier.survey().copy()
-        totals = moved(findings["totals"], moves)
-        is_merged = moves @ np.count_nonzero(moves, axis=0) > 1
-        if is_merged.any():
-            centres = _present_landmarks(earlier)["centres"][:, np.flatnonzero(is_merged)]
-            totals["parts"].append(Parts(centres=centres, topics=moves[is_merged]))
-        findings["totals"] = totals
+        findings["totals"] = moved(findings["totals"], moves)
+        if model.lineage_.merged_parts:
+            findings["topics"] = moves.argmax(axis=1)[strongest_of_training(earlier, findings)].astype(np.int32)
         return Survey(findings=findings)
 
 
@@ -110,8 +99,11 @@ def moved(totals: Totals, moves: np.ndarray) -> Totals:
     """The totals of new topics, given earlier K × K shares."""
     sums = (moves.T @ totals["sums"]).astype(np.float32)
     sample = examples.moved(totals["examples"], moves)
-    parts = [Parts(centres=each["centres"], topics=each["topics"] @ moves) for each in totals["parts"]]
-    return Totals(sums=sums, tallies=moves.T @ totals["tallies"], examples=sample, parts=parts)
+    return Totals(sums=sums, tallies=moves.T @ totals["tallies"], examples=sample)
+
+
+def strongest_of_training(model: "TopicModel", findings: Findings) -> np.ndarray:
+    return model.doc_topics_.argmax(axis=1) if findings["topics"] is None else findings["topics"]
 
 
 def word_counts(model: "TopicModel") -> np.ndarray:
@@ -131,7 +123,7 @@ def _find(model: "TopicModel", source: Source | None) -> Findings:
         past = None
     before = _no_totals(n_topics, width) if past is None else past["totals"]
     distinct = _distinct(content)
-    topics = model.doc_topics_.argmax(axis=1)
+    topics = parts.strongest(model, content.counts, model.doc_topics_)
     sums = before["sums"].astype(float)
     if content.vectors is None:
         counts = word_counts(model)
@@ -140,28 +132,28 @@ def _find(model: "TopicModel", source: Source | None) -> Findings:
         own_scale = scale.by_words(found.take(distinct))
         kept_rows = content.counts if source.keeps_words else None
     else:
-        topics[~content.says_something] = -1
-        sums += landmarks.sums_by_topic(content.vectors, topics, n_topics)
+        members = np.where(content.says_something, topics, -1)
+        sums += landmarks.sums_by_topic(content.vectors, members, n_topics)
         marks = landmarks.of_vectors(sums)
-        found = landmarks.nearest_to_others(sums, content.vectors, topics)
+        found = landmarks.nearest_to_others(sums, content.vectors, members)
         mean = landmarks.sums_by_topic(content.vectors[distinct], np.zeros(len(distinct), int), 1) / len(distinct)
         own_scale = scale.by_vectors(found.take(distinct), by_chance=float((mean**2).sum()))
         kept_rows = content.vectors
     sample = None
     if kept_rows is not None:
-        members = sparse.eye_array(n_topics, dtype=np.float32, format="csr")[topics[distinct]]
+        memberships = sparse.eye_array(n_topics, dtype=np.float32, format="csr")[topics[distinct]]
         n_before = before["tallies"][:, 0].sum()
-        sample = examples.sample(kept_rows[distinct], members, before["examples"], n_before, model.seed_)
+        sample = examples.sample(kept_rows[distinct], memberships, before["examples"], n_before, model.seed_)
     kept_scale = own_scale if past is None else past["scale"]  # or a month full of strays would make them seem usual
     tallies = before["tallies"] + tally(found.take(distinct), kept_scale or own_scale, n_topics)
-    closeness = _or_nearer_part(found, content, marks, before["parts"]).closeness
-    for parts in before["parts"]:
-        marks = landmarks.together(marks, landmarks.of_earlier_centres(parts["centres"], marks))
+    merged_parts = model.lineage_.merged_parts
+    closeness = parts.or_nearer(found, merged_parts, content, marks).closeness
     return Findings(
-        landmarks=marks,
+        landmarks=parts.with_centres(merged_parts, marks),
         scale=kept_scale,
         closeness=np.where(content.says_something, closeness, np.nan).astype(np.float32),
-        totals=Totals(sums=sums.astype(np.float32), tallies=tallies, examples=sample, parts=before["parts"]),
+        topics=topics.astype(np.int32) if merged_parts else None,
+        totals=Totals(sums=sums.astype(np.float32), tallies=tallies, examples=sample),
     )
 
 
@@ -171,14 +163,13 @@ def _without_documents(model: "TopicModel") -> Findings:
         landmarks=landmarks.of_words(word_counts(model)),
         scale=None,
         closeness=np.where(has_words, 1, np.nan).astype(np.float32),
+        topics=None,
         totals=_no_totals(model.n_components_, 0),
     )
 
 
 def _no_totals(n_topics: int, width: int) -> Totals:
-    return Totals(
-        sums=np.zeros((n_topics, width), np.float32), tallies=np.zeros((n_topics, 2)), examples=None, parts=[]
-    )
+    return Totals(sums=np.zeros((n_topics, width), np.float32), tallies=np.zeros((n_topics, 2)), examples=None)
 
 
 def _distinct(content: Content) -> np.ndarray:
@@ -207,25 +198,10 @@ def tally(found: Nearest, measure: Scale, n_topics: int) -> np.ndarray:
 
 
 def nearest_topics(model: "TopicModel", content: Content) -> Nearest:
-    """For new documents, with a topic's number as each one's `centre`."""
-    marks = _present_landmarks(model)
-    return _or_nearer_part(landmarks.nearest(marks, content), content, marks, model.survey()["totals"]["parts"])
-
-
-def _or_nearer_part(found: Nearest, content: Content, marks: Landmarks, merges: list[Parts]) -> Nearest:
-    for parts in merges:
-        other = landmarks.nearest(landmarks.of_earlier_centres(parts["centres"], marks), content)
-        topics = parts["topics"][other.centre]
-        is_nearer = (other.closeness > found.closeness) & topics.any(axis=1)
-        centres = np.where(is_nearer, topics.argmax(axis=1), found.centre)
-        found = Nearest(centres, np.where(is_nearer, other.closeness, found.closeness))
-    return found
-
-
-def _present_landmarks(model: "TopicModel") -> Landmarks:
-    """The centres of the model's topics. The `Findings` may also have those from before a merge."""
+    """For new documents, with a topic's number as each one's `centre`, which after a merge the `Findings` lack."""
     sums = model.survey()["totals"]["sums"]
-    return landmarks.of_vectors(sums) if sums.shape[1] else landmarks.of_words(word_counts(model))
+    marks = landmarks.of_vectors(sums) if sums.shape[1] else landmarks.of_words(word_counts(model))
+    return parts.or_nearer(landmarks.nearest(marks, content), model.lineage_.merged_parts, content, marks)
 
 
 def _content(model: "TopicModel", source: Source) -> Content | None:
