@@ -1,5 +1,6 @@
 """The runs of words that could be names: those that several writers use, and that read as a whole."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -31,31 +32,23 @@ class Phrases(NamedTuple):
 
 def find_phrases(wording: Wording, writers: np.ndarray) -> Phrases:
     """`writers` has a number for each text, which copies and the passages of one document share."""
-    verbatim = _runs(wording, writers)
-    terse = _runs(wording.without_padding(), writers)
-    kept = [number for number, words in enumerate(terse.words) if _is_headline(wording.roles[words])]
+    found = [*_runs(wording, writers, is_verbatim=True), *_runs(wording.without_padding(), writers, is_verbatim=False)]
     return Phrases(
-        words=verbatim.words + [terse.words[number] for number in kept],
-        in_texts=sparse.csr_array(sparse.hstack([verbatim.in_texts, terse.in_texts[:, kept]])),
-        wholeness=np.append(verbatim.wholeness, terse.wholeness[kept]),
-        is_verbatim=np.arange(len(verbatim.words) + len(kept)) < len(verbatim.words),
+        words=[words for each in found for words in each.words],
+        in_texts=sparse.csr_array(sparse.hstack([each.in_texts for each in found])),
+        wholeness=np.concatenate([each.wholeness for each in found]),
+        is_verbatim=np.concatenate([each.is_verbatim for each in found]),
     )
 
 
-def _is_headline(roles: np.ndarray) -> bool:
-    """Whether a phrase reads well without its padding. A question doesn't: "what name", "how old you"."""
-    return 1 < len(roles) <= _MOST_WORDS_OF_HEADLINE and roles[0] == Role.CONTENT and roles[-1] == Role.CONTENT
-
-
-def _runs(wording: Wording, writers: np.ndarray) -> Phrases:
+def _runs(wording: Wording, writers: np.ndarray, is_verbatim: bool) -> Iterator[Phrases]:
+    """The phrases of each length in turn."""
     roles = wording.roles[wording.words]
     is_character = wording.is_character[wording.words]
     starts = np.flatnonzero(roles != Role.BREAK)
     codes = np.zeros(len(starts), np.int64)
-    words: list[np.ndarray] = []
-    tables = []
-    wholeness = []
-    for length in range(1, _MOST_CHARACTERS + 1):
+    longest = _MOST_CHARACTERS if is_verbatim else _MOST_WORDS_OF_HEADLINE
+    for length in range(1, longest + 1):
         lasts = starts + length - 1
         goes_on = (roles[lasts] != Role.BREAK) & (
             (length <= _MOST_WORDS) | (is_character[starts] & is_character[lasts])
@@ -66,24 +59,25 @@ def _runs(wording: Wording, writers: np.ndarray) -> Phrases:
         starts = starts[is_shared]
         codes = pd.factorize(codes[is_shared])[0]
         firsts = starts[np.unique(codes, return_index=True)[1]]
-        reads_well = _reads_well(wording, wording.words[firsts[:, None] + np.arange(length)])
-        usable = np.flatnonzero(reads_well & ((length > 1) | ~is_character[firsts]))
-        words += [wording.words[first : first + length] for first in firsts[usable]]
-        tables.append(_incidence(codes, wording.texts[starts], len(writers))[usable])
-        wholeness.append(_wholeness(wording, roles, codes, starts, length)[usable])
+        words = wording.words[firsts[:, None] + np.arange(length)]
+        is_usable = _reads_well(wording, words) & ((length > 1) | ~is_character[firsts])
+        if not is_verbatim:  # a question doesn't read well without its padding: "what name", "how old you"
+            is_usable &= (length > 1) & (wording.roles[words[:, [0, -1]]] == Role.CONTENT).all(axis=1)
+        uses = starts[is_usable[codes]]
+        phrase_of_use = (is_usable.cumsum() - 1)[codes[is_usable[codes]]]
+        yield Phrases(
+            words=list(words[is_usable]),
+            in_texts=_incidence(phrase_of_use, wording.texts[uses], len(writers)).T,
+            wholeness=_wholeness(wording, roles, phrase_of_use, uses, length),
+            is_verbatim=np.full(is_usable.sum(), is_verbatim),
+        )
         if not len(starts):
             break
-    in_texts = sparse.csr_array(sparse.vstack(tables).T)
-    return Phrases(words, in_texts, np.concatenate(wholeness), np.ones(len(words), bool))
 
 
 def _incidence(rows: np.ndarray, columns: np.ndarray, n_columns: int | None = None) -> sparse.csr_array:
-    return _pair_counts(rows, columns, n_columns).sign()
-
-
-def _pair_counts(rows: np.ndarray, columns: np.ndarray, n_columns: int | None = None) -> sparse.csr_array:
     shape = (rows.max(initial=-1) + 1, n_columns or columns.max(initial=0) + 1)
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)
+    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape).sign()
 
 
 def _share(codes: np.ndarray, is_so: np.ndarray) -> np.ndarray:
