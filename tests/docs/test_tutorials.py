@@ -70,7 +70,8 @@ def test_the_reviews_lead_to_named_complaints_and_an_explanation(data_folder, re
     report = Path("complaints/report.html").read_text("utf-8")
     assert all(name in report for name in named)
 
-    baseline, *topics, prediction, _ignored = reader.run_mmreg(explain).splitlines()
+    lines = reader.run_mmreg(explain).splitlines()
+    baseline, *topics, prediction = [line for line in lines if not line.startswith(("Ignored", "Unknown"))]
     assert "shrank" in "".join(topics)
     assert float(prediction.split()[0]) < float(baseline.split()[0])
     reader.run_mmreg(predict)
