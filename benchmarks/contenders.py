@@ -92,13 +92,13 @@ def mmreg_defaults(
     X: sparse.csr_array, K: int, sweeps: int, supervised: bool = False, links: Any = None, n_jobs: int = 1
 ) -> Result:
     """LDA; LDA with `neighbors` over the links; or SLDA with `word` and `doc`. Nothing else is set."""
+    # Making up the targets copies the counts. That comes before the imports, as for tomotopy, or it would set the peak.
+    y = targets(X) if supervised else np.zeros(X.shape[0])
     import mmreg
 
     model = mmreg.LDA()
-    y = np.zeros(X.shape[0])
     if supervised:
         model = mmreg.SLDA(regularizers=[mmreg.WordEntropy(), mmreg.DocEntropy()])
-        y = targets(X)
     if links is not None:
         model.set_params(regularizers=[mmreg.Neighbors()])
     model.set_params(n_components=K, n_jobs=n_jobs)

@@ -62,7 +62,7 @@ class WordCounter:
         vocabulary = self._tokenizer.vocabulary_
         found = by_stem(tally(documents, self._analyzer), self._analyzer, vocabulary)
         counts, unknown = count_over(found, vocabulary, self._analyzer, self._tokenizer.count_once)
-        return sparse.csr_array(counts), found.counts @ np.array([token in unknown for token in found.tokens], int)
+        return sparse.csr_array(counts), found.by_document(unknown)
 
     def _column(self, token: str, stem: Callable[[str], str]) -> int | None:
         """As in `by_stem` and `count_over`, a token counts as its known form, or else as its negation."""

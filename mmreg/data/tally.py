@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from typing import Any, NamedTuple
@@ -49,6 +49,10 @@ class Tally(NamedTuple):
     def stopped(self) -> Counter[str]:
         """How often each stop word occurs in all."""
         return _totals(self.stop_words, self.stop_counts)
+
+    def by_document(self, tokens: Container[str]) -> np.ndarray:
+        """How often each document has any of these tokens."""
+        return self.counts @ np.array([token in tokens for token in self.tokens], np.int32)
 
     def take(self, rows: np.ndarray) -> "Tally":
         """The tally of the documents in these rows. No word of the other documents is left in it."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from operator import is_not
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -54,6 +54,12 @@ class TokenizerSummary:
             tokens_dropped=dropped.total(),
             commonest_dropped=tuple(dropped.most_common(_DROPPED_WORDS_LISTED)),
         )
+
+
+class _Learnt(NamedTuple):
+    counts: sparse.csr_matrix
+    found: Tally
+    unknown: Counter[str]  # the tokens that got no column
 
 
 class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
@@ -114,8 +120,14 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         return self
 
     def fit_transform(self, documents: Any, y: Any = None) -> sparse.csr_matrix:
-        counts, _ = self._learn(documents, known=[], languages=())
-        return counts
+        return self._learn(documents, known=[], languages=()).counts
+
+    def fit_with_unseen(self, documents: Any) -> tuple[sparse.csr_matrix, np.ndarray | None]:
+        """`fit_transform`, and how many of each document's tokens got no column; None if a subclass counts them."""
+        if type(self).fit_transform is not Tokenizer.fit_transform or type(self).transform is not Tokenizer.transform:
+            return self.fit_transform(documents), None
+        counts, found, unknown = self._learn(documents, known=[], languages=())
+        return counts, found.by_document(unknown)
 
     def extend(self, documents: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
         """Add the words that a fit on these documents would keep, after the known ones.
@@ -124,7 +136,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         """
         check_is_fitted(self)
         analyzer = self.fitted_analyzer()
-        counts, found = self._learn(documents, self.vocabulary_.tolist(), self.languages_)
+        counts, found, _ = self._learn(documents, self.vocabulary_.tolist(), self.languages_)
         known = set(self.vocabulary_)
         is_unknown = [token not in known and not analyzer.is_bigram(token) for token in found.tokens]
         return counts, found.counts.sign() @ np.array(is_unknown, int)
@@ -328,10 +340,8 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         if self.split is not None and not callable(self.split):
             raise InputError(f"split must be a function from a text to its words, not {self.split!r}.")
 
-    def _learn(
-        self, documents: Any, known: list[str], languages: Sequence[Language]
-    ) -> tuple[sparse.csr_matrix, Tally]:
-        """Set the vocabulary to the `known` words and then the documents' own. Gives the counts, and the tally."""
+    def _learn(self, documents: Any, known: list[str], languages: Sequence[Language]) -> _Learnt:
+        """Set the vocabulary to the `known` words and then the documents' own."""
         self._check_settings()
         if self.phrases and isinstance(documents, Iterator):
             documents = list(documents)  # they are read more than once
@@ -354,7 +364,7 @@ class Tokenizer(TransformerMixin, Settings, auto_wrap_output_keys=None):
         counts, unknown = count_over(found, vocabulary, analyzer, self.count_once)
         self.vocabulary_ = np.array(vocabulary, dtype=object)
         self.summary_ = TokenizerSummary.of(np.ravel(counts.sum(axis=1)), len(vocabulary), found.stopped + unknown)
-        return counts, found
+        return _Learnt(counts, found, unknown)
 
     def _add_words(self, known: list[str], found: Tally, analyzer: Analyzer) -> list[str]:
         frequencies = document_frequencies(found)

@@ -153,7 +153,8 @@ class Data:
     def memory(self, n_components: int, n_chains: int, *, is_inheriting: bool = False) -> int:
         n_groups = sum(len(grouping.names) for grouping in self.groupings.values())
         n_groups *= _TABLES_WHEN_INHERITING if self.inherited or is_inheriting else 1
-        return memory_needed(self.n_sites, n_groups, len(self.groupings), n_components, n_chains)
+        has_runs = any(isinstance(grouping.groups, Runs) for grouping in self.groupings.values())
+        return memory_needed(self.n_sites, n_groups, len(self.groupings), n_components, n_chains, has_runs)
 
     def digest(self) -> str:
         digest = hashlib.sha256(digest_of(self.inputs).encode() if self.inputs else b"")

@@ -18,17 +18,21 @@ _GROUP_FILES = {
 }
 
 
-def memory_needed(n_sites: int, n_groups: int, n_axes: int, n_components: int, n_chains: int = 1) -> int:
+def memory_needed(
+    n_sites: int, n_groups: int, n_axes: int, n_components: int, n_chains: int = 1, has_runs: bool = False
+) -> int:
     """The bytes that a fit takes. One that is past the engine's limit is refused."""
     if n_sites > MOST_SITES:
         raise InputError(f"The data has {n_sites:,} tokens or edge ends, and the limit is {MOST_SITES:,}.")
     # As Python's integers, since NumPy's could overflow.
     n_components = int(n_components)
     n_chains = int(n_chains)
-    # A chain has some bytes for each site, and for each group its counts, their sums and some totals.
-    per_chain = n_sites * (4 + 4 * n_axes) + n_groups * (8 * n_components + 48)
+    n_arrays = n_axes - 1 if has_runs else n_axes  # an axis of `Runs` takes next to nothing
+    # For each site, a chain has a label, its first one, and its place in an axis's list for block moves. For each
+    # group it has counts, their sums and some totals.
+    per_chain = n_sites * ((2 if has_runs else 4) + 4 * n_arrays) + n_groups * (8 * n_components + 48)
     # Besides the chains: each site's groups, and the float64 tables that a fitted model hands out.
-    return n_chains * per_chain + n_sites * 4 * n_axes + n_groups * n_components * 8
+    return n_chains * per_chain + n_sites * 4 * n_arrays + n_groups * n_components * 8
 
 
 def require_memory(n_bytes: int, settings_to_lower: str = "n_components or n_chains") -> None:

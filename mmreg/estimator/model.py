@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from importlib.metadata import entry_points
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -112,25 +112,25 @@ class Model(ModelDefinition):
             `vocabulary`, the words of a matrix's columns. `groupings`, a dict or DataFrame of columns, each of which
             becomes an axis for regularizers. And whatever `all_inputs()` lists, with a row for each document.
         """
-        callback = callback or ignore_progress
-        last_fit = self._fit_state()
+        working = copy.copy(self)
+        working._learn(X, y, inputs, cluster, callback or ignore_progress, resume)
+        return self.take_fit(working)
+
+    def _learn(
+        self, X: Any, y: Any, inputs: dict[str, Any], cluster: Any, callback: Callback, resume: Snapshot | None
+    ) -> None:
+        """Fit a working copy of the user's model. An `n_components` of "auto" becomes the number that is chosen."""
         self._set_fit_state({})
-        try:
-            with self._chains(X, y, inputs, cluster, callback, resume) as chains:
-                for progress in chains.sweeps():
-                    callback(progress)
-                self.block_moves_ = chains.moves_blocks()
-                self.chains_: list[Estimate] = chains.estimates()
-                data, runner = chains.release()
-                on_cluster = cluster is not None
-                is_partitioned = on_cluster or data.grid is not None
-                self.partitions_ = self.partition_count(always_parallel=on_cluster) if is_partitioned else 1
-                self.follow_up(data, Trials(self, runner))
-        except BaseException:
-            self._set_fit_state(last_fit)
-            raise
-        self._seal()
-        return self
+        with self._chains(X, y, inputs, cluster, callback, resume) as chains:
+            for progress in chains.sweeps():
+                callback(progress)
+            self.block_moves_ = chains.moves_blocks()
+            self.chains_: list[Estimate] = chains.estimates()
+            data, runner = chains.release()
+            on_cluster = cluster is not None
+            is_partitioned = on_cluster or data.grid is not None
+            self.partitions_ = self.partition_count(always_parallel=on_cluster) if is_partitioned else 1
+            self.follow_up(data, Trials(self, runner))
 
     def sample(self, X: Any, y: Any = None, *, cluster: Any = None, **inputs: Any) -> Iterator[State]:
         """The `n_sweeps` states of the chain that `fit` runs (of the first, if several). This model isn't changed."""
@@ -157,22 +157,13 @@ class Model(ModelDefinition):
         resume: Snapshot | None = None,
     ) -> Iterator[Chains]:
         """Read the data and compile its chains. This sets `seed_` and all that reading learns, such as the words."""
-        with closing(_runner_for(cluster)) as runner, self._keeping_size():
+        with closing(_runner_for(cluster)) as runner:
             self.check_settings()
             self.seed_ = self._seed(resume)
             data = runner.read(self, X, y, inputs)
             callback(Progress("compiling", 0, self.n_sweeps, memory=self.memory(data)))
             data = self.choose_settings(data, Trials(self, runner, callback, resume))
             yield Chains(self, data, runner, resume)
-
-    @contextmanager
-    def _keeping_size(self) -> Iterator[None]:
-        """Plugins find K in `n_components` throughout a fit. Afterwards, a setting of "auto" is "auto" again."""
-        asked = self.n_components
-        try:
-            yield
-        finally:
-            self.n_components = asked
 
     def _seed(self, resume: Snapshot | None) -> int:
         given: Any = self.random_state
@@ -200,8 +191,9 @@ class Model(ModelDefinition):
         return twin
 
     def take_fit(self, other: "Model") -> Self:
-        """Replace all that this model has learnt by what `other` has. It is for a `fit` that works on a copy."""
-        self._set_fit_state(other._fit_state())
+        """Keep this model's settings, and take all else from `other`, a copy of it that has been fitted."""
+        settings = {setting.name for setting in fields(self)}
+        self._set_fit_state({name: value for name, value in vars(other).items() if name not in settings})
         self._seal()
         return self
 

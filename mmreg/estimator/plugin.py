@@ -1,5 +1,6 @@
 """What every plugin class has: a name and the inputs that it reads. A regularizer adds a term."""
 
+import copy
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, cast
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mmreg.data.inputs import Input, TrainingRows
+from mmreg.data.word_finder import WordFinder
 from mmreg.engine.counts import Counts
 from mmreg.engine.terms import Term
 from mmreg.errors import InputError, PluginError
@@ -52,10 +54,13 @@ class Plugin(Settings):
     """What it reads of each document or node, as in `(Vectors("embeddings"),)`. It finds them in `counts.inputs`."""
     takes_narrow_types: ClassVar[bool] = False
     """Whether a large fit may give it 8-bit labels, and 16-bit groups and counts. A subclass has to say so anew."""
+    takes_runs: ClassVar[bool] = False
+    """Whether, besides that, the documents' `groups` may be `Runs`, which aren't an array. The same holds for this."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls.takes_narrow_types = vars(cls).get("takes_narrow_types", False)
+        cls.takes_runs = vars(cls).get("takes_runs", False)
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
 
@@ -73,7 +78,15 @@ class Regularizer(Plugin):
     not_for_term: ClassVar[Sequence[str]] = ()
     """Inputs and learnt attributes that `term` doesn't read, so that a cluster needn't send them to its workers."""
     reads_words = False
-    """True to be given `find_words`, a function from a word, phrase or pattern to its groups on the word axis."""
+    """True to have the model's words in `find_words`."""
+    find_words = WordFinder((), None)
+    """A function from a word, phrase or pattern to its groups on the word axis. It knows none until `with_words`."""
+
+    def with_words(self, finder: WordFinder) -> Self:
+        """A copy that finds words in a model's vocabulary."""
+        twin = copy.copy(self)
+        twin.find_words = finder
+        return twin
 
     def read_training(self, rows: Rows) -> Mapping[str, Any]:
         """Called once in a fit. It gives more entries for `counts.inputs`, and may set attributes that end in "_".

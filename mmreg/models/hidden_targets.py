@@ -71,7 +71,7 @@ def rows_to_hide(
     if not hidden.any():
         return hidden, hidden, data
     are_fair = ~np.isin(units[hidden], units[labelled & ~hidden])
-    if are_fair.sum() >= max(_LEAST_FAIR * len(are_fair), _FEWEST_TO_HIDE):
+    if are_fair.mean() >= _LEAST_FAIR:
         return hidden, are_fair, data
     if not trials.resumes(with_variance(data, variance)):
         hidden = _a_fifth(labelled, units, seed)

@@ -87,11 +87,11 @@ class SLDA(LinearInTopics, LDA):
                 )
 
     def memory(self, data: Data) -> int:
-        """Each refit of η holds z̄, a K × K matrix twice, and the solver's copy of it."""
+        """Each refit of η holds z̄ of a thousand documents or so, a K × K matrix twice, and the solver's copy of it."""
         n_topics = int(self.n_components)
         n_classes = len(getattr(self, "classes_", ()))
         sampling = max(super().memory(data), data.memory(n_topics, 1, is_inheriting=True))  # the run without targets
-        refit = 0 if self.fixed_coef is not None else 8 * n_topics * data.n_rows + 20 * n_topics**2
+        refit = 0 if self.fixed_coef is not None else 8 * n_topics * min(data.n_rows, 1024) + 20 * n_topics**2
         return sampling + refit * min(self.n_chains, self.thread_count()) + 8 * n_classes * data.n_rows
 
     def read_target(self, y: Any, n_documents: int) -> dict[str, np.ndarray]:

@@ -88,7 +88,7 @@ class Seeds(Regularizer):
         self._check_components(counts.n_components)
         axis_name = _seeded_axis(counts)
         axis = counts[axis_name]
-        find = getattr(self, "find_words", None) or _finder_by_name(counts)
+        find = self.find_words if len(self.find_words.vocabulary) else _finder_by_name(counts)
         seeded = np.zeros(axis.counts.shape, bool)
         missing = []
         for k, (name, seeds) in enumerate(self.components.items()):

@@ -3,7 +3,7 @@
 import math
 import warnings
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
 from mmreg.structure import centres
+from mmreg.structure.sparse_algebra import LARGE, principal_axes, product
 
 
 class _Smoothing(NamedTuple):
@@ -23,7 +24,7 @@ _WIDTH = 64  # principal components. Twice as many set 150 clusters no further a
 _BY_VECTORS = _Smoothing(6, 4.0)
 _BY_WORDS = _Smoothing(5, 2.0)  # gentler, as more of the edges and of the cosines are wrong
 _OWN_SHARE = 0.1  # of a position, in its average with its neighbors'
-_ROWS_AT_ONCE = 1024  # it bounds the memory
+_ROWS_AT_ONCE = 256  # few enough for their neighbors to stay in the cache
 # Samples of rows bound the time: clusters are found on the smaller, and refined on the larger.
 _TRIED_ON = 4000
 _MOST_CLUSTERED = 20_000
@@ -42,20 +43,28 @@ def positions(
 
 def _principal_directions(vectors: np.ndarray | sparse.csr_array, seed: int) -> np.ndarray:
     """Each row's leading principal components, enough to set the clusters apart, at length 1. Rows of zeros stay so."""
-    from sklearn.decomposition import PCA
-
-    used = np.flatnonzero(abs(vectors).sum(axis=1))
+    used = np.flatnonzero(vectors.count_nonzero(axis=1) if sparse.issparse(vectors) else vectors.any(axis=1))
     # The solver for sparse rows can't find all the components.
     most_components = vectors.shape[1] - 1 if sparse.issparse(vectors) else vectors.shape[1]
     width = min(_WIDTH, len(used) - 1, most_components)
-    if width <= 0 or _are_alike(vectors[used]):
+    if width <= 0 or (_are_alike(vectors[used[:_TRIED_ON]]) and _are_alike(vectors[used])):
         return np.zeros((vectors.shape[0], 1), np.float32)
     sample = np.random.default_rng(seed).permutation(used)[: 2 * _MOST_CLUSTERED]
-    fitted = PCA(width, random_state=seed % 2**32).fit(vectors[sample].astype(np.float32))
+    project = _projection(vectors[sample].astype(np.float32, copy=False), width, seed)
     positions = np.zeros((vectors.shape[0], width), np.float32)
     for rows in np.array_split(used, math.ceil(len(used) / _MOST_CLUSTERED)):
-        positions[rows] = normalize(fitted.transform(vectors[rows].astype(np.float32)))
+        positions[rows] = normalize(project(vectors[rows].astype(np.float32, copy=False)), copy=False)
     return positions
+
+
+def _projection(sample: np.ndarray | sparse.csr_array, width: int, seed: int) -> Callable[[Any], np.ndarray]:
+    """A function from rows to their principal components, which are learnt from the sample."""
+    if isinstance(sample, np.ndarray) or sample.nnz < LARGE:
+        from sklearn.decomposition import PCA
+
+        return PCA(width, random_state=seed % 2**32).fit(sample).transform
+    mean, axes = principal_axes(sample, width, seed)
+    return lambda rows: product(rows, axes) - mean @ axes
 
 
 def _are_alike(vectors: np.ndarray | sparse.csr_array) -> bool:
@@ -70,7 +79,7 @@ def _weighted(graph: sparse.csr_array, positions: np.ndarray, contrast: float) -
     for rows in gen_batches(len(positions), _ROWS_AT_ONCE):
         edges = slice(starts[rows.start], starts[rows.stop])
         own = np.repeat(positions[rows], np.diff(starts[rows.start : rows.stop + 1]), axis=0)
-        cosines = np.einsum("ij,ij->i", own, positions[weighted.indices[edges]])
+        cosines = np.einsum("ij,ij->i", own, positions.take(weighted.indices[edges], axis=0))
         weighted.data[edges] *= np.exp(contrast * cosines)
     return normalize(weighted, norm="l1", copy=False)
 
@@ -83,7 +92,7 @@ def _smoothed(positions: np.ndarray, graph: sparse.csr_array, smoothing: _Smooth
     own = sparse.eye_array(len(positions), dtype=np.float32, format="csr")
     average = _OWN_SHARE * own + (1 - _OWN_SHARE) * _weighted(graph, positions, smoothing.contrast)
     for _ in range(smoothing.n_times):
-        positions = normalize(average @ positions, copy=False)
+        positions = normalize(product(average, positions), copy=False)
     return positions
 
 
@@ -116,4 +125,4 @@ def k_means(rows: np.ndarray, n_clusters: int, **settings: Any) -> Any:
 
 def generator_of(labels: np.ndarray) -> np.random.Generator:
     """Random numbers that differ from chain to chain, as the labels that each chain would have started with do."""
-    return np.random.default_rng(zlib.crc32(labels.tobytes()))
+    return np.random.default_rng(zlib.crc32(np.ascontiguousarray(labels).data))

@@ -42,7 +42,7 @@ def require_inputs_reach_the_scorer(model: "TopicModel", keywords: Mapping[str, 
     scikit-learn turns an error in scoring into NaN, and a search then picks its first candidate. An error in every
     fit, though, is raised.
     """
-    for_scorer = _keywords_for_scorer()
+    for_scorer = _cross_validation().get("score_params")
     if for_scorer is None:
         return
     acting = [each for each in model.fitted_regularizers().values() if each.for_new_documents() is not None]
@@ -55,15 +55,31 @@ def require_inputs_reach_the_scorer(model: "TopicModel", keywords: Mapping[str, 
                 )
 
 
-def _keywords_for_scorer() -> Mapping[str, Any] | None:
-    """What the cross-validation that is calling will pass to its scorer, or None outside of one.
+def is_scored_by_classes(model: "TopicModel") -> bool:
+    """Whether a cross-validation is calling whose scorer, such as accuracy, takes what `predict` gives for classes."""
+    calling = _cross_validation()
+    predictor = calling.get("estimator")
+    while steps := getattr(predictor, "steps", None):  # a pipeline
+        _, predictor = steps[-1]
+    if type(predictor) is not type(model):
+        return False
+    scorer = calling.get("scorer")
+    return any(
+        getattr(each, "_response_method", None) == "predict"
+        and getattr(each._score_func, "__module__", None) == "sklearn.metrics._classification"
+        for each in getattr(scorer, "_scorers", {"only": scorer}).values()
+    )
 
-    scikit-learn has no public way to ask. If its private names change, this gives None, and a test fails.
+
+def _cross_validation() -> Mapping[str, Any]:
+    """The variables of the cross-validation that is calling. It is empty outside of one.
+
+    scikit-learn has no public way to ask. If its private names change, nothing is found, and a test fails.
     """
     frame = inspect.currentframe()
     while frame is not None:
         is_scikit_learn = frame.f_globals.get("__name__") == "sklearn.model_selection._validation"
         if is_scikit_learn and frame.f_code.co_name == "_fit_and_score":
-            return frame.f_locals.get("score_params")
+            return frame.f_locals
         frame = frame.f_back
-    return None
+    return {}

@@ -124,7 +124,7 @@ def as_sites(X: sparse.csr_array, vocabulary: np.ndarray, columns: Any = None, p
     A large corpus is made narrow at once, with its documents as `Runs`, if there are `plugins` and all take those.
     """
     n_tokens = int(X.data.sum(dtype=X.dtype))
-    takes_runs = bool(plugins) and all(vars(type(plugin)).get("takes_runs") for plugin in plugins)
+    takes_runs = bool(plugins) and all(plugin.takes_runs for plugin in plugins)
     is_narrow = takes_runs and columns is None and is_worth_narrowing(n_tokens)
     axes = token_groupings(X, vocabulary, is_narrow)
     if columns is not None:

@@ -9,8 +9,9 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from scipy import stats
+from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 
 import mmreg
@@ -102,6 +103,15 @@ def test_a_search_by_f1_on_yes_and_no_prefers_several_topics(y):
 def test_yes_and_no_can_still_be_a_quantity(y, target_type):
     model = SLDA(4, target_type=target_type, **QUICK).fit(TEXTS[:100], y[:100])
     assert len(set(model.predict(TEXTS[:20]))) > 2
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", ["roc_auc", "f1"]])
+def test_a_quantity_is_refused_by_a_scorer_of_classes_unless_a_classifier_follows(scoring):
+    y = LIKED[:100] * 1.0
+    with pytest.raises(ValueError, match='Set target_type="classes"'):
+        cross_validate(make_pipeline(SLDA(4, **QUICK)), TEXTS[:100], y, scoring=scoring, cv=2)
+    piped = make_pipeline(SLDA(4, **QUICK), DummyClassifier())
+    assert cross_validate(piped, TEXTS[:100], y, scoring=scoring, cv=2, error_score="raise")["fit_time"].size == 2
 
 
 def test_a_search_on_numbers_can_itself_be_scored():

@@ -18,6 +18,7 @@ from mmreg.errors import InputError, MmregWarning
 from mmreg.settings import is_auto, require_choice, require_switch
 from mmreg.topics.inference import NewDocuments
 from mmreg.topics.model import TopicModel
+from mmreg.topics.scoring import is_scored_by_classes
 from mmreg.topics.supervised import targets
 from mmreg.topics.supervised.classes import class_columns, class_probabilities, class_sizes, lone_class_warning
 
@@ -65,6 +66,11 @@ class Supervised(RegressorMixin, TopicModel):
             raise InputError(
                 f"The target has {len(classes):,} classes, but {self.name} needs numbers or exactly two classes. "
                 "Give ordered classes numbers, or use SLDA."
+            )
+        if not classes and is_scored_by_classes(self):  # or the scores would be NaN, and a search pick blindly
+            raise InputError(
+                "This scorer compares classes, but y is read as a quantity, so predict gives any number. "
+                'Set target_type="classes", or score by "r2", or by "roc_auc" if y has two values.'
             )
         if classes:
             self.classes_ = np.array(classes)
