@@ -44,6 +44,8 @@ class Counted(NamedTuple):
     counts: sparse.csr_array
     docs: Any
     words: Any
+    n_unseen: np.ndarray | None = None
+    """If the counts are from texts, how many tokens of each got no column."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Data:
 
     def with_same_sites(self, groupings: Mapping[str, Grouping], **changes: Any) -> "Data":
         """The data with its sites in another order or in other types."""
-        counted = self.counted and Counted(self.counted.counts, groupings["doc"].groups, groupings["word"].groups)
+        counted = self.counted and self.counted._replace(docs=groupings["doc"].groups, words=groupings["word"].groups)
         return replace(self, groupings=groupings, counted=counted, **changes)
 
     @property

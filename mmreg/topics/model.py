@@ -17,7 +17,7 @@ from mmreg.data.inputs import Documents, require_same_order
 from mmreg.data.tokenizer import Tokenizer
 from mmreg.engine.estimate import Estimate
 from mmreg.errors import InputError
-from mmreg.estimator.data import Data
+from mmreg.estimator.data import Data, is_worth_narrowing
 from mmreg.estimator.memory import memory_needed, require_memory
 from mmreg.estimator.model import Model
 from mmreg.estimator.plugin import Regularizer
@@ -91,7 +91,7 @@ class TopicModel(TransformerMixin, Model):
             origin.require_same_names(self.fitted_regularizers())
         if origin is None or origin.has_text_names:
             self._text_names = TextNames(source_of(X))
-        self._survey = Survey.of_fit(X, data.derived)
+        self._survey = Survey.of_fit(X, data)
         return data
 
     def prepare(
@@ -106,16 +106,20 @@ class TopicModel(TransformerMixin, Model):
     ) -> Data:
         self.refuse_unread(unread)
         if continues is None:
-            learnt, counts = words.learn(self, tokens.materialize(X), y, vocabulary)
+            learnt, counts, n_unseen = words.learn(self, tokens.materialize(X), y, vocabulary)
             self._take_words(learnt)
             self.lineage_ = Lineage(seen=seen.OfFirstFit(counts))
         else:
             self._set_fit_state(self._fit_state() | dict(continues.state))
             counts = continues.counts
+            n_unseen = None
         if counts.nnz == 0:
             raise InputError("No words are left: every document is empty.")
-        require_memory(memory_needed(int(counts.data.sum()), 0, 2, 0, self.n_chains))  # the tables are checked later
-        data = tokens.as_sites(counts, self.vocabulary_, groupings, [self, *self.regularizers])
+        n_tokens = int(counts.data.sum())
+        takes_runs = groupings is None and all(plugin.takes_runs for plugin in (self, *self.regularizers))
+        has_runs = takes_runs and is_worth_narrowing(n_tokens)
+        require_memory(memory_needed(n_tokens, 0, 2, 0, self.n_chains, has_runs))  # the tables are checked later
+        data = tokens.as_sites(counts, self.vocabulary_, groupings, n_unseen, has_runs=has_runs)
         observed = self.read_target(y, counts.shape[0])
         return replace(data, observed=observed, inherited=None if continues is None else continues.inherited)
 
@@ -146,10 +150,10 @@ class TopicModel(TransformerMixin, Model):
 
     def fitted_regularizers(self) -> dict[str, Regularizer]:
         fitted = super().fitted_regularizers()
-        for regularizer in fitted.values():
-            if regularizer.reads_words and hasattr(self, "vocabulary_"):
-                regularizer.find_words = words.finder(self)
-        return fitted
+        if not hasattr(self, "vocabulary_"):
+            return fitted
+        finder = words.finder(self)
+        return {label: each.with_words(finder) if each.reads_words else each for label, each in fitted.items()}
 
     def offers(self) -> set[str]:
         offered = super().offers()

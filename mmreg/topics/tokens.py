@@ -13,8 +13,7 @@ from mmreg.data.tally import Texts, as_document
 from mmreg.engine.counts import MOST_SITES, Grouping, Kind
 from mmreg.engine.runs import Runs
 from mmreg.errors import InputError
-from mmreg.estimator.data import Counted, Data, groupings_from_columns, is_worth_narrowing, narrowest_for
-from mmreg.estimator.plugin import Plugin
+from mmreg.estimator.data import Counted, Data, groupings_from_columns, narrowest_for
 
 _ENTRIES_AT_ONCE = 2**16
 
@@ -118,35 +117,41 @@ def whole_counts(X: Any) -> sparse.csr_array:
     return counts
 
 
-def as_sites(X: sparse.csr_array, vocabulary: np.ndarray, columns: Any = None, plugins: Sequence[Plugin] = ()) -> Data:
+def as_sites(
+    X: sparse.csr_array,
+    vocabulary: np.ndarray,
+    columns: Any = None,
+    n_unseen: np.ndarray | None = None,
+    *,
+    has_runs: bool = False,
+) -> Data:
     """A site for each token, on the axes "doc" and "word", and on one more for each of the documents' `columns`.
 
-    A large corpus is made narrow at once, with its documents as `Runs`, if there are `plugins` and all take those.
+    With `has_runs`, the data is narrow from the start, and its documents are `Runs`.
     """
-    n_tokens = int(X.data.sum(dtype=X.dtype))
-    takes_runs = bool(plugins) and all(plugin.takes_runs for plugin in plugins)
-    is_narrow = takes_runs and columns is None and is_worth_narrowing(n_tokens)
-    axes = token_groupings(X, vocabulary, is_narrow)
+    axes = token_groupings(X, vocabulary, has_runs)
     if columns is not None:
         axes |= groupings_from_columns(columns, "doc", axes)
-    source = Counted(X, axes["doc"].groups, axes["word"].groups)
-    return Data(axes, kinds={"tokens": Kind(range(n_tokens), tuple(axes))}, is_narrow=is_narrow, counted=source)
+    source = Counted(X, axes["doc"].groups, axes["word"].groups, n_unseen)
+    return Data(
+        axes, kinds={"tokens": Kind(range(len(axes["doc"].groups)), tuple(axes))}, is_narrow=has_runs, counted=source
+    )
 
 
 def token_groupings(
-    X: sparse.csr_array, vocabulary: Sequence[Any] | np.ndarray, is_narrow: bool = False
+    X: sparse.csr_array, vocabulary: Sequence[Any] | np.ndarray, has_runs: bool = False
 ) -> dict[str, Grouping]:
     """Sites run document by document, and within one, word by word."""
     rows = np.arange(X.shape[0], dtype=np.uint32)
     sizes = lengths(X)
-    words = np.empty(sizes.sum(), narrowest_for(X.shape[1]) if is_narrow else np.uint32)
+    words = np.empty(sizes.sum(), narrowest_for(X.shape[1]) if has_runs else np.uint32)
     filled = 0
     for first in range(0, X.nnz, _ENTRIES_AT_ONCE):  # NumPy repeats by way of a 64-bit copy of the counts
         entries = slice(first, first + _ENTRIES_AT_ONCE)
         repeated = np.repeat(X.indices[entries].astype(words.dtype), X.data[entries])
         words[filled : filled + len(repeated)] = repeated
         filled += len(repeated)
-    docs = Runs(rows, sizes) if is_narrow else np.repeat(rows, sizes)
+    docs = Runs(rows, sizes) if has_runs else np.repeat(rows, sizes)
     return {"doc": Grouping(docs, range(X.shape[0])), "word": Grouping(words, vocabulary)}
 
 

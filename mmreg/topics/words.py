@@ -57,6 +57,15 @@ class Words(NamedTuple):
         return first.sign() if counts_once else first
 
 
+class FirstReading(NamedTuple):
+    """The documents of a first fit."""
+
+    words: Words
+    counts: sparse.csr_array
+    n_unseen: np.ndarray | None = None
+    """If they were texts, how many tokens of each were too rare or too common to count."""
+
+
 class Extension(NamedTuple):
     """New documents, read over a vocabulary that has grown by their words."""
 
@@ -75,7 +84,7 @@ def finder(model: "TopicModel") -> WordFinder:
     return WordFinder(model.vocabulary_, model.tokenizer_)
 
 
-def learn(model: "TopicModel", X: Any, y: Any, vocabulary: Any) -> tuple[Words, sparse.csr_array]:
+def learn(model: "TopicModel", X: Any, y: Any, vocabulary: Any) -> FirstReading:
     """The words of a first fit, and its documents' counts of them.
 
     `vocabulary` names the columns of counts. It may be the fitted tokenizer that counted them, which the model keeps.
@@ -83,17 +92,17 @@ def learn(model: "TopicModel", X: Any, y: Any, vocabulary: Any) -> tuple[Words, 
     if isinstance(vocabulary, Tokenizer):
         counts = tokens.whole_counts(X)
         _require_a_word_for_each_column(vocabulary.vocabulary_, counts)
-        return Words(_as_words(vocabulary.vocabulary_), vocabulary), counts
+        return FirstReading(Words(_as_words(vocabulary.vocabulary_), vocabulary), counts)
     if not tokens.is_text(X) and not tokens.has_no_entries(X):
         return _learn_from_counts(model, X, vocabulary)
     if vocabulary is not None:
         raise InputError("vocabulary names the columns of a count matrix. For texts, set the tokenizer.")
     tokenizer = model.tokenizer_for(y)
-    counts = tokens.whole_counts(tokenizer.fit_transform(X))
-    return Words(_as_words(tokenizer.vocabulary_), tokenizer), counts
+    counts, n_unseen = tokenizer.fit_with_unseen(X)
+    return FirstReading(Words(_as_words(tokenizer.vocabulary_), tokenizer), tokens.whole_counts(counts), n_unseen)
 
 
-def _learn_from_counts(model: "TopicModel", X: Any, vocabulary: Any) -> tuple[Words, sparse.csr_array]:
+def _learn_from_counts(model: "TopicModel", X: Any, vocabulary: Any) -> FirstReading:
     changed = [] if model.tokenizer is None else changed_settings(model.tokenizer)
     if changed:
         message = f"X holds counts, not texts, so the tokenizer's {', '.join(changed)} did nothing."
@@ -106,7 +115,7 @@ def _learn_from_counts(model: "TopicModel", X: Any, vocabulary: Any) -> tuple[Wo
     if listed is None:
         listed = list(range(counts.shape[1]) if column_names is None else column_names)
     _require_a_word_for_each_column(listed, counts)
-    return Words(_as_words(listed), None, column_names), counts
+    return FirstReading(Words(_as_words(listed), None, column_names), counts)
 
 
 class NewWords:

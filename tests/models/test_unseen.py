@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
+from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
 import mmreg
 from mmreg.topics.editing import seen
+from mmreg.topics.words import NewWords
 from mmreg.topics.words import of as words_of
 
 WORDS = [f"{a}{b}{c}o" for a in "bdfgklmnpr" for b in "aeiou" for c in "bdgkmnptvz"]
@@ -118,3 +121,24 @@ def test_a_real_change_is_found_among_the_rows_that_a_cumulative_export_adds():
     changes = model.update(np.vstack([old, bursty(200, 1, (0.7, 0.1, 0.1, 0.1))])).topic_changes()
     [grown] = changes.query("change == 'grew'").to_dict("records")
     assert (grown["size_before"], grown["size"]) == pytest.approx((0.25, 0.7), abs=0.1)
+
+
+def test_counts_that_were_written_to_after_the_fit_leave_no_wrong_fingerprints():
+    counts = sparse.csr_array(np.random.default_rng(0).poisson(1, (30, 20)), dtype=np.int32)
+    kept, changed = (mmreg.LDA(2, n_sweeps=3).fit(each) for each in (counts.copy(), counts))
+    counts.data[:] = 1
+    assert seen.remembers_all(kept)
+    assert not seen.remembers_all(changed)
+
+
+@pytest.mark.parametrize("settings", [{}, {"stem": "english", "bigrams": True}, {"phrases": True, "count_once": True}])
+def test_a_fit_counts_its_texts_once_and_as_it_would_again(settings, monkeypatch):
+    texts = [f"{text} not {text[:4]}s" for text in noise(150, 3, length=5)]
+    model = mmreg.LDA(2, n_sweeps=3, tokenizer=mmreg.Tokenizer(**settings)).fit(texts)
+    counts, n_unseen = clone(model.tokenizer_).fit_with_unseen(texts)
+    again, unseen_again = NewWords(model).count_with_unseen(texts)
+    assert (counts != again).nnz == 0
+    assert n_unseen.any()
+    assert n_unseen.tolist() == unseen_again.tolist()
+    monkeypatch.delattr(NewWords, "count_with_unseen")
+    assert model.survey()["scale"] is not None

@@ -1,7 +1,6 @@
 """What a model knows of how its training documents lie around its topics. It is worked out when first needed."""
 
 import copy
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import sparse
 from mmreg.data.inputs import Documents
 from mmreg.data.vocabulary import fewest_documents
 from mmreg.errors import InputError
+from mmreg.estimator.data import Counted, Data
 from mmreg.evaluation.copies import equal_rows
 from mmreg.structure.layout import KEEPS_WORDS, VECTORS
 from mmreg.topics import tokens
@@ -61,6 +61,7 @@ class Findings(TypedDict):
 
 class Source(NamedTuple):
     X: Any
+    """The documents; or their `Counted`, if the fit has read them as texts."""
     vectors: np.ndarray | None
     keeps_words: bool
 
@@ -71,13 +72,15 @@ class Survey:
         self._findings = findings
 
     @classmethod
-    def of_fit(cls, X: Any, derived: Mapping[str, Any]) -> "Survey":
+    def of_fit(cls, X: Any, data: Data) -> "Survey":
         """It has a list of its own, so the caller may go on to change X."""
         documents = X.X if isinstance(X, Documents) else X
-        if tokens.is_text(documents) and not isinstance(documents, list):
+        if data.counted and data.counted.n_unseen is not None:
+            documents = data.counted._replace(docs=None, words=None)
+        elif tokens.is_text(documents) and not isinstance(documents, list):
             documents = list(documents)
         own = copy.copy(documents)  # a copy of `Texts` still has their tokens
-        return cls(Source(own, derived.get(VECTORS), derived.get(KEEPS_WORDS, False)))
+        return cls(Source(own, data.derived.get(VECTORS), data.derived.get(KEEPS_WORDS, False)))
 
     def of(self, model: "TopicModel") -> Findings:
         source = self._source  # first, since another thread may be about to drop it
@@ -208,7 +211,10 @@ def _content(model: "TopicModel", source: Source) -> Content | None:
     """None if the documents no longer give the fit's counts, as when a plugin model counts in its own way."""
     reader = NewWords(model)
     try:
-        counts, n_unseen = reader.count_with_unseen(source.X)
+        if isinstance(source.X, Counted):
+            counts, _, _, n_unseen = source.X
+        else:
+            counts, n_unseen = reader.count_with_unseen(source.X)
     except InputError:
         return None
     counts = reader.without_banned(counts)
