@@ -1,10 +1,5 @@
-"""Vectors with a lane for each site of a batch, where those of vectors.py have a lane for each component.
+"""Vectors with a lane for each site of a batch, where those of vectors.py have a lane for each component."""
 
-A batch's rows of a table are named by `starts`: 2 × BATCH numbers of type uint32. The second half has the offset at
-which each lane's row begins, and the first half a number at which none does.
-"""
-
-from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -93,9 +88,9 @@ def store_batch(_: Any, array: Any, offset: Any, vector: Any) -> _Lowering:
 
 @_intrinsic
 def columns(_: Any, table: Any, starts: Any, k: Any) -> _Lowering:
-    """COLUMNS vectors of a table of counts, from column k on, with each lane reading its own row.
+    """COLUMNS vectors of a table of counts, from column k on, from the row that begins at starts[lane].
 
-    The counts have 16 or 32 bits. The load may pass the table's end: see `counts.table`.
+    The counts have 16 or 32 bits, and `starts` is unsigned. The load may pass the table's end: see `counts.table`.
     """
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -104,7 +99,7 @@ def columns(_: Any, table: Any, starts: Any, k: Any) -> _Lowering:
         four_words = ir.VectorType(_INDEX, 4).as_pointer()
         rows = []
         for lane in range(BATCH):
-            narrow_start = builder.load(_address(context, builder, starts, all_starts, _WHOLE(BATCH + lane)))
+            narrow_start = builder.load(_address(context, builder, starts, all_starts, _WHOLE(lane)))
             start = builder.zext(narrow_start, _WHOLE)
             rows.append(builder.load(builder.bitcast(builder.gep(first_row, [start]), four_words), align=2))
         found = _transposed(builder, rows)
@@ -151,18 +146,16 @@ def lanes_in_use(_: Any, vector: Any) -> _Lowering:
 
 
 @_intrinsic
-def repeats(_: Any, starts: Any) -> _Lowering:
-    """1 in each lane that has the same row as an earlier lane, and 0 in the others."""
+def lanes_like(_: Any, array: Any, lane: Any) -> _Lowering:
+    """A bit for each of BATCH integers, set where the integer equals array[lane]."""
 
     def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        def from_lane(lane: int) -> Any:
-            return _read(context, builder, starts, args[0], _WHOLE(BATCH + lane), BATCH)
+        values, index = args
+        wanted = _repeat(builder, builder.load(_address(context, builder, array, values, index)), BATCH)
+        is_equal = builder.icmp_unsigned("==", _read(context, builder, array, values, _WHOLE(0), BATCH), wanted)
+        return builder.zext(builder.bitcast(is_equal, ir.IntType(BATCH)), _WHOLE)
 
-        own = from_lane(0)
-        matches = [builder.icmp_unsigned("==", own, from_lane(-distance)) for distance in range(1, BATCH)]
-        return _ones_where(builder, reduce(builder.or_, matches))
-
-    return _batch(starts), lower
+    return types.int64(array, types.int64), lower
 
 
 @_intrinsic

@@ -151,7 +151,7 @@ def _in_batches(proposer: Draw, batches: Batches, remaining: Bound, mover: Bound
     """Cuts a stretch into BATCH lanes of equal length, and takes the next site of each lane at every step."""
     draw = proposer.draw
     prepare = proposer.refresh
-    propose, confirm = batches
+    propose, confirm, disturbs = batches
     log_weight = remaining.function
     move = mover.function
 
@@ -166,15 +166,19 @@ def _in_batches(proposer: Draw, batches: Batches, remaining: Bound, mover: Bound
             n_sites = stretches.starts[stretch + 1] - first
             n_steps = n_sites // BATCH
             for step in range(n_steps + 1):
-                is_batch = step < n_steps
-                if is_batch:
+                # `unsettled` and `spoilt` have a bit for each lane.
+                if step < n_steps:
                     start = step
                     gap = n_steps
+                    n_lanes = BATCH
+                    spoilt = 0
                     unsettled = propose(draw_state, first + start, gap, random_bits(stream, n_sites + step))
                 else:  # the few sites that are left over
                     start = n_steps * BATCH
                     gap = 1
-                    unsettled = (1 << n_sites - start) - 1
+                    n_lanes = n_sites - start
+                    spoilt = (1 << n_lanes) - 1
+                    unsettled = spoilt
                 while unsettled:
                     lane = lowest_bit(unsettled)
                     unsettled &= unsettled - 1  # clears the lowest bit
@@ -182,7 +186,7 @@ def _in_batches(proposer: Draw, batches: Batches, remaining: Bound, mover: Bound
                     site = as_index(first + position)
                     bits = random_bits(stream, position)
                     old = as_index(labels[site])
-                    new = confirm(draw_state, lane, old) if is_batch else -1
+                    new = -1 if spoilt >> lane & 1 else confirm(draw_state, lane, old)
                     if new < 0:
                         rarely()
                         new = draw(draw_state, site, old, high_uniform(bits))
@@ -193,6 +197,12 @@ def _in_batches(proposer: Draw, batches: Batches, remaining: Bound, mover: Bound
                     if accepts(change, low_uniform(bits)):
                         move(mover_state, site, old, new)
                         n_moved += 1
+                        disturbed_later = disturbs(draw_state, lane) >> lane + 1
+                        if disturbed_later:
+                            rarely()
+                            disturbed = disturbed_later << lane + 1 & (1 << n_lanes) - 1
+                            spoilt |= disturbed
+                            unsettled |= disturbed
                     elif math.isnan(change):
                         return UNDEFINED
         return n_moved

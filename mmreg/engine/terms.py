@@ -113,10 +113,12 @@ class Batches(NamedTuple):
 
     propose: Callable[[Any, int, int, Any], int]
     """(state, first, gap, stream): draw for the sites first + lane × gap, all from the present counts. Returns a bit
-    for each lane, which may be 0 only if that site stays, whatever the earlier lanes do."""
+    for each lane, which is 0 if that site stays unless an earlier lane disturbs it."""
     confirm: Callable[[Any, int, int], int]
     """(state, lane, old): the lane's new label, now that the earlier lanes have moved; or -1, to have it drawn again.
     The two cases together must give the exact conditional."""
+    disturbs: Callable[[Any, int], int]
+    """(state, lane): a bit for each lane whose proposal a move in this one spoils. Those sites are drawn again."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 A token's draw depends on the earlier lanes' moves in two ways, and it is exact in spite of both:
 
-- A token that shares its word or document with an earlier lane is drawn again, on its own.
+- A token that shares its word or document with an earlier lane that has moved is drawn again, on its own.
 - The topics' totals change with every move. So the batch draws with a bound on 1 / (n_k + Vγ) in that factor's place,
   and a draw is kept with probability factor / bound, or else drawn again. That is rejection sampling.
 """
@@ -19,8 +19,8 @@ from mmreg.engine.batch_vectors import (
     columns,
     everywhere,
     lanes_in_use,
+    lanes_like,
     load_batch,
-    repeats,
     store_batch,
     uniform_pairs,
 )
@@ -32,12 +32,12 @@ from mmreg.engine.vectors import LANES, at_least_zero, load, load_plus, opaque, 
 
 _MOST_COMPONENTS = 48  # with more, one token's weights fill the vectors as well
 _FEWEST_TOKENS = 2**20  # with fewer, the time saved wouldn't pay for compiling
-_MOST_REPEATS = 0.1  # of the tokens: each costs as much as five that don't repeat
+_MOST_REPEATS = 0.2  # of the tokens: one that is drawn again costs as much as five others
 _BATCHES_PER_BOUND = 4
 _MOST_MOVES = _BATCHES_PER_BOUND * BATCH  # how far a total can go while its bound is in use
 _FETCH_AHEAD = 2 * BATCH  # sites
 _DOCS_AHEAD = 3
-_NO_ROW = 2**32 - 1  # where no row begins
+_MOST_CELLS = 2**32  # of a table: a row's offset has 32 bits
 _TWO_LINES = 28  # counts: a stretch this long seldom touches a third line
 # The entries of `_BatchDraw.gamma`.
 _GAMMA = 0
@@ -57,11 +57,11 @@ class _BatchDraw(NamedTuple):
     bounds: np.ndarray  # at least 1 / (n_k + Vγ)
     alpha_bounds: np.ndarray  # α_k × the bound
     # By lane.
-    doc_rows: np.ndarray  # where the site's row begins in the table, laid out for `columns` and `repeats`
+    doc_rows: np.ndarray  # where the site's row begins in the table
     word_rows: np.ndarray
     old: np.ndarray
     old_bounds: np.ndarray
-    drawn: np.ndarray  # negative in a lane that repeats
+    drawn: np.ndarray
     tests: np.ndarray  # the uniform number that decides whether the draw is kept
     cumulative: np.ndarray  # (K × BATCH,) the weights up to each component
     # For a draw on its own.
@@ -76,7 +76,7 @@ def suits_batches(counts: Counts, mixture: str, emission: str) -> bool:
     n_tokens = word_sizes.sum()
     if n_tokens < _FEWEST_TOKENS or counts.n_components > _MOST_COMPONENTS or counts[mixture].group_priors.size:
         return False
-    if max(len(doc_sizes), len(word_sizes)) * counts.n_components >= _NO_ROW:
+    if max(len(doc_sizes), len(word_sizes)) * counts.n_components >= _MOST_CELLS:
         return False
     repeating_word = (BATCH - 1) / 2 * np.square(word_sizes / n_tokens).sum()
     repeating_doc = (doc_sizes - n_tokens / BATCH).clip(min=0).sum() / n_tokens
@@ -90,7 +90,7 @@ def batch_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, .
     by_component = ("alpha", "bounds", "alpha_bounds", "scale", "scratch")
     scratch = {name: lane_buffer(counts.n_components) for name in by_component}
     scratch |= {name: aligned_zeros((BATCH,), np.float32) for name in ("old_bounds", "drawn", "tests")}
-    scratch |= {name: np.full(2 * BATCH, _NO_ROW, np.uint32) for name in ("doc_rows", "word_rows")}
+    scratch |= {name: aligned_zeros((BATCH,), np.uint32) for name in ("doc_rows", "word_rows")}
     scratch |= {
         "gamma": np.zeros(2, np.float32),
         "n_batches": np.zeros(1, np.int64),
@@ -107,7 +107,7 @@ def batch_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, .
         refresh=_refresh,
         scratch=tuple(scratch),
         over=(emission,),
-        batches=Batches(_propose, _confirm),
+        batches=Batches(_propose, _confirm, _disturbs),
     )
 
 
@@ -133,14 +133,13 @@ def _propose(state: _BatchDraw, first: int, gap: int, stream: Any) -> int:
     points, tests = uniform_pairs(stream)
     old = load_batch(state.old, 0)
     drawn = _locate(state, points * _weigh(state, old))
-    is_repeat = repeats(state.doc_rows) + repeats(state.word_rows)
-    store_batch(state.drawn, 0, drawn - is_repeat * everywhere(_MOST_COMPONENTS))
+    store_batch(state.drawn, 0, drawn)
     store_batch(state.tests, 0, tests)
     # A token that stays is settled if its test passes wherever the total may have gone.
     one = everywhere(1)
     most_excess = one + everywhere(2 * _MOST_MOVES) * load_batch(state.old_bounds, 0)
     may_fail = are_below(one, tests * most_excess)
-    return lanes_in_use(one - are_equal(drawn, old) + may_fail + is_repeat)
+    return lanes_in_use(one - are_equal(drawn, old) + may_fail)
 
 
 def _set_bounds(state: _BatchDraw) -> None:
@@ -175,13 +174,13 @@ def _fetch_later_sites(state: _BatchDraw, site: int, lane: int) -> None:
     prefetch(state.labels, site + _FETCH_AHEAD)
     if len(state.fetched_docs):
         prefetch(state.fetched_docs, site + _FETCH_AHEAD)
-    prefetch(state.mixture.counts, state.doc_rows[BATCH + lane] + _DOCS_AHEAD * len(state.totals))
+    prefetch(state.mixture.counts, state.doc_rows[lane] + _DOCS_AHEAD * len(state.totals))
 
 
 def _read_rows(axis: Axis, first: int, gap: int, rows: np.ndarray) -> None:
     site = np.uint64(first)
     for lane in range(BATCH):
-        rows[BATCH + lane] = axis.groups[site] * axis.counts.shape[1]
+        rows[lane] = axis.groups[site] * axis.counts.shape[1]
         site += np.uint64(gap)
 
 
@@ -229,13 +228,14 @@ def _locate(state: _BatchDraw, points: Any) -> Any:
 
 
 def _confirm(state: _BatchDraw, lane: int, old: int) -> int:
-    drawn = np.int64(state.drawn[as_index(lane)])
-    if drawn < 0:
-        return -1
-    new = as_index(drawn)
+    new = as_index(state.drawn[as_index(lane)])
     in_all = single(state.totals[new] - (new == old)) + state.gamma[_GAMMA_SUM]
     is_kept = state.tests[as_index(lane)] * state.bounds[new] * in_all <= 1
     return new if is_kept else -1
+
+
+def _disturbs(state: _BatchDraw, lane: int) -> int:
+    return lanes_like(state.doc_rows, lane) | lanes_like(state.word_rows, lane)
 
 
 def _draw_alone(state: _BatchDraw, site: int, old: int, uniform: Any) -> int:
