@@ -12,9 +12,9 @@ from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane, 
 from mmreg.engine.estimate import Estimate
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.samplers import draw_weighted
-from mmreg.engine.sparse import draw_sparse, prefetch_list, sparse_rows
+from mmreg.engine.sparse import draw_sparse, prefetch_extent, prefetch_list, sparse_rows
 from mmreg.engine.streams import uniform
-from mmreg.engine.terms import Clamp, Draw, Goal, Guide, Move, Posterior, Term
+from mmreg.engine.terms import Batches, Clamp, Draw, Goal, Guide, Move, Posterior, Term
 from mmreg.engine.translate import allocating
 from mmreg.engine.vectors import rarely
 from mmreg.errors import InputError, MmregWarning, PluginError, describe_failure
@@ -54,6 +54,7 @@ __all__ = [
     "POSITIONS",
     "VECTORS",
     "Axis",
+    "Batches",
     "Choice",
     "Clamp",
     "Coding",
@@ -120,6 +121,7 @@ __all__ = [
     "one_hot",
     "open_encoder",
     "pin_encoder",
+    "prefetch_extent",
     "prefetch_list",
     "prefetch_row",
     "prior_of",
