@@ -75,12 +75,16 @@ def clean(folder: Path, seed: int) -> Iterator[str]:
     for name, corpus in corpora.items():
         order = np.random.default_rng(seed).permutation(min(len(corpus.texts), 3 * N_NEW))
         for n_old in (2 * N_NEW, 240) if len(order) > 2 * N_NEW else (240,):
-            for way in WAYS:
+            for way in WAYS[:2]:
                 model = fit(corpus.take(order[:n_old]), way, seed)
                 new = corpus.take(order[n_old:][:N_NEW])
                 both = model.assignment(), model.assignment(model.read_new(new.texts, **inputs(new, way)))
                 rates = [f"{n / len(each.topics):.1%}" for each in both for n in (each.n_strays, each.n_blanks)]
-                yield f"{name} {n_old} {way}: K {model.n_components_}; strays, blanks, new ones: {' '.join(rates)}"
+                wordless = np.mean(model.count_words(new.texts).sum(axis=1) == 0)
+                yield (
+                    f"{name} {n_old} {way}: K {model.n_components_}; strays, blanks, new strays, new blanks: "
+                    f"{' '.join(rates)}; new with no known word: {wordless:.1%}"
+                )
 
 
 def months(folder: Path, seed: int) -> Iterator[str]:

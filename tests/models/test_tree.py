@@ -154,8 +154,22 @@ def test_by_words_an_update_finds_a_new_theme_and_keeps_earlier_neighbors(tmp_pa
     assert later.transform(absent) == pytest.approx(np.pad(first.transform(absent), [(0, 0), (0, 1)]), abs=0.15)
 
 
-def test_a_model_without_neighbors_keeps_no_documents():
-    assert mmreg.LDA(9, n_sweeps=5, random_state=0).fit(TEXTS).survey()["totals"]["examples"] is None
+def test_a_model_without_neighbors_keeps_no_documents_and_still_finds_a_new_theme():
+    first = mmreg.LDA(9, n_sweeps=30, random_state=0).fit(TEXTS)
+    assert first.survey()["totals"]["examples"] is None
+    found = [first.update(messages(range(n), 25, seed=2)[0], n_new_components="auto").n_components_ for n in (9, 10)]
+    assert found == [9, 10]
+
+
+@pytest.mark.parametrize("regularizers", [[], [mmreg.Neighbors()]])
+def test_banned_words_make_no_new_theme(regularizers):
+    signature = "kindest regards acme helpdesk london office"
+    texts, later = (
+        [f"{text} {signature}" if at % 5 == 0 else text for at, text in enumerate(each)]
+        for each in (TEXTS[:270], messages(range(9), 25, seed=2)[0])
+    )
+    first = mmreg.LDA(9, regularizers=regularizers, n_sweeps=30, random_state=0).fit(texts)
+    assert first.ban_words(signature.split(), texts).update(later, n_new_components="auto").n_components_ == 9
 
 
 @pytest.mark.parametrize(("area", "size", "path"), [(0, 1, (1001,)), (0, 2, (1003,)), (2, 1, (1003,))])

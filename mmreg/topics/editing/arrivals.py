@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import sparse
 
 from mmreg.data.inputs import Documents
 from mmreg.data.passages import documents_of_passages
@@ -47,26 +48,24 @@ class Arrivals:
     def new_themes(self) -> list[np.ndarray]:
         """The rows of each theme that the earlier model lacks, the largest first."""
         findings = self._earlier.survey()
-        if findings["scale"] is None:
-            raise InputError(
-                "The model has no record of how its documents lay around its topics, since an earlier release or a "
-                "cluster's workers read them. Give n_new_components as a number."
-            )
         if findings["landmarks"]["rarities"] is None and self.vectors is None:
             raise InputError(
                 "New themes are found by the vectors that the model was fitted with, and these documents have none "
                 "like them. Pass those, or give n_new_components as a number."
             )
-        counts = self.documents.counts
+        is_allowed = ~np.isin(self.documents.words.vocabulary, list(self._earlier.lineage_.banned_everywhere))
+        counts = self.documents.counts @ sparse.diags_array(is_allowed, dtype=self.documents.counts.dtype, format="csr")
+        counts.sort_indices()
         is_first = np.zeros(counts.shape[0], bool)
         is_first[np.unique(equal_rows(counts), return_index=True)[1]] = True
         rows = np.flatnonzero(is_first & ~self.is_repeated & (np.diff(counts.indptr) > 0))
         rows = np.random.default_rng(self._earlier.seed_).permutation(rows)
         examples = findings["totals"]["examples"]
+        most_unseen = survey.fewest_for_a_word(self._earlier) - 1
         if examples is None:
-            themes = new_themes.by_fringes(findings, counts, self.nearest, rows)
+            themes = new_themes.by_counts(survey.word_counts(self._earlier), counts, rows, most_unseen)
         elif self.vectors is None:
-            themes = new_themes.by_words(examples, counts, rows)
+            themes = new_themes.by_words(examples, counts, rows, most_unseen)
         else:
             themes = new_themes.by_vectors(findings, examples, self.vectors, self.nearest, rows)
         return sorted(themes, key=len, reverse=True)

@@ -2,22 +2,22 @@
 
 A candidate is a group of documents that are closer to each other than to any old topic. Every month has some, since
 old topics have parts. So a group is a theme only if the earlier documents had far fewer of its kind. Under
-`neighbors`, a sample of those documents shows that. Any other model keeps none, and the topics' fringes stand in.
+`neighbors`, a sample of those documents shows that. Any other model keeps none, and its counts of words stand in.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse, stats
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import safe_sparse_dot
 
 from mmreg.data.tfidf import inverse_frequencies, tf_idf
-from mmreg.topics.themes import landmarks, scale, survey
+from mmreg.topics.themes import landmarks
 from mmreg.topics.themes.examples import Examples, counts_over
 from mmreg.topics.themes.landmarks import Nearest
-from mmreg.topics.themes.scale import Scale
 from mmreg.topics.themes.survey import Findings
 
 _FEWEST_DOCUMENTS = 8
@@ -29,7 +29,9 @@ _MARGIN = 0.05  # of the way from a document's closeness to 1, by which a group 
 _LEAST_GAIN = 0.15  # of the same way, for a group's median document. Less is the noise in an old topic's centre
 _ENOUGH_COHESION = 0.75  # of an old document's usual closeness, by words
 _GROWTH = 1.5  # a part of an old topic may grow this much, and be nothing new
-_ALLOWANCE = 1.3  # the fringes of new documents are fuller than those of the documents that the topics were fitted to
+_FRINGE = 0.15  # of the documents: by words, a theme must hold together better than these fit their topics
+_TELLING = 0.4  # of a group has its telling word, and as much of that word's documents are in the group
+_COMMON = 20  # tokens of a word, from which its rate is known
 
 
 class _Placed(NamedTuple):
@@ -51,11 +53,12 @@ def by_vectors(
     # Each example helped to make its topic's centre, and would otherwise seem to need no other.
     old_closeness = landmarks.nearest_to_others(sums, examples["rows"], examples["topics"].argmax(axis=1)).closeness
     old = _Placed(normalize(examples["rows"].astype(np.float32)), old_closeness)
-    return [compared[members] for members in _unlike_the_old(new, len(rows), old, _scale(earlier)["cut"])]
+    least_cohesion = 0 if earlier["scale"] is None else earlier["scale"]["cut"]
+    return [compared[members] for members in _unlike_the_old(new, len(rows), old, least_cohesion)]
 
 
-def by_words(examples: Examples, counts: sparse.csr_array, rows: np.ndarray) -> list[np.ndarray]:
-    """As `by_vectors`. The `counts` include the words that the update adds."""
+def by_words(examples: Examples, counts: sparse.csr_array, rows: np.ndarray, most_unseen: float) -> list[np.ndarray]:
+    """As `by_vectors`. The `counts` include the words that the update adds, which `most_unseen` old documents had."""
     if len(rows) < _FEWEST_DOCUMENTS:
         return []
     rows = rows[:_MOST_BY_WORDS]
@@ -71,8 +74,9 @@ def by_words(examples: Examples, counts: sparse.csr_array, rows: np.ndarray) -> 
     old = _Placed(of_old, ((products - own) / _roots(squares - 2 * own * products + own**2)).max(axis=1))
     compared = _farthest(closeness)
     new = _Placed(directions[compared], closeness[compared])
-    least_cohesion = min(np.quantile(old.closeness, survey.FRINGE), _ENOUGH_COHESION * np.median(old.closeness))
-    return [rows[compared[members]] for members in _unlike_the_old(new, len(rows), old, least_cohesion)]
+    least_cohesion = min(np.quantile(old.closeness, _FRINGE), _ENOUGH_COHESION * np.median(old.closeness))
+    themes = _unlike_the_old(new, len(rows), old, least_cohesion, most_unseen)
+    return [rows[compared[members]] for members in themes]
 
 
 def _farthest(closeness: np.ndarray) -> np.ndarray:
@@ -83,47 +87,63 @@ def _roots(squares: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(squares, 1e-4))
 
 
-def _unlike_the_old(new: _Placed, n_new: int, old: _Placed, least_cohesion: float) -> Iterator[np.ndarray]:
-    """The groups that few `old` documents would join. `new` has the farthest of `n_new` documents.
-
-    Below `least_cohesion`, a group is of strays that are merely less unlike each other than unlike the topics.
-    """
+def _unlike_the_old(
+    new: _Placed, n_new: int, old: _Placed, least_cohesion: float, fewest_old: float = 0
+) -> Iterator[np.ndarray]:
+    """The groups that few `old` documents would join. `new` has the farthest of `n_new` documents."""
     old_to_beat = _with_margin(old.closeness)
-    new_part = _GROWTH * n_new / (_GROWTH * n_new + len(old_to_beat))
-    cosines = safe_sparse_dot(new.directions, new.directions.T, dense_output=True)
-    for members, cohesion in _groups(cosines, _with_margin(new.closeness)):
+    for members in _candidates(new, least_cohesion):
         centre = new.directions[members].sum(axis=0)
         n_old = (old.directions @ centre > old_to_beat * np.linalg.norm(centre)).sum()
-        chance = stats.binom.sf(len(members) - 1, len(members) + n_old, new_part)
-        gain = cohesion - np.median(new.closeness[members])
-        if chance < _LEVEL and cohesion >= least_cohesion and gain >= _LEAST_GAIN * (1 - cohesion + gain):
+        if _chance(len(members), max(n_old, fewest_old), n_new / len(old_to_beat)) < _LEVEL:
             yield members
 
 
-def by_fringes(earlier: Findings, counts: sparse.csr_array, nearest: Nearest, rows: np.ndarray) -> list[np.ndarray]:
-    """As `by_words`, for a model that keeps no examples. It finds only the themes that are far from all old ones."""
-    measure = _scale(earlier)
-    before = earlier["totals"]["tallies"]
-    is_on_fringe = scale.typicality(measure, nearest.closeness) < survey.FRINGE
-    rows = rows[np.cumsum(is_on_fringe[rows]) <= _MOST_COMPARED]
-    fringe = rows[is_on_fringe[rows]]
-    if len(fringe) < _FEWEST_DOCUMENTS:
+def by_counts(earlier: np.ndarray, counts: sparse.csr_array, rows: np.ndarray, most_unseen: float) -> list[np.ndarray]:
+    """As `by_words`, given only the `earlier` words × topics counts. A theme needs a word that was far rarer then."""
+    if len(rows) < _FEWEST_DOCUMENTS:
         return []
-    now = survey.tally(nearest.take(rows), measure, len(before))
-    words = tf_idf(counts[fringe].sign(), inverse_frequencies(counts), dtype=np.float32)
+    rows = rows[:_MOST_BY_WORDS]
+    by_topic = np.pad(earlier, [(0, counts.shape[1] - len(earlier)), (0, 0)])
+    before = by_topic.sum(axis=1, dtype=float)
+    tokens = counts[rows].sum(axis=0)
+    has_word = counts[rows].sign()
+    now = has_word.sum(axis=0)
+    ratio = tokens.sum() / before.sum()
+    if (is_common := before >= _COMMON).any():  # a flood of copies may have swollen the earlier total
+        ratio = max(ratio, np.median(tokens[is_common] / before[is_common]))
+    is_rising = _chance(now, np.maximum(before, most_unseen), ratio) < _LEVEL
+    if not is_rising.any():
+        return []
+    n_documents = len(rows) * (1 + 1 / ratio)
+    weights = np.log(n_documents / np.clip(before + now, 1, n_documents / 2))
+    directions = tf_idf(has_word, weights, dtype=np.float32)
+    closeness = (directions @ normalize(by_topic * weights[:, None], axis=0)).max(axis=1)
+    compared = _farthest(closeness)
     themes = []
-    least_cohesion = np.quantile(measure["quantiles"], survey.FRINGE)
-    to_beat = np.maximum(nearest.closeness[fringe], measure["cut"])
-    for members, cohesion in _groups((words @ words.T).toarray(), to_beat):
-        parts = np.bincount(nearest.centre[fringe[members]], minlength=len(now)) / np.maximum(now[:, 1], 1)
-        if _chance(len(members), parts, before, now) < _LEVEL and cohesion >= least_cohesion:
-            themes.append(fringe[members])
+    for members in _candidates(_Placed(directions[compared], closeness[compared]), np.quantile(closeness, _FRINGE)):
+        in_group = has_word[compared[members]].sum(axis=0)
+        if (is_rising & (in_group >= _TELLING * np.maximum(len(members), now))).any():
+            themes.append(rows[compared[members]])
     return themes
 
 
-def _scale(earlier: Findings) -> Scale:
-    assert earlier["scale"] is not None
-    return earlier["scale"]
+def _candidates(new: _Placed, least_cohesion: float) -> Iterator[np.ndarray]:
+    """Groups that a topic of their own would fit clearly better than the old ones do.
+
+    Below `least_cohesion`, a group is of strays that are merely less unlike each other than unlike the topics.
+    """
+    cosines = safe_sparse_dot(new.directions, new.directions.T, dense_output=True)
+    for members, cohesion in _groups(cosines, _with_margin(new.closeness)):
+        to_old = np.median(new.closeness[members])
+        if cohesion >= least_cohesion and cohesion - to_old >= _LEAST_GAIN * (1 - to_old):
+            yield members
+
+
+def _chance(n_new: ArrayLike, n_old: ArrayLike, ratio: float) -> np.ndarray:
+    """Of so many new ones beside the old, if they had only grown by `_GROWTH`. The data has `ratio` new to each old."""
+    new_part = _GROWTH * ratio / (_GROWTH * ratio + 1)
+    return stats.binom.sf(np.subtract(n_new, 1), np.add(n_new, n_old).round(), new_part)
 
 
 def _with_margin(closeness: np.ndarray) -> np.ndarray:
@@ -157,12 +177,3 @@ def _closeness_to_others(cosines: np.ndarray, members: np.ndarray) -> np.ndarray
     squares[members] += own - 2 * products[members]
     products[members] -= own
     return products / np.sqrt(np.maximum(squares, 1e-6))
-
-
-def _chance(size: int, parts: np.ndarray, before: np.ndarray, now: np.ndarray) -> float:
-    """Of so large a group, if each fringe had kept its proportion to its topic. It has `parts` of the fringes."""
-    old_fringes = before[:, 1] + survey.FRINGE
-    odds = old_fringes / (before[:, 0] - before[:, 1] + 1 - survey.FRINGE)
-    expected = _ALLOWANCE * parts @ (odds * (now[:, 0] - now[:, 1] + 1))
-    evidence = parts @ old_fringes + 1  # the old proportions are estimates too
-    return float(stats.nbinom.sf(size - 1, evidence, evidence / (evidence + expected)))

@@ -16,7 +16,7 @@ from sklearn.preprocessing import normalize
 Path = tuple[int, ...]
 
 _FEWEST_TOPICS = 3
-_USUAL_TOP = 12  # at most, so that the first level fits on a slide
+_USUAL_TOP = 11  # at most, so that the first level fits on a slide
 _LEEWAY = 1.4  # how far a level's size may be from the one that would balance the tree
 _CHILDREN_FOR_A_MIDDLE = 6  # topics for each branch of the first level
 _NEIGHBORS = 0.7  # times the root of the number of topics

@@ -16,7 +16,7 @@ _FEWEST_FOR_A_STRAY = 40  # documents. Among fewer, the farthest may be an ordin
 _PART_OF_THE_WAY = 0.55  # from the closeness of two random documents to that of a usual document and its topic
 _DEVIATIONS = 2.1
 # Where topics are tight and well filled, documents this far are strays however many there are.
-_PART_OF_PLAIN_STRAYS = 0.45
+_PART_OF_PLAIN_STRAYS = 0.47
 _TIGHT = 4  # deviations in the whole way
 _WELL_FILLED = 25  # documents for each topic
 # By words, closeness spreads too widely for deviations to tell.

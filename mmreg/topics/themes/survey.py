@@ -23,17 +23,14 @@ from mmreg.topics.words import NewWords
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
 
-FRINGE = 0.15
-"""Documents with a lower typicality are on a topic's fringe, where a new theme first shows."""
-
 
 class Totals(TypedDict):
     """Sums over documents, with a row for each topic, and a sample of them."""
 
     sums: np.ndarray
     """Of the documents' directions. It has no columns if the model goes by words."""
-    tallies: np.ndarray
-    """How many distinct documents are nearest to this topic's centre, and how many of those are on its fringe."""
+    sizes: np.ndarray
+    """Of the distinct documents: how many each topic has."""
     examples: Examples | None
     """None unless a regularizer keeps the documents' vectors or words in the model anyway."""
 
@@ -102,7 +99,7 @@ def moved(totals: Totals, moves: np.ndarray) -> Totals:
     """The totals of new topics, given earlier K × K shares."""
     sums = (moves.T @ totals["sums"]).astype(np.float32)
     sample = examples.moved(totals["examples"], moves)
-    return Totals(sums=sums, tallies=moves.T @ totals["tallies"], examples=sample)
+    return Totals(sums=sums, sizes=moves.T @ totals["sizes"], examples=sample)
 
 
 def strongest_of_training(model: "TopicModel", findings: Findings) -> np.ndarray:
@@ -145,10 +142,10 @@ def _find(model: "TopicModel", source: Source | None) -> Findings:
     sample = None
     if kept_rows is not None:
         memberships = sparse.eye_array(n_topics, dtype=np.float32, format="csr")[topics[distinct]]
-        n_before = before["tallies"][:, 0].sum()
+        n_before = before["sizes"].sum()
         sample = examples.sample(kept_rows[distinct], memberships, before["examples"], n_before, model.seed_)
     kept_scale = own_scale if past is None else past["scale"]  # or a month full of strays would make them seem usual
-    tallies = before["tallies"] + tally(found.take(distinct), kept_scale or own_scale, n_topics)
+    sizes = before["sizes"] + np.bincount(topics[distinct], minlength=n_topics)
     merged_parts = model.lineage_.merged_parts
     closeness = parts.or_nearer(found, merged_parts, content, marks).closeness
     return Findings(
@@ -156,7 +153,7 @@ def _find(model: "TopicModel", source: Source | None) -> Findings:
         scale=kept_scale,
         closeness=np.where(content.says_something, closeness, np.nan).astype(np.float32),
         topics=topics.astype(np.int32) if merged_parts else None,
-        totals=Totals(sums=sums.astype(np.float32), tallies=tallies, examples=sample),
+        totals=Totals(sums=sums.astype(np.float32), sizes=sizes, examples=sample),
     )
 
 
@@ -172,7 +169,7 @@ def _without_documents(model: "TopicModel") -> Findings:
 
 
 def _no_totals(n_topics: int, width: int) -> Totals:
-    return Totals(sums=np.zeros((n_topics, width), np.float32), tallies=np.zeros((n_topics, 2)), examples=None)
+    return Totals(sums=np.zeros((n_topics, width), np.float32), sizes=np.zeros(n_topics), examples=None)
 
 
 def _distinct(content: Content) -> np.ndarray:
@@ -182,22 +179,21 @@ def _distinct(content: Content) -> np.ndarray:
     return np.flatnonzero(is_distinct & content.says_something)
 
 
+def fewest_for_a_word(model: "TopicModel") -> float:
+    """How many of the last fit's documents had to have a word, for the vocabulary to take it."""
+    tokenizer = model.tokenizer_
+    if tokenizer is None:
+        return 1
+    n_documents = len(model.best_chain_.counts["doc"])
+    return max(fewest_documents(tokenizer.min_df, n_documents, len(tokenizer.languages_)), 1)
+
+
 def _is_known_without_one(model: "TopicModel", content: Content) -> np.ndarray:
     """For each word, whether the vocabulary would have it without one of its documents."""
-    n_documents, n_words = content.counts.shape
-    tokenizer = model.tokenizer_
-    fewest = 1 if tokenizer is None else fewest_documents(tokenizer.min_df, n_documents, len(tokenizer.languages_))
-    is_known = np.bincount(content.counts.indices, minlength=n_words) > max(fewest, 1)
+    is_known = np.bincount(content.counts.indices, minlength=content.counts.shape[1]) > fewest_for_a_word(model)
     if model.lineage_.n_past_tokens:
         is_known |= model.lineage_.past_counts(model.best_chain_).sum(axis=1) >= 1
     return is_known
-
-
-def tally(found: Nearest, measure: Scale, n_topics: int) -> np.ndarray:
-    """The `tallies` of these documents."""
-    is_on_fringe = scale.typicality(measure, found.closeness) < FRINGE
-    columns = [np.bincount(centres, minlength=n_topics) for centres in (found.centre, found.centre[is_on_fringe])]
-    return np.column_stack(columns).astype(float)
 
 
 def nearest_topics(model: "TopicModel", content: Content) -> Nearest:
