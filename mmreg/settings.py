@@ -33,7 +33,7 @@ class _Help:
     """A class's docstring, followed by its settings' docstrings. They are read from the source, and only on demand."""
 
     def __init__(self, summary: str) -> None:
-        self._summary = inspect.cleandoc(summary)
+        self.summary = inspect.cleandoc(summary)
 
     def __get__(self, instance: Any, cls: type) -> str:
         docstrings: dict[str, str] = {}
@@ -41,8 +41,14 @@ class _Help:
             docstrings |= _field_docstrings(parent)
         entries = [_help_entry(setting, docstrings.get(setting.name, "")) for setting in fields(cls)]
         if not entries:
-            return self._summary
-        return "\n".join([self._summary, "", "Parameters", "----------", *entries])
+            return self.summary
+        return "\n".join([self.summary, "", "Parameters", "----------", *entries])
+
+
+def summary_of(cls: type[Settings]) -> str:
+    """The class's own docstring, without its settings', for which the source would have to be parsed."""
+    docstring = vars(cls)["__doc__"]
+    return docstring.summary if isinstance(docstring, _Help) else docstring or ""
 
 
 def _help_entry(setting: Field[Any], docstring: str) -> str:

@@ -9,7 +9,7 @@ from mmreg.app.catalog import Catalog, Setting, Summaries
 from mmreg.app.config import SECTIONS, Command, default_of, setting_names
 from mmreg.estimator.plugin import declared_inputs
 from mmreg.estimator.registry import Registry
-from mmreg.settings import Settings
+from mmreg.settings import Settings, summary_of
 
 _OWN_SECTION = ("regularizers", "tokenizer")
 
@@ -21,18 +21,17 @@ def catalog_of(registry: Registry) -> Catalog:
 
 
 def summaries_of(registry: Registry, catalog: Catalog, tasks: Mapping[str, object]) -> Summaries:
-    """They are apart from the catalog, which every run needs, because docstrings are slow to read."""
     summaries: Summaries = {kind: {} for kind in registry.classes}
     for (kind, name), package in registry.packages.items():
-        line = _first_line(registry.classes[kind][name])
+        line = _first_line(summary_of(registry.classes[kind][name]))
         if kind == "regularizer" and catalog.is_repeatable(name):
             line += f" For more than one, add {name}2, {name}3, ..."
         summaries[kind][name] = line if package == "mmreg" else f"{line} (from {package})"
-    return summaries | {"task": {name: _first_line(task) for name, task in tasks.items()}}
+    return summaries | {"task": {name: _first_line(task.__doc__) for name, task in tasks.items()}}
 
 
-def _first_line(described: object) -> str:
-    return inspect.cleandoc(described.__doc__ or "").partition("\n")[0]
+def _first_line(docstring: str | None) -> str:
+    return inspect.cleandoc(docstring or "").partition("\n")[0]
 
 
 def _input_names(registry: Registry) -> list[str]:
