@@ -14,8 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-_UNSEEN_TEXT = 0.7
-"""How much of a worst text each end allows for. A code that n texts lack is then below 3 / n, as in the mid-p rule."""
+_UNSEEN_TEXT = 0.5
+"""How much of a worst text each end allows for, as in Jeffreys' interval."""
+_MORE_IF_NONE_SEEN = 0.2
+"""With that added, a code that n texts lack is below 3 / n, as in the mid-p rule. It fades as such errors are seen."""
 _STEEPEST = 1.5  # a weight above 1 stretches predictions that are too timid
 _PULL_TO_COMMON_SLOPE = 1.0  # a sum of squared deviations, about that of one text that is predicted to have the code
 
@@ -148,15 +150,17 @@ def _quantile_of_mean(
     errors: np.ndarray, weights: np.ndarray, worst_error: np.ndarray, unseen_weight: float, tail: float
 ) -> np.ndarray:
     """A quantile of the weighted mean under the Bayesian bootstrap, from its first three moments."""
+    severities = np.divide(errors, worst_error, out=np.zeros_like(errors), where=worst_error != 0).clip(0, 1)
+    unseen = _UNSEEN_TEXT + _MORE_IF_NONE_SEEN / (1 + (severities**2).sum(axis=0)) ** 2
+    counts = np.vstack([np.ones_like(errors), unseen])
     errors = np.vstack([errors, worst_error])
-    counts = np.append(np.ones(len(weights)), _UNSEEN_TEXT)
     weights = np.append(weights, unseen_weight)
-    weights = weights / (counts @ weights)
-    mean = (counts * weights) @ errors
-    pulls = weights[:, None] * (errors - mean)
-    deviation = np.sqrt(counts @ pulls**2)
+    shares = weights[:, None] / (weights @ counts)
+    mean = (counts * shares * errors).sum(axis=0)
+    pulls = shares * (errors - mean)
+    deviation = np.sqrt((counts * pulls**2).sum(axis=0))
     standardized = np.divide(pulls, deviation, out=np.zeros_like(pulls), where=deviation > 0)
-    return mean + deviation * stats.pearson3.ppf(tail, skew=2 * counts @ standardized**3)
+    return mean + deviation * stats.pearson3.ppf(tail, skew=2 * (counts * standardized**3).sum(axis=0))
 
 
 def _effective_size(weights: np.ndarray) -> float:
