@@ -13,7 +13,7 @@ from mmreg.cluster.plan import AXES, Plan, refusal, without_sites
 from mmreg.cluster.session import Session
 from mmreg.cluster.sources import InMemory, OnWorkers
 from mmreg.engine.chain import Chain
-from mmreg.engine.grid import Map
+from mmreg.engine.team import Map
 from mmreg.estimator.chains import Runner
 from mmreg.estimator.data import Data
 from mmreg.estimator.definition import ModelDefinition

@@ -11,13 +11,14 @@ from mmreg.engine.compiled_term import CompiledTerm
 from mmreg.engine.compose import Bound, at_strength, in_turn, total_log_weight, weight_of, whole_move
 from mmreg.engine.counts import mean_entropy
 from mmreg.engine.failures import where_defined
-from mmreg.engine.grid import Grid, GridSweep, Map, misfit
+from mmreg.engine.grid import Grid, GridSweep, misfit
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.moves import block_move, move_sweep
 from mmreg.engine.samplers import UNDEFINED, Sweep, fast_sweep, gibbs_sweep
 from mmreg.engine.schedule import Schedule
 from mmreg.engine.start import barrier, first_labels
 from mmreg.engine.streams import Stretches, derive_key, one_stretch
+from mmreg.engine.team import Map
 from mmreg.engine.terms import Move, Posterior, Term, no_refresh
 from mmreg.errors import MachineWarning, PluginError
 
@@ -155,7 +156,7 @@ class Chain:
         return self.counts.labels
 
     def assign(self, labels: np.ndarray) -> None:
-        self.counts.assign(labels)
+        self.counts.assign(labels, self.map)
 
     def table(self, axis: str) -> np.ndarray:
         """An axis's present counts. A chain whose sites are in other processes fetches the counts only when asked."""

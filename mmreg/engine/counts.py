@@ -10,6 +10,7 @@ import numpy as np
 from mmreg.engine.estimate import Fitted, Inheritance
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.runs import Runs, by_site
+from mmreg.engine.team import Map
 from mmreg.engine.vectors import LANES, lowest_bit, non_zero_bits, opaque
 from mmreg.errors import InputError
 
@@ -18,6 +19,7 @@ MOST_COMPONENTS = 2**16 - 1  # a label has 16 bits
 _TABULATED = 256  # for a smaller count n, n log n is looked up
 _WORTH_LISTING = 32  # components: with fewer, going through a whole row is as quick as listing those in use
 _BITS = 64  # in the integer that marks which components are in use
+_WORTH_COMPILING = 2**21  # sites
 _CACHE_LINE = 64  # bytes
 _HUGE_PAGE = 2**21  # bytes
 
@@ -79,9 +81,17 @@ def group_sizes(grouping: Grouping) -> np.ndarray:
     sizes = np.zeros(len(grouping.names) + 1, np.int64)
     if isinstance(groups, Runs):
         np.add.at(sizes, groups.owners, groups.lengths)
+    elif len(groups) < _WORTH_COMPILING:
+        sizes += np.bincount(groups, minlength=len(sizes))
     else:
-        np.add.at(sizes, groups, 1)  # bincount would copy all the sites to 64 bits
+        compile_kernel(_add_sizes, groups, sizes, allocates=False)()
     return sizes[:-1]
+
+
+def _add_sizes(groups: np.ndarray, sizes: np.ndarray) -> None:
+    for group in groups:
+        if group < len(sizes):
+            sizes[group] += 1
 
 
 def _options_by_site(n_counted: int, n_components: int, choices: list[np.ndarray]) -> np.ndarray:
@@ -254,17 +264,22 @@ class Counts:
         self.axes[axis].prior[:] = priors.mean(axis=0)
         return self.axes[axis]
 
-    def assign(self, labels: np.ndarray) -> None:
-        """Give every site a label, and count afresh."""
+    def assign(self, labels: np.ndarray, map: Map = map) -> None:
+        """Give every site a label, and count afresh. Each axis is a job for `map`."""
         if not self._are_valid(labels):
             raise InputError(f"Expected {self.n_sites} labels from 0 to {self.n_components - 1}.")
         self.labels[:] = labels
-        for name, axis in self.axes.items():
+
+        def count(axis: Axis) -> None:
             axis.counts.fill(0)
-            if name == "all" and len(self.kinds) == 1:  # any other axis has counted every site
-                self.totals[:] = next(iter(self.axes.values())).counts.sum(axis=0)
-            else:
-                compile_kernel(add_labels, axis, self.labels[: self.n_counted], allocates=False)()
+            compile_kernel(add_labels, axis, self.labels[: self.n_counted], allocates=False)()
+
+        others = [axis for name, axis in self.axes.items() if name != "all"]
+        list(map(count, others))
+        if len(self.kinds) == 1:  # any other axis has counted every site
+            self.totals[:] = min((axis.counts for axis in others), key=len).sum(axis=0)
+        else:
+            count(self.axes["all"])
         self.add_up_partial_totals()
 
     def _are_valid(self, labels: np.ndarray) -> bool:

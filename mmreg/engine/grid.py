@@ -1,20 +1,20 @@
 """Cuts the sites into cells that share no group, so that the cells of one round can be sampled at once."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from mmreg.engine.counts import Counts, aligned_zeros
+from mmreg.engine.kept_kernels import KeptKernels
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.runs import Runs
 from mmreg.engine.samplers import UNDEFINED, Sweep
 from mmreg.engine.streams import Stretches, one_stretch
+from mmreg.engine.team import Map
 from mmreg.engine.terms import Term
 
 MOST_PARTITIONS = 100  # so that a cell's number fits 16 bits
-Map = Callable[[Callable[..., Any], Iterable[Any]], Iterable[Any]]
-"""The built-in `map`, or one that shares its jobs among threads."""
 
 
 class Grid(NamedTuple):
@@ -80,48 +80,48 @@ def _sort_by_cell(cells: np.ndarray, edges: np.ndarray, order: np.ndarray) -> No
 
 
 def arrange_runs(
-    runs: Runs, others: np.ndarray, slices: Sequence[np.ndarray], n_slices: int, axes: tuple[str, ...]
+    runs: Runs, others: np.ndarray, slices: Sequence[np.ndarray], n_slices: int, axes: tuple[str, ...], map: Map
 ) -> tuple[Runs, np.ndarray, Grid]:
     """The sites in the order that `arrange` gives for `crossed_rounds`, but with no other array as long as they are.
 
     `runs` is their groups on one axis, which must ascend, and `others` on the other. `slices` has each group's slice,
-    for both axes.
+    for both axes. A slice of the first axis keeps its stretch of the sites, so each is a job for `map`.
     """
-    of_run = slices[0][runs.owners]
-    pieces = np.zeros((len(of_run), n_slices), np.int32)  # each run's sites in each slice of the other axis
-    compile_kernel(_measure_pieces, runs.starts, others, slices[1], pieces, allocates=False)()
-    cuts = np.searchsorted(of_run, np.arange(1, n_slices))
-    by_slice = np.split(pieces, cuts)
-    edges = np.append(0, np.cumsum([part.sum(axis=0, dtype=np.int64) for part in by_slice]))
-    next_slot = edges[:-1].reshape(n_slices, n_slices).copy()
+    cuts = np.searchsorted(slices[0][runs.owners], np.arange(n_slices + 1))
     arranged = np.empty_like(others)
-    compile_kernel(_deal, runs.starts, of_run, others, slices[1], next_slot, arranged, allocates=False)()
-    owners = np.concatenate([np.tile(part, n_slices) for part in np.split(runs.owners, cuts)])
-    lengths = np.concatenate([part.T.ravel() for part in by_slice])
-    return Runs(owners, lengths), arranged, _grid_of(edges, crossed_rounds(n_slices), axes)
+    examples = runs.starts, np.zeros((0, 0), np.int32)
+    sort = compile_kernel(_sort_runs_by_slice, others, slices[1], arranged, later=examples)
+
+    def sort_slice(number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(the sizes of the slice's cells, and the owner and length of each run in them)."""
+        first, end = cuts[number : number + 2]
+        pieces = np.zeros((n_slices, end - first), np.int32)
+        sort(runs.starts[first : end + 1], pieces)
+        return pieces.sum(axis=1), np.tile(runs.owners[first:end], n_slices), pieces.ravel()
+
+    sizes, owners, lengths = (np.concatenate(each) for each in zip(*map(sort_slice, range(n_slices)), strict=True))
+    return Runs(owners, lengths), arranged, _grid_of(np.append(0, sizes.cumsum()), crossed_rounds(n_slices), axes)
 
 
-def _measure_pieces(starts: np.ndarray, groups: np.ndarray, slices: np.ndarray, pieces: np.ndarray) -> None:
-    for run in range(len(pieces)):
-        for site in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
-            pieces[run, slices[groups[site]]] += 1
-
-
-def _deal(
-    starts: np.ndarray,
-    of_run: np.ndarray,
-    groups: np.ndarray,
-    slices: np.ndarray,
-    next_slot: np.ndarray,
-    arranged: np.ndarray,
+def _sort_runs_by_slice(
+    groups: np.ndarray, slices: np.ndarray, arranged: np.ndarray, starts: np.ndarray, pieces: np.ndarray
 ) -> None:
-    for run in range(len(of_run)):
-        row = of_run[run]
+    """A stable counting sort of some runs' sites. `pieces` gets, for each slice and run, how many sites they share."""
+    n_slices, n_runs = pieces.shape
+    for run in range(n_runs):
         for site in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
-            group = groups[site]
-            slot = next_slot[row, slices[group]]
-            next_slot[row, slices[group]] = slot + 1
-            arranged[np.uint64(slot)] = group
+            pieces[slices[groups[site]], run] += 1
+    next_slot = np.empty(n_slices, np.uint32)
+    slot = starts[0]
+    for number in range(n_slices):
+        next_slot[number] = slot
+        for run in range(n_runs):
+            slot += pieces[number, run]
+    for site in range(np.uint64(starts[0]), np.uint64(starts[n_runs])):
+        group = groups[site]
+        place = next_slot[slices[group]]
+        next_slot[slices[group]] = place + 1
+        arranged[place] = group
 
 
 def misfit(grid: Grid, counts: Counts, terms: Mapping[str, Term]) -> str | None:
@@ -191,7 +191,8 @@ class GridSweep:
         self._map = map
         self._tallies = tallies_of(counts, terms)
         most_cells = max(len(cells) for cells in grid.rounds)
-        self._sweeps = [CellSweep(sweep, counts, terms) for _ in range(most_cells)]
+        with KeptKernels().in_use():  # the cells have one kernel, which need be found only once
+            self._sweeps = [CellSweep(sweep, counts, terms) for _ in range(most_cells)]
         step = sweep.sites_per_step or 1
         self._rounds = [
             [one_stretch(first // step, end // step, key=first) for first, end in cells] for cells in grid.rounds

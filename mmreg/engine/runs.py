@@ -14,6 +14,7 @@ from llvmlite import ir
 from numba import extending, types
 
 _BLOCK = 32  # sites whose marks are the low half of one number. Its high half counts the marks of earlier blocks
+_RUNS_AT_ONCE = 2**15
 _FIELDS = {"blocks": types.uint64[::1], "starts": types.int64[::1], "owners": types.uint32[::1]}
 
 
@@ -24,14 +25,22 @@ class Runs:
 
     def __init__(self, owners: np.ndarray, lengths: np.ndarray) -> None:
         """The runs' groups and numbers of sites, in order. Empty runs are left out."""
-        self.owners = owners[lengths > 0].astype(np.uint32)
+        if not lengths.all():
+            owners = owners[lengths > 0]
+            lengths = lengths[lengths > 0]
+        self.owners = np.ascontiguousarray(owners, np.uint32)
         """Each run's group."""
-        self.starts = np.append(0, np.cumsum(lengths[lengths > 0], dtype=np.int64))
+        self.starts = np.zeros(len(lengths) + 1, np.int64)
         """Run i is the sites from starts[i] up to starts[i + 1]."""
-        block, bit = np.divmod(self.starts[1:-1], _BLOCK)
+        np.cumsum(lengths, out=self.starts[1:])
         self.blocks = np.zeros(len(self) // _BLOCK + 1, np.uint64)
-        np.add.at(self.blocks, block, (1 << bit).view(np.uint64))
-        self.blocks[1:] |= np.cumsum(np.bitwise_count(self.blocks[:-1]), dtype=np.uint64) << np.uint64(_BLOCK)
+        for first in range(1, len(lengths), _RUNS_AT_ONCE):
+            marked = self.starts[first : min(first + _RUNS_AT_ONCE, len(lengths))]
+            np.add.at(self.blocks, marked // _BLOCK, (1 << (marked & (_BLOCK - 1))).view(np.uint64))
+        n_earlier = np.bitwise_count(self.blocks[:-1]).astype(np.uint64)
+        np.cumsum(n_earlier, out=n_earlier)
+        n_earlier <<= np.uint64(_BLOCK)
+        self.blocks[1:] |= n_earlier
 
     @property
     def arrays(self) -> tuple[np.ndarray, ...]:

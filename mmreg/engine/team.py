@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Self
 
+Map = Callable[[Callable[..., Any], Iterable[Any]], Iterable[Any]]
+"""The built-in `map`, or one that shares its jobs among threads."""
+
 
 class Team:
     """Outside a `with` block, or with one thread, `map` runs its jobs in turn."""

@@ -11,9 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 from mmreg.engine.chain import Chain
 from mmreg.engine.estimate import Estimate
-from mmreg.engine.grid import Map
 from mmreg.engine.streams import derive_key
-from mmreg.engine.team import Team
+from mmreg.engine.team import Map, Team
 from mmreg.errors import InputError
 from mmreg.estimator import migrations, regularizing
 from mmreg.estimator.data import Data, Trial
@@ -110,9 +109,10 @@ class Chains:
         if resume:
             self._require_same_fit(resume)
         self._trial_result = (resume or {}).get("trial", np.empty(0))  # empty until the trial has ended
-        self._start(model.n_chains)
-        if resume:
-            self._restore(migrations.snapshot(resume))
+        with self._team:
+            self._start(model.n_chains)
+            if resume:
+                self._restore(migrations.snapshot(resume))
 
     def _start(self, n_chains: int) -> None:
         """Compile the chains: on the trial's data while a trial is to run, and otherwise on the real data."""

@@ -17,6 +17,7 @@ from mmreg.engine.counts import MOST_COMPONENTS, Counts, Grouping, Kind, group_s
 from mmreg.engine.estimate import Estimate, Fitted, Inheritance
 from mmreg.engine.grid import Grid, arrange, arrange_runs, crossed_rounds, paired_rounds, slices_of_equal_mass
 from mmreg.engine.runs import Runs, by_site
+from mmreg.engine.team import Team
 from mmreg.errors import InputError, MachineWarning, PluginError
 from mmreg.estimator.memory import memory_needed
 
@@ -205,7 +206,7 @@ def groupings_from_columns(columns: Any, base: str, existing: Mapping[str, Group
     return added
 
 
-def across_axes(data: Data, first: str, second: str, n_partitions: int) -> Data:
+def across_axes(data: Data, first: str, second: str, n_partitions: int, n_threads: int = 1) -> Data:
     """A `partition` for sites with a group on each of two axes, such as tokens."""
     if len(data.kinds) > 1:
         return without_grid(data, "a grid takes only one kind of site")
@@ -213,7 +214,9 @@ def across_axes(data: Data, first: str, second: str, n_partitions: int) -> Data:
     columns = data.groupings[second]
     if isinstance(rows.groups, Runs):
         slices = [slices_of_equal_mass(group_sizes(each), n_partitions) for each in (rows, columns)]
-        runs, others, grid = arrange_runs(rows.groups, columns.groups, slices, n_partitions, (first, second))
+        with Team(n_threads) as team:
+            axes = (first, second)
+            runs, others, grid = arrange_runs(rows.groups, columns.groups, slices, n_partitions, axes, team.map)
         groupings = {first: Grouping(runs, rows.names), second: Grouping(others, columns.names)}
         return data.with_same_sites(groupings, grid=grid)
     cells = _site_slices(rows, n_partitions) * np.uint16(n_partitions)

@@ -57,7 +57,7 @@ class LDA(TopicModel):
             self.alpha = np.where(alpha > 0, alpha, alpha.sum() / len(moves)).tolist()
 
     def partition(self, data: Data, n_partitions: int) -> Data:
-        return across_axes(data, "doc", "word", n_partitions)
+        return across_axes(data, "doc", "word", n_partitions, self.thread_count())
 
     def posterior(self, data: Data, counts: Counts, random: np.random.Generator) -> Posterior:
         return token_posterior(counts, mixture_term(counts, "doc", self.alpha), self.gamma, self.kernel)

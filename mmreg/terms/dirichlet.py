@@ -260,7 +260,9 @@ def _learn_mixture_prior(axis: Axis, least: float) -> None:
 
     def count_and_component(rows: np.ndarray) -> np.ndarray:
         """Both as one number, for each cell."""
-        return rows.astype(np.int64) * n_components + np.arange(n_components)
+        keys = rows * np.int64(n_components)
+        keys += np.arange(n_components)
+        return keys
 
     pairs, repeats = _histogram(axis.counts, count_and_component)
     counts, components = np.divmod(pairs, n_components)
@@ -289,10 +291,21 @@ def _learn_emission_prior(axis: Axis, totals: np.ndarray) -> None:
 def _histogram(counts: np.ndarray, keys_of: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """(the sorted keys of the cells that aren't zero, how often each occurs), in little memory."""
     parts = np.array_split(counts, 1 + counts.size // _CELLS_AT_ONCE)
-    histograms = [np.unique(keys_of(rows)[rows > 0], return_counts=True) for rows in parts]
-    keys, repeats = np.hstack(histograms)
+    keys, repeats = np.hstack([_tally(keys_of(rows).ravel()) for rows in parts])
+    is_of_zero = np.isin(keys, keys_of(np.zeros_like(counts[:1])))
+    keys = keys[~is_of_zero]
+    repeats = repeats[~is_of_zero]
     distinct, places = np.unique(keys, return_inverse=True)
     return distinct, np.bincount(places, repeats).astype(np.int64)
+
+
+def _tally(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct keys and how often each occurs. Small ones are counted without sorting."""
+    if keys.max(initial=0) > _CELLS_AT_ONCE:
+        return np.unique(keys, return_counts=True)
+    repeats = np.bincount(keys)
+    distinct = np.flatnonzero(repeats)
+    return distinct, repeats[distinct]
 
 
 def _gain(counts: np.ndarray, prior: np.ndarray | float) -> np.ndarray:

@@ -11,11 +11,12 @@ from scipy import sparse
 
 from mmreg.data.tally import Texts, as_document
 from mmreg.engine.counts import MOST_SITES, Grouping, Kind
+from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.runs import Runs
 from mmreg.errors import InputError
 from mmreg.estimator.data import Counted, Data, groupings_from_columns, narrowest_for
 
-_ENTRIES_AT_ONCE = 2**16
+_WORTH_COMPILING = 2**21  # entries
 
 
 def materialize(X: Any) -> Any:
@@ -145,14 +146,24 @@ def token_groupings(
     rows = np.arange(X.shape[0], dtype=np.uint32)
     sizes = lengths(X)
     words = np.empty(sizes.sum(), narrowest_for(X.shape[1]) if has_runs else np.uint32)
-    filled = 0
-    for first in range(0, X.nnz, _ENTRIES_AT_ONCE):  # NumPy repeats by way of a 64-bit copy of the counts
-        entries = slice(first, first + _ENTRIES_AT_ONCE)
-        repeated = np.repeat(X.indices[entries].astype(words.dtype), X.data[entries])
-        words[filled : filled + len(repeated)] = repeated
-        filled += len(repeated)
+    if X.nnz < _WORTH_COMPILING:
+        words[:] = np.repeat(X.indices, X.data)
+    else:
+        compile_kernel(_repeat, X.indices, X.data, words, allocates=False)()
     docs = Runs(rows, sizes) if has_runs else np.repeat(rows, sizes)
     return {"doc": Grouping(docs, range(X.shape[0])), "word": Grouping(words, vocabulary)}
+
+
+def _repeat(values: np.ndarray, times: np.ndarray, repeated: np.ndarray) -> None:
+    """`np.repeat`, without its 64-bit copy of `times`, and quicker where most of those are 1."""
+    place = 0
+    for entry in range(len(values)):
+        if times[entry] == 1:
+            repeated[np.uint64(place)] = values[entry]
+        else:
+            for copy in range(times[entry]):
+                repeated[np.uint64(place + copy)] = values[entry]
+        place += times[entry]
 
 
 def lengths(X: sparse.csr_array) -> np.ndarray:

@@ -44,10 +44,12 @@ def test_runs_give_every_sites_group(longest):
 
 
 @pytest.mark.parametrize("n_partitions", [2, 7, 100])
-def test_runs_go_into_the_same_grid_as_plain_groups(n_partitions):
+def test_runs_go_into_the_same_grid_as_plain_groups(monkeypatch, n_partitions):
     counts = tokens.whole_counts(X * (Y > 1)[:, None])
     plain = data.across_axes(tokens.as_sites(counts, range(50)), "doc", "word", n_partitions)
-    narrow = data.across_axes(tokens.as_sites(counts, range(50), has_runs=True), "doc", "word", n_partitions)
+    monkeypatch.setattr(tokens, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr("mmreg.engine.counts._WORTH_COMPILING", 0)
+    narrow = data.across_axes(tokens.as_sites(counts, range(50), has_runs=True), "doc", "word", n_partitions, 2)
     assert isinstance(narrow.groupings["doc"].groups, Runs)
     assert narrow.grid == plain.grid
     assert narrow.digest() == plain.digest()
