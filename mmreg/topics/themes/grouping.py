@@ -65,7 +65,7 @@ def hang(paths: Sequence[Path], alike: np.ndarray, sizes: np.ndarray) -> list[Pa
     for level in range(depth):
         column = nodes[:, level]
         usual = _usual_likeness(alike, column)
-        for topic in sorted(np.flatnonzero(~is_old), key=lambda k: -sizes[k]):
+        for topic in sorted(np.flatnonzero(~is_old).tolist(), key=lambda k: -sizes[k]):
             is_sibling = (nodes[:, :level] == nodes[topic, :level]).all(axis=1) & (column > 0)
             fits = {node: _likeness_to(alike, topic, column == node) for node in np.unique(column[is_sibling])}
             best = max(fits, key=fits.__getitem__, default=0)
@@ -79,7 +79,7 @@ def hang(paths: Sequence[Path], alike: np.ndarray, sizes: np.ndarray) -> list[Pa
 def _usual_likeness(alike: np.ndarray, branches: np.ndarray) -> float:
     """The median likeness of a topic to the rest of its branch. Topics in the branch 0 have none yet."""
     found = []
-    for topic in np.flatnonzero(branches):
+    for topic in np.flatnonzero(branches).tolist():
         others = branches == branches[topic]
         others[topic] = False
         if others.any():

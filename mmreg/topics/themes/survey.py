@@ -209,6 +209,7 @@ def _content(model: "TopicModel", source: Source) -> Content | None:
     try:
         if isinstance(source.X, Counted):
             counts, _, _, n_unseen = source.X
+            assert n_unseen is not None
         else:
             counts, n_unseen = reader.count_with_unseen(source.X)
     except InputError:
