@@ -42,16 +42,20 @@ def _beginning(text: str) -> str:
     return text if len(words) <= _WORDS_ENCODED else " ".join(words[:_WORDS_ENCODED])
 
 
+def _table(folder: Path, name: str) -> pd.DataFrame:
+    return pd.read_json(folder / "corpora" / f"{name}.jsonl.gz", lines=True, dtype=False)
+
+
 @functools.cache
 def read(folder: Path, name: str) -> Labelled:
-    table = pd.read_json(folder / "corpora" / f"{name}.jsonl.gz", lines=True, dtype=False)
+    table = _table(folder, name)
     table = table[table["text"].str.strip() != ""]
     table = table.sample(min(SEVEN[name], len(table)), random_state=0)
     return Labelled(table["text"].tolist(), table["label"].to_numpy())
 
 
 def others(folder: Path) -> dict[str, Labelled]:
-    """Corpora and samples that had no part in choosing the defaults, though most are drawn from the seven."""
+    """Four other corpora, and samples of the seven that had no part in choosing the defaults."""
     random = np.random.default_rng(7)
 
     def part(name: str, n_classes: int, n_documents: int, decay: float = 1.0) -> Labelled:
@@ -63,8 +67,13 @@ def others(folder: Path) -> dict[str, Labelled]:
         return corpus.take(np.flatnonzero(is_taken)[:n_documents])
 
     abstracts = pd.read_json(folder / "graphs/cora_abstracts.jsonl.gz", lines=True, dtype=False).dropna()
-    sib = pd.read_json(folder / "corpora/sib_four_languages.jsonl.gz", lines=True).query("language == 'en'")
+    sib = _table(folder, "sib_four_languages").query("language == 'en'")
+    clothing = _table(folder, "clothing_reviews_4k").dropna().sample(1500, random_state=0)
+    shelves = ("books", "dvd", "electronics", "kitchen")
+    amazon = pd.concat([_table(folder, f"amazon_{shelf}").sample(400, random_state=0) for shelf in shelves])
     return {
+        "amazon": Labelled(amazon["text"].tolist(), np.repeat(shelves, 400)),
+        "clothing": Labelled(clothing["text"].tolist(), clothing["department"].to_numpy()),
         "cora_abstracts": Labelled(abstracts["text"].tolist(), abstracts["label"].to_numpy()),
         "sib_english": Labelled(sib["text"].tolist(), sib["label"].to_numpy()),
         "clinc_50": part("clinc150", 5, 50),

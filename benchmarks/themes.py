@@ -139,24 +139,25 @@ def graphs(options: argparse.Namespace) -> None:
 
 
 def cost(options: argparse.Namespace) -> None:
-    """Seconds for "auto" and for a fit at the K that it chose, in turn, on a corpus and on a tenth of it."""
+    """Seconds for "auto" and for a fit at the K that it chose, in turn, on a tenth of banking77 and on all of it."""
 
-    def seconds(corpus: Labelled, source: str, n_components: int | str) -> float:
+    def timed(corpus: Labelled, source: str, n_components: int | str) -> tuple[float, int]:
         began = time.perf_counter()
-        fitted(corpus, 0, source, n_components)
-        return time.perf_counter() - began
+        model = fitted(corpus, 0, source, n_components)
+        return time.perf_counter() - began, model.n_components_
 
+    whole = theme_corpora.read(options.data, "banking77")
+    tenth = whole.take(np.arange(len(whole.texts) // 10))
     table = {}
-    for name in ("banking77", "ag_news_8k"):
-        whole = theme_corpora.read(options.data, name)
-        for corpus in (whole.take(np.arange(len(whole.texts) // 10)), whole):
-            for source in set(options.methods) - set(PEERS):
-                chosen = fitted(corpus, 0, source).n_components_  # this also compiles and encodes
-                runs = [(seconds(corpus, source, "auto"), seconds(corpus, source, chosen)) for _ in options.seeds]
-                auto, given = np.median(runs, axis=0)
-                row = {"K": chosen, "auto": auto, "K given": given, "ratio": auto / given}
-                table[f"{name}, {len(corpus.texts):,} documents, {source}"] = row
-    show(pd.DataFrame(table).T.round(2))
+    for source in [method for method in options.methods if method not in PEERS]:
+        for corpus in (tenth, whole):
+            _, chosen = timed(corpus, source, "auto")  # this also compiles and encodes
+            runs = [[timed(corpus, source, size)[0] for size in ("auto", chosen)] for _ in options.seeds]
+            auto, given = np.median(runs, axis=0)
+            table[source, len(corpus.texts)] = {"K": chosen, "auto": auto, "K given": given, "ratio": auto / given}
+        of_whole = table[source, len(whole.texts)]
+        of_whole["times the tenth's"] = of_whole["auto"] / table[source, len(tenth.texts)]["auto"]
+    show(pd.DataFrame({f"{source}, {size:,} documents": row for (source, size), row in table.items()}).T.round(2))
 
 
 def main() -> None:

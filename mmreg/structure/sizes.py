@@ -24,8 +24,10 @@ _MOST_COUNTED = 20_000  # documents whose words are looked at
 # Evidence, in standard errors:
 _FAINT = 2.0  # a direction with less counts against all that follow it
 _PLAIN = 4.0  # more than chance gives
+_PLAIN_BY_SHUFFLING = 7.0  # noise itself gives about 2, and up to 5
 _CLIFF = 5.0  # times the evidence for the directions that follow
 _LONG = 40  # tokens. In shorter documents, directions fade out for lack of words, long before the themes end
+_FEWEST_PER_DIRECTION = 10  # documents. With fewer, a direction may be one long document's own words
 _MORE_SPLITS = 2  # of the tokens, to place the end of the directions once it is known that there is one
 _ODDS_OF_RIVAL = 3.0  # as a logarithm
 _LEAST_LIKENESS = 0.2  # of neighbors in those directions. Where they are topics, it is twice this or more
@@ -40,7 +42,7 @@ _TIED = 0.98  # of the best score around
 _NEARLY = 0.9  # of the chosen size's score
 # Clusters are real, whatever the words say, if they spare this share of the edges that chance would cut:
 _CLEAR_CUT = 0.8
-_FAIRLY_CLEAR_CUT = 0.5  # if the words are too few to say anything
+_FAIRLY_CLEAR_CUT = 0.65  # if the words are too few to say anything
 _FEWEST_TO_TELL = 300  # tokens
 
 
@@ -55,7 +57,7 @@ def of_documents(counts: sparse.csr_array, layout: Layout | None, least: int, se
         if layout is None or _likeness_of_neighbors(counts, layout, choice.n_components, seed) >= _LEAST_LIKENESS:
             return choice
     layout = layout or by_words(sample, seed)
-    choice, spared = _by_clusters(layout, least, random)
+    choice, spared = _by_clusters(layout, max(least, _fewest_topics(evidence, sample)), random)
     enough = _CLEAR_CUT if sample.sum() >= _FEWEST_TO_TELL else _FAIRLY_CLEAR_CUT
     if spared >= enough or _words_go_together(evidence, sample, random):
         return choice
@@ -84,9 +86,22 @@ def _has_definite_rank(evidence: np.ndarray, sample: sparse.csr_array) -> bool:
     last = evidence[3 * n_real // 4 : n_real].mean()
     following = evidence[n_real : n_real + n_after].mean()
     is_long = np.median(sample.sum(axis=1)) >= _LONG
+    return bool(last >= _CLIFF * max(following, 1) or (is_long and _has_run_out(evidence, n_real, sample)))
+
+
+def _has_run_out(evidence: np.ndarray, n_real: int, sample: sparse.csr_array) -> bool:
+    """Whether the real directions are followed by noise, and not merely for lack of documents."""
     tail = evidence[(n_real + len(evidence)) // 2 :]
-    has_run_out = tail.mean() < _FAINT / 2 and n_real < sample.shape[0] / _FEWEST_PER_CLUSTER
-    return bool(last >= _CLIFF * max(following, 1) or (is_long and has_run_out))
+    return n_real < min(len(evidence), sample.shape[0] / _FEWEST_PER_DIRECTION) and bool(tail.mean() < _FAINT / 2)
+
+
+def _fewest_topics(evidence: np.ndarray, sample: sparse.csr_array) -> int:
+    """A bound from directions that fade out. Faint topics make poor clusters, and two halves would recur best.
+
+    Each direction takes a topic, but only half are counted, as a few come from wording within a theme.
+    """
+    n_real = int(_support(evidence).argmax())
+    return n_real // 2 if _has_run_out(evidence, n_real, sample) else 1
 
 
 def _by_directions(evidence: np.ndarray, least: int) -> Choice:
@@ -126,7 +141,7 @@ def _words_go_together(evidence: np.ndarray, sample: sparse.csr_array, random: n
     # In longer documents, shuffling finds a little too much, and real themes would show in some direction.
     if evidence.max() < _PLAIN and np.median(sample.sum(axis=1)) >= _LONG / 2:
         return False
-    return rank.excess_of_shared_pairs(sample, random) > _PLAIN
+    return rank.excess_of_shared_pairs(sample, random) > _PLAIN_BY_SHUFFLING
 
 
 def _by_clusters(layout: Layout, least: int, random: np.random.Generator) -> tuple[Choice, float]:
