@@ -79,7 +79,8 @@ class Neighbors(Regularizer):
     n_neighbors: int = 10
     """How many of its nearest documents each one is joined to."""
     words: bool | str = "auto"
-    """Whether documents with the same words count as alike. "auto" is true if there is nothing else to go by."""
+    """Whether documents with the same words count as alike. "auto" is true if there is nothing else to go by.
+    Beside vectors, "auto" lets words help to find the chain's start, and no more."""
     check_order: bool = True
     """Refuse vectors or links that plainly don't belong to the texts, as when their rows are in the wrong order."""
 
@@ -118,7 +119,8 @@ class Neighbors(Regularizer):
             _refuse_misplaced(vectors, graphs, words)
             self.profiles_ = self._learn_profiles(vectors, words)
         sources = list(vectors.values()) or [words]
-        positions = clustering.positions(sources, graph, rows.seed, by_words_alone=self._is_by_words_alone())
+        paths = graph + self._graph_by_words(words, rows.seed) if _offered(vectors) and is_auto(self.words) else graph
+        positions = clustering.positions(sources, paths, rows.seed, by_words_alone=self._is_by_words_alone())
         encoder = {ENCODER: self._fitted_encoder()} if "encoder" in vectors else {}
         return {GRAPH: graph, POSITIONS: positions, KEEPS_WORDS: "words" in vectors} | _offered(vectors) | encoder
 
@@ -141,6 +143,12 @@ class Neighbors(Regularizer):
 
     def _words(self, rows: Rows) -> sparse.csr_array:
         return tf_idf(rows.counts, self.idf_, dtype=np.float32)
+
+    def _graph_by_words(self, words: sparse.csr_array, seed: int) -> sparse.csr_array:
+        """For the start alone. Shared words join texts that vectors leave apart, as when they name the same product."""
+        index, firsts = search.build_index(words, seed)
+        graph = search.neighbor_graph(index, words, firsts, self.n_neighbors)
+        return graph * (self.n_neighbors * graph.shape[0] / max(graph.sum(), TINY))
 
     def _given_vectors(self, rows: Rows, encoder: Any) -> dict[str, Any]:
         vectors = {}

@@ -12,7 +12,10 @@ _MOST_DIRECTIONS = 160
 _HELD_OUT = 0.12  # of the tokens
 _ADDED_SIZE = 0.3  # of the mean, so that rare words and short documents don't take the directions
 _ITERATIONS = 4
-_SHUFFLES = 15
+_FEWEST_SHUFFLES = 6
+_MOST_SHUFFLES = 30
+_BEYOND_DOUBT = 12.0  # standard deviations, at which the fewest shuffles are enough
+_SHUFFLING_BIAS = 1.01  # noise itself has about this many times the pairs of its shuffles
 _SWAPS = 4  # rounds in a shuffle
 _MOST_SHUFFLED = 1000  # documents
 
@@ -61,11 +64,16 @@ def excess_of_shared_pairs(counts: sparse.csr_array, random: np.random.Generator
         return float((sparse.triu(table @ table.T, k=1).data ** 2).sum())
 
     shuffled = _swapped(docs, entries.col, 2 * _SWAPS, random)
-    by_chance = []
-    for _ in range(_SHUFFLES):
+    observed = shared_pairs(entries.col)
+    by_chance: list[float] = []
+
+    def excess() -> float:
+        return float((observed - _SHUFFLING_BIAS * np.mean(by_chance)) / max(np.std(by_chance, ddof=1), 1e-6))
+
+    while len(by_chance) < _FEWEST_SHUFFLES or (len(by_chance) < _MOST_SHUFFLES and excess() < _BEYOND_DOUBT):
         shuffled = _swapped(docs, shuffled, _SWAPS, random)
         by_chance.append(shared_pairs(shuffled))
-    return float((shared_pairs(entries.col) - np.mean(by_chance)) / max(np.std(by_chance, ddof=1), 1e-6))
+    return excess()
 
 
 def _swapped(docs: np.ndarray, words: np.ndarray, n_rounds: int, random: np.random.Generator) -> np.ndarray:

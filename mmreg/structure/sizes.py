@@ -4,7 +4,7 @@ If the word counts vary in a definite number of directions, a mixture of topics 
 settles K. Real texts seldom do, as there is always a finer distinction. K is then the most natural scale of clusters.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -24,7 +24,7 @@ _MOST_COUNTED = 20_000  # documents whose words are looked at
 # Evidence, in standard errors:
 _FAINT = 2.0  # a direction with less counts against all that follow it
 _PLAIN = 4.0  # more than chance gives
-_PLAIN_BY_SHUFFLING = 7.0  # noise itself gives about 2, and up to 5
+_PLAIN_BY_SHUFFLING = 3.0
 _CLIFF = 5.0  # times the evidence for the directions that follow
 _LONG = 40  # tokens. In shorter documents, directions fade out for lack of words, long before the themes end
 _FEWEST_PER_DIRECTION = 10  # documents. With fewer, a direction may be one long document's own words
@@ -37,9 +37,8 @@ _FEWEST_PER_CLUSTER = 5  # documents, on average
 _STEP = 0.86  # the ratio of one size that is tried to the last
 _MOST_REFINED = 6  # further sizes, around the best
 _SHARPNESS = 13  # a size that scores 5% less than the best has half its weight
-_LEANING = 0.65  # past the median, since two themes that are alike show, and two that were joined don't
-_TIED = 0.98  # of the best score around
-_NEARLY = 0.9  # of the chosen size's score
+_NEARLY = 0.87  # of a size's score
+_FAR_APART = 0.7  # a silhouette that leaves no doubt of the size
 # Clusters are real, whatever the words say, if they spare this share of the edges that chance would cut:
 _CLEAR_CUT = 0.8
 _FAIRLY_CLEAR_CUT = 0.65  # if the words are too few to say anything
@@ -157,14 +156,13 @@ def _by_clusters(layout: Layout, least: int, random: np.random.Generator) -> tup
     scales = Scales(layout.positions[distinct], layout.graph[distinct][:, distinct], largest, random)
     coarse = _ladder(smallest, largest)
     scales.try_sizes(coarse)
-    place = _among_the_best([scales.marks[size] for size in coarse])
+    place = _middle_of_best([scales.marks[size] for size in coarse])
     below = coarse[max(place - 1, 0)]
     above = coarse[min(place + 1, len(coarse) - 1)]
     scales.try_sizes(np.linspace(below, above, _MOST_REFINED + 2).round().astype(int).tolist())
     sizes = np.array(sorted(scales.marks))
     scores = np.array([scales.marks[size].score() for size in sizes])
-    is_around = (below <= sizes) & (sizes <= above)
-    best = int(sizes[is_around & (scores >= _TIED * scores[is_around].max())].max())
+    best = _finest_of_best({size: marks for size, marks in scales.marks.items() if below <= size <= above})
     is_near = scores >= _NEARLY * scales.marks[best].score()
     return Choice.among(best, _BY_CLUSTERS, sizes, scores, is_near), scales.marks[best].spared()
 
@@ -176,8 +174,8 @@ def _ladder(smallest: int, largest: int) -> list[int]:
     return sizes[::-1]
 
 
-def _among_the_best(ladder: Sequence[Marks]) -> int:
-    """The place of a weighted quantile. Where several sizes score alike, the very best is a matter of luck.
+def _middle_of_best(ladder: Sequence[Marks]) -> int:
+    """The place of the weighted median. Where several sizes score alike, the very best is a matter of luck.
 
     So is much of one size's agreement, which is therefore averaged with that of the sizes beside it.
     """
@@ -185,4 +183,12 @@ def _among_the_best(ladder: Sequence[Marks]) -> int:
     steadied = np.exp(np.convolve(np.pad(logs, 1, "edge"), [0.25, 0.5, 0.25], "valid"))
     scores = np.array([marks._replace(agreement=each).score() for marks, each in zip(ladder, steadied, strict=True)])
     weights = (scores / max(scores.max(), 1e-30)) ** _SHARPNESS
-    return int(np.searchsorted(weights.cumsum(), _LEANING * weights.sum()))
+    return int(np.searchsorted(weights.cumsum(), weights.sum() / 2))
+
+
+def _finest_of_best(around: Mapping[int, Marks]) -> int:
+    """The largest size that is nearly as good as any. Readers notice two like themes, but not two in one."""
+    best = max(around, key=lambda size: around[size].score())
+    if around[best].silhouette >= _FAR_APART:
+        return best
+    return max(size for size, marks in around.items() if marks.score() >= _NEARLY * around[best].score())

@@ -23,6 +23,13 @@ def test_lda_with_learnt_priors(reviews, fit_both, partitions):
     assert np.ptp(fitted.alpha_) > 0
 
 
+def test_the_number_of_topics_is_chosen_as_on_threads(reviews, folder, fit_both):
+    model = lda(n_sweeps=4).set_params(n_components="auto")
+    fitted, threaded = fit_both(model, reviews["text"], corpus=ParquetCorpus(folder))
+    assert fitted.choice_ == threaded.choice_
+    assert fitted.n_components_ > 1
+
+
 def test_counts_past_a_byte_and_slices_without_tokens(fit_both):
     X = np.array([[5000, 3, 0, 1], [0, 0, 0, 0], [2, 2000, 0, 40]])
     fit_both(lda(partitions=6, n_sweeps=6), X)

@@ -11,11 +11,12 @@ from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import normalize
 
 import mmreg
 from mmreg.errors import InputError, MmregWarning
 from mmreg.graphs import size
-from mmreg.structure import centres, scales, sizes
+from mmreg.structure import centres, clustering, scales, sizes
 
 N_THEMES = 6
 QUICK = {"n_sweeps": 20}
@@ -120,7 +121,14 @@ def test_long_mixed_documents_get_the_number_of_topics_that_drew_them(n_topics):
     assert sizes.of_documents(drawn_from_lda(n_topics), None, 1, 0).n_components == n_topics
 
 
-@pytest.mark.parametrize(("n_documents", "length"), [(60, 60), (200, 6)])
+def test_many_faint_topics_arent_taken_for_two():
+    random = np.random.default_rng(0)
+    topics = random.dirichlet(np.full(2000, 0.05), 50)
+    counts = sparse.csr_array(random.poisson(20 * random.dirichlet(np.full(50, 0.1), 2000) @ topics))
+    assert 25 <= sizes.of_documents(counts, None, 1, 0).n_components <= 100
+
+
+@pytest.mark.parametrize(("n_documents", "length"), [(60, 60), (200, 6), (500, 8)])
 def test_words_drawn_at_random_have_no_themes(n_documents, length):
     with pytest.warns(MmregWarning, match="no themes"):
         model = mmreg.LDA("auto", **QUICK).fit(drawn_from_lda(1, n_documents, length))
@@ -132,6 +140,10 @@ def test_vectors_decide_where_the_words_say_nothing(n_documents, n_themes):
     _, vectors = planted(n_documents, n_themes)
     model = mmreg.LDA("auto", regularizers=[mmreg.Neighbors(check_order=False)], n_sweeps=2)
     assert model.fit(drawn_from_lda(1, n_documents, 8), embeddings=vectors).n_components_ == n_themes
+
+
+def test_fifty_texts_are_enough():
+    assert mmreg.LDA("auto", n_sweeps=2).fit(planted(50, 3)[0]).n_components_ == 3
 
 
 def test_copies_and_blanks_are_no_themes():
@@ -154,6 +166,13 @@ def test_the_scores_of_clusters_are_the_textbook_ones():
     found = centres.joined(centres.Clusters(rows, np.ones(30)), 4)
     expected = [rows[tree == cluster].mean(axis=0) for cluster in range(1, 5)]
     np.testing.assert_allclose(np.sort(found, axis=0), np.sort(expected, axis=0))
+
+
+def test_a_start_has_each_of_many_unequal_clusters_whole():
+    random = np.random.default_rng(0)
+    own = np.repeat(np.arange(40), np.geomspace(5, 100, 40).astype(int))
+    rows = normalize(random.normal(size=(40, 32))[own] + 0.4 * random.normal(size=(len(own), 32)))
+    assert adjusted_rand_score(own, clustering.clusters(rows, 40, random)) == 1
 
 
 @pytest.mark.parametrize("n_nodes", [40, 400])
