@@ -26,15 +26,13 @@ from mmreg.plugins import (
     Rows,
     Term,
     clustering,
-    inverse_frequencies,
     is_auto,
     name_of,
     number_classes,
     require_positive,
     require_switch,
-    tf_idf,
 )
-from mmreg.regularizers import code_classifier, first_coding
+from mmreg.regularizers import class_spreading, code_classifier, first_coding
 from mmreg.regularizers.code_features import Features, Space
 from mmreg.regularizers.codebook import read_codebook
 from mmreg.regularizers.given_classes import GivenClasses
@@ -42,11 +40,6 @@ from mmreg.regularizers.neighbors import ENCODER, Neighbors
 
 _POSITIONS = "labels.positions"
 _BY_WORDS = "labels.by_words"
-_SPREADINGS = 30  # steps along the graph, by when 4% of a label is still on its way
-_PASSED_ON = 0.9  # the share of a label that survives each step
-_REFINEMENTS = 3  # rounds of guessing the classes' members and their words
-_EVEN_REACH = 0.1  # added to a topic's reach over all classes, as a share of a named topic's reach in its own
-_MOST_DOUBT = 0.9  # so that the likeliest class always stays ahead
 _ENOUGH_SINGLE_CODES = 30  # documents with one code, and none with more, which show that codes exclude each other
 _ENOUGH_IN_GAPS = 2  # coded documents which show that a theme belongs to a code after all
 _GUIDES = 0.25  # the part of a code's uncoded documents that steer its topic
@@ -118,11 +111,11 @@ class Labels(Regularizer):
             return derived
         del self.classifier_, self.space_  # the topics code new documents, so these needn't be saved
         self.own_ = self.given_ == 1
-        self.codes_ = _likeliest(self.own_)
+        self.codes_ = class_spreading.likeliest(self.own_)
         graph = rows.inputs[GRAPH]
-        self.spread_ = _spread(graph, self.own_).astype(np.float32)
+        self.spread_ = class_spreading.spread(graph, self.own_).astype(np.float32)
         self.around_ = sparse.csr_array(graph[self.codes_ >= 0])
-        return derived | {_BY_WORDS: self._nearest_in_words(rows.counts, graph)}
+        return derived | {_BY_WORDS: class_spreading.nearest_in_words(self.spread_, self.codes_, rows.counts, graph)}
 
     def _read_codes(self, cells: np.ndarray) -> tuple[list[Any], np.ndarray]:
         """The codes, and documents × codes: 1 or 0, and NaN where a document isn't coded."""
@@ -188,8 +181,10 @@ class Labels(Regularizer):
         return likeness
 
     def _goes_on_from(self, earlier: "Labels", rows: Rows) -> bool:
-        """An edit has the documents that trained the classifier, unless it is of an updated model."""
-        if not rows.earlier or not (rows.earlier.is_update or earlier.was_updated_):
+        """An edit trains anew, unless it lacks what trained the classifier: earlier documents, or their codes."""
+        is_update = rows.earlier is not None and rows.earlier.is_update
+        has_nothing = not _is_described(earlier) and np.isnan(self.given_).all()
+        if not (is_update or earlier.was_updated_ or has_nothing):
             return False
         return _was_taught(earlier) or earlier.several_ == self.several_
 
@@ -269,16 +264,6 @@ class Labels(Regularizer):
             own[guides, best[guides]] = True
         return own[:, : self.n_named_]
 
-    def _nearest_in_words(self, counts: sparse.csr_array, graph: sparse.csr_array) -> np.ndarray:
-        """The class whose words each document and its neighbors have most of, or -1 if they have no class's words."""
-        words = tf_idf(counts, inverse_frequencies(counts), dtype=np.float32)
-        likeness = self.spread_
-        for _ in range(_REFINEMENTS):  # as in k-means: better members give better words
-            words_by_class = (words.T @ _members(likeness, self.codes_)).T
-            likeness = words @ normalize(words_by_class).T
-            likeness += graph @ likeness
-        return _likeliest(likeness)
-
     def first_labels(self, counts: Counts, labels: np.ndarray) -> np.ndarray:
         """Each token takes one of two guesses at its document's topic, and where they differ, sampling decides."""
         random = clustering.generator_of(labels)
@@ -290,7 +275,7 @@ class Labels(Regularizer):
         free = _free_topics(positions, self.own_, counts.n_components, random)
         is_coded = self.codes_ >= 0
         is_named = is_coded | (free < 0)
-        members = _members(self.spread_, self.codes_) & is_named[:, None]
+        members = class_spreading.members(self.spread_, self.codes_) & is_named[:, None]
         centres = normalize(members.T @ positions)
         by_centre = (positions @ centres.T).argmax(axis=1)
         guesses = np.array([np.where(by_words >= 0, by_words, by_centre), by_centre])
@@ -354,7 +339,8 @@ class Labels(Regularizer):
     def coding(self, doc_topics: np.ndarray) -> Coding:
         """With one class to a document and no codebook, the topics give the classes. Otherwise the classifier does."""
         if hasattr(self, "spread_"):
-            by_classes = Coding.of_classes(self._classes_by_topic(doc_topics), self.codes_)
+            classes = class_spreading.by_topic(doc_topics, self.spread_, self.codes_, self.around_)
+            by_classes = Coding.of_classes(pd.DataFrame(classes, columns=self.classes_), self.codes_)
             return by_classes._replace(unaided=getattr(self, "unaided_", None))
         chances = np.where(np.isnan(self.given_), self.unaided_, self.given_)
         is_known = ~np.isnan(chances[:, 0])
@@ -378,31 +364,6 @@ class Labels(Regularizer):
             return chances
 
         return classify
-
-    def _classes_by_topic(self, doc_topics: np.ndarray) -> pd.DataFrame:
-        """A named topic stands for its class, and a free one for the classes whose labels reach its documents."""
-        reach = (doc_topics.T @ self.spread_) / doc_topics.sum(axis=0)[:, None]
-        n_classes = len(self.classes_)
-        # A topic that few labels reach, as one that nobody has coded, says little for any class.
-        even_reach = _EVEN_REACH * reach[:n_classes].diagonal().mean() / n_classes
-        chances = normalize(reach + even_reach, norm="l1")
-        chances[:n_classes] = np.eye(n_classes)
-        doubt = self._doubt(doc_topics @ chances)
-        return pd.DataFrame((1 - doubt) * chances + doubt / n_classes, columns=self.classes_)
-
-    def _doubt(self, chances: np.ndarray) -> float:
-        """How much probability must go to all classes alike, given documents × classes.
-
-        Topics are purer than people's classes. The doubt makes the coded documents' neighbors no surer than they are
-        right about the coded documents.
-        """
-        votes = self.around_ @ chances
-        is_right = votes.argmax(axis=1) == self.codes_[self.codes_ >= 0]
-        is_right = is_right[votes.any(axis=1)]
-        earned = (is_right.sum() + 0.5) / (len(is_right) + 1)  # Jeffreys' estimate, which is never 0 or 1
-        claimed = np.average(chances.max(axis=1), weights=self.around_.sum(axis=0) + 1e-9)
-        above_chance = max(claimed - 1 / len(self.classes_), 1e-9)
-        return np.clip((claimed - earned) / above_chance, 0, _MOST_DOUBT)
 
 
 def _among_earlier(rows: Rows, kind: type[RegularizerT]) -> RegularizerT | None:
@@ -438,28 +399,6 @@ def _log_density(state: _Codes) -> float:
             if state.is_wanted[doc, k]:
                 total += state.bonuses[doc] * state.docs.counts[doc, k]
     return total
-
-
-def _spread(graph: sparse.csr_array, indicators: np.ndarray) -> np.ndarray:
-    """Label spreading (Zhou et al., 2004): how much of each class reaches each document along the graph."""
-    scale = sparse.diags_array(np.maximum(graph.sum(axis=1), 1e-30) ** -0.5)
-    step = scale @ graph @ scale
-    sources = indicators / indicators.sum(axis=0)
-    reached = sources
-    for _ in range(_SPREADINGS):
-        reached = _PASSED_ON * (step @ reached) + sources
-    return reached
-
-
-def _likeliest(scores: np.ndarray) -> np.ndarray:
-    """Each document's class with the highest score, or -1 if all its scores are 0."""
-    return np.where(scores.any(axis=1), scores.argmax(axis=1), -1)
-
-
-def _members(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Documents × classes: true for a coded document's own class, and for another's likeliest."""
-    classes = np.where(codes >= 0, codes, _likeliest(scores))
-    return classes[:, None] == np.arange(scores.shape[1])
 
 
 def _free_topics(positions: np.ndarray, own: np.ndarray, n_topics: int, random: np.random.Generator) -> np.ndarray:

@@ -180,6 +180,7 @@ def test_an_edit_keeps_the_codes():
     model = lda(5).fit(TEXTS, labels=FEW)
     for edited in (model.merge_topics([3, 4]), model.drop_topics(4, TEXTS, labels=FEW)):
         assert edited.doc_labels_.tolist() == model.doc_labels_.tolist()
+    assert share_right(model.drop_topics(4, TEXTS, labels=None).doc_labels_, CODES) > 0.9
 
 
 @pytest.mark.parametrize(("encoder", "codebook"), [(None, None), (Encoder(), BOOK)], ids=["words", "encoder"])
