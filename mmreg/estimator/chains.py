@@ -15,10 +15,10 @@ from mmreg.engine.streams import derive_key
 from mmreg.engine.team import Map, Team
 from mmreg.errors import InputError
 from mmreg.estimator import migrations, regularizing
-from mmreg.estimator.data import Data, Trial
+from mmreg.estimator.data import Data, Trial, is_worth_narrowing
 from mmreg.estimator.definition import ModelDefinition
 from mmreg.estimator.fingerprint import fingerprint
-from mmreg.estimator.memory import require_memory
+from mmreg.estimator.memory import require_memory, return_freed_memory
 from mmreg.estimator.recorder import Recorder
 from mmreg.evaluation.copies import copy_groups
 from mmreg.evaluation.splits import distinct_documents
@@ -42,6 +42,8 @@ class Progress:
     """Call it inside the callback for plain arrays from which `fit(..., resume=)` carries on."""
     memory: int = 0
     """While compiling: the bytes that the fit is about to take."""
+    shapes: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """While compiling: by axis, the groups × K of its table. The model itself learns nothing until the fit ends."""
 
 
 class Runner:
@@ -124,6 +126,7 @@ class Chains:
             averages_after = 2 * model.trial_sweeps() // 3
         elif self._trial:
             self._data = self._trial.conclude(self._given_data, self._trial_result)
+        self._tidy()
         seeds = [int(derive_key(model.seed_, number)) for number in range(n_chains)]
         chains = (self._runner.start(model, self._data, seed, self._team.map) for seed in seeds)
         self.recorders = [Recorder(chain, model.n_sweeps, model.trace_every, averages_after) for chain in chains]
@@ -133,8 +136,14 @@ class Chains:
         self._trial_result = trial.measure([recorder.estimate({}) for recorder in self.recorders])
         places = [self.recorders.pop(0).leave() for _ in range(len(self.recorders))]
         self._start(len(places))
-        for recorder, place in zip(self.recorders, places, strict=True):
-            recorder.go_to(place)
+        for recorder in self.recorders:
+            recorder.go_to(places.pop(0))
+        self._tidy()
+
+    def _tidy(self) -> None:
+        """What a large fit's last step has freed would otherwise add to its peak."""
+        if is_worth_narrowing(self._data.n_sites):
+            return_freed_memory()
 
     def sweeps(self) -> Iterator[Progress]:
         n_sweeps = self._model.n_sweeps

@@ -1,5 +1,7 @@
 """How much memory a fit takes, how much this process may still have, and the refusal when it isn't enough."""
 
+import ctypes
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -43,6 +45,12 @@ def require_memory(n_bytes: int, settings_to_lower: str = "n_components or n_cha
             f"This job needs about {n_bytes / 2**30:,.1f} GiB of memory, and {max(free, 0) / 2**30:,.1f} GiB is free"
             f"{where}. Lower {settings_to_lower}, or use less data."
         )
+
+
+def return_freed_memory() -> None:
+    """glibc keeps freed arrays of up to 32 MB for later ones, which seldom fit them. This gives them to the system."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _under_ulimit() -> Iterator[tuple[int, str]]:

@@ -161,7 +161,8 @@ class Model(ModelDefinition):
             self.check_settings()
             self.seed_ = self._seed(resume)
             data = runner.read(self, X, y, inputs)
-            callback(Progress("compiling", 0, self.n_sweeps, memory=self.memory(data)))
+            shapes = {axis: (len(each.names), int(self.n_components)) for axis, each in data.groupings.items()}
+            callback(Progress("compiling", 0, self.n_sweeps, memory=self.memory(data), shapes=shapes))
             data = self.choose_settings(data, Trials(self, runner, callback, resume))
             yield Chains(self, data, runner, resume)
 

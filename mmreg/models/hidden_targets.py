@@ -14,14 +14,14 @@ _ALL_BUT_EXACT = 0.125
 _ALL_BUT_NOISE = 0.85
 _HIDDEN_ONE_IN = 5
 _FEWEST_TO_HIDE = 10
-_LEAST_FAIR = 1 / 3  # of the hidden documents. Fewer would give noisy errors, and stand badly for the rest
+_LEAST_APART = 1 / 3  # the share of documents with no near-copy or cluster. Fewer would stand badly for the rest
 
 
 @dataclass(frozen=True)
 class HiddenTargets:
     rows: np.ndarray
     are_fair: np.ndarray
-    """For each hidden document, whether no other of its unit gives its target away. Only those are judged."""
+    """For each hidden document, whether no other of its unit gives its target away. Only those calibrate."""
     variances: Sequence[float]
     """In the order of VARIANCES; or just one, which then stands."""
     report: Callable[[np.ndarray, np.ndarray, float], None]
@@ -38,10 +38,11 @@ class HiddenTargets:
 
     def conclude(self, data: Data, found: np.ndarray) -> Data:
         targets = data.observed["target"]
-        rows = np.flatnonzero(self.rows)[self.are_fair]
-        predictions = found[self.are_fair]
-        variance = self._variance_for(_relative_error(targets, rows, predictions))
-        self.report(targets[rows], predictions, variance)
+        rows = np.flatnonzero(self.rows)
+        # A handful of errors would say less of σ² than all of them do, though some of those are too small.
+        judged = self.are_fair if self.are_fair.sum() >= _FEWEST_TO_HIDE else slice(None)
+        variance = self._variance_for(_relative_error(targets, rows[judged], found[judged]))
+        self.report(targets[rows[self.are_fair]], found[self.are_fair], variance)
         return with_variance(data, variance)
 
     def _variance_for(self, error: float) -> float:
@@ -70,13 +71,19 @@ def rows_to_hide(
     hidden = _a_fifth(labelled, originals, seed)
     if not hidden.any():
         return hidden, hidden, data
+    is_apart = _n_alike(units[labelled]) <= _n_alike(originals[labelled])
     are_fair = ~np.isin(units[hidden], units[labelled & ~hidden])
-    if are_fair.mean() >= _LEAST_FAIR:
+    if is_apart.mean() >= _LEAST_APART and are_fair.any():
         return hidden, are_fair, data
     if not trials.resumes(with_variance(data, variance)):
         hidden = _a_fifth(labelled, units, seed)
         data = replace(data, observed={**data.observed, "hidden": hidden})
     return hidden, np.ones(hidden.sum(), bool), data
+
+
+def _n_alike(numbers: np.ndarray) -> np.ndarray:
+    """For each document, how many have its number."""
+    return np.bincount(numbers)[numbers]
 
 
 def _a_fifth(labelled: np.ndarray, originals: np.ndarray, seed: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The kinds of data that a run can fit: documents, a graph, or a folder of Parquet files on a cluster."""
 
+from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
@@ -47,11 +48,12 @@ class Dataset(Generic[M, Split]):
         """Whether it has blanks or repeats that would make careless splits uneven."""
         return False
 
-    def memory_to_describe(self, model: M) -> int:
-        """The bytes that the tables take, beyond those of the fit. The model has read its data, but isn't fitted."""
+    def memory_to_describe(self, shapes: Mapping[str, tuple[int, int]]) -> int:
+        """The bytes that the tables take, beyond those of the fit. `shapes` is as in `Progress`."""
         n_rows = len(self.data) if isinstance(self.data, Corpus) else len(self.data.nodes)
-        n_words = len(getattr(model, "vocabulary_", ()))
-        return 8 * int(model.n_components) * (_COPIES_OF_SHARES * n_rows + _COPIES_OF_TOPICS * n_words)
+        _, n_components = next(iter(shapes.values()))
+        n_words, _ = shapes.get("word", (0, 0))
+        return 8 * n_components * (_COPIES_OF_SHARES * n_rows + _COPIES_OF_TOPICS * n_words)
 
     def fit(self, model: M, held_out: Split | None, **controls: Any) -> M:
         """The model fitted on all but `held_out`, which is one of `splits` or None. `controls` go to the fit."""

@@ -114,7 +114,7 @@ class Fitter:
             if self._stopping.is_set():
                 raise CancelledError
             if progress.memory:
-                needed = n_starting * (progress.memory + self.dataset.memory_to_describe(model))
+                needed = n_starting * (progress.memory + self.dataset.memory_to_describe(progress.shapes))
                 to_lower = "n_jobs, n_components or n_chains" if n_starting > 1 else "n_components or n_chains"
                 require_memory(needed, to_lower)
             show(progress)
