@@ -20,6 +20,7 @@ from scipy import sparse
 ALPHA = 0.1
 GAMMA = 0.01
 INFERENCE_TRAINING_SWEEPS = 20
+UNTIMED_SWEEPS = 10
 Result = tuple[float, np.ndarray | None]
 _compiled: set[Any] = set()
 
@@ -79,10 +80,23 @@ def _mmreg_model(K: int, sweeps: int, regularizers: str = "", supervised: bool =
     return model.set_params(regularizers=[known[name] for name in regularizers.split()])
 
 
+def _compile(model: Any, X: sparse.csr_array, y: np.ndarray, **inputs: Any) -> None:
+    """Compiling isn't timed. A large corpus has kernels of its own, so this starts a fit on the whole of it."""
+
+    def stop_after_a_sweep(progress: Any) -> None:
+        if progress.sweep:
+            raise InterruptedError
+
+    if repr(model) not in _compiled:
+        _compiled.add(repr(model))
+        with contextlib.suppress(InterruptedError):
+            model.fit(X, y, callback=stop_after_a_sweep, **inputs)
+
+
 def mmreg_fit(X: sparse.csr_array, K: int, sweeps: int, last_state: bool = False, **settings: Any) -> Result:
     y = targets(X) if settings.get("supervised") else np.zeros(X.shape[0])
-    _mmreg_model(K, 10, **settings).fit(X[:50], y[:50])  # compiling, or loading the kernels, isn't timed
     model = _mmreg_model(K, sweeps, **settings)
+    _compile(model, X, y)
     if last_state:
         model.set_params(burn_in=sweeps - 1)
     return timed(lambda: model.fit(X, y)), model.components_.astype(np.float32)
@@ -102,19 +116,17 @@ def mmreg_defaults(
     if links is not None:
         model.set_params(regularizers=[mmreg.Neighbors()])
     model.set_params(n_components=K, n_jobs=n_jobs)
-
-    def compiled_enough(progress: Any) -> None:
-        if progress.sweep:
-            raise InterruptedError
-
-    # A large corpus has kernels of its own, so they are compiled by starting a fit on the whole of it.
-    key = (K, supervised, n_jobs, links is None)
-    if key not in _compiled:
-        _compiled.add(key)
-        with contextlib.suppress(InterruptedError):
-            model.fit(X, y, links=links, callback=compiled_enough)
+    _compile(model, X, y, links=links)
     model.set_params(n_sweeps=sweeps)
     return timed(lambda: model.fit(X, y, links=links)), model.components_.astype(np.float32)
+
+
+def mmreg_settled(X: sparse.csr_array, K: int, sweeps: int) -> Result:
+    """Times that many sweeps alone, after UNTIMED_SWEEPS."""
+    ends = {}
+    model = _mmreg_model(K, UNTIMED_SWEEPS + sweeps)
+    model.fit(X, callback=lambda progress: ends.update({progress.sweep: time.perf_counter()}))
+    return ends[model.n_sweeps] - ends[UNTIMED_SWEEPS], model.components_.astype(np.float32)
 
 
 def mmreg_infer(X: sparse.csr_array, K: int, sweeps: int) -> Result:
@@ -140,8 +152,9 @@ def _tomotopy_model(X: sparse.csr_array, K: int, supervised: bool = False, defau
     return model
 
 
-def tomotopy_fit(X: sparse.csr_array, K: int, sweeps: int, supervised: bool = False, defaults: bool = False) -> Result:
-    model = _tomotopy_model(X, K, supervised, defaults)
+def tomotopy_fit(X: sparse.csr_array, K: int, sweeps: int, untimed: int = 0, **kind: bool) -> Result:
+    model = _tomotopy_model(X, K, **kind)
+    model.train(untimed, workers=1)
     seconds = timed(lambda: model.train(sweeps, workers=1))
     return seconds, by_column([model.get_topic_word_dist(k) for k in range(K)], model.used_vocabs, X.shape[1])
 

@@ -43,7 +43,6 @@ CASES = {
         {
             "tomotopy": THEIR_DEFAULTS,
             "mmreg": tools.mmreg_defaults,
-            "mmreg, two threads": partial(tools.mmreg_defaults, n_jobs=2),
             "mmreg with neighbors": partial(tools.mmreg_defaults, links=True),
         },
     ),
@@ -55,6 +54,18 @@ CASES = {
             "tomotopy SLDA": partial(THEIR_DEFAULTS, supervised=True),
             "mmreg SLDA with word and doc": partial(tools.mmreg_defaults, supervised=True),
         },
+    ),
+    "settled": Case(
+        f"LDA under the same fixed priors, after {tools.UNTIMED_SWEEPS} sweeps",
+        "newsgroups",
+        (20, 100),
+        {"tomotopy": partial(tools.tomotopy_fit, untimed=tools.UNTIMED_SWEEPS), "mmreg": tools.mmreg_settled},
+    ),
+    "threads": Case(
+        "Two threads against one",
+        "newsgroups",
+        (20, 100),
+        {"mmreg": tools.mmreg_defaults, "mmreg, two threads": partial(tools.mmreg_defaults, n_jobs=2)},
     ),
     "peers": Case(
         "LDA under the same fixed priors",
@@ -99,10 +110,10 @@ CASES = {
 RACERS = {
     "mmreg": (ours, 12),
     "mmreg, last state only": (partial(ours, last_state=True), 12),
+    "mallet": (tools.mallet_fit, 12),
     "tomotopy": (tools.tomotopy_fit, 6),
     "topica": (partial(tools.topica_fit, sampler="sparse"), 12),
     "topica, warp": (partial(tools.topica_fit, sampler="warp"), 25),
-    "mallet": (tools.mallet_fit, 12),
     "gensim": (tools.gensim_fit, 1),
     "sklearn": (tools.sklearn_fit, 1),
 }
@@ -210,10 +221,10 @@ def compare(case: Case, corpus: Corpus, sweeps: int, rounds: int) -> None:
             print("|", " | ".join(cells), "|", flush=True)
 
 
-def race(corpus: Corpus, K: int, budget: float, plot: Path) -> None:
+def race(corpus: Corpus, K: int, budget: float, plot: Path, n_racers: int | None) -> None:
     """Fits of doubling length, the tools taking turns, until each has made one that lasts `budget` seconds."""
     print(f"\n### Time to a held-out perplexity: newsgroups, K = {K}\n")
-    racers = installed(RACERS)
+    racers = installed(dict(list(RACERS.items())[:n_racers]))
     curves: dict[str, list[tuple[float, float]]] = {name: [] for name in racers}
     while unfinished := [name for name, curve in curves.items() if not curve or curve[-1][0] < budget]:
         for name in unfinished:
@@ -289,7 +300,7 @@ def main() -> None:
             if source not in prepared:
                 prepared[source] = prepare(source, options.data_folder, Path(scratch))
             if name == "race":
-                race(prepared[source], options.race_topics, options.race_seconds, options.plot)
+                race(prepared[source], options.race_topics, options.race_seconds, options.plot, options.first)
             else:
                 title, _, sizes, contenders = CASES[name]
                 contenders = dict(list(contenders.items())[: options.first])
