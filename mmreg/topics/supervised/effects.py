@@ -145,9 +145,12 @@ def _shifts(basis: np.ndarray, residuals: np.ndarray, units: np.ndarray) -> np.n
     is_alone = sizes[units] == 1
     leverage = (basis[is_alone] ** 2).sum(axis=1)
     shifts = [basis[is_alone] * (residuals[is_alone] / np.maximum(1 - leverage, _LEAST_LEFT))[:, None]]
-    for rows in np.split(np.argsort(units, kind="stable"), np.cumsum(sizes)[:-1]):
-        if len(rows) > 1:
-            left, lengths, right = np.linalg.svd(basis[rows], full_matrices=False)
-            gains = lengths / np.maximum(1 - lengths**2, _LEAST_LEFT)
-            shifts.append(residuals[rows] @ (left * gains) @ right)
+    by_unit = np.argsort(units, kind="stable")
+    starts = np.cumsum(sizes) - sizes
+    for size in np.unique(sizes[sizes > 1]):
+        rows = by_unit[starts[sizes == size, None] + np.arange(size)]  # the units of this size × their rows
+        left, lengths, right = np.linalg.svd(basis[rows], full_matrices=False)
+        gains = lengths / np.maximum(1 - lengths**2, _LEAST_LEFT)
+        along = np.einsum("ur,urd->ud", residuals[rows], left) * gains
+        shifts.append(np.einsum("ud,udc->uc", along, right))
     return np.vstack(shifts)
