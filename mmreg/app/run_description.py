@@ -65,8 +65,9 @@ def _findings(result: Result) -> Iterator[str]:
         yield code_sentences.headline(result)
     for noun in ("topics", "roles"):
         if noun in tables and "label_shares" not in tables:
-            largest = tables[noun].nlargest(_MOST_LISTED, "size").to_dict("records")
-            listed = "; ".join(f"{row['name']} ({row['size']:.0%})" for row in largest)
+            share = "document_share" if noun == "topics" else "size"  # as in the report's Findings
+            largest = tables[noun].nlargest(_MOST_LISTED, share).to_dict("records")
+            listed = "; ".join(f"{row['name']} ({row[share]:.0%})" for row in largest)
             yield f"The largest of {len(tables[noun]):,} {noun}: {listed}."
     if "topics" in tables:
         yield from _strongest_effects(tables["topics"])

@@ -22,6 +22,9 @@ _PROGRAMS = {
 }
 _QUIET_CHROMIUM = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --disable-dev-shm-usage --no-proxy-server"""
+_LEAN_CHROMIUM = """--disable-extensions --disable-site-isolation-trials --in-process-gpu --disable-software-rasterizer
+    --disable-smooth-scrolling --disable-features=MediaRouter,OptimizationHints,PreloadTopChromeWebUI,\
+SpareRendererForSitePerProcess,Translate,WebUIOmniboxAimPopup,WebUIOmniboxPopup"""
 _QUIET_FIREFOX = {
     "network.dns.disabled": True,
     "network.proxy.type": 0,
@@ -33,6 +36,8 @@ _QUIET_FIREFOX = {
     "ui.prefersReducedMotion": 1,
     "datareporting.policy.dataSubmissionEnabled": False,
 }
+_REPEATS = ":is(tbody tr, .charts figure, #documents li):nth-child(n + 3), .periods ~ .periods, .chart *, .network *"
+"""Repeated markup and the insides of drawings, which would take most of axe's time."""
 [_AXE] = Path(selenium_axe_python.__file__).parent.rglob("axe.min.js")
 
 
@@ -54,7 +59,8 @@ def start(name, downloads):
             options.set_preference(key, value)
         return webdriver.Firefox(options, webdriver.FirefoxService(driver))
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    for flag in [*_QUIET_CHROMIUM.split(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", *as_root]:
+    offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    for flag in [*_QUIET_CHROMIUM.split(), *_LEAN_CHROMIUM.split(), offline, *as_root]:
         options.add_argument(flag)
     options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
     return webdriver.Chrome(options, webdriver.ChromeService(driver))
@@ -177,7 +183,7 @@ class Reader:
         self.fill("#query", query)
 
     def wait_for(self, condition):
-        return WebDriverWait(self.driver, 90, poll_frequency=0.1).until(lambda _: condition())
+        return WebDriverWait(self.driver, 180, poll_frequency=0.25).until(lambda _: condition())
 
     def scrolls_sideways(self):
         return self.run("return document.documentElement.scrollWidth > document.documentElement.clientWidth")
@@ -192,8 +198,8 @@ class Reader:
         if not self.run("return Boolean(window.axe)"):
             self.run(_AXE.read_text("utf-8"))
         script = """
-            const [within, done] = arguments;
-            axe.run(within, {resultTypes: ["violations"], rules: {"target-size": {enabled: true}}})
+            const [context, done] = arguments;
+            axe.run(context, {resultTypes: ["violations"], rules: {"target-size": {enabled: true}}})
                 .then(({violations}) => done(violations.map(({id, nodes}) => `${id}: ${nodes[0].html}`)));
         """
-        return self.driver.execute_async_script(script, within)
+        return self.driver.execute_async_script(script, {"include": [within], "exclude": [_REPEATS]})

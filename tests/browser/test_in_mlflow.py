@@ -44,6 +44,7 @@ def server(folder, mmreg, empty_store):
     generate_reviews(200).to_csv(folder / "few.csv", index=False)
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        patch.setattr("mmreg.app.tracking.Tracker._log_model", lambda tracker, result: None)  # `runs` has models
         track_locally(mmreg)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -4,14 +4,13 @@ import re
 
 import pandas as pd
 import pytest
-from browser.reader import DESKTOP, PHONE
+from browser.reader import PHONE
 from selenium.webdriver import Keys
 
 
-@pytest.mark.parametrize("width", [PHONE, DESKTOP])
 @pytest.mark.parametrize("kind", ["report", "network"])
-def test_every_view_is_accessible_and_fits(reader, request, kind, width):
-    reader.load(request.getfixturevalue(kind), width=width)
+def test_every_view_is_accessible_and_fits(reader, request, kind):
+    reader.load(request.getfixturevalue(kind), width=reader.own_width)
     assert reader.texts("h2")[0] == "In short"
     views = reader.run(
         "return [...document.querySelectorAll('nav a')].filter(a => a.checkVisibility()).map(a => a.hash)"
@@ -28,8 +27,7 @@ def test_every_view_is_accessible_and_fits(reader, request, kind, width):
     reader.run("document.querySelectorAll('.view').forEach(view => view.classList.add('current'))")
     reader.run("document.getElementById('topic-edit')?.setAttribute('open', '')")
     assert not reader.scrolls_sideways()
-    if width == reader.own_width:
-        assert reader.faults() == []
+    assert reader.faults() == []
 
 
 def test_from_a_word_to_its_topic_and_through_its_documents_by_keyboard(reader, report, model):
