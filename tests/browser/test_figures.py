@@ -139,3 +139,12 @@ def test_an_interaction_has_its_table_and_a_line_for_each_group(reader, report, 
     assert sorted(figures(" ".join(cells))) == pytest.approx(sorted(100 * rows["estimate"]), abs=0.051)
     reader.one("#effects .chart").send_keys(Keys.ARROW_RIGHT)
     assert all(product in reader.texts(".reading span")[0] for product in reviews["product"].unique()[:2])
+
+
+def test_the_counts_by_theme_and_group_are_saved_as_they_read(reader, report, reviews):
+    reader.open(report, "#themes")
+    saved = pd.read_csv(reader.download("#counts-1-1-csv", "counts-1-1.csv"), index_col=0)
+    sizes = reviews["product"].value_counts()
+    assert saved.index.tolist() == reader.texts("#counts-1 > .scroll tbody th")
+    totals = saved.map(lambda cell: figures(cell)[0]).sum()
+    assert totals.to_dict() == {f"{product} n = {n}": n for product, n in sizes.items()}

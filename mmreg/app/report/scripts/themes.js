@@ -124,7 +124,8 @@ if (byId("themes-body")) {
     if (rest.length)
       bars.push(bar(`${rest.length} smaller ${kindOfBars}s`, { size: nInRest, share: percent(nInRest, total) }, true));
     if (open === root && strays.size) bars.push(bar(strays.name, strays, true));
-    const title = `${count(colours.size, kindOfBars)} in ${open === root ? count(total, noun) : `“${nameOf(open)}”`}`;
+    const within = open === root ? count(total, noun) : `“${nameOf(open)}”`;
+    const title = `${count(colours.size, kindOfBars)} in ${within}`;
     return { title, subtitle: `Percent and number of all ${count(total, noun)} in ${source}`, bars };
   }
 
