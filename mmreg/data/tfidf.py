@@ -19,7 +19,7 @@ def inverse_frequencies(counts: sparse.csr_array, n_earlier: float = 0, in_earli
     n_with_word = np.zeros(counts.shape[1], np.int64)
     for entries in _in_parts(counts):
         np.add.at(n_with_word, counts.indices[entries][counts.data[entries] > 0], 1)
-    return 1 + np.log((1 + n_documents) / (1 + (n_with_word + in_earlier)))
+    return 1 + np.log((1 + n_documents) / (1 + np.add(n_with_word, in_earlier)))
 
 
 def _in_parts(counts: sparse.csr_array) -> Iterator[slice]:

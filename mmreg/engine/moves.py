@@ -108,7 +108,7 @@ class _Blocks(NamedTuple):
     guide: Any  # the state of the `Guide`
 
 
-def _member(state: _Blocks, position: int) -> int:
+def _member(state: _Blocks, position: int) -> Any:
     return np.int64(state.members[position]) if len(state.members) else position
 
 

@@ -43,7 +43,7 @@ def positions(
 
 def _principal_directions(vectors: np.ndarray | sparse.csr_array, seed: int) -> np.ndarray:
     """Each row's leading principal components, enough to set the clusters apart, at length 1. Rows of zeros stay so."""
-    used = np.flatnonzero(vectors.count_nonzero(axis=1) if sparse.issparse(vectors) else vectors.any(axis=1))
+    used = np.flatnonzero(vectors.any(axis=1) if isinstance(vectors, np.ndarray) else vectors.count_nonzero(axis=1))
     # The solver for sparse rows can't find all the components.
     most_components = vectors.shape[1] - 1 if sparse.issparse(vectors) else vectors.shape[1]
     width = min(_WIDTH, len(used) - 1, most_components)
