@@ -7,9 +7,9 @@ numba has no public way to stop that, so this module overrides private methods. 
 version, and tests/engine/test_library_insides.py says what to look at before the bound is raised.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from numba.core import imputils, types
 from numba.core.codegen import JITCodeLibrary
@@ -45,7 +45,7 @@ class _ForLinking(_OptimizedOnce):
 def is_plain(kind: Any) -> bool:
     """Whether a numba type holds only arrays and numbers, and no container that needs its references counted."""
     if isinstance(kind, types.BaseTuple):
-        return all(map(is_plain, kind))
+        return all(map(is_plain, cast(Iterable[Any], kind)))
     return isinstance(kind, types.Array | types.Number | types.Boolean | types.NoneType)
 
 
@@ -124,8 +124,7 @@ def _call_of(compiled: Any) -> Any:
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return usual(_with_convention(context, compiled.fndesc), builder, signature, arguments)
 
-    call.signature = usual.signature
-    call.libs = compiled.library.with_all_that_it_calls()
+    vars(call).update(signature=usual.signature, libs=compiled.library.with_all_that_it_calls())
     return call
 
 
