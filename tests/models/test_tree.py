@@ -228,3 +228,13 @@ def test_a_merged_topic_counts_the_documents_of_its_parts_and_no_others(tmp_path
     assert (merged.assign(new)["topic"] == 0).sum() == pytest.approx(n_expected, rel=0.1)
     assert (merged.update(new).assign()["topic"] == 0).sum() == pytest.approx(n_expected, rel=0.1)
     assert merged.assign(new[:1]).equals(merged.assign(new)[:1])
+
+
+@pytest.mark.parametrize("n_topics", [3, 4, 12, 13, 25, 60, 200])
+def test_levels_are_nested_and_each_is_coarser_than_the_next(n_topics):
+    centres = np.random.default_rng(n_topics).normal(size=(n_topics, 8))
+    centres[:2] = 0  # as of empty topics
+    nodes = pd.DataFrame(grouping.grow(grouping.likeness(centres), np.ones(n_topics)))
+    sizes = [1, *nodes.nunique(), n_topics]
+    assert (np.diff(sizes) > 0).all()
+    assert len(nodes.drop_duplicates()) == sizes[-2]

@@ -1,4 +1,4 @@
-"""Groups topics into one or two levels of branches, by Ward's method on their smoothed centres.
+"""Groups topics into one or two levels of branches, by their smoothed centres.
 
 A topic's *path* is its branches, coarsest first. Branches are numbered from 1001 on the first level and from 2001 on
 the second, so that none can be taken for a topic. With very many topics, the numbers have more digits.
@@ -19,8 +19,9 @@ _FEWEST_TOPICS = 3
 _USUAL_TOP = 11  # at most, so that the first level fits on a slide
 _LEEWAY = 1.4  # how far a level's size may be from the one that would balance the tree
 _CHILDREN_FOR_A_MIDDLE = 6  # topics for each branch of the first level
-_NEIGHBORS = 0.7  # times the root of the number of topics
-_SMOOTHINGS = 2
+_OF_BALANCED = 0.8  # for the middle level, in which finer cuts leave many topics alone
+_NEIGHBORS = 0.5  # times the root of the number of topics
+_SMOOTHINGS = 3
 _MOST_GROWTH = 0.5  # of a branch, by one update's new topics. With more, its old name would no longer describe it
 
 
@@ -37,20 +38,35 @@ def grow(alike: np.ndarray, sizes: np.ndarray) -> list[Path]:
     n_topics = len(alike)
     if n_topics < _FEWEST_TOPICS:
         return [()] * n_topics
-    merges = _ward(_smoothed(alike))
-    n_branches = [_natural_size(merges, min(math.sqrt(n_topics), _USUAL_TOP))]
-    if n_topics >= _CHILDREN_FOR_A_MIDDLE * n_branches[0]:
-        n_branches.append(_natural_size(merges, math.sqrt(n_topics * n_branches[0])))
+    alike = _smoothed(alike)
+    balanced = min(math.sqrt(n_topics), _USUAL_TOP)
+    merges = _merges(alike, "ward")
+    n_top = _natural_size(merges, balanced)
+    has_middle = n_topics >= _CHILDREN_FOR_A_MIDDLE * n_top
+    levels = _two_levels(alike, sizes, n_top, balanced) if has_middle else [_cut(merges, n_top, sizes)]
     step = max(1000, 10 ** len(str(2 * n_topics)))
-    levels = [level * step + 1 + _cut(merges, n, sizes) for level, n in enumerate(n_branches, 1)]
-    return [tuple(path) for path in np.column_stack(levels).tolist()]
+    nodes = [level * step + 1 + branches for level, branches in enumerate(levels, 1)]
+    return [tuple(path) for path in np.column_stack(nodes).tolist()]
+
+
+def _two_levels(alike: np.ndarray, sizes: np.ndarray, n_top: int, balanced: float) -> list[np.ndarray]:
+    """Each topic's branch on the first level and on the second. A single level would have had `n_top`.
+
+    Average linkage makes tight families, and leaves an odd topic alone. Ward's method joins those into even parts.
+    """
+    merges = _merges(alike, "average")
+    middle = _cut(merges, _natural_size(merges, _OF_BALANCED * math.sqrt(len(alike) * n_top)), sizes)
+    means = normalize(middle[:, None] == middle, norm="l1")  # each topic moves to its family's centre
+    merges = _merges(means @ alike @ means, "ward")
+    between_families = merges[-middle.max() :]
+    return [_cut(merges, _natural_size(between_families, balanced), sizes), middle]
 
 
 def divide(alike: np.ndarray, children: np.ndarray, sizes: np.ndarray, n_parts: int) -> np.ndarray:
     """Each topic's part, from 0 for the largest. Topics with the same number among `children` stay together."""
     _, places = np.unique(children, return_inverse=True)
     means = normalize(np.eye(places.max() + 1)[places], norm="l1", axis=0)
-    return _cut(_ward(means.T @ alike @ means), n_parts, np.bincount(places, sizes))[places]
+    return _cut(_merges(means.T @ alike @ means, "ward"), n_parts, np.bincount(places, sizes))[places]
 
 
 def hang(paths: Sequence[Path], alike: np.ndarray, sizes: np.ndarray) -> list[Path]:
@@ -111,9 +127,9 @@ def _as_cosines(products: np.ndarray) -> np.ndarray:
     return products / np.outer(lengths, lengths)
 
 
-def _ward(products: np.ndarray) -> np.ndarray:
+def _merges(products: np.ndarray, method: str) -> np.ndarray:
     squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
-    return linkage(squareform(np.sqrt(np.maximum(squares, 0)), checks=False), "ward")
+    return linkage(squareform(np.sqrt(np.maximum(squares, 0)), checks=False), method)
 
 
 def _natural_size(merges: np.ndarray, balanced: float) -> int:
