@@ -53,7 +53,7 @@ def test_a_link_leads_to_the_same_place_at_another_width(reader, report):
     heading = "#shares-2 h2"
     reader.run("document.querySelector(arguments[0]).scrollIntoView()", heading)
     _, on_a_phone = reader.run(PLACE, heading)
-    reader.wait_for(lambda: "at=" in reader.driver.current_url)
+    reader.wait_for(lambda: "at=" in reader.run("return location.hash"))
     reader.load(report, reader.run("return location.hash"), DESKTOP)
     top, on_a_desktop = reader.run(PLACE, heading)
     assert top == pytest.approx(0, abs=1)
@@ -66,7 +66,7 @@ def test_a_tables_order_and_sideways_place_are_in_the_address(reader, report):
     unsorted = reader.texts(names)
     reader.activate("#shares-2 th button", "#shares-2 .more-columns")
     assert reader.texts(names) == sorted(unsorted) != unsorted
-    reader.wait_for(lambda: "boxes=" in reader.driver.current_url)
+    reader.wait_for(lambda: "boxes=" in reader.run("return location.hash"))
     reader.load(report, reader.run("return location.hash"), PHONE)
     assert reader.texts(names) == sorted(unsorted)
     assert reader.run("return document.querySelector('#shares-2 .scroll').scrollLeft") > 100
