@@ -26,7 +26,7 @@ from mmreg.estimator.regularizing import by_label, derive_each, merged
 from mmreg.settings import Settings, is_auto, require_choice, require_switch, require_whole
 from mmreg.structure import sizes
 from mmreg.structure.choice import Choice
-from mmreg.structure.layout import GRAPH, POSITIONS, Layout
+from mmreg.structure.layout import GRAPH, POSITIONS, VECTORS, Layout
 
 GENERATORS = np.random.RandomState | np.random.Generator
 _LONGEST_AUTO_BURN_IN = 500  # sweeps
@@ -188,7 +188,9 @@ class ModelDefinition(Plugin):
         """Settle "auto", at `least` or more. `rows.inputs` includes what the regularizers derived."""
         if rows.counts is None:
             raise InputError(f"{self.name} has no words to go by, so give n_components.")
-        layout = Layout(rows.inputs[GRAPH], rows.inputs[POSITIONS]) if {GRAPH, POSITIONS} <= set(rows.inputs) else None
+        layout = None
+        if {GRAPH, POSITIONS} <= set(rows.inputs):
+            layout = Layout(rows.inputs[GRAPH], rows.inputs[POSITIONS], is_by_vectors=VECTORS in rows.inputs)
         return sizes.of_documents(rows.counts, layout, least, rows.seed)
 
     def _sites(self, X: Any, y: Any, keywords: Mapping[str, Any]) -> tuple[Any, Data]:

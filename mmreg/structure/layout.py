@@ -25,6 +25,7 @@ _N_NEIGHBORS = 10
 class Layout(NamedTuple):
     graph: sparse.csr_array
     positions: np.ndarray
+    is_by_vectors: bool
 
 
 def by_words(counts: sparse.csr_array, seed: int) -> Layout:
@@ -32,4 +33,4 @@ def by_words(counts: sparse.csr_array, seed: int) -> Layout:
     words = tf_idf(counts, inverse_frequencies(counts), dtype=np.float32)
     index, firsts = search.build_index(words, seed)
     graph = search.neighbor_graph(index, words, firsts, _N_NEIGHBORS)
-    return Layout(graph, clustering.positions([words], graph, seed, by_words_alone=True))
+    return Layout(graph, clustering.positions([words], graph, seed, by_words_alone=True), is_by_vectors=False)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from mmreg.structure.centres import Clusters, joined, means, nearest, refined
+from mmreg.structure.layout import Layout
 
 _N_RUNS = 5
 _SAMPLED_SHARE = 0.7
@@ -21,7 +22,8 @@ _MOST_JUDGED = 3000  # documents on which the runs are compared
 _SPARE_CLUSTERS = 1.5  # times the largest size, so that even that is reached by joining
 _MANY_CLUSTERS = 30  # above it, a join moves few documents, and fewer steps of k-means follow
 _AGREEMENT_POWER = 6  # agreement varies little, mostly from 0.8 to 1, and yet says most
-_SILHOUETTE_POWER = 0.5  # with more, the tight little groups that share a rare word would win
+_SILHOUETTE_POWER = 0.5
+_SILHOUETTE_POWER_BY_WORDS = 0.25  # with more, the tight little groups that share a rare word would win
 _MODULARITY_POWER = 2
 
 
@@ -32,12 +34,13 @@ class Marks(NamedTuple):
     silhouette: float
     uncut: float  # the share of the graph's edges that are inside clusters
     uncut_by_chance: float
+    silhouette_power: float
 
     def score(self) -> float:
         """Modularity is low if a few odd documents are set apart from all the rest, or if themes are cut to pieces."""
         modularity = self.uncut - self.uncut_by_chance
         parts = np.maximum([self.agreement, self.silhouette, modularity], 0)
-        return float(np.prod(parts ** [_AGREEMENT_POWER, _SILHOUETTE_POWER, _MODULARITY_POWER]))
+        return float(np.prod(parts ** [_AGREEMENT_POWER, self.silhouette_power, _MODULARITY_POWER]))
 
     def spared(self) -> float:
         """Of the edges that clusters of these sizes would cut by chance, the share that these clusters spare."""
@@ -45,11 +48,11 @@ class Marks(NamedTuple):
 
 
 class Scales:
-    """Marks numbers of clusters up to `largest`, given distinct documents' positions at length 1, and their graph."""
+    """Marks numbers of clusters up to `largest`, given the layout of distinct documents."""
 
-    def __init__(
-        self, positions: np.ndarray, graph: sparse.csr_array, largest: int, random: np.random.Generator
-    ) -> None:
+    def __init__(self, layout: Layout, largest: int, random: np.random.Generator) -> None:
+        graph, positions, is_by_vectors = layout
+        self._silhouette_power = _SILHOUETTE_POWER if is_by_vectors else _SILHOUETTE_POWER_BY_WORDS
         n_rows = len(positions)
         n_sampled = min(int(_SAMPLED_SHARE * n_rows), _MOST_SAMPLED)
         judged = _rows_with_edges(graph, random)
@@ -78,6 +81,7 @@ class Scales:
             silhouette=float(np.mean([_silhouette(self._judged, each) for each in found[:2]])),
             uncut=float(np.mean([_uncut(self._edges, each) for each in found])),
             uncut_by_chance=float(np.mean([_pairs_together(each) for each in found])),
+            silhouette_power=self._silhouette_power,
         )
 
 

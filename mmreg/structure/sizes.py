@@ -41,7 +41,9 @@ _NEARLY = 0.87  # of a size's score
 _FAR_APART = 0.7  # a silhouette that leaves no doubt of the size
 # Clusters are real, whatever the words say, if they spare this share of the edges that chance would cut:
 _CLEAR_CUT = 0.8
-_FAIRLY_CLEAR_CUT = 0.65  # if the words are too few to say anything
+# If the words are too few to say anything, less will do. Noise gives cleaner clusters by words than by vectors.
+_FAIRLY_CLEAR_BY_WORDS = 0.65
+_FAIRLY_CLEAR_BY_VECTORS = 0.4
 _FEWEST_TO_TELL = 300  # tokens
 
 
@@ -57,7 +59,8 @@ def of_documents(counts: sparse.csr_array, layout: Layout | None, least: int, se
             return choice
     layout = layout or by_words(sample, seed)
     choice, spared = _by_clusters(layout, max(least, _fewest_topics(evidence, sample)), random)
-    enough = _CLEAR_CUT if sample.sum() >= _FEWEST_TO_TELL else _FAIRLY_CLEAR_CUT
+    fairly_clear = _FAIRLY_CLEAR_BY_VECTORS if layout.is_by_vectors else _FAIRLY_CLEAR_BY_WORDS
+    enough = _CLEAR_CUT if sample.sum() >= _FEWEST_TO_TELL else fairly_clear
     if spared >= enough or _words_go_together(evidence, sample, random):
         return choice
     return Choice(least, _BY_SHUFFLING, (least,), (0.0,), has_structure=False)
@@ -153,7 +156,8 @@ def _by_clusters(layout: Layout, least: int, random: np.random.Generator) -> tup
         size = smallest if len(distinct) > 1 else least
         reason = "the topics that are named" if least > 1 else "the few distinct documents that there are"
         return Choice(size, reason, (size,), (0.0,)), 1.0
-    scales = Scales(layout.positions[distinct], layout.graph[distinct][:, distinct], largest, random)
+    of_distinct = layout._replace(graph=layout.graph[distinct][:, distinct], positions=layout.positions[distinct])
+    scales = Scales(of_distinct, largest, random)
     coarse = _ladder(smallest, largest)
     scales.try_sizes(coarse)
     place = _middle_of_best([scales.marks[size] for size in coarse])
