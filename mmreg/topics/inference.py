@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
-from mmreg.data.inputs import Documents, Links, TrainingRows, digest_of, take
+from mmreg.data.inputs import Column, Documents, Links, TrainingRows, digest_of, take
 from mmreg.engine.chain import Chain
 from mmreg.engine.counts import Counts
 from mmreg.engine.estimate import Estimate, Fitted
@@ -158,7 +158,9 @@ class Inference:
         model = self._model
         declared = {name for name, kind in model.all_inputs().items() if not isinstance(kind, Links)}
         given = {name: value for name, value in keywords.items() if name in declared and value is not None}
-        optional = [name for name in declared if not model.all_inputs()[name].required]
+        # An optional column, such as the codes of a few documents, is rarely given again, and makes no vectors.
+        kinds = [model.all_inputs()[name] for name in declared]
+        optional = [kind.name for kind in kinds if not kind.required and not isinstance(kind, Column)]
         if any(name in model.given_inputs_ and name not in given for name in optional):
             return None
         ready = self._set_up()

@@ -195,6 +195,11 @@ def test_an_updated_model_codes_as_the_earlier_one_did(encoder, codebook, tmp_pa
     pd.testing.assert_frame_equal(loaded.predict_label_proba(texts), model.predict_label_proba(texts), atol=1e-5)
 
 
+def test_an_update_with_no_coded_texts_still_has_its_vectors_to_look_for_new_themes_by():
+    model = lda(5, Encoder()).fit(TEXTS, labels=FEW)
+    assert model.update(answers(60, 2, seed=1)[0], n_new_components="auto").n_components_ == 5
+
+
 def test_an_update_adds_its_coded_texts_to_what_the_earlier_ones_taught():
     book = {"a": "salary", "b": "manager", "c": "zebra"}
     of_theme = {"pay": "b", "boss": "a", "office": "c"}  # against the descriptions
