@@ -58,6 +58,14 @@ def meaning(result: Result) -> str:
     return f"{base}. The 95% intervals are for what coding all these texts would give, not for a wider population."
 
 
+def without_code(result: Result) -> str:
+    """How much of the sample the codebook doesn't cover, which no percentage shows. Empty if it covers it all."""
+    n_without = result.metrics.get("with_no_code")
+    if not n_without:
+        return ""
+    return f"No code applied to {n_without:,.0f} of the {result.metrics['coded_at_random']:,.0f} texts coded at random."
+
+
 def next_step(result: Result) -> str:
     metrics = result.metrics
     name = f"{files.sheet_among(result.tables) or files.TO_CHECK}.csv"

@@ -69,7 +69,7 @@ def show_result(result: Result, directions: dict[str, str]) -> None:
     show_covariates(result.tables)
     _show_held_out(result)
     _show_fit(result)
-    if result.model.reached_:
+    if any("mean" in each or "variance" in each for each in result.model.reached_.values()):
         _show_regularizers(result.model.reached_)
     if "label_shares" in result.tables:  # last, where it stays in view
         _show_codes(result)
@@ -226,6 +226,8 @@ def _show_codes(result: Result) -> None:
     if result.metrics["coded_at_random"]:
         columns["95% interval"] = [code_sentences.interval(row) for row in shown.to_dict("records")]
     table(columns, words=["code"])
+    if sentence := code_sentences.without_code(result):
+        console.print(Padding.indent(plain(sentence), 2))
     console.print(Padding.indent(plain(code_sentences.meaning(result), "dim"), 2))
     if result.config["data"]["by"]:
         console.print("  label_shares.csv and the report have them for each group.", style="dim")

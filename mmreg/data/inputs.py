@@ -114,6 +114,10 @@ class Column(Input):
         """Where the command line looks, in this order, if no setting says."""
         return [[self.name]] if self.required else []
 
+    def choices(self) -> list[str]:
+        """The names of all the values that a cell may hold, if they are fixed beforehand, as by a codebook."""
+        return []
+
     def convert(self, value: Any, training: TrainingRows) -> np.ndarray:
         if isinstance(value, pd.DataFrame) and isinstance(self.column, str) and self.column in value:
             value = value[self.column]

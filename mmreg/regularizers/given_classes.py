@@ -56,7 +56,10 @@ class GivenClasses(Column):
         return self._classes(unify(cells), training)
 
     def usual_columns(self) -> list[list[str]]:
-        return [[self.name]] if self.codes is None else [[self.name], [name_of(code) for code in self.codes]]
+        return [[self.name]] if self.codes is None else [[self.name], self.choices()]
+
+    def choices(self) -> list[str]:
+        return [name_of(code) for code in self.codes or ()]
 
     def _cells(self, value: Any) -> list[Any]:
         """A value, a list or None for each document."""

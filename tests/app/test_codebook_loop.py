@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import yaml
 
 from mmreg import load
 from mmreg.app import files
-from mmreg.app.datasets import checked
+from mmreg.app.datasets import checked, codebook_stamps
 from mmreg.data.readers import CorpusFile
 from mmreg.errors import InputError, MmregWarning
 
@@ -56,7 +57,7 @@ def said(run):
 def test_rounds_add_up_to_one_answer_and_the_coded_file_is_never_replaced(mmreg, answers):
     first = mmreg(RUN)
     sheet = first.cells("to_check")
-    assert list(sheet) == ["id", "text", "codes", "key"]
+    assert list(sheet) == ["id", "text", "codes", "key", "codebook"]
     assert len(sheet) == 40
     assert (sheet["codes"] == "").all()
     assert sheet["text"].str.startswith("'=").all()
@@ -71,6 +72,9 @@ def test_rounds_add_up_to_one_answer_and_the_coded_file_is_never_replaced(mmreg,
     assert Path("out/to_check.csv").read_bytes() == coded
     assert (second.metrics["coded_at_random"], second.metrics["passed_over"]) == (37, 1)
     assert "to_check_2.csv" in said(second)
+    n_without = (pd.read_csv("out/to_check.csv")["codes"] == "none").sum()
+    for place in (said(second), (second.folder / "report.html").read_text("utf-8")):
+        assert f"No code applied to {n_without} of the 37 texts" in place
     grown = second.cells("to_check_2")
     assert grown["id"][:3].tolist() == sheet["id"][[5, 38, 39]].tolist()
     assert (grown["codes"] != "").sum() == 37
@@ -95,6 +99,7 @@ def test_rounds_add_up_to_one_answer_and_the_coded_file_is_never_replaced(mmreg,
     assert 'href="#themes"' not in page
     assert 'href="#tables"' not in page
     assert not (third.folder / "tree.csv").exists()
+    assert not any(name.startswith("level_") for name in third.table("documents"))
     topics = third.table("topics").set_index("name")
     assert set(topics.index[topics["note"].notna()]) == {f"words on {name}" for name in WORDS}
     assert "The codes' words</h2>" in page
@@ -149,6 +154,44 @@ def test_python_gives_the_runs_figures_and_takes_no_uncoded_sample(mmreg, answer
 
     filtered = mmreg(f"{RUN} data.checked=coded.csv 'data.where=region == a'", "filtered")
     assert filtered.metrics["coded_at_random"] == (answers.loc[sheet["id"], "region"] == "a").sum()
+
+
+def test_texts_that_were_coded_before_a_code_was_added_must_be_looked_through(mmreg, answers):
+    Path("fewer.yaml").write_text(yaml.safe_dump({name: WORDS[name] for name in ("Qualität", "speed")}))
+    with_fewer = f"{RUN} regularizer.labels.codebook=fewer.yaml"
+    without_price = answers.assign(truth=answers["truth"].str.replace("price;", "").replace("price", "none"))
+    code(mmreg(with_fewer).cells("to_check"), without_price, "first.csv")
+    assert "40 newly coded rows has 'price'" in said(mmreg(f"{RUN} data.checked=first.csv", "no", status=1))
+
+    sheet = mmreg(f"{with_fewer} data.checked=first.csv", "second").cells("to_check")
+    half_right = sheet["codes"].where(sheet["codes"] != "", answers.loc[sheet["id"], "truth"].to_numpy())
+    sheet.assign(codes=half_right).to_csv("second.csv", index=False)
+    assert "40 rows from earlier rounds has 'price'" in said(mmreg(f"{RUN} data.checked=second.csv", "no", status=1))
+
+    code(sheet, answers, "second.csv")
+    price = overall(mmreg(f"{RUN} data.checked=second.csv", "third")).loc["price"]
+    assert price["lower"] <= answers["truth"].str.contains("price").mean() <= price["upper"]
+
+
+@pytest.mark.parametrize(
+    ("codes", "used", "named"),
+    [("cba", "", None), ("abcd", "d", None), ("abcd", "a", "'d'."), ("abde", "ad", "'b', 'e'."), ("ab", "ab", None)],
+)
+def test_only_an_unused_code_that_may_be_new_is_doubted(codes, used, named):
+    batch = codebook_stamps.Batch("coded.csv", codebook_stamps.stamp(list("abc")))
+    with pytest.raises(InputError, match=f"rows has {named}") if named else nullcontext():
+        codebook_stamps.refuse_if_codes_are_newer(batch, 9, set(used), list(codes))
+
+
+def test_the_sample_goes_on_when_ids_are_named_after_the_first_round(mmreg, answers):
+    answers.rename_axis("Respondent ID").to_csv("answers.csv")
+    first = mmreg(RUN)
+    assert "data.id=Respondent ID" in said(first)
+    sheet = first.cells("to_check")
+    code(sheet.assign(id=sheet["id"].str.zfill(4)), answers, "coded.csv", skip=range(30, 40))
+    second = mmreg(f"{RUN} data.checked=coded.csv 'data.id=Respondent ID'", "second")
+    assert (second.metrics["coded_at_random"], second.metrics["passed_over"]) == (30, 0)
+    assert second.cells("to_check")["id"][:10].tolist() == sheet["id"][30:].str.zfill(4).tolist()
 
 
 @pytest.mark.parametrize(

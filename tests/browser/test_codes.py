@@ -64,6 +64,7 @@ def test_the_saved_file_has_the_ticked_codes_and_the_earlier_round(reader, repor
     saved = reader.download("#save-check", "to_check.csv")
 
     cells = pd.read_csv(saved, dtype=str, na_filter=False)
+    assert cells["codebook"].tolist() == pd.read_csv(report.parent / "to_check.csv")["codebook"].tolist()
     assert cells["codes"][:5].tolist() == ["battery;screen", "none", "", "'=<i>odd", ""]
     assert cells["text"].str.startswith(f"'{HOSTILE}").all()
     corpus = CorpusFile(path=str(folder / "to_tally.csv")).read()

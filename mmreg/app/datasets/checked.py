@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from mmreg.app.datasets.codebook_stamps import Batch
 from mmreg.app.datasets.row_matching import loose_id
 from mmreg.app.files import from_text, short_hash
 from mmreg.data.categories import key as spelling_key
@@ -37,15 +38,29 @@ class Answer(NamedTuple):
     place: str
 
 
-def keys_of(corpus: Corpus) -> list[str]:
+def keys_of(corpus: Corpus, with_ids: bool = True) -> list[str]:
     """Row numbers stay out of the keys, since a new export may have the rows in another order."""
-    ids = [""] * len(corpus) if corpus.id_column is None else map(loose_id, corpus.ids)
+    ids = map(loose_id, corpus.ids) if with_ids and corpus.id_column is not None else [""] * len(corpus)
     n_seen: Counter[tuple[str, str]] = Counter()
     keys = []
     for document in zip(ids, (" ".join(text.split()) for text in texts_of(corpus)), strict=True):
         n_seen[document] += 1
         keys.append(_key(repr((document, n_seen[document]))))
     return keys
+
+
+def keys_as_in(paths: Sequence[str], corpus: Corpus) -> list[str]:
+    """A sample that was begun without `data.id` keeps its keys, and so its order, when that is set later."""
+    keys = keys_of(corpus)
+    if not paths or corpus.id_column is None:
+        return keys
+    saved = {_of_document(key) for path in paths for key in _table(path)["key"]}
+    without_ids = keys_of(corpus, with_ids=False)
+    return without_ids if saved.isdisjoint(keys) and not saved.isdisjoint(without_ids) else keys
+
+
+def _of_document(key: str) -> str:
+    return key.casefold().rpartition("-")[2]
 
 
 def keys_of_passages(passages: Corpus, keys_of_documents: Sequence[str]) -> list[str]:
@@ -86,12 +101,14 @@ class CheckedFiles:
         for row, name in enumerate(corpus.ids):
             self._rows_by_id[loose_id(name)].append(row)
         self._left_out = left_out
+        self.batches: dict[Batch, list[int]] = defaultdict(list)
+        """The positions of the coded documents that have been read, by their file and its stamp of the codebook."""
 
     def read(self, paths: Sequence[str]) -> dict[int, Answer]:
         """By the document's position. Rows that aren't coded are checked, and left out."""
         answers: dict[int, Answer] = {}
         for path in paths:
-            for cells in self._table(existing(path, "data.checked")).to_dict("records"):
+            for cells in _table(path).to_dict("records"):
                 name = f"the id {cells['id']!r:.40}" if cells["id"] else f"the key {cells['key']!r:.40}"
                 place = f"the row of {Path(path).name} with {name}"
                 if _UNREADABLE in cells["codes"] + (cells["key"] or cells["id"]):
@@ -102,6 +119,8 @@ class CheckedFiles:
                 row = self._row_of(cells["key"], cells["id"], cells["text"], place)
                 if row is None or not cells["codes"]:
                     continue
+                if cells["codebook"]:
+                    self.batches[Batch(Path(path).name, cells["codebook"].casefold())].append(row)
                 earlier = answers.setdefault(row, Answer(cells["codes"], place))
                 if _as_set(earlier.codes) != _as_set(cells["codes"]):
                     raise InputError(
@@ -110,20 +129,9 @@ class CheckedFiles:
                     )
         return answers
 
-    def _table(self, path: Path) -> pd.DataFrame:
-        """Excel's plain CSV is in the computer's code page, which matters only to a code that isn't ASCII."""
-        table = CorpusFile(path=str(path)).table(errors="replace")
-        places = {name: find_column(list(table.columns), name) for name in ("id", "text", "codes", "key")}
-        if places["codes"] is None or (places["key"] is None and places["id"] is None):
-            found = ", ".join(f"{name!r:.30}" for name in table.columns[:10])
-            raise InputError(f"data.checked needs the columns codes and key of to_check.csv, and {path} has {found}.")
-        columns = {name: "" if at is None else table.iloc[:, at].str.strip() for name, at in places.items()}
-        cells = pd.DataFrame(columns).map(from_text)
-        return cells[(cells[["id", "codes", "key"]] != "").any(axis=1)]
-
     def _row_of(self, key: str, name: str, text: str, place: str) -> int | None:
         key = key.casefold()
-        if key.rpartition("-")[2] in self._left_out:
+        if _of_document(key) in self._left_out:
             return None
         if key:
             rows = [self._row_by_key[key]] if key in self._row_by_key else []
@@ -142,6 +150,18 @@ class CheckedFiles:
                 "data, or were only some of its columns sorted?"
             )
         return rows[0]
+
+
+def _table(path: str) -> pd.DataFrame:
+    """Excel's plain CSV is in the computer's code page, which matters only to a code that isn't ASCII."""
+    table = CorpusFile(path=str(existing(path, "data.checked"))).table(errors="replace")
+    places = {name: find_column(list(table.columns), name) for name in ("id", "text", "codes", "key", "codebook")}
+    if places["codes"] is None or (places["key"] is None and places["id"] is None):
+        found = ", ".join(f"{name!r:.30}" for name in table.columns[:10])
+        raise InputError(f"data.checked needs the columns codes and key of to_check.csv, and {path} has {found}.")
+    columns = {name: "" if at is None else table.iloc[:, at].str.strip() for name, at in places.items()}
+    cells = pd.DataFrame(columns).map(from_text)
+    return cells[(cells[["id", "codes", "key"]] != "").any(axis=1)]
 
 
 def _as_set(codes: str) -> set[object]:

@@ -11,7 +11,7 @@ import pandas as pd
 from mmreg.app import files
 from mmreg.app.columns import column
 from mmreg.app.config import Checking, Config, as_list, refuse_unused, section
-from mmreg.app.datasets import checked
+from mmreg.app.datasets import checked, codebook_stamps
 from mmreg.data.corpus import Corpus
 from mmreg.data.inputs import Column, Documents, name_of
 from mmreg.data.numerals import parse_numbers
@@ -21,6 +21,7 @@ from mmreg.settings import changed_settings, require_whole
 from mmreg.topics import coding
 from mmreg.topics.label_shares import Tally, checked_weights, is_coded, is_counted, predicted_codes
 from mmreg.topics.model import TopicModel
+from mmreg.topics.themes.tree import level_column
 
 _POSITION = re.compile(r"row ([\d,]+) \((counting )?from 0\)")
 _TO_CHECK = 100
@@ -41,17 +42,19 @@ class Percentages:
         self._weights = _weights(corpus, self.settings.survey_weights)
         self.answers: dict[int, checked.Answer] = {}
         """What `data.checked` has, by the document's position."""
+        self._batches: Mapping[codebook_stamps.Batch, list[int]] = {}
         if self.settings.checked:
             left_out = set(self._keys_of_whole).difference(self._keys_of_documents)
             reader = checked.CheckedFiles(corpus, self._keys, left_out)
             self.answers = reader.read(as_list(self.settings.checked))
+            self._batches = reader.batches
             if not self.answers:
                 message = "data.checked has nothing in its codes column for any of these documents."
                 warnings.warn(message, MmregWarning, stacklevel=2)
 
     @cached_property
     def _keys_of_whole(self) -> list[str]:
-        return checked.keys_of(self._whole)
+        return checked.keys_as_in(as_list(self.settings.checked), self._whole)
 
     @cached_property
     def _keys_of_documents(self) -> list[str]:
@@ -79,9 +82,13 @@ class Percentages:
         for row, answer in self.answers.items():
             cells[row] = answer.codes
         try:
-            self._codes.check(cells, n_rows, "document", documents.rows)
+            given = self._codes.check(cells, n_rows, "document", documents.rows)
         except InputError as error:
             raise InputError(self._with_place(str(error))) from None
+        if choices := self._codes.choices():
+            for batch, rows in self._batches.items():
+                used = {name_of(code) for row in rows for code in coding.codes_in(given[row])}
+                codebook_stamps.refuse_if_codes_are_newer(batch, len(rows), used, choices)
         documents.inputs[self._codes.name] = cells
 
     def _with_place(self, message: str) -> str:
@@ -120,6 +127,7 @@ class Percentages:
         if len(sample):
             scores = agreement(record.given[sample] == 1, predicted_codes(model, record, sample))
             tables["label_agreement"] = pd.DataFrame({"label": record.codes} | scores).loc[overall.index]
+            metrics["with_no_code"] = int((record.given[sample] == 0).all(axis=1).sum())
             metrics["margin"] = (overall["upper"] - overall["lower"]).max() / 2
         needed = tally.prevalence.texts_needed(self.settings.margin)
         if needed is not None:
@@ -138,7 +146,11 @@ class Percentages:
         return length if is_done[:length].sum() >= min(_FEWEST_IN_SAMPLE, len(is_done)) else 0
 
     def _sheet(self, rows: Sequence[int]) -> pd.DataFrame:
-        return checked.sheet(self._corpus, self._keys, rows, self.answers)
+        sheet = checked.sheet(self._corpus, self._keys, rows, self.answers)
+        if self._codes is not None and (choices := self._codes.choices()):
+            stamps = {is_coded: codebook_stamps.stamp(choices, is_coded) for is_coded in (False, True)}
+            sheet["codebook"] = [stamps[row in self.answers] for row in rows]
+        return sheet
 
 
 def has_codebook(model: TopicModel) -> bool:
@@ -169,6 +181,9 @@ def without_second_answers(tables: Mapping[str, pd.DataFrame], model: TopicModel
             "There is no effects.csv: it is for free topics, and codes steer them all. data.by compares the codes."
         )
         warnings.warn(message, MmregWarning, stacklevel=2)
+    if "documents" in kept:
+        levels = [level_column(level) for level in range(1, model.tree().nodes.shape[1])]
+        kept["documents"] = kept["documents"].drop(columns=[*levels, *(f"{level}_name" for level in levels)])
     if "topics" in kept:
         note = "These counts aren't the code's percentage. That is in label_shares.csv."
         kept["topics"] = kept["topics"].copy()

@@ -3,9 +3,9 @@
 offer("copy-methods", () => copy(byId("methods").value));
 
 if (byId("check-sheet")) {
-  const COLUMNS = ["id", "text", "codes", "key"];
   const sheet = byId("check-sheet").dataset;
   const { waiting, coded } = JSON.parse(sheet.rows);
+  const columns = Object.keys(waiting[0]);
   const boxes = all("#check-codes [name='code']");
   const none = byId("check-none");
   /** An action is [a text's key, its codes]. An empty list says that none applies, and null that it isn't coded. */
@@ -15,7 +15,7 @@ if (byId("check-sheet")) {
 
   function rows() {
     const written = waiting.map((row, at) => ({ ...row, codes: given[at] ? given[at].join(";") || sheet.none : "" }));
-    return [COLUMNS, ...[...written, ...coded].map((row) => COLUMNS.map((name) => row[name]))];
+    return [columns, ...[...written, ...coded].map((row) => columns.map((name) => row[name]))];
   }
 
   function refresh() {

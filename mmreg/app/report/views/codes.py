@@ -40,6 +40,7 @@ def describe(subject: Subject) -> View | None:
         "scale": 100 / max(overall[["share", "upper"]].max(axis=None), 0.01),
         "descriptions": dict(zip(record.codes, record.descriptions, strict=True)) if subject.settings.texts else {},
         "meaning": code_sentences.meaning(result),
+        "without_code": code_sentences.without_code(result),
         "next_step": code_sentences.next_step(result),
         "grids": [_grid(str(name), part, codes) for name, part in by_column],
         "scores": [] if scores is None else scores.head(_MOST_CODES).to_dict("records"),
