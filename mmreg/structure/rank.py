@@ -5,8 +5,9 @@ documents are, and the rest is sampling noise. Tokens that were held out tell th
 """
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
+
+from mmreg.engine.kernels import compile_kernel
 
 _MOST_DIRECTIONS = 160
 _HELD_OUT = 0.12  # of the tokens
@@ -15,9 +16,9 @@ _ITERATIONS = 4
 _FEWEST_SHUFFLES = 6
 _MOST_SHUFFLES = 30
 _BEYOND_DOUBT = 12.0  # standard deviations, at which the fewest shuffles are enough
-_SHUFFLING_BIAS = 1.01  # noise itself has about this many times the pairs of its shuffles
-_SWAPS = 4  # rounds in a shuffle
+_TRADES = 3  # for each entry, in a shuffle
 _MOST_SHUFFLED = 1000  # documents
+_MOST_PAIRS = 100_000  # of words in the same document
 
 
 def held_out_evidence(counts: sparse.csr_array, random: np.random.Generator) -> np.ndarray:
@@ -50,41 +51,66 @@ def _centred(directions: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def excess_of_shared_pairs(counts: sparse.csr_array, random: np.random.Generator) -> float:
-    """How much more often two documents share two words than if the words were shuffled, in standard deviations.
+    """How much more often two words share documents than if the words were shuffled, in standard deviations.
 
     It notices themes in far less data than it takes to find their directions.
     """
-    entries = counts[random.permutation(counts.shape[0])[:_MOST_SHUFFLED]].tocoo()
+    order = random.permutation(counts.shape[0])[:_MOST_SHUFFLED]
+    n_pairs = np.diff(counts.indptr)[order].astype(np.int64) ** 2
+    sample = counts[order[np.cumsum(n_pairs) - n_pairs < _MOST_PAIRS]]
+    entries = sample[:, np.unique(sample.indices)].tocoo()
     docs = entries.row.astype(np.int64)
-    weights = np.maximum(np.bincount(entries.col), 1) ** -0.25
+    lengths = np.bincount(docs)
+    frequencies = np.bincount(entries.col)
+    rates = frequencies * np.sqrt(lengths @ (lengths - 1)) / len(docs)  # two words' product is their pairs by chance
 
     def shared_pairs(words: np.ndarray) -> float:
         # A word counts once in a document, or shuffling would spread its repeats over many.
-        table = sparse.csr_array((weights[words], (docs, words)), entries.shape)
-        return float((sparse.triu(table @ table.T, k=1).data ** 2).sum())
+        table = sparse.csr_array((np.ones(len(docs), np.int32), (docs, words)), entries.shape)
+        together = (table.T @ table).tocoo()
+        is_repeated = (together.data > 1) & (together.row < together.col)
+        found = together.data[is_repeated]
+        expected = np.minimum(rates[together.row[is_repeated]] * rates[together.col[is_repeated]], found)
+        surprise = found * np.log(found / expected) - found + expected
+        return float(surprise @ surprise)  # squared, so that a few telling pairs aren't lost among the many by chance
 
-    shuffled = _swapped(docs, entries.col, 2 * _SWAPS, random)
     observed = shared_pairs(entries.col)
+    shuffled = entries.col.astype(np.int64)
+    has_word = entries.astype(bool).toarray()
+    trade = compile_kernel(_trade, docs, shuffled, has_word, later=(np.zeros((1, 2), np.int64),), allocates=False)
+    trade(_pairs_of_equals(entries.data, random))
     by_chance: list[float] = []
 
     def excess() -> float:
-        return float((observed - _SHUFFLING_BIAS * np.mean(by_chance)) / max(np.std(by_chance, ddof=1), 1e-6))
+        return float((observed - np.mean(by_chance)) / max(np.std(by_chance, ddof=1), 1e-6))
 
     while len(by_chance) < _FEWEST_SHUFFLES or (len(by_chance) < _MOST_SHUFFLES and excess() < _BEYOND_DOUBT):
-        shuffled = _swapped(docs, shuffled, _SWAPS, random)
+        trade(_pairs_of_equals(entries.data, random))
         by_chance.append(shared_pairs(shuffled))
     return excess()
 
 
-def _swapped(docs: np.ndarray, words: np.ndarray, n_rounds: int, random: np.random.Generator) -> np.ndarray:
-    """The words after random pairs of entries have traded them, unless a document would get a word twice."""
-    words = words.copy()
-    n_pairs = len(words) // 2
-    n_words = int(words.max()) + 1
-    for _ in range(n_rounds):
-        pairs = random.permutation(len(words))[: 2 * n_pairs].reshape(2, n_pairs)
-        traded = words[pairs[::-1]]
-        cells = np.concatenate([docs * n_words + words, (docs[pairs] * n_words + traded).ravel()])
-        clashes = pd.Index(cells).duplicated(keep=False)[len(words) :].reshape(2, n_pairs).any(axis=0)
-        words[pairs[:, ~clashes]] = traded[:, ~clashes]
-    return words
+def _trade(docs: np.ndarray, words: np.ndarray, has_word: np.ndarray, pairs: np.ndarray) -> None:
+    """Each pair of entries in turn trades words, unless a document would get a word twice."""
+    for pair in range(len(pairs)):
+        one = pairs[pair, 0]
+        other = pairs[pair, 1]
+        if has_word[docs[one], words[other]] or has_word[docs[other], words[one]]:
+            continue
+        has_word[docs[one], words[one]] = False
+        has_word[docs[other], words[other]] = False
+        given = words[one]
+        words[one] = words[other]
+        words[other] = given
+        has_word[docs[one], words[one]] = True
+        has_word[docs[other], words[other]] = True
+
+
+def _pairs_of_equals(counts: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Random pairs of entries that have the same count. If such a pair trades words, noise stays just as likely."""
+    _, classes, sizes = np.unique(counts, return_inverse=True, return_counts=True)
+    by_class = np.argsort(classes, kind="stable")
+    firsts = random.integers(len(counts), size=_TRADES * len(counts))
+    class_starts = np.cumsum(sizes) - sizes
+    seconds = by_class[class_starts[classes[firsts]] + random.integers(sizes[classes[firsts]])]
+    return np.column_stack([firsts, seconds])

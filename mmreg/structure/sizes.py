@@ -24,7 +24,7 @@ _MOST_COUNTED = 20_000  # documents whose words are looked at
 # Evidence, in standard errors:
 _FAINT = 2.0  # a direction with less counts against all that follow it
 _PLAIN = 4.0  # more than chance gives
-_PLAIN_BY_SHUFFLING = 3.0
+_PLAIN_BY_SHUFFLING = 3.5
 _CLIFF = 5.0  # times the evidence for the directions that follow
 _LONG = 40  # tokens. In shorter documents, directions fade out for lack of words, long before the themes end
 _FEWEST_PER_DIRECTION = 10  # documents. With fewer, a direction may be one long document's own words
@@ -140,9 +140,6 @@ def _words_go_together(evidence: np.ndarray, sample: sparse.csr_array, random: n
         return False
     if evidence.max() > 2 * _PLAIN:
         return True
-    # In longer documents, shuffling finds a little too much, and real themes would show in some direction.
-    if evidence.max() < _PLAIN and np.median(sample.sum(axis=1)) >= _LONG / 2:
-        return False
     return rank.excess_of_shared_pairs(sample, random) > _PLAIN_BY_SHUFFLING
 
 

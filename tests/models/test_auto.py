@@ -6,6 +6,7 @@ import warnings
 
 import networkx
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -16,7 +17,7 @@ from sklearn.preprocessing import normalize
 import mmreg
 from mmreg.errors import InputError, MmregWarning
 from mmreg.graphs import size
-from mmreg.structure import centres, clustering, scales, sizes
+from mmreg.structure import centres, clustering, rank, scales, sizes
 
 N_THEMES = 6
 QUICK = {"n_sweeps": 20}
@@ -133,6 +134,23 @@ def test_words_drawn_at_random_have_no_themes(n_documents, length):
     with pytest.warns(MmregWarning, match="no themes"):
         model = mmreg.LDA("auto", **QUICK).fit(drawn_from_lda(1, n_documents, length))
     assert (model.n_components_, model.choice_.has_structure) == (1, False)
+
+
+def test_shuffling_finds_nothing_in_random_words_however_unequal_the_texts_and_the_words():
+    random = np.random.default_rng(0)
+    rates = 1 / np.arange(1, 801)
+    excesses = []
+    for _ in range(12):
+        lengths = np.ceil(random.lognormal(2.5, 1.2, 120)).astype(int)
+        counts = sparse.csr_array(random.multinomial(lengths, rates / rates.sum()))
+        excesses.append(rank.excess_of_shared_pairs(counts, random))
+    assert abs(np.mean(excesses)) < 1
+
+
+@pytest.mark.parametrize("name", ["clothing_reviews_4k.jsonl.gz", "amazon_kitchen.jsonl.gz"])
+def test_a_few_hundred_real_reviews_are_not_taken_for_noise(data_folder, name):
+    texts = pd.read_json(data_folder / "corpora" / name, lines=True, nrows=240)["text"]
+    assert mmreg.LDA("auto", n_sweeps=2).fit(texts).n_components_ > 1
 
 
 @pytest.mark.parametrize(("n_documents", "n_themes"), [(50, 3), (500, 25)])
