@@ -148,7 +148,7 @@ def test_counts_are_fitted_and_new_ones_matched_by_word(mmreg):
     mmreg(f"{SUPERVISED} model.n_components=2 model.n_sweeps=30 data.path=old.review")
     run = mmreg("task=predict load=out data.path=new.review batch_size=1", "new")
     assert run.table("predictions")["prediction"].tolist() == pytest.approx([5, 1], abs=1)
-    assert "Unseen tokens, skipped   4" in run.out
+    assert "Unseen tokens, skipped 4" in " ".join(run.out.split())
 
 
 def test_shares_by_a_column_are_the_documents_means_but_for_the_prior(fit):

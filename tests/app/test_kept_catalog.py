@@ -30,8 +30,8 @@ def own(monkeypatch, capsys, tmp_path):
     """Runs a line as this process's own command line, with an outside plugin installed."""
     Path("site/gentle-1.dist-info").mkdir(parents=True)
     Path("site/gentle-1.dist-info/METADATA").write_text("Name: gentle\nVersion: 1\n")
-    Path("site/gentle-1.dist-info/entry_points.txt").write_text("[mmreg]\ngentle = gentle_plugin\n")
-    Path("site/gentle_plugin.py").write_text(PLUGIN)
+    Path("site/gentle-1.dist-info/entry_points.txt").write_text("[mmreg]\ngentle = soft_plugin\n")
+    Path("site/soft_plugin.py").write_text(PLUGIN)
     monkeypatch.syspath_prepend(tmp_path / "site")
     monkeypatch.setenv("MMREG_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(kept_catalog, "_BEFORE_IMPORTS", 2**63)
@@ -41,7 +41,7 @@ def own(monkeypatch, capsys, tmp_path):
         return main(), *capsys.readouterr()
 
     yield run
-    sys.modules.pop("gentle_plugin", None)
+    sys.modules.pop("soft_plugin", None)
 
 
 def test_the_kept_catalog_gives_the_same_answers_without_the_slow_imports(own, capsys):
@@ -63,18 +63,18 @@ print(*sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert done.stderr.count("Did you mean") == 3
-    assert {"hydra", "numpy", "gentle_plugin"} & set(done.stdout.splitlines()[-1].split()) == {"hydra"}
+    assert {"hydra", "numpy", "soft_plugin"} & set(done.stdout.splitlines()[-1].split()) == {"hydra"}
 
 
 def test_nothing_kept_outlasts_a_change(own, tmp_path, monkeypatch):
     def shadow():
-        Path("gentle_plugin.py").write_text(PLUGIN)
+        Path("soft_plugin.py").write_text(PLUGIN)
         sys.path.insert(0, str(tmp_path))
-        del sys.modules["gentle_plugin"]
+        del sys.modules["soft_plugin"]
         invalidate_caches()
 
     changes = [
-        lambda: Path("site/gentle_plugin.py").write_text(PLUGIN.replace("0.25", "0.125")),
+        lambda: Path("site/soft_plugin.py").write_text(PLUGIN.replace("0.25", "0.125")),
         lambda: Path("site/other-1.dist-info").mkdir(),
         lambda: next(Path("cache/settings").iterdir()).write_bytes(b"damaged"),
         shadow,
@@ -87,6 +87,6 @@ def test_nothing_kept_outlasts_a_change(own, tmp_path, monkeypatch):
         change()
         assert kept_catalog.read() is None
 
-    monkeypatch.setattr(kept_catalog, "_BEFORE_IMPORTS", os.stat(import_module("gentle_plugin").__file__).st_mtime_ns)
+    monkeypatch.setattr(kept_catalog, "_BEFORE_IMPORTS", os.stat(import_module("soft_plugin").__file__).st_mtime_ns)
     kept_catalog.write(kept)  # as if the plugin had been edited after its import
     assert kept_catalog.read() is None
