@@ -16,6 +16,7 @@ _LIKE = 0.5
 _LEAST_SPAN = 0.6  # of the codes' median. A code that the data lacks mustn't claim a theme for being its best
 _MOST_BORDER = 0.07  # the share of a theme's neighbors that one code may have
 _LEAST_LIKENESS = 0.8  # of a code's documents to its description, as a share of that to the nearest one
+_VAGUE = 1.5  # times the usual cluster's likeness to its nearest description
 _LEAST_SHARE = 0.03  # of the documents, in all such themes or codes together. Less is within the usual errors
 
 
@@ -34,6 +35,8 @@ class Gaps(NamedTuple):
     """Clusters × codes, up to 1: how far the cluster's documents may move the code."""
     suspects: np.ndarray
     """The clusters that no description is like."""
+    is_vague: np.ndarray
+    """For each document, whether its cluster is like all the descriptions, and so no measure of any."""
 
     @classmethod
     def suspected(cls, likeness: np.ndarray, positions: np.ndarray) -> "Gaps | None":
@@ -44,9 +47,12 @@ class Gaps(NamedTuple):
         found = clustering.clusters(positions, n_clusters, np.random.default_rng(0))
         _, clusters = np.unique(found, return_inverse=True)
         means = _averaging(clusters, clusters.max() + 1) @ likeness
-        relative = _relative(means, means[means.argmax(axis=0)])
+        is_vague = _is_vague(means)
+        specific = means[~is_vague]
+        relative = _relative(means, specific[specific.argmax(axis=0)])
         suspects = np.flatnonzero(relative.max(axis=1) < _UNLIKE)
-        return cls(likeness, clusters, np.clip(relative / _LIKE, 0.01, 1), suspects) if len(suspects) else None
+        support = np.clip(np.where(is_vague[:, None], 0, relative / _LIKE), 0.01, 1)
+        return cls(likeness, clusters, support, suspects, is_vague[clusters]) if len(suspects) else None
 
     def anchored(self, winners: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each document's code and weight, with every suspect as one more code, which keeps its documents."""
@@ -62,7 +68,8 @@ class Gaps(NamedTuple):
         """With only the suspects that stand apart, given what each has won in competing with the codes."""
         n_codes = self.likeness.shape[1]
         averaging = _averaging(winners, n_codes + len(self.suspects))
-        of_codes, of_suspects = np.split(averaging @ self.likeness, [n_codes])
+        of_specific = _averaging(winners[~self.is_vague], averaging.shape[0]) @ self.likeness[~self.is_vague]
+        of_codes, of_suspects = np.split(of_specific, [n_codes])
         borders = (averaging[n_codes:] @ neighbors @ averaging[:n_codes].sign().T).toarray()
         is_apart = (_relative(of_suspects, of_codes).max(axis=1) < _UNLIKE) & (borders.max(axis=1) < _MOST_BORDER)
         is_large = np.isin(winners, n_codes + np.flatnonzero(is_apart)).mean() >= _LEAST_SHARE
@@ -76,6 +83,15 @@ def absent_codes(likeness: np.ndarray, winners: np.ndarray) -> np.ndarray:
     is_absent = means.diagonal() < _LEAST_LIKENESS * means.max(axis=1)
     is_large = np.isin(winners, np.flatnonzero(is_absent)).mean() >= _LEAST_SHARE
     return is_absent & is_large & ((~is_absent).sum() >= 2)
+
+
+def _is_vague(means: np.ndarray) -> np.ndarray:
+    """True for each cluster that is far more like most descriptions than the usual cluster is like its nearest.
+
+    Such are answers of a word or two, as "everything" is. Beside them, all full texts would seem unlike every code.
+    """
+    usual = np.median(means.max(axis=1))
+    return np.quantile(means, 0.5, axis=1, method="lower") > _VAGUE * abs(usual)
 
 
 def _averaging(groups: np.ndarray, n_groups: int) -> sparse.csr_array:

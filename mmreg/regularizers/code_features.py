@@ -20,6 +20,11 @@ class Features(NamedTuple):
     neighbors: sparse.csr_array
     """Documents × the first fit's documents. A row takes the mean over a document's neighbors."""
 
+    def among(self, is_kept: np.ndarray) -> "Features":
+        """Of some of the first fit's documents, with the others no longer their neighbors."""
+        neighbors = normalize(self.neighbors[is_kept][:, is_kept], norm="l1")
+        return Features(self.vectors[is_kept], self.words[is_kept], neighbors)
+
 
 class Space(NamedTuple):
     """How documents become `Features`. The first fit's documents set it, and it outlasts updates."""

@@ -125,27 +125,45 @@ def for_several_codes(descriptions: Descriptions, features: Features) -> FirstCo
     return FirstCoding(scorer, len(scales), competes=False)
 
 
-def for_one_code(descriptions: Descriptions, features: Features, rows: Rows, seeks_gaps: bool = True) -> FirstCoding:
+def for_one_code(
+    descriptions: Descriptions, features: Features, rows: Rows, is_answer: np.ndarray, seeks_gaps: bool = True
+) -> FirstCoding:
+    """Only the answers move the codes. To an encoder, "n/a" and "none" are like every description."""
+    vectors = vectors_of(rows)
+    positions = rows.inputs[POSITIONS] if seeks_gaps else None
+    n_codes = descriptions.words.shape[1]
+    if is_answer.all() or not is_answer.any():
+        return FirstCoding(_moved(descriptions, features, vectors, positions), n_codes, competes=True)
+    positions = None if positions is None else positions[is_answer]
+    scorer = _moved(descriptions, features.among(is_answer), vectors[is_answer], positions)
+    lent = np.zeros((len(is_answer), scorer.lent.shape[1]), scorer.lent.dtype)
+    lent[~is_answer] = scorer.lent.mean(axis=0)
+    lent[is_answer] = scorer.lent
+    return FirstCoding(scorer._replace(lent=lent), n_codes, competes=True)
+
+
+def _moved(descriptions: Descriptions, features: Features, vectors: np.ndarray, positions: np.ndarray | None) -> Scorer:
     """As in k-means, each code moves from its description to the documents that it wins, which are in the data's
     own words. The graph evens out the mistakes of single documents.
 
     Only an encoder can show a code's drift: few texts have a description's very words, so to lack them says nothing.
+    What the codebook lacks is sought only if there are `positions`.
     """
     n_codes = descriptions.words.shape[1]
     if descriptions.encoded is None:
-        return FirstCoding(_settled(descriptions, features, None), n_codes, competes=True)
+        return _settled(descriptions, features, None)
     by_words = _WORD_WEIGHT_UNCENTRED * (features.words @ descriptions.words)
-    likeness = vectors_of(rows) @ descriptions.encoded.T + by_words
+    likeness = vectors @ descriptions.encoded.T + by_words
 
     def settled(codes: np.ndarray) -> Scorer:
-        gaps = Gaps.suspected(likeness[:, codes], rows.inputs[POSITIONS]) if seeks_gaps else None
+        gaps = None if positions is None else Gaps.suspected(likeness[:, codes], positions)
         return _settled(descriptions.take(codes), features, gaps)
 
     scorer = settled(np.arange(n_codes))
     is_absent = absent_codes(likeness, _chances(scorer, features).argmax(axis=1))
     if is_absent.any():
         scorer = _with_unmoved(settled(np.flatnonzero(~is_absent)), descriptions, is_absent, features)
-    return FirstCoding(scorer, n_codes, competes=True)
+    return scorer
 
 
 def _settled(descriptions: Descriptions, features: Features, gaps: Gaps | None) -> Scorer:

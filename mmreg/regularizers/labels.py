@@ -228,9 +228,10 @@ class Labels(Regularizer):
             warnings.warn(f"{message} {advice}", MmregWarning, stacklevel=2)
         if self.several_:
             return first_coding.for_several_codes(descriptions, features), likeness
-        first = first_coding.for_one_code(descriptions, features, rows)
+        is_answer = ~self._says_nothing(rows)
+        first = first_coding.for_one_code(descriptions, features, rows, is_answer)
         if first.has_gaps and self._coder_sees_no_gaps(first.scores(features)):
-            first = first_coding.for_one_code(descriptions, features, rows, seeks_gaps=False)
+            first = first_coding.for_one_code(descriptions, features, rows, is_answer, seeks_gaps=False)
         return first, likeness
 
     def _coder_sees_no_gaps(self, scores: np.ndarray) -> bool:

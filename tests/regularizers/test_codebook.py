@@ -5,6 +5,7 @@ from engine.enumeration import Tiny, draws
 from regularizers.planted import neighbors_factor
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.preprocessing import normalize
 
 import mmreg
 from mmreg.data.inputs import TrainingRows
@@ -98,6 +99,23 @@ def test_a_theme_that_the_codebook_lacks_gets_no_code_unless_the_coder_gives_it_
     complete = lda(encoder=Encoder(), codebook=BOOK | {"lunch": "canteen"}).fit(SINGLE)
     for model in (taught, complete):
         np.testing.assert_allclose(model.doc_label_proba_.sum(axis=1), 1, rtol=1e-5)
+
+
+class EncoderOfStyle(Encoder):
+    """Like a real one, it finds a text of one word more like every description than any full answer is."""
+
+    def encode(self, texts):
+        about_all = np.sum(super().encode(list(BOOK.values())), axis=0)
+        vectors = normalize(super().encode(texts))
+        vectors[np.isin(texts, ["n/a", "everything"])] = about_all / np.linalg.norm(about_all)
+        return np.column_stack([vectors, [5 * (text in SINGLE) for text in texts]])
+
+
+@pytest.mark.parametrize("filler", ["n/a", "everything"])
+def test_answers_that_say_nothing_take_no_code_from_the_others(filler):
+    texts = SINGLE + [filler] * 20
+    found = lda(encoder=EncoderOfStyle(), codebook=BOOK).fit(texts).doc_labels_
+    assert share_right(found[: len(SINGLE)], ITS_CODE) > 0.95
 
 
 def test_a_code_that_the_data_lacks_takes_no_other_codes_texts():
