@@ -291,12 +291,13 @@ NON_ANSWERS = {
         niets, niks, nvt, weet ik niet, weet niet
     """,
     "english": """
-        #n/a, can't think of any, can't think of anything, [deleted], dk, do not know, does not apply,
+        #n/a, asdf, can't think of any, can't think of anything, [deleted], dk, do not know, does not apply,
         doesn't apply, don't know, dunno, i do not know, i don't know, i have no comment, i have no idea, i'm not sure,
         idk, n.a., n/a, na, nan, nil, no answer, no comment, no comments, no further comment, no further comments,
         no idea, no opinion, no response, none, none at this time, not applicable, not sure, nothing,
         nothing at this time, nothing comes to mind, nothing else, nothing in particular, nothing really,
-        nothing to add, nothing to say, null, prefer not to answer, prefer not to say, [removed], unsure
+        nothing to add, nothing to say, null, prefer not to answer, prefer not to say, [removed], test, test message,
+        testing, thank you, thanks, this is a test, thx, unsure
     """,
     "finnish": "ei kommenttia, ei mitään, en tiedä",
     "french": """

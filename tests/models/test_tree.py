@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import mmreg
 from mmreg.errors import InputError
@@ -186,6 +187,32 @@ def test_few_new_documents_fall_below_the_cut_however_closeness_is_spread(n_docu
     cuts = [scale.by_words(landmarks.Nearest(np.zeros(n_documents, int), each))["cut"] for each in draws]
     assert np.mean(cuts) > 0.01
     assert np.mean(np.array(cuts) > 0.06) < 0.1
+
+
+@pytest.mark.parametrize(("n_documents", "least", "most"), [(300, 0, 0.045), (8000, 0.1, 0.13)])
+def test_only_a_corpus_that_is_surely_tight_may_have_many_strays(n_documents, least, most):
+    closeness = stats.norm.ppf((np.arange(n_documents) + 0.5) / n_documents, 0.64, 0.082)  # 4.15 deviations from 0.3
+    closeness[: n_documents // 9] -= 0.1
+    cut = scale.by_vectors(landmarks.Nearest(np.zeros(n_documents, int), closeness), by_chance=0.3)["cut"]
+    assert least < np.mean(closeness < cut) < most
+
+
+def test_a_branch_that_is_named_by_words_lists_them_and_needs_no_number():
+    texts = [text.split() for text in TEXTS[:270]]
+    model = mmreg.LDA(9, n_sweeps=30, random_state=0).fit(texts)
+    alone = model.split_topic(1001, texts, n_parts=3).topic_tree().query("level == 1")["name"]
+    assert alone.str.fullmatch(r"\w+(, \w+)+").all()
+
+
+def test_a_named_branch_may_be_emptied_and_the_rest_renamed(model):
+    named = model.rename_topics({1001: "gone"})
+    dropped = named.drop_topics(1001, TEXTS, embeddings=VECTORS).rename_topics({1002: "kept"})
+    assert {"gone", "kept"} & set(dropped.topic_tree()["name"]) == {"kept"}
+
+
+def test_thanks_and_test_messages_make_no_theme():
+    model = mmreg.LDA(9, n_sweeps=30, random_state=0).fit([*TEXTS[:270], *["Thanks!", "test", "Thank you."] * 10])
+    assert model.assignment().is_blank.tolist() == [False] * 270 + [True] * 30
 
 
 def test_documents_by_group_are_a_crosstab_that_adds_up_on_every_level(model):

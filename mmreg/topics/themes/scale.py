@@ -18,6 +18,7 @@ _DEVIATIONS = 2.1
 # Where topics are tight and well filled, documents this far are strays however many there are.
 _PART_OF_PLAIN_STRAYS = 0.47
 _TIGHT = 4  # deviations in the whole way
+_ERROR_OF_DEVIATION = 1.5  # relative, times √documents. A small corpus can look tight by chance
 _WELL_FILLED = 25  # documents for each topic
 # By words, closeness spreads too widely for deviations to tell.
 _PART_BY_WORDS = 0.4
@@ -40,7 +41,8 @@ def by_vectors(found: Nearest, by_chance: float) -> Scale:
     deviation = upper - median
     way = _usual(found) - by_chance
     highest = _highest_cut(found)
-    if way >= _TIGHT * deviation and len(found.centre) >= _WELL_FILLED * len(np.unique(found.centre)):
+    widest = deviation * (1 + stats.norm.isf(_RISK) * _ERROR_OF_DEVIATION / np.sqrt(len(found.closeness)))
+    if way >= _TIGHT * widest and len(found.centre) >= _WELL_FILLED * len(np.unique(found.centre)):
         highest = max(highest, by_chance + _PART_OF_PLAIN_STRAYS * way)
     far_in_itself = by_chance + _PART_OF_THE_WAY * way
     far_here = median - _DEVIATIONS * deviation

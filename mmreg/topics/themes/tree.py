@@ -1,6 +1,6 @@
 """A model's tree: its topics as the leaves, and the named branches above them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mmreg.errors import InputError
-from mmreg.evaluation.topics import default_names
+from mmreg.evaluation.topics import distinctive_words
 from mmreg.topics.naming.themes import Source, Theme, name_themes
 from mmreg.topics.themes import grouping
 from mmreg.topics.themes.assignment import Assignment, with_gaps
@@ -17,6 +17,8 @@ from mmreg.topics.themes.survey import Findings, word_counts
 
 if TYPE_CHECKING:
     from mmreg.topics.model import TopicModel
+
+_WORDS_IN_A_NAME = (3, 2, 4)  # in order of preference
 
 
 class Level(NamedTuple):
@@ -135,10 +137,19 @@ def default_branch_names(model: "TopicModel", paths: Sequence[Path], source: Sou
             themes = [Theme(np.flatnonzero(np.isin(topics, each)), each.tolist()) for each in members.values()]
             taken = [*model.topic_names_, *names.values()]
             found = [each.name for each in name_themes(model, source, themes, taken)]
-        by_words = default_names(words / sizes[:, None], sizes / sizes.sum(), model.vocabulary_)
-        for node, phrases, plain in zip(members, found, by_words, strict=True):
+        distinctive = distinctive_words(words / sizes[:, None], sizes / sizes.sum(), max(_WORDS_IN_A_NAME))
+        for node, phrases, columns in zip(members, found, distinctive, strict=True):
+            plain = _by_words(
+                [str(model.vocabulary_[each]) for each in columns], {*model.topic_names_, *names.values()}
+            )
             names.setdefault(node, phrases or plain)
     return names
+
+
+def _by_words(words: Sequence[str], taken: Collection[str]) -> str:
+    """A list, so that it isn't read as a phrase. A branch with one child differs from it by the list's length."""
+    options = [", ".join(words[:n_words]) for n_words in _WORDS_IN_A_NAME]
+    return next((name for name in options if name not in taken), options[0])
 
 
 def named(model: "TopicModel", paths: Sequence[Path], defaults: Mapping[int, str]) -> Tree:
