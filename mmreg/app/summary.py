@@ -60,7 +60,7 @@ def show_result(result: Result, directions: dict[str, str]) -> None:
     elif "topics" in result.tables:
         show_topics(cast(TopicModel, result.model), result.tables["topics"])
     if "changes" in result.tables:
-        _show_changes(result.tables["changes"], len(result.tables["unfit"]))
+        _show_changes(result.tables["changes"], result.tables["topics"], len(result.tables["unfit"]))
     if "roles" in result.tables:
         _show_roles(result.tables["roles"])
         _show_bridges_and_labels(result.tables)
@@ -171,16 +171,19 @@ def _named_words(model: TopicModel, topics: pd.DataFrame) -> list[Text]:
     return cells
 
 
-def _show_changes(changes: pd.DataFrame, n_unfit: int) -> None:
+def _show_changes(changes: pd.DataFrame, topics: pd.DataFrame, n_unfit: int) -> None:
     shown = _first_rows("What changed", changes[changes["change"] != "steady"], "changes.csv")
     if shown.empty:
         console.print("  No topic is new, and none grew, shrank or drifted.")
     else:
         columns: dict[str, Any] = {"#": shown["topic"], "topic": shown["name"], "change": shown["change"]}
+        counted = topics.set_index("topic").loc[shown["topic"]]
+        columns["documents"] = _counted(counted["documents"], counted["document_share"])
         for title, name in {"before": "size_before", "now": "size"}.items():
             columns[title] = ["" if pd.isna(size) else f"{size:.1%}" for size in shown[name]]
         table(columns | {"rising words": shown["rising_words"]}, words=["topic", "change", "rising words"])
-        console.print("  Before and now are shares of the words.", style="dim")
+        sizes = "Now is a share" if shown["size_before"].isna().all() else "Before and now are shares"
+        console.print(f"  {sizes} of the words, and not of the documents.", style="dim")
     if n_unfit:
         console.print(f"  New documents that the old topics don't explain: {n_unfit:,}, in unfit.csv.")
 

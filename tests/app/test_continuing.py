@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import warnings
 from pathlib import Path
@@ -97,7 +98,10 @@ def test_an_update_says_what_changed_and_is_linked_to_its_parent(fit, mmreg):
     assert "product" in later.table("documents")
     assert later.metrics["perplexity"] > 1
     assert "What changed" in later.out
+    n_documents = later.table("topics").set_index("topic").loc[4, "documents"]
+    assert f" {n_documents} (" in later.out.partition("What changed")[2]
     page = Path("later/report.html").read_text()
+    assert re.search(rf"This update added 1 \w+: .*, with {n_documents} document", page)
     assert "&lt;i&gt;zebra" in page
     assert "<i>zebra" not in page
     child, parent = mlflow.MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db").search_runs(["1"])

@@ -119,3 +119,26 @@ def test_the_table_and_the_pictures_go_to_a_slide(reader, report, model):
     picture = imread(io.BytesIO(saved("#themes-map-png", "map.png")))
     assert picture.shape[:2] == (1440, 2560)
     assert picture.std() > 0.02
+
+
+def test_a_theme_is_renamed_on_its_page_and_the_saved_file_runs(reader, report, model, mmreg, folder):
+    tree = model.topic_tree()
+    top = tree[tree["level"] == 1]
+    node = int(top["node"].iloc[1])
+    reader.open(report, f"#themes?node={node}", width=reader.own_width)
+    reader.click("#themes-edit summary")
+    reader.fill("#themes-name input", FORMULA)
+    assert "Each needs a name of its own" in reader.texts("#themes-name-problem")[0]
+    reader.click("#themes .undo")
+    assert reader.texts("h2") == [top["name"].iloc[1]]
+    reader.one("#themes-name input").send_keys("Cards")
+    assert reader.texts("h2") == ["Cards"]
+    assert reader.faults("#themes") == []
+    reader.reload()
+    reader.click("#themes-path a")
+    assert shown_rows(reader)[1] == ("Cards", top["documents"].iloc[1])
+    assert not reader.texts("#themes-edit summary")
+
+    (folder / "named.yaml").write_text(reader.run("return document.getElementById('edit-file').value"))
+    edited = mmreg("task=edit load=themes edits=named.yaml", "named_themes")
+    assert pd.read_csv(edited.with_name("tree.csv"), index_col="node")["name"][node] == "Cards"

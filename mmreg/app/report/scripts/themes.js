@@ -102,6 +102,14 @@ if (byId("themes-body")) {
     showDocuments(byId("themes-texts"), state, { head, among });
   }
 
+  function showNameField() {
+    const { open } = current;
+    byId("themes-edit").hidden = open === root || open === strays;
+    if (byId("themes-edit").hidden) return;
+    render(isLeaf(open) ? draft.nameField(open.id) : draft.branchNameField(open.id), byId("themes-name"));
+    say("themes-name-problem", draft.problem());
+  }
+
   /** The rows that are listed, with a column for each level down to theirs. */
   function rows() {
     const { open, listed } = current;
@@ -129,6 +137,11 @@ if (byId("themes-body")) {
     return { title, subtitle: `Percent and number of all ${count(total, noun)} in ${source}`, bars };
   }
 
+  store.subscribe(() => {
+    if (!byId("themes").matches(".current")) return;
+    showNameField();
+    if (byId("themes-map")) showMap();
+  });
   slides.sources.themes = { rows, chart };
   offer("themes-map-png", () => savePng("map.png", themeMap.forSlide(scene())));
   offer("themes-map-svg", () => saveSvg("map.svg", themeMap.forSlide(scene())));
@@ -152,6 +165,7 @@ if (byId("themes-body")) {
     byId("themes-tree").hidden = isLeaf(open);
     say("themes-heading", capitalized(nouns[colouredLevel - 1] ?? ""));
     render(heading(open), byId("themes-head"));
+    showNameField();
     render(levelLinks(open, below, level), byId("themes-levels"));
     render(tableRows(current, level === "all"), byId("themes-rows"));
     if (byId("themes-map")) showMap();

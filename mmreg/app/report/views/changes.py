@@ -11,6 +11,7 @@ def describe(subject: Subject) -> View | None:
     if not isinstance(subject, Topics) or "changes" not in subject.tables:
         return None
     changes = subject.tables["changes"]
+    changes = changes.assign(documents=changes["topic"].map(subject.tables["topics"].set_index("topic")["documents"]))
     unfit = subject.tables["unfit"]
     is_steady = changes["change"] == "steady"
     variables = {

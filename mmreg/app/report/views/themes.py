@@ -30,10 +30,20 @@ def describe(subject: Subject) -> View | None:
         "largest": themes.tree.loc[levels == 1, "documents"].max(),
         "noun": "document" if subject.result.config["data"]["passage_words"] is None else "passage",
         "counts": theme_counts.of_page(subject.tables.get(files.THEME_COUNTS)),
+        "new_topics": _new_topics(subject),
         "warnings": subject.result.warnings[:_MOST_WARNINGS],
     }
     has_answer = "predict" in subject.model.offers() or any(name in subject.tables for name in _ANSWERS)
     return View("Themes", variables, leads=not has_answer)
+
+
+def _new_topics(subject: Topics) -> list[dict[str, Any]]:
+    """Those that an update added, the largest first."""
+    if "changes" not in subject.tables:
+        return []
+    topics = subject.tables["topics"]
+    is_new = topics["topic"].isin(subject.tables["changes"].query("change == 'new'")["topic"])
+    return topics[is_new].sort_values("documents", ascending=False, kind="stable").to_dict("records")
 
 
 def _nodes(subject: Topics) -> list[dict[str, Any]]:
