@@ -443,5 +443,5 @@ def test_a_charts_label_stays_text(fit, reviews):
     run = fit(f"""{SLDA} 'data.target="{target}"' tracking.enabled=false""")
     page = Page()
     assert f"true {target}" in page.texts["predictions"]
-    assert page.source.count("<circle") == 40  # a dot for each held-out document
+    assert page.source.rpartition("<script")[0].count("<circle") == 40  # a dot for each held-out document
     assert "Glyph" not in run.out
