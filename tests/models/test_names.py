@@ -3,6 +3,7 @@
 import pickle
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -211,3 +212,11 @@ def test_no_list_of_a_multilingual_models_words_has_a_bare_negation():
     ]
     for words in lists:
         assert {"nicht", "not", "lieferung", "parcel"} & set(words) == {"lieferung", "parcel"}
+
+
+def test_a_branchs_name_starts_with_what_its_texts_share_and_not_with_one_topics_phrase():
+    cards = written(["disposable virtual mastercard", "stolen. Card"]) + written(["card"], 140, seed=1)
+    texts = cards + written(["transfer", "transfer. Card"], 100, seed=2)
+    branches = [Theme(np.arange(200), [0, 1]), Theme(np.arange(200, 400), [0, 1])]
+    names = [each.name for each in name_themes(fit(texts, 2), Source(texts), branches)]
+    assert [name.lower().split(", ")[0] for name in names] == ["card", "transfer"]

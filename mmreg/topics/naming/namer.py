@@ -23,6 +23,8 @@ _N_RIVALS = 3
 _RIVALS_WEIGHT = 0.4  # in the rate with which a word's rate in a group is compared. All other groups have the rest
 _CHANCE_RATE = 0.015  # is added to a word's rates, so that a rare word is weak evidence
 _RETURNS = 0.7  # the power of a text's evidence
+_RETURNS_OF_BROAD = 0.4  # lower, or a branch would be named after whichever of its topics has the most telling words
+_LONG_TEXT = 50  # words. Among longer texts, what reaches furthest is a general word such as "likely"
 _FOCUS_POWER = 0.5
 _WEIGHTS = {
     Role.BREAK: 0.0,
@@ -46,6 +48,7 @@ _LONE_WORD_PRICE = 0.015
 _PIECE_PRICE = 0.15  # of a phrase that is never whole
 _RARITY_PRICE = 0.01  # for each factor of e by which a phrase is rarer than its rarest word
 _NARROWNESS_PRICE = 0.015  # likewise, than its most telling word: "Qt Creator" for texts on Qt
+_NARROWNESS_PRICE_OF_BROAD = 0.025
 _TERSE_PRICE = 0.025
 _ONE_WORD_PRICE = 0.025  # of a whole name
 _N_BEST_WORDS = 4
@@ -71,6 +74,8 @@ class Group(NamedTuple):
     """Whether the group may have this name."""
     centrality: np.ndarray
     """For each of its texts, from 0 to 1, how typical it is by other evidence."""
+    is_broad: bool
+    """Whether it gathers several subjects, so that its name must above all reach many of its texts."""
 
 
 class Naming(NamedTuple):
@@ -179,7 +184,7 @@ class _Namer:
             found = np.flatnonzero(is_used & (self._phrase_languages == language))
             found = found[self._phrase_families[found] @ (evidence * self._is_content) > 0]
             weight = _OTHER_LANGUAGE_WEIGHT if language else 1
-            for score, parts in self._search(found, uses[found], texts, evidence, group.allows):
+            for score, parts in self._search(found, uses[found], texts, evidence, group):
                 yield _Option(score * weight, parts)
 
     def _search(
@@ -188,7 +193,7 @@ class _Namer:
         uses: np.ndarray,
         texts: np.ndarray,
         evidence: np.ndarray,
-        allows: Callable[[str], bool],
+        group: Group,
     ) -> Iterator[_Option]:
         """Names of one part, and then each further part added to the best of them. Only links may be said twice."""
         if not len(phrases):
@@ -198,21 +203,25 @@ class _Namer:
         has = self._has_family[texts][:, families].toarray()
         given = has * evidence[families]
         best_words = np.argsort(-given.sum(axis=0), kind="stable")[:_N_BEST_WORDS]
-        unit = (given[:, best_words].sum(axis=1) ** _RETURNS).sum()
+        must_reach_far = group.is_broad and self._lengths[texts].mean() < _LONG_TEXT
+        returns = _RETURNS_OF_BROAD if must_reach_far else _RETURNS
+        unit = (given[:, best_words].sum(axis=1) ** returns).sum()
 
         def worth(said: np.ndarray) -> np.ndarray:
-            return ((said @ given.T) ** _RETURNS).sum(axis=1) / unit
+            return ((said @ given.T) ** returns).sum(axis=1) / unit
 
         word_uses = has.sum(axis=0)
         of_rarest = np.where(says > 0, word_uses, np.inf).min(axis=1)
         of_most_telling = word_uses[(says * given.sum(axis=0)).argmax(axis=1)]
         prices = self._prices[phrases] + _RARITY_PRICE * np.log(of_rarest / uses)
-        prices += _NARROWNESS_PRICE * np.log(of_most_telling / uses)
+        narrowness_price = _NARROWNESS_PRICE_OF_BROAD if must_reach_far else _NARROWNESS_PRICE
+        prices += narrowness_price * np.log(of_most_telling / uses)
         alone = worth(says) - prices
         is_word = says.sum(axis=1) == 1
         ranked = np.argsort(-alone, kind="stable")
         kept = ranked[np.where(is_word[ranked], is_word[ranked].cumsum(), (~is_word[ranked]).cumsum()) <= _N_CANDIDATES]
-        kept = kept[[allows(self._wording.spell(self._phrases.words[each].tolist())) for each in phrases[kept]]]
+        spelt = [self._wording.spell(self._phrases.words[each].tolist()) for each in phrases[kept]]
+        kept = kept[list(map(group.allows, spelt))]
         unrepeatable = says * ~self._is_link[families]
         names = [[part] for part in kept.tolist()]
         for n_parts in range(1, MOST_PARTS + 1):

@@ -64,7 +64,11 @@ def name_themes(
     focus_of = _focus(model, wording, rules)
     groups = [
         Group(
-            np.searchsorted(rows, sample), focus_of(topics), _allows(model, topics), _centrality(model, topics, sample)
+            np.searchsorted(rows, sample),
+            focus_of(topics),
+            _allows(model, topics),
+            _centrality(model, topics, sample),
+            is_broad=len(topics) > 1,
         )
         for (_, topics), sample in zip(themes, samples, strict=True)
     ]
