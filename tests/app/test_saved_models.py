@@ -44,7 +44,7 @@ def test_new_names_reach_the_model_and_every_table(fit, mmreg):
     run = fit("data.by=product data.keep=product")
     before = run.cells("documents")
     old = load("out/model.npz").topic_names_
-    mmreg(f"""task=rename load=out 'names={{0: "=sum, of", {old[1]}: second}}'""", None)
+    mmreg(f"""task=rename load=out 'names={{0: "=sum, of", "{old[1]}": second}}'""", None)
     mmreg("task=rename load=out 'names={second: other}'", None)
     names = ["=sum, of", "other", *old[2:]]
     assert load("out/model.npz").topic_names_ == names
