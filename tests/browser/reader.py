@@ -94,10 +94,11 @@ class Reader:
         self._await_new_page(self.driver.refresh)
 
     def _await_new_page(self, leave):
-        """Firefox's driver may return while the last page is still open."""
+        """Firefox's driver may return while the last page is still open, or a blank one between the two."""
         self.run("window.isLeft = true")
         leave()
-        self.wait_for(lambda: self.run("return !window.isLeft && document.readyState === 'complete'"))
+        is_new = "!window.isLeft && document.URL !== 'about:blank'"
+        self.wait_for(lambda: self.run(f"return {is_new} && document.readyState === 'complete'"))
 
     def _resize(self, width):
         size = {"width": width, "height": 800}
@@ -113,7 +114,9 @@ class Reader:
     def texts(self, selector):
         """Of the elements that can be seen."""
         found = "[...document.querySelectorAll(arguments[0])].filter(each => each.checkVisibility())"
-        return self.run(f"return {found}.map(each => each.textContent)", selector)
+        # Just after a page has loaded, Firefox's driver may answer nothing at all.
+        [texts] = self.wait_for(lambda: self.run(f"return [{found}.map(each => each.textContent)]", selector))
+        return texts
 
     def click(self, selector):
         element = self.one(selector)
