@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+import io
 import zipfile
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -12,6 +14,15 @@ CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "co
 
 
 def write_wheel(folder: Path) -> Path:
+    name, content = _packed()
+    path = folder / name
+    path.write_bytes(content)
+    return path
+
+
+@cache
+def _packed() -> tuple[str, bytes]:
+    """The wheel's name and bytes. A process runs the code that it imported, so a multirun's jobs share one wheel."""
     installed = distribution("mmreg")
     stem = f"mmreg-{installed.version}"
     members = _files_in(PACKAGE, "mmreg") | _files_in(CONF, "mmreg/conf")
@@ -20,11 +31,11 @@ def write_wheel(folder: Path) -> Path:
     record = [f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in members.items()]
     record.append(f"{stem}.dist-info/RECORD,,\n")
     members[f"{stem}.dist-info/RECORD"] = "".join(record).encode()
-    path = folder / f"{stem}-py3-none-any.whl"
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as wheel:
         for name, content in members.items():
             wheel.writestr(name, content)
-    return path
+    return f"{stem}-py3-none-any.whl", packed.getvalue()
 
 
 def _files_in(root: Path, place: str) -> dict[str, bytes]:

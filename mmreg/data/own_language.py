@@ -3,6 +3,7 @@
 Saved models depend on these rules: a change here changes how they read new text.
 """
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -17,6 +18,7 @@ ENGLISH = "english"
 _LETTERS_READ = 1000
 _TOKENS_READ = 200
 _WORD = regex.compile(rf"{UNSPACED}|[[\p{{L}}\p{{M}}]--{UNSPACED}]+", regex.VERSION1)
+_ASCII_WORD = re.compile("[A-Za-z]+")  # finds in ASCII what _WORD does, several times as fast
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _HAN = regex.compile(r"\p{Han}")
 _LEAST_SHARE_OF_SCRIPT = 0.3  # of a text's words and characters. Less is a name or a quotation
@@ -98,4 +100,5 @@ class Judge:
 
 def first_words(chunks: Sequence[str]) -> list[str]:
     """Those by which a text is judged, in lower case. In a script without spaces, they are single characters."""
-    return _WORD.findall(fold(" ".join(chunks[:_TOKENS_READ])[:_LETTERS_READ]))
+    text = fold(" ".join(chunks[:_TOKENS_READ])[:_LETTERS_READ])
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)

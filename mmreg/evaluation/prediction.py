@@ -1,12 +1,12 @@
 """How well targets are predicted, and the baselines to beat. A NaN target is unlabelled and is skipped."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, aslinearoperator, cg
+from scipy.sparse.linalg import LinearOperator, cg
 from sklearn import metrics
 
 from mmreg.data.tfidf import inverse_frequencies, tf_idf
@@ -102,12 +102,19 @@ def _ridge_path(
     by_word = train.T
     means = np.bincount(train.indices, train.data, n_words) / n_rows
     squares = np.bincount(train.indices, train.data**2, n_words) - n_rows * means**2
-    gram = LinearOperator((n_words, n_words), lambda v: by_word @ (train @ v - (means * v).sum()), dtype=float)
     moments = by_word @ (y - y.mean())
     weights = np.zeros(n_words)
+
+    def as_operator(multiply: Callable[..., np.ndarray], *fixed: object) -> LinearOperator:
+        """On a small corpus, SciPy's sums and wrappers of operators take longer than the products do."""
+        return LinearOperator((n_words, n_words), partial(multiply, *fixed), dtype=float)
+
+    def times_penalized_gram(penalty: float, vector: np.ndarray) -> np.ndarray:
+        return by_word @ (train @ vector - (means * vector).sum()) + penalty * vector
+
     for penalty in penalties:
-        penalized = gram + aslinearoperator(penalty * sparse.eye_array(n_words))
-        weights, _ = cg(penalized, moments, weights, rtol=1e-4, M=sparse.diags_array(1 / (squares + penalty)))
+        preconditioner = as_operator(np.multiply, 1 / (squares + penalty))
+        weights, _ = cg(as_operator(times_penalized_gram, penalty), moments, weights, rtol=1e-4, M=preconditioner)
         predictions = test @ weights - means @ weights + y.mean()
         yield predictions.clip(y.min(), y.max())
 
