@@ -15,6 +15,12 @@ N_TOPICS = 10
 N_SWEEPS = 60
 SIZES = {"20newsgroups": 600, "banking77": 2000}
 PASSAGE_WORDS = 40
+CODEBOOK = {
+    "World": "world news, politics, war and elections",
+    "Business": "business, companies, markets and the economy",
+    "Science & tech": "science and technology, computers, internet",
+    "Sports": "sports, games, teams and athletes",
+}
 
 
 def plain(texts):
@@ -57,9 +63,28 @@ def finds_a_planted_change(corpus, size, seed):
     return (changes(rows["text"][: size // 2], second["text"])["change"] != "steady").any()
 
 
+def findings_with_a_codebook(news, seed):
+    """Whether each update of one fit has a finding: four from the same pool, and then one with more sport."""
+    rows = news.sample(frac=1, random_state=seed)
+    regularizers = [mmreg.Labels(codebook=CODEBOOK), mmreg.Neighbors(encoder="auto")]
+    model = mmreg.LDA((6, 12)[seed % 2], regularizers=regularizers, n_sweeps=N_SWEEPS, trace_every=0, random_state=seed)
+    model.fit(rows["text"][:2000].tolist())
+    batches = [rows[first : first + 600] for first in range(2000, 4400, 600)]
+    batches.append(pd.concat([batches[0][:480], rows[4400:].query("label == 'c2'")[:120]]))
+    return [(model.update(each["text"].tolist()).topic_changes()["change"] != "steady").any() for each in batches]
+
+
+def with_a_codebook(folder, seeds):
+    news = pd.read_json(f"{folder}/corpora/ag_news_8k.jsonl.gz", lines=True)
+    found = np.array([findings_with_a_codebook(news, seed) for seed in seeds])
+    print(f"codebook: a false finding in {found[:, :-1].sum()} of {found[:, :-1].size}")
+    print(f"codebook: the planted change is found in {found[:, -1].sum()} of {len(found)}", flush=True)
+
+
 def main(folder, n_draws=40):
     warnings.simplefilter("ignore", mmreg.MmregWarning)
     seeds = range(int(n_draws))
+    with_a_codebook(folder, seeds[:16])
     for name, size in SIZES.items():
         corpus = pd.read_json(f"{folder}/corpora/{name}.jsonl.gz", lines=True)
         for form in (plain, copies, passages) if name == "20newsgroups" else (plain, copies):

@@ -12,7 +12,7 @@ from mmreg.data.passages import cut_texts
 from mmreg.errors import InputError
 from mmreg.settings import require_whole
 from mmreg.topics import tokens, words
-from mmreg.topics.names import topic_number
+from mmreg.topics.names import other_names, topic_number
 from mmreg.topics.training import has_the_lengths
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def _columns_of(model: "TopicModel", word: Any) -> list[int]:
 
 
 def top_documents(model: "TopicModel", topic: int | str, n: int, texts: Any) -> pd.DataFrame:
-    k = topic_number(topic, model.topic_names_, model.names_by_words())
+    k = topic_number(topic, model.topic_names_, other_names(model))
     require_whole("n", n, 1)
     lengths = model.best_chain_.counts["doc"].sum(axis=1, dtype=float)
     shares = model.doc_topics_[:, k]

@@ -30,7 +30,7 @@ from mmreg.topics.editing.draft import Draft
 from mmreg.topics.editing.lineage import Lineage
 from mmreg.topics.editing.origin import Origin
 from mmreg.topics.inference import Inference, NewDocuments, Placed, complete
-from mmreg.topics.names import by_node, topic_names
+from mmreg.topics.names import by_node, other_names, topic_names
 from mmreg.topics.naming.again import Namer, checked_source, names_by_namer
 from mmreg.topics.naming.text_names import TextNames, source_of
 from mmreg.topics.themes import assignment, counting, tree
@@ -444,7 +444,7 @@ class TopicModel(TransformerMixin, Model):
 
     def rename_topics(self, names: Mapping[Any, str]) -> Self:
         """Rename topics or branches, each picked by its present name or number. The names last until the next fit."""
-        of_topics, of_branches = by_node(names, self.tree(), self.lineage_.given_branch_names, self.names_by_words())
+        of_topics, of_branches = by_node(names, self.tree(), self.lineage_.given_branch_names, other_names(self))
         self.lineage_ = replace(
             self.lineage_,
             given_names={**self.lineage_.given_names, **of_topics},

@@ -23,6 +23,16 @@ def topic_names(model: "TopicModel", from_texts: Sequence[str | None]) -> list[s
     return [lineage.given_names.get(k, name) for k, name in enumerate(_made_distinct(defaults, lineage.given_names))]
 
 
+def other_names(model: "TopicModel") -> dict[str, int]:
+    """What finds a topic whatever it is called: its most distinctive words, and a regularizer's name, as a code's."""
+    numbers: dict[str, int] = {}
+    by_regularizers = [each.component_names() for each in model.fitted_regularizers().values()]
+    for names in (*by_regularizers, model.names_by_words()):
+        for k, name in enumerate(names):
+            numbers.setdefault(name, k)
+    return numbers
+
+
 def _made_distinct(names: list[str], given: Mapping[int, str]) -> list[str]:
     owners = {name: k for k, name in given.items()}
     distinct: dict[str, None] = {}
@@ -34,7 +44,7 @@ def _made_distinct(names: list[str], given: Mapping[int, str]) -> list[str]:
 
 
 def by_node(
-    new_names: Any, tree: "Tree", typed: Collection[int], by_words: Sequence[str]
+    new_names: Any, tree: "Tree", typed: Collection[int], others: Mapping[str, int]
 ) -> tuple[dict[int, str], dict[int, str]]:
     """The argument of `rename_topics`, checked: the topics' names by number, and the branches'.
 
@@ -43,7 +53,7 @@ def by_node(
     if not isinstance(new_names, Mapping):
         raise InputError(f'names must be a dict such as {{0: "delivery"}}, not {new_names!r:.60}.')
     present = [tree.names[k] for k in range(len(tree.paths))]
-    given = {tree.branch(node) or topic_number(node, present, by_words): name for node, name in new_names.items()}
+    given = {tree.branch(node) or topic_number(node, present, others): name for node, name in new_names.items()}
     if len(given) < len(new_names):
         raise InputError("A topic is renamed twice, once by its name and once by its number.")
     for name in given.values():
@@ -65,14 +75,14 @@ def name_is_taken(name: str) -> InputError:
     return InputError(f"Two topics would be named {name!r}. Each needs a name of its own.")
 
 
-def topic_number(topic: Any, names: list[str], by_words: Sequence[str] = ()) -> int:
-    """The number of the topic that a user gave by its name, its name `by_words` or its number."""
+def topic_number(topic: Any, names: list[str], others: Mapping[str, int]) -> int:
+    """The number of the topic that a user gave by its name, its number or one of its `other_names`."""
     if isinstance(topic, str) and topic in names:
         return names.index(topic)
     if isinstance(topic, str) and topic.isdecimal():  # as JSON and the command line give keys
         topic = int(topic)
     if isinstance(topic, Integral) and 0 <= int(topic) < len(names):
         return int(topic)
-    if isinstance(topic, str) and topic in by_words:
-        return by_words.index(topic)
+    if isinstance(topic, str) and topic in others:
+        return others[topic]
     raise InputError(f"There is no topic {topic!r}. Give a number from 0 to {len(names) - 1}, or one of: {names}.")

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -211,6 +213,29 @@ def test_an_updated_model_codes_as_the_earlier_one_did(encoder, codebook, tmp_pa
     loaded = mmreg.load(tmp_path / "model.npz", functions={"neighbors.encoder": encoder} if encoder else {})
     texts, _ = answers(30, 2, seed=2)
     pd.testing.assert_frame_equal(loaded.predict_label_proba(texts), model.predict_label_proba(texts), atol=1e-5)
+
+
+def test_a_free_topic_changes_with_its_words_and_not_when_a_code_takes_its_texts():
+    model = lda(4, Encoder(), codebook=BOOK).fit(SINGLE, labels=ITS_CODE)
+    later, codes = answers(240, 1, seed=1)
+    is_lunch = np.array([not each for each in codes])
+    absorbed = model.update(later, labels=[each or ["office"] for each in codes])
+    assert absorbed.topic_sizes_[3] == 0
+    table = absorbed.topic_changes().set_index("topic")
+    assert set(table["change"]) == {"steady"}
+    assert table.loc[3, "size_before"] == pytest.approx(np.mean([not each for each in ITS_CODE]))
+    assert table.loc[3, "size"] == pytest.approx(is_lunch.mean(), abs=0.01)
+
+    without_lunch = model.update(np.array(later)[~is_lunch].tolist()).topic_changes().set_index("topic")
+    assert without_lunch.loc[3, "change"] == "shrank"
+    assert without_lunch.loc[3, "size"] == pytest.approx(0, abs=0.01)
+
+
+def test_a_code_finds_its_topic_under_another_name(coded):
+    model = copy.deepcopy(coded).rename_topics({"boss": "words on boss"})
+    assert model.top_documents("boss").equals(model.top_documents(1))
+    assert model.merge_topics(["boss", 3], name="people").topic_names_ == ["pay", "people", "office"]
+    assert model.rename_topics({"boss": "managers"}).topic_names_[1] == "managers"
 
 
 def test_an_update_with_no_coded_texts_still_has_its_vectors_to_look_for_new_themes_by():

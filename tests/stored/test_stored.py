@@ -89,6 +89,8 @@ def without_corrected(case, carried_on):
     """The linear model of `words_and_topics` chose its penalty on inner folds that near-copies crossed."""
     update = dict(carried_on["update"])
     update["topic_changes"] = without_verdicts(update["topic_changes"])
+    if case in ("labels", "neighbors_words", "neighbors_vectors"):  # it was of tokens that the batch had steered
+        del update["topic_changes"]["size"]
     if case == "words_and_topics":
         del update["predict"]
     if case == "slda_classes":  # it was calibrated on hidden documents that near-copies gave away

@@ -16,7 +16,7 @@ from mmreg.data.inputs import Documents
 from mmreg.errors import InputError
 from mmreg.settings import require_whole
 from mmreg.topics.model import TopicModel
-from mmreg.topics.names import topic_number
+from mmreg.topics.names import other_names, topic_number
 from mmreg.topics.training import training_counts
 
 _MOST_ROWS = 50
@@ -44,7 +44,7 @@ def top_documents(request: Request) -> None:
         raise InputError("Set topic to a topic's number or name, as in topic=3.")
     require_whole("n_documents", request.command.n_documents, 1)
     model = load_topics(request, request.command.load)
-    topic = topic_number(request.command.topic, model.topic_names_, model.names_by_words())
+    topic = topic_number(request.command.topic, model.topic_names_, other_names(model))
     corpus = training_corpus(request, model)
     ids = None if corpus is None else corpus.ids
     texts = corpus.documents if corpus is not None and isinstance(corpus.documents, list) else None

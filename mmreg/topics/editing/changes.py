@@ -60,19 +60,20 @@ def find(earlier: "TopicModel", model: "TopicModel", batch: Batch, before: np.nd
     judged = np.hstack([before, chain.counts["word"][:, n_old:]])
     n_known = np.diff(batch.counts.indptr)
     return Findings(
-        changes=_columns(earlier, model, batch, before),
+        changes=_columns(earlier, model, batch, judged),
         doc_fit=changes.document_fit(batch.counts, chain.counts["doc"], model.alpha_, judged, model.gamma_, n_old),
         doc_unknown=batch.n_left_out / np.maximum(batch.n_left_out + n_known, 1),
     )
 
 
-def _columns(earlier: "TopicModel", model: "TopicModel", batch: Batch, before: np.ndarray) -> dict[str, list[Any]]:
-    n_old = before.shape[1]
+def _columns(earlier: "TopicModel", model: "TopicModel", batch: Batch, judged: np.ndarray) -> dict[str, list[Any]]:
+    n_old = earlier.n_components_
+    before = judged[:, :n_old]
     n_new = model.n_components_ - n_old
     rows = np.flatnonzero(~batch.is_repeated & (batch.units >= 0) & (np.diff(batch.counts.indptr) > 0))
     if len(rows):
         to_units = membership(pd.factorize(batch.units[rows])[0])
-        sizes = _sizes(earlier, model, batch.counts[rows], model.best_chain_.counts["doc"][rows], to_units)
+        sizes = _sizes(earlier, model, batch.counts[rows], model.best_chain_.counts["doc"][rows], to_units, judged)
         found = _word_counts(model, batch.counts, rows)[:, :n_old]
         surplus = _surplus(found, before + model.gamma_, to_units @ batch.counts[rows])
         drift = surplus.sum(axis=0) / np.maximum(found.sum(axis=0), 1)
@@ -93,9 +94,17 @@ def _columns(earlier: "TopicModel", model: "TopicModel", batch: Batch, before: n
 
 
 def _sizes(
-    earlier: "TopicModel", model: "TopicModel", counts: sparse.csr_array, docs: np.ndarray, to_units: sparse.csr_array
+    earlier: "TopicModel",
+    model: "TopicModel",
+    counts: sparse.csr_array,
+    docs: np.ndarray,
+    to_units: sparse.csr_array,
+    judged: np.ndarray,
 ) -> _Sizes:
-    """`counts` and `docs` are the new documents' words and topics, and `to_units` adds up the rows of each unit."""
+    """`counts` and `docs` are the new documents' words and topics, and `to_units` adds up the rows of each unit.
+
+    `judged` is words × K: the old topics as they were before the update, and then the new ones.
+    """
     added_words = (0, counts.shape[1] - len(earlier.vocabulary_))
     added_topics = (0, model.n_components_ - earlier.n_components_)
     old_words = np.pad(earlier.best_chain_.counts["word"].astype(float), [added_words, added_topics])
@@ -113,6 +122,12 @@ def _sizes(
     errors = np.sqrt(variances * (1 / old_words.sum() + 1 / by_unit.sum()))
     n_errors = stats.t.isf(_LEVEL / 2 / earlier.n_components_, max(len(by_unit) - 1, 1))
 
+    if _is_steered(earlier):
+        shown, its_errors = changes.change_by_words(old_words.sum(axis=1), to_units @ counts, judged)
+        # The words' errors come from the new documents, and so are too small for a topic that those lack by chance.
+        is_clear = np.abs(shown) > n_errors * np.maximum(its_errors, errors)
+        return _Sizes(then, _moved_sizes(then, shown, now[earlier.n_components_ :]), is_clear)
+
     all_words = old_words + model.best_chain_.counts["word"]
     shown, its_errors = changes.change_by_words(old_words.sum(axis=1), to_units @ counts, all_words)
     is_in_words = np.sign(now - then) * shown > _SLACK * its_errors
@@ -121,6 +136,22 @@ def _sizes(
     change = np.clip(now - then, shown - _SLACK * its_errors, shown + _SLACK * its_errors)
     before = np.clip(now - change, np.minimum(then, now), np.maximum(then, now))
     return _Sizes(before, now, is_clear)
+
+
+def _is_steered(model: "TopicModel") -> bool:
+    """Whether a regularizer reads each batch anew, as for its codes or its neighbors.
+
+    The same text can then be drawn to one topic in a fit and to another in an update, so their counts can't be
+    compared.
+    """
+    return any(each.reads_rows() or each.needs() for each in model.fitted_regularizers().values())
+
+
+def _moved_sizes(then: np.ndarray, change: np.ndarray, of_new_topics: np.ndarray) -> np.ndarray:
+    """The old topics' sizes after this change, which together fill what the new topics leave, and the new ones'."""
+    of_old = np.maximum(then + change, 0)[: len(then) - len(of_new_topics)]
+    room = 1 - of_new_topics.sum()
+    return np.append(of_old * room / max(of_old.sum(), 1e-12), of_new_topics)
 
 
 def _word_counts(model: "TopicModel", counts: sparse.csr_array, rows: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from mmreg.topics.editing import origin
 from mmreg.topics.editing.branches import Branches
 from mmreg.topics.editing.origin import ModelT, Succession, Topic
 from mmreg.topics.editing.splitting import divide
-from mmreg.topics.names import name_is_taken, require_name, topic_number
+from mmreg.topics.names import name_is_taken, other_names, require_name, topic_number
 from mmreg.topics.naming.themes import holds_any
 from mmreg.topics.training import Training, training_counts
 from mmreg.topics.words import finder
@@ -252,7 +252,7 @@ class Draft(Generic[ModelT]):
         for topic in self._topics:
             if isinstance(wanted, str) and topic.given_name == wanted:
                 return topic
-        number = topic_number(wanted, self._names, self._model.names_by_words())
+        number = topic_number(wanted, self._names, other_names(self._model))
         for topic in self._topics:
             if number in topic.numbers:
                 return topic

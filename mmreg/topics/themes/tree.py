@@ -9,6 +9,7 @@ import pandas as pd
 
 from mmreg.errors import InputError
 from mmreg.evaluation.topics import distinctive_words
+from mmreg.topics.names import other_names
 from mmreg.topics.naming.themes import Source, Theme, name_themes
 from mmreg.topics.themes import grouping
 from mmreg.topics.themes.assignment import Assignment, with_gaps
@@ -157,10 +158,10 @@ def named(model: "TopicModel", paths: Sequence[Path], defaults: Mapping[int, str
     names = dict(enumerate(model.topic_names_))
     given = model.lineage_.given_branch_names
     taken = set(names.values())
-    by_words = set(model.names_by_words())  # these find topics too
+    of_topics = other_names(model)  # these find topics too
     for node in sorted(defaults, key=lambda node: (node not in given, -node)):
         name = given.get(node, defaults[node])
-        while name in taken or (name in by_words and node not in given):
+        while name in taken or (name in of_topics and node not in given):
             name = f"{name} (branch {node})"
         taken.add(name)
         names[node] = name
