@@ -15,8 +15,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 from cluster import N_FILES, write_corpus
 from distributed import Client
+from sklearn.base import clone
 
 import mmreg
 from mmreg.cluster import Cluster, ParquetCorpus
@@ -34,6 +36,7 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=188_000, help="in each copy")
     parser.add_argument("--components", type=int, default=20)
     parser.add_argument("--sweeps", type=int, default=10)
+    parser.add_argument("--compare", action="store_true", help="fit on two threads too, and stop if the results differ")
     options = parser.parse_args()
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     tokenizer = mmreg.Tokenizer(stop_words=None, min_df=1)
@@ -63,7 +66,12 @@ def main() -> None:
             oldest_first = sorted(client.run(os.getpid).values())
             for title, process in zip(("The other", "The replacement"), oldest_first, strict=False):
                 peaks[title] = peak_gigabytes(process)
-    peaks["The driver"] = peak_gigabytes(os.getpid())
+        peaks["The driver"] = peak_gigabytes(os.getpid())
+        if options.compare:
+            documents = pq.read_table(folder)["text"].to_pylist()
+            on_threads = clone(model).set_params(n_jobs=2).fit(documents)
+            np.testing.assert_equal(on_threads.best_chain_.counts, model.best_chain_.counts)
+            print("Two threads gave the same counts")
     sweeps = np.diff(ends)
     counts = model.best_chain_.counts
     print(f"{n_tokens:,} tokens, {len(counts['doc']):,} documents and {len(counts['word']):,} words")
