@@ -88,9 +88,10 @@ def store_batch(_: Any, array: Any, offset: Any, vector: Any) -> _Lowering:
 
 @_intrinsic
 def columns(_: Any, table: Any, starts: Any, k: Any) -> _Lowering:
-    """COLUMNS vectors of a table of counts, from column k on, from the row that begins at starts[lane].
+    """COLUMNS vectors of a table, from column k on, from the row that begins at starts[lane].
 
-    The counts have 16 or 32 bits, and `starts` is unsigned. The load may pass the table's end: see `counts.table`.
+    It holds float32, or counts of 16 or 32 bits, and `starts` is unsigned. The load may pass the table's end: see
+    `counts.table`.
     """
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -109,7 +110,8 @@ def columns(_: Any, table: Any, starts: Any, k: Any) -> _Lowering:
             for pair in pairs:
                 found.append(builder.and_(pair, _INDICES([2**16 - 1] * BATCH)))
                 found.append(builder.lshr(pair, _INDICES([16] * BATCH)))
-        return context.make_tuple(builder, signature.return_type, [builder.sitofp(each, _FLOATS) for each in found])
+        as_floats = builder.bitcast if table.dtype == types.float32 else builder.sitofp
+        return context.make_tuple(builder, signature.return_type, [as_floats(each, _FLOATS) for each in found])
 
     return types.UniTuple(_batch, COLUMNS)(table, starts, types.int64), lower
 

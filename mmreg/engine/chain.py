@@ -7,6 +7,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from mmreg.engine.abreast import abreast_sweep
 from mmreg.engine.compiled_term import CompiledTerm
 from mmreg.engine.compose import Bound, at_strength, in_turn, total_log_weight, weight_of, whole_move
 from mmreg.engine.counts import mean_entropy
@@ -241,8 +242,10 @@ class Chain:
             own = stretches.within(counts.kinds[kind].sites)
             if sampler == "gibbs" or draw is None or kind not in counts.kinds_in(draw.over):
                 return gibbs_sweep(counts, own, self.log_weight(), mover)
-            with_draw = in_turn(mover, Bound(draw.update, draw.state))
-            return fast_sweep(counts, own, draw, self.log_weight(without=draw.covers), with_draw)
+            remaining = self.log_weight(without=draw.covers)
+            if draw.abreast and posterior.streams:
+                return abreast_sweep(counts, own, draw, remaining, mover)
+            return fast_sweep(counts, own, draw, remaining, in_turn(mover, Bound(draw.update, draw.state)))
 
         def several_sites(move: Move) -> Sweep:
             return move_sweep(counts, move, self.log_weight(without=move.covers), mover)

@@ -23,6 +23,7 @@ from mmreg.engine.vectors import (
 
 _PER_CACHE_LINE = 16  # counts of 32 bits
 _PAIR = 2 * LANES
+_LOOKAHEAD = 6  # sites: how far ahead of the draw a row is fetched into the cache
 _MOST_PREFETCHED = 128  # counts: the hardware follows longer rows by itself
 
 
@@ -162,6 +163,11 @@ def set_lane(buffer: np.ndarray, k: int, value: Any) -> None:
     # Seeing one address twice, LLVM would make this a masked store, which is slower still.
     vector = load(buffer, opaque(start))
     store(buffer, start, replace_lane(vector, k - start, splat(value)))
+
+
+def site_ahead(groups: np.ndarray, site: int) -> Any:
+    """The later site whose group's row should be fetched now."""
+    return np.uint32(min(site + _LOOKAHEAD, len(groups) - 1))
 
 
 def prefetch_row(table: np.ndarray, row: int) -> None:

@@ -12,7 +12,7 @@ from mmreg.engine.counts import MOST_SITES, Counts
 from mmreg.engine.kernels import compile_kernel
 from mmreg.engine.streams import Stretches, high_uniform, low_uniform, random_bits, uniform
 from mmreg.engine.terms import Batches, Draw
-from mmreg.engine.vectors import lowest_bit, rarely
+from mmreg.engine.vectors import lowest_bit, opaque, rarely
 
 UNDEFINED = -1  # what compiled code returns in place of a count or an index, if a weight was NaN
 
@@ -211,11 +211,27 @@ def _in_batches(proposer: Draw, batches: Batches, remaining: Bound, mover: Bound
 
 
 def accepts(log_ratio: float, uniform: float) -> bool:
-    """The Metropolis test. Since 1 + x <= exp(x), most moves pass without an exponential."""
+    """The Metropolis test. For x < 0, exp(x) lies between 1 + x and 1 / (1 − x + x²/2), which settles most moves."""
     if log_ratio == 0 or uniform < 1 + log_ratio:
         return True
+    if uniform * (1 - log_ratio + 0.5 * log_ratio * log_ratio) >= 1:
+        return False
     rarely()
     return uniform < math.exp(log_ratio)
+
+
+def accepts_evenly(log_ratio: float, uniform: float) -> bool:
+    """`accepts` with no branch that is hard to foresee. Series for exp(±x/4) give close bounds on exp(x) for x < 0."""
+    quarter = log_ratio / 4
+    half_square = 0.5 * quarter * quarter
+    below = 1 + quarter + half_square * (1 + quarter / 3)
+    below_inverse = 1 - quarter + half_square
+    passes = (below > 0) & (uniform < (below * below) * (below * below))
+    fails = uniform * (below_inverse * below_inverse) * (below_inverse * below_inverse) >= 1
+    if not opaque(np.int64(passes | fails)):
+        rarely()
+        return uniform < math.exp(log_ratio)
+    return passes
 
 
 def draw_weighted(weights: np.ndarray, uniform: float) -> int:

@@ -139,6 +139,10 @@ class Draw:
     """With several kinds of site: the kinds or axes whose sites are drawn so. The gibbs sampler takes the rest."""
     batches: Batches | None = None
     """If given, `draw` is called only for the sites that a batch leaves unsettled."""
+    abreast: Callable[[Any, np.ndarray, np.ndarray, np.ndarray], int] | None = None
+    """(state, sites, uniforms, drawn), used with `Posterior.streams`: for 16 sites of different groups, write into
+    `drawn` what `draw` would give, or -1 to have it asked. Returns a bit for each site, which is 0 if the site stays.
+    It reads the counts alone, and `update` isn't called."""
 
 
 @dataclass(frozen=True, kw_only=True)

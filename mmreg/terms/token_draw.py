@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmreg.engine.counts import Axis, Counts, prior_of, table
-from mmreg.engine.dense import draw_dense, draw_wide, lane_buffer, prefetch_row, set_lane, single
+from mmreg.engine.dense import draw_dense, draw_wide, lane_buffer, prefetch_row, set_lane, single, site_ahead
 from mmreg.engine.sparse import draw_sparse, prefetch_extent, prefetch_list
 from mmreg.engine.terms import Draw, Guide, Term
 from mmreg.engine.vectors import LANES, load, load_plus, opaque, splat, store
 from mmreg.terms.batch_draw import batch_draw, suits_batches
 from mmreg.terms.dirichlet import learnt_emissions
+from mmreg.terms.learnt_draw import learnt_draw
 
-_LOOKAHEAD = 6  # sites: how far ahead of the draw a word's row is fetched into the cache
 _MOST_NARROW = 64  # components: with more, `draw_wide` is quicker than `draw_dense`
 _NO_GROUP = -1
 _RESCALE_EVERY = 8  # factors: a product of so few can't underflow
@@ -54,15 +54,9 @@ class _PriorsDraw(NamedTuple):
     scratch: np.ndarray
 
 
-class _LearntDraw(NamedTuple):
-    """For new documents, where a token weighs (n_dk + α_k) × p(word | topic)."""
-
-    mixture: Axis
+class _LearntGuide(NamedTuple):
     words: np.ndarray  # (sites,)
     topics: np.ndarray  # (V, K) p(word | topic)
-    current: np.ndarray
-    scale: np.ndarray  # n_dk + α_k
-    scratch: np.ndarray
 
 
 class _BlockGuide(NamedTuple):
@@ -83,7 +77,7 @@ def token_draw(
     if mixture in counts.frozen:
         return None
     if emission in counts.frozen:
-        return _learnt_draw(counts, mixture, emission, covers)
+        return learnt_draw(counts, mixture, emission, covers)
     if counts[emission].group_priors.size:
         return _priors_draw(counts, mixture, emission, covers)
     if not rows and suits_batches(counts, mixture, emission):
@@ -94,7 +88,8 @@ def token_draw(
 def token_guides(counts: Counts, mixture: str, emission: str) -> dict[str, Guide]:
     """Steers block moves: a document's block to where its words are common, and a word's to where its documents are."""
     if emission in counts.frozen:
-        return {mixture: Guide(state=_learnt_state(counts, mixture, emission), weigh=_weigh_learnt_block)}
+        learnt = _LearntGuide(counts[emission].groups, learnt_emissions(counts, emission))
+        return {mixture: Guide(state=learnt, weigh=_weigh_learnt_block)}
 
     def guide(axis: str) -> Guide:
         other = mixture if axis == emission else emission
@@ -144,22 +139,6 @@ def _priors_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str,
     )
 
 
-def _learnt_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, ...]) -> Draw:
-    state = _learnt_state(counts, mixture, emission)
-    return Draw(state=state, covers=covers, draw=_draw_learnt, update=_update_learnt, refresh=_forget, over=(emission,))
-
-
-def _learnt_state(counts: Counts, mixture: str, emission: str) -> _LearntDraw:
-    return _LearntDraw(
-        mixture=counts[mixture],
-        words=counts[emission].groups,
-        topics=learnt_emissions(counts, emission),
-        current=np.array([_NO_GROUP]),
-        scale=lane_buffer(counts.n_components),
-        scratch=lane_buffer(counts.n_components),
-    )
-
-
 def _refresh(state: _TokenDraw) -> None:
     state.current[0] = _NO_GROUP
     state.gamma[_GAMMA] = state.emission.prior[0]
@@ -200,17 +179,12 @@ def _enter(state: _TokenDraw, doc: int) -> None:
         state.alpha[k] = state.mixture.group_priors[doc, k]
 
 
-def _ahead(words: np.ndarray, site: int) -> Any:
-    """The later site whose word's row should be fetched now."""
-    return np.uint32(min(site + _LOOKAHEAD, len(words) - 1))
-
-
 def _dense_draw(kernel: Callable[..., int]) -> Callable[..., int]:
     def draw(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
         words = state.emission.groups
         word_counts = state.emission.counts
         gamma = state.gamma[_GAMMA]
-        prefetch_row(word_counts, words[_ahead(words, site)])
+        prefetch_row(word_counts, words[site_ahead(words, site)])
         doc = state.mixture.groups[site]
         word = words[site]
         if doc != state.current[0]:
@@ -239,8 +213,8 @@ def _update_dense(state: _TokenDraw, site: int, old: int, new: int) -> None:
 def _draw_sparse(state: _TokenDraw, site: int, old: int, uniform: Any) -> int:
     words = state.emission.groups
     gamma = state.gamma[_GAMMA]
-    ahead = _ahead(words, site)
-    prefetch_extent(state.rows, words[_ahead(words, ahead)])
+    ahead = site_ahead(words, site)
+    prefetch_extent(state.rows, words[site_ahead(words, ahead)])
     prefetch_list(state.rows, words[ahead], state.labels[ahead])
     doc = state.mixture.groups[site]
     word = words[site]
@@ -301,30 +275,8 @@ def _update_with_priors(state: _PriorsDraw, site: int, old: int, new: int) -> No
     set_lane(state.scale, new, _priors_scale(state, doc, new, 0))
 
 
-def _forget(state: _LearntDraw | _PriorsDraw) -> None:
+def _forget(state: _PriorsDraw) -> None:
     state.current[0] = _NO_GROUP
-
-
-def _learnt_scale(state: _LearntDraw, doc: int, k: int, without: int) -> Any:
-    return np.float32(np.int32(state.mixture.counts[doc, k] - without) + prior_of(state.mixture, doc, k))
-
-
-def _draw_learnt(state: _LearntDraw, site: int, old: int, uniform: float) -> int:
-    prefetch_row(state.topics, state.words[_ahead(state.words, site)])
-    doc = state.mixture.groups[site]
-    word = state.words[site]
-    if doc != state.current[0]:
-        state.current[0] = doc
-        for k in range(len(state.mixture.prior)):
-            state.scale[k] = _learnt_scale(state, doc, k, 0)
-    old_weight = _learnt_scale(state, doc, old, 1) * state.topics[word, old]
-    return draw_dense(state.scale, state.topics, word, np.float32(0), old, old_weight, uniform, state.scratch)
-
-
-def _update_learnt(state: _LearntDraw, site: int, old: int, new: int) -> None:
-    doc = state.mixture.groups[site]
-    set_lane(state.scale, old, _learnt_scale(state, doc, old, 0))
-    set_lane(state.scale, new, _learnt_scale(state, doc, new, 0))
 
 
 def _weigh_block(state: _BlockGuide, sites: np.ndarray, size: int, old: int, weights: np.ndarray) -> None:
@@ -348,7 +300,7 @@ def _weigh_block(state: _BlockGuide, sites: np.ndarray, size: int, old: int, wei
         other.counts[other.groups[sites[i]], old] += 1
 
 
-def _weigh_learnt_block(state: _LearntDraw, sites: np.ndarray, size: int, old: int, weights: np.ndarray) -> None:
+def _weigh_learnt_block(state: _LearntGuide, sites: np.ndarray, size: int, old: int, weights: np.ndarray) -> None:
     for i in range(size):
         word = state.words[sites[i]]
         if word < len(state.topics):
