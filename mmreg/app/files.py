@@ -17,7 +17,9 @@ import yaml
 from mmreg.app.config import Config
 from mmreg.app.result import Result
 from mmreg.data import atomic
+from mmreg.data.cores import allowed_threads
 from mmreg.data.inputs import Column, Table
+from mmreg.engine.team import Team
 from mmreg.errors import InputError
 from mmreg.estimator.model import Model
 from mmreg.settings import is_auto
@@ -51,7 +53,9 @@ TABLES_COMMENT = "# This run's tables: "
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _MAY_BE_FORMULA = r"^[^\pL\pN]"  # a quick test for Arrow: the cell starts with neither a letter nor a digit
 _NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")
-_CELLS_AT_ONCE = 2**20  # bounds the memory that a table takes as text
+# These bound the memory that a table takes as text.
+_CELLS_AT_ONCE = 2**18
+_MOST_THREADS = 4
 
 
 def of_fit(config: Config, model: Model) -> list[str]:
@@ -141,10 +145,17 @@ def write_rows(table: pd.DataFrame, stream: IO[str], header: bool = True) -> Non
         names = _cells(pd.Series(table.columns, dtype=object))
         stream.write(",".join(names.to_pylist()) + "\r\n")
     step = max(_CELLS_AT_ONCE // table.shape[1], 1)
-    for first in range(0, len(table), step):
-        columns = [_cells(column) for _, column in table.iloc[first : first + step].items()]
-        lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
-        stream.write("\r\n".join(lines.to_pylist()) + "\r\n")
+    parts = [table.iloc[first : first + step] for first in range(0, len(table), step)]
+    n_threads = min(allowed_threads(), _MOST_THREADS)
+    with Team(n_threads) as team:
+        for first in range(0, len(parts), n_threads):
+            stream.writelines(team.map(_as_lines, parts[first : first + n_threads]))
+
+
+def _as_lines(table: pd.DataFrame) -> str:
+    columns = [_cells(column) for _, column in table.items()]
+    lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
+    return "\r\n".join(lines.to_pylist()) + "\r\n"
 
 
 def _cells(column: pd.Series) -> pa.Array:
@@ -154,7 +165,7 @@ def _cells(column: pd.Series) -> pa.Array:
 
 def _number_cells(column: pd.Series) -> pa.Array:
     cells = pa.array(column).cast(pa.string())
-    has_whole_floats = column.dtype.kind == "f" and (column % 1 == 0).any()
+    has_whole_floats = column.dtype.kind == "f" and (column.round() == column).any()
     return pc.replace_substring_regex(cells, r"^(-?\d+)$", r"\1.0") if has_whole_floats else cells
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from mmreg.evaluation import hashing
 from mmreg.evaluation.arrays import Counts, as_counts
 
-_SORTED_BY = 4  # hashes in each order of the documents
+_SORTED_BY = 4  # hashes in each order of the documents: an even number
 _LEAST_AGREEING = 5  # hashes, for a pair to be compared word by word
 _COST_OF_DIFFERENCE = 1 / 3
 _LEAST_EVIDENCE = 0.8  # times the log of the number of documents
@@ -84,13 +84,24 @@ def _candidates(documents: _Documents) -> np.ndarray:
     codes = []
     for first in range(hashing.N_HASHES):
         columns = np.arange(first, first + _SORTED_BY) % hashing.N_HASHES
-        order = with_words[np.lexsort(by_hash[columns])]
+        order = with_words[_sorted_by(by_hash[columns])]
         is_alike = _n_agreeing_with_next(hashes, order) >= _LEAST_AGREEING
         one = order[:-1][is_alike]
         other = order[1:][is_alike]
         codes.append(np.minimum(one, other) * n_rows + np.maximum(one, other))
     in_order = np.sort(np.concatenate(codes))
     return np.column_stack(np.divmod(in_order[np.diff(in_order, prepend=-1) > 0], max(n_rows, 1)))
+
+
+def _sorted_by(hashes: np.ndarray) -> np.ndarray:
+    """`np.lexsort`, several times as fast: two hashes and a position make one number, and NumPy sorts those quickly."""
+    order = np.arange(hashes.shape[1])
+    for minor, major in zip(hashes[::2], hashes[1::2], strict=True):
+        keys = (major.astype(np.uint32) << 16 | minor).take(order).astype(np.uint64) << 32
+        keys |= np.arange(len(order), dtype=np.uint64)
+        keys.sort()
+        order = order.take(keys.astype(np.uint32))
+    return order
 
 
 def _n_agreeing_with_next(hashes: np.ndarray, order: np.ndarray) -> np.ndarray:

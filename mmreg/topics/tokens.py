@@ -1,5 +1,6 @@
 """From what users pass as X to checked counts, and from counts to one site per token."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import pairwise
 from numbers import Integral, Real
@@ -175,8 +176,10 @@ def lengths(X: sparse.csr_array) -> np.ndarray:
 
 
 def batches(X: sparse.csr_array, n_components: int, budget: int = 2**20) -> Iterator[np.ndarray]:
-    """The positions of consecutive rows, with about `budget` tokens and table cells in each batch."""
+    """The positions of consecutive rows, in even batches of up to about `budget` tokens and table cells."""
     cost = np.cumsum(lengths(X) + n_components)
-    starts = np.flatnonzero(np.diff(cost // budget)) + 1
+    total = int(cost.max(initial=1))
+    size = math.ceil(total / math.ceil(total / budget))
+    starts = np.flatnonzero(np.diff((cost - 1) // size)) + 1
     edges = sorted({0, *starts, X.shape[0]})
     return (np.arange(first, end) for first, end in pairwise(edges))
