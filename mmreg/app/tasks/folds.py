@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,15 @@ from mmreg.app.config import Evaluation
 from mmreg.app.datasets import Dataset
 from mmreg.app.result import Fold
 from mmreg.app.tasks.checkpoints import CheckpointWriter
+from mmreg.app.tasks.early_fit import EarlyFit
 from mmreg.app.terminal import ProgressBars
 from mmreg.errors import InputError, MmregWarning, PluginError
 from mmreg.estimator.chains import Progress
 from mmreg.estimator.memory import require_memory
-from mmreg.estimator.model import Model
+from mmreg.estimator.model import Callback, Model, ignore_progress
 from mmreg.evaluation.comparison import scores_without_batches
+
+_LAST_TITLE = "All the data"
 
 
 def on_threads(fitted: Model, n_threads: int | None) -> Model:
@@ -42,7 +46,7 @@ class Fitter:
     batches_file: Path | None = None
     """Where a single fold leaves the scores by which a multirun pairs its jobs."""
     scoring_threads: int | None = None
-    """For `on_threads`."""
+    """For `on_threads`. With more than one, the fit on all the data may also run beside the last fold."""
     cautions: list[str] = field(default_factory=list)
     """The last fit's warnings about its model."""
     _stopping: threading.Event = field(default_factory=threading.Event)
@@ -51,25 +55,37 @@ class Fitter:
         """Add the scores of the remaining folds to the checkpoint, and return the model fitted on all the data."""
         checkpoint = self.writer.checkpoint
         last_snapshot = migrations.drop_outdated_folds(checkpoint, self.dataset, model, evaluation)
+        has_spare_core = (self.scoring_threads or 1) > 1 and not checkpoint.cluster
+        # BLAS has one setting for the process, which one fit would otherwise restore in the middle of another.
+        with threadpool_limits(1, "blas"), EarlyFit() as early:
+            self._hold_out(model, evaluation, early, may_overlap=has_spare_core and not last_snapshot)
+            with cautions.noted_in(self.cautions):
+                if not early.has_begun:
+                    checkpoint.snapshot = last_snapshot or checkpoint.snapshot
+                    return self._fit(model, None, len(checkpoint.folds), _LAST_TITLE)
+                fitted = early.result()
+        checkpoint.sweep_times = early.sweep_times
+        return fitted
+
+    def _hold_out(self, model: Model, evaluation: Evaluation, early: EarlyFit, may_overlap: bool) -> None:
         try:
             splits = self.dataset.splits(evaluation) if evaluation.folds else []
-            # Only the last fit's warnings are about the model that is saved.
-            with warnings.catch_warnings(action="ignore", category=MmregWarning):
-                self._score_folds(model, splits)
+            last_fit = partial(self._fit, model, None, len(splits), _LAST_TITLE)
+            watch = partial(early.follow_fold, last_fit) if may_overlap else ignore_progress
+            with early.without_folds_warnings():
+                self._score_folds(model, splits, watch)
         except InputError as error:
             # Data too small to split can still be fitted. Any other mistake will stop the last fit as well.
             if evaluation.folds > 1 or isinstance(error, PluginError):
                 raise
-            if not checkpoint.folds:  # or else the checkpoint is of the last fit, which must keep its snapshot
+            if not self.writer.checkpoint.folds:  # or else the checkpoint is of the last fit, which keeps its snapshot
                 self.writer.after_fold(Fold({}))
-            self.bars.drop_unfinished()
+            if not early.has_begun:
+                self.bars.drop_unfinished()
             message = f"There are no held-out scores, as a fifth can't be held out: {error}"
             warnings.warn(message, MmregWarning, stacklevel=2)
-        checkpoint.snapshot = last_snapshot or checkpoint.snapshot
-        with cautions.noted_in(self.cautions):
-            return self._fit(model, None, len(checkpoint.folds), "All the data")
 
-    def _score_folds(self, model: Model, splits: list[Any]) -> None:
+    def _score_folds(self, model: Model, splits: list[Any], watch_last: Callback) -> None:
         n_threads = model.thread_count()
         to_do = range(len(self.writer.checkpoint.folds), len(splits))
         at_once = 1 if self.writer.checkpoint.cluster else min(n_threads, len(splits))
@@ -80,7 +96,8 @@ class Fitter:
         def score(number: int) -> Fold:
             title = "Held-out check" if len(splits) == 1 else f"Fold {number + 1} of {len(splits)}"
             n_starting = min(at_once, len(to_do)) if number == to_do[0] else 1  # the first checks the memory for all
-            trained = self._fit(clone(model), splits[number], number, title, n_starting)
+            watch = watch_last if number == to_do[-1] else ignore_progress
+            trained = self._fit(clone(model), splits[number], number, title, watch, n_starting)
             fold = self.dataset.score(on_threads(trained, self.scoring_threads), splits[number])
             if self.batches_file and len(splits) == 1 and fold.metrics:
                 batches = scores_without_batches(self.dataset.rescoring(trained, splits[number]))
@@ -94,8 +111,7 @@ class Fitter:
                 self.writer.after_fold(score(number))
 
     def _score_at_once(self, score: Callable[[int], Fold], numbers: range, n_threads: int) -> None:
-        # BLAS has one setting for the process, which one fit would otherwise restore in the middle of another.
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as pool:
+        with ThreadPoolExecutor(n_threads) as pool:
             try:
                 for fold in pool.map(score, numbers):
                     self.writer.after_fold(fold)
@@ -105,7 +121,9 @@ class Fitter:
                 self._stopping.clear()  # the fit on all the data may still follow
                 raise
 
-    def _fit(self, model: Model, split: Any, number: int, title: str, n_starting: int = 1) -> Model:
+    def _fit(
+        self, model: Model, split: Any, number: int, title: str, watch: Callback = ignore_progress, n_starting: int = 1
+    ) -> Model:
         """Run the fit with this number. The checkpoint holds the first unfinished one, so later ones restart."""
         checkpoint = self.writer.checkpoint
         show = self.bars.start_fit(title)
@@ -113,6 +131,7 @@ class Fitter:
         def callback(progress: Progress) -> None:
             if self._stopping.is_set():
                 raise CancelledError
+            watch(progress)
             if progress.memory:
                 needed = n_starting * (progress.memory + self.dataset.memory_to_describe(progress.shapes))
                 to_lower = "n_jobs, n_components or n_chains" if n_starting > 1 else "n_components or n_chains"
