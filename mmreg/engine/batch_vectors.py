@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core.registry import cpu_target
 
 from mmreg.engine.streams import GOLDEN_GAMMA, MIXING_FACTORS, MIXING_SHIFTS
 from mmreg.engine.vectors import _INDEX, _WHOLE, _address, _intrinsic, _Lowering, _read, _repeat, _VectorType
@@ -16,6 +17,12 @@ _WHOLES = ir.VectorType(_WHOLE, BATCH)
 _UNIFORM_BITS = 24  # all that a float32 holds
 
 _batch = _VectorType(BATCH)
+
+
+def most_components() -> int:
+    """Up to how many components these vectors are the quicker ones. Without AVX-512, each takes several registers."""
+    *_, features = cpu_target.target_context.codegen().magic_tuple()
+    return 128 if "+avx512f" in features.split(",") else 48
 
 
 def _shuffled(builder: Any, first: Any, second: Any, sources: list[int]) -> Any:

@@ -21,6 +21,7 @@ from mmreg.engine.batch_vectors import (
     lanes_in_use,
     lanes_like,
     load_batch,
+    most_components,
     store_batch,
     uniform_pairs,
 )
@@ -30,7 +31,6 @@ from mmreg.engine.samplers import as_index
 from mmreg.engine.terms import Batches, Draw
 from mmreg.engine.vectors import LANES, at_least_zero, load, load_plus, opaque, prefetch, splat, store
 
-_MOST_COMPONENTS = 48  # with more, one token's weights fill the vectors as well
 _FEWEST_TOKENS = 2**20  # with fewer, the time saved wouldn't pay for compiling
 _MOST_REPEATS = 0.2  # of the tokens: one that is drawn again costs as much as five others
 _BATCHES_PER_BOUND = 4
@@ -70,11 +70,11 @@ class _BatchDraw(NamedTuple):
 
 
 def suits_batches(counts: Counts, mixture: str, emission: str) -> bool:
-    """It depends on the whole corpus alone, so that threads and a cluster's workers all choose alike."""
+    """It goes by the whole corpus, so that threads and a cluster's workers all choose alike."""
     doc_sizes = counts[mixture].sizes
     word_sizes = counts[emission].sizes
     n_tokens = word_sizes.sum()
-    if n_tokens < _FEWEST_TOKENS or counts.n_components > _MOST_COMPONENTS or counts[mixture].group_priors.size:
+    if n_tokens < _FEWEST_TOKENS or counts.n_components > most_components() or counts[mixture].group_priors.size:
         return False
     if max(len(doc_sizes), len(word_sizes)) * counts.n_components >= _MOST_CELLS:
         return False

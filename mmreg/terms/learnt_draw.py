@@ -18,6 +18,7 @@ from mmreg.engine.batch_vectors import (
     everywhere,
     lanes_in_use,
     load_batch,
+    most_components,
     store_batch,
 )
 from mmreg.engine.counts import Axis, Counts, aligned_zeros, prior_of
@@ -28,10 +29,9 @@ from mmreg.engine.vectors import LANES, opaque, prefetch
 from mmreg.terms.dirichlet import learnt_emissions
 
 _NO_GROUP = -1
-_MOST_COMPONENTS = 64  # with more, one token's weights fill the vectors as well
 _FEWEST_TOKENS = 2**17  # with fewer, the time saved wouldn't pay for compiling
 _MOST_CELLS = 2**32  # of a table: a row's offset has 32 bits
-_ROUNDING = 2e-5  # of the weights' sum: over twice what both kernels can lose in adding up _MOST_COMPONENTS
+_ROUNDING = 2e-5  # of the weights' sum: over twice what both kernels can lose in adding up 128 of them
 _UNDERFLOW = 1e-35  # near this, float32 loses more
 
 
@@ -74,7 +74,7 @@ def learnt_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, 
 
 def suits_lanes(docs: Axis, topics: np.ndarray) -> bool:
     n_tokens = docs.sizes.sum()
-    if n_tokens < _FEWEST_TOKENS or topics.shape[1] > _MOST_COMPONENTS or docs.group_priors.size:
+    if n_tokens < _FEWEST_TOKENS or topics.shape[1] > most_components() or docs.group_priors.size:
         return False
     # The other lanes would wait for a very long document.
     return docs.sizes.max() * BATCH <= n_tokens and max(docs.counts.size, topics.size) < _MOST_CELLS

@@ -62,7 +62,7 @@ def draws_after_drift(state, drift, gap, drawn):
 
 
 @pytest.mark.parametrize("is_narrow", [False, True])
-@pytest.mark.parametrize("n_components", [1, 3, 8, 21, 48])
+@pytest.mark.parametrize("n_components", [1, 3, 8, 21, 100])
 def test_each_lane_draws_from_its_conditional_however_the_totals_drift(n_components, is_narrow):
     random = np.random.default_rng(n_components)
     n_sites = 320 * n_components
@@ -109,7 +109,7 @@ def test_a_batchs_uniform_numbers_are_separate_bits_of_its_stream():
     [
         (2**20, 1000, 1000, 48, True),
         (2**19, 1000, 1000, 48, False),
-        (2**20, 1000, 1000, 49, False),
+        (2**20, 1000, 1000, 129, False),
         (2**20, 4, 1000, 20, False),
         (2**20, 1000, 20, 20, False),
     ],
