@@ -18,6 +18,7 @@ from mmreg.engine.terms import Draw
 from mmreg.engine.vectors import lowest_bit, rarely
 
 _ALL_LANES = 2**BATCH - 1
+_LONG = 0.02  # of a lane's share of the sites
 
 
 class _Lanes(NamedTuple):
@@ -46,6 +47,7 @@ def abreast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remainin
         weights_state: Any,
         mover_state: Any,
         lanes: _Lanes,
+        order: np.ndarray,
         stretches: Stretches,
         key: Any,
     ) -> int:
@@ -54,10 +56,9 @@ def abreast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remainin
         n_begun = 0
         idle = _ALL_LANES  # this, `unsettled` and `accepted` have a bit for each lane
         while True:
-            while idle and n_begun < len(stretches.keys):
-                if stretches.starts[n_begun] < stretches.starts[n_begun + 1]:
-                    _begin(lanes, as_index(lowest_bit(idle)), stretches, n_begun, key)
-                    idle &= idle - 1  # clears the lowest bit
+            while idle and n_begun < len(order):
+                _begin(lanes, as_index(lowest_bit(idle)), stretches, as_index(order[n_begun]), key)
+                idle &= idle - 1  # clears the lowest bit
                 n_begun += 1
             if idle == _ALL_LANES:
                 return n_moved
@@ -94,7 +95,16 @@ def abreast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remainin
     # A lane that never gets a stretch is drawn all the same, so it needs a site.
     lanes.site[:] = lanes.last[:] = stretches.starts[0]
     scratch = [*lanes, *(getattr(proposer.state, field) for field in proposer.scratch)]
-    return Sweep(abreast, (counts.labels, proposer.state, remaining.state, mover.state, lanes), stretches, scratch)
+    fixed = (counts.labels, proposer.state, remaining.state, mover.state, lanes, _long_ones_first(stretches))
+    return Sweep(abreast, fixed, stretches, scratch, sites_per_step=None)
+
+
+def _long_ones_first(stretches: Stretches) -> np.ndarray:
+    """The stretches that have sites. A long one that began late would end alone. The others keep their order."""
+    lengths = np.diff(stretches.starts)
+    is_long = lengths > _LONG * lengths.sum() / BATCH
+    order = np.argsort(-lengths * is_long, kind="stable")
+    return order[lengths[order] > 0]
 
 
 def _begin(lanes: _Lanes, lane: int, stretches: Stretches, stretch: int, key: Any) -> None:

@@ -18,7 +18,6 @@ from mmreg.engine.batch_vectors import (
     everywhere,
     lanes_in_use,
     load_batch,
-    most_components,
     store_batch,
 )
 from mmreg.engine.counts import Axis, Counts, aligned_zeros, prior_of
@@ -29,9 +28,11 @@ from mmreg.engine.vectors import LANES, opaque, prefetch
 from mmreg.terms.dirichlet import learnt_emissions
 
 _NO_GROUP = -1
+_MOST_COMPONENTS = 48  # with more, one token's weights fill the vectors as well
 _FEWEST_TOKENS = 2**17  # with fewer, the time saved wouldn't pay for compiling
+_FETCH_AHEAD = 2 * BATCH  # sites
 _MOST_CELLS = 2**32  # of a table: a row's offset has 32 bits
-_ROUNDING = 2e-5  # of the weights' sum: over twice what both kernels can lose in adding up 128 of them
+_ROUNDING = 2e-5  # of the weights' sum: over twice what both kernels can lose in adding up _MOST_COMPONENTS
 _UNDERFLOW = 1e-35  # near this, float32 loses more
 
 
@@ -74,7 +75,7 @@ def learnt_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, 
 
 def suits_lanes(docs: Axis, topics: np.ndarray) -> bool:
     n_tokens = docs.sizes.sum()
-    if n_tokens < _FEWEST_TOKENS or topics.shape[1] > most_components() or docs.group_priors.size:
+    if n_tokens < _FEWEST_TOKENS or topics.shape[1] > _MOST_COMPONENTS or docs.group_priors.size:
         return False
     # The other lanes would wait for a very long document.
     return docs.sizes.max() * BATCH <= n_tokens and max(docs.counts.size, topics.size) < _MOST_CELLS
@@ -141,6 +142,7 @@ def _update_lane(state: _Abreast, site: int, old: int, new: int) -> None:
 
 def _draw_abreast(state: _Abreast, sites: np.ndarray, uniforms: np.ndarray, drawn: np.ndarray) -> int:
     _read_sites(state, sites)
+    _fetch_later_sites(state, sites[as_index(sites[0]) % BATCH])  # each lane in turn
     one = everywhere(1)
     old = load_batch(state.old, 0)
     uniform = load_batch(uniforms, 0)
@@ -163,6 +165,13 @@ def _read_sites(state: _Abreast, sites: np.ndarray) -> None:
         next_row = np.int64(words[as_index(min(site + 1, len(words) - 1))]) * n_components
         prefetch(state.alone.topics, next_row)
         prefetch(state.alone.topics, next_row + n_components - 1)
+
+
+def _fetch_later_sites(state: _Abreast, site: int) -> None:
+    """Start fetching what one lane will read some steps later. The CPU doesn't follow so many lanes by itself."""
+    prefetch(state.alone.mixture.groups, site + _FETCH_AHEAD)
+    prefetch(state.alone.words, site + _FETCH_AHEAD)
+    prefetch(state.labels, site + _FETCH_AHEAD)
 
 
 def _weigh(state: _Abreast, old: Any) -> tuple[Any, Any]:

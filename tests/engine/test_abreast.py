@@ -31,7 +31,7 @@ def both_ways(model, X, monkeypatch):
 
 
 @pytest.mark.parametrize("n_documents", [7, 300])
-@pytest.mark.parametrize(("n_components", "alpha"), [(1, 1.0), (3, 1e-6), (8, "auto"), (21, 1.0), (125, 0.1)])
+@pytest.mark.parametrize(("n_components", "alpha"), [(1, 1.0), (3, 1e-6), (8, "auto"), (21, 1.0), (48, 0.1)])
 @pytest.mark.filterwarnings("ignore:The regularizer doc had no effect")
 def test_the_result_is_that_of_one_document_at_a_time(n_components, alpha, n_documents, monkeypatch):
     """The one-at-a-time kernel is the one that the enumerated posteriors check."""
@@ -49,7 +49,7 @@ def test_a_close_call_is_left_to_the_dense_kernel(monkeypatch):
 
 @pytest.mark.parametrize(
     ("n_tokens", "n_docs", "n_components", "expected"),
-    [(2**17, 1024, 48, True), (2**16, 1024, 48, False), (2**17, 1024, 129, False), (2**17, 8, 20, False)],
+    [(2**17, 1024, 48, True), (2**16, 1024, 48, False), (2**17, 1024, 49, False), (2**17, 8, 20, False)],
 )
 def test_lanes_are_for_large_batches_of_many_documents(n_tokens, n_docs, n_components, expected):
     docs = Grouping(np.arange(n_tokens) * n_docs // n_tokens, range(n_docs))
