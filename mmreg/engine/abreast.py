@@ -94,9 +94,8 @@ def abreast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remainin
     lanes = _Lanes(*(aligned_zeros((BATCH,), types.get(name, np.int64)) for name in _Lanes._fields))
     # A lane that never gets a stretch is drawn all the same, so it needs a site.
     lanes.site[:] = lanes.last[:] = stretches.starts[0]
-    scratch = [*lanes, *(getattr(proposer.state, field) for field in proposer.scratch)]
     fixed = (counts.labels, proposer.state, remaining.state, mover.state, lanes, _long_ones_first(stretches))
-    return Sweep(abreast, fixed, stretches, scratch, sites_per_step=None)
+    return Sweep(abreast, fixed, stretches, scratch=(), sites_per_step=None)
 
 
 def _long_ones_first(stretches: Stretches) -> np.ndarray:

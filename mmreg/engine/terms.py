@@ -63,7 +63,8 @@ class Term:
     log_weight: Callable[[Any, int, int, int], float] = no_weight
     """(state, site, old, new): the change in log density if the site, now counted under old, moved to new."""
     update: Callable[[Any, int, int, int], None] = no_update
-    """(state, site, old, new): bring the state up to date with a move that the counts already show."""
+    """(state, site, old, new): bring the state up to date with a move that the counts already show. Other moves may
+    have been weighed since this one was."""
     log_density: Callable[[Any], float] = no_density
     """(state): the log of the whole factor."""
     refresh: Callable[[Any], None] = no_refresh

@@ -70,7 +70,7 @@ class _BatchDraw(NamedTuple):
 
 
 def suits_batches(counts: Counts, mixture: str, emission: str) -> bool:
-    """It goes by the whole corpus, so that threads and a cluster's workers all choose alike."""
+    """It goes by the whole corpus, so that threads choose alike, as do a cluster's workers with like CPUs."""
     doc_sizes = counts[mixture].sizes
     word_sizes = counts[emission].sizes
     n_tokens = word_sizes.sum()

@@ -28,7 +28,7 @@ from mmreg.engine.vectors import LANES, opaque, prefetch
 from mmreg.terms.dirichlet import learnt_emissions
 
 _NO_GROUP = -1
-_MOST_COMPONENTS = 48  # with more, one token's weights fill the vectors as well
+_MOST_COMPONENTS = 48  # at 100, the dense kernel is as quick even with AVX-512. `_ROUNDING` depends on it
 _FEWEST_TOKENS = 2**17  # with fewer, the time saved wouldn't pay for compiling
 _FETCH_AHEAD = 2 * BATCH  # sites
 _MOST_CELLS = 2**32  # of a table: a row's offset has 32 bits

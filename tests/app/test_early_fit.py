@@ -101,3 +101,35 @@ def test_a_refusal_of_the_early_fit_ends_the_run(fit, monkeypatch):
 
     monkeypatch.setattr(DocumentDataset, "fit", refuse_the_whole)
     assert "Not these rows." in fit(status=1).err
+
+
+def test_a_fit_that_lacked_memory_beside_the_fold_is_run_after_it(fit, monkeypatch):
+    def refuse_off_the_main_thread(*_):
+        if threading.current_thread() is not threading.main_thread():
+            raise InputError("Too little memory.")
+
+    fit("", "roomy")
+    monkeypatch.setattr("mmreg.app.tasks.folds.require_memory", refuse_off_the_main_thread)
+    fit()
+    assert_same_run("out", "roomy")
+
+
+def test_a_stop_does_not_wait_for_the_early_fit_to_read(fit, monkeypatch):
+    usual = DocumentDataset.fit
+    may_go_on = threading.Event()
+    has_gone_on = threading.Event()
+
+    def slow_on_the_whole(dataset, model, held_out, **controls):
+        if held_out is not None:
+            return usual(dataset, model, held_out, **controls)
+        may_go_on.wait(60)
+        has_gone_on.set()
+
+    def start_fit(bars, title):
+        return lambda now: now.sweep == 2 and os.kill(os.getpid(), signal.SIGTERM)
+
+    monkeypatch.setattr(DocumentDataset, "fit", slow_on_the_whole)
+    monkeypatch.setattr(ProgressBars, "start_fit", start_fit)
+    assert "task=resume" in fit(status=143).out
+    assert not has_gone_on.is_set()
+    may_go_on.set()

@@ -4,11 +4,11 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any
 
-from mmreg.errors import InputError, MmregWarning
+from mmreg.errors import InputError, MachineWarning, MmregWarning
 from mmreg.estimator.chains import Progress
 from mmreg.estimator.memory import require_memory
 from mmreg.estimator.model import Callback, Model
@@ -27,66 +27,87 @@ class EarlyFit:
     def __init__(self) -> None:
         self.sweep_times: list[float] = []
         self._is_worthwhile = False
-        self._pool = ThreadPoolExecutor(1)
-        self._outcome: Future[Model] | None = None
         self._thread: threading.Thread | None = None
+        self._outcome: Future[Model] = Future()
         self._has_read = threading.Event()
         self._may_finish = threading.Event()
         self._is_cancelled = False
+        self._is_in_folds = False
         self._held_warnings: list[tuple[Any, ...]] = []
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *failure: object) -> None:
-        self._is_cancelled = True
-        self._may_finish.set()
-        self._pool.shutdown()
 
     @property
     def has_begun(self) -> bool:
-        return self._outcome is not None
+        return self._thread is not None
+
+    @contextmanager
+    def allowed(self) -> Iterator[None]:
+        """The fit may begin within the block, and has ended when the block does. Its warnings wait for `replay`."""
+        show = warnings.showwarning
+
+        def sort(message: Warning | str, category: type[Warning], *more: Any) -> None:
+            is_about_model = issubclass(category, MmregWarning) and not issubclass(category, MachineWarning)
+            if threading.current_thread() is self._thread:
+                self._held_warnings.append((message, category, *more))
+            elif not (self._is_in_folds and is_about_model):
+                show(message, category, *more)
+
+        with warnings.catch_warnings():
+            warnings.showwarning = sort
+            try:
+                yield
+            except Exception:
+                self._cancel(waits=True)
+                raise
+            except BaseException:  # a signal doesn't wait for the reading, which can take minutes
+                self._cancel(waits=self._has_read.is_set())
+                raise
+
+    @contextmanager
+    def without_folds_warnings(self) -> Iterator[None]:
+        """Only the last fit's warnings are about the model that is saved."""
+        self._is_in_folds = True
+        try:
+            yield
+        finally:
+            self._is_in_folds = False
 
     def follow_fold(self, fit: Callable[[Callback], Model], progress: Progress) -> None:
-        """The fold's callback. `fit` fits all the data, and calls what it is given before each of its own callbacks."""
+        """The fold's callback. `fit` fits all the data, and takes a callback of its own."""
         if progress.memory:
             self._is_worthwhile = progress.memory >= _LEAST_BYTES and _has_room(_FOLDS_OF_ROOM * progress.memory)
         if progress.stage not in _SAMPLING:
             return
         if self._is_worthwhile and not self.has_begun:
-            self._outcome = self._pool.submit(self._run, fit)
+            self._thread = threading.Thread(target=self._run, args=(fit,), daemon=True)
+            self._thread.start()
         if self.has_begun and progress.sweep == progress.n_sweeps:
             self._has_read.wait()
 
-    @contextmanager
-    def without_folds_warnings(self) -> Iterator[None]:
-        """Only the last fit's warnings are about the model that is saved. They wait for `result`."""
-        show = warnings.showwarning
-
-        def sort(message: Warning | str, category: type[Warning], *more: Any) -> None:
-            if threading.current_thread() is self._thread:
-                self._held_warnings.append((message, category, *more))
-            elif not issubclass(category, MmregWarning):
-                show(message, category, *more)
-
-        with warnings.catch_warnings():
-            warnings.showwarning = sort
-            yield
-
-    def result(self) -> Model:
-        """Call this once the folds have ended."""
-        assert self._outcome is not None
-        for held in self._held_warnings:
-            warnings.showwarning(*held)
+    def result(self) -> Model | None:
+        """Once the folds have ended: the fitted model, or None if it is still to be fitted."""
+        if not self.has_begun:
+            return None
         self._may_finish.set()
+        if isinstance(self._outcome.exception(), InputError) and not self.sweep_times:
+            return None  # it may have lacked only the memory that the fold held
         return self._outcome.result()
 
-    def _run(self, fit: Callable[[Callback], Model]) -> Model:
-        self._thread = threading.current_thread()
+    def replay(self) -> None:
+        for held in self._held_warnings:
+            warnings.showwarning(*held)
+
+    def _cancel(self, waits: bool) -> None:
+        self._is_cancelled = True
+        self._may_finish.set()
+        if self._thread and waits:
+            self._thread.join()
+
+    def _run(self, fit: Callable[[Callback], Model]) -> None:
         try:
-            return fit(self._keep_step)
-        finally:
-            self._has_read.set()
+            self._outcome.set_result(fit(self._keep_step))
+        except BaseException as error:
+            self._outcome.set_exception(error)
+        self._has_read.set()
 
     def _keep_step(self, progress: Progress) -> None:
         if progress.stage in _SAMPLING:

@@ -56,16 +56,20 @@ class Fitter:
         checkpoint = self.writer.checkpoint
         last_snapshot = migrations.drop_outdated_folds(checkpoint, self.dataset, model, evaluation)
         has_spare_core = (self.scoring_threads or 1) > 1 and not checkpoint.cluster
-        # BLAS has one setting for the process, which one fit would otherwise restore in the middle of another.
-        with threadpool_limits(1, "blas"), EarlyFit() as early:
+        early = EarlyFit()
+        # BLAS has one setting for the process, which one fit would otherwise restore in the middle of another. Fits
+        # in turn are limited too, so that they round alike.
+        with threadpool_limits(1, "blas"), early.allowed():
             self._hold_out(model, evaluation, early, may_overlap=has_spare_core and not last_snapshot)
+            if early.has_begun:
+                checkpoint.sweep_times = early.sweep_times
+            fitted = early.result()
             with cautions.noted_in(self.cautions):
-                if not early.has_begun:
-                    checkpoint.snapshot = last_snapshot or checkpoint.snapshot
-                    return self._fit(model, None, len(checkpoint.folds), _LAST_TITLE)
-                fitted = early.result()
-        checkpoint.sweep_times = early.sweep_times
-        return fitted
+                if fitted is not None:
+                    early.replay()
+                    return fitted
+                checkpoint.snapshot = last_snapshot or checkpoint.snapshot
+                return self._fit(model, None, len(checkpoint.folds), _LAST_TITLE)
 
     def _hold_out(self, model: Model, evaluation: Evaluation, early: EarlyFit, may_overlap: bool) -> None:
         try:
