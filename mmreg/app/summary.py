@@ -313,7 +313,7 @@ def _show_fit(result: Result) -> None:
     if "rhat" in metrics:
         lines["Settling"] = (
             f"R-hat {metrics['rhat']:.2f}, which is 1 if the fit's probability had stopped changing. It usually creeps "
-            f"on, so more is no fault. The averaged sweeps are worth {metrics['ess']:.0f} independent draws."
+            f"on, so more is no fault. Effective sample size of the averaged sweeps: {metrics['ess']:.0f}."
         )
     heading("Fitted on all the data")
     facts(lines)

@@ -168,6 +168,8 @@ def _refit(model: "TopicModel", counts: sparse.csr_array, rows: np.ndarray) -> n
     """
     X, y, keywords = _part_of_training(model, counts, rows)
     refit = clone(model).set_params(n_chains=1, trace_every=0, random_state=model.seed_)
+    # Left to follow n_jobs, which may have changed since the fit, the partitions would change the answer.
+    refit.set_params(partitions=getattr(model, "partitions_", 1))  # a merge samples nothing, and so has none
     with refit._chains(X, y, dict(keywords)) as chains:
         columns = np.arange(len(model.vocabulary_))  # each of the refit's words in the model's vocabulary, or -1
         if model.tokenizer_ is not None:

@@ -18,3 +18,11 @@ def test_new_documents_are_sampled_on_every_allowed_core_unless_the_user_chose(f
     assert set(teams) == {1}
     assert shared.metrics == alone.metrics
     assert shared.cells("documents").equals(alone.cells("documents"))
+
+
+def test_spare_cores_do_not_change_the_refits_behind_shares_by_group(fit, reviews, monkeypatch):
+    reviews.assign(shop=["north", "south"] * 100).to_csv("reviews.csv", index=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    shared = fit("model=slda data.by=shop")
+    alone = fit("model=slda data.by=shop model.n_jobs=1", "alone")
+    assert shared.cells("shares").equals(alone.cells("shares"))

@@ -35,7 +35,7 @@ class ByColumn:
         is_blank = self.groups.isna() if self.is_ordered else self.groups.map(len) == 0
         if is_blank.any():
             message = f"The shares by {name} leave out {is_blank.sum():,} of {len(cells):,} rows, which have no value."
-            message += " These are the shares of words. Counts of documents keep those rows, as (no value)."
+            message += " The counts of documents keep those rows, as (no value)."
             warnings.warn(message, MmregWarning, stacklevel=2)
 
     def tables(self, nodes: Level, shares: Shares, curves: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
