@@ -136,6 +136,8 @@ def store_logged_model(folder):
     run_command(f"{SLDA_JOB} evaluation.folds=0 tracking.enabled=true", "tracked")
     (logged,) = [path.parent for path in Path("mlruns").rglob("MLmodel")]
     shutil.rmtree(logged / "wheels", ignore_errors=True)  # a whole copy of mmreg, which loading doesn't read
+    description = logged / "MLmodel"
+    description.write_text(description.read_text().replace(str(Path.cwd()), STORED_FOLDER))
     shutil.make_archive(folder / "logged_model", "zip", logged)
     return questions.ask_logged_model(logged, folder)
 

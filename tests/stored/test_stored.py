@@ -19,6 +19,8 @@ import mmreg
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parent.name for path in HERE.glob("*/models.json"))
+BEFORE_CORRECTIONS = ("29476d4", "fd176d5")
+"""Some answers of these releases were wrong, and aren't compared."""
 
 pytestmark = pytest.mark.filterwarnings("ignore::mmreg.MmregWarning")
 
@@ -52,6 +54,12 @@ def assert_same(found, stored, where="answers"):
         assert found == pytest.approx(stored, rel=1e-5, abs=1e-6), where
     else:
         assert found == stored, where
+
+
+def assert_same_run(found, stored, folder):
+    if folder.name in BEFORE_CORRECTIONS:
+        stored = without_strays(found, without_held_out(stored))
+    assert_same(found, stored)
 
 
 def without_held_out(run):
@@ -123,7 +131,10 @@ def test_a_model_answers_as_it_did_and_again_once_saved_anew(folder, case, store
 
 @pytest.mark.parametrize(("folder", "case", "stored"), EDITABLE_MODELS)
 def test_a_model_is_edited_and_updated_as_it_was(folder, case, stored, model):
-    assert_same(questions.carry_on(case, model, folder), without_corrected(case, stored["carried_on"]))
+    expected = stored["carried_on"]
+    if folder.name in BEFORE_CORRECTIONS:
+        expected = without_corrected(case, expected)
+    assert_same(questions.carry_on(case, model, folder), expected)
 
 
 @pytest.mark.parametrize("folder", [HERE / "29476d4"], ids=["29476d4"])
@@ -146,17 +157,16 @@ def test_a_logged_model_predicts_as_it_did(release, workplace):
 def test_a_task_on_a_runs_folder_writes_what_it_did(folder, command, stored, workplace):
     questions.unpack_runs(folder, workplace)
     questions.run_command(questions.COMMANDS[command], "out")
-    found = questions.read_run(workplace / "out")
-    assert_same(found, without_strays(found, without_held_out(stored)))
+    assert_same_run(questions.read_run(workplace / "out"), stored, folder)
 
 
 @pytest.mark.parametrize(("folder", "run", "uninterrupted"), stored_answers("checkpoints"))
 def test_a_checkpoint_ends_as_the_uninterrupted_run_did(folder, run, uninterrupted, workplace, monkeypatch):
-    monkeypatch.setattr("mmreg.topics.model.source_of", lambda X: None)  # that release named topics by their words
+    if folder.name in BEFORE_CORRECTIONS:  # they named topics by their words
+        monkeypatch.setattr("mmreg.topics.model.source_of", lambda X: None)
     questions.unpack_runs(folder, workplace)
     questions.run_command(f"task=resume load={run}/checkpoint.npz")
-    found = questions.read_run(workplace / run)
-    assert_same(found, without_strays(found, without_held_out(uninterrupted)))
+    assert_same_run(questions.read_run(workplace / run), uninterrupted, folder)
 
 
 @pytest.mark.parametrize("release", [name for name in RELEASES if (HERE / name / "runs.zip").exists()])

@@ -1,0 +1,5 @@
+- merge: [0, 1]
+  name: both
+- split: 2
+- ban: [grip]
+- rename: {3: last}
