@@ -70,7 +70,7 @@ def abreast_sweep(counts: Counts, stretches: Stretches, proposer: Draw, remainin
                 unsettled &= unsettled - 1
                 site = as_index(lanes.site[lane])
                 old = as_index(labels[site])
-                new = np.int64(lanes.drawn[lane])
+                new = int(lanes.drawn[lane])
                 if new < 0:
                     rarely()
                     prepare(draw_state)
@@ -124,7 +124,7 @@ def _advance(lanes: _Lanes) -> int:
     """Take each lane to its next site. Returns a bit for each lane that has none, and so stays at its last."""
     ended = 0
     for lane in range(len(lanes.site)):
-        has_ended = np.int64(lanes.site[lane] == lanes.last[lane])
+        has_ended = int(lanes.site[lane] == lanes.last[lane])
         ended |= has_ended << lane
         lanes.site[lane] += 1 - has_ended
     return ended

@@ -44,12 +44,12 @@ class EarlyFit:
         """The fit may begin within the block, and has ended when the block does. Its warnings wait for `replay`."""
         show = warnings.showwarning
 
-        def sort(message: Warning | str, category: type[Warning], *more: Any) -> None:
+        def sort(message: Warning | str, category: type[Warning], *more: Any, **keywords: Any) -> None:
             is_about_model = issubclass(category, MmregWarning) and not issubclass(category, MachineWarning)
             if threading.current_thread() is self._thread:
                 self._held_warnings.append((message, category, *more))
             elif not (self._is_in_folds and is_about_model):
-                show(message, category, *more)
+                show(message, category, *more, **keywords)
 
         with warnings.catch_warnings():
             warnings.showwarning = sort
