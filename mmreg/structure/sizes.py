@@ -25,6 +25,7 @@ _MOST_COUNTED = 20_000  # documents whose words are looked at
 _FAINT = 2.0  # a direction with less counts against all that follow it
 _PLAIN = 4.0  # more than chance gives
 _PLAIN_BY_SHUFFLING = 3.5
+_PLAIN_TOGETHER = 30.0  # log-odds, as `_support` gives them
 _CLIFF = 5.0  # times the evidence for the directions that follow
 _LONG = 40  # tokens. In shorter documents, directions fade out for lack of words, long before the themes end
 _FEWEST_PER_DIRECTION = 10  # documents. With fewer, a direction may be one long document's own words
@@ -138,7 +139,8 @@ def _likeness_of_neighbors(counts: sparse.csr_array, layout: Layout, n_direction
 def _words_go_together(evidence: np.ndarray, sample: sparse.csr_array, random: np.random.Generator) -> bool:
     if not len(evidence):
         return False
-    if evidence.max() > 2 * _PLAIN:
+    # The shuffle sees only a sample, and so can miss many faint topics that the directions show together.
+    if evidence.max() > 2 * _PLAIN or _support(evidence).max() > _PLAIN_TOGETHER:
         return True
     return rank.excess_of_shared_pairs(sample, random) > _PLAIN_BY_SHUFFLING
 

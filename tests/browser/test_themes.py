@@ -140,5 +140,5 @@ def test_a_theme_is_renamed_on_its_page_and_the_saved_file_runs(reader, report, 
     assert not reader.texts("#themes-edit summary")
 
     (folder / "named.yaml").write_text(reader.run("return document.getElementById('edit-file').value"))
-    edited = mmreg("task=edit load=themes edits=named.yaml", "named_themes")
+    edited = mmreg("task=edit load=themes edits=named.yaml", f"named_themes_{reader.own_width}")
     assert pd.read_csv(edited.with_name("tree.csv"), index_col="node")["name"][node] == "Cards"
