@@ -18,13 +18,17 @@ _FOLDERS = re.compile(r"""(?<![^\s'"(])(?:~?/|[A-Za-z]:\\)(?:[^/\\'"\n]+[/\\])+"
 _WITHHELD = "It gave a warning that may quote the data, and so wasn't kept."
 
 
+def is_about_model(category: type[Warning]) -> bool:
+    return issubclass(category, MmregWarning) and not issubclass(category, MachineWarning)
+
+
 @contextmanager
 def noted_in(messages: list[str]) -> Iterator[None]:
     """Add the block's warnings about the model to `messages`. They are shown as usual."""
     show = warnings.showwarning
 
     def note(message: Warning | str, category: type[Warning], *more: Any, **keywords: Any) -> None:
-        if issubclass(category, MmregWarning) and not issubclass(category, MachineWarning):
+        if is_about_model(category):
             messages.append(str(message))
         show(message, category, *more, **keywords)
 

@@ -33,6 +33,13 @@ def lane_buffer(n_components: int) -> np.ndarray:
     return aligned_zeros((n_pairs * _PAIR,), np.float32)
 
 
+def lane_ones(n_components: int) -> np.ndarray:
+    """A `lane_buffer` with 1 for each component, and 0 in the lanes after the last."""
+    ones = lane_buffer(n_components)
+    ones[:n_components] = 1
+    return ones
+
+
 def single(count: int) -> Any:
     """A count as a float32. Going through 32 bits lets LLVM vectorize a loop that converts counts."""
     return np.float32(np.int32(count))

@@ -23,6 +23,7 @@ from mmreg.estimator.recorder import Recorder
 from mmreg.evaluation.copies import copy_groups
 from mmreg.evaluation.splits import distinct_documents
 
+SAMPLING_STAGES = ("burn-in", "averaging")
 _thread_pools = cache(ThreadpoolController)
 # Threads never change a result. The others are covered by the plugins' own settings, the data and the seed.
 _NOT_COMPARED = ("n_jobs", "regularizers", "tokenizer")

@@ -26,7 +26,7 @@ from mmreg.engine.batch_vectors import (
     uniform_pairs,
 )
 from mmreg.engine.counts import Axis, Counts, aligned_zeros
-from mmreg.engine.dense import draw_dense, lane_buffer, single
+from mmreg.engine.dense import draw_dense, lane_buffer, lane_ones, single
 from mmreg.engine.samplers import as_index
 from mmreg.engine.terms import Batches, Draw
 from mmreg.engine.vectors import LANES, at_least_zero, load, load_plus, opaque, prefetch, splat, store
@@ -35,9 +35,9 @@ _FEWEST_TOKENS = 2**20  # with fewer, the time saved wouldn't pay for compiling
 _MOST_REPEATS = 0.2  # of the tokens: one that is drawn again costs as much as five others
 _BATCHES_PER_BOUND = 4
 _MOST_MOVES = _BATCHES_PER_BOUND * BATCH  # how far a total can go while its bound is in use
-_FETCH_AHEAD = 2 * BATCH  # sites
+FETCH_AHEAD = 2 * BATCH  # sites
 _DOCS_AHEAD = 3
-_MOST_CELLS = 2**32  # of a table: a row's offset has 32 bits
+MOST_CELLS = 2**32  # of a table: a row's offset has 32 bits
 _TWO_LINES = 28  # counts: a stretch this long seldom touches a third line
 # The entries of `_BatchDraw.gamma`.
 _GAMMA = 0
@@ -76,7 +76,7 @@ def suits_batches(counts: Counts, mixture: str, emission: str) -> bool:
     n_tokens = word_sizes.sum()
     if n_tokens < _FEWEST_TOKENS or counts.n_components > most_components() or counts[mixture].group_priors.size:
         return False
-    if max(len(doc_sizes), len(word_sizes)) * counts.n_components >= _MOST_CELLS:
+    if max(len(doc_sizes), len(word_sizes)) * counts.n_components >= MOST_CELLS:
         return False
     repeating_word = (BATCH - 1) / 2 * np.square(word_sizes / n_tokens).sum()
     repeating_doc = (doc_sizes - n_tokens / BATCH).clip(min=0).sum() / n_tokens
@@ -85,8 +85,7 @@ def suits_batches(counts: Counts, mixture: str, emission: str) -> bool:
 
 def batch_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, ...]) -> Draw:
     """`token_draw` for a fit in which all documents have one prior, and all words another."""
-    ones = lane_buffer(counts.n_components)
-    ones[: counts.n_components] = 1
+    ones = lane_ones(counts.n_components)
     by_component = ("alpha", "bounds", "alpha_bounds", "scale", "scratch")
     scratch = {name: lane_buffer(counts.n_components) for name in by_component}
     scratch |= {name: aligned_zeros((BATCH,), np.float32) for name in ("old_bounds", "drawn", "tests")}
@@ -170,10 +169,10 @@ def _fetch_next_words(words: Axis, first: int, gap: int) -> None:
 
 def _fetch_later_sites(state: _BatchDraw, site: int, lane: int) -> None:
     """Start fetching what one lane will read some batches later. The CPU doesn't follow so many lanes by itself."""
-    prefetch(state.emission.groups, site + _FETCH_AHEAD)
-    prefetch(state.labels, site + _FETCH_AHEAD)
+    prefetch(state.emission.groups, site + FETCH_AHEAD)
+    prefetch(state.labels, site + FETCH_AHEAD)
     if len(state.fetched_docs):
-        prefetch(state.fetched_docs, site + _FETCH_AHEAD)
+        prefetch(state.fetched_docs, site + FETCH_AHEAD)
     prefetch(state.mixture.counts, state.doc_rows[lane] + _DOCS_AHEAD * len(state.totals))
 
 

@@ -21,17 +21,16 @@ from mmreg.engine.batch_vectors import (
     store_batch,
 )
 from mmreg.engine.counts import Axis, Counts, aligned_zeros, prior_of
-from mmreg.engine.dense import draw_dense, lane_buffer, prefetch_row, set_lane, site_ahead
+from mmreg.engine.dense import draw_dense, lane_buffer, lane_ones, prefetch_row, set_lane, site_ahead
 from mmreg.engine.samplers import as_index
 from mmreg.engine.terms import Draw
 from mmreg.engine.vectors import LANES, opaque, prefetch
+from mmreg.terms.batch_draw import FETCH_AHEAD, MOST_CELLS
 from mmreg.terms.dirichlet import learnt_emissions
 
 _NO_GROUP = -1
 _MOST_COMPONENTS = 48  # at 100, the dense kernel is as quick even with AVX-512. `_ROUNDING` depends on it
 _FEWEST_TOKENS = 2**17  # with fewer, the time saved wouldn't pay for compiling
-_FETCH_AHEAD = 2 * BATCH  # sites
-_MOST_CELLS = 2**32  # of a table: a row's offset has 32 bits
 _ROUNDING = 2e-5  # of the weights' sum: over twice what both kernels can lose in adding up _MOST_COMPONENTS
 _UNDERFLOW = 1e-35  # near this, float32 loses more
 
@@ -78,7 +77,7 @@ def suits_lanes(docs: Axis, topics: np.ndarray) -> bool:
     if n_tokens < _FEWEST_TOKENS or topics.shape[1] > _MOST_COMPONENTS or docs.group_priors.size:
         return False
     # The other lanes would wait for a very long document.
-    return docs.sizes.max() * BATCH <= n_tokens and max(docs.counts.size, topics.size) < _MOST_CELLS
+    return docs.sizes.max() * BATCH <= n_tokens and max(docs.counts.size, topics.size) < MOST_CELLS
 
 
 def _forget(state: _LearntDraw) -> None:
@@ -108,8 +107,7 @@ def _update(state: _LearntDraw, site: int, old: int, new: int) -> None:
 
 
 def _with_lanes(draw: Draw, counts: Counts) -> Draw:
-    ones = lane_buffer(counts.n_components)
-    ones[: counts.n_components] = 1
+    ones = lane_ones(counts.n_components)
     order = np.argsort(np.arange(counts.n_components) % LANES, kind="stable")
     state = _Abreast(
         alone=draw.state,
@@ -169,9 +167,9 @@ def _read_sites(state: _Abreast, sites: np.ndarray) -> None:
 
 def _fetch_later_sites(state: _Abreast, site: int) -> None:
     """Start fetching what one lane will read some steps later. The CPU doesn't follow so many lanes by itself."""
-    prefetch(state.alone.mixture.groups, site + _FETCH_AHEAD)
-    prefetch(state.alone.words, site + _FETCH_AHEAD)
-    prefetch(state.labels, site + _FETCH_AHEAD)
+    prefetch(state.alone.mixture.groups, site + FETCH_AHEAD)
+    prefetch(state.alone.words, site + FETCH_AHEAD)
+    prefetch(state.labels, site + FETCH_AHEAD)
 
 
 def _weigh(state: _Abreast, old: Any) -> tuple[Any, Any]:

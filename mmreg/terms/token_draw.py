@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmreg.engine.counts import Axis, Counts, prior_of, table
-from mmreg.engine.dense import draw_dense, draw_wide, lane_buffer, prefetch_row, set_lane, single, site_ahead
+from mmreg.engine.dense import draw_dense, draw_wide, lane_buffer, lane_ones, prefetch_row, set_lane, single, site_ahead
 from mmreg.engine.sparse import draw_sparse, prefetch_extent, prefetch_list
 from mmreg.engine.terms import Draw, Guide, Term
 from mmreg.engine.vectors import LANES, load, load_plus, opaque, splat, store
@@ -102,8 +102,7 @@ def token_guides(counts: Counts, mixture: str, emission: str) -> dict[str, Guide
 def _training_draw(counts: Counts, mixture: str, emission: str, covers: tuple[str, ...], rows: Term | None) -> Draw:
     scratch = {"current": np.array([_NO_GROUP]), "gamma": np.zeros(2, np.float32), "scale_sum": np.zeros(1)}
     scratch |= {name: lane_buffer(counts.n_components) for name in ("alpha", "scale", "grown", "shrunk", "scratch")}
-    ones = lane_buffer(counts.n_components)
-    ones[: counts.n_components] = 1
+    ones = lane_ones(counts.n_components)
     state = _TokenDraw(
         mixture=counts[mixture],
         emission=counts[emission],

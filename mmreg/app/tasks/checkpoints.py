@@ -19,7 +19,7 @@ from mmreg.app.config import Config
 from mmreg.app.result import Fold
 from mmreg.errors import InputError, MachineWarning
 from mmreg.estimator.archive import read_archive, write_archive
-from mmreg.estimator.chains import Progress
+from mmreg.estimator.chains import SAMPLING_STAGES, Progress
 
 
 class Interrupted(BaseException):
@@ -168,7 +168,7 @@ class CheckpointWriter:
             raise Interrupted("The run was told to stop after its last sweep, so it finished first.", self._signal)
 
     def after_sweep(self, progress: Progress) -> None:
-        if progress.stage in ("burn-in", "averaging"):
+        if progress.stage in SAMPLING_STAGES:
             self.checkpoint.note_time(progress.sweep)
         if not self._signal and time.monotonic() - self._written_at < self._seconds:
             return

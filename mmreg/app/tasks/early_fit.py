@@ -8,14 +8,14 @@ from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from typing import Any
 
-from mmreg.errors import InputError, MachineWarning, MmregWarning
-from mmreg.estimator.chains import Progress
+from mmreg.app import cautions
+from mmreg.errors import InputError
+from mmreg.estimator.chains import SAMPLING_STAGES, Progress
 from mmreg.estimator.memory import require_memory
 from mmreg.estimator.model import Callback, Model
 
 _LEAST_BYTES = 2**23  # of a fold. In a smaller one's sweeps, the threads would mostly wait for the interpreter
 _FOLDS_OF_ROOM = 4  # for the fold, the larger fit, and what that takes to read its inputs
-_SAMPLING = ("burn-in", "averaging")
 
 
 class EarlyFit:
@@ -41,14 +41,13 @@ class EarlyFit:
 
     @contextmanager
     def allowed(self) -> Iterator[None]:
-        """The fit may begin within the block, and has ended when the block does. Its warnings wait for `replay`."""
+        """The fit may begin within the block, and a failure there cancels it. Its warnings wait for `replay`."""
         show = warnings.showwarning
 
         def sort(message: Warning | str, category: type[Warning], *more: Any, **keywords: Any) -> None:
-            is_about_model = issubclass(category, MmregWarning) and not issubclass(category, MachineWarning)
             if threading.current_thread() is self._thread:
                 self._held_warnings.append((message, category, *more))
-            elif not (self._is_in_folds and is_about_model):
+            elif not (self._is_in_folds and cautions.is_about_model(category)):
                 show(message, category, *more, **keywords)
 
         with warnings.catch_warnings():
@@ -75,7 +74,7 @@ class EarlyFit:
         """The fold's callback. `fit` fits all the data, and takes a callback of its own."""
         if progress.memory:
             self._is_worthwhile = progress.memory >= _LEAST_BYTES and _has_room(_FOLDS_OF_ROOM * progress.memory)
-        if progress.stage not in _SAMPLING:
+        if progress.stage not in SAMPLING_STAGES:
             return
         if self._is_worthwhile and not self.has_begun:
             self._thread = threading.Thread(target=self._run, args=(fit,), daemon=True)
@@ -110,7 +109,7 @@ class EarlyFit:
         self._has_read.set()
 
     def _keep_step(self, progress: Progress) -> None:
-        if progress.stage in _SAMPLING:
+        if progress.stage in SAMPLING_STAGES:
             self.sweep_times[progress.sweep - 1 :] = [time.time()]
             self._has_read.set()
             if progress.sweep == progress.n_sweeps:
